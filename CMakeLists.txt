@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.18)
+project(memprof VERSION 0.1.0 LANGUAGES C)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+option(MEMPROF_WERROR "Treat compiler warnings as errors" OFF)
+set(MEMPROF_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes $<$<BOOL:${MEMPROF_WERROR}>:-Werror>)
+
+# The example that the README profiles. It is a workload, so it is never sanitized.
+add_executable(mcol tests/programs/mcol.c)
+target_compile_options(mcol PRIVATE -g)
+
+if(MEMPROF_SANITIZE)
+    add_compile_options(-fsanitize=${MEMPROF_SANITIZE} -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${MEMPROF_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf libcjson liburcu-cds libxxhash zlib)
+find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+
+file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/*/*.c)
+list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/cli/[^/]*$")
+add_library(memprof_core STATIC ${CORE_SOURCES})
+target_include_directories(memprof_core PUBLIC src)
+target_compile_definitions(memprof_core PUBLIC _GNU_SOURCE XXH_INLINE_ALL)
+target_link_libraries(memprof_core PUBLIC PkgConfig::LIBRARIES ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY}
+                                          Threads::Threads)
+
+file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(memprof ${CLI_SOURCES})
+target_compile_definitions(memprof PRIVATE MEMPROF_VERSION="${PROJECT_VERSION}")
+target_link_libraries(memprof PRIVATE memprof_core)
+
+enable_testing()
+add_subdirectory(tests)

@@ -1,0 +1,112 @@
+#include "base/buffer.h"
+
+#include "base/vec.h"
+
+#include <stdio.h>
+#include <string.h>
+
+void buffer_clear(struct buffer *buffer)
+{
+    free(buffer->bytes);
+    *buffer = (struct buffer){0};
+}
+
+uint8_t *buffer_room(struct buffer *buffer, size_t size)
+{
+    buffer->bytes = vec_grow(buffer->bytes, &buffer->capacity, buffer->size + size, 1);
+    return buffer->bytes + buffer->size;
+}
+
+void buffer_append(struct buffer *buffer, const void *bytes, size_t size)
+{
+    if (size)
+        memcpy(buffer_room(buffer, size), bytes, size);
+    buffer->size += size;
+}
+
+void buffer_repeat(struct buffer *buffer, char byte, size_t count)
+{
+    memset(buffer_room(buffer, count), byte, count);
+    buffer->size += count;
+}
+
+void buffer_consume(struct buffer *buffer, size_t size)
+{
+    buffer->size -= size;
+    vec_shift(buffer->bytes, size, 0, buffer->size, 1);
+}
+
+void buffer_u8(struct buffer *buffer, uint8_t value)
+{
+    buffer_append(buffer, &value, sizeof value);
+}
+
+void buffer_u16(struct buffer *buffer, uint16_t value)
+{
+    buffer_append(buffer, &value, sizeof value);
+}
+
+void buffer_u32(struct buffer *buffer, uint32_t value)
+{
+    buffer_append(buffer, &value, sizeof value);
+}
+
+void buffer_u64(struct buffer *buffer, uint64_t value)
+{
+    buffer_append(buffer, &value, sizeof value);
+}
+
+void buffer_align(struct buffer *buffer, size_t start)
+{
+    buffer_repeat(buffer, 0, (start - buffer->size) % 8);
+}
+
+void buffer_puts(struct buffer *buffer, const char *text)
+{
+    buffer_append(buffer, text, strlen(text));
+}
+
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
+{
+    OWNED_MEMORY char *text = NULL;
+    if (vasprintf(&text, format, arguments) < 0)
+        abort();
+    buffer_puts(buffer, text);
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(buffer, format, arguments);
+    va_end(arguments);
+}
+
+/* printf would take most of the time that `script` spends on a sample. */
+static inline void append_digits(struct buffer *buffer, uint64_t value, unsigned base)
+{
+    char digits[20];
+    size_t first = sizeof digits;
+    do {
+        digits[--first] = "0123456789abcdef"[value % base];
+        value /= base;
+    } while (value);
+    buffer_append(buffer, digits + first, sizeof digits - first);
+}
+
+void buffer_decimal(struct buffer *buffer, uint64_t value)
+{
+    append_digits(buffer, value, 10);
+}
+
+void buffer_hex(struct buffer *buffer, uint64_t value)
+{
+    buffer_puts(buffer, "0x");
+    append_digits(buffer, value, 16);
+}
+
+const char *buffer_text(struct buffer *buffer)
+{
+    *buffer_room(buffer, 1) = 0;
+    return (const char *)buffer->bytes;
+}

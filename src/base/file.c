@@ -1,0 +1,75 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define READ_BYTES 65536
+
+bool file_write_all(int fd, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+        if (written < 0)
+            return false;
+        done += (size_t)written;
+    }
+    return true;
+}
+
+bool file_read_all(const char *path, struct buffer *out)
+{
+    OWNED_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    for (;;) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer_room(out, READ_BYTES), READ_BYTES));
+        if (got <= 0)
+            return got == 0;
+        out->size += (size_t)got;
+    }
+}
+
+char *file_first_line(const char *path)
+{
+    SCOPED(buffer) contents = {0};
+    if (!file_read_all(path, &contents))
+        return NULL;
+    char *line = string_copy(buffer_text(&contents));
+    line[strcspn(line, "\n")] = 0;
+    return line;
+}
+
+long file_number(const char *path, long otherwise)
+{
+    OWNED_MEMORY char *line = file_first_line(path);
+    char *end = line;
+    long number = line ? strtol(line, &end, 10) : 0;
+    return end == line ? otherwise : number;
+}
+
+int file_open_regular(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return -1;
+    if (!S_ISREG(status.st_mode)) {
+        errno = EINVAL;
+        return -1;
+    }
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+bool directory_create(const char *path)
+{
+    OWNED_MEMORY char *prefix = string_format("%s/", path);
+    for (char *slash = strchr(prefix + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = 0;
+        if (mkdir(prefix, 0700) < 0 && errno != EEXIST)
+            return false;
+        *slash = '/';
+    }
+    return true;
+}

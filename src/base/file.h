@@ -1,0 +1,19 @@
+/* Small helpers for files. Those that return bool or NULL leave the cause in errno. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdbool.h>
+
+bool file_write_all(int fd, const void *bytes, size_t size);
+/** Appends the whole file. */
+bool file_read_all(const char *path, struct buffer *out);
+/** The first line without its end, or NULL. The caller frees it. */
+char *file_first_line(const char *path);
+/** The number that a file such as a sysctl holds, or `otherwise`. */
+long file_number(const char *path, long otherwise);
+/** A read-only descriptor, or -1 unless it is a regular file: paths from a recording may name
+ *  devices and pipes, which must not be opened. */
+int file_open_regular(const char *path);
+/** Creates a private directory and its missing parents. */
+bool directory_create(const char *path);

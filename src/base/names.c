@@ -1,0 +1,57 @@
+#include "base/names.h"
+
+#include "base/buffer.h"
+#include "base/table.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+struct name {
+    XXH128_hash_t key; /* wide enough to stand for the text */
+    char *text;
+};
+
+struct names {
+    struct table by_hash;
+};
+
+struct names *names_new(void)
+{
+    struct names *names = NEW(struct names);
+    names->by_hash = TABLE_OF(struct name);
+    return names;
+}
+
+void names_free(struct names *names)
+{
+    if (!names)
+        return;
+    TABLE_FOR(struct name, name, &names->by_hash)
+        free(name->text);
+    table_clear(&names->by_hash);
+    free(names);
+}
+
+const char *names_intern_length(struct names *names, const char *text, size_t length)
+{
+    XXH128_hash_t hash = XXH3_128bits(text, length);
+    struct name *name = table_insert(&names->by_hash, &hash, NULL);
+    if (!name->text)
+        name->text = memcpy(allocate(length + 1, 1), text, length);
+    return name->text;
+}
+
+const char *names_intern(struct names *names, const char *text)
+{
+    return text ? names_intern_length(names, text, strlen(text)) : NULL;
+}
+
+const char *names_format(struct names *names, const char *format, ...)
+{
+    SCOPED(buffer) text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    return names_intern(names, buffer_text(&text));
+}

@@ -1,0 +1,16 @@
+/* A pool of strings in which equal text has one address, so that names compare as pointers. */
+#pragma once
+
+#include "base/memory.h"
+
+struct names;
+
+struct names *names_new(void);
+void names_free(struct names *names);
+DEFINE_OWNED(names)
+
+/** The pool's copy, valid as long as the pool. NULL gives NULL. */
+const char *names_intern(struct names *names, const char *text);
+const char *names_intern_length(struct names *names, const char *text, size_t length);
+const char *names_format(struct names *names, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));

@@ -1,0 +1,37 @@
+/* A hash table of fixed-size entries, each starting with its key, kept in insertion order.
+ *
+ * Keys are compared as bytes, so they must have no padding. Inserting moves the entries. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct table {
+    size_t key_size, entry_size;
+    char *entries;
+    size_t count, capacity;
+    struct table_slot *slots;
+    size_t slot_count;
+};
+
+/** An empty table of `type`, which starts with a member called `key`. */
+#define TABLE_OF(type)                                                                             \
+    ((struct table){.key_size = sizeof(__typeof__(((type *)0)->key)), .entry_size = sizeof(type)})
+
+/** The entry with this key, or NULL. */
+void *table_find(const struct table *table, const void *key);
+/** The entry with this key. A new one is zero after the key, and sets *added (may be NULL). */
+void *table_insert(struct table *table, const void *key, bool *added)
+    __attribute__((returns_nonnull));
+/** Frees the entries. The table stays usable. */
+void table_clear(struct table *table);
+
+static inline void *table_entry(const struct table *table, size_t index)
+{
+    return table->entries + index * table->entry_size;
+}
+
+#define TABLE_FOR(type, entry, table)                                                              \
+    for (type *entry = (type *)(table)->entries; /* NOLINT(bugprone-macro-parentheses) */          \
+         (entry) && (void *)(entry) < table_entry(table, (table)->count); (entry)++)

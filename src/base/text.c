@@ -1,0 +1,115 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+#include <wchar.h>
+#include <wctype.h>
+
+#define LAST_CODE_POINT 0x10ffff
+
+/* The bytes of the character that starts the text, or 0 if none does. */
+static size_t decode(const char *text, wchar_t *character)
+{
+    mbstate_t state = {0};
+    size_t size = mbrtowc(character, text, strnlen(text, 4), &state);
+    return size <= 4 && *character <= LAST_CODE_POINT ? size : 0;
+}
+
+static bool reorders_text(wchar_t character)
+{
+    return (character >= 0x202a && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
+static size_t plain_prefix(const char *text)
+{
+    size_t size = 0;
+    while (text[size] >= ' ' && text[size] <= '~')
+        size++;
+    return size;
+}
+
+static void append_escaped(struct buffer *out, const char *text, bool printable_only)
+{
+    while (*text) {
+        size_t size = plain_prefix(text);
+        if (!size) {
+            wchar_t character = 0;
+            size = decode(text, &character);
+            if (printable_only && (!iswprint((wint_t)character) || reorders_text(character)))
+                size = 0;
+        }
+        if (size)
+            buffer_append(out, text, size);
+        else
+            buffer_printf(out, "\\x%02x", (unsigned char)*text);
+        text += MAX(size, 1);
+    }
+}
+
+void text_append_utf8(struct buffer *out, const char *text)
+{
+    append_escaped(out, text, false);
+}
+
+void text_append_printable(struct buffer *out, const char *text)
+{
+    append_escaped(out, text, true);
+}
+
+static size_t measure(const char *text, size_t limit, size_t *columns)
+{
+    size_t bytes = plain_prefix(text);
+    *columns = bytes = MIN(bytes, limit);
+    while (text[bytes]) {
+        wchar_t character = 0;
+        size_t size = decode(text + bytes, &character);
+        int width = size ? wcwidth(character) : 1;
+        if (*columns + (size_t)MAX(width, 0) > limit)
+            break;
+        *columns += (size_t)MAX(width, 0);
+        bytes += MAX(size, 1);
+    }
+    return bytes;
+}
+
+size_t text_width(const char *text)
+{
+    size_t columns = 0;
+    measure(text, SIZE_MAX, &columns);
+    return columns;
+}
+
+size_t text_prefix_fitting(const char *text, size_t columns)
+{
+    size_t used = 0;
+    return measure(text, columns, &used);
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+const char *path_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool text_to_number(const char *text, uint64_t *number)
+{
+    if (!isdigit((unsigned char)text[0]))
+        return false;
+    char *end = NULL;
+    errno = 0;
+    *number = strtoull(text, &end, tolower((unsigned char)text[1]) == 'x' ? 16 : 10);
+    return !errno && !*end;
+}

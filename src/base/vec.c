@@ -1,0 +1,38 @@
+#include "base/vec.h"
+
+#include <string.h>
+
+void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
+{
+    if (items && wanted <= *capacity)
+        return items;
+    *capacity = MAX(MAX(wanted, 2 * *capacity), 4);
+    return reallocate(items, *capacity, item_size);
+}
+
+void vec_shift(void *items, size_t from, size_t to, size_t count, size_t item_size)
+{
+    if (count)
+        memmove((char *)items + to * item_size, (char *)items + from * item_size,
+                count * item_size);
+}
+
+void array_sort(void *items, size_t count, size_t item_size,
+                int (*compare)(const void *, const void *))
+{
+    if (count > 1)
+        qsort(items, count, item_size, compare);
+}
+
+size_t array_count_up_to(const void *items, size_t count, size_t item_size, uint64_t key)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (*(const uint64_t *)((const char *)items + middle * item_size) <= key)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}

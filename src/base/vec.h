@@ -1,0 +1,48 @@
+/* A typed, growable array. Zero is an empty one. Growth moves the items. */
+#pragma once
+
+#include "base/memory.h"
+
+#include <stdint.h>
+
+#define VEC(type)                                                                                  \
+    struct {                                                                                       \
+        type *items; /* NOLINT(bugprone-macro-parentheses): a type */                              \
+        size_t count, capacity;                                                                    \
+    }
+/** Guards a VEC variable. */
+#define OWNED_VEC OWNED_MEMORY
+
+void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
+    __attribute__((returns_nonnull));
+void vec_shift(void *items, size_t from, size_t to, size_t count, size_t item_size);
+void array_sort(void *items, size_t count, size_t item_size,
+                int (*compare)(const void *, const void *));
+/** How many items have a key <= `key`. Each item starts with its uint64_t key; keys ascend. */
+size_t array_count_up_to(const void *items, size_t count, size_t item_size, uint64_t key);
+
+#define vec_item_size(v) sizeof(__typeof__((v)->items[0]))
+#define vec_reserve(v, wanted)                                                                     \
+    ((v)->items = vec_grow((v)->items, &(v)->capacity, (wanted), vec_item_size(v)))
+/** The item must not be computed by something that changes the array. */
+#define vec_push(v, ...) (vec_reserve(v, (v)->count + 1), (v)->items[(v)->count++] = (__VA_ARGS__))
+#define vec_pop(v) ((v)->items[--(v)->count])
+#define vec_last(v) (&(v)->items[(v)->count - 1])
+#define vec_insert(v, at, ...)                                                                     \
+    (vec_reserve(v, (v)->count + 1),                                                               \
+     vec_shift((v)->items, (at), (at) + 1, (v)->count - (at), vec_item_size(v)), (v)->count++,     \
+     (v)->items[at] = (__VA_ARGS__))
+#define vec_remove(v, at, n)                                                                       \
+    (vec_shift((v)->items, (at) + (n), (at), (v)->count - (at) - (n), vec_item_size(v)),           \
+     (v)->count -= (n))
+#define vec_copy(to, from)                                                                         \
+    ((to)->items = duplicate((from)->items, (from)->count * vec_item_size(from)),                  \
+     (to)->capacity = (to)->count = (from)->count)
+#define vec_sort(v, compare) array_sort((v)->items, (v)->count, vec_item_size(v), compare)
+#define vec_count_up_to(v, key) array_count_up_to((v)->items, (v)->count, vec_item_size(v), key)
+#define vec_clear(v) (free((v)->items), (v)->items = NULL, (v)->count = (v)->capacity = 0)
+
+/** Loops with `item` pointing at each item. The array must not grow meanwhile. */
+#define VEC_FOR(item, v)                                                                           \
+    for (__typeof__(&(v)->items[0]) item = (v)->items; /* NOLINT(bugprone-macro-parentheses) */        \
+         (item) && (item) < (v)->items + (v)->count; (item)++)

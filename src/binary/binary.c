@@ -1,0 +1,166 @@
+#include "binary/binary.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+enum part {
+    PART_DEBUG_FILE = 1 << 0,
+    PART_DEBUG_INFO = 1 << 1,
+    PART_SYMBOLS = 1 << 2,
+    PART_RELOCATIONS = 1 << 3,
+    PART_FRAMES = 1 << 4,
+    PART_SECTIONS = 1 << 5,
+};
+
+/* True the first time it is asked. */
+static bool needs_loading(struct binary *binary, enum part part)
+{
+    bool is_first = !(binary->loaded & part);
+    binary->loaded |= part;
+    return is_first;
+}
+
+static void add_program_header(struct binary *binary, const GElf_Phdr *header)
+{
+    uint64_t start = header->p_vaddr, end = start + header->p_memsz;
+    if (header->p_type == PT_LOAD && start < end) {
+        binary->extent.start = binary->segments.count ? MIN(binary->extent.start, start) : start;
+        binary->extent.end = MAX(binary->extent.end, end);
+        vec_push(&binary->segments, (struct segment){start, header->p_memsz, header->p_offset,
+                                                     header->p_filesz, header->p_flags});
+    } else if (header->p_type == PT_GNU_RELRO) {
+        binary->relro = (struct range){start, end};
+    } else if (header->p_type == PT_TLS) {
+        binary->tls_size = header->p_memsz;
+        binary->tls_distance = header->p_memsz + (-end & (MAX(header->p_align, 1) - 1));
+    }
+}
+
+struct binary *binary_new(struct elf_file *file, const char *path,
+                          const struct file_identity *identity, const struct search_paths *search,
+                          struct names *names)
+{
+    OWNED(binary) *binary = NEW(struct binary);
+    *binary = (struct binary){.path = names_intern(names, path),
+                              .name = names_intern(names, path_base_name(path)),
+                              .identity = *identity,
+                              .file = file,
+                              .names = names,
+                              .search = search};
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(file->elf, i, &header); i++)
+        add_program_header(binary, &header);
+    return binary->segments.count ? TAKE(binary) : NULL;
+}
+
+void binary_free(struct binary *binary)
+{
+    if (!binary)
+        return;
+    debug_info_free(binary->debug_info);
+    elf_symbols_clear(&binary->symbols);
+    relocations_clear(&binary->relocations);
+    frame_index_clear(&binary->frames);
+    vec_clear(&binary->sections);
+    vec_clear(&binary->segments);
+    elf_file_free(binary->debug_file);
+    elf_file_free(binary->file);
+    free(binary);
+}
+
+const struct segment *binary_segment_at(const struct binary *binary, uint64_t address)
+{
+    VEC_FOR(segment, &binary->segments) {
+        if (address - segment->address < segment->memory_size)
+            return segment;
+    }
+    return NULL;
+}
+
+struct span binary_bytes_at(const struct binary *binary, uint64_t address)
+{
+    const struct segment *segment = binary_segment_at(binary, address);
+    if (!segment || address - segment->address >= segment->file_size)
+        return (struct span){0};
+    uint64_t skipped = address - segment->address;
+    struct cursor in = cursor_over(binary->file->contents, false);
+    cursor_span(&in, segment->file_offset + skipped);
+    return cursor_span(&in, MIN(in.left, segment->file_size - skipped));
+}
+
+bool binary_is_read_only(const struct binary *binary, uint64_t address)
+{
+    const struct segment *segment = binary_segment_at(binary, address);
+    return segment && (!(segment->flags & PF_W) ||
+                       (address >= binary->relro.start && address < binary->relro.end));
+}
+
+const char *binary_section_at(struct binary *binary, uint64_t address)
+{
+    if (needs_loading(binary, PART_SECTIONS)) {
+        GElf_Shdr header;
+        for (Elf_Scn *at = NULL; (at = elf_file_next_section(binary->file, at, &header));) {
+            const char *name = elf_file_section_name(binary->file, &header);
+            if (header.sh_flags & SHF_ALLOC && !(header.sh_flags & SHF_TLS) && name[0])
+                vec_push(&binary->sections,
+                         (struct section_range){header.sh_addr, header.sh_addr + header.sh_size,
+                                                names_intern(binary->names, name)});
+        }
+    }
+    VEC_FOR(section, &binary->sections) {
+        if (address >= section->start && address < section->end)
+            return section->name;
+    }
+    return NULL;
+}
+
+static const struct elf_file *debug_file_of(struct binary *binary)
+{
+    if (needs_loading(binary, PART_DEBUG_FILE) && !elf_file_has_dwarf(binary->file))
+        binary->debug_file =
+            debug_file_find(binary->file, binary->path, &binary->identity, binary->search);
+    return binary->debug_file;
+}
+
+const struct elf_symbols *binary_symbols(struct binary *binary)
+{
+    if (needs_loading(binary, PART_SYMBOLS))
+        elf_symbols_load(&binary->symbols, binary->file, debug_file_of(binary),
+                         binary_relocations(binary), binary->names);
+    return &binary->symbols;
+}
+
+const struct relocations *binary_relocations(struct binary *binary)
+{
+    if (needs_loading(binary, PART_RELOCATIONS))
+        relocations_load(&binary->relocations, binary->file);
+    return &binary->relocations;
+}
+
+struct debug_info *binary_debug_info(struct binary *binary)
+{
+    if (!needs_loading(binary, PART_DEBUG_INFO))
+        return binary->debug_info;
+    const struct elf_file *file = debug_file_of(binary) ? binary->debug_file : binary->file;
+    if (elf_file_has_dwarf(file)) {
+        binary->debug_info = debug_info_open(file, binary->names);
+        if (!binary->debug_info)
+            warning("cannot read the debug information of %s", binary->path);
+    }
+    return binary->debug_info;
+}
+
+bool binary_function_at(struct binary *binary, uint64_t address, struct range *function)
+{
+    if (needs_loading(binary, PART_FRAMES))
+        frame_index_load(&binary->frames, binary->file);
+    const struct range *described = frame_index_find(&binary->frames, address);
+    if (described) {
+        *function = *described;
+        return true;
+    }
+    const struct symbol *symbol = symbol_list_find(&binary_symbols(binary)->functions, address);
+    if (symbol)
+        *function = (struct range){symbol->start, symbol->start + symbol->size};
+    return symbol != NULL;
+}

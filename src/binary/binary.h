@@ -1,0 +1,70 @@
+/* An executable or shared library that a recording mentions.
+ *
+ * Addresses here are link-time addresses. Each table is read when first asked for, so a binary
+ * belongs to one thread. */
+#pragma once
+
+#include "binary/debug_file.h"
+#include "binary/debug_info.h"
+#include "binary/elf_symbols.h"
+#include "binary/frame_index.h"
+
+#define PAGE_BYTES UINT64_C(4096)
+#define PAGE_DOWN(address) ((address) & ~(PAGE_BYTES - 1))
+#define PAGE_UP(address) PAGE_DOWN((address) + PAGE_BYTES - 1)
+
+struct segment {
+    uint64_t address, memory_size, file_offset, file_size;
+    uint32_t flags; /* PF_* */
+};
+
+struct section_range {
+    uint64_t start, end;
+    const char *name;
+};
+
+struct binary {
+    const char *path; /* as recorded; interned */
+    const char *name; /* its last component; interned */
+    struct file_identity identity;
+    struct elf_file *file;
+    VEC(struct segment) segments;
+    struct range extent;   /* of all segments */
+    struct range relro;    /* read-only once relocated */
+    uint64_t tls_size;     /* of its thread-local block */
+    uint64_t tls_distance; /* from the block up to the thread pointer, in a main program */
+
+    /* Private. */
+    struct names *names;
+    const struct search_paths *search;
+    unsigned loaded;
+    struct elf_file *debug_file;
+    struct debug_info *debug_info;
+    struct elf_symbols symbols;
+    struct relocations relocations;
+    struct frame_index frames;
+    VEC(struct section_range) sections;
+};
+
+/** Takes over the file; NULL if it has nothing to load. Borrows `search` and `names`. */
+struct binary *binary_new(struct elf_file *file, const char *path,
+                          const struct file_identity *identity, const struct search_paths *search,
+                          struct names *names);
+void binary_free(struct binary *binary);
+DEFINE_OWNED(binary)
+
+/** NULL between and outside the segments. */
+const struct segment *binary_segment_at(const struct binary *binary, uint64_t address);
+/** The file's bytes from the address to the end of its segment; empty if there are none. */
+struct span binary_bytes_at(const struct binary *binary, uint64_t address);
+/** Whether the running program cannot change the byte at the address. */
+bool binary_is_read_only(const struct binary *binary, uint64_t address);
+/** The interned name of the section at the address, or NULL. */
+const char *binary_section_at(struct binary *binary, uint64_t address);
+
+const struct elf_symbols *binary_symbols(struct binary *binary);
+const struct relocations *binary_relocations(struct binary *binary);
+/** NULL without DWARF. */
+struct debug_info *binary_debug_info(struct binary *binary);
+/** The bounds of the function at the address, from .eh_frame or a symbol; false if not known. */
+bool binary_function_at(struct binary *binary, uint64_t address, struct range *function);

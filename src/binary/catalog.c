@@ -1,0 +1,100 @@
+#include "binary/catalog.h"
+
+#include "base/table.h"
+#include "binary/locate.h"
+
+struct file_key {
+    const char *path;
+    struct file_identity identity;
+    struct file_inode inode;
+};
+
+struct known_file {
+    struct file_key key;
+    struct catalog_entry *entry;
+};
+
+struct catalog {
+    struct catalog_options options;
+    struct search_paths search;
+    struct names *names;
+    struct table files;
+};
+
+struct catalog *catalog_new(const struct catalog_options *options, struct names *names)
+{
+    struct catalog *catalog = NEW(struct catalog);
+    *catalog = (struct catalog){.options = *options,
+                                .search = {.symfs = options->symfs, .store = store_new()},
+                                .names = names,
+                                .files = TABLE_OF(struct known_file)};
+    return catalog;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    if (!catalog)
+        return;
+    TABLE_FOR(struct known_file, file, &catalog->files) {
+        binary_free(file->entry->binary);
+        free(file->entry);
+    }
+    table_clear(&catalog->files);
+    store_trim(catalog->search.store);
+    store_free(catalog->search.store);
+    free(catalog);
+}
+
+/* Takes over the file. Returns the store's copy where it can: the original may be overwritten
+ * while it is mapped. */
+static struct elf_file *keep(struct store *store, struct elf_file *original, const char *path,
+                             const struct file_identity *identity)
+{
+    OWNED(elf_file) *file = original;
+    store_keep(store, identity, STORE_BINARY, file->contents);
+    OWNED(elf_file) *debug = elf_file_has_dwarf(file) ? NULL : debug_file_find_nearby(file, path);
+    if (debug)
+        store_keep(store, identity, STORE_DEBUG_FILE, debug->contents);
+    OWNED(elf_file) *copy = store_open(store, identity, STORE_BINARY);
+    return copy && elf_file_is(copy, identity) ? TAKE(copy) : TAKE(file);
+}
+
+static void open_entry(struct catalog *catalog, uint32_t pid, const struct mapping_event *mapping,
+                       struct catalog_entry *entry)
+{
+    const struct catalog_options *options = &catalog->options;
+    struct elf_file *file = options->is_live ? locate_running(pid, mapping) : NULL;
+    if (!file)
+        file = locate_recorded(mapping, &catalog->search, options->recorded, &entry->was_replaced);
+    if (!file)
+        return;
+    struct file_identity identity = mapping->identity;
+    if (identity.kind == IDENTITY_NONE && (options->is_live || elf_file_build_id(file).size))
+        identity = elf_file_identity(file);
+    if (options->keeps_binaries)
+        file = keep(catalog->search.store, file, entry->path, &identity);
+    entry->binary = binary_new(file, entry->path, &identity, &catalog->search, catalog->names);
+}
+
+struct catalog_entry *catalog_find(struct catalog *catalog, uint32_t pid,
+                                   const struct mapping_event *mapping)
+{
+    struct file_key key = {names_intern(catalog->names, mapping->path), mapping->identity,
+                           mapping->inode};
+    struct known_file *file = table_insert(&catalog->files, &key, NULL);
+    if (!file->entry) {
+        OWNED_MEMORY char *path = mapping_plain_path(mapping->path);
+        file->entry = NEW(struct catalog_entry);
+        file->entry->path = names_intern(catalog->names, path);
+        open_entry(catalog, pid, mapping, file->entry);
+    }
+    return file->entry;
+}
+
+void catalog_entry_warn(struct catalog_entry *entry)
+{
+    if (!entry->has_warned)
+        warning("%s %s, so its samples have no names; --symfs DIR finds a copy", entry->path,
+                entry->was_replaced ? "has changed since it was recorded" : "is missing");
+    entry->has_warned = true;
+}

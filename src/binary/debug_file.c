@@ -1,0 +1,91 @@
+#include "binary/debug_file.h"
+
+#include "base/text.h"
+
+#include <elfutils/libdwelf.h>
+#include <zlib.h>
+
+#define SYSTEM_DEBUG_ROOT "/usr/lib/debug"
+
+struct search {
+    const struct elf_file *binary;
+    struct elf_file *best;
+};
+
+static int usefulness(const struct elf_file *file)
+{
+    return file ? 2 * elf_file_has_dwarf(file) + elf_file_has_symtab(file) : 0;
+}
+
+static bool belongs_to(const struct elf_file *candidate, const struct elf_file *binary)
+{
+    struct file_identity build_id = identity_from(IDENTITY_BUILD_ID, elf_file_build_id(binary));
+    if (build_id.size)
+        return elf_file_is(candidate, &build_id);
+    GElf_Word checksum = 0;
+    return dwelf_elf_gnu_debuglink(binary->elf, &checksum) &&
+           crc32_z(0, candidate->contents.bytes, candidate->contents.size) == checksum;
+}
+
+/* Takes over the file. */
+static void consider(struct search *search, struct elf_file *file)
+{
+    OWNED(elf_file) *candidate = file;
+    if (usefulness(candidate) > usefulness(search->best) && belongs_to(candidate, search->binary)) {
+        elf_file_free(search->best);
+        search->best = TAKE(candidate);
+    }
+}
+
+/* Takes over the path. */
+static void consider_path(struct search *search, char *path)
+{
+    if (!search->best || !elf_file_has_dwarf(search->best))
+        consider(search, elf_file_open(path));
+    free(path);
+}
+
+static void search_by_link(struct search *search, const char *root, const char *path)
+{
+    GElf_Word checksum = 0;
+    const char *link = dwelf_elf_gnu_debuglink(search->binary->elf, &checksum);
+    if (!link)
+        return;
+    int length = (int)(path_base_name(path) - path);
+    consider_path(search, string_format("%s%.*s%s", root, length, path, link));
+    consider_path(search, string_format("%s%.*s.debug/%s", root, length, path, link));
+}
+
+static void search_under(struct search *search, const char *root, const char *path)
+{
+    OWNED_MEMORY char *debug_root = string_format("%s" SYSTEM_DEBUG_ROOT, root);
+    struct file_identity id = identity_from(IDENTITY_BUILD_ID, elf_file_build_id(search->binary));
+    struct identity_text text = identity_to_text(&id);
+    if (id.size)
+        consider_path(search,
+                      string_format("%s/.build-id/%.2s/%s.debug", debug_root, text.hex, text.hex + 2));
+    search_by_link(search, root, path);
+    search_by_link(search, debug_root, path);
+}
+
+struct elf_file *debug_file_find(const struct elf_file *binary, const char *path,
+                                 const struct file_identity *identity,
+                                 const struct search_paths *paths)
+{
+    struct search search = {.binary = binary};
+    if (paths->symfs)
+        search_under(&search, paths->symfs, path);
+    search_under(&search, "", path);
+    if (paths->store) {
+        consider(&search, store_open(paths->store, identity, STORE_DEBUG_FILE));
+        consider(&search, store_open(paths->store, identity, STORE_BINARY));
+    }
+    return search.best;
+}
+
+struct elf_file *debug_file_find_nearby(const struct elf_file *binary, const char *path)
+{
+    struct search search = {.binary = binary};
+    search_by_link(&search, "", path);
+    return search.best;
+}

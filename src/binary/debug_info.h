@@ -1,0 +1,14 @@
+/* A binary's DWARF. Only the units that are asked about are read. */
+#pragma once
+
+#include "base/names.h"
+#include "binary/elf_file.h"
+
+struct debug_info;
+
+/** NULL if the file's DWARF cannot be read. Borrows the file and the names. */
+struct debug_info *debug_info_open(const struct elf_file *file, struct names *names);
+void debug_info_free(struct debug_info *info);
+
+/** The innermost source line of the instruction, as "file.c:27"; NULL if it has none. */
+const char *debug_info_line(struct debug_info *info, uint64_t address);

@@ -1,0 +1,118 @@
+#include "binary/elf_file.h"
+
+#include "base/file.h"
+
+#include <elfutils/libdwelf.h>
+#include <xxhash.h>
+
+/* Takes over the handle. */
+static struct elf_file *elf_file_wrap(Elf *elf, const char *path)
+{
+    OWNED(elf_file) *file = NEW(struct elf_file);
+    file->elf = elf;
+    if (!elf || elf_kind(elf) != ELF_K_ELF || !gelf_getehdr(elf, &file->header))
+        return NULL;
+    file->contents.bytes = (const uint8_t *)elf_rawfile(elf, &file->contents.size);
+    file->path = path ? string_copy(path) : NULL;
+    return file->contents.bytes ? TAKE(file) : NULL;
+}
+
+struct elf_file *elf_file_from_fd(int fd, const char *path)
+{
+    elf_version(EV_CURRENT);
+    struct elf_file *file = elf_file_wrap(elf_begin(fd, ELF_C_READ_MMAP, NULL), path);
+    if (file)
+        elf_cntl(file->elf, ELF_C_FDDONE);
+    return file;
+}
+
+struct elf_file *elf_file_open(const char *path)
+{
+    OWNED_FD int fd = file_open_regular(path);
+    return fd < 0 ? NULL : elf_file_from_fd(fd, path);
+}
+
+struct elf_file *elf_file_from_bytes(struct span bytes)
+{
+    elf_version(EV_CURRENT);
+    OWNED_MEMORY char *copy = duplicate(bytes.bytes, bytes.size);
+    struct elf_file *file = elf_file_wrap(elf_memory(copy, bytes.size), NULL);
+    if (file)
+        file->owned_bytes = TAKE(copy);
+    return file;
+}
+
+void elf_file_free(struct elf_file *file)
+{
+    if (!file)
+        return;
+    elf_end(file->elf);
+    free(file->owned_bytes);
+    free(file->path);
+    free(file);
+}
+
+struct span elf_file_build_id(const struct elf_file *file)
+{
+    const void *bytes = NULL;
+    ssize_t size = dwelf_elf_gnu_build_id(file->elf, &bytes);
+    return size > 0 ? (struct span){bytes, (size_t)size} : (struct span){0};
+}
+
+static struct file_identity content_hash(const struct elf_file *file)
+{
+    XXH128_canonical_t hash;
+    XXH128_canonicalFromHash(&hash, XXH3_128bits(file->contents.bytes, file->contents.size));
+    return identity_from(IDENTITY_CONTENT_HASH, (struct span){hash.digest, sizeof hash.digest});
+}
+
+struct file_identity elf_file_identity(const struct elf_file *file)
+{
+    struct span build_id = elf_file_build_id(file);
+    return build_id.size ? identity_from(IDENTITY_BUILD_ID, build_id) : content_hash(file);
+}
+
+bool elf_file_is(const struct elf_file *file, const struct file_identity *identity)
+{
+    struct file_identity actual = identity->kind == IDENTITY_CONTENT_HASH
+                                      ? content_hash(file)
+                                      : identity_from(IDENTITY_BUILD_ID, elf_file_build_id(file));
+    return identity_equal(&actual, identity);
+}
+
+Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *previous, GElf_Shdr *header)
+{
+    Elf_Scn *section = elf_nextscn(file->elf, previous);
+    return section && gelf_getshdr(section, header) ? section : NULL;
+}
+
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header)
+{
+    size_t names = 0;
+    const char *name = elf_getshdrstrndx(file->elf, &names) == 0
+                           ? elf_strptr(file->elf, names, header->sh_name)
+                           : NULL;
+    return name ? name : "";
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+    for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, header));) {
+        if (header->sh_type != SHT_NOBITS && strcmp(elf_file_section_name(file, header), name) == 0)
+            return section;
+    }
+    return NULL;
+}
+
+bool elf_file_has_symtab(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    return elf_file_section(file, ".symtab", &header) != NULL;
+}
+
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    return elf_file_section(file, ".debug_info", &header) ||
+           elf_file_section(file, ".zdebug_info", &header);
+}

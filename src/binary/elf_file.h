@@ -1,0 +1,38 @@
+/* One ELF file, mapped into memory. It holds no descriptor, so any number can be open. */
+#pragma once
+
+#include "base/memory.h"
+#include "sample/identity.h"
+
+#include <gelf.h>
+
+struct elf_file {
+    Elf *elf;
+    GElf_Ehdr header;
+    struct span contents;
+    char *path; /* where it can be opened again; NULL for one made from bytes */
+    void *owned_bytes;
+};
+
+/** NULL unless the descriptor is an ELF file. The descriptor stays the caller's. */
+struct elf_file *elf_file_from_fd(int fd, const char *path);
+struct elf_file *elf_file_open(const char *path);
+/** Copies the bytes. */
+struct elf_file *elf_file_from_bytes(struct span bytes);
+void elf_file_free(struct elf_file *file);
+DEFINE_OWNED(elf_file)
+
+/** The whole build id, or an empty span. */
+struct span elf_file_build_id(const struct elf_file *file);
+/** The build id if there is one, else the content hash. */
+struct file_identity elf_file_identity(const struct elf_file *file);
+bool elf_file_is(const struct elf_file *file, const struct file_identity *identity);
+
+/** The next section after `previous` (NULL for the first) with its header, or NULL. */
+Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *previous, GElf_Shdr *header);
+/** "" if it has none. */
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
+/** The section of that name, if it has contents; else NULL. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+bool elf_file_has_symtab(const struct elf_file *file);
+bool elf_file_has_dwarf(const struct elf_file *file);

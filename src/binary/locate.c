@@ -1,0 +1,155 @@
+#include "binary/locate.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/fs.h>
+#include <sys/auxv.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#define DELETED_SUFFIX " (deleted)"
+
+char *mapping_plain_path(const char *path)
+{
+    char *plain = string_copy(path);
+    if (text_ends_with(plain, DELETED_SUFFIX))
+        plain[strlen(plain) - strlen(DELETED_SUFFIX)] = 0;
+    return plain;
+}
+
+/* Every 64-bit process on this kernel has the same vDSO as ours. */
+static struct elf_file *own_vdso(void)
+{
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes it as a number
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    if (!header)
+        return NULL;
+    size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+    return elf_file_from_bytes((struct span){(const uint8_t *)header, size});
+}
+
+/* Only a file on the same device can be told apart: overlays and copies have other numbers. */
+static bool is_other_inode(int fd, const struct stat *status, const struct file_inode *inode)
+{
+    if (!inode->number || status->st_dev != makedev(inode->major, inode->minor))
+        return false;
+    long generation = 0;
+    return status->st_ino != inode->number ||
+           (inode->generation && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0 &&
+            (uint32_t)generation != (uint32_t)inode->generation);
+}
+
+static bool is_later(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
+/* With no identity to go by, the file must at least show no sign of having been replaced. */
+static struct elf_file *open_if_same(const char *path, const struct mapping_event *mapping,
+                                     struct timespec recorded, bool *differs)
+{
+    OWNED_FD int fd = file_open_regular(path);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return NULL;
+    OWNED(elf_file) *file = elf_file_from_fd(fd, path);
+    if (!file)
+        return NULL;
+    if (mapping->identity.kind != IDENTITY_NONE)
+        *differs = !elf_file_is(file, &mapping->identity);
+    else
+        *differs = is_other_inode(fd, &status, &mapping->inode) ||
+                   (recorded.tv_sec && is_later(status.st_mtim, recorded));
+    return *differs ? NULL : TAKE(file);
+}
+
+struct elf_file *locate_running(uint32_t pid, const struct mapping_event *mapping)
+{
+    if (strcmp(mapping->path, VDSO_NAME) == 0)
+        return mapping->start > UINT32_MAX ? own_vdso() : NULL;
+    OWNED_MEMORY char *mapped = string_format("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64,
+                                              pid, mapping->start, mapping->start + mapping->size);
+    OWNED_MEMORY char *rooted = string_format("/proc/%" PRIu32 "/root%s", pid, mapping->path);
+    OWNED_MEMORY char *program = string_format("/proc/%" PRIu32 "/exe", pid);
+    /* By now the links in /proc may lead to a later mapping or program. Without an identity to
+     * check them against, they must still show the mapping's path. */
+    const char *const paths[] = {mapped, rooted, mapping->path, program};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        bool is_link = paths[i] == mapped || paths[i] == program, differs = false;
+        if (is_link && mapping->identity.kind == IDENTITY_NONE) {
+            char target[PATH_MAX] = "";
+            if (readlink(paths[i], target, sizeof target - 1) < 0)
+                continue;
+            OWNED_MEMORY char *linked = mapping_plain_path(target);
+            OWNED_MEMORY char *wanted = mapping_plain_path(mapping->path);
+            if (strcmp(linked, wanted) != 0)
+                continue;
+        }
+        struct elf_file *file = open_if_same(paths[i], mapping, (struct timespec){0}, &differs);
+        if (file)
+            return file;
+    }
+    return NULL;
+}
+
+/* Takes over the file. */
+static struct elf_file *if_identical(struct elf_file *candidate,
+                                     const struct file_identity *identity)
+{
+    OWNED(elf_file) *file = candidate;
+    return file && identity->kind != IDENTITY_NONE && elf_file_is(file, identity) ? TAKE(file)
+                                                                                  : NULL;
+}
+
+static struct elf_file *locate_in_symfs(const char *symfs, const char *path,
+                                        const struct file_identity *identity)
+{
+    const char *const places[] = {path, path_base_name(path)};
+    /* Whoever gives --symfs vouches for its files, where nothing else can tell. */
+    size_t count = identity->kind == IDENTITY_NONE ? 1 : COUNT_OF(places);
+    for (size_t i = 0; i < count; i++) {
+        OWNED_MEMORY char *full = string_format("%s/%s", symfs, places[i]);
+        OWNED(elf_file) *file = elf_file_open(full);
+        if (file && (identity->kind == IDENTITY_NONE || elf_file_is(file, identity)))
+            return TAKE(file);
+    }
+    return NULL;
+}
+
+static struct elf_file *locate_in_perf_cache(const struct file_identity *identity)
+{
+    const char *home = getenv("HOME");
+    if (!home || identity->kind != IDENTITY_BUILD_ID)
+        return NULL;
+    struct identity_text id = identity_to_text(identity);
+    /* Before perf 4.8 the link led to the file itself. */
+    const char *const names[] = {"/elf", "/vdso", ""};
+    struct elf_file *file = NULL;
+    for (size_t i = 0; !file && i < COUNT_OF(names); i++) {
+        OWNED_MEMORY char *path =
+            string_format("%s/.debug/.build-id/%.2s/%s%s", home, id.hex, id.hex + 2, names[i]);
+        file = if_identical(elf_file_open(path), identity);
+    }
+    return file;
+}
+
+struct elf_file *locate_recorded(const struct mapping_event *mapping,
+                                 const struct search_paths *search, struct timespec recorded,
+                                 bool *differs)
+{
+    const struct file_identity *identity = &mapping->identity;
+    OWNED_MEMORY char *path = mapping_plain_path(mapping->path);
+    struct elf_file *file = search->symfs ? locate_in_symfs(search->symfs, path, identity) : NULL;
+    if (!file && strcmp(path, VDSO_NAME) == 0)
+        file = if_identical(own_vdso(), identity);
+    else if (!file && (identity->kind != IDENTITY_NONE || strcmp(path, mapping->path) == 0))
+        file = open_if_same(path, mapping, recorded, differs);
+    if (!file && search->store)
+        file = if_identical(store_open(search->store, identity, STORE_BINARY), identity);
+    return file ? file : locate_in_perf_cache(identity);
+}

@@ -1,0 +1,104 @@
+#include "binary/symbols.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <elf.h>
+#include <libiberty/demangle.h>
+#include <string.h>
+
+/* Of two names for one thing, the one that a programmer would have typed comes first. */
+static int compare_aliases(const struct symbol *a, const struct symbol *b)
+{
+    int order = COMPARE(a->binding == STB_LOCAL, b->binding == STB_LOCAL);
+    if (!order)
+        order = COMPARE(strspn(a->raw_name, "_"), strspn(b->raw_name, "_"));
+    if (!order)
+        order = COMPARE(a->binding == STB_WEAK, b->binding == STB_WEAK);
+    if (!order)
+        order = COMPARE(strcspn(a->raw_name, "@"), strcspn(b->raw_name, "@"));
+    return order ? order : strcmp(a->raw_name, b->raw_name);
+}
+
+static int by_start_then_outermost(const void *left, const void *right)
+{
+    const struct symbol *a = left, *b = right;
+    if (a->start != b->start)
+        return COMPARE(a->start, b->start);
+    return a->size != b->size ? COMPARE(b->size, a->size) : compare_aliases(a, b);
+}
+
+void symbol_list_finish(struct symbol_list *list)
+{
+    vec_sort(&list->all, by_start_then_outermost);
+    size_t kept = 0;
+    uint64_t furthest_end = 0;
+    VEC_FOR(symbol, &list->all) {
+        const struct symbol *last = kept ? &list->all.items[kept - 1] : NULL;
+        if (last && last->start == symbol->start && (last->size == symbol->size || !symbol->size))
+            continue;
+        furthest_end = MAX(furthest_end, symbol->start + symbol->size);
+        symbol->furthest_end = furthest_end;
+        list->all.items[kept++] = *symbol;
+    }
+    list->all.count = kept;
+}
+
+void symbol_list_clear(struct symbol_list *list)
+{
+    vec_clear(&list->all);
+}
+
+struct symbol *symbol_list_find(const struct symbol_list *list, uint64_t address)
+{
+    for (size_t i = vec_count_up_to(&list->all, address); i > 0; i--) {
+        struct symbol *symbol = &list->all.items[i - 1];
+        if (symbol->furthest_end <= address)
+            break;
+        if (address - symbol->start < symbol->size)
+            return symbol;
+    }
+    return NULL;
+}
+
+char *demangle(const char *name)
+{
+    /* Rust first: its older names are valid C++ names too. */
+    char *plain = rust_demangle(name, DMGL_NO_OPTS);
+    return plain ? plain : cplus_demangle_v3(name, DMGL_NO_OPTS);
+}
+
+/* Compilers make a static's name unique: "count.0", "table.lto_priv.1", "pool.llvm.8812". */
+static void drop_uniqueness_suffix(char *name)
+{
+    for (char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+        bool is_number = isdigit((unsigned char)dot[1]) &&
+                         strspn(dot, ".0123456789") == strlen(dot);
+        if (dot > name && (is_number || text_starts_with(dot, ".lto_priv.") ||
+                           text_starts_with(dot, ".llvm."))) {
+            *dot = 0;
+            return;
+        }
+    }
+}
+
+const char *symbol_name(struct symbol *symbol, struct names *names)
+{
+    if (symbol->name)
+        return symbol->name;
+    OWNED_MEMORY char *raw = string_copy(symbol->raw_name);
+    bool is_stub = text_ends_with(raw, "@plt");
+    raw[strcspn(raw, "@")] = 0;
+    if (symbol->is_data)
+        drop_uniqueness_suffix(raw);
+    OWNED_MEMORY char *plain = demangle(raw);
+    const char *name = plain ? plain : raw;
+    /* clang calls a function's static "function.name". */
+    const char *dot = symbol->is_data && !plain ? strchr(raw, '.') : NULL;
+    if (dot && dot > raw && dot[1] && !strchr(dot + 1, '.') && raw[0] != '_') {
+        symbol->function = names_intern_length(names, raw, (size_t)(dot - raw));
+        name = dot + 1;
+    }
+    symbol->name = names_format(names, "%s%s", name, is_stub ? "@plt" : "");
+    return symbol->name;
+}

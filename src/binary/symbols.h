@@ -1,0 +1,33 @@
+/* Symbols by address: each covers exactly its own bytes, and of aliases one name is kept. */
+#pragma once
+
+#include "base/names.h"
+#include "base/vec.h"
+
+#include <stdbool.h>
+
+struct symbol {
+    uint64_t start, size;
+    const char *raw_name; /* borrowed */
+    uint8_t binding;      /* STB_* */
+    bool is_data;
+    uint64_t furthest_end; /* of this symbol and all before it */
+    /* Filled by symbol_name(). */
+    const char *name;
+    const char *function; /* that declares a static, where the raw name tells */
+};
+
+struct symbol_list {
+    VEC(struct symbol) all;
+};
+
+/** Sorts the list and drops aliases. Call it after the last symbol is added. */
+void symbol_list_finish(struct symbol_list *list);
+void symbol_list_clear(struct symbol_list *list);
+/** The innermost symbol that holds the address, or NULL. */
+struct symbol *symbol_list_find(const struct symbol_list *list, uint64_t address);
+
+/** The name as the programmer wrote it: demangled, without version or uniqueness suffix. */
+const char *symbol_name(struct symbol *symbol, struct names *names);
+/** A C++ or Rust name in its source form, or NULL if it is neither. The caller frees it. */
+char *demangle(const char *name);

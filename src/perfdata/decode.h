@@ -1,0 +1,26 @@
+/* From the bytes of one record, as the kernel or a file gives them, to an event. */
+#pragma once
+
+#include "perfdata/recording.h"
+#include "sample/event.h"
+
+struct record_header {
+    uint32_t type;
+    uint16_t misc, size;
+};
+
+static inline struct record_header record_header_read(struct cursor *in)
+{
+    struct record_header header;
+    header.type = cursor_u32(in);
+    header.misc = cursor_u16(in);
+    header.size = cursor_u16(in);
+    return header;
+}
+
+/** The record's time, without decoding the rest; 0 if it has none. */
+uint64_t record_time(const struct recording *recording, struct span record);
+
+/** Decodes a whole record of a kernel type; false if it is malformed or belongs to no sampler.
+ *  The event borrows from the record. */
+bool record_decode(const struct recording *recording, struct span record, struct event *event);

@@ -1,0 +1,8 @@
+/* The fields of a PERF_RECORD_SAMPLE. */
+#pragma once
+
+#include "sample/sampler.h"
+
+/** Decodes what follows the record's header; false if it is malformed. */
+bool sample_decode(const struct sampler *sampler, uint16_t misc, struct cursor *in,
+                   struct sample *sample);

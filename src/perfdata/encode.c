@@ -1,0 +1,222 @@
+#include "perfdata/encode.h"
+
+#include "perfdata/features.h"
+#include "perfdata/payload.h"
+#include "sample/data_source.h"
+
+#include <limits.h>
+#include <sys/mman.h>
+
+#define ALWAYS_WRITTEN                                                                             \
+    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |                \
+     PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW |                   \
+     PERF_SAMPLE_DATA_SRC)
+#define STACK_FIELDS (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+/* The words that follow the stack dump. */
+#define BYTES_AFTER_STACK 32
+
+struct perf_event_attr attr_for_file(const struct perf_event_attr *opened, bool keep_stack)
+{
+    struct perf_event_attr attr = *opened;
+    uint64_t kept = PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_PHYS_ADDR;
+    attr.sample_type = ALWAYS_WRITTEN | (opened->sample_type & kept);
+    if (!(attr.sample_type & PERF_SAMPLE_WEIGHT_TYPE))
+        attr.sample_type |= PERF_SAMPLE_WEIGHT;
+    if (keep_stack && opened->sample_type & PERF_SAMPLE_STACK_USER)
+        attr.sample_type |= STACK_FIELDS;
+    else
+        attr.sample_regs_user = attr.sample_stack_user = 0;
+    attr.sample_regs_intr = 0;
+    attr.read_format = PERF_FORMAT_ID;
+    attr.sample_id_all = attr.mmap = attr.mmap2 = attr.mmap_data = attr.comm = attr.task = 1;
+    attr.comm_exec = 1;
+    return attr;
+}
+
+static size_t record_begin(struct buffer *out, uint32_t type, uint16_t misc)
+{
+    size_t start = out->size;
+    buffer_u32(out, type);
+    buffer_u16(out, misc);
+    buffer_u16(out, 0);
+    return start;
+}
+
+static void record_end(struct buffer *out, size_t start)
+{
+    uint16_t size = (uint16_t)(out->size - start);
+    memcpy(out->bytes + start + RECORD_HEADER_BYTES - sizeof size, &size, sizeof size);
+}
+
+static void encode_raw(const struct sample *sample, struct buffer *out)
+{
+    buffer_u32(out, 0);
+    size_t start = out->size;
+    payload_encode(sample, out);
+    uint32_t size = (uint32_t)(out->size - start);
+    memcpy(out->bytes + start - sizeof size, &size, sizeof size);
+}
+
+static void encode_user_state(const struct sample *sample, uint64_t mask, size_t record_start,
+                              struct buffer *out)
+{
+    const struct registers *registers = &sample->registers;
+    if (!registers->valid)
+        buffer_u64(out, PERF_SAMPLE_REGS_ABI_NONE);
+    else
+        buffer_u64(out, registers->is_32_bit ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64);
+    for (; registers->valid && mask; mask &= mask - 1) {
+        unsigned number = (unsigned)__builtin_ctzll(mask);
+        buffer_u64(out, registers_have(registers, number) ? registers->values[number] : 0);
+    }
+    size_t room = MAX_RECORD_BYTES - BYTES_AFTER_STACK - 8 - (out->size - record_start);
+    size_t size = MIN(sample->stack.size, room) & ~(size_t)7;
+    buffer_u64(out, size);
+    buffer_append(out, sample->stack.bytes, size);
+    if (size)
+        buffer_u64(out, size);
+}
+
+static void encode_sample(const struct sampler *sampler, const struct sample *sample,
+                          struct buffer *out)
+{
+    static const uint16_t modes[] = {[MODE_USER] = PERF_RECORD_MISC_USER,
+                                     [MODE_KERNEL] = PERF_RECORD_MISC_KERNEL,
+                                     [MODE_GUEST] = PERF_RECORD_MISC_GUEST_KERNEL};
+    size_t start = record_begin(out, PERF_RECORD_SAMPLE, modes[sample->mode]);
+    buffer_u64(out, sampler_written_id(sampler));
+    buffer_u64(out, sample->ip);
+    buffer_u32(out, sample->pid);
+    buffer_u32(out, sample->tid);
+    buffer_u64(out, sample->time);
+    buffer_u64(out, sample->access.method == ADDRESS_UNKNOWN ? 0 : sample->access.address);
+    buffer_u32(out, sample->cpu);
+    buffer_u32(out, 0);
+    buffer_u64(out, sample->period);
+    encode_raw(sample, out);
+    if (sampler->attr.sample_type & PERF_SAMPLE_STACK_USER)
+        encode_user_state(sample, sampler->attr.sample_regs_user, start, out);
+    buffer_u64(out, sample->weight);
+    buffer_u64(out, data_source_with_op(sample->data_source, sample->access.op));
+    if (sampler->attr.sample_type & PERF_SAMPLE_PHYS_ADDR)
+        buffer_u64(out, sample->physical_address);
+    record_end(out, start);
+}
+
+static void encode_name(const char *name, size_t record_start, struct buffer *out)
+{
+    buffer_append(out, name, strnlen(name, PATH_MAX - 1));
+    buffer_u8(out, 0);
+    buffer_align(out, record_start);
+}
+
+static void encode_file_identity(const struct mapping_event *mapping, struct buffer *out)
+{
+    const struct file_identity *identity = &mapping->identity;
+    if (identity->kind == IDENTITY_BUILD_ID) {
+        buffer_u32(out, identity->size);
+        buffer_append(out, identity->bytes, MAX_IDENTITY_BYTES);
+    } else if (identity->kind == IDENTITY_CONTENT_HASH) {
+        buffer_u32(out, CONTENT_HASH_MAJOR);
+        buffer_u32(out, CONTENT_HASH_MINOR);
+        buffer_append(out, identity->bytes, 16);
+    } else {
+        buffer_u32(out, mapping->inode.major);
+        buffer_u32(out, mapping->inode.minor);
+        buffer_u64(out, mapping->inode.number);
+        buffer_u64(out, mapping->inode.generation);
+    }
+}
+
+static size_t encode_mapping(const struct event *event, struct buffer *out)
+{
+    const struct mapping_event *mapping = &event->mapping;
+    uint16_t misc = mapping->is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+    if (!(mapping->protection & PROT_EXEC))
+        misc |= PERF_RECORD_MISC_MMAP_DATA;
+    if (mapping->identity.kind == IDENTITY_BUILD_ID)
+        misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+    size_t start = record_begin(out, PERF_RECORD_MMAP2, misc);
+    buffer_u32(out, event->pid);
+    buffer_u32(out, event->tid);
+    buffer_u64(out, mapping->start);
+    buffer_u64(out, mapping->size);
+    buffer_u64(out, mapping->file_offset);
+    encode_file_identity(mapping, out);
+    buffer_u32(out, mapping->protection);
+    buffer_u32(out, mapping->flags);
+    encode_name(mapping->path, start, out);
+    return start;
+}
+
+static size_t encode_comm(const struct event *event, struct buffer *out)
+{
+    size_t start =
+        record_begin(out, PERF_RECORD_COMM, event->comm.is_exec ? PERF_RECORD_MISC_COMM_EXEC : 0);
+    buffer_u32(out, event->pid);
+    buffer_u32(out, event->tid);
+    encode_name(event->comm.name, start, out);
+    return start;
+}
+
+static size_t encode_task(const struct event *event, struct buffer *out)
+{
+    size_t start = record_begin(out, event->kind == EVENT_FORK ? PERF_RECORD_FORK : PERF_RECORD_EXIT,
+                                event->task.is_preexisting ? PERF_RECORD_MISC_FORK_EXEC : 0);
+    buffer_u32(out, event->pid);
+    buffer_u32(out, event->task.parent_pid);
+    buffer_u32(out, event->tid);
+    buffer_u32(out, event->task.parent_tid);
+    buffer_u64(out, event->time);
+    return start;
+}
+
+static size_t encode_loss(const struct event *event, uint64_t id, struct buffer *out)
+{
+    bool is_lost = event->kind == EVENT_LOST;
+    size_t start = record_begin(out, is_lost ? PERF_RECORD_LOST : PERF_RECORD_THROTTLE, 0);
+    if (!is_lost)
+        buffer_u64(out, event->time);
+    buffer_u64(out, id);
+    buffer_u64(out, is_lost ? event->loss.count : id);
+    return start;
+}
+
+void record_encode(const struct recording *recording, const struct event *event, struct buffer *out)
+{
+    uint64_t id = sampler_written_id(recording->samplers.items[0]);
+    size_t start = 0;
+    switch (event->kind) {
+    case EVENT_IGNORED:
+        return;
+    case EVENT_SAMPLE:
+        encode_sample(recording->samplers.items[event->sample.sampler->index], &event->sample, out);
+        return;
+    case EVENT_MAPPING:
+        start = encode_mapping(event, out);
+        break;
+    case EVENT_COMM:
+        start = encode_comm(event, out);
+        break;
+    case EVENT_FORK:
+    case EVENT_EXIT:
+        start = encode_task(event, out);
+        break;
+    case EVENT_LOST:
+    case EVENT_THROTTLE:
+        id = sampler_written_id(event->loss.sampler);
+        start = encode_loss(event, id, out);
+        break;
+    }
+    buffer_u32(out, event->pid);
+    buffer_u32(out, event->tid);
+    buffer_u64(out, event->time);
+    buffer_u64(out, 0); /* cpu */
+    buffer_u64(out, id);
+    record_end(out, start);
+}
+
+void record_encode_round_end(struct buffer *out)
+{
+    record_end(out, record_begin(out, RECORD_FINISHED_ROUND, 0));
+}

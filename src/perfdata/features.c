@@ -1,0 +1,242 @@
+#include "perfdata/features.h"
+
+#include <stddef.h>
+
+#define BUILD_ID_FIELD_BYTES 24
+#define BUILD_ID_HAS_SIZE (1U << 15)
+
+/* A big-endian compiler lays out the attr's bit-fields from the top of each byte. */
+static uint64_t swap_attr_flags(uint64_t flags)
+{
+    uint64_t swapped = 0;
+    for (unsigned bit = 0; bit < 64; bit++)
+        swapped |= (flags >> bit & 1) << (bit ^ 7);
+    uint64_t precise_ip = swapped >> 15 & 3;
+    return precise_ip == 1 || precise_ip == 2 ? swapped ^ UINT64_C(3) << 15 : swapped;
+}
+
+void attr_decode(struct cursor *in, size_t size, struct perf_event_attr *attr)
+{
+    /* What an older attr lacks reads as zero. */
+    struct cursor fields = cursor_over(cursor_span(in, size), in->swap);
+    *attr = (struct perf_event_attr){0};
+    attr->type = cursor_u32(&fields);
+    attr->size = cursor_u32(&fields);
+    attr->config = cursor_u64(&fields);
+    attr->sample_period = cursor_u64(&fields);
+    attr->sample_type = cursor_u64(&fields);
+    attr->read_format = cursor_u64(&fields);
+    uint64_t flags = 0;
+    cursor_copy(&fields, &flags, sizeof flags);
+    flags = in->swap ? swap_attr_flags(flags) : flags;
+    memcpy((char *)attr + offsetof(struct perf_event_attr, read_format) + 8, &flags, sizeof flags);
+    attr->wakeup_events = cursor_u32(&fields);
+    attr->bp_type = cursor_u32(&fields);
+    attr->config1 = cursor_u64(&fields);
+    attr->config2 = cursor_u64(&fields);
+    attr->branch_sample_type = cursor_u64(&fields);
+    attr->sample_regs_user = cursor_u64(&fields);
+    attr->sample_stack_user = cursor_u32(&fields);
+    attr->clockid = (int32_t)cursor_u32(&fields);
+    attr->sample_regs_intr = cursor_u64(&fields);
+    attr->aux_watermark = cursor_u32(&fields);
+    attr->sample_max_stack = cursor_u16(&fields);
+}
+
+void attr_encode(const struct perf_event_attr *attr, struct buffer *out)
+{
+    uint8_t bytes[WRITTEN_ATTR_BYTES] = {0};
+    struct perf_event_attr sized = *attr;
+    sized.size = WRITTEN_ATTR_BYTES;
+    memcpy(bytes, &sized, MIN(sizeof sized, sizeof bytes));
+    buffer_append(out, bytes, sizeof bytes);
+}
+
+uint64_t sampler_written_id(const struct sampler *sampler)
+{
+    return sampler->index + 1;
+}
+
+static const char *read_string(struct cursor *in)
+{
+    return cursor_string(in, cursor_u32(in));
+}
+
+static void write_string(struct buffer *out, const char *text)
+{
+    size_t length = strlen(text), padded = (length + 8) & ~(size_t)7;
+    buffer_u32(out, (uint32_t)padded);
+    buffer_append(out, text, length);
+    buffer_repeat(out, 0, padded - length);
+}
+
+static void decode_build_ids(struct recording *recording, struct cursor *in)
+{
+    while (in->left) {
+        cursor_u32(in);
+        uint16_t misc = cursor_u16(in), size = cursor_u16(in);
+        struct cursor entry =
+            cursor_over(cursor_span(in, (uint64_t)size - RECORD_HEADER_BYTES), in->swap);
+        cursor_u32(&entry);
+        struct span id = cursor_span(&entry, BUILD_ID_FIELD_BYTES);
+        const char *path = cursor_string(&entry, entry.left);
+        unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+        if (entry.overrun || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
+            mode == PERF_RECORD_MISC_GUEST_USER)
+            continue;
+        id.size = misc & BUILD_ID_HAS_SIZE ? id.bytes[MAX_IDENTITY_BYTES] : MAX_IDENTITY_BYTES;
+        struct recorded_file file = {string_copy(path), identity_from(IDENTITY_BUILD_ID, id)};
+        vec_push(&recording->build_ids, file);
+    }
+}
+
+static void decode_cpu_count(struct recording *recording, struct cursor *in)
+{
+    recording->cpus_available = cursor_u32(in);
+    recording->cpus_online = cursor_u32(in);
+}
+
+static bool encode_cpu_count(const struct recording *recording, struct buffer *out)
+{
+    buffer_u32(out, recording->cpus_available);
+    buffer_u32(out, recording->cpus_online);
+    return recording->cpus_available != 0;
+}
+
+static void decode_command(struct recording *recording, struct cursor *in)
+{
+    if (recording->command.count)
+        return;
+    for (uint32_t count = cursor_u32(in); count && in->left; count--)
+        vec_push(&recording->command, string_copy(read_string(in)));
+}
+
+static bool encode_command(const struct recording *recording, struct buffer *out)
+{
+    buffer_u32(out, (uint32_t)recording->command.count);
+    VEC_FOR(word, &recording->command)
+        write_string(out, *word);
+    return recording->command.count != 0;
+}
+
+static void decode_event_descriptions(struct recording *recording, struct cursor *in)
+{
+    uint32_t count = cursor_u32(in), attr_size = cursor_u32(in);
+    for (uint32_t i = 0; i < count && !in->overrun; i++) {
+        cursor_span(in, attr_size);
+        uint32_t id_count = cursor_u32(in);
+        const char *name = read_string(in);
+        struct cursor ids = cursor_over(cursor_array(in, id_count, 8), in->swap);
+        struct sampler *sampler =
+            id_count ? recording_sampler_with_id(recording, cursor_u64(&ids)) : NULL;
+        if (!sampler && count == recording->samplers.count)
+            sampler = recording->samplers.items[i];
+        if (sampler)
+            recording_name_sampler(sampler, name);
+    }
+}
+
+static bool encode_event_descriptions(const struct recording *recording, struct buffer *out)
+{
+    buffer_u32(out, (uint32_t)recording->samplers.count);
+    buffer_u32(out, WRITTEN_ATTR_BYTES);
+    VEC_FOR(sampler, &recording->samplers) {
+        attr_encode(&(*sampler)->attr, out);
+        buffer_u32(out, 1);
+        write_string(out, (*sampler)->name);
+        buffer_u64(out, sampler_written_id(*sampler));
+    }
+    return true;
+}
+
+static void decode_pmus(struct recording *recording, struct cursor *in)
+{
+    for (uint32_t count = cursor_u32(in); count && in->left; count--) {
+        uint32_t type = cursor_u32(in);
+        recording_add_pmu(recording, type, read_string(in));
+    }
+}
+
+static bool encode_pmus(const struct recording *recording, struct buffer *out)
+{
+    buffer_u32(out, (uint32_t)recording->pmus.count);
+    VEC_FOR(pmu, &recording->pmus) {
+        buffer_u32(out, pmu->type);
+        write_string(out, pmu->name);
+    }
+    return recording->pmus.count != 0;
+}
+
+static void decode_version(struct recording *recording, struct cursor *in)
+{
+    recording->format_version = cursor_u32(in);
+}
+
+static bool encode_version(const struct recording *recording, struct buffer *out)
+{
+    buffer_u32(out, recording->format_version);
+    return true;
+}
+
+/* A feature is one string member of the recording, or has functions of its own. */
+static const struct feature_codec {
+    enum feature feature;
+    size_t string_offset;
+    void (*decode)(struct recording *, struct cursor *);
+    bool (*encode)(const struct recording *, struct buffer *);
+} codecs[] = {
+    {FEATURE_BUILD_ID, .decode = decode_build_ids},
+    {FEATURE_HOSTNAME, .string_offset = offsetof(struct recording, hostname)},
+    {FEATURE_OS_RELEASE, .string_offset = offsetof(struct recording, os_release)},
+    {FEATURE_ARCH, .string_offset = offsetof(struct recording, arch)},
+    {FEATURE_CPU_COUNT, .decode = decode_cpu_count, .encode = encode_cpu_count},
+    {FEATURE_CPU_DESCRIPTION, .string_offset = offsetof(struct recording, cpu_description)},
+    {FEATURE_COMMAND_LINE, .decode = decode_command, .encode = encode_command},
+    {FEATURE_EVENT_DESCRIPTIONS, .decode = decode_event_descriptions,
+     .encode = encode_event_descriptions},
+    {FEATURE_PMU_MAPPINGS, .decode = decode_pmus, .encode = encode_pmus},
+    {FEATURE_MEMPROF_VERSION, .decode = decode_version, .encode = encode_version},
+};
+
+static const struct feature_codec *codec_for(uint64_t feature)
+{
+    for (size_t i = 0; i < COUNT_OF(codecs); i++) {
+        if (codecs[i].feature == feature)
+            return &codecs[i];
+    }
+    return NULL;
+}
+
+bool feature_is_known(uint64_t feature)
+{
+    return codec_for(feature) != NULL;
+}
+
+bool feature_decode(struct recording *recording, uint64_t feature, struct span section)
+{
+    const struct feature_codec *codec = codec_for(feature);
+    if (!codec || !section.size)
+        return true;
+    struct cursor in = cursor_over(section, recording->swapped);
+    if (codec->decode) {
+        codec->decode(recording, &in);
+    } else {
+        char **text = (char **)((char *)recording + codec->string_offset);
+        free(*text);
+        *text = string_copy(read_string(&in));
+    }
+    return !in.overrun;
+}
+
+bool feature_encode(const struct recording *recording, uint64_t feature, struct buffer *out)
+{
+    const struct feature_codec *codec = codec_for(feature);
+    if (!codec)
+        return false;
+    if (codec->decode)
+        return codec->encode && codec->encode(recording, out);
+    const char *text = *(char *const *)((const char *)recording + codec->string_offset);
+    if (text)
+        write_string(out, text);
+    return text != NULL;
+}

@@ -1,0 +1,52 @@
+/* Numbers of the perf.data format that the kernel's header does not define. */
+#pragma once
+
+#include <stdint.h>
+
+#define FILE_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" */
+#define FILE_HEADER_BYTES 104
+#define PIPE_HEADER_BYTES 16
+#define FEATURE_WORDS 4
+/* perf refuses an attr larger than the one it was built with. */
+#define WRITTEN_ATTR_BYTES 128
+#define RECORD_HEADER_BYTES 8
+#define MAX_RECORD_BYTES 65528
+
+/* Stands between the attrs and the data, and repeats the features for files that are cut short. */
+#define PREAMBLE_MAGIC UINT64_C(0x31464f52504d454d) /* "MEMPROF1" */
+
+/* In an MMAP2 record, a device with these numbers marks the inode fields as a content hash. */
+#define CONTENT_HASH_MAJOR 0x706d656dU /* "memp" */
+#define CONTENT_HASH_MINOR 0x68736168U /* "hash" */
+
+/** Records that perf itself writes. They have no sample_id trailer. */
+enum user_record_type {
+    RECORD_FIRST_USER_TYPE = 64,
+    RECORD_ATTR = 64,
+    RECORD_EVENT_TYPE = 65,
+    RECORD_TRACING_DATA = 66,
+    RECORD_BUILD_ID = 67,
+    RECORD_FINISHED_ROUND = 68,
+    RECORD_AUXTRACE_INFO = 70,
+    RECORD_AUXTRACE = 71,
+    RECORD_EVENT_UPDATE = 78,
+    RECORD_FEATURE = 80,
+    RECORD_COMPRESSED = 81,
+    RECORD_COMPRESSED2 = 83,
+};
+
+enum feature {
+    FEATURE_BUILD_ID = 2,
+    FEATURE_HOSTNAME = 3,
+    FEATURE_OS_RELEASE = 4,
+    FEATURE_ARCH = 6,
+    FEATURE_CPU_COUNT = 7,
+    FEATURE_CPU_DESCRIPTION = 8,
+    FEATURE_COMMAND_LINE = 11,
+    FEATURE_EVENT_DESCRIPTIONS = 12,
+    FEATURE_PMU_MAPPINGS = 16,
+    FEATURE_COMPRESSED = 27,
+    FEATURE_BITS = 256,
+    /* Only in the preamble. */
+    FEATURE_MEMPROF_VERSION = 0x10000,
+};

@@ -1,0 +1,170 @@
+#include "perfdata/header.h"
+
+#include "perfdata/features.h"
+
+#include <inttypes.h>
+
+#define SECTION_BYTES 16
+#define MAX_SAMPLERS 65536
+/* Far above any real section, so that a corrupt size costs no more than this. */
+#define MAX_SECTION_BYTES ((uint64_t)256 << 20)
+
+struct section {
+    uint64_t offset, size;
+};
+
+struct file_header {
+    uint64_t attr_entry_size;
+    struct section attrs, data;
+    uint64_t features[FEATURE_WORDS];
+};
+
+static struct section read_section(struct cursor *in)
+{
+    struct section section;
+    section.offset = cursor_u64(in);
+    section.size = cursor_u64(in);
+    return section;
+}
+
+static struct error *load_section(struct input *input, const struct recording *recording,
+                                  struct section section, struct buffer *bytes, struct cursor *out)
+{
+    TRY(input_read_at(input, section.offset, MIN(section.size, MAX_SECTION_BYTES), bytes));
+    *out = cursor_over((struct span){bytes->bytes, bytes->size}, recording->swapped);
+    return NULL;
+}
+
+static struct error *read_samplers(struct input *input, const struct file_header *header,
+                                   struct recording *recording)
+{
+    uint64_t entry_size = header->attr_entry_size;
+    if (entry_size < PERF_ATTR_SIZE_VER0 + SECTION_BYTES || header->attrs.size < entry_size ||
+        header->attrs.size / entry_size > MAX_SAMPLERS)
+        return error_new("%s is corrupt: the header's list of events, at byte 16, makes no sense",
+                         input->name);
+    SCOPED(buffer) entry_bytes = {0};
+    SCOPED(buffer) id_bytes = {0};
+    struct cursor entries, ids;
+    TRY(load_section(input, recording, header->attrs, &entry_bytes, &entries));
+    if (entries.left < header->attrs.size)
+        return error_new("%s is cut short at byte %" PRIu64 ", before its first sample",
+                         input->name, input->size);
+    /* Sections of ids do not overlap, so together they are no larger than the file. */
+    uint64_t id_budget = MIN(input->size, MAX_SECTION_BYTES);
+    while (entries.left >= entry_size) {
+        struct perf_event_attr attr;
+        attr_decode(&entries, entry_size - SECTION_BYTES, &attr);
+        struct sampler *sampler = recording_add_sampler(recording, &attr, NULL);
+        struct section section = read_section(&entries);
+        section.size = MIN(section.size, id_budget);
+        TRY(load_section(input, recording, section, &id_bytes, &ids));
+        id_budget -= ids.left;
+        while (ids.left >= 8)
+            recording_add_id(recording, sampler, cursor_u64(&ids));
+    }
+    return NULL;
+}
+
+static struct error *read_preamble(struct input *input, const struct file_header *header,
+                                   struct recording *recording)
+{
+    uint64_t start = header->attrs.offset + header->attrs.size;
+    if (start >= header->data.offset)
+        return NULL;
+    SCOPED(buffer) bytes = {0};
+    struct cursor in;
+    TRY(load_section(input, recording, (struct section){start, header->data.offset - start}, &bytes,
+                     &in));
+    if (cursor_u64(&in) != PREAMBLE_MAGIC)
+        return NULL;
+    while (in.left >= SECTION_BYTES) {
+        uint64_t feature = cursor_u64(&in);
+        feature_decode(recording, feature, cursor_span(&in, cursor_u64(&in)));
+    }
+    return NULL;
+}
+
+static struct error *read_features(struct input *input, const struct file_header *header,
+                                   struct recording *recording)
+{
+    SCOPED(buffer) table_bytes = {0};
+    SCOPED(buffer) bytes = {0};
+    struct section table_section = {header->data.offset + header->data.size,
+                                    (uint64_t)FEATURE_BITS * SECTION_BYTES};
+    struct cursor table, in;
+    TRY(load_section(input, recording, table_section, &table_bytes, &table));
+    for (unsigned feature = 0; feature < FEATURE_BITS; feature++) {
+        if (!(header->features[feature / 64] >> feature % 64 & 1))
+            continue;
+        struct section section = read_section(&table);
+        if (!feature_is_known(feature))
+            continue;
+        TRY(load_section(input, recording, section, &bytes, &in));
+        if (table.overrun || in.left < section.size) {
+            warning("%s is cut short at byte %" PRIu64 ", after its last sample", input->name,
+                    input->size);
+            break;
+        }
+        if (!feature_decode(recording, feature, (struct span){in.next, in.left}))
+            warning("%s: the header section at byte %" PRIu64 " is corrupt", input->name,
+                    section.offset);
+    }
+    return NULL;
+}
+
+static struct error *read_file_header(struct input *input, struct recording *recording,
+                                      struct data_extent *extent)
+{
+    TRY(input_make_seekable(input));
+    struct span bytes;
+    TRY(input_peek(input, FILE_HEADER_BYTES, &bytes));
+    struct cursor in = cursor_over(bytes, recording->swapped);
+    struct file_header header;
+    cursor_span(&in, PIPE_HEADER_BYTES);
+    header.attr_entry_size = cursor_u64(&in);
+    header.attrs = read_section(&in);
+    header.data = read_section(&in);
+    read_section(&in);
+    bool has_features = false;
+    for (size_t i = 0; i < FEATURE_WORDS; i++)
+        has_features |= (header.features[i] = cursor_u64(&in)) != 0;
+    if (in.overrun)
+        return error_new("%s is cut short at byte %zu, inside its header", input->name, bytes.size);
+
+    TRY(read_samplers(input, &header, recording));
+    TRY(read_preamble(input, &header, recording));
+    if (header.data.offset > input->size)
+        return error_new("%s is cut short at byte %" PRIu64 ", before its first sample",
+                         input->name, input->size);
+    if (recording->format_version > FORMAT_VERSION)
+        return error_new("%s has format version %" PRIu32 "; it needs a newer memprof",
+                         input->name, recording->format_version);
+    extent->is_unfinished = recording->format_version ? !has_features : !header.data.size;
+    if (!extent->is_unfinished) {
+        extent->end = header.data.offset + MIN(header.data.size, (uint64_t)INT64_MAX);
+        if (extent->end <= input->size)
+            TRY(read_features(input, &header, recording));
+    }
+    return input_skip(input, header.data.offset);
+}
+
+struct error *header_read(struct input *input, struct recording *recording,
+                          struct data_extent *extent)
+{
+    struct span bytes;
+    TRY(input_peek(input, PIPE_HEADER_BYTES, &bytes));
+    if (!bytes.size)
+        return error_new("%s is empty", input->name);
+    struct cursor in = cursor_over(bytes, false);
+    uint64_t magic = cursor_u64(&in);
+    if (magic != FILE_MAGIC && magic != bswap_64(FILE_MAGIC))
+        return error_new("%s is not a recording: it does not start as a perf.data file does",
+                         input->name);
+    recording->swapped = in.swap = magic != FILE_MAGIC;
+    *extent = (struct data_extent){.end = UINT64_MAX};
+    extent->is_pipe = cursor_u64(&in) == PIPE_HEADER_BYTES;
+    if (extent->is_pipe)
+        return input_skip(input, PIPE_HEADER_BYTES);
+    return read_file_header(input, recording, extent);
+}

@@ -1,0 +1,15 @@
+/* The header of a perf.data file, and the sections that it points to. */
+#pragma once
+
+#include "perfdata/input.h"
+#include "perfdata/recording.h"
+
+struct data_extent {
+    bool is_pipe;       /* attrs and features come as records among the data */
+    bool is_unfinished; /* the writer never got to the end */
+    uint64_t end;       /* of the data; UINT64_MAX if it runs to the end of the input */
+};
+
+/** Reads the header into the recording and leaves the input at the first record. */
+struct error *header_read(struct input *input, struct recording *recording,
+                          struct data_extent *extent) MUST_CHECK;

@@ -1,0 +1,122 @@
+#include "perfdata/input.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define READ_BYTES ((size_t)256 << 10)
+
+struct error *input_open(const char *path, struct input **out)
+{
+    bool is_stdin = strcmp(path, "-") == 0;
+    OWNED(input) *input = NEW(struct input);
+    input->name = string_copy(is_stdin ? "standard input" : path);
+    input->fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (input->fd < 0 || fstat(input->fd, &status) < 0)
+        return error_errno("cannot open %s", input->name);
+    if (S_ISREG(status.st_mode)) {
+        input->is_seekable = true;
+        input->size = (uint64_t)status.st_size;
+        input->modified = status.st_mtim;
+    }
+    *out = TAKE(input);
+    return NULL;
+}
+
+void input_free(struct input *input)
+{
+    if (!input)
+        return;
+    descriptor_release(&input->fd);
+    buffer_clear(&input->window);
+    free(input->name);
+    free(input);
+}
+
+struct error *input_peek(struct input *input, size_t wanted, struct span *out)
+{
+    struct buffer *window = &input->window;
+    while (window->size - input->consumed < wanted) {
+        buffer_consume(window, input->consumed);
+        input->consumed = 0;
+        uint8_t *room = buffer_room(window, READ_BYTES);
+        off_t offset = (off_t)(input->position + window->size);
+        ssize_t got = TEMP_FAILURE_RETRY(input->is_seekable
+                                             ? pread(input->fd, room, READ_BYTES, offset)
+                                             : read(input->fd, room, READ_BYTES));
+        if (got < 0)
+            return error_errno("cannot read %s", input->name);
+        if (!got)
+            break;
+        window->size += (size_t)got;
+    }
+    *out = (struct span){window->bytes + input->consumed, window->size - input->consumed};
+    return NULL;
+}
+
+void input_consume(struct input *input, size_t size)
+{
+    input->consumed += size;
+    input->position += size;
+}
+
+struct error *input_skip(struct input *input, uint64_t size)
+{
+    if (input->is_seekable && size > input->window.size - input->consumed) {
+        input->position += MIN(size, input->size - MIN(input->position, input->size));
+        input->window.size = input->consumed = 0;
+        return NULL;
+    }
+    while (size) {
+        struct span available;
+        TRY(input_peek(input, 1, &available));
+        if (!available.size)
+            break;
+        input_consume(input, MIN(size, available.size));
+        size -= MIN(size, available.size);
+    }
+    return NULL;
+}
+
+struct error *input_make_seekable(struct input *input)
+{
+    if (input->is_seekable)
+        return NULL;
+    const char *directory = getenv("TMPDIR");
+    OWNED_MEMORY char *path = string_format("%s/memprof-XXXXXX", directory ? directory : P_tmpdir);
+    OWNED_FD int copy = mkostemp(path, O_CLOEXEC);
+    if (copy < 0 || unlink(path) < 0)
+        return error_errno("cannot make a temporary copy of %s as %s", input->name, path);
+    for (struct span part = {.size = 1}; part.size; input_consume(input, part.size)) {
+        TRY(input_peek(input, 1, &part));
+        if (!file_write_all(copy, part.bytes, part.size))
+            return error_errno("cannot make a temporary copy of %s as %s", input->name, path);
+    }
+    close(input->fd);
+    input->fd = descriptor_take(&copy);
+    input->is_seekable = true;
+    input->size = input->position;
+    input->position = input->window.size = input->consumed = 0;
+    return NULL;
+}
+
+struct error *input_read_at(struct input *input, uint64_t offset, uint64_t size, struct buffer *out)
+{
+    size = offset < input->size ? MIN(size, input->size - offset) : 0;
+    for (out->size = 0; out->size < size;) {
+        size_t left = size - out->size;
+        ssize_t got = TEMP_FAILURE_RETRY(
+            pread(input->fd, buffer_room(out, left), left, (off_t)(offset + out->size)));
+        if (got < 0)
+            return error_errno("cannot read %s", input->name);
+        if (!got)
+            break;
+        out->size += (size_t)got;
+    }
+    return NULL;
+}

@@ -1,0 +1,38 @@
+/* A recording's bytes: read in order through a window, or at an offset. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "base/error.h"
+
+#include <time.h>
+
+struct input {
+    char *name; /* for messages */
+    int fd;
+    bool is_seekable;
+    uint64_t size;            /* if seekable */
+    struct timespec modified; /* if seekable and not a copy; else zero */
+    struct buffer window;
+    size_t consumed;   /* bytes of the window */
+    uint64_t position; /* in the file, of the first byte not consumed */
+};
+
+/** "-" is standard input. */
+struct error *input_open(const char *path, struct input **out) MUST_CHECK;
+void input_free(struct input *input);
+DEFINE_OWNED(input)
+
+/** The unconsumed bytes, at least `wanted` of them unless the input ends first. They stay valid
+ *  until the next call that can fail. */
+struct error *input_peek(struct input *input, size_t wanted, struct span *out) MUST_CHECK;
+/** Consumes bytes that input_peek() has shown. */
+void input_consume(struct input *input, size_t size);
+/** Consumes bytes, or all that are left. */
+struct error *input_skip(struct input *input, uint64_t size) MUST_CHECK;
+
+/** Copies a pipe, of which nothing is consumed yet, to a temporary file. */
+struct error *input_make_seekable(struct input *input) MUST_CHECK;
+/** Replaces `out` with as much of the range as the seekable input holds. */
+struct error *input_read_at(struct input *input, uint64_t offset, uint64_t size,
+                            struct buffer *out) MUST_CHECK;

@@ -1,0 +1,24 @@
+/* Puts records in time order and decodes them.
+ *
+ * Records come from one ring per CPU, a pass over all rings at a time. A record may be older than
+ * those of the pass before its own, but no older than that. */
+#pragma once
+
+#include "perfdata/recording.h"
+#include "sample/event.h"
+
+struct order;
+
+/** Borrows the recording. */
+struct order *order_new(const struct recording *recording, struct event_sink sink);
+void order_free(struct order *order);
+DEFINE_OWNED(order)
+
+/** Copies in one whole record of a kernel type. One with no time goes before all that are held. */
+struct error *order_add(struct order *order, struct span record) MUST_CHECK;
+/** Ends a pass, and passes on the events that nothing can precede any more. */
+struct error *order_end_round(struct order *order) MUST_CHECK;
+/** Passes on all that is left. */
+struct error *order_finish(struct order *order) MUST_CHECK;
+/** How many records could not be decoded and were skipped. */
+uint64_t order_malformed_count(const struct order *order);

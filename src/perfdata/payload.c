@@ -1,0 +1,143 @@
+#include "perfdata/payload.h"
+
+#define PAYLOAD_MAGIC 0x6672706dU /* "mprf" */
+#define FIELD_HEADER_BYTES 4
+
+enum tag {
+    TAG_PADDING = 0,
+    TAG_ACCESS = 1,
+    TAG_REGISTERS = 2,
+    TAG_BASE = 3,
+    TAG_TLS = 4,
+};
+
+#define ACCESS_FLAG_IN_FRAME 1U
+
+static size_t field_begin(struct buffer *out, enum tag tag)
+{
+    buffer_u16(out, tag);
+    buffer_u16(out, 0);
+    return out->size;
+}
+
+static void field_end(struct buffer *out, size_t start)
+{
+    uint16_t size = (uint16_t)(out->size - start);
+    memcpy(out->bytes + start - sizeof size, &size, sizeof size);
+}
+
+static void encode_access(const struct access *access, struct buffer *out)
+{
+    size_t start = field_begin(out, TAG_ACCESS);
+    buffer_u8(out, access->status);
+    buffer_u8(out, access->op);
+    buffer_u8(out, access->method);
+    buffer_u8(out, access->is_in_frame ? ACCESS_FLAG_IN_FRAME : 0);
+    buffer_u16(out, access->width);
+    field_end(out, start);
+    if (access->has_base) {
+        start = field_begin(out, TAG_BASE);
+        buffer_u64(out, access->base.start);
+        buffer_u64(out, (uint64_t)access->base.displacement);
+        buffer_u64(out, access->base.stride);
+        field_end(out, start);
+    }
+    if (access->is_tls) {
+        start = field_begin(out, TAG_TLS);
+        buffer_u64(out, access->tls.module);
+        buffer_u64(out, access->tls.offset);
+        buffer_u8(out, access->tls.is_exact);
+        field_end(out, start);
+    }
+}
+
+static void encode_registers(const struct registers *registers, struct buffer *out)
+{
+    size_t start = field_begin(out, TAG_REGISTERS);
+    buffer_u8(out, registers->state);
+    buffer_u8(out, registers->is_32_bit);
+    buffer_u64(out, registers->valid);
+    for (unsigned number = 0; number < MAX_REGISTERS; number++) {
+        if (registers_have(registers, number))
+            buffer_u64(out, registers->values[number]);
+    }
+    field_end(out, start);
+}
+
+void payload_encode(const struct sample *sample, struct buffer *out)
+{
+    size_t start = out->size;
+    buffer_u32(out, PAYLOAD_MAGIC);
+    encode_access(&sample->access, out);
+    if (sample->registers.valid)
+        encode_registers(&sample->registers, out);
+    buffer_align(out, start - sizeof(uint32_t));
+}
+
+/* A number that a later release may define reads as the enum's "unknown". */
+static unsigned read_enum(struct cursor *in, unsigned last)
+{
+    unsigned value = cursor_u8(in);
+    return value <= last ? value : 0;
+}
+
+static void decode_access(struct cursor *in, struct access *access)
+{
+    access->status = read_enum(in, ACCESS_BINARY_MISSING);
+    access->op = read_enum(in, OP_MODIFY);
+    access->method = read_enum(in, ADDRESS_INFERRED);
+    access->is_in_frame = cursor_u8(in) & ACCESS_FLAG_IN_FRAME;
+    access->width = cursor_u16(in);
+}
+
+static void decode_registers(struct cursor *in, struct registers *registers)
+{
+    registers->state = read_enum(in, REGISTERS_AFTER);
+    registers->is_32_bit = cursor_u8(in);
+    registers->valid = cursor_u64(in) & ((UINT64_C(1) << MAX_REGISTERS) - 1);
+    for (uint64_t left = registers->valid; left; left &= left - 1)
+        registers->values[__builtin_ctzll(left)] = cursor_u64(in);
+}
+
+static void decode_field(unsigned tag, struct cursor *in, struct sample *sample)
+{
+    struct access *access = &sample->access;
+    switch (tag) {
+    case TAG_ACCESS:
+        decode_access(in, access);
+        break;
+    case TAG_REGISTERS:
+        decode_registers(in, &sample->registers);
+        break;
+    case TAG_BASE:
+        access->has_base = true;
+        access->base.start = cursor_u64(in);
+        access->base.displacement = (int64_t)cursor_u64(in);
+        access->base.stride = cursor_u64(in);
+        break;
+    case TAG_TLS:
+        access->is_tls = true;
+        access->tls.module = cursor_u64(in);
+        access->tls.offset = cursor_u64(in);
+        access->tls.is_exact = cursor_u8(in);
+        break;
+    default:
+        break;
+    }
+}
+
+bool payload_decode(struct span raw, struct sample *sample)
+{
+    struct cursor in = cursor_over(raw, false);
+    if (cursor_u32(&in) != PAYLOAD_MAGIC)
+        return true;
+    sample->is_complete = true;
+    while (in.left >= FIELD_HEADER_BYTES) {
+        unsigned tag = cursor_u16(&in);
+        struct cursor field = cursor_over(cursor_span(&in, cursor_u16(&in)), false);
+        decode_field(tag, &field, sample);
+        if (field.overrun)
+            return false;
+    }
+    return !in.overrun;
+}

@@ -1,0 +1,23 @@
+/* Reads a perf.data file, memprof's or perf's, as events in time order.
+ *
+ * A file that is cut or damaged gives the events before the damage, and a warning. */
+#pragma once
+
+#include "perfdata/recording.h"
+#include "sample/event.h"
+
+#include <time.h>
+
+struct reader;
+
+/** Reads the header. "-" is standard input. */
+struct error *reader_open(const char *path, struct reader **out) MUST_CHECK;
+void reader_free(struct reader *reader);
+DEFINE_OWNED(reader)
+
+/** Owned by the reader. A piped recording adds to it while it is read. */
+const struct recording *reader_recording(const struct reader *reader);
+/** When the file was last written; zero if that is not known. */
+struct timespec reader_modified(const struct reader *reader);
+/** Passes every event to the sink. Call it once. */
+struct error *reader_run(struct reader *reader, struct event_sink sink) MUST_CHECK;

@@ -1,0 +1,102 @@
+#include "perfdata/recording.h"
+
+struct sampler_id {
+    uint64_t key;
+    struct sampler *sampler;
+};
+
+struct recording *recording_new(void)
+{
+    struct recording *recording = NEW(struct recording);
+    recording->samplers_by_id = TABLE_OF(struct sampler_id);
+    return recording;
+}
+
+void recording_free(struct recording *recording)
+{
+    if (!recording)
+        return;
+    VEC_FOR(sampler, &recording->samplers) {
+        free((*sampler)->name);
+        free((*sampler)->pmu);
+        free(*sampler);
+    }
+    VEC_FOR(word, &recording->command)
+        free(*word);
+    VEC_FOR(file, &recording->build_ids)
+        free(file->path);
+    VEC_FOR(pmu, &recording->pmus)
+        free(pmu->name);
+    vec_clear(&recording->samplers);
+    vec_clear(&recording->command);
+    vec_clear(&recording->build_ids);
+    vec_clear(&recording->pmus);
+    table_clear(&recording->samplers_by_id);
+    free(recording->arch);
+    free(recording->hostname);
+    free(recording->os_release);
+    free(recording->cpu_description);
+    free(recording);
+}
+
+static void classify(const struct recording *recording, struct sampler *sampler)
+{
+    VEC_FOR(pmu, &recording->pmus) {
+        if (pmu->type == sampler->attr.type && !sampler->pmu)
+            sampler->pmu = string_copy(pmu->name);
+    }
+    sampler_classify(sampler);
+}
+
+struct sampler *recording_add_sampler(struct recording *recording,
+                                      const struct perf_event_attr *attr, const char *name)
+{
+    struct sampler *sampler = NEW(struct sampler);
+    sampler->attr = *attr;
+    sampler->index = recording->samplers.count;
+    sampler->name = name ? string_copy(name) : NULL;
+    classify(recording, sampler);
+    vec_push(&recording->samplers, sampler);
+    return sampler;
+}
+
+void recording_add_id(struct recording *recording, struct sampler *sampler, uint64_t id)
+{
+    struct sampler_id *entry = table_insert(&recording->samplers_by_id, &id, NULL);
+    entry->sampler = sampler;
+}
+
+struct sampler *recording_sampler_with_id(const struct recording *recording, uint64_t id)
+{
+    const struct sampler_id *entry = table_find(&recording->samplers_by_id, &id);
+    return entry ? entry->sampler : NULL;
+}
+
+void recording_name_sampler(struct sampler *sampler, const char *name)
+{
+    if (!name[0])
+        return;
+    free(sampler->name);
+    sampler->name = string_copy(name);
+    sampler_classify(sampler);
+}
+
+void recording_add_pmu(struct recording *recording, uint32_t type, const char *name)
+{
+    VEC_FOR(pmu, &recording->pmus) {
+        if (pmu->type == type)
+            return;
+    }
+    vec_push(&recording->pmus, (struct recorded_pmu){.type = type, .name = string_copy(name)});
+    VEC_FOR(sampler, &recording->samplers)
+        classify(recording, *sampler);
+}
+
+const struct file_identity *recording_build_id(const struct recording *recording, const char *path)
+{
+    VEC_FOR(file, &recording->build_ids) {
+        if (strcmp(file->path, path) == 0)
+            return &file->identity;
+    }
+    return NULL;
+}

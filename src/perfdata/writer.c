@@ -1,0 +1,151 @@
+#include "perfdata/writer.h"
+
+#include "base/file.h"
+#include "perfdata/encode.h"
+#include "perfdata/features.h"
+
+#include <unistd.h>
+
+#define FLUSH_BYTES ((size_t)256 << 10)
+#define ATTR_ENTRY_BYTES (WRITTEN_ATTR_BYTES + 16)
+
+struct writer {
+    int fd;
+    char *name;
+    const struct recording *recording;
+    struct buffer pending;
+    uint64_t data_offset, data_size, file_size;
+    uint64_t features[FEATURE_WORDS];
+};
+
+static struct error *write_at(struct writer *writer, uint64_t offset, const struct buffer *bytes)
+{
+    if (lseek(writer->fd, (off_t)offset, SEEK_SET) < 0 ||
+        !file_write_all(writer->fd, bytes->bytes, bytes->size))
+        return error_errno("cannot write %s", writer->name);
+    writer->file_size = MAX(writer->file_size, offset + bytes->size);
+    return NULL;
+}
+
+/* The file is: header, one id for each sampler, attrs, preamble, data, features. */
+static void encode_header(const struct writer *writer, struct buffer *out)
+{
+    size_t samplers = writer->recording->samplers.count;
+    buffer_u64(out, FILE_MAGIC);
+    buffer_u64(out, FILE_HEADER_BYTES);
+    buffer_u64(out, ATTR_ENTRY_BYTES);
+    buffer_u64(out, FILE_HEADER_BYTES + 8 * samplers);
+    buffer_u64(out, ATTR_ENTRY_BYTES * samplers);
+    buffer_u64(out, writer->data_offset);
+    buffer_u64(out, writer->data_size);
+    buffer_repeat(out, 0, 16);
+    buffer_append(out, writer->features, sizeof writer->features);
+}
+
+static struct error *write_header(struct writer *writer)
+{
+    SCOPED(buffer) header = {0};
+    encode_header(writer, &header);
+    return write_at(writer, 0, &header);
+}
+
+static void encode_samplers(const struct recording *recording, struct buffer *out)
+{
+    VEC_FOR(sampler, &recording->samplers)
+        buffer_u64(out, sampler_written_id(*sampler));
+    VEC_FOR(sampler, &recording->samplers) {
+        attr_encode(&(*sampler)->attr, out);
+        buffer_u64(out, FILE_HEADER_BYTES + 8 * (*sampler)->index);
+        buffer_u64(out, 8);
+    }
+}
+
+static void add_to_preamble(const struct recording *recording, uint64_t feature, struct buffer *out)
+{
+    SCOPED(buffer) section = {0};
+    if (!feature_encode(recording, feature, &section))
+        return;
+    buffer_align(&section, 0);
+    buffer_u64(out, feature);
+    buffer_u64(out, section.size);
+    buffer_append(out, section.bytes, section.size);
+}
+
+struct error *writer_open(int fd, const char *name, const struct recording *recording,
+                          struct writer **out)
+{
+    OWNED(writer) *writer = NEW(struct writer);
+    *writer = (struct writer){.fd = fd, .name = string_copy(name), .recording = recording};
+    SCOPED(buffer) start = {0};
+    encode_samplers(recording, &start);
+    buffer_u64(&start, PREAMBLE_MAGIC);
+    add_to_preamble(recording, FEATURE_MEMPROF_VERSION, &start);
+    for (unsigned feature = 0; feature < FEATURE_BITS; feature++)
+        add_to_preamble(recording, feature, &start);
+    writer->data_offset = FILE_HEADER_BYTES + start.size;
+    TRY(write_header(writer));
+    TRY(write_at(writer, FILE_HEADER_BYTES, &start));
+    *out = TAKE(writer);
+    return NULL;
+}
+
+void writer_free(struct writer *writer)
+{
+    if (!writer)
+        return;
+    buffer_clear(&writer->pending);
+    free(writer->name);
+    free(writer);
+}
+
+struct error *writer_add(struct writer *writer, const struct event *event)
+{
+    record_encode(writer->recording, event, &writer->pending);
+    return writer->pending.size < FLUSH_BYTES ? NULL : writer_flush(writer);
+}
+
+struct error *writer_flush(struct writer *writer)
+{
+    if (!writer->pending.size)
+        return NULL;
+    record_encode_round_end(&writer->pending);
+    TRY(write_at(writer, writer->data_offset + writer->data_size, &writer->pending));
+    writer->data_size += writer->pending.size;
+    writer->pending.size = 0;
+    return write_header(writer);
+}
+
+struct error *writer_finish(struct writer *writer)
+{
+    /* perf takes a file with no data at all for an unfinished one. */
+    record_encode_round_end(&writer->pending);
+    TRY(writer_flush(writer));
+
+    SCOPED(buffer) sections = {0};
+    OWNED_VEC VEC(size_t) ends = {0};
+    uint64_t features[FEATURE_WORDS] = {0};
+    for (unsigned feature = 0; feature < FEATURE_BITS; feature++) {
+        size_t start = sections.size;
+        if (feature_encode(writer->recording, feature, &sections)) {
+            features[feature / 64] |= UINT64_C(1) << feature % 64;
+            vec_push(&ends, sections.size);
+        } else {
+            sections.size = start;
+        }
+    }
+    SCOPED(buffer) tail = {0};
+    uint64_t data_end = writer->data_offset + writer->data_size;
+    for (size_t i = 0, start = 0; i < ends.count; start = ends.items[i++]) {
+        buffer_u64(&tail, data_end + 16 * ends.count + start);
+        buffer_u64(&tail, ends.items[i] - start);
+    }
+    buffer_append(&tail, sections.bytes, sections.size);
+    TRY(write_at(writer, data_end, &tail));
+    memcpy(writer->features, features, sizeof features);
+    return write_header(writer);
+}
+
+uint64_t writer_size(const struct writer *writer)
+{
+    return writer->file_size;
+}

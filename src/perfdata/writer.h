@@ -1,0 +1,21 @@
+/* Writes a perf.data file that is readable, by memprof and by perf, after every flush. */
+#pragma once
+
+#include "perfdata/recording.h"
+#include "sample/event.h"
+
+struct writer;
+
+/** Writes the header to an empty, seekable file. Borrows the descriptor and the recording, whose
+ *  attrs come from attr_for_file(). `name` is for messages. */
+struct error *writer_open(int fd, const char *name, const struct recording *recording,
+                          struct writer **out) MUST_CHECK;
+void writer_free(struct writer *writer);
+DEFINE_OWNED(writer)
+
+/** Events must come in time order. */
+struct error *writer_add(struct writer *writer, const struct event *event) MUST_CHECK;
+struct error *writer_flush(struct writer *writer) MUST_CHECK;
+/** Flushes, and marks the file as finished. */
+struct error *writer_finish(struct writer *writer) MUST_CHECK;
+uint64_t writer_size(const struct writer *writer);

@@ -1,0 +1,198 @@
+#include "process/address_space.h"
+
+#include "base/text.h"
+#include "binary/locate.h"
+#include "process/images.h"
+
+#include <sys/mman.h>
+
+/* The kernel starts the heap at a random distance, of at most this, after the program. */
+#define MAX_HEAP_DISTANCE ((UINT64_C(1) << 30) + (UINT64_C(32) << 20))
+#define MAX_GUARD_BYTES (UINT64_C(1) << 20)
+
+void address_space_clear(struct address_space *space)
+{
+    vec_clear(&space->regions);
+    vec_clear(&space->images);
+    vec_clear(&space->stacks);
+    *space = (struct address_space){0};
+}
+
+void address_space_copy(struct address_space *to, const struct address_space *from)
+{
+    *to = *from;
+    vec_copy(&to->regions, &from->regions);
+    vec_copy(&to->images, &from->images);
+    vec_copy(&to->stacks, &from->stacks);
+}
+
+/* Of sorted, disjoint items that start with `start` and `end`, the one that holds the address. */
+#define ITEM_AT(v, address) item_at((v)->items, (v)->count, vec_item_size(v), address)
+static const void *item_at(const void *items, size_t count, size_t size, uint64_t address)
+{
+    count = array_count_up_to(items, count, size, address);
+    const uint64_t *bounds = count ? (const void *)((const char *)items + (count - 1) * size) : NULL;
+    return bounds && address < bounds[1] ? bounds : NULL;
+}
+
+const struct region *address_space_region(const struct address_space *space, uint64_t address)
+{
+    return ITEM_AT(&space->regions, address);
+}
+
+const struct image *address_space_image(const struct address_space *space, uint64_t address)
+{
+    return ITEM_AT(&space->images, address);
+}
+
+const struct thread_stack *address_space_stack(const struct address_space *space, uint64_t address)
+{
+    const struct thread_stack *stack = ITEM_AT(&space->stacks, address);
+    return stack && stack->is_confirmed ? stack : NULL;
+}
+
+static enum region_kind kind_of(const char *path)
+{
+    if (strcmp(path, "[heap]") == 0)
+        return REGION_HEAP;
+    if (text_starts_with(path, "[stack"))
+        return REGION_STACK;
+    if (!path[0] || text_starts_with(path, "//") || text_starts_with(path, "[anon") ||
+        text_starts_with(path, "/anon_hugepage") || text_starts_with(path, "/dev/zero"))
+        return REGION_ANONYMOUS;
+    return path[0] == '[' && strcmp(path, VDSO_NAME) != 0 ? REGION_SPECIAL : REGION_FILE;
+}
+
+/* The kernel reports the heap's first piece before it knows that it is the heap. */
+static bool is_start_of_heap(const struct address_space *space, const struct mapping_event *mapping)
+{
+    return !space->has_heap && space->program_end && mapping->protection & PROT_WRITE &&
+           mapping->flags & MAP_PRIVATE && mapping->start >= space->program_end &&
+           mapping->start - space->program_end < MAX_HEAP_DISTANCE &&
+           mapping->start < UINT64_C(0x700000000000) && mapping->start % (UINT64_C(1) << 24);
+}
+
+static struct region region_from(const struct address_space *space,
+                                 const struct mapping_event *mapping, struct names *names)
+{
+    OWNED_MEMORY char *path = mapping_plain_path(mapping->path);
+    struct region region = {.start = mapping->start,
+                            .end = mapping->start + mapping->size,
+                            .origin = mapping->start,
+                            .file_offset = mapping->file_offset,
+                            .protection = mapping->protection,
+                            .kind = kind_of(path),
+                            .path = names_intern(names, path)};
+    const char *name = path[0] == '[' ? path : path_base_name(path);
+    if (region.kind == REGION_ANONYMOUS && is_start_of_heap(space, mapping)) {
+        region.kind = REGION_HEAP;
+        name = "[heap]";
+    } else if (region.kind == REGION_ANONYMOUS && path[0] != '[') {
+        name = "[anon]";
+    } else if (region.kind == REGION_STACK) {
+        name = "[stack]";
+    }
+    region.name = names_intern(names, name);
+    return region;
+}
+
+static void insert_region(struct address_space *space, const struct region *region)
+{
+    size_t first = vec_count_up_to(&space->regions, region->start);
+    if (first && space->regions.items[first - 1].end > region->start)
+        first--;
+    size_t end = vec_count_up_to(&space->regions, region->end - 1);
+    struct region before = {0}, after = {0};
+    if (first < end) {
+        before = space->regions.items[first];
+        after = space->regions.items[end - 1];
+        before.end = region->start;
+        after.start = region->end;
+        vec_remove(&space->regions, first, end - first);
+    }
+    if (after.start < after.end)
+        vec_insert(&space->regions, first, after);
+    vec_insert(&space->regions, first, *region);
+    if (before.start < before.end)
+        vec_insert(&space->regions, first, before);
+}
+
+/* Thread libraries map a stack with no access, then open up all of it but the guard below. */
+static uint64_t guarded_stack_end(const struct address_space *space, const struct region *region)
+{
+    const struct region *reserved = address_space_region(space, region->start);
+    bool is_stack = region->kind == REGION_ANONYMOUS && region->protection & PROT_WRITE &&
+                    reserved && reserved->kind == REGION_ANONYMOUS && !reserved->protection &&
+                    reserved->start < region->start &&
+                    region->start - reserved->start <= MAX_GUARD_BYTES;
+    return is_stack ? MIN(region->end, reserved->end) : 0;
+}
+
+static void update_stacks(struct address_space *space, const struct region *region, uint32_t tid)
+{
+    for (size_t i = vec_count_up_to(&space->stacks, region->end - 1); i > 0; i--) {
+        const struct thread_stack *stack = &space->stacks.items[i - 1];
+        if (stack->end <= region->start)
+            break;
+        bool is_merged_with_neighbour = region->kind == REGION_ANONYMOUS &&
+                                        region->protection & PROT_WRITE &&
+                                        region->start == stack->start && region->end >= stack->end;
+        /* Runtimes put guard pages of their own at the far end of a stack. */
+        bool is_inner_guard = region->start >= stack->start && region->end <= stack->end &&
+                              region->end - stack->start <= MAX_GUARD_BYTES &&
+                              !region->protection && stack->end > region->end;
+        if (!is_merged_with_neighbour && !is_inner_guard)
+            vec_remove(&space->stacks, i - 1, 1);
+    }
+    uint64_t end = guarded_stack_end(space, region);
+    if (end && !ITEM_AT(&space->stacks, region->start)) {
+        size_t at = vec_count_up_to(&space->stacks, region->start);
+        vec_insert(&space->stacks, at, (struct thread_stack){region->start, end, false, tid});
+    }
+}
+
+void address_space_thread_started(struct address_space *space, uint32_t creator)
+{
+    VEC_FOR(stack, &space->stacks)
+        stack->is_confirmed |= stack->creator == creator;
+}
+
+struct binary *address_space_map(struct address_space *space, const struct event *event,
+                                 struct catalog *catalog, struct names *names)
+{
+    if (!event->mapping.size)
+        return NULL;
+    struct region region = region_from(space, &event->mapping, names);
+    space->has_heap |= region.kind == REGION_HEAP;
+    struct binary *binary = images_update(space, event, &region, catalog);
+    update_stacks(space, &region, event->tid);
+    insert_region(space, &region);
+    return binary;
+}
+
+const struct image *address_space_main_image(const struct address_space *space)
+{
+    VEC_FOR(image, &space->images) {
+        if (image->is_main)
+            return image;
+    }
+    return NULL;
+}
+
+const struct image *address_space_definer(const struct address_space *space, const char *name,
+                                          uint64_t *value)
+{
+    const struct image *program = address_space_main_image(space), *found = NULL;
+    if (!program || elf_exported_value(program->binary->file, name, value))
+        return program;
+    VEC_FOR(image, &space->images) {
+        uint64_t candidate = 0;
+        if (image->is_main || !elf_exported_value(image->binary->file, name, &candidate))
+            continue;
+        if (found)
+            return NULL;
+        found = image;
+        *value = candidate;
+    }
+    return found;
+}

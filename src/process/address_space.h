@@ -1,0 +1,67 @@
+/* The memory of one process at one moment.
+ *
+ * The kernel reports mappings but not unmappings, so a later mapping simply replaces what it
+ * covers. Pointers into an address space last until it next changes. */
+#pragma once
+
+#include "binary/catalog.h"
+
+enum region_kind {
+    REGION_ANONYMOUS,
+    REGION_FILE,
+    REGION_HEAP,
+    REGION_STACK,   /* the main thread's */
+    REGION_SPECIAL, /* the kernel's own, such as [vvar] */
+};
+
+struct region {
+    uint64_t start, end;
+    uint64_t origin; /* where the mapping started before others cut into it */
+    uint64_t file_offset; /* at the origin */
+    uint32_t protection;
+    enum region_kind kind;
+    const char *path, *name;       /* interned; `name` is what reports show */
+    struct catalog_entry *missing; /* the binary that this is part of, if it cannot be found */
+};
+
+/** A loaded binary, whole: most of its .bss is an anonymous mapping. */
+struct image {
+    uint64_t start, end;
+    uint64_t bias; /* run-time address minus link-time address */
+    struct binary *binary;
+    bool is_main;
+};
+
+struct thread_stack {
+    uint64_t start, end;
+    bool is_confirmed; /* a thread was started after it was mapped */
+    uint32_t creator;
+};
+
+struct address_space {
+    VEC(struct region) regions;
+    VEC(struct image) images;
+    VEC(struct thread_stack) stacks;
+    bool has_program, has_heap;
+    uint64_t program_end;
+};
+
+void address_space_clear(struct address_space *space);
+/** `to` must be empty. */
+void address_space_copy(struct address_space *to, const struct address_space *from);
+/** Applies a mapping event. Returns the binary that the mapping is part of, or NULL. */
+struct binary *address_space_map(struct address_space *space, const struct event *event,
+                                 struct catalog *catalog, struct names *names);
+/** Says that a thread has started another. */
+void address_space_thread_started(struct address_space *space, uint32_t creator);
+
+/* Each returns NULL if nothing is at the address. */
+const struct region *address_space_region(const struct address_space *space, uint64_t address);
+const struct image *address_space_image(const struct address_space *space, uint64_t address);
+const struct thread_stack *address_space_stack(const struct address_space *space, uint64_t address);
+
+const struct image *address_space_main_image(const struct address_space *space);
+/** The image whose definition of an exported name the loader would bind to, and the symbol's
+ *  value there; NULL if there is none or it depends on how libraries were opened. */
+const struct image *address_space_definer(const struct address_space *space, const char *name,
+                                          uint64_t *value);

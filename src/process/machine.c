@@ -1,0 +1,150 @@
+#include "process/machine.h"
+
+#include "base/table.h"
+
+struct thread_entry {
+    uint32_t key;
+    struct thread *thread;
+};
+
+struct process_entry {
+    uint32_t key;
+    struct process *process;
+};
+
+struct machine {
+    struct catalog *catalog;
+    struct names *names;
+    struct table threads, processes;
+    struct thread *last_used;
+};
+
+struct machine *machine_new(struct catalog *catalog, struct names *names)
+{
+    struct machine *machine = NEW(struct machine);
+    *machine = (struct machine){catalog, names, TABLE_OF(struct thread_entry),
+                                TABLE_OF(struct process_entry), NULL};
+    return machine;
+}
+
+void machine_free(struct machine *machine)
+{
+    if (!machine)
+        return;
+    TABLE_FOR(struct thread_entry, entry, &machine->threads) {
+        vec_clear(&entry->thread->tls_blocks);
+        free(entry->thread);
+    }
+    TABLE_FOR(struct process_entry, entry, &machine->processes) {
+        address_space_clear(&entry->process->space);
+        free(entry->process);
+    }
+    table_clear(&machine->threads);
+    table_clear(&machine->processes);
+    free(machine);
+}
+
+static void forget_thread_locals(struct thread *thread)
+{
+    thread->thread_pointer = 0;
+    thread->thread_pointer_probes = 0;
+    vec_clear(&thread->tls_blocks);
+}
+
+static void end_thread(struct thread *thread)
+{
+    if (thread->process && !thread->has_exited && --thread->process->thread_count == 0)
+        address_space_clear(&thread->process->space);
+    thread->has_exited = true;
+    forget_thread_locals(thread);
+}
+
+/* The thread may be new, or an ended one whose id is used again. */
+static void start_thread(struct machine *machine, struct thread *thread, uint32_t pid)
+{
+    struct process_entry *entry = table_insert(&machine->processes, &pid, NULL);
+    if (!entry->process)
+        entry->process = NEW(struct process);
+    entry->process->thread_count++;
+    end_thread(thread);
+    thread->pid = pid;
+    thread->process = entry->process;
+    thread->has_exited = false;
+}
+
+struct thread *machine_thread(struct machine *machine, uint32_t pid, uint32_t tid)
+{
+    struct thread *thread = machine->last_used;
+    if (!thread || thread->tid != tid) {
+        struct thread_entry *entry = table_insert(&machine->threads, &tid, NULL);
+        if (!entry->thread)
+            entry->thread = NEW(struct thread);
+        thread = machine->last_used = entry->thread;
+        thread->tid = tid;
+    }
+    if (!thread->process || thread->pid != pid) {
+        start_thread(machine, thread, pid);
+        thread->comm = pid == 0 ? names_intern(machine->names, "swapper") : NULL;
+    }
+    return thread;
+}
+
+static void apply_fork(struct machine *machine, const struct event *event)
+{
+    const struct task_event *task = &event->task;
+    if (task->is_preexisting || task->parent_tid == event->tid)
+        return;
+    struct thread *parent = machine_thread(machine, task->parent_pid, task->parent_tid);
+    struct thread *child = machine_thread(machine, event->pid, event->tid);
+    start_thread(machine, child, event->pid);
+    child->comm = parent->comm;
+    if (child->process == parent->process) {
+        address_space_thread_started(&parent->process->space, parent->tid);
+    } else if (event->pid == event->tid) {
+        address_space_clear(&child->process->space);
+        address_space_copy(&child->process->space, &parent->process->space);
+        child->thread_pointer = parent->thread_pointer;
+        vec_copy(&child->tls_blocks, &parent->tls_blocks);
+    }
+}
+
+static void apply_comm(struct machine *machine, const struct event *event)
+{
+    struct thread *thread = machine_thread(machine, event->pid, event->tid);
+    thread->comm = names_intern(machine->names, event->comm.name);
+    if (event->comm.is_exec) {
+        start_thread(machine, thread, event->pid);
+        address_space_clear(&thread->process->space);
+    }
+}
+
+static void apply_mapping(struct machine *machine, struct event *event)
+{
+    if (event->mapping.is_kernel)
+        return;
+    struct thread *thread = machine_thread(machine, event->pid, event->tid);
+    const struct binary *binary =
+        address_space_map(&thread->process->space, event, machine->catalog, machine->names);
+    if (binary)
+        event->mapping.identity = binary->identity;
+}
+
+void machine_apply(struct machine *machine, struct event *event)
+{
+    switch (event->kind) {
+    case EVENT_MAPPING:
+        apply_mapping(machine, event);
+        break;
+    case EVENT_COMM:
+        apply_comm(machine, event);
+        break;
+    case EVENT_FORK:
+        apply_fork(machine, event);
+        break;
+    case EVENT_EXIT:
+        end_thread(machine_thread(machine, event->pid, event->tid));
+        break;
+    default:
+        break;
+    }
+}

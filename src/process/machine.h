@@ -1,0 +1,40 @@
+/* The threads and processes of one recording, as they are at the moment of the latest event. */
+#pragma once
+
+#include "process/address_space.h"
+
+/** Where one image's thread-locals are in one thread. */
+struct tls_block {
+    const struct binary *binary;
+    uint64_t bias;
+    uint64_t address;
+};
+
+struct process {
+    struct address_space space;
+    size_t thread_count;
+};
+
+struct thread {
+    uint32_t pid, tid;
+    const char *comm;        /* interned; NULL if not known */
+    struct process *process; /* never NULL */
+    bool has_exited;
+    /* Learned from its samples. */
+    uint64_t thread_pointer; /* 0 if not known */
+    unsigned thread_pointer_probes;
+    VEC(struct tls_block) tls_blocks;
+};
+
+struct machine;
+
+/** Borrows the catalog and the names. */
+struct machine *machine_new(struct catalog *catalog, struct names *names);
+void machine_free(struct machine *machine);
+DEFINE_OWNED(machine)
+
+/** Follows a mapping, comm, fork or exit. A mapping of a binary gets that binary's identity. */
+void machine_apply(struct machine *machine, struct event *event);
+/** Valid as long as the machine. A thread that no event announced has empty memory. */
+struct thread *machine_thread(struct machine *machine, uint32_t pid, uint32_t tid)
+    __attribute__((returns_nonnull));

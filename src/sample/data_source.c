@@ -1,0 +1,112 @@
+#include "sample/data_source.h"
+
+#define NOTHING_KNOWN UINT64_C(0x1e05080021)
+#define OP_MASK UINT64_C(0x1f)
+/* In most parts bit 0 means "not available"; in levels, hit and miss follow it. */
+#define NOT_AVAILABLE 1U
+#define HIT 2U
+#define MISS 4U
+#define LEVEL_NUMBER_NOT_AVAILABLE 15
+
+static unsigned bits(uint64_t word, unsigned first, unsigned count)
+{
+    return (unsigned)(word >> first) & ((1U << count) - 1);
+}
+
+enum access_op data_source_op(uint64_t data_source)
+{
+    return (enum access_op)bits(data_source, 1, 2);
+}
+
+uint64_t data_source_with_op(uint64_t data_source, enum access_op op)
+{
+    uint64_t rest = (data_source ? data_source : NOTHING_KNOWN) & ~OP_MASK;
+    return rest | (op == OP_UNKNOWN ? NOT_AVAILABLE : (uint64_t)op << 1);
+}
+
+/* Names the set flags; returns whether there was one. */
+static bool join_flags(struct buffer *out, unsigned flags, const char *const *names,
+                       const char *separator)
+{
+    bool any = false;
+    for (unsigned i = 0; names[i]; i++) {
+        if (!(flags >> i & 1))
+            continue;
+        buffer_printf(out, "%s%s", any ? separator : "", names[i]);
+        any = true;
+    }
+    return any;
+}
+
+static void append_outcome(struct buffer *out, unsigned flags)
+{
+    buffer_puts(out, flags & HIT ? " hit" : flags & MISS ? " miss" : "");
+}
+
+static void describe_numbered_level(uint64_t word, unsigned number, struct buffer *out)
+{
+    static const char *const levels[16] = {
+        NULL, "L1",       "L2",  "L3",  "L4",        "L2 MHB",  "Memory-side Cache",
+        NULL, "Uncached", "CXL", "I/O", "Any cache", "LFB/MAB", "RAM",
+        "PMEM"};
+    static const char *const hops[8] = {NULL, "core, same node", "node, same socket",
+                                        "socket, same board", "board"};
+    if (bits(word, 37, 1))
+        buffer_puts(out, "Remote ");
+    if (hops[bits(word, 43, 3)])
+        buffer_printf(out, "%s ", hops[bits(word, 43, 3)]);
+    if (levels[number])
+        buffer_puts(out, levels[number]);
+    else
+        buffer_printf(out, "Unknown level %u", number);
+}
+
+static void describe_level(uint64_t word, struct buffer *out)
+{
+    static const char *const old_levels[] = {"L1",
+                                             "LFB/MAB",
+                                             "L2",
+                                             "L3",
+                                             "Local RAM",
+                                             "Remote RAM (1 hop)",
+                                             "Remote RAM (2 hops)",
+                                             "Remote Cache (1 hop)",
+                                             "Remote Cache (2 hops)",
+                                             "I/O",
+                                             "Uncached",
+                                             NULL};
+    unsigned flags = bits(word, 5, 14), number = bits(word, 33, 4);
+    if (number && number != LEVEL_NUMBER_NOT_AVAILABLE)
+        describe_numbered_level(word, number, out);
+    else if (!join_flags(out, flags >> 3, old_levels, " or "))
+        return;
+    append_outcome(out, flags);
+}
+
+void data_source_describe(uint64_t word, enum data_source_part part, struct buffer *out)
+{
+    static const char *const snoops[] = {"None", "Hit", "Miss", "HitM", "Fwd", "Peer", NULL};
+    static const char *const tlbs[] = {"L1", "L2", "Walker", "Fault", NULL};
+    static const char *const blocks[] = {"Data", "Addr", NULL};
+    switch (part) {
+    case PART_LEVEL:
+        describe_level(word, out);
+        break;
+    case PART_SNOOP:
+        join_flags(out, bits(word, 20, 4) | bits(word, 38, 2) << 4, snoops, " or ");
+        break;
+    case PART_TLB:
+        if (join_flags(out, bits(word, 29, 4), tlbs, " or "))
+            append_outcome(out, bits(word, 26, 3));
+        break;
+    case PART_LOCKED:
+        if (word && !(bits(word, 24, 2) & NOT_AVAILABLE))
+            buffer_puts(out, bits(word, 25, 1) ? "Yes" : "No");
+        break;
+    case PART_BLOCKED:
+        join_flags(out, bits(word, 41, 2), blocks, " ");
+        break;
+    case PART_COUNT:
+        break;
+    }
+}

@@ -1,0 +1,20 @@
+/* The kernel's perf_mem_data_src word: what the hardware knows about one access. */
+#pragma once
+
+#include "base/buffer.h"
+#include "sample/sample.h"
+
+enum data_source_part {
+    PART_LEVEL,
+    PART_SNOOP,
+    PART_TLB,
+    PART_LOCKED,
+    PART_BLOCKED,
+    PART_COUNT,
+};
+
+enum access_op data_source_op(uint64_t data_source);
+/** The word with its operation replaced. A zero word becomes "nothing else known". */
+uint64_t data_source_with_op(uint64_t data_source, enum access_op op);
+/** Appends the part in the words that perf uses; nothing where it is not available. */
+void data_source_describe(uint64_t data_source, enum data_source_part part, struct buffer *out);

@@ -1,0 +1,33 @@
+/* How a recording says which file was mapped, so that no other file is ever taken for it. */
+#pragma once
+
+#include "base/cursor.h"
+
+#define MAX_IDENTITY_BYTES 20
+
+enum identity_kind {
+    IDENTITY_NONE,
+    IDENTITY_BUILD_ID,     /* its first MAX_IDENTITY_BYTES */
+    IDENTITY_CONTENT_HASH, /* XXH3-128 of a file that has no build id */
+};
+
+/** Has no padding, and unused bytes are zero, so it can be a table's key. */
+struct file_identity {
+    uint16_t kind, size;
+    uint8_t bytes[MAX_IDENTITY_BYTES];
+};
+
+/** What the kernel knows a file by. All zero if not known. */
+struct file_inode {
+    uint32_t major, minor;
+    uint64_t number, generation;
+};
+
+struct file_identity identity_from(enum identity_kind kind, struct span bytes);
+/** Old versions of perf pad a short build id with zeros, so sizes may differ. */
+bool identity_equal(const struct file_identity *a, const struct file_identity *b);
+
+struct identity_text {
+    char hex[2 * MAX_IDENTITY_BYTES + 1];
+};
+struct identity_text identity_to_text(const struct file_identity *identity);

@@ -1,0 +1,110 @@
+/* The sample: the one type that flows from the kernel or a file through to the report. */
+#pragma once
+
+#include "base/cursor.h"
+
+#define MAX_REGISTERS 33
+#define NO_CPU UINT32_MAX
+#define NO_TASK UINT32_MAX
+
+/** When the registers were read, relative to the instruction that made the access. */
+enum register_state {
+    REGISTERS_UNRELATED, /* some time later: they say nothing about the access */
+    REGISTERS_BEFORE,
+    REGISTERS_AFTER,
+};
+
+/** Registers in perf's numbering for the architecture. */
+struct registers {
+    uint64_t valid; /* a bit for each value that is known */
+    enum register_state state;
+    bool is_32_bit;
+    uint64_t values[MAX_REGISTERS];
+};
+
+/* The numbers of these three enums are part of the recording format. */
+
+enum access_status {
+    ACCESS_UNEXAMINED = 0, /* the sample does not say, and nothing has looked */
+    ACCESS_NONE = 1,
+    ACCESS_MADE = 2, /* `known` says what is known about where */
+    ACCESS_CODE_UNAVAILABLE = 3,
+    ACCESS_BINARY_MISSING = 4,
+};
+
+enum access_op {
+    OP_UNKNOWN = 0,
+    OP_LOAD = 1,
+    OP_STORE = 2,
+    OP_MODIFY = OP_LOAD | OP_STORE,
+};
+
+enum address_method {
+    ADDRESS_UNKNOWN = 0,
+    ADDRESS_EXACT = 1,    /* from the hardware or the kernel */
+    ADDRESS_COMPUTED = 2, /* follows from the registers and the code */
+    ADDRESS_INFERRED = 3, /* the likeliest of several, or the next one in a pointer chase */
+};
+
+/** A place known up to an index that was lost: start + displacement + n * stride. */
+struct indexed_place {
+    uint64_t start; /* what the code took as the object's address */
+    int64_t displacement;
+    uint64_t stride;
+};
+
+/** A place in thread-local storage. */
+struct tls_place {
+    uint64_t module; /* an address in the image that owns the block; 0 if that is not known */
+    uint64_t offset; /* into the block */
+    bool is_exact;   /* if not, an index was lost and `offset` is where indexing starts */
+};
+
+/** The memory access that a sample is charged to. */
+struct access {
+    enum access_status status;
+    enum access_op op;
+    enum address_method method; /* ADDRESS_UNKNOWN where `address` is not valid */
+    uint16_t width;             /* bytes; 0 if not known */
+    bool has_base, is_tls;
+    bool is_in_frame; /* addressed from the stack or frame pointer */
+    uint64_t address;
+    struct indexed_place base;
+    struct tls_place tls;
+};
+
+enum cpu_mode {
+    MODE_UNKNOWN,
+    MODE_USER,
+    MODE_KERNEL,
+    MODE_GUEST, /* addresses of a virtual machine or hypervisor, which no mapping describes */
+};
+
+/** Spans are borrowed from the record that the sample was decoded from. */
+struct sample {
+    const struct sampler *sampler;
+    uint64_t time;
+    uint32_t pid, tid, cpu;
+    enum cpu_mode mode;
+    uint64_t ip; /* once complete, the accessing instruction; `registers` has its own pc */
+    uint64_t period;
+    uint64_t weight; /* as in perf: the low 32 bits are the latency */
+    uint64_t data_source;
+    uint64_t physical_address; /* 0 if not known */
+    bool is_complete;          /* recovery has run, or has nothing to add */
+    struct access access;
+    struct span callchain; /* the kernel's, as 64-bit words */
+    struct span stack;     /* user memory from the stack pointer up */
+    struct registers registers; /* last: decoding does not clear its values */
+};
+
+static inline bool registers_have(const struct registers *registers, unsigned number)
+{
+    return number < MAX_REGISTERS && registers->valid >> number & 1;
+}
+
+static inline void registers_set(struct registers *registers, unsigned number, uint64_t value)
+{
+    registers->valid |= UINT64_C(1) << number;
+    registers->values[number] = value;
+}
