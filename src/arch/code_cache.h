@@ -1,0 +1,22 @@
+/* Functions, each decoded once, when an address in it is first asked about. */
+#pragma once
+
+#include "arch/dataflow.h"
+
+struct function_code {
+    struct range bounds;
+    struct flow_graph graph;
+    struct dataflow flow; /* private: use function_code_dataflow() */
+};
+
+struct code_cache;
+
+struct code_cache *code_cache_new(void);
+void code_cache_free(struct code_cache *cache);
+DEFINE_OWNED(code_cache)
+
+/** The function around a link-time address, valid as long as the cache. NULL if its start is not
+ *  known or its architecture cannot be decoded. */
+struct function_code *code_cache_function(struct code_cache *cache, struct binary *binary,
+                                          uint64_t address);
+const struct dataflow *function_code_dataflow(struct function_code *function);

@@ -1,0 +1,206 @@
+#include "complete/recover.h"
+
+#include "complete/thread_local.h"
+
+static bool read_relocated(const struct address_space *space, const struct image *image,
+                           const struct relocation *relocation, uint64_t *value)
+{
+    *value = 0;
+    if (relocation->kind != RELOCATION_ADDRESS)
+        return false;
+    if (relocation->symbol)
+        image = address_space_definer(space, relocation->symbol, value);
+    if (image)
+        *value += image->bias + relocation->addend;
+    return image != NULL;
+}
+
+static bool read_constant(const void *context, uint64_t address, unsigned width, uint64_t *value)
+{
+    const struct address_space *space = context;
+    const struct image *image = address_space_image(space, address);
+    if (!image)
+        return false;
+    address -= image->bias;
+    const struct segment *segment = binary_segment_at(image->binary, address);
+    if (!binary_is_read_only(image->binary, address))
+        return false;
+    /* Start-up code writes to these pages before it protects them, so only a relocation tells. */
+    if (segment->flags & PF_W) {
+        const struct relocation *relocation =
+            relocations_at(binary_relocations(image->binary), address);
+        return relocation && width == 8 && read_relocated(space, image, relocation, value);
+    }
+    struct span bytes = binary_bytes_at(image->binary, address);
+    if (bytes.size < width)
+        return false;
+    *value = 0;
+    memcpy(value, bytes.bytes, width);
+    return true;
+}
+
+static struct evidence evidence_of(const struct arch *arch, const struct image *code,
+                                   const struct thread *thread, const struct sample *sample)
+{
+    bool has_stack = registers_have(&sample->registers, arch->sp);
+    return (struct evidence){.registers = &sample->registers,
+                             .stack = has_stack ? sample->stack : (struct span){0},
+                             .stack_pointer = has_stack ? sample->registers.values[arch->sp] : 0,
+                             .bias = code->bias,
+                             .thread_pointer = thread->thread_pointer,
+                             .read_constant = read_constant,
+                             .context = &thread->process->space};
+}
+
+static void describe(const struct planned_access *planned, struct access *access)
+{
+    access->status = ACCESS_MADE;
+    access->op = planned->operand->op;
+    access->width = planned->operand->width;
+    access->is_in_frame = planned->is_in_frame;
+}
+
+static void solve_access(const struct planned_access *planned, const struct evidence *evidence,
+                         const struct image *code, struct thread *thread, struct access *access)
+{
+    const struct slice *slice = &planned->slice;
+    const struct address_space *space = &thread->process->space;
+    struct solution solution;
+    if (slice_solve(slice, evidence, &solution))
+        access->method = ADDRESS_COMPUTED;
+    else if (slice_solve_chase(slice, evidence, &solution))
+        access->method = ADDRESS_INFERRED;
+    bool has_address = access->method != ADDRESS_UNKNOWN;
+    access->address = has_address ? solution.values[slice->address] : 0;
+
+    struct terms terms;
+    bool may_be_thread_local = slice_may_be_thread_local(slice);
+    if ((has_address && !may_be_thread_local) || !terms_collect(&terms, slice, &solution))
+        return;
+    access->has_base = !has_address && terms_find_base(&terms, space, &access->base);
+    if (may_be_thread_local)
+        thread_local_from_terms(&terms, code, thread, access);
+}
+
+static bool is_possible(const struct site *site, const struct arrival *arrival,
+                        const struct registers *registers)
+{
+    return !arrival->last || arrival->last->flow != FLOW_BRANCH ||
+           site->arch->branch_fits(arrival->before, arrival->last, arrival->is_taken, registers);
+}
+
+/* A loop's own branch runs more often than the way into it, and an access takes longer than an
+ * instruction that makes none. */
+static int likelihood(const struct arrival *arrival)
+{
+    bool closes_loop = arrival->is_loop && arrival->last->flow == FLOW_BRANCH;
+    return 4 * closes_loop + 2 * (arrival->access_count > 0) + !arrival->is_taken;
+}
+
+static const struct arrival *choose_arrival(const struct site *site,
+                                            const struct registers *registers, bool *is_certain)
+{
+    const struct arrival *best = NULL;
+    *is_certain = !site->next->is_repeated;
+    VEC_FOR(arrival, &site->arrivals) {
+        if (!is_possible(site, arrival, registers))
+            continue;
+        *is_certain &= !best;
+        if (!best || likelihood(arrival) > likelihood(best))
+            best = arrival;
+    }
+    return best;
+}
+
+static const struct image *code_of(const struct thread *thread, uint64_t pc, struct access *access)
+{
+    const struct address_space *space = &thread->process->space;
+    const struct region *region = address_space_region(space, pc);
+    if (access->status == ACCESS_UNEXAMINED)
+        access->status = region && region->missing ? ACCESS_BINARY_MISSING : ACCESS_CODE_UNAVAILABLE;
+    return address_space_image(space, pc);
+}
+
+/* A copy waits for both its ends, so its samples go to each in turn. Otherwise the second access
+ * is only the stack's side of a push or pop. */
+static unsigned choose_access(const struct arrival *arrival, const struct sample *sample)
+{
+    if (arrival->access_count < 2 || !arrival->charged->is_repeated)
+        return 0;
+    return (unsigned)__builtin_parityll(sample->time);
+}
+
+void recover_interrupted(struct site_cache *sites, struct thread *thread, struct sample *sample)
+{
+    struct access *access = &sample->access;
+    sample->registers.state = REGISTERS_AFTER;
+    const struct image *code = code_of(thread, sample->ip, access);
+    const struct site *site =
+        code ? site_after_interrupt(sites, code->binary, sample->ip - code->bias) : NULL;
+    if (!site || !site->next)
+        return;
+    access->status = ACCESS_NONE;
+    bool is_certain = false;
+    const struct arrival *arrival = choose_arrival(site, &sample->registers, &is_certain);
+    if (!arrival || !arrival->charged)
+        return;
+    if (is_certain || arrival->access_count)
+        sample->ip = arrival->charged->address + code->bias;
+    if (!arrival->access_count)
+        return;
+
+    const struct planned_access *planned = &arrival->accesses[choose_access(arrival, sample)];
+    struct evidence evidence = evidence_of(site->arch, code, thread, sample);
+    describe(planned, access);
+    solve_access(planned, &evidence, code, thread, access);
+    if (!is_certain && access->method == ADDRESS_COMPUTED)
+        access->method = ADDRESS_INFERRED;
+}
+
+/* Of an instruction's accesses, the one that the sampled address falls in; or NULL. */
+static const struct planned_access *match_access(const struct site *site, const struct image *code,
+                                                 struct thread *thread, struct sample *sample)
+{
+    const struct arrival *arrival = &site->arrivals.items[0];
+    struct evidence evidence = evidence_of(site->arch, code, thread, sample);
+    const struct registers none = {0};
+    if (sample->registers.state == REGISTERS_UNRELATED)
+        evidence.registers = &none;
+    const struct planned_access *unsolved = NULL;
+    unsigned unsolved_count = 0;
+    for (unsigned i = 0; i < arrival->access_count; i++) {
+        const struct planned_access *planned = &arrival->accesses[i];
+        struct access solved = {0};
+        if (sample->access.op && !(sample->access.op & planned->operand->op))
+            continue;
+        solve_access(planned, &evidence, code, thread, &solved);
+        if (solved.method != ADDRESS_COMPUTED) {
+            unsolved = planned;
+            unsolved_count++;
+        } else if (arrival->charged->is_repeated
+                       ? sample->access.address - solved.address + PAGE_BYTES > 2 * PAGE_BYTES
+                       : sample->access.address - solved.address >= planned->operand->width) {
+            continue;
+        }
+        sample->access.is_tls = solved.is_tls && solved.tls.is_exact;
+        sample->access.tls = solved.tls;
+        if (solved.method == ADDRESS_COMPUTED)
+            return planned;
+    }
+    return unsolved_count == 1 ? unsolved : NULL;
+}
+
+void recover_details(struct site_cache *sites, struct thread *thread, struct sample *sample)
+{
+    struct access *access = &sample->access;
+    const struct image *code = code_of(thread, sample->ip, access);
+    const struct site *site = code ? site_of_access(sites, code->binary, sample->ip - code->bias,
+                                                    sample->registers.state)
+                                   : NULL;
+    /* A fault may come from fetching the instruction itself. */
+    if (!site || !site->next || access->address - sample->ip < site->next->length)
+        return;
+    const struct planned_access *planned = match_access(site, code, thread, sample);
+    if (planned)
+        describe(planned, access);
+}

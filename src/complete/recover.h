@@ -1,0 +1,12 @@
+/* Finds the access that a sample stands for, and its address, from the code and the registers. */
+#pragma once
+
+#include "complete/site.h"
+#include "process/machine.h"
+
+/** For a sample taken between instructions. Fills in its access, and moves its ip to the
+ *  instruction that made it. */
+void recover_interrupted(struct site_cache *sites, struct thread *thread, struct sample *sample);
+
+/** For a sample that has its instruction and address already. Adds what the code says about it. */
+void recover_details(struct site_cache *sites, struct thread *thread, struct sample *sample);

@@ -1,0 +1,133 @@
+#include "complete/site.h"
+
+#include "base/table.h"
+
+enum viewpoint {
+    VIEW_INTERRUPT,
+    VIEW_BEFORE_ACCESS,
+    VIEW_AFTER_ACCESS,
+};
+
+struct cached_site {
+    struct site_key {
+        const struct binary *binary;
+        uint64_t address, viewpoint;
+    } key;
+    struct site site;
+};
+
+struct site_cache {
+    struct code_cache *code;
+    struct table sites;
+};
+
+struct site_cache *site_cache_new(void)
+{
+    struct site_cache *cache = NEW(struct site_cache);
+    *cache = (struct site_cache){code_cache_new(), TABLE_OF(struct cached_site)};
+    return cache;
+}
+
+void site_cache_free(struct site_cache *cache)
+{
+    if (!cache)
+        return;
+    TABLE_FOR(struct cached_site, entry, &cache->sites) {
+        VEC_FOR(arrival, &entry->site.arrivals) {
+            for (unsigned i = 0; i < arrival->access_count; i++)
+                slice_clear(&arrival->accesses[i].slice);
+        }
+        vec_clear(&entry->site.arrivals);
+    }
+    table_clear(&cache->sites);
+    code_cache_free(cache->code);
+    free(cache);
+}
+
+/* Charges the arrival to an instruction, as seen from before or after instruction `at`. */
+static void charge(struct arrival *arrival, struct function_code *function, uint32_t index,
+                   uint32_t at, bool is_after)
+{
+    const struct arch *arch = function->graph.arch;
+    arrival->charged = &function->graph.instructions.items[index];
+    arrival->access_count = arrival->charged->access_count;
+    for (unsigned i = 0; i < arrival->access_count; i++) {
+        const struct dataflow *flow = function_code_dataflow(function);
+        struct planned_access *access = &arrival->accesses[i];
+        access->operand = &arrival->charged->accesses[i];
+        access->is_in_frame =
+            access->operand->at.base == arch->sp ||
+            frame_offset_of(arch, flow->frame.before[index], &access->operand->at) != NO_OFFSET;
+        slice_build(&access->slice, flow, index, i, at, is_after);
+    }
+}
+
+static struct arrival arrival_after(struct function_code *function, uint32_t index, bool is_taken)
+{
+    const struct flow_graph *graph = &function->graph;
+    const struct instruction *last = &graph->instructions.items[index];
+    bool starts_block = graph->blocks.items[graph->block_of[index]].first == index;
+    struct arrival arrival = {
+        .last = last, .before = starts_block ? NULL : last - 1, .is_taken = is_taken};
+    if (last->flow == FLOW_NEXT)
+        charge(&arrival, function, index, index, true);
+    else if (last->flow == FLOW_BRANCH && arrival.before && arrival.before->can_fuse)
+        charge(&arrival, function, index - 1, index, true);
+    return arrival;
+}
+
+static void add_arrivals(struct site *site, struct function_code *function, uint32_t index)
+{
+    const struct flow_graph *graph = &function->graph;
+    const struct block *block = &graph->blocks.items[graph->block_of[index]];
+    if (block->first != index) {
+        vec_push(&site->arrivals, arrival_after(function, index - 1, false));
+        return;
+    }
+    if (block->is_entry)
+        vec_push(&site->arrivals, (struct arrival){0});
+    for (uint32_t i = 0; i < block->edge_count; i++) {
+        const struct edge *edge = &block_edges(graph, block)[i];
+        const struct block *from = &graph->blocks.items[edge->from];
+        struct arrival arrival = {0};
+        if (from->first < from->end)
+            arrival = arrival_after(function, from->end - 1, edge->is_taken);
+        arrival.is_loop = from->end > index;
+        vec_push(&site->arrivals, arrival);
+    }
+}
+
+static const struct site *find_site(struct site_cache *cache, struct binary *binary,
+                                    uint64_t address, enum viewpoint viewpoint)
+{
+    bool is_new = false;
+    struct site_key key = {binary, address, viewpoint};
+    struct site *site = &((struct cached_site *)table_insert(&cache->sites, &key, &is_new))->site;
+    struct function_code *function =
+        is_new ? code_cache_function(cache->code, binary, address) : NULL;
+    uint32_t index = function ? flow_graph_find(&function->graph, address) : NOT_FOUND;
+    if (index == NOT_FOUND)
+        return site;
+    site->arch = function->graph.arch;
+    site->next = &function->graph.instructions.items[index];
+    if (viewpoint == VIEW_INTERRUPT && !site->next->is_repeated) {
+        add_arrivals(site, function, index);
+    } else {
+        struct arrival arrival = {.last = site->next};
+        charge(&arrival, function, index, index, viewpoint == VIEW_AFTER_ACCESS);
+        vec_push(&site->arrivals, arrival);
+    }
+    return site;
+}
+
+const struct site *site_after_interrupt(struct site_cache *cache, struct binary *binary, uint64_t pc)
+{
+    return find_site(cache, binary, pc, VIEW_INTERRUPT);
+}
+
+const struct site *site_of_access(struct site_cache *cache, struct binary *binary, uint64_t ip,
+                                  enum register_state state)
+{
+    return find_site(cache, binary, ip,
+                     state == REGISTERS_AFTER ? VIEW_AFTER_ACCESS : VIEW_BEFORE_ACCESS);
+}
