@@ -8,10 +8,10 @@ struct arch {
     uint16_t elf_machine;
     /* Registers, in perf's numbering. */
     uint8_t pc, sp, fp, first_argument, result;
-    uint8_t register_count;      /* one more than the highest number */
-    uint32_t general_registers;  /* those that can hold an address */
+    uint8_t register_count;     /* one more than the highest number */
+    uint32_t general_registers; /* those that can hold an address */
     uint32_t lost_across_calls;
-    uint64_t sampled_registers;  /* what the recorder asks the kernel for */
+    uint64_t sampled_registers; /* what the recorder asks the kernel for */
     unsigned red_zone_bytes;
 
     /** Decodes the first instruction. Bytes that are none give a one-byte FLOW_STOP. */

@@ -31,8 +31,8 @@ static uint32_t constant(struct builder *builder, int64_t number)
 
 static uint32_t operate(struct builder *builder, enum operation operation, uint32_t a, uint32_t b)
 {
-    return add_value(builder,
-                     (struct value){.kind = VALUE_OPERATION, .operation = operation, .a = a, .b = b});
+    return add_value(
+        builder, (struct value){.kind = VALUE_OPERATION, .operation = operation, .a = a, .b = b});
 }
 
 static uint32_t extended(struct builder *builder, uint32_t a, uint8_t width, bool is_signed)
@@ -42,7 +42,8 @@ static uint32_t extended(struct builder *builder, uint32_t a, uint8_t width, boo
     if (width >= 8 || (is_narrow && value->width + is_signed <= width))
         return a;
     if (value->kind == VALUE_CONSTANT)
-        return constant(builder, (int64_t)extend_bytes((uint64_t)value->constant, width, is_signed));
+        return constant(builder,
+                        (int64_t)extend_bytes((uint64_t)value->constant, width, is_signed));
     return add_value(builder,
                      (struct value){.kind = is_signed ? VALUE_SIGN_EXTENDED : VALUE_ZERO_EXTENDED,
                                     .a = a,
@@ -165,8 +166,8 @@ static void add_call(struct builder *builder)
     clobber(builder, arch->lost_across_calls & ~REGISTER_BIT(arch->result));
     assign(builder, builder->flow->memory_place, unknown(builder));
     assign(builder, arch->result,
-           add_value(builder,
-                     (struct value){.kind = VALUE_CALL, .a = builder->state[arch->first_argument]}));
+           add_value(builder, (struct value){.kind = VALUE_CALL,
+                                             .a = builder->state[arch->first_argument]}));
 }
 
 static void add_data_effects(struct builder *builder, const struct instruction *instruction)

@@ -47,7 +47,8 @@ static void remove_trivial_merges(const struct settling *settling)
     for (bool has_changed = true; has_changed;) {
         has_changed = false;
         for (uint32_t i = 0; i < settling->flow->values.count; i++) {
-            if (settling->flow->values.items[i].kind != VALUE_MERGE || settling->replacement[i] != i)
+            if (settling->flow->values.items[i].kind != VALUE_MERGE ||
+                settling->replacement[i] != i)
                 continue;
             settling->replacement[i] = only_operand(settling, i);
             has_changed |= settling->replacement[i] != i;

@@ -65,8 +65,8 @@ static void mark_tables(const struct flow_graph *graph, struct binary *binary, u
         const struct address_form *form = &instruction->accesses[0].at;
         uint64_t address = (uint64_t)form->displacement;
         bool is_taken_address = form->is_in_image && !instruction->access_count;
-        bool is_indexed = binary->file->header.e_type == ET_EXEC && form->scale == 8 &&
-                          form->base == NO_REGISTER;
+        bool is_indexed =
+            binary->file->header.e_type == ET_EXEC && form->scale == 8 && form->base == NO_REGISTER;
         if ((is_taken_address || is_indexed) && !mark_table_target(graph, address, marks)) {
             mark_table(graph, binary, address, 4, marks);
             mark_table(graph, binary, address, 8, marks);

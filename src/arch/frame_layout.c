@@ -125,7 +125,8 @@ static int32_t escaping_offset(const struct arch *arch, const struct instruction
     const struct address_form *form = &instruction->accesses[0].at;
     uint8_t target = instruction->effect_count ? instruction->effects[0].target : NO_REGISTER;
     bool keeps_frame = target == arch->sp || (target == arch->fp && after.fp != NO_OFFSET);
-    bool takes_address = instruction->effect_count && instruction->effects[0].a.kind == OPERAND_ADDRESS;
+    bool takes_address =
+        instruction->effect_count && instruction->effects[0].a.kind == OPERAND_ADDRESS;
     if (keeps_frame)
         return INT32_MAX;
     if (takes_address || (instruction->access_count && form->index != NO_REGISTER))
@@ -169,9 +170,9 @@ static void find_slots(struct frame_layout *layout, const struct flow_graph *gra
 
 void frame_layout_build(struct frame_layout *layout, const struct flow_graph *graph)
 {
-    *layout = (struct frame_layout){
-        .before = allocate(graph->instructions.count, sizeof *layout->before),
-        .after = allocate(graph->instructions.count, sizeof *layout->after)};
+    *layout =
+        (struct frame_layout){.before = allocate(graph->instructions.count, sizeof *layout->before),
+                              .after = allocate(graph->instructions.count, sizeof *layout->after)};
     if (!graph->instructions.count)
         return;
     find_positions(layout, graph);

@@ -28,6 +28,7 @@ struct frame_layout {
 void frame_layout_build(struct frame_layout *layout, const struct flow_graph *graph);
 void frame_layout_clear(struct frame_layout *layout);
 
-/** The offset that the form's base and displacement give, or NO_OFFSET if it is not in the frame. */
+/** The offset that the form's base and displacement give, or NO_OFFSET if it is not in the frame.
+ */
 int32_t frame_offset_of(const struct arch *arch, struct frame_position position,
                         const struct address_form *form);

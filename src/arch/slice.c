@@ -62,7 +62,8 @@ static void add_relatives(struct cutter *cutter)
     const size_t limit = MAX_SLICE_NODES - 2 * RELATIVE_DEPTH - 2;
     for (uint32_t place = 0; place < cutter->flow->place_count; place++) {
         uint32_t value = cutter->state[place];
-        if (value && cutter->slice->nodes.count < limit && is_related(cutter, value, RELATIVE_DEPTH))
+        if (value && cutter->slice->nodes.count < limit &&
+            is_related(cutter, value, RELATIVE_DEPTH))
             add_tree(cutter, value, RELATIVE_DEPTH, limit);
     }
 }

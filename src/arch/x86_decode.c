@@ -350,7 +350,7 @@ void x86_disassemble(struct span code, uint64_t address, struct buffer *out)
         ZydisFormatterSetProperty(&formatter, off[i], 0);
     bool is_valid = decode(code, &decoded) &&
                     ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
-                        &formatter, &decoded.is, decoded.operands,
-                        decoded.is.operand_count_visible, text, sizeof text, address, NULL));
+                        &formatter, &decoded.is, decoded.operands, decoded.is.operand_count_visible,
+                        text, sizeof text, address, NULL));
     buffer_puts(out, is_valid ? text : "(bad)");
 }

@@ -62,8 +62,8 @@ static void search_under(struct search *search, const char *root, const char *pa
     struct file_identity id = identity_from(IDENTITY_BUILD_ID, elf_file_build_id(search->binary));
     struct identity_text text = identity_to_text(&id);
     if (id.size)
-        consider_path(search,
-                      string_format("%s/.build-id/%.2s/%s.debug", debug_root, text.hex, text.hex + 2));
+        consider_path(search, string_format("%s/.build-id/%.2s/%s.debug", debug_root, text.hex,
+                                            text.hex + 2));
     search_by_link(search, root, path);
     search_by_link(search, debug_root, path);
 }

@@ -26,7 +26,8 @@ static int by_start(const void *left, const void *right)
 static void index_units(struct debug_info *info)
 {
     Dwarf_Die unit;
-    for (Dwarf_CU *cu = NULL; dwarf_get_units(info->dwarf, cu, &cu, NULL, NULL, &unit, NULL) == 0;) {
+    for (Dwarf_CU *cu = NULL;
+         dwarf_get_units(info->dwarf, cu, &cu, NULL, NULL, &unit, NULL) == 0;) {
         Dwarf_Addr base = 0, start = 0, end = 0;
         for (ptrdiff_t at = 0; (at = dwarf_ranges(&unit, at, &base, &start, &end)) > 0;) {
             /* Linkers give discarded code the address 0 or 1. */

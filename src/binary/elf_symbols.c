@@ -98,11 +98,11 @@ static void add_stubs(struct elf_symbols *symbols, const struct elf_file *file,
         for (size_t at = 0; at + size <= data->d_size; at += size) {
             struct span stub = {(const uint8_t *)data->d_buf + at, size};
             const char *target = stub_target(stub, header.sh_addr + at, relocations);
-            vec_push(&symbols->functions.all,
-                     (struct symbol){.start = header.sh_addr + at,
-                                     .size = size,
-                                     .raw_name = target ? names_format(names, "%s@plt", target)
-                                                        : name});
+            vec_push(
+                &symbols->functions.all,
+                (struct symbol){.start = header.sh_addr + at,
+                                .size = size,
+                                .raw_name = target ? names_format(names, "%s@plt", target) : name});
         }
     }
 }

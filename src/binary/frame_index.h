@@ -1,4 +1,5 @@
-/* The stretches of code that .eh_frame describes. They give function bounds where symbols do not. */
+/* The stretches of code that .eh_frame describes. They give function bounds where symbols do not.
+ */
 #pragma once
 
 #include "base/vec.h"

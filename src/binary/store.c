@@ -31,7 +31,8 @@ struct store *store_new(void)
     const char *limit = getenv("MEMPROF_STORE_MB");
     uint64_t megabytes = DEFAULT_LIMIT_MB;
     if (limit && !text_to_number(limit, &megabytes)) {
-        warning("MEMPROF_STORE_MB is not a number; the store's limit stays %d MB", DEFAULT_LIMIT_MB);
+        warning("MEMPROF_STORE_MB is not a number; the store's limit stays %d MB",
+                DEFAULT_LIMIT_MB);
         megabytes = DEFAULT_LIMIT_MB;
     }
     store->limit = MIN(megabytes, UINT64_MAX >> 20) << 20;

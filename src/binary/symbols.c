@@ -72,10 +72,10 @@ char *demangle(const char *name)
 static void drop_uniqueness_suffix(char *name)
 {
     for (char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
-        bool is_number = isdigit((unsigned char)dot[1]) &&
-                         strspn(dot, ".0123456789") == strlen(dot);
-        if (dot > name && (is_number || text_starts_with(dot, ".lto_priv.") ||
-                           text_starts_with(dot, ".llvm."))) {
+        bool is_number =
+            isdigit((unsigned char)dot[1]) && strspn(dot, ".0123456789") == strlen(dot);
+        if (dot > name &&
+            (is_number || text_starts_with(dot, ".lto_priv.") || text_starts_with(dot, ".llvm."))) {
             *dot = 0;
             return;
         }

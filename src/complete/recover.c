@@ -117,7 +117,8 @@ static const struct image *code_of(const struct thread *thread, uint64_t pc, str
     const struct address_space *space = &thread->process->space;
     const struct region *region = address_space_region(space, pc);
     if (access->status == ACCESS_UNEXAMINED)
-        access->status = region && region->missing ? ACCESS_BINARY_MISSING : ACCESS_CODE_UNAVAILABLE;
+        access->status =
+            region && region->missing ? ACCESS_BINARY_MISSING : ACCESS_CODE_UNAVAILABLE;
     return address_space_image(space, pc);
 }
 
@@ -194,9 +195,9 @@ void recover_details(struct site_cache *sites, struct thread *thread, struct sam
 {
     struct access *access = &sample->access;
     const struct image *code = code_of(thread, sample->ip, access);
-    const struct site *site = code ? site_of_access(sites, code->binary, sample->ip - code->bias,
-                                                    sample->registers.state)
-                                   : NULL;
+    const struct site *site =
+        code ? site_of_access(sites, code->binary, sample->ip - code->bias, sample->registers.state)
+             : NULL;
     /* A fault may come from fetching the instruction itself. */
     if (!site || !site->next || access->address - sample->ip < site->next->length)
         return;

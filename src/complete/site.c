@@ -120,7 +120,8 @@ static const struct site *find_site(struct site_cache *cache, struct binary *bin
     return site;
 }
 
-const struct site *site_after_interrupt(struct site_cache *cache, struct binary *binary, uint64_t pc)
+const struct site *site_after_interrupt(struct site_cache *cache, struct binary *binary,
+                                        uint64_t pc)
 {
     return find_site(cache, binary, pc, VIEW_INTERRUPT);
 }

@@ -14,8 +14,8 @@ struct planned_access {
 
 /** One way that control can arrive. */
 struct arrival {
-    const struct instruction *last;   /* NULL if control came from another function */
-    const struct instruction *before; /* the one that always precedes `last`, or NULL */
+    const struct instruction *last;    /* NULL if control came from another function */
+    const struct instruction *before;  /* the one that always precedes `last`, or NULL */
     const struct instruction *charged; /* whose accesses these are: `last`, or what it fused with */
     bool is_taken;                     /* `last` jumped here */
     bool is_loop;                      /* it jumped backward */

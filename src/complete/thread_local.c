@@ -32,8 +32,8 @@ static const struct image *anchor_of(const struct terms *terms, const struct nod
         return NULL;
     const struct relocations *relocations = binary_relocations(code->binary);
     const struct relocation *relocation = relocations_at(relocations, (uint64_t)slot->constant);
-    if (!relocation ||
-        relocation->kind != (node->kind == VALUE_LOAD ? RELOCATION_TLS_STATIC : RELOCATION_TLS_MODULE))
+    if (!relocation || relocation->kind != (node->kind == VALUE_LOAD ? RELOCATION_TLS_STATIC
+                                                                     : RELOCATION_TLS_MODULE))
         return NULL;
     *offset = 0;
     const struct image *owner =

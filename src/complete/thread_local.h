@@ -13,7 +13,8 @@ bool slice_may_be_thread_local(const struct slice *slice);
 void thread_local_from_terms(const struct terms *terms, const struct image *code,
                              struct thread *thread, struct access *access);
 
-/** Marks the access as thread-local if its address is in storage that the thread is known to have. */
+/** Marks the access as thread-local if its address is in storage that the thread is known to have.
+ */
 void thread_local_from_address(const struct thread *thread, struct access *access);
 
 /** Tries to read the thread pointer of a thread that may still be running. */

@@ -161,8 +161,9 @@ static size_t encode_comm(const struct event *event, struct buffer *out)
 
 static size_t encode_task(const struct event *event, struct buffer *out)
 {
-    size_t start = record_begin(out, event->kind == EVENT_FORK ? PERF_RECORD_FORK : PERF_RECORD_EXIT,
-                                event->task.is_preexisting ? PERF_RECORD_MISC_FORK_EXEC : 0);
+    size_t start =
+        record_begin(out, event->kind == EVENT_FORK ? PERF_RECORD_FORK : PERF_RECORD_EXIT,
+                     event->task.is_preexisting ? PERF_RECORD_MISC_FORK_EXEC : 0);
     buffer_u32(out, event->pid);
     buffer_u32(out, event->task.parent_pid);
     buffer_u32(out, event->tid);

@@ -138,8 +138,8 @@ static struct error *read_file_header(struct input *input, struct recording *rec
         return error_new("%s is cut short at byte %" PRIu64 ", before its first sample",
                          input->name, input->size);
     if (recording->format_version > FORMAT_VERSION)
-        return error_new("%s has format version %" PRIu32 "; it needs a newer memprof",
-                         input->name, recording->format_version);
+        return error_new("%s has format version %" PRIu32 "; it needs a newer memprof", input->name,
+                         recording->format_version);
     extent->is_unfinished = recording->format_version ? !has_features : !header.data.size;
     if (!extent->is_unfinished) {
         extent->end = header.data.offset + MIN(header.data.size, (uint64_t)INT64_MAX);

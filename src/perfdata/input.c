@@ -46,9 +46,9 @@ struct error *input_peek(struct input *input, size_t wanted, struct span *out)
         input->consumed = 0;
         uint8_t *room = buffer_room(window, READ_BYTES);
         off_t offset = (off_t)(input->position + window->size);
-        ssize_t got = TEMP_FAILURE_RETRY(input->is_seekable
-                                             ? pread(input->fd, room, READ_BYTES, offset)
-                                             : read(input->fd, room, READ_BYTES));
+        ssize_t got =
+            TEMP_FAILURE_RETRY(input->is_seekable ? pread(input->fd, room, READ_BYTES, offset)
+                                                  : read(input->fd, room, READ_BYTES));
         if (got < 0)
             return error_errno("cannot read %s", input->name);
         if (!got)

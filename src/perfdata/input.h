@@ -34,5 +34,5 @@ struct error *input_skip(struct input *input, uint64_t size) MUST_CHECK;
 /** Copies a pipe, of which nothing is consumed yet, to a temporary file. */
 struct error *input_make_seekable(struct input *input) MUST_CHECK;
 /** Replaces `out` with as much of the range as the seekable input holds. */
-struct error *input_read_at(struct input *input, uint64_t offset, uint64_t size,
-                            struct buffer *out) MUST_CHECK;
+struct error *input_read_at(struct input *input, uint64_t offset, uint64_t size, struct buffer *out)
+    MUST_CHECK;

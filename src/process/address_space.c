@@ -31,7 +31,8 @@ void address_space_copy(struct address_space *to, const struct address_space *fr
 static const void *item_at(const void *items, size_t count, size_t size, uint64_t address)
 {
     count = array_count_up_to(items, count, size, address);
-    const uint64_t *bounds = count ? (const void *)((const char *)items + (count - 1) * size) : NULL;
+    const uint64_t *bounds =
+        count ? (const void *)((const char *)items + (count - 1) * size) : NULL;
     return bounds && address < bounds[1] ? bounds : NULL;
 }
 

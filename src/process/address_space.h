@@ -16,7 +16,7 @@ enum region_kind {
 
 struct region {
     uint64_t start, end;
-    uint64_t origin; /* where the mapping started before others cut into it */
+    uint64_t origin;      /* where the mapping started before others cut into it */
     uint64_t file_offset; /* at the origin */
     uint32_t protection;
     enum region_kind kind;

@@ -46,8 +46,8 @@ static void append_outcome(struct buffer *out, unsigned flags)
 static void describe_numbered_level(uint64_t word, unsigned number, struct buffer *out)
 {
     static const char *const levels[16] = {
-        NULL, "L1",       "L2",  "L3",  "L4",        "L2 MHB",  "Memory-side Cache",
-        NULL, "Uncached", "CXL", "I/O", "Any cache", "LFB/MAB", "RAM",
+        NULL,  "L1",       "L2",  "L3",  "L4",        "L2 MHB",  "Memory-side Cache",
+        NULL,  "Uncached", "CXL", "I/O", "Any cache", "LFB/MAB", "RAM",
         "PMEM"};
     static const char *const hops[8] = {NULL, "core, same node", "node, same socket",
                                         "socket, same board", "board"};

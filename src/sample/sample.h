@@ -93,8 +93,8 @@ struct sample {
     uint64_t physical_address; /* 0 if not known */
     bool is_complete;          /* recovery has run, or has nothing to add */
     struct access access;
-    struct span callchain; /* the kernel's, as 64-bit words */
-    struct span stack;     /* user memory from the stack pointer up */
+    struct span callchain;      /* the kernel's, as 64-bit words */
+    struct span stack;          /* user memory from the stack pointer up */
     struct registers registers; /* last: decoding does not clear its values */
 };
 

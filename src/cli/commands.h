@@ -1,0 +1,14 @@
+/* The commands. Each has a file of its own, and none calls another. */
+#pragma once
+
+#include "base/error.h"
+
+struct invocation {
+    int argc;
+    char **argv;     /* argv[0] is "memprof COMMAND" */
+    int exit_status; /* on success; 0 unless the command sets it */
+};
+
+struct error *command_record(struct invocation *invocation) MUST_CHECK;
+struct error *command_report(struct invocation *invocation) MUST_CHECK;
+struct error *command_script(struct invocation *invocation) MUST_CHECK;

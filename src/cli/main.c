@@ -1,0 +1,133 @@
+/* Finds the command, runs it, and turns its outcome into a message and an exit status. */
+#include "base/text.h"
+#include "base/vec.h"
+#include "cli/commands.h"
+
+#include <argp.h>
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    EXIT_USAGE = 2,
+    /* As env has them. */
+    EXIT_OWN_FAILURE = 125,
+    EXIT_NOT_RUNNABLE = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
+struct command {
+    const char *name, *alias, *summary;
+    struct error *(*run)(struct invocation *invocation);
+    bool passes_status_on; /* from a workload, so its own failures need a rare status */
+};
+
+static const struct command commands[] = {
+    {NULL, NULL, NULL, NULL, false},
+};
+
+static void print_help(FILE *out)
+{
+    fputs("Usage: memprof [-t load|store] [-i FILE] COMMAND [OPTION...]\n"
+          "Shows which data a program waits for.\n\n",
+          out);
+    for (const struct command *command = commands; command->name; command++) {
+        OWNED_MEMORY char *names = command->alias
+                                       ? string_format("%s, %s", command->name, command->alias)
+                                       : string_copy(command->name);
+        fprintf(out, "  %-14s %s\n", names, command->summary);
+    }
+    fputs("\nExample:\n"
+          "  memprof rec ./app input.txt\n"
+          "  memprof report\n\n"
+          "`memprof COMMAND --help` lists a command's options.\n",
+          out);
+}
+
+static const struct command *find_command(const char *name)
+{
+    for (const struct command *command = commands; command->name; command++) {
+        if (strcmp(name, command->name) == 0 ||
+            (command->alias && strcmp(name, command->alias) == 0))
+            return command;
+    }
+    return NULL;
+}
+
+/* How many words the option takes, if it is one that may stand before the command. */
+static int early_option_words(const char *word)
+{
+    static const char *const options[] = {"-t", "-i", "--type", "--input"};
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (!text_starts_with(word, options[i]))
+            continue;
+        const char *rest = word + strlen(options[i]);
+        if (!*rest)
+            return 2;
+        if (options[i][1] != '-' || *rest == '=')
+            return 1;
+    }
+    return 0;
+}
+
+static int exit_status_of(const struct command *command, const struct error *error)
+{
+    switch (error->kind) {
+    case ERROR_COMMAND_NOT_FOUND:
+        return EXIT_NOT_FOUND;
+    case ERROR_COMMAND_NOT_RUNNABLE:
+        return EXIT_NOT_RUNNABLE;
+    default:
+        if (command->passes_status_on)
+            return EXIT_OWN_FAILURE;
+        return error->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
+    }
+}
+
+/* The command's name is argv[position]. It gets the other words, in their order. */
+static int run(const struct command *command, int argc, char **argv, int position)
+{
+    OWNED_MEMORY char *title = string_format("memprof %s", command->name);
+    OWNED_VEC VEC(char *) words = {0};
+    vec_push(&words, title);
+    for (int i = 1; i <= argc; i++) {
+        if (i != position)
+            vec_push(&words, argv[i]);
+    }
+    argp_err_exit_status = command->passes_status_on ? EXIT_OWN_FAILURE : EXIT_USAGE;
+    struct invocation invocation = {.argc = argc - 1, .argv = words.items};
+    OWNED(error) *error = command->run(&invocation);
+    if (!error)
+        return invocation.exit_status;
+    notice("%s", error->message);
+    return exit_status_of(command, error);
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "C.UTF-8");
+    int position = 1;
+    while (position < argc && early_option_words(argv[position]))
+        position += early_option_words(argv[position]);
+    if (position >= argc) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    const char *word = argv[position];
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
+        print_help(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0) {
+        puts("memprof " MEMPROF_VERSION);
+        return EXIT_SUCCESS;
+    }
+    const struct command *command = find_command(word);
+    if (command)
+        return run(command, argc, argv, position);
+    if (word[0] == '-')
+        notice("only -t and -i may stand before the command, not %s", word);
+    else
+        notice("'%s' is not a command; `memprof --help` lists them", word);
+    return EXIT_USAGE;
+}

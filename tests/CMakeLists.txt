@@ -1,0 +1,13 @@
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+if(NOT CMOCKA_FOUND)
+    message(STATUS "cmocka was not found, so the tests are not built")
+    return()
+endif()
+
+file(GLOB UNIT_TESTS CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source IN LISTS UNIT_TESTS)
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE memprof_core PkgConfig::CMOCKA)
+    add_test(NAME ${name} COMMAND ${name})
+endforeach()

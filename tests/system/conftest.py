@@ -1,0 +1,76 @@
+"""Fixtures that run memprof as its users do. MEMPROF_BUILD names the build directory."""
+
+import functools
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("MEMPROF_BUILD", ROOT / "build")).resolve()
+PROGRAMS = ROOT / "tests" / "programs"
+
+
+def require(*tools):
+    for tool in tools:
+        if not shutil.which(tool):
+            pytest.skip(f"{tool} is not installed")
+
+
+class Memprof:
+    """Runs commands in a directory, and with a binary store, of the test's own."""
+
+    def __init__(self, directory):
+        self.path = BUILD / "memprof"
+        self.directory = directory
+        self.environment = dict(os.environ, XDG_CACHE_HOME=str(directory / "cache"))
+        self.environment.pop("DEBUGINFOD_URLS", None)
+
+    def run(self, *arguments, status=0, env=None, **options):
+        options.setdefault("text", True)
+        done = subprocess.run(
+            [self.path, *map(str, arguments)],
+            cwd=self.directory,
+            env={**self.environment, **(env or {})},
+            capture_output=True,
+            timeout=120,
+            **options,
+        )
+        assert status is None or done.returncode == status, done.stderr
+        return done
+
+    def record(self, *arguments, **options):
+        return self.run("record", "-q", *arguments, **options)
+
+    def report(self, *arguments, **options):
+        return json.loads(self.run("report", "--json", *arguments, **options).stdout)
+
+    def rows(self, keys, *arguments, **options):
+        return self.report("--sort", keys, *arguments, **options)["rows"]
+
+    def samples(self, *arguments, **options):
+        lines = self.run("script", "--json", *arguments, **options).stdout
+        return [json.loads(line) for line in lines.split("\n") if line]
+
+
+@pytest.fixture
+def memprof(tmp_path):
+    return Memprof(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    """build("mcol.c", "clang", "-O2 -g") compiles a file of tests/programs, once."""
+
+    @functools.cache
+    def compile_program(source, compiler="gcc", flags="-O2 -g", name=None):
+        require(compiler)
+        output = tmp_path_factory.mktemp("program") / (name or Path(source).stem)
+        command = [compiler, PROGRAMS / source, "-o", output, *flags.split()]
+        subprocess.run(command, check=True, cwd=output.parent)
+        return output
+
+    return compile_program
