@@ -13,6 +13,6 @@ struct search_paths {
  *  verified; or NULL. `path` is the binary's recorded path. */
 struct elf_file *debug_file_find(const struct elf_file *binary, const char *path,
                                  const struct file_identity *identity,
-                                 const struct search_paths *search);
+                                 const struct search_paths *paths);
 /** Only where a build leaves one: by debuglink, next to the binary. */
 struct elf_file *debug_file_find_nearby(const struct elf_file *binary, const char *path);

@@ -17,4 +17,4 @@ enum access_op data_source_op(uint64_t data_source);
 /** The word with its operation replaced. A zero word becomes "nothing else known". */
 uint64_t data_source_with_op(uint64_t data_source, enum access_op op);
 /** Appends the part in the words that perf uses; nothing where it is not available. */
-void data_source_describe(uint64_t data_source, enum data_source_part part, struct buffer *out);
+void data_source_describe(uint64_t word, enum data_source_part part, struct buffer *out);
