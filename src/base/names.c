@@ -46,6 +46,14 @@ const char *names_intern(struct names *names, const char *text)
     return text ? names_intern_length(names, text, strlen(text)) : NULL;
 }
 
+const char *names_distinct(struct names *names, const char *text, const char *identity)
+{
+    SCOPED(buffer) both = {0};
+    buffer_append(&both, text, strlen(text) + 1);
+    buffer_puts(&both, identity);
+    return names_intern_length(names, (const char *)both.bytes, both.size);
+}
+
 const char *names_format(struct names *names, const char *format, ...)
 {
     SCOPED(buffer) text = {0};

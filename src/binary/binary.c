@@ -122,7 +122,7 @@ static const struct elf_file *debug_file_of(struct binary *binary)
     return binary->debug_file;
 }
 
-const struct elf_symbols *binary_symbols(struct binary *binary)
+struct elf_symbols *binary_symbols(struct binary *binary)
 {
     if (needs_loading(binary, PART_SYMBOLS))
         elf_symbols_load(&binary->symbols, binary->file, debug_file_of(binary),

@@ -62,7 +62,7 @@ bool binary_is_read_only(const struct binary *binary, uint64_t address);
 /** The interned name of the section at the address, or NULL. */
 const char *binary_section_at(struct binary *binary, uint64_t address);
 
-const struct elf_symbols *binary_symbols(struct binary *binary);
+struct elf_symbols *binary_symbols(struct binary *binary);
 const struct relocations *binary_relocations(struct binary *binary);
 /** NULL without DWARF. */
 struct debug_info *binary_debug_info(struct binary *binary);

@@ -1,11 +1,13 @@
 #include "binary/symbols.h"
 
+#include "base/table.h"
 #include "base/text.h"
 
 #include <ctype.h>
 #include <elf.h>
 #include <libiberty/demangle.h>
 #include <string.h>
+#include <xxhash.h>
 
 /* Of two names for one thing, the one that a programmer would have typed comes first. */
 static int compare_aliases(const struct symbol *a, const struct symbol *b)
@@ -101,4 +103,33 @@ const char *symbol_name(struct symbol *symbol, struct names *names)
     }
     symbol->name = names_format(names, "%s%s", name, is_stub ? "@plt" : "");
     return symbol->name;
+}
+
+/* Order tells namesakes apart, because unlike an address it survives a rebuild. */
+static void count_namesakes(struct symbol_list *list)
+{
+    struct namesakes {
+        XXH128_hash_t key;
+        uint32_t count;
+    };
+    SCOPED(table) seen = TABLE_OF(struct namesakes);
+    VEC_FOR(symbol, &list->all) {
+        XXH128_hash_t hash = XXH3_128bits(symbol->raw_name, strlen(symbol->raw_name));
+        struct namesakes *namesakes = table_insert(&seen, &hash, NULL);
+        symbol->namesakes_before = namesakes->count++;
+    }
+    list->has_counted_namesakes = true;
+}
+
+const char *symbol_distinct_name(struct symbol_list *list, struct symbol *symbol, const char *owner,
+                                 struct names *names)
+{
+    if (symbol->distinct_name)
+        return symbol->distinct_name;
+    if (!list->has_counted_namesakes)
+        count_namesakes(list);
+    OWNED_MEMORY char *identity =
+        string_format("%s:%s#%u", owner, symbol->raw_name, symbol->namesakes_before);
+    symbol->distinct_name = names_distinct(names, symbol_name(symbol, names), identity);
+    return symbol->distinct_name;
 }

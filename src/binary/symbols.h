@@ -14,11 +14,14 @@ struct symbol {
     uint64_t furthest_end; /* of this symbol and all before it */
     /* Filled by symbol_name(). */
     const char *name;
-    const char *function; /* that declares a static, where the raw name tells */
+    const char *function;      /* that declares a static, where the raw name tells */
+    const char *distinct_name; /* filled by symbol_distinct_name() */
+    uint32_t namesakes_before; /* likewise */
 };
 
 struct symbol_list {
     VEC(struct symbol) all;
+    bool has_counted_namesakes;
 };
 
 /** Sorts the list and drops aliases. Call it after the last symbol is added. */
@@ -29,5 +32,8 @@ struct symbol *symbol_list_find(const struct symbol_list *list, uint64_t address
 
 /** The name as the programmer wrote it: demangled, without version or uniqueness suffix. */
 const char *symbol_name(struct symbol *symbol, struct names *names);
+/** As symbol_name(), but no other symbol of the list or of another owner shares the pointer. */
+const char *symbol_distinct_name(struct symbol_list *list, struct symbol *symbol, const char *owner,
+                                 struct names *names);
 /** A C++ or Rust name in its source form, or NULL if it is neither. The caller frees it. */
 char *demangle(const char *name);
