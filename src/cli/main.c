@@ -23,6 +23,8 @@ struct command {
 };
 
 static const struct command commands[] = {
+    {"report", "rep", "Show the cost table", command_report, false},
+    {"script", NULL, "Print one line for each sample", command_script, false},
     {NULL, NULL, NULL, NULL, false},
 };
 

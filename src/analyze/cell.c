@@ -1,0 +1,51 @@
+#include "analyze/cell.h"
+
+#include <inttypes.h>
+
+const char cell_number_mark[] = "";
+
+bool cell_format_is_string(enum cell_format format)
+{
+    return format == FORMAT_TEXT || format == FORMAT_ADDRESS || format == FORMAT_PLACE;
+}
+
+static void append_place(struct buffer *out, struct cell cell)
+{
+    buffer_puts(out, cell.text);
+    if (cell.text != cell_number_mark) {
+        if (cell.number == NO_PLACE_OFFSET)
+            return;
+        buffer_u8(out, '+');
+    }
+    buffer_hex(out, cell.number);
+}
+
+void cell_append_exact(struct buffer *out, enum cell_format format, struct cell cell)
+{
+    if (!cell.text)
+        return;
+    switch (format) {
+    case FORMAT_TEXT:
+    case FORMAT_JSON:
+        buffer_puts(out, cell.text);
+        break;
+    case FORMAT_SIGNED:
+        buffer_printf(out, "%" PRId64, (int64_t)cell.number);
+        break;
+    case FORMAT_FLAG:
+        buffer_puts(out, cell.number ? "true" : "false");
+        break;
+    case FORMAT_ADDRESS:
+        buffer_hex(out, cell.number);
+        break;
+    case FORMAT_PLACE:
+        append_place(out, cell);
+        break;
+    case FORMAT_REAL:
+    case FORMAT_SHARE:
+        buffer_printf(out, "%.15g", cell.real);
+        break;
+    default:
+        buffer_decimal(out, cell.number);
+    }
+}

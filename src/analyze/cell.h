@@ -1,0 +1,70 @@
+/* One value of a table, before it becomes text or JSON. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdbool.h>
+
+enum cell_format {
+    FORMAT_TEXT,
+    FORMAT_NUMBER,
+    FORMAT_SIGNED,
+    FORMAT_FLAG,
+    FORMAT_ADDRESS, /* a hex string in JSON */
+    FORMAT_PLACE,   /* `text` plus an offset, or an address */
+    FORMAT_JSON,    /* `text` is JSON already */
+    FORMAT_REAL,
+    /* Numbers that text shows in a friendlier way. */
+    FORMAT_OFFSET,
+    FORMAT_MOMENT,   /* nanoseconds, as seconds */
+    FORMAT_DURATION, /* nanoseconds, with a unit */
+    FORMAT_AMOUNT,   /* with k, M or G */
+    FORMAT_SHARE,    /* a real from 0 to 1, as a percentage */
+};
+
+#define NO_PLACE_OFFSET UINT64_MAX
+
+/** Null when `text` is NULL. Equal cells have equal bytes, as long as their text is interned. */
+struct cell {
+    const char *text;
+    union {
+        uint64_t number;
+        double real;
+    };
+};
+
+/** The `text` of a cell that is a number alone. */
+extern const char cell_number_mark[];
+
+#define NULL_CELL ((struct cell){0})
+
+static inline struct cell cell_text(const char *text)
+{
+    return (struct cell){.text = text};
+}
+
+static inline struct cell cell_number(uint64_t number)
+{
+    return (struct cell){.text = cell_number_mark, .number = number};
+}
+
+static inline struct cell cell_number_if(bool applies, uint64_t number)
+{
+    return applies ? cell_number(number) : NULL_CELL;
+}
+
+static inline struct cell cell_real(double real)
+{
+    return (struct cell){.text = cell_number_mark, .real = real};
+}
+
+/** part / whole; null if there is no whole. */
+static inline struct cell cell_ratio(uint64_t part, uint64_t whole)
+{
+    return whole ? cell_real((double)part / (double)whole) : NULL_CELL;
+}
+
+/** Whether JSON has the value between quotes. */
+bool cell_format_is_string(enum cell_format format);
+/** Appends the exact value, unescaped; nothing for null. */
+void cell_append_exact(struct buffer *out, enum cell_format format, struct cell cell);

@@ -1,0 +1,44 @@
+/* The one table of a sample's fields. It drives sort keys, columns, filters, help and JSON. */
+#pragma once
+
+#include "analyze/cell.h"
+#include "resolve/naming.h"
+
+enum field_trait {
+    FIELD_IS_KEYWORD = 1,   /* its values are memprof's own words, in any letter case */
+    FIELD_IS_TRANSIENT = 2, /* its text is not interned, and lasts as long as the naming */
+};
+
+struct field {
+    const char *name;
+    const char *aliases; /* with commas between them */
+    const char *heading, *help;
+    enum cell_format format;
+    unsigned traits;
+    struct cell (*get)(struct naming *naming);
+    /** What text shows in its place, saying why where it is null. May be NULL. */
+    struct cell (*get_shown)(struct naming *naming);
+};
+
+struct field_list {
+    VEC(const struct field *) all;
+};
+void field_list_clear(struct field_list *list);
+/** Adds the field unless it is there. Returns its index. */
+size_t field_list_add(struct field_list *list, const struct field *field);
+
+/** The field at the index, or NULL past the last. */
+const struct field *field_at(size_t index);
+/** By name or alias, in any letter case; or NULL. */
+const struct field *field_find(const char *name);
+/** As field_find; the error lists the valid names. `role` is for it, as in "sort key". */
+struct error *field_require(const char *name, const char *role, const struct field **out)
+    MUST_CHECK;
+/** Whether the name is one of those in a list with commas, in any letter case. */
+bool name_is_among(const char *name, const char *list);
+
+static inline struct cell field_value(const struct field *field, struct naming *naming,
+                                      bool is_shown)
+{
+    return is_shown && field->get_shown ? field->get_shown(naming) : field->get(naming);
+}

@@ -1,0 +1,25 @@
+/* Which samples a command looks at. Zero is a filter that keeps them all. */
+#pragma once
+
+#include "analyze/fields.h"
+
+struct filter {
+    VEC(struct condition *) conditions; /* all must hold */
+    enum access_op operations;          /* OP_UNKNOWN for any */
+    bool has_time;
+    uint64_t from_ns, to_ns;
+    struct buffer scratch;
+};
+
+void filter_clear(struct filter *filter);
+
+/** FIELD=GLOB or FIELD!=GLOB. */
+struct error *filter_add_where(struct filter *filter, const char *text) MUST_CHECK;
+/** The field must match one item of a list with commas. */
+struct error *filter_add_list(struct filter *filter, const char *field_name, const char *list)
+    MUST_CHECK;
+/** FROM,TO in seconds; either may be left out. */
+struct error *filter_set_time(struct filter *filter, const char *text) MUST_CHECK;
+
+bool filter_is_active(const struct filter *filter);
+bool filter_keeps(struct filter *filter, struct naming *naming);

@@ -1,0 +1,54 @@
+/* Groups samples into rows by their event and sort keys. Memory grows with rows, not samples. */
+#pragma once
+
+#include "analyze/fields.h"
+#include "analyze/overview.h"
+
+struct grouping_options {
+    const struct field_list *keys; /* borrowed */
+    bool uses_shown_values;        /* the rows are for text */
+    bool has_details;              /* keep each row's offsets and main level */
+};
+
+struct row_totals {
+    struct amount amount;
+    uint64_t period;
+    uint64_t latency_sum, latency_samples;
+};
+
+struct row_details {
+    uint64_t lowest_offset, highest_offset;
+    bool has_offsets;
+    enum data_kind kind;
+    bool is_variable;
+    const char *main_level; /* the one with the most cost; or NULL */
+    uint64_t main_level_cost;
+};
+
+/** Borrowed from the grouping. */
+struct row {
+    uint32_t id; /* what grouping_add() returned for its samples */
+    uint32_t event_index;
+    const struct cell *keys;
+    const struct row_totals *totals;
+    const struct row_details *details; /* NULL unless they were asked for */
+};
+
+/** A stretch of the sorted rows. */
+struct row_range {
+    size_t first, count;
+};
+
+struct grouping;
+
+struct grouping *grouping_new(const struct grouping_options *options);
+void grouping_free(struct grouping *grouping);
+DEFINE_OWNED(grouping)
+
+/** Returns the id of the sample's row. Ids count up from 0. */
+uint32_t grouping_add(struct grouping *grouping, struct naming *naming);
+/** Sorts the rows by event, then by falling cost. No sample can be added afterwards. */
+void grouping_sort(struct grouping *grouping);
+
+struct row_range grouping_rows_of_event(const struct grouping *grouping, uint32_t event_index);
+struct row grouping_row(const struct grouping *grouping, size_t position);

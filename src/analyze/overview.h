@@ -1,0 +1,45 @@
+/* What the recordings hold as a whole: the heading of every report. */
+#pragma once
+
+#include "base/vec.h"
+#include "sample/sampler.h"
+
+struct amount {
+    uint64_t samples, cost;
+};
+
+/** Strings are interned, and NULL where the recording does not say. */
+struct recording_overview {
+    const char *name, *command, *hostname, *arch, *os_release, *cpu;
+    uint64_t start_ns, duration_ns; /* from its first sample to its last */
+    uint64_t samples;
+};
+
+/** Events of one name are one event, however many recordings have them. */
+struct event_overview {
+    const char *name; /* interned */
+    enum source source;
+    enum cost_unit cost_unit;
+    struct amount all, kept; /* before and after the filters */
+    uint64_t examined;       /* samples of which it is known whether they made an access */
+    uint64_t lost, throttled;
+};
+
+struct overview {
+    VEC(struct recording_overview) recordings;
+    VEC(struct event_overview) events;
+    bool is_filtered;
+    bool cost_is_weight;
+};
+
+static inline void overview_clear(struct overview *overview)
+{
+    vec_clear(&overview->recordings);
+    vec_clear(&overview->events);
+}
+
+static inline void amount_add(struct amount *amount, uint64_t cost)
+{
+    amount->samples++;
+    amount->cost += cost;
+}

@@ -1,0 +1,33 @@
+#include "base/word_list.h"
+
+#include <string.h>
+
+static size_t item_length(const char *text)
+{
+    size_t length = 0;
+    for (unsigned depth = 0; text[length] && (depth || text[length] != ','); length++) {
+        if (strchr("<(", text[length]) && strpbrk(text + length, ">)"))
+            depth++;
+        else if (depth && strchr(">)", text[length]))
+            depth--;
+    }
+    return length;
+}
+
+void word_list_split(struct word_list *list, const char *text)
+{
+    for (text += strspn(text, ", "); *text; text += strspn(text, ", ")) {
+        size_t length = item_length(text), kept = length;
+        while (text[kept - 1] == ' ')
+            kept--;
+        vec_push(&list->all, string_format("%.*s", (int)kept, text));
+        text += length;
+    }
+}
+
+void word_list_clear(struct word_list *list)
+{
+    VEC_FOR(word, &list->all)
+        free(*word);
+    vec_clear(&list->all);
+}

@@ -1,0 +1,13 @@
+/* The items of an option such as "a,b, c". */
+#pragma once
+
+#include "base/vec.h"
+
+struct word_list {
+    VEC(char *) all;
+};
+
+/** Appends the items that are not empty, without the spaces around them. A comma between angle
+ *  brackets or parentheses, as in a C++ name, does not end an item. */
+void word_list_split(struct word_list *list, const char *text);
+void word_list_clear(struct word_list *list);

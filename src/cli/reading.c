@@ -1,0 +1,171 @@
+#include "cli/reading.h"
+
+#include "cli/arguments.h"
+
+#include <signal.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+enum {
+    OPTION_JSON = 0x1000,
+    OPTION_JSON_LINES,
+    OPTION_SYMFS,
+    OPTION_COST,
+    OPTION_STDIO,
+    OPTION_WHERE,
+    OPTION_TIME,
+    OPTION_PID,
+    OPTION_TID,
+};
+
+static const struct argp_option options[] = {
+    {NULL, 0, NULL, 0, "Input and output:", 10},
+    {"input", 'i', "FILE", 0,
+     "Read FILE (default memprof.data, else perf.data; - is standard input). Repeat it to merge "
+     "recordings",
+     0},
+    {"symfs", OPTION_SYMFS, "DIR", 0, "Look for binaries and debug files under DIR too", 0},
+    {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
+    {"jsonl", OPTION_JSON_LINES, NULL, 0, "Print the main table as JSON, a row a line", 0},
+    {"cost", OPTION_COST, "RULE", 0,
+     "total (default): latency times period; weight: the bare latency, as in perf mem", 0},
+    {"stdio", OPTION_STDIO, NULL, 0, "Print text, which is the default", 0},
+    {NULL, 0, NULL, 0, "Filters:", 11},
+    {"where", OPTION_WHERE, "FIELD=GLOB", 0,
+     "Keep samples whose field matches, or with != does not. All must hold", 0},
+    {"type", 't', "load|store", 0, "Keep loads, or stores", 0},
+    {"time", OPTION_TIME, "FROM,TO", 0, "Keep these seconds, counted from the first sample", 0},
+    {"pid", OPTION_PID, "LIST", 0, "Keep these processes", 0},
+    {"tid", OPTION_TID, "LIST", 0, "Keep these threads", 0},
+    {"comms", 'c', "LIST", 0, "Keep threads with these names", 0},
+    {"dsos", 'd', "LIST", 0, "Keep code in these binaries", 0},
+    {"symbols", 'S', "LIST", 0, "Keep code in these functions", 0},
+    {0},
+};
+
+void reading_clear(struct reading *reading)
+{
+    replay_options_clear(&reading->replay);
+    error_free(reading->error);
+}
+
+static struct error *set_symfs(struct replay_options *replay, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return error_errno("cannot use --symfs %s", path);
+    if (!S_ISDIR(status.st_mode))
+        return error_new("--symfs %s is not a directory", path);
+    replay->symfs = path;
+    return NULL;
+}
+
+static struct error *set_cost_rule(struct replay_options *replay, const char *rule)
+{
+    replay->cost_is_weight = strcasecmp(rule, "weight") == 0;
+    if (!replay->cost_is_weight && strcasecmp(rule, "total") != 0)
+        return error_usage("--cost takes total or weight, not '%s'", rule);
+    return NULL;
+}
+
+/* The options whose values can be wrong. Sets *is_known for them. */
+static struct error *apply_checked(struct replay_options *replay, int key, const char *value,
+                                   bool *is_known)
+{
+    static const struct {
+        int key;
+        const char *field;
+    } lists[] = {{OPTION_PID, "pid"},
+                 {OPTION_TID, "tid"},
+                 {'c', "comm"},
+                 {'d', "code_object"},
+                 {'S', "symbol"}};
+    *is_known = true;
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        if (key == lists[i].key)
+            return filter_add_list(&replay->filter, lists[i].field, value);
+    }
+    switch (key) {
+    case OPTION_SYMFS:
+        return set_symfs(replay, value);
+    case OPTION_COST:
+        return set_cost_rule(replay, value);
+    case OPTION_WHERE:
+        return filter_add_where(&replay->filter, value);
+    case OPTION_TIME:
+        return filter_set_time(&replay->filter, value);
+    default:
+        *is_known = false;
+        return NULL;
+    }
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct reading *reading = state->input;
+    switch (key) {
+    case 'i':
+        vec_push(&reading->replay.paths, value);
+        return 0;
+    case 't':
+        reading->replay.filter.operations |= argument_operations(state, value);
+        return 0;
+    case OPTION_JSON:
+        reading->is_json = true;
+        return 0;
+    case OPTION_JSON_LINES:
+        reading->is_json_lines = true;
+        return 0;
+    case OPTION_STDIO:
+        return 0;
+    case ARGP_KEY_ARG:
+        argument_refuse(state, "unexpected argument '%s'; a recording is named with -i", value);
+        return 0;
+    default:
+        break;
+    }
+    bool is_known = false;
+    OWNED(error) *error = apply_checked(&reading->replay, key, value, &is_known);
+    if (!reading->error)
+        reading->error = TAKE(error);
+    return is_known ? 0 : ARGP_ERR_UNKNOWN;
+}
+
+static const struct argp reading_argp = {.options = options, .parser = parse_option};
+const struct argp_child reading_children[] = {{.argp = &reading_argp, .group = 10}, {0}};
+
+void reading_attach(struct argp_state *state, struct reading *reading)
+{
+    state->child_inputs[0] = reading;
+}
+
+struct error *reading_parse(const struct argp *argp, struct invocation *invocation, void *input,
+                            struct reading *reading)
+{
+    /* A reader that closes the pipe has seen enough, whatever our parent made of the signal. */
+    signal(SIGPIPE, SIG_DFL);
+    errno = argp_parse(argp, invocation->argc, invocation->argv, 0, NULL, input);
+    return errno ? error_errno("cannot read the options") : TAKE(reading->error);
+}
+
+char *reading_help_with_fields(int key, const char *text, void *input)
+{
+    (void)input;
+    if (key != ARGP_KEY_HELP_EXTRA)
+        return text ? string_copy(text) : NULL;
+    SCOPED(buffer) help = {0};
+    buffer_puts(&help, "Fields:\n");
+    for (size_t i = 0; field_at(i); i++) {
+        const struct field *field = field_at(i);
+        buffer_printf(&help, "  %-15s %s", field->name, field->help);
+        buffer_printf(&help, *field->aliases ? " (or %s)\n" : "%s\n", field->aliases);
+    }
+    return string_copy(buffer_text(&help));
+}
+
+const char *reading_separator(const struct argp_state *state, const char *text)
+{
+    if (!*text || strpbrk(text, "\"\n"))
+        argument_refuse(state, "-x takes a separator such as a comma");
+    return strcmp(text, "\\t") == 0 ? "\t" : text;
+}

@@ -1,0 +1,28 @@
+/* The options that every reading command has: inputs, filters and JSON. */
+#pragma once
+
+#include "cli/commands.h"
+#include "pipeline/replay.h"
+
+#include <argp.h>
+
+struct reading {
+    struct replay_options replay;
+    bool is_json, is_json_lines;
+    struct error *error; /* private: the first that an option caused */
+};
+
+void reading_clear(struct reading *reading);
+
+/** The `children` of a reading command's argp. */
+extern const struct argp_child reading_children[];
+/** A command's parser calls this for ARGP_KEY_INIT. */
+void reading_attach(struct argp_state *state, struct reading *reading);
+/** Parses the command line; `input` is for the command's own parser. */
+struct error *reading_parse(const struct argp *argp, struct invocation *invocation, void *input,
+                            struct reading *reading) MUST_CHECK;
+
+/** An argp help_filter that lists the fields after the help text. */
+char *reading_help_with_fields(int key, const char *text, void *input);
+/** What -x takes, with \t for a tab. */
+const char *reading_separator(const struct argp_state *state, const char *text);

@@ -1,0 +1,112 @@
+/* memprof report: the cost table. */
+#include "cli/arguments.h"
+#include "cli/reading.h"
+#include "present/report_output.h"
+
+#include <unistd.h>
+
+enum {
+    OPTION_TOP = 0x100,
+    OPTION_PERCENT_LIMIT,
+    OPTION_TOTAL_PERIOD,
+};
+
+struct report_options {
+    struct reading reading;
+    struct report_request request;
+    const char *separator;
+};
+
+static const struct argp_option options[] = {
+    {"sort", 's', "KEYS", 0,
+     "Group samples by these fields (default symbol,kind,data,data_object,type,member). +KEYS adds "
+     "to the default",
+     0},
+    {"fields", 'F', "FIELDS", 0,
+     "Show these columns: any field, overhead, samples, cost, period or mean_latency", 0},
+    {"top", OPTION_TOP, "N", 0, "Show the N costliest rows of each event", 0},
+    {"percent-limit", OPTION_PERCENT_LIMIT, "P", 0, "Leave out rows under P percent", 0},
+    {"field-separator", 'x', "SEP", 0, "Print separated values, such as CSV with -x,", 0},
+    {"show-total-period", OPTION_TOTAL_PERIOD, NULL, 0, "Show each row's sum of periods", 0},
+    {"show-nr-samples", 'n', NULL, OPTION_HIDDEN, NULL, 0},
+    {0},
+};
+
+static void report_options_clear(struct report_options *chosen)
+{
+    reading_clear(&chosen->reading);
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct report_options *chosen = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        reading_attach(state, &chosen->reading);
+        break;
+    case 's':
+        chosen->request.sort = value;
+        break;
+    case 'F':
+        chosen->request.fields = value;
+        break;
+    case 'x':
+        chosen->separator = reading_separator(state, value);
+        break;
+    case OPTION_TOP:
+        chosen->request.top = argument_number(state, "--top", value, 1, UINT64_MAX);
+        break;
+    case OPTION_PERCENT_LIMIT:
+        chosen->request.percent_limit = argument_decimal(state, "--percent-limit", value);
+        break;
+    case OPTION_TOTAL_PERIOD:
+        chosen->request.shows_period = true;
+        break;
+    case 'n': /* perf's flag for a column that is always there */
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static const struct argp argp = {
+    .options = options,
+    .parser = parse_option,
+    .children = reading_children,
+    .help_filter = reading_help_with_fields,
+    .doc = "Shows which data the recorded program waited for, costliest first.\v"
+           "Examples:\n"
+           "  memprof report\n"
+           "  memprof report --sort data,srcline --where kind=global --top 10\n"
+           "  memprof -t load report --sort symbol,symbol_daddr --json",
+};
+
+static enum report_form form_of(const struct report_options *chosen)
+{
+    if (chosen->reading.is_json_lines)
+        return REPORT_JSON_LINES;
+    if (chosen->reading.is_json)
+        return REPORT_JSON;
+    return chosen->separator ? REPORT_SEPARATED : REPORT_TEXT;
+}
+
+struct error *command_report(struct invocation *invocation)
+{
+    SCOPED(report_options) chosen = {0};
+    TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
+    chosen.request.form = form_of(&chosen);
+    if (chosen.separator && chosen.request.form != REPORT_SEPARATED)
+        return error_usage("-x and JSON cannot be combined");
+
+    OWNED(names) *names = names_new();
+    OWNED(report) *report = NULL;
+    TRY(report_new(&chosen.request, &report));
+    SCOPED(overview) overview = {0};
+    TRY(replay_run(&chosen.reading.replay, names, report_sink(report), &overview));
+    report_finish(report);
+
+    SCOPED(output) out = output_to(STDOUT_FILENO);
+    report_write(&out, report, &overview, chosen.separator);
+    return output_finish(&out);
+}

@@ -1,0 +1,68 @@
+/* memprof script: one line for each sample. */
+#include "present/script.h"
+#include "cli/reading.h"
+
+#include <unistd.h>
+
+struct script_options {
+    struct reading reading;
+    struct script_request request;
+};
+
+static const struct argp_option options[] = {
+    {"fields", 'F', "FIELDS", 0, "Print these fields. +FIELDS adds to the default", 0},
+    {"field-separator", 'x', "SEP", 0, "Print separated values, such as CSV with -x,", 0},
+    {0},
+};
+
+static void script_options_clear(struct script_options *chosen)
+{
+    reading_clear(&chosen->reading);
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct script_options *chosen = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        reading_attach(state, &chosen->reading);
+        break;
+    case 'F':
+        chosen->request.fields = value;
+        break;
+    case 'x':
+        chosen->request.separator = reading_separator(state, value);
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static const struct argp argp = {
+    .options = options,
+    .parser = parse_option,
+    .children = reading_children,
+    .help_filter = reading_help_with_fields,
+    .doc = "Prints one line for each sample, in time order. JSON and -x have every field.\v"
+           "Examples:\n"
+           "  memprof script --json > samples.jsonl\n"
+           "  memprof script -F time,addr,data_symbol --where variable=aa",
+};
+
+struct error *command_script(struct invocation *invocation)
+{
+    SCOPED(script_options) chosen = {0};
+    TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
+    chosen.request.is_json = chosen.reading.is_json || chosen.reading.is_json_lines;
+    if (chosen.request.separator && chosen.request.is_json)
+        return error_usage("-x and JSON cannot be combined");
+
+    OWNED(names) *names = names_new();
+    SCOPED(output) out = output_to(STDOUT_FILENO);
+    OWNED(script) *script = NULL;
+    TRY(script_new(&chosen.request, &out, &script));
+    SCOPED(overview) overview = {0};
+    TRY(replay_run(&chosen.reading.replay, names, script_sink(script), &overview));
+    return output_finish(&out);
+}

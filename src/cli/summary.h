@@ -1,0 +1,7 @@
+/* The top rows that follow a recording. */
+#pragma once
+
+#include "base/error.h"
+
+/** Prints the costliest rows of the recording's default report to standard error. */
+struct error *summary_print(const char *path) MUST_CHECK;

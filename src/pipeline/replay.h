@@ -1,0 +1,20 @@
+/* The driver for reading: recordings in, named samples out. */
+#pragma once
+
+#include "analyze/filter.h"
+#include "analyze/overview.h"
+
+/** Strings are borrowed. */
+struct replay_options {
+    VEC(const char *) paths; /* none for the default file */
+    const char *symfs;
+    struct filter filter;
+    bool cost_is_weight;
+};
+
+void replay_options_clear(struct replay_options *options);
+
+/** Passes each sample that the filter keeps to the sink, one recording after another and each in
+ *  time order, and fills in the overview. */
+struct error *replay_run(struct replay_options *options, struct names *names,
+                         struct naming_sink sink, struct overview *overview) MUST_CHECK;

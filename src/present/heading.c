@@ -1,0 +1,119 @@
+#include "present/heading.h"
+
+#include "present/json.h"
+#include "present/readable.h"
+
+/* The source says more than the event's name, unless it leaves open which event is meant. */
+static const char *event_label(const struct overview *overview, const struct event_overview *event)
+{
+    if (event->source != SOURCE_TIMER && event->source != SOURCE_FAULTS)
+        return event->name;
+    VEC_FOR(other, &overview->events) {
+        if (other != event && other->source == event->source)
+            return event->name;
+    }
+    return source_name(event->source);
+}
+
+static const char *meaning_of_cost(const struct overview *overview,
+                                   const struct event_overview *event)
+{
+    if (event->cost_unit == COST_CYCLES)
+        return overview->cost_is_weight ? "Cost is the sampled latency."
+                                        : "Cost is latency times period.";
+    if (overview->cost_is_weight)
+        return "Cost is the number of samples, as this event measures no latency.";
+    if (event->source == SOURCE_TIMER && event->examined)
+        return "Cost is time at the access; a timer measures no latency.";
+    if (event->source == SOURCE_TIMER)
+        return "Cost is time.";
+    return event->source == SOURCE_FAULTS ? "Cost is page faults." : "Cost is the event's count.";
+}
+
+static void write_losses(struct output *out, const struct event_overview *event)
+{
+    if (event->lost)
+        output_line(out, STYLE_WARM, "# %s more samples (%s) were lost; record with a larger -m.",
+                    phrase_count(event->lost).text,
+                    phrase_share(event->lost, event->lost + event->all.samples).text);
+    if (event->throttled)
+        output_line(out, STYLE_WARM,
+                    "# The kernel throttled sampling %s times, so costs are too low; record with a "
+                    "lower -F.",
+                    phrase_count(event->throttled).text);
+}
+
+void heading_write_event(struct output *out, const struct overview *overview,
+                         const struct event_overview *event)
+{
+    output_line(out, STYLE_PLAIN, "# %s: %s sample%s, %s. %s", event_label(overview, event),
+                phrase_count(event->kept.samples).text, event->kept.samples == 1 ? "" : "s",
+                phrase_cost(event->kept.cost, event->cost_unit).text,
+                meaning_of_cost(overview, event));
+    if (overview->is_filtered)
+        output_line(out, STYLE_PLAIN,
+                    "# The filters keep %s of the cost: %s of %s samples. Shares are of that.",
+                    phrase_share(event->kept.cost, event->all.cost).text,
+                    phrase_count(event->kept.samples).text, phrase_count(event->all.samples).text);
+    write_losses(out, event);
+    if (event->all.samples && !event->examined)
+        output_line(out, STYLE_PLAIN,
+                    "# These samples have no data addresses; record with `memprof rec CMD` or "
+                    "`perf mem record CMD` to get them.");
+}
+
+static void fill_recording(void *context, size_t row, struct cell *cells)
+{
+    const struct overview *overview = context;
+    const struct recording_overview *recording = &overview->recordings.items[row];
+    *cells++ = cell_text(recording->name);
+    *cells++ = cell_text(recording->command);
+    *cells++ = cell_number_if(recording->samples, recording->start_ns);
+    *cells++ = cell_number_if(recording->samples, recording->duration_ns);
+    *cells++ = cell_number(recording->samples);
+    *cells++ = cell_text(recording->hostname);
+    *cells++ = cell_text(recording->arch);
+    *cells++ = cell_text(recording->os_release);
+    *cells = cell_text(recording->cpu);
+}
+
+static void fill_event(void *context, size_t row, struct cell *cells)
+{
+    const struct overview *overview = context;
+    const struct event_overview *event = &overview->events.items[row];
+    *cells++ = cell_text(event->name);
+    *cells++ = cell_text(source_name(event->source));
+    *cells++ = cell_text(cost_unit_name(event->cost_unit));
+    *cells++ = cell_number(event->kept.samples);
+    *cells++ = cell_number(event->kept.cost);
+    *cells++ = cell_number(event->lost);
+    *cells++ = cell_number(event->throttled);
+    *cells++ = cell_number(event->all.samples);
+    *cells = cell_number(event->all.cost);
+}
+
+void heading_add_json(struct output *out, const struct overview *overview)
+{
+    static const struct column recordings[] = {
+        {"name", .format = FORMAT_TEXT},       {"command", .format = FORMAT_TEXT},
+        {"start_ns", .format = FORMAT_NUMBER}, {"duration_ns", .format = FORMAT_NUMBER},
+        {"samples", .format = FORMAT_NUMBER},  {"hostname", .format = FORMAT_TEXT},
+        {"arch", .format = FORMAT_TEXT},       {"os_release", .format = FORMAT_TEXT},
+        {"cpu_model", .format = FORMAT_TEXT}};
+    static const struct column events[] = {{"name", .format = FORMAT_TEXT},
+                                           {"source", .format = FORMAT_TEXT},
+                                           {"cost_unit", .format = FORMAT_TEXT},
+                                           {"samples", .format = FORMAT_NUMBER},
+                                           {"cost", .format = FORMAT_NUMBER},
+                                           {"lost", .format = FORMAT_NUMBER},
+                                           {"throttled", .format = FORMAT_NUMBER},
+                                           {"unfiltered_samples", .format = FORMAT_NUMBER},
+                                           {"unfiltered_cost", .format = FORMAT_NUMBER}};
+    struct overview context = *overview;
+    json_add_table(out, "recordings",
+                   &(struct sheet){recordings, COUNT_OF(recordings), overview->recordings.count,
+                                   fill_recording, &context});
+    json_add_table(
+        out, "events",
+        &(struct sheet){events, COUNT_OF(events), overview->events.count, fill_event, &context});
+}

@@ -1,0 +1,11 @@
+/* The overview, as the lines above a table or as the first tables of a JSON document. */
+#pragma once
+
+#include "analyze/overview.h"
+#include "present/output.h"
+
+/** What was sampled, what its cost means, and what was lost or filtered out. */
+void heading_write_event(struct output *out, const struct overview *overview,
+                         const struct event_overview *event);
+/** Adds `recordings` and `events`. */
+void heading_add_json(struct output *out, const struct overview *overview);

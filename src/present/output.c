@@ -1,0 +1,83 @@
+#include "present/output.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define WRITE_BYTES 65536
+
+struct output output_to(int fd)
+{
+    struct output out = {.fd = fd};
+    struct winsize window;
+    if (ioctl(fd, TIOCGWINSZ, &window) == 0) {
+        const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+        out.columns = window.ws_col;
+        out.has_colour = !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0);
+    }
+    return out;
+}
+
+void output_clear(struct output *out)
+{
+    buffer_clear(&out->text);
+}
+
+static void write_text(struct output *out)
+{
+    if (!out->failure && !file_write_all(out->fd, out->text.bytes, out->text.size))
+        out->failure = errno;
+    out->text.size = 0;
+}
+
+void output_drain(struct output *out)
+{
+    if (out->text.size >= WRITE_BYTES)
+        write_text(out);
+}
+
+void output_end_line(struct output *out)
+{
+    buffer_u8(&out->text, '\n');
+    output_drain(out);
+}
+
+void output_style(struct output *out, enum style style)
+{
+    static const char *const codes[] = {
+        [STYLE_PLAIN] = "0", [STYLE_BOLD] = "1",  [STYLE_FAINT] = "2",
+        [STYLE_HOT] = "31",  [STYLE_WARM] = "33", [STYLE_GOOD] = "32"};
+    if (out->has_colour)
+        buffer_printf(&out->text, "\033[%sm", codes[style]);
+}
+
+void output_line(struct output *out, enum style style, const char *format, ...)
+{
+    SCOPED(buffer) line = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&line, format, arguments);
+    va_end(arguments);
+    if (style != STYLE_PLAIN)
+        output_style(out, style);
+    text_append_printable(&out->text, buffer_text(&line));
+    if (style != STYLE_PLAIN)
+        output_style(out, STYLE_PLAIN);
+    output_end_line(out);
+}
+
+struct error *output_check(const struct output *out)
+{
+    errno = out->failure;
+    return out->failure ? error_errno("cannot write the output") : NULL;
+}
+
+struct error *output_finish(struct output *out)
+{
+    write_text(out);
+    return output_check(out);
+}

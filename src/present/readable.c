@@ -1,0 +1,172 @@
+#include "present/readable.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define ELLIPSIS "\u2026"
+
+/* Three digits, and the first unit that allows them. */
+static void append_scaled(struct buffer *out, uint64_t number, const char *const *units)
+{
+    if (number < 1000) {
+        buffer_decimal(out, number);
+        buffer_puts(out, units[0]);
+        return;
+    }
+    double value = (double)number;
+    for (; value >= 999.5 && units[1]; units++)
+        value /= 1000;
+    buffer_printf(out, "%.*f%s", (value < 99.95) + (value < 9.995), value, units[0]);
+}
+
+static void append_fixed_point(struct buffer *out, uint64_t whole, uint64_t fraction, uint64_t one)
+{
+    buffer_decimal(out, whole);
+    size_t point = out->size;
+    buffer_decimal(out, one + fraction);
+    out->bytes[point] = '.';
+}
+
+static void append_tenths(struct buffer *out, double value)
+{
+    if (value < 0)
+        buffer_u8(out, '-');
+    uint64_t tenths = (uint64_t)MIN((value < 0 ? -value : value) * 10 + 0.5, 1e18);
+    append_fixed_point(out, tenths / 10, tenths % 10, 10);
+}
+
+void readable_append(struct buffer *out, enum cell_format format, struct cell cell)
+{
+    static const char *const durations[] = {" ns", " us", " ms", " s", NULL};
+    static const char *const amounts[] = {"", " k", " M", " G", " T", " P", NULL};
+    if (!cell.text)
+        return;
+    switch (format) {
+    case FORMAT_TEXT:
+        text_append_printable(out, cell.text);
+        break;
+    case FORMAT_PLACE:
+        text_append_printable(out, cell.text);
+        cell.text = cell.text == cell_number_mark ? cell.text : "";
+        cell_append_exact(out, format, cell);
+        break;
+    case FORMAT_OFFSET:
+        buffer_hex(out, cell.number);
+        break;
+    case FORMAT_MOMENT:
+        append_fixed_point(out, cell.number / NS_PER_SECOND, cell.number % NS_PER_SECOND / 1000,
+                           1000000);
+        break;
+    case FORMAT_DURATION:
+        append_scaled(out, cell.number, durations);
+        break;
+    case FORMAT_AMOUNT:
+        if (cell.number < 100000)
+            buffer_decimal(out, cell.number);
+        else
+            append_scaled(out, cell.number, amounts);
+        break;
+    case FORMAT_SHARE:
+        append_tenths(out, 100 * cell.real);
+        buffer_u8(out, '%');
+        break;
+    case FORMAT_REAL:
+        append_tenths(out, cell.real);
+        break;
+    default:
+        cell_append_exact(out, format, cell);
+    }
+}
+
+enum cell_format readable_cost_format(enum cost_unit unit)
+{
+    return unit == COST_NS ? FORMAT_DURATION : FORMAT_AMOUNT;
+}
+
+static struct phrase phrase_from(struct buffer *text)
+{
+    struct phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%s", buffer_text(text));
+    return phrase;
+}
+
+static void append_with_commas(struct buffer *out, uint64_t count)
+{
+    uint64_t scale = 1;
+    while (count / scale >= 1000)
+        scale *= 1000;
+    buffer_decimal(out, count / scale);
+    for (scale /= 1000; scale; scale /= 1000)
+        buffer_printf(out, ",%03" PRIu64, count / scale % 1000);
+}
+
+struct phrase phrase_count(uint64_t count)
+{
+    SCOPED(buffer) text = {0};
+    append_with_commas(&text, count);
+    return phrase_from(&text);
+}
+
+struct phrase phrase_cost(uint64_t cost, enum cost_unit unit)
+{
+    SCOPED(buffer) text = {0};
+    if (unit != COST_NS && cost < 100000)
+        append_with_commas(&text, cost);
+    else
+        readable_append(&text, readable_cost_format(unit), cell_number(cost));
+    if (unit != COST_NS)
+        buffer_printf(&text, " %s", cost_unit_name(unit));
+    return phrase_from(&text);
+}
+
+struct phrase phrase_share(uint64_t part, uint64_t whole)
+{
+    SCOPED(buffer) text = {0};
+    readable_append(&text, FORMAT_SHARE, cell_ratio(part, MAX(whole, 1)));
+    return phrase_from(&text);
+}
+
+/* The brackets in operator<, operator-> and Rust's <T as Trait> open no argument list. */
+static bool opens_arguments(const char *name, const char *at)
+{
+    size_t before = (size_t)(at - name);
+    return *at == '<' && before && !strchr("< :(&", at[-1]) &&
+           !(before >= 8 && memcmp(at - 8, "operator", 8) == 0);
+}
+
+/* Appends the name without the template arguments nested deeper than `limit`. */
+static void append_collapsed(struct buffer *out, const char *name, unsigned limit)
+{
+    unsigned depth = 0;
+    for (const char *at = name; *at; at++) {
+        if (*at == '>' && depth && at[-1] != '-')
+            depth--;
+        if (depth <= limit)
+            buffer_u8(out, (uint8_t)*at);
+        if ((opens_arguments(name, at) || (depth && *at == '<')) && depth++ == limit)
+            buffer_puts(out, ELLIPSIS);
+    }
+}
+
+void readable_shorten(struct buffer *text, size_t columns)
+{
+    OWNED_MEMORY char *name = string_copy(buffer_text(text));
+    for (unsigned limit = 3; limit > 0 && text_width(buffer_text(text)) > columns; limit--) {
+        text->size = 0;
+        append_collapsed(text, name, limit - 1);
+    }
+    size_t width = text_width(buffer_text(text));
+    if (width <= columns || !columns)
+        return;
+    OWNED_MEMORY char *whole = string_copy(buffer_text(text));
+    size_t head = (columns - 1) * 2 / 5, tail = columns - 1 - head;
+    const char *end = whole + text_prefix_fitting(whole, width - tail);
+    if (text_width(end) > tail)
+        end += text_prefix_fitting(end, 2);
+    text->size = text_prefix_fitting(whole, head);
+    buffer_puts(text, ELLIPSIS);
+    buffer_puts(text, end);
+}

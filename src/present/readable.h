@@ -1,0 +1,25 @@
+/* Values as people read them: rounded, with units, and safe to print on a terminal. */
+#pragma once
+
+#include "analyze/cell.h"
+#include "sample/sampler.h"
+
+/** Appends nothing for null. */
+void readable_append(struct buffer *out, enum cell_format format, struct cell cell);
+/** The format for a cost in this unit. */
+enum cell_format readable_cost_format(enum cost_unit unit);
+
+/** Short text by value, for use in a sentence. */
+struct phrase {
+    char text[48];
+};
+/** 5,602 */
+struct phrase phrase_count(uint64_t count);
+/** 5.60 s, 1.20 M cycles, 781 events */
+struct phrase phrase_cost(uint64_t cost, enum cost_unit unit);
+/** 30.1%, of a whole that may be 0 */
+struct phrase phrase_share(uint64_t part, uint64_t whole);
+
+/** Makes printable text fit the columns: template arguments go first, innermost first, and then
+ *  the middle. */
+void readable_shorten(struct buffer *text, size_t columns);

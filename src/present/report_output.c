@@ -1,0 +1,77 @@
+#include "present/report_output.h"
+
+#include "present/heading.h"
+#include "present/json.h"
+#include "present/readable.h"
+#include "present/report_sheet.h"
+#include "present/separated.h"
+#include "present/text_table.h"
+
+static void write_rows_left_out(struct output *out, const struct report *report,
+                                const struct event_overview *event, struct row_range all,
+                                size_t shown)
+{
+    uint64_t cost = 0;
+    for (size_t i = shown; i < all.count; i++)
+        cost += grouping_row(report->grouping, all.first + i).totals->amount.cost;
+    if (shown < all.count)
+        output_line(out, STYLE_FAINT, "# %s more row%s: %s", phrase_count(all.count - shown).text,
+                    all.count - shown == 1 ? "" : "s", phrase_share(cost, event->kept.cost).text);
+}
+
+static void write_section(struct output *out, const struct report *report,
+                          const struct overview *overview, uint32_t event_index)
+{
+    const struct event_overview *event = &overview->events.items[event_index];
+    heading_write_event(out, overview, event);
+    SCOPED(report_sheet) rows = {.report = report, .overview = overview};
+    report_sheet_add_event(&rows, event_index);
+    struct sheet sheet = report_sheet_view(&rows, event->cost_unit);
+    struct text_table_options options = {.columns = out->columns};
+    if (!options.columns && report->is_default)
+        options.columns = PAGE_COLUMNS;
+    if (sheet.row_count)
+        text_table_write(out, &sheet, &options);
+    write_rows_left_out(out, report, event, grouping_rows_of_event(report->grouping, event_index),
+                        sheet.row_count);
+}
+
+static void write_text(struct output *out, const struct report *report,
+                       const struct overview *overview)
+{
+    bool has_section = false;
+    for (uint32_t i = 0; i < overview->events.count; i++) {
+        if (!overview->events.items[i].all.samples && !overview->events.items[i].lost)
+            continue;
+        if (has_section)
+            output_end_line(out);
+        write_section(out, report, overview, i);
+        has_section = true;
+    }
+    if (!has_section)
+        output_line(out, STYLE_PLAIN,
+                    "# No samples. Run the program for longer, or sample more often with -F.");
+}
+
+void report_write(struct output *out, const struct report *report, const struct overview *overview,
+                  const char *separator)
+{
+    if (report->request.form == REPORT_TEXT) {
+        write_text(out, report, overview);
+        return;
+    }
+    SCOPED(report_sheet) rows = {.report = report, .overview = overview};
+    for (uint32_t i = 0; i < overview->events.count; i++)
+        report_sheet_add_event(&rows, i);
+    struct sheet sheet = report_sheet_view(&rows, COST_EVENTS);
+    if (report->request.form == REPORT_SEPARATED) {
+        separated_write_sheet(out, &sheet, separator);
+    } else if (report->request.form == REPORT_JSON_LINES) {
+        json_write_lines(out, &sheet);
+    } else {
+        json_begin_document(out);
+        heading_add_json(out, overview);
+        json_add_table(out, "rows", &sheet);
+        json_end_document(out);
+    }
+}

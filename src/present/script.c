@@ -1,0 +1,127 @@
+#include "present/script.h"
+
+#include "base/word_list.h"
+#include "present/json.h"
+#include "present/readable.h"
+#include "present/separated.h"
+
+#define TEXT_FIELDS                                                                                \
+    "comm,tid,time,event,op,addr,data_symbol,member,data_object,latency,level,ip,symbol,"          \
+    "code_object,srcline"
+/* Lines are written at once, so a column is as wide as its widest value so far, up to this. */
+#define WIDEST_PADDED 32
+
+struct script {
+    struct script_request request;
+    struct output *out;
+    struct field_list fields;
+    VEC(struct column) columns;
+    struct cell *cells; /* the fields', then the schema's version for JSON */
+    size_t *widths;
+    struct json_writer *json;
+    struct separated_writer separated;
+};
+
+static struct error *add_fields(struct script *script, const char *list)
+{
+    SCOPED(word_list) names = {0};
+    word_list_split(&names, list);
+    if (!names.all.count)
+        return error_usage("--fields needs at least one field");
+    VEC_FOR(name, &names.all) {
+        const struct field *field = NULL;
+        TRY(field_require(*name, "field", &field));
+        field_list_add(&script->fields, field);
+    }
+    return NULL;
+}
+
+static struct error *choose_fields(struct script *script)
+{
+    const struct script_request *request = &script->request;
+    bool adds = request->fields && *request->fields == '+';
+    if (!request->fields || adds) {
+        if (!request->is_json && !request->separator)
+            TRY(add_fields(script, TEXT_FIELDS));
+        for (size_t i = 0; (request->is_json || request->separator) && field_at(i); i++)
+            field_list_add(&script->fields, field_at(i));
+    }
+    return request->fields ? add_fields(script, request->fields + adds) : NULL;
+}
+
+struct error *script_new(const struct script_request *request, struct output *out,
+                         struct script **result)
+{
+    OWNED(script) *script = NEW(struct script);
+    *script = (struct script){.request = *request, .out = out};
+    TRY(choose_fields(script));
+    size_t count = script->fields.all.count;
+    script->cells = allocate(count + 1, sizeof(struct cell));
+    script->widths = allocate(count, sizeof(size_t));
+    VEC_FOR(field, &script->fields.all)
+        vec_push(&script->columns, (struct column){(*field)->name, .format = (*field)->format});
+    if (request->is_json) {
+        vec_push(&script->columns, (struct column){"schema", .format = FORMAT_NUMBER});
+        script->cells[count] = cell_number(JSON_SCHEMA_VERSION);
+        script->json = json_writer_new(script->columns.items, script->columns.count);
+    } else if (request->separator) {
+        script->separated = (struct separated_writer){script->columns.items, count,
+                                                      .separator = request->separator};
+        separated_write_names(&script->separated, out);
+    }
+    *result = TAKE(script);
+    return NULL;
+}
+
+void script_free(struct script *script)
+{
+    if (!script)
+        return;
+    json_writer_free(script->json);
+    separated_writer_clear(&script->separated);
+    field_list_clear(&script->fields);
+    vec_clear(&script->columns);
+    free(script->cells);
+    free(script->widths);
+    free(script);
+}
+
+static void write_text_line(struct script *script)
+{
+    struct buffer *text = &script->out->text;
+    size_t padding = 0;
+    for (size_t i = 0; i < script->columns.count; i++) {
+        buffer_repeat(text, ' ', padding);
+        size_t start = text->size;
+        readable_append(text, script->columns.items[i].format, script->cells[i]);
+        if (text->size == start)
+            buffer_u8(text, '-');
+        size_t width = MIN(text->size - start, WIDEST_PADDED);
+        script->widths[i] = MAX(script->widths[i], width);
+        padding = script->widths[i] - width + 1;
+    }
+    output_end_line(script->out);
+}
+
+static struct error *write_sample(void *context, struct naming *naming)
+{
+    struct script *script = context;
+    bool is_text = !script->json && !script->request.separator;
+    struct cell *cell = script->cells;
+    VEC_FOR(field, &script->fields.all)
+        *cell++ = field_value(*field, naming, is_text);
+    if (is_text) {
+        write_text_line(script);
+    } else if (script->json) {
+        json_writer_append(script->json, script->cells, &script->out->text);
+        output_end_line(script->out);
+    } else {
+        separated_write_row(&script->separated, script->cells, script->out);
+    }
+    return output_check(script->out);
+}
+
+struct naming_sink script_sink(struct script *script)
+{
+    return (struct naming_sink){write_sample, script};
+}

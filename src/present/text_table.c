@@ -1,0 +1,152 @@
+#include "present/text_table.h"
+
+#include "base/text.h"
+#include "present/readable.h"
+
+#define GAP 2
+#define MARGIN 2
+#define NARROWEST_NAME 10
+/* Even with no limit, one monstrous name must not push all other rows apart. */
+#define WIDEST_NAME 100
+#define HOT_SHARE 0.10
+#define WARM_SHARE 0.02
+
+struct text_table {
+    const struct sheet *sheet;
+    size_t *widths; /* 0 for a column that is left out */
+    struct cell *cells;
+    struct buffer text;
+    size_t padding; /* spaces owed before the next text of the line */
+};
+
+static void text_table_clear(struct text_table *table)
+{
+    free(table->widths);
+    free(table->cells);
+    buffer_clear(&table->text);
+}
+
+static bool is_name(const struct column *column)
+{
+    return column->format == FORMAT_TEXT || column->format == FORMAT_PLACE;
+}
+
+/* Leaves the cell in table->text, and returns its width. */
+static size_t format_cell(struct text_table *table, size_t column)
+{
+    const struct column *description = &table->sheet->columns[column];
+    table->text.size = 0;
+    readable_append(&table->text, description->format, table->cells[column]);
+    return is_name(description) ? text_width(buffer_text(&table->text)) : table->text.size;
+}
+
+static void measure(struct text_table *table)
+{
+    const struct sheet *sheet = table->sheet;
+    for (size_t row = 0; row < sheet->row_count; row++) {
+        sheet->fill(sheet->context, row, table->cells);
+        for (size_t i = 0; i < sheet->column_count; i++) {
+            size_t width = format_cell(table, i);
+            table->widths[i] = MAX(table->widths[i], MIN(width, WIDEST_NAME));
+        }
+    }
+    for (size_t i = 0; i < sheet->column_count; i++) {
+        if (table->widths[i] || !sheet->columns[i].is_optional)
+            table->widths[i] = MAX(table->widths[i], text_width(sheet->columns[i].heading));
+    }
+}
+
+static void fit(struct text_table *table, size_t limit)
+{
+    const struct sheet *sheet = table->sheet;
+    size_t total = MARGIN - GAP;
+    for (size_t i = 0; i < sheet->column_count; i++)
+        total += table->widths[i] ? GAP + table->widths[i] : 0;
+    for (; total > limit; total--) {
+        size_t *widest = NULL;
+        for (size_t i = 0; i < sheet->column_count; i++) {
+            if (is_name(&sheet->columns[i]) &&
+                table->widths[i] > (widest ? *widest : NARROWEST_NAME))
+                widest = &table->widths[i];
+        }
+        if (!widest)
+            return;
+        --*widest;
+    }
+}
+
+static enum style style_of(const struct column *column, struct cell cell)
+{
+    if (column->format == FORMAT_SHARE && cell.real >= WARM_SHARE)
+        return cell.real >= HOT_SHARE ? STYLE_HOT : STYLE_WARM;
+    return is_name(column) && cell.text && cell.text[0] == '(' ? STYLE_FAINT : STYLE_PLAIN;
+}
+
+/* Writes table->text in its column. Padding is put off, so that no line ends in spaces. */
+static void place(struct text_table *table, size_t column, size_t width, enum style style,
+                  struct output *out)
+{
+    size_t room = table->widths[column];
+    if (width > room) {
+        readable_shorten(&table->text, room);
+        width = text_width(buffer_text(&table->text));
+    }
+    size_t spare = room - MIN(width, room);
+    bool is_left_aligned = is_name(&table->sheet->columns[column]);
+    table->padding += is_left_aligned ? 0 : spare;
+    if (table->text.size) {
+        buffer_repeat(&out->text, ' ', table->padding);
+        table->padding = 0;
+        if (style != STYLE_PLAIN)
+            output_style(out, style);
+        buffer_append(&out->text, table->text.bytes, table->text.size);
+        if (style != STYLE_PLAIN)
+            output_style(out, STYLE_PLAIN);
+    }
+    table->padding += GAP + (is_left_aligned ? spare : 0);
+}
+
+static void write_headings(struct text_table *table, struct output *out)
+{
+    buffer_u8(&out->text, '#');
+    table->padding = MARGIN - 1;
+    for (size_t i = 0; i < table->sheet->column_count; i++) {
+        if (!table->widths[i])
+            continue;
+        table->text.size = 0;
+        text_append_printable(&table->text, table->sheet->columns[i].heading);
+        place(table, i, text_width(buffer_text(&table->text)), STYLE_BOLD, out);
+    }
+    output_end_line(out);
+}
+
+static void write_row(struct text_table *table, size_t row, struct output *out)
+{
+    const struct sheet *sheet = table->sheet;
+    sheet->fill(sheet->context, row, table->cells);
+    table->padding = MARGIN;
+    for (size_t i = 0; i < sheet->column_count; i++) {
+        if (table->widths[i])
+            place(table, i, format_cell(table, i), style_of(&sheet->columns[i], table->cells[i]),
+                  out);
+    }
+    output_end_line(out);
+}
+
+void text_table_write(struct output *out, const struct sheet *sheet,
+                      const struct text_table_options *options)
+{
+    SCOPED(text_table)
+    table = {.sheet = sheet,
+             .widths = allocate(sheet->column_count, sizeof(size_t)),
+             .cells = allocate(sheet->column_count, sizeof(struct cell))};
+    measure(&table);
+    if (options->columns)
+        fit(&table, options->columns);
+    write_headings(&table, out);
+    for (size_t row = 0; row < sheet->row_count && !out->failure; row++) {
+        write_row(&table, row, out);
+        if (options->after_row)
+            options->after_row(sheet->context, row, out);
+    }
+}

@@ -1,0 +1,109 @@
+#include "resolve/code.h"
+
+#include "base/table.h"
+
+#include <inttypes.h>
+
+/* Code in no binary is known only by its mapping's name, which then stands in for the binary. */
+struct code_key {
+    const void *owner;
+    uint64_t address;
+};
+
+struct known_code {
+    struct code_key key;
+    struct code_names *names;
+};
+
+struct code_resolver {
+    struct names *names;
+    struct table known;
+    const char *kernel_name;
+};
+
+struct code_resolver *code_resolver_new(struct names *names)
+{
+    struct code_resolver *resolver = NEW(struct code_resolver);
+    *resolver = (struct code_resolver){names, TABLE_OF(struct known_code),
+                                       names_intern(names, "[kernel.kallsyms]")};
+    return resolver;
+}
+
+void code_resolver_free(struct code_resolver *resolver)
+{
+    if (!resolver)
+        return;
+    TABLE_FOR(struct known_code, code, &resolver->known)
+        free(code->names);
+    table_clear(&resolver->known);
+    free(resolver);
+}
+
+static void name_in_binary(struct names *names, struct binary *binary, uint64_t address,
+                           struct code_names *code)
+{
+    *code = (struct code_names){.object = binary->name, .binary = binary, .address = address};
+    struct symbol *symbol = symbol_list_find(&binary_symbols(binary)->functions, address);
+    struct range function;
+    if (symbol) {
+        code->label = code->symbol = symbol_name(symbol, names);
+        code->function_start = symbol->start;
+    } else if (binary_function_at(binary, address, &function)) {
+        code->label = names_format(names, "%s+0x%" PRIx64, binary->name, function.start);
+        code->function_start = function.start;
+    } else {
+        code->label = names_format(names, "(in %s)", binary->name);
+    }
+}
+
+static struct code_names *find_in_binary(struct code_resolver *resolver, struct binary *binary,
+                                         uint64_t address)
+{
+    struct code_key key = {binary, address};
+    struct known_code *known = table_insert(&resolver->known, &key, NULL);
+    if (!known->names) {
+        known->names = NEW(struct code_names);
+        name_in_binary(resolver->names, binary, address, known->names);
+    }
+    return known->names;
+}
+
+static struct code_names *find_nameless(struct code_resolver *resolver, const char *object,
+                                        bool is_binary_missing)
+{
+    struct code_key key = {object, is_binary_missing};
+    struct known_code *known = table_insert(&resolver->known, &key, NULL);
+    if (!known->names) {
+        known->names = NEW(struct code_names);
+        *known->names = (struct code_names){
+            .object = object,
+            .label = object ? names_format(resolver->names, "(in %s)", object) : "(unknown code)",
+            .is_binary_missing = is_binary_missing};
+    }
+    return known->names;
+}
+
+struct code_names *code_resolver_find(struct code_resolver *resolver,
+                                      const struct address_space *space, enum cpu_mode mode,
+                                      uint64_t ip)
+{
+    if (mode == MODE_KERNEL || mode == MODE_GUEST)
+        return find_nameless(resolver, mode == MODE_KERNEL ? resolver->kernel_name : NULL, false);
+    const struct image *image = address_space_image(space, ip);
+    if (image)
+        return find_in_binary(resolver, image->binary, ip - image->bias);
+    const struct region *region = address_space_region(space, ip);
+    if (region && region->missing)
+        catalog_entry_warn(region->missing);
+    return find_nameless(resolver, region ? region->name : NULL, region && region->missing);
+}
+
+const char *code_srcline(struct code_names *code)
+{
+    if (!code->has_srcline) {
+        struct debug_info *info = code->binary ? binary_debug_info(code->binary) : NULL;
+        code->srcline = info ? debug_info_line(info, code->address) : NULL;
+        code->has_srcline = true;
+    }
+    return code->srcline;
+}

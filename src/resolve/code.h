@@ -1,0 +1,31 @@
+/* The names of an instruction, worked out once for each distinct one. */
+#pragma once
+
+#include "process/address_space.h"
+
+/** Strings are interned, and NULL where they are not known. */
+struct code_names {
+    const char *symbol, *object;
+    const char *label;     /* for people: the symbol, else the best description; never NULL */
+    struct binary *binary; /* NULL for code in no known binary */
+    uint64_t address;      /* link-time, with a binary */
+    uint64_t function_start;
+    bool is_binary_missing;
+
+    /* Private. */
+    bool has_srcline;
+    const char *srcline;
+};
+
+struct code_resolver;
+
+/** Borrows the names. */
+struct code_resolver *code_resolver_new(struct names *names);
+void code_resolver_free(struct code_resolver *resolver);
+
+/** Valid as long as the resolver. */
+struct code_names *code_resolver_find(struct code_resolver *resolver,
+                                      const struct address_space *space, enum cpu_mode mode,
+                                      uint64_t ip) __attribute__((returns_nonnull));
+/** The innermost source line, or NULL. */
+const char *code_srcline(struct code_names *code);

@@ -1,0 +1,183 @@
+#include "resolve/data.h"
+
+/* The kernel keeps at least this much free below the main stack for it to grow into. */
+#define STACK_GROWTH_ROOM (UINT64_C(128) << 20)
+
+/** An address, or the start of an array at an index that was lost. */
+struct place {
+    uint64_t address;
+    int64_t displacement;
+    uint64_t stride; /* 0 for an address */
+};
+
+struct data_resolver data_resolver_make(struct names *names)
+{
+    return (struct data_resolver){names, names_intern(names, "[stack]")};
+}
+
+/* Compilers fold constants into the base: for a[i - 1] it is in the end of a's neighbour. */
+static bool is_plausible_array(const struct symbol *symbol, uint64_t start, uint64_t stride)
+{
+    uint64_t offset = start - symbol->start;
+    return offset < symbol->size / 2 && (symbol->size - offset) / 2 > stride;
+}
+
+static void name_symbol(const struct data_resolver *resolver, struct binary *binary,
+                        struct symbol_list *list, struct place place, struct data_names *data)
+{
+    data->binary = binary;
+    data->data = data->object = binary->name;
+    struct symbol *symbol = symbol_list_find(list, place.address);
+    if (place.stride && !(symbol && is_plausible_array(symbol, place.address, place.stride))) {
+        data->unresolved = UNRESOLVED_ADDRESS_LOST;
+    } else if (!symbol) {
+        data->unresolved =
+            binary_symbols(binary)->is_complete ? UNRESOLVED_NO_VARIABLE : UNRESOLVED_NO_SYMBOLS;
+    } else {
+        data->symbol = symbol;
+        data->data = symbol_distinct_name(list, symbol, binary->name, resolver->names);
+        data->variable = symbol->name;
+        data->function = symbol->function;
+        data->offset = place.address - symbol->start + (uint64_t)place.displacement;
+        data->stride = place.stride;
+        data->has_offset = !place.stride;
+    }
+}
+
+static void name_global(const struct data_resolver *resolver, const struct image *image,
+                        struct place place, struct data_names *data)
+{
+    struct binary *binary = image->binary;
+    place.address -= image->bias;
+    data->kind = KIND_GLOBAL;
+    name_symbol(resolver, binary, &binary_symbols(binary)->objects, place, data);
+    if (!data->symbol && !place.stride) {
+        data->section = binary_section_at(binary, place.address);
+        data->offset = place.address - PAGE_DOWN(binary->extent.start);
+        data->has_offset = true;
+    }
+}
+
+static void name_thread_local(const struct data_resolver *resolver,
+                              const struct address_space *space, const struct tls_place *tls,
+                              struct data_names *data)
+{
+    const struct image *image = tls->module ? address_space_image(space, tls->module) : NULL;
+    data->kind = KIND_TLS;
+    if (image) {
+        struct place place = {.address = tls->offset, .stride = !tls->is_exact};
+        name_symbol(resolver, image->binary, &binary_symbols(image->binary)->thread_locals, place,
+                    data);
+    } else {
+        data->unresolved = UNRESOLVED_NO_VARIABLE;
+    }
+}
+
+/* The fault that grows the main stack is sampled before the larger mapping is reported. */
+static bool is_below_main_stack(const struct address_space *space, uint64_t address)
+{
+    size_t below = vec_count_up_to(&space->regions, address);
+    if (below == space->regions.count)
+        return false;
+    const struct region *above = &space->regions.items[below];
+    return above->kind == REGION_STACK && above->start - address < STACK_GROWTH_ROOM;
+}
+
+static bool is_on_a_stack(const struct address_space *space, const struct region *region,
+                          const struct access *access, uint64_t address)
+{
+    if (access->is_in_frame)
+        return true;
+    if (!region)
+        return is_below_main_stack(space, address);
+    return region->kind == REGION_STACK || address_space_stack(space, address);
+}
+
+static void name_stack(const struct data_resolver *resolver, struct data_names *data)
+{
+    data->kind = KIND_STACK;
+    data->data = data->object = resolver->stack_name;
+    data->unresolved = UNRESOLVED_NO_VARIABLE;
+}
+
+static void name_mapping(const struct region *region, struct place place, struct data_names *data)
+{
+    data->kind = region->kind == REGION_HEAP ? KIND_HEAP : KIND_MAPPED;
+    data->unresolved =
+        region->kind == REGION_HEAP ? UNRESOLVED_UNTRACKED_HEAP : UNRESOLVED_NO_VARIABLE;
+    data->data = data->object = region->name;
+    data->offset = place.address - region->origin;
+    data->has_offset = !place.stride;
+    if (region->missing) {
+        catalog_entry_warn(region->missing);
+        data->unresolved = UNRESOLVED_BINARY_MISSING;
+    }
+}
+
+static void name_place(const struct data_resolver *resolver, const struct address_space *space,
+                       const struct access *access, struct place place, struct data_names *data)
+{
+    const struct image *image = address_space_image(space, place.address);
+    if (image) {
+        name_global(resolver, image, place, data);
+        return;
+    }
+    const struct region *region = address_space_region(space, place.address);
+    if (is_on_a_stack(space, region, access, place.address))
+        name_stack(resolver, data);
+    else if (region)
+        name_mapping(region, place, data);
+    else
+        data->unresolved = UNRESOLVED_NO_VARIABLE;
+}
+
+static void name_access(const struct data_resolver *resolver, const struct address_space *space,
+                        const struct access *access, struct data_names *data)
+{
+    const struct indexed_place *base = &access->base;
+    if (access->is_tls)
+        name_thread_local(resolver, space, &access->tls, data);
+    else if (access->method != ADDRESS_UNKNOWN)
+        name_place(resolver, space, access, (struct place){.address = access->address}, data);
+    else if (access->has_base && base->stride)
+        name_place(resolver, space, access,
+                   (struct place){base->start, base->displacement, base->stride}, data);
+    else if (access->is_in_frame)
+        name_stack(resolver, data);
+    else
+        data->unresolved = UNRESOLVED_ADDRESS_LOST;
+}
+
+void data_find(const struct data_resolver *resolver, const struct thread *thread,
+               const struct sample *sample, struct data_names *data)
+{
+    *data = (struct data_names){.kind = KIND_UNKNOWN};
+    switch (sample->access.status) {
+    case ACCESS_NONE:
+        data->kind = KIND_NONE;
+        break;
+    case ACCESS_CODE_UNAVAILABLE:
+        data->unresolved = UNRESOLVED_CODE_UNAVAILABLE;
+        break;
+    case ACCESS_BINARY_MISSING:
+        data->unresolved = UNRESOLVED_BINARY_MISSING;
+        break;
+    case ACCESS_MADE:
+        if (sample->mode == MODE_GUEST)
+            data->unresolved = UNRESOLVED_NO_SYMBOLS;
+        else
+            name_access(resolver, &thread->process->space, &sample->access, data);
+        break;
+    default:
+        data->unresolved = UNRESOLVED_ADDRESS_LOST;
+    }
+}
+
+const char *data_kind_name(enum data_kind kind)
+{
+    static const char *const names[] = {
+        [KIND_UNKNOWN] = "unknown", [KIND_NONE] = "none",        [KIND_GLOBAL] = "global",
+        [KIND_TLS] = "tls",         [KIND_STACK] = "stack",      [KIND_HEAP] = "heap",
+        [KIND_MAPPED] = "mapped",   [KIND_PROFILER] = "profiler"};
+    return names[kind];
+}

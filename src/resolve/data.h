@@ -1,0 +1,42 @@
+/* The object that an access went to, found by its address. */
+#pragma once
+
+#include "process/machine.h"
+#include "resolve/unresolved.h"
+
+enum data_kind {
+    KIND_UNKNOWN,
+    KIND_NONE,
+    KIND_GLOBAL,
+    KIND_TLS,
+    KIND_STACK,
+    KIND_HEAP,
+    KIND_MAPPED,
+    KIND_PROFILER,
+};
+
+/** Strings are interned, and NULL where they do not apply. */
+struct data_names {
+    enum data_kind kind;
+    enum unresolved unresolved;
+    const char *data; /* a distinct name where it is a variable's */
+    const char *variable, *function, *object, *section;
+    /* Into the variable or mapping. With only a base it is that of element 0, and the true offset
+     * is some multiple of `stride` away. */
+    uint64_t offset, stride;
+    bool has_offset;
+    /* Of a global or thread-local. */
+    struct binary *binary;
+    const struct symbol *symbol;
+};
+
+/** What data_find() needs besides the sample. */
+struct data_resolver {
+    struct names *names;
+    const char *stack_name;
+};
+
+struct data_resolver data_resolver_make(struct names *names);
+void data_find(const struct data_resolver *resolver, const struct thread *thread,
+               const struct sample *sample, struct data_names *data);
+const char *data_kind_name(enum data_kind kind);

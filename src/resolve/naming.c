@@ -1,0 +1,85 @@
+#include "resolve/naming.h"
+
+#include "base/table.h"
+
+struct described_source {
+    uint64_t key;
+    const char *parts[PART_COUNT];
+};
+
+struct resolver {
+    struct names *names;
+    struct code_resolver *code;
+    struct data_resolver data;
+    struct table sources;
+};
+
+struct resolver *resolver_new(struct names *names)
+{
+    struct resolver *resolver = NEW(struct resolver);
+    *resolver = (struct resolver){names, code_resolver_new(names), data_resolver_make(names),
+                                  TABLE_OF(struct described_source)};
+    return resolver;
+}
+
+void resolver_free(struct resolver *resolver)
+{
+    if (!resolver)
+        return;
+    code_resolver_free(resolver->code);
+    table_clear(&resolver->sources);
+    free(resolver);
+}
+
+void naming_start(struct naming *naming, struct resolver *resolver, const struct thread *thread,
+                  const struct sample *sample)
+{
+    naming->sample = sample;
+    naming->thread = thread;
+    naming->names = resolver->names;
+    naming->resolver = resolver;
+    naming->code = NULL;
+    naming->has_data = false;
+}
+
+struct code_names *naming_code(struct naming *naming)
+{
+    if (!naming->code)
+        naming->code = code_resolver_find(naming->resolver->code, &naming->thread->process->space,
+                                          naming->sample->mode, naming->sample->ip);
+    return naming->code;
+}
+
+const struct data_names *naming_data(struct naming *naming)
+{
+    if (!naming->has_data) {
+        data_find(&naming->resolver->data, naming->thread, naming->sample, &naming->data);
+        /* Looking up the code is what warns that its binary is missing. */
+        if (naming->data.unresolved == UNRESOLVED_BINARY_MISSING)
+            naming->code = naming_code(naming);
+    }
+    naming->has_data = true;
+    return &naming->data;
+}
+
+enum unresolved naming_unresolved(struct naming *naming)
+{
+    /* With the code's binary gone, so is all that could have named more than the mapping. */
+    const struct data_names *data = naming_data(naming);
+    if (!data->variable && naming_code(naming)->is_binary_missing)
+        return UNRESOLVED_BINARY_MISSING;
+    return data->unresolved;
+}
+
+const char *naming_data_source(struct naming *naming, enum data_source_part part)
+{
+    uint64_t word = naming->sample->data_source;
+    bool is_new = false;
+    struct described_source *source = table_insert(&naming->resolver->sources, &word, &is_new);
+    for (unsigned i = 0; is_new && i < PART_COUNT; i++) {
+        SCOPED(buffer) text = {0};
+        data_source_describe(word, i, &text);
+        source->parts[i] = text.size ? names_intern(naming->names, buffer_text(&text)) : NULL;
+    }
+    return source->parts[part];
+}

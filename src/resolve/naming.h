@@ -1,0 +1,50 @@
+/* One sample on its way to a report. Each group of names is worked out when first asked for, so a
+ * report pays only for the fields that it uses. */
+#pragma once
+
+#include "resolve/code.h"
+#include "resolve/data.h"
+#include "sample/data_source.h"
+#include "sample/sampler.h"
+
+/** The caches of one recording. */
+struct resolver;
+
+/** Borrows the names. */
+struct resolver *resolver_new(struct names *names);
+void resolver_free(struct resolver *resolver);
+DEFINE_OWNED(resolver)
+
+/** Valid until the next event of the recording. */
+struct naming {
+    const struct sample *sample;
+    const struct thread *thread;
+    struct names *names;
+    /* Set by the caller of naming_start(). */
+    const char *recording, *event; /* interned */
+    uint32_t recording_index, event_index;
+    enum cost_unit cost_unit;
+    uint64_t time_ns; /* since the recording's first sample */
+    uint64_t cost;
+
+    /* Private. */
+    struct resolver *resolver;
+    struct code_names *code;
+    bool has_data;
+    struct data_names data;
+};
+
+void naming_start(struct naming *naming, struct resolver *resolver, const struct thread *thread,
+                  const struct sample *sample);
+
+struct code_names *naming_code(struct naming *naming) __attribute__((returns_nonnull));
+const struct data_names *naming_data(struct naming *naming) __attribute__((returns_nonnull));
+enum unresolved naming_unresolved(struct naming *naming);
+/** What the hardware said about this part of the access, interned; or NULL. */
+const char *naming_data_source(struct naming *naming, enum data_source_part part);
+
+/** Takes the samples that a replay names. */
+struct naming_sink {
+    struct error *(*accept)(void *context, struct naming *naming);
+    void *context;
+};

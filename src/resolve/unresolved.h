@@ -1,0 +1,18 @@
+/* Why the naming of a sample stopped. The list is closed: scripts depend on it. */
+#pragma once
+
+enum unresolved {
+    RESOLVED,
+    UNRESOLVED_BINARY_MISSING,
+    UNRESOLVED_CODE_UNAVAILABLE,
+    UNRESOLVED_ADDRESS_LOST,
+    UNRESOLVED_NO_SYMBOLS,
+    UNRESOLVED_NO_DEBUG_INFO,
+    UNRESOLVED_UNTRACKED_HEAP,
+    UNRESOLVED_NO_VARIABLE,
+    UNRESOLVED_NO_TYPE,
+    UNRESOLVED_COUNT,
+};
+
+/** NULL for RESOLVED. */
+const char *unresolved_name(enum unresolved reason);
