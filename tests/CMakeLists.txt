@@ -1,6 +1,18 @@
+# Each file of system tests is one test to ctest, so that they share the cores. The system's own
+# Python comes first: it is the one that has the packaged pytest.
+find_program(MEMPROF_PYTHON python3 HINTS /usr/bin)
+file(GLOB SYSTEM_TESTS CONFIGURE_DEPENDS system/test_*.py)
+foreach(source IN LISTS SYSTEM_TESTS)
+    get_filename_component(name ${source} NAME_WE)
+    add_test(NAME system/${name} COMMAND ${MEMPROF_PYTHON} -B -m pytest -q ${source})
+    set_tests_properties(system/${name} PROPERTIES ENVIRONMENT MEMPROF_BUILD=${PROJECT_BINARY_DIR}
+                                                   SKIP_RETURN_CODE 77 TIMEOUT 600)
+endforeach()
+
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 if(NOT CMOCKA_FOUND)
-    message(STATUS "cmocka was not found, so the tests are not built")
+    message(STATUS "cmocka was not found, so the unit tests are not built")
+    add_test(NAME unit_tests_need_cmocka COMMAND false)
     return()
 endif()
 

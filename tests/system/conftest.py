@@ -12,6 +12,14 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MEMPROF_BUILD", ROOT / "build")).resolve()
 PROGRAMS = ROOT / "tests" / "programs"
+CTEST_SKIPPED = 77
+
+
+def pytest_sessionfinish(session):
+    """Tells ctest of a run in which nothing could be tested."""
+    outcomes = session.config.pluginmanager.get_plugin("terminalreporter").stats
+    if session.exitstatus == 0 and "skipped" in outcomes and "passed" not in outcomes:
+        session.exitstatus = CTEST_SKIPPED
 
 
 def require(*tools):
@@ -28,6 +36,16 @@ class Memprof:
         self.directory = directory
         self.environment = dict(os.environ, XDG_CACHE_HOME=str(directory / "cache"))
         self.environment.pop("DEBUGINFOD_URLS", None)
+        # In files, a report is seen whatever becomes of stderr and of the exit status.
+        for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
+            self.environment[name] = f"log_path='{directory}/.sanitizer':print_stacktrace=1"
+
+    def check_sanitizers(self):
+        logs = list(self.directory.glob(".sanitizer.*"))
+        reports = "".join(log.read_text(errors="replace") for log in logs)
+        for log in logs:
+            log.unlink()
+        assert not logs, reports
 
     def run(self, *arguments, status=0, env=None, **options):
         options.setdefault("text", True)
@@ -39,6 +57,7 @@ class Memprof:
             timeout=120,
             **options,
         )
+        self.check_sanitizers()
         assert status is None or done.returncode == status, done.stderr
         return done
 
@@ -58,7 +77,9 @@ class Memprof:
 
 @pytest.fixture
 def memprof(tmp_path):
-    return Memprof(tmp_path)
+    runner = Memprof(tmp_path)
+    yield runner
+    runner.check_sanitizers()
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034 # the scripts that source this file use the lists
+# The Debian 12 packages that memprof needs, one to a line, and the function that installs them.
+
+BUILD_PACKAGES=(
+    cmake
+    gcc
+    libc6-dev
+    libcjson-dev
+    libdw-dev
+    libelf-dev
+    libiberty-dev
+    liburcu-dev
+    libxxhash-dev
+    libzycore-dev
+    libzydis-dev
+    make
+    pkgconf
+    zlib1g-dev
+)
+
+TEST_PACKAGES=(
+    clang
+    g++
+    libcmocka-dev
+    linux-perf
+    lld
+    python3-pytest
+    sqlite3
+    xz-utils
+)
+
+CI_PACKAGES=(
+    black
+    clang-format
+    clang-tidy
+    flake8
+    git
+    libclang-rt-dev
+    llvm # its symbolizer puts names in sanitizer reports
+    mypy
+    rustc
+    shellcheck
+)
+
+is_debian() {
+    grep -qsx 'ID=debian' /etc/os-release
+}
+
+is_installed() {
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) == installed* ]]
+}
+
+# Installs those of the packages that are missing. Where it cannot, it names them and lets the
+# build go on, since they may be there under other names.
+install_packages() {
+    local package missing=() as_root=()
+    for package in "$@"; do
+        is_installed "$package" || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    if ! is_debian; then
+        echo "This is not Debian. Install what your system calls: ${missing[*]}" >&2
+        return 0
+    fi
+    if ((EUID != 0)); then
+        if ! command -v sudo >/dev/null; then
+            echo "There is no sudo here. As root, run: apt-get install ${missing[*]}" >&2
+            return 0
+        fi
+        as_root=(sudo)
+    fi
+    echo "Installing ${missing[*]}" >&2
+    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive
+        apt-get -qq -o DPkg::Lock::Timeout=300)
+    # One unreachable source fails the update, and the install may not need that source.
+    "${apt[@]}" update || true
+    "${apt[@]}" install --no-install-recommends "${missing[@]}" >/dev/null
+}
