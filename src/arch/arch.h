@@ -4,6 +4,13 @@
 #include "arch/instruction.h"
 #include "base/buffer.h"
 
+/** What a sample says about a guess. */
+enum verdict {
+    VERDICT_REFUTED,
+    VERDICT_OPEN,
+    VERDICT_SUPPORTED,
+};
+
 struct arch {
     uint16_t elf_machine;
     /* Registers, in perf's numbering. */
@@ -13,15 +20,21 @@ struct arch {
     uint32_t lost_across_calls;
     uint64_t sampled_registers; /* what the recorder asks the kernel for */
     unsigned red_zone_bytes;
+    unsigned near_jump_bytes;
 
     /** Decodes the first instruction. Bytes that are none give a one-byte FLOW_STOP. */
     void (*decode)(struct span code, uint64_t address, struct instruction *out);
     /** Appends the first instruction in assembly language. */
     void (*disassemble)(struct span code, uint64_t address, struct buffer *out);
-    /** Whether registers can be what a branch leaves when it goes this way. `before` is the
-     *  instruction that always runs just before the branch, or NULL. */
-    bool (*branch_fits)(const struct instruction *before, const struct instruction *branch,
-                        bool is_taken, const struct registers *registers);
+    /** Whether the flags would send a branch this way. True if they do not decide it. */
+    bool (*branch_fits)(const struct instruction *branch, bool is_taken,
+                        const struct registers *registers);
+    /** Whether the flags are those that `setter` left. `stale` has the registers written since. */
+    enum verdict (*flags_fit)(const struct instruction *setter, uint32_t stale,
+                              const struct registers *registers);
+    /** Reads the bytes as a direct jump, though no instruction may start there, and gives its
+     *  target, or 0. A far jump is one that can reach beyond `near_jump_bytes`. */
+    uint64_t (*jump_target)(struct span code, uint64_t address, bool is_far);
 };
 
 extern const struct arch arch_x86_64;

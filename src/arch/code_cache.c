@@ -10,14 +10,20 @@ struct cached_function {
     struct function_code *code;
 };
 
+struct cached_binary {
+    const struct binary *key;
+    struct far_jumps far_jumps;
+};
+
 struct code_cache {
-    struct table functions;
+    struct table functions, binaries;
 };
 
 struct code_cache *code_cache_new(void)
 {
     struct code_cache *cache = NEW(struct code_cache);
     cache->functions = TABLE_OF(struct cached_function);
+    cache->binaries = TABLE_OF(struct cached_binary);
     return cache;
 }
 
@@ -30,8 +36,21 @@ void code_cache_free(struct code_cache *cache)
         flow_graph_clear(&function->code->graph);
         free(function->code);
     }
+    TABLE_FOR(struct cached_binary, binary, &cache->binaries)
+        far_jumps_clear(&binary->far_jumps);
     table_clear(&cache->functions);
+    table_clear(&cache->binaries);
     free(cache);
+}
+
+static const struct far_jumps *far_jumps_of(struct code_cache *cache, const struct arch *arch,
+                                            struct binary *binary)
+{
+    bool is_new = false;
+    struct cached_binary *entry = table_insert(&cache->binaries, &binary, &is_new);
+    if (is_new)
+        entry->far_jumps = far_jumps_find(arch, binary);
+    return &entry->far_jumps;
 }
 
 struct function_code *code_cache_function(struct code_cache *cache, struct binary *binary,
@@ -46,7 +65,8 @@ struct function_code *code_cache_function(struct code_cache *cache, struct binar
     if (!function->code) {
         function->code = NEW(struct function_code);
         function->code->bounds = bounds;
-        flow_graph_build(&function->code->graph, arch, binary, bounds);
+        flow_graph_build(&function->code->graph, arch, binary, bounds,
+                         far_jumps_of(cache, arch, binary));
     }
     return function->code;
 }

@@ -227,7 +227,7 @@ static void enter_block(struct builder *builder, uint32_t number, const uint32_t
         struct value value = {.kind = VALUE_MERGE, .constant = place, .b = number};
         if (!block->edge_count)
             value = (struct value){.kind = number ? VALUE_UNKNOWN : VALUE_ENTRY, .constant = place};
-        if (block->edge_count == 1 && edge->from < number)
+        if (block->edge_count == 1 && !block->is_entry && edge->from < number)
             builder->state[place] = exits[(size_t)edge->from * flow->place_count + place];
         else if (is_tracked(builder, place))
             builder->state[place] = add_value(builder, value);

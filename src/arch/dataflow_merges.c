@@ -36,9 +36,10 @@ static uint32_t only_operand(const struct settling *settling, uint32_t number)
             return number;
         only = operand;
     }
-    /* A loop back to the function's first instruction left this place alone. */
+    /* A loop back to where the function is entered left this place alone. */
     if (block->is_entry)
-        *merge = (struct value){.kind = VALUE_ENTRY, .constant = merge->constant};
+        *merge = (struct value){.kind = merge->b ? VALUE_UNKNOWN : VALUE_ENTRY,
+                                .constant = merge->constant};
     return only;
 }
 

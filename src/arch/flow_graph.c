@@ -6,6 +6,7 @@
 enum mark {
     STARTS_BLOCK = 1,
     IN_TABLE = 2,
+    IS_ENTRY = 4,
 };
 
 uint32_t flow_graph_find(const struct flow_graph *graph, uint64_t address)
@@ -77,7 +78,7 @@ static void mark_tables(const struct flow_graph *graph, struct binary *binary, u
 static void mark_blocks(const struct flow_graph *graph, struct binary *binary, uint8_t *marks)
 {
     bool has_indirect_jump = false;
-    marks[0] = STARTS_BLOCK;
+    marks[0] = STARTS_BLOCK | IS_ENTRY;
     for (size_t i = 0; i < graph->instructions.count; i++) {
         const struct instruction *instruction = &graph->instructions.items[i];
         if (instruction->flow == FLOW_NEXT || instruction->flow == FLOW_CALL)
@@ -92,12 +93,24 @@ static void mark_blocks(const struct flow_graph *graph, struct binary *binary, u
         mark_tables(graph, binary, marks);
 }
 
+static void mark_side_entries(const struct flow_graph *graph, struct binary *binary,
+                              struct range function, const struct far_jumps *far_jumps,
+                              uint8_t *marks)
+{
+    SCOPED(side_entries) entries = side_entries_find(graph->arch, binary, function, far_jumps);
+    VEC_FOR(address, &entries.addresses) {
+        uint32_t index = flow_graph_find(graph, *address);
+        if (index != NOT_FOUND)
+            marks[index] |= STARTS_BLOCK | IS_ENTRY;
+    }
+}
+
 static void split_into_blocks(struct flow_graph *graph, const uint8_t *marks)
 {
     graph->block_of = allocate(graph->instructions.count, sizeof *graph->block_of);
     for (uint32_t i = 0; i < graph->instructions.count; i++) {
         if (marks[i] & STARTS_BLOCK)
-            vec_push(&graph->blocks, (struct block){.first = i});
+            vec_push(&graph->blocks, (struct block){.first = i, .is_entry = marks[i] & IS_ENTRY});
         vec_last(&graph->blocks)->end = i + 1;
         graph->block_of[i] = (uint32_t)graph->blocks.count - 1;
     }
@@ -150,7 +163,7 @@ static void add_fall_throughs(struct flow_graph *graph, uint32_t tables)
     for (uint32_t from = 0; from + 1 < tables; from++) {
         struct block *block = &graph->blocks.items[from];
         enum flow flow = graph->instructions.items[block->end - 1].flow;
-        bool is_dead = from > 0 && !block->edge_count && is_all_padding(graph, block);
+        bool is_dead = !block->is_entry && !block->edge_count && is_all_padding(graph, block);
         if (!is_dead && (flow == FLOW_NEXT || flow == FLOW_CALL || flow == FLOW_BRANCH)) {
             vec_push(&graph->edges, (struct edge){from, from + 1, false});
             block[1].edge_count++;
@@ -167,7 +180,7 @@ static int by_destination(const void *left, const void *right)
 }
 
 void flow_graph_build(struct flow_graph *graph, const struct arch *arch, struct binary *binary,
-                      struct range function)
+                      struct range function, const struct far_jumps *far_jumps)
 {
     *graph = (struct flow_graph){.arch = arch};
     decode_function(graph, binary, function);
@@ -175,6 +188,7 @@ void flow_graph_build(struct flow_graph *graph, const struct arch *arch, struct 
         return;
     OWNED_MEMORY uint8_t *marks = allocate(graph->instructions.count + 1, 1);
     mark_blocks(graph, binary, marks);
+    mark_side_entries(graph, binary, function, far_jumps, marks);
     split_into_blocks(graph, marks);
 
     /* One empty block joins every indirect jump to every table entry, which keeps the edges few. */
@@ -186,9 +200,34 @@ void flow_graph_build(struct flow_graph *graph, const struct arch *arch, struct 
     uint32_t edges_before = 0;
     VEC_FOR(block, &graph->blocks) {
         block->first_edge = edges_before;
-        block->is_entry = !block->edge_count || block == graph->blocks.items;
+        block->is_entry |= !block->edge_count;
         edges_before += block->edge_count;
     }
+}
+
+bool flow_graph_is_back_edge(const struct flow_graph *graph, const struct edge *edge)
+{
+    OWNED_MEMORY bool *is_seen = allocate(graph->blocks.count, sizeof *is_seen);
+    OWNED_MEMORY uint32_t *pending = allocate(graph->blocks.count, sizeof *pending);
+    size_t count = 0;
+    bool is_in_loop = edge->from == edge->to;
+    if (!is_in_loop)
+        pending[count++] = edge->from;
+    is_seen[edge->from] = true;
+    while (count) {
+        uint32_t number = pending[--count];
+        if (number == 0)
+            return false;
+        const struct block *block = &graph->blocks.items[number];
+        for (uint32_t i = 0; i < block->edge_count; i++) {
+            uint32_t from = block_edges(graph, block)[i].from;
+            is_in_loop |= from == edge->to;
+            if (from != edge->to && !is_seen[from])
+                pending[count++] = from;
+            is_seen[from] = true;
+        }
+    }
+    return is_in_loop;
 }
 
 void flow_graph_clear(struct flow_graph *graph)

@@ -2,8 +2,7 @@
  * them. */
 #pragma once
 
-#include "arch/arch.h"
-#include "binary/binary.h"
+#include "arch/side_entries.h"
 
 #define NOT_FOUND UINT32_MAX
 
@@ -27,11 +26,14 @@ struct flow_graph {
 };
 
 void flow_graph_build(struct flow_graph *graph, const struct arch *arch, struct binary *binary,
-                      struct range function);
+                      struct range function, const struct far_jumps *far_jumps);
 void flow_graph_clear(struct flow_graph *graph);
 
 /** The index of the instruction that starts at the address, or NOT_FOUND. */
 uint32_t flow_graph_find(const struct flow_graph *graph, uint64_t address);
+
+/** Whether every path to the edge has been through its destination, so that it closes a loop. */
+bool flow_graph_is_back_edge(const struct flow_graph *graph, const struct edge *edge);
 
 /** The edges that lead to the block, block->edge_count of them. */
 static inline const struct edge *block_edges(const struct flow_graph *graph,

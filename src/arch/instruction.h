@@ -73,11 +73,17 @@ enum flow {
     FLOW_STOP,
 };
 
+enum flags_change {
+    FLAGS_KEPT,
+    FLAGS_FROM_EFFECT, /* they describe the result of the first effect */
+    FLAGS_LOST,
+};
+
 struct instruction {
     uint64_t address, target;
     uint32_t reads;    /* registers used as data, not as part of an access's address */
     uint32_t clobbers; /* registers written in a way that no effect describes */
-    uint8_t length, flow;
+    uint8_t length, flow, flags_change;
     uint8_t condition; /* of a branch, in the architecture's terms */
     uint8_t access_count, effect_count;
     bool is_padding;

@@ -3,6 +3,8 @@
 #define ADDRESS_DEPTH 14
 #define ADDRESS_NODES 56
 #define RELATIVE_DEPTH 6
+#define PATH_DEPTH 4
+#define PATH_NODES 48
 #define CHASE_DEPTH 5
 #define MAX_CHASE_OPERANDS 8
 
@@ -151,6 +153,20 @@ void slice_build(struct slice *slice, const struct dataflow *flow, uint32_t inst
     add_relatives(&cutter);
     add_bindings(&cutter, is_after ? flow->frame.after[at] : flow->frame.before[at]);
     find_chase(&cutter, instruction);
+}
+
+void slice_build_path(struct slice *slice, const struct dataflow *flow, uint32_t last,
+                      uint32_t next)
+{
+    OWNED_MEMORY uint32_t *state = dataflow_state(flow, last, true);
+    OWNED_MEMORY uint32_t *joined = dataflow_state(flow, next, false);
+    struct cutter cutter = {.slice = slice, .flow = flow, .state = state};
+    *slice = (struct slice){.address = NO_NODE, .chase_load = NO_NODE, .chase_link = NO_NODE};
+    for (uint32_t place = 0; place < flow->place_count; place++) {
+        if (state[place] != joined[place] && slice->nodes.count < PATH_NODES)
+            add_tree(&cutter, state[place], PATH_DEPTH, PATH_NODES);
+    }
+    add_bindings(&cutter, flow->frame.after[last]);
 }
 
 void slice_clear(struct slice *slice)

@@ -33,4 +33,8 @@ struct slice {
 /** For access number `access` of `instruction`, seen from just before or after instruction `at`. */
 void slice_build(struct slice *slice, const struct dataflow *flow, uint32_t instruction,
                  unsigned access, uint32_t at, bool is_after);
+/** A slice with no address. It has the values that tell the way through instruction `last` to the
+ *  start of a block, instruction `next`, from the other ways there. */
+void slice_build_path(struct slice *slice, const struct dataflow *flow, uint32_t last,
+                      uint32_t next);
 void slice_clear(struct slice *slice);

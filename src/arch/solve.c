@@ -7,11 +7,18 @@ struct solver {
     const struct evidence *evidence;
     struct solution *solution;
     bool has_learned;
+    bool has_agreed, has_disagreed; /* on a value that was found in two ways */
 };
 
 static void learn(struct solver *solver, uint8_t node, uint64_t value, unsigned bits)
 {
     bits = MIN(bits, 64);
+    unsigned shared = MIN(bits, solver->solution->known_bits[node]);
+    if (shared) {
+        bool differs = (value ^ solver->solution->values[node]) << (64 - shared);
+        solver->has_disagreed |= differs;
+        solver->has_agreed |= !differs;
+    }
     if (bits <= solver->solution->known_bits[node])
         return;
     solver->solution->values[node] = value;
@@ -91,34 +98,40 @@ static void operate_forward(struct solver *solver, uint8_t index, const struct n
     }
 }
 
+/* Fills in the high bits, once the low ones are known. That is no second way to the value. */
+static void widen(struct solver *solver, uint8_t index, const struct node *node)
+{
+    const struct solution *known = solver->solution;
+    bool has_agreed = solver->has_agreed;
+    if (known->known_bits[index] >= 8U * node->width)
+        learn(solver, index,
+              extend_bytes(known->values[index], node->width, node->kind == VALUE_SIGN_EXTENDED),
+              64);
+    solver->has_agreed = has_agreed;
+}
+
 static void load_forward(struct solver *solver, uint8_t index, const struct node *node)
 {
     const struct evidence *evidence = solver->evidence;
-    uint64_t address = solver->solution->values[node->a], value = solver->solution->values[index];
-    if (solver->solution->known_bits[index] >= 8U * node->width)
-        learn(solver, index, extend_bytes(value, node->width, false), 64);
-    else if (solution_has(solver->solution, node->a) &&
-             ((node->is_unchanged && read_stack(evidence, address, node->width, &value)) ||
-              evidence->read_constant(evidence->context, address, node->width, &value)))
+    uint64_t address = solver->solution->values[node->a], value = 0;
+    if (solution_has(solver->solution, node->a) &&
+        ((node->is_unchanged && read_stack(evidence, address, node->width, &value)) ||
+         evidence->read_constant(evidence->context, address, node->width, &value)))
         learn(solver, index, value, 64);
+    widen(solver, index, node);
 }
 
 static void extend_forward(struct solver *solver, uint8_t index, const struct node *node)
 {
     const struct solution *known = solver->solution;
     learn(solver, index, known->values[node->a], MIN(known->known_bits[node->a], 8U * node->width));
-    if (known->known_bits[index] >= 8U * node->width)
-        learn(solver, index,
-              extend_bytes(known->values[index], node->width, node->kind == VALUE_SIGN_EXTENDED),
-              64);
+    widen(solver, index, node);
 }
 
 static void forward(struct solver *solver, uint8_t index)
 {
     const struct node *node = &solver->slice->nodes.items[index];
     const struct evidence *evidence = solver->evidence;
-    if (solution_has(solver->solution, index))
-        return;
     switch (node->kind) {
     case VALUE_CONSTANT:
         learn(solver, index, (uint64_t)node->constant, 64);
@@ -206,26 +219,39 @@ static void backward(struct solver *solver, uint8_t index)
         learn(solver, node->a, result, MIN(bits, 8U * node->width));
 }
 
+static void forward_unsolved(struct solver *solver, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++) {
+        if (!solution_has(solver->solution, (uint8_t)i))
+            forward(solver, (uint8_t)i);
+    }
+}
+
 static bool solve_address_forward(struct solver *solver)
 {
-    for (unsigned i = 0; i <= solver->slice->address; i++)
-        forward(solver, (uint8_t)i);
+    forward_unsolved(solver, 0, solver->slice->address + 1U);
     return solution_has(solver->solution, solver->slice->address);
+}
+
+static struct solver start_solver(const struct slice *slice, const struct evidence *evidence,
+                                  struct solution *solution)
+{
+    struct solver solver = {slice, evidence, solution, .has_learned = true};
+    memset(solution->known_bits, 0, slice->nodes.count);
+    memset(solution->values, 0, slice->nodes.count * sizeof solution->values[0]);
+    bind_nodes(&solver);
+    return solver;
 }
 
 bool slice_solve(const struct slice *slice, const struct evidence *evidence,
                  struct solution *solution)
 {
-    struct solver solver = {slice, evidence, solution, true};
-    memset(solution->known_bits, 0, slice->nodes.count);
-    memset(solution->values, 0, slice->nodes.count * sizeof solution->values[0]);
-    bind_nodes(&solver);
+    struct solver solver = start_solver(slice, evidence, solution);
     for (int round = 0; !solve_address_forward(&solver); round++) {
         if (round == MAX_ROUNDS || !solver.has_learned)
             return false;
         solver.has_learned = false;
-        for (size_t i = slice->address + 1U; i < slice->nodes.count; i++)
-            forward(&solver, (uint8_t)i);
+        forward_unsolved(&solver, slice->address + 1U, slice->nodes.count);
         for (size_t i = slice->nodes.count; i > 0; i--)
             backward(&solver, (uint8_t)(i - 1));
     }
@@ -242,10 +268,21 @@ bool slice_solve_chase(const struct slice *slice, const struct evidence *evidenc
     if (!next || (int64_t)extend_bytes(next, slice->nodes.items[slice->chase_load].width, true) < 0)
         return false;
     struct solution ahead = *solution;
-    struct solver solver = {slice, evidence, &ahead, true};
+    struct solver solver = {slice, evidence, &ahead, .has_learned = true};
     learn(&solver, slice->chase_link, next, 64);
     if (!solve_address_forward(&solver))
         return false;
     *solution = ahead;
     return true;
+}
+
+enum verdict slice_check(const struct slice *slice, const struct evidence *evidence)
+{
+    struct solution solution;
+    struct solver solver = start_solver(slice, evidence, &solution);
+    for (size_t i = 0; i < slice->nodes.count; i++)
+        forward(&solver, (uint8_t)i);
+    if (solver.has_disagreed)
+        return VERDICT_REFUTED;
+    return solver.has_agreed ? VERDICT_SUPPORTED : VERDICT_OPEN;
 }

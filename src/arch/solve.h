@@ -31,3 +31,6 @@ bool slice_solve(const struct slice *slice, const struct evidence *evidence,
 /** After slice_solve() has failed: solves for the next address of a pointer chase instead. */
 bool slice_solve_chase(const struct slice *slice, const struct evidence *evidence,
                        struct solution *solution);
+
+/** Whether a sample holds the values that a slice from slice_build_path() says it must. */
+enum verdict slice_check(const struct slice *slice, const struct evidence *evidence);

@@ -4,6 +4,7 @@
 
 #define CARRY 0x001U
 #define PARITY 0x004U
+#define ADJUST 0x010U
 #define ZERO 0x040U
 #define SIGN 0x080U
 #define OVERFLOW 0x800U
@@ -18,44 +19,79 @@ static bool condition_holds(unsigned condition, uint64_t flags)
     return even_conditions[condition / 2] != condition % 2;
 }
 
-static bool operand_value(const struct operand *operand, const struct registers *registers,
-                          unsigned width, uint64_t *value)
+static bool branch_fits(const struct instruction *branch, bool is_taken,
+                        const struct registers *registers)
 {
-    if (operand->kind == OPERAND_REGISTER && registers_have(registers, operand->reg))
-        *value = extend_bytes(registers->values[operand->reg], width, false);
-    else if (operand->kind == OPERAND_CONSTANT)
-        *value = extend_bytes((uint64_t)operand->constant, width, false);
-    else
+    return !registers_have(registers, X86_FLAGS) || branch->condition == X86_CONDITION_OTHER ||
+           condition_holds(branch->condition, registers->values[X86_FLAGS]) == is_taken;
+}
+
+static bool operand_value(const struct operand *operand, const struct registers *registers,
+                          uint32_t stale, uint64_t *value)
+{
+    if (operand->kind != OPERAND_REGISTER) {
+        *value = (uint64_t)operand->constant;
+        return operand->kind == OPERAND_CONSTANT;
+    }
+    if (!registers_have(registers, operand->reg) || stale & REGISTER_BIT(operand->reg))
         return false;
+    *value = registers->values[operand->reg];
     return true;
 }
 
-/* Repeats a comparison of registers, to see whether the flags are its flags. */
-static bool flags_fit(const struct instruction *before, const struct registers *registers)
+static uint64_t result_flags(uint64_t result, unsigned width)
 {
-    const struct effect *effect = &before->effects[0];
-    uint64_t flags = registers->values[X86_FLAGS], a = 0, b = 0;
-    if (!before->can_fuse || !before->effect_count ||
-        !operand_value(&effect->a, registers, effect->width, &a))
-        return true;
-    if (effect->target != TARGET_FLAGS)
-        return !a == !!(flags & ZERO);
-    if (!operand_value(&effect->b, registers, effect->width, &b))
-        return true;
-    bool is_test = effect->operation == OPERATION_AND;
-    uint64_t result = extend_bytes(is_test ? a & b : a - b, effect->width, true);
-    uint64_t expected =
-        (result ? 0 : ZERO) | (result >> 63 ? SIGN : 0) | (!is_test && a < b ? CARRY : 0);
-    return (flags & (ZERO | SIGN | CARRY)) == expected;
+    result = extend_bytes(result, width, true);
+    return (result ? 0 : ZERO) | (result >> 63 ? SIGN : 0) |
+           (__builtin_parity(result & 0xff) ? 0 : PARITY);
 }
 
-static bool branch_fits(const struct instruction *before, const struct instruction *branch,
-                        bool is_taken, const struct registers *registers)
+static uint64_t comparison_flags(uint64_t a, uint64_t b, unsigned width)
 {
-    if (!registers_have(registers, X86_FLAGS) || branch->condition == X86_CONDITION_OTHER)
-        return true;
-    return condition_holds(branch->condition, registers->values[X86_FLAGS]) == is_taken &&
-           (!before || flags_fit(before, registers));
+    bool borrows = extend_bytes(a, width, false) < extend_bytes(b, width, false);
+    bool overflows = extend_bytes((a ^ b) & (a ^ (a - b)), width, true) >> 63;
+    return result_flags(a - b, width) | (borrows ? CARRY : 0) | (overflows ? OVERFLOW : 0) |
+           ((a ^ b ^ (a - b)) & ADJUST);
+}
+
+/* Repeats as much of the computation as the registers allow. */
+static enum verdict flags_fit(const struct instruction *setter, uint32_t stale,
+                              const struct registers *registers)
+{
+    if (!registers_have(registers, X86_FLAGS))
+        return VERDICT_OPEN;
+    const struct effect *effect = &setter->effects[0];
+    const struct operand target = {.kind = OPERAND_REGISTER, .reg = effect->target};
+    bool is_sum = effect->operation == OPERATION_ADD || effect->operation == OPERATION_SUBTRACT;
+    bool has_zero = effect->b.kind == OPERAND_CONSTANT && !effect->b.constant;
+    uint64_t a = 0, b = 0, expected = 0, known = !is_sum || has_zero ? CARRY | OVERFLOW : 0;
+    if (effect->target == TARGET_FLAGS && operand_value(&effect->a, registers, stale, &a) &&
+        operand_value(&effect->b, registers, stale, &b)) {
+        expected =
+            is_sum ? comparison_flags(a, b, effect->width) : result_flags(a & b, effect->width);
+        known = ZERO | SIGN | PARITY | CARRY | OVERFLOW | (is_sum ? ADJUST : 0);
+    } else if (operand_value(&target, registers, stale, &a)) {
+        expected = result_flags(a, effect->width);
+        known |= ZERO | SIGN | PARITY;
+    }
+    if ((registers->values[X86_FLAGS] & known) != expected)
+        return VERDICT_REFUTED;
+    return known & ZERO ? VERDICT_SUPPORTED : VERDICT_OPEN;
+}
+
+static uint64_t jump_target(struct span code, uint64_t address, bool is_far)
+{
+    const uint8_t *bytes = code.bytes;
+    if (!is_far) {
+        bool is_jump = code.size >= 2 && (bytes[0] == 0xeb || bytes[0] >> 4 == 7);
+        return is_jump ? address + 2 + extend_bytes(bytes[1], 1, true) : 0;
+    }
+    size_t opcode_bytes = code.size >= 6 && bytes[0] == 0x0f && bytes[1] >> 4 == 8 ? 2 : 1;
+    if (opcode_bytes == 1 && (code.size < 5 || bytes[0] != 0xe9))
+        return 0;
+    uint32_t distance = 0;
+    memcpy(&distance, bytes + opcode_bytes, sizeof distance);
+    return address + opcode_bytes + sizeof distance + extend_bytes(distance, 4, true);
 }
 
 const struct arch arch_x86_64 = {
@@ -72,7 +108,10 @@ const struct arch arch_x86_64 = {
                          REGISTER_BIT(X86_R9) | REGISTER_BIT(X86_R10) | REGISTER_BIT(X86_R11),
     .sampled_registers = 0xff03ff,
     .red_zone_bytes = 128,
+    .near_jump_bytes = 130,
     .decode = x86_decode,
     .disassemble = x86_disassemble,
     .branch_fits = branch_fits,
+    .flags_fit = flags_fit,
+    .jump_target = jump_target,
 };

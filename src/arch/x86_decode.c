@@ -35,6 +35,15 @@ static uint32_t register_bit(uint8_t number)
     return number == NO_REGISTER ? 0 : REGISTER_BIT(number);
 }
 
+/* These reach as far from their operand as the bit number in a register says. */
+static bool is_bit_string(const struct decoded *decoded)
+{
+    ZydisMnemonic mnemonic = decoded->is.mnemonic;
+    return (mnemonic == ZYDIS_MNEMONIC_BT || mnemonic == ZYDIS_MNEMONIC_BTS ||
+            mnemonic == ZYDIS_MNEMONIC_BTR || mnemonic == ZYDIS_MNEMONIC_BTC) &&
+           decoded->operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER;
+}
+
 static struct address_form address_form_of(const struct decoded *decoded,
                                            const ZydisDecodedOperand *operand, uint64_t next)
 {
@@ -50,7 +59,7 @@ static struct address_form address_form_of(const struct decoded *decoded,
         .is_32_bit = decoded->is.address_width == 32,
         .has_hidden_part = memory->type == ZYDIS_MEMOP_TYPE_VSIB ||
                            (is_access && memory->segment == ZYDIS_REGISTER_GS) ||
-                           decoded->is.mnemonic == ZYDIS_MNEMONIC_XLAT};
+                           decoded->is.mnemonic == ZYDIS_MNEMONIC_XLAT || is_bit_string(decoded)};
     if (form.is_in_image)
         form.displacement = (int64_t)((uint64_t)form.displacement + next);
     /* Zydis describes a push as a store at the stack pointer, which moves first. */
@@ -308,12 +317,33 @@ static void add_flow(const struct decoded *decoded, struct instruction *out)
         out->clobbers = 0;
 }
 
-static bool can_fuse(ZydisMnemonic mnemonic)
+static bool is_simple_arithmetic(ZydisMnemonic mnemonic)
 {
     return mnemonic == ZYDIS_MNEMONIC_CMP || mnemonic == ZYDIS_MNEMONIC_TEST ||
            mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_SUB ||
            mnemonic == ZYDIS_MNEMONIC_AND || mnemonic == ZYDIS_MNEMONIC_INC ||
-           mnemonic == ZYDIS_MNEMONIC_DEC;
+           mnemonic == ZYDIS_MNEMONIC_DEC || mnemonic == ZYDIS_MNEMONIC_OR ||
+           mnemonic == ZYDIS_MNEMONIC_XOR;
+}
+
+/* Neither vendor fuses an access relative to rip, or one with both a displacement and a constant.
+ */
+static bool can_fuse(const ZydisDecodedInstruction *is, const struct instruction *out)
+{
+    const struct memory_operand *access = &out->accesses[0];
+    return is_simple_arithmetic(is->mnemonic) &&
+           !(out->access_count && (access->op & OP_STORE || access->at.is_in_image ||
+                                   (is->raw.disp.size && is->raw.imm[0].size)));
+}
+
+static enum flags_change flags_change_of(const ZydisDecodedInstruction *is,
+                                         const struct instruction *out)
+{
+    if (is_simple_arithmetic(is->mnemonic) && out->effect_count)
+        return FLAGS_FROM_EFFECT;
+    const ZydisAccessedFlags *flags = is->cpu_flags;
+    bool writes = flags && flags->modified | flags->set_0 | flags->set_1 | flags->undefined;
+    return writes || out->flow == FLOW_CALL ? FLAGS_LOST : FLAGS_KEPT;
 }
 
 void x86_decode(struct span code, uint64_t address, struct instruction *out)
@@ -333,8 +363,8 @@ void x86_decode(struct span code, uint64_t address, struct instruction *out)
         add_effects(&decoded, out);
     }
     add_flow(&decoded, out);
-    out->can_fuse =
-        can_fuse(decoded.is.mnemonic) && !(out->access_count && out->accesses[0].op & OP_STORE);
+    out->can_fuse = can_fuse(&decoded.is, out);
+    out->flags_change = flags_change_of(&decoded.is, out);
 }
 
 void x86_disassemble(struct span code, uint64_t address, struct buffer *out)

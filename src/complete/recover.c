@@ -1,5 +1,6 @@
 #include "complete/recover.h"
 
+#include "complete/arrival.h"
 #include "complete/thread_local.h"
 
 static bool read_relocated(const struct address_space *space, const struct image *image,
@@ -60,18 +61,36 @@ static void describe(const struct planned_access *planned, struct access *access
     access->is_in_frame = planned->is_in_frame;
 }
 
-static void solve_access(const struct planned_access *planned, const struct evidence *evidence,
-                         const struct image *code, struct thread *thread, struct access *access)
+/* The count may have been zero, so the element before the final pointer is only a guess. */
+static void solve_string_end(const struct memory_operand *operand,
+                             const struct registers *registers, struct access *access)
+{
+    if (!registers_have(registers, operand->at.base))
+        return;
+    access->method = ADDRESS_INFERRED;
+    access->address = registers->values[operand->at.base] - operand->width;
+}
+
+/* A base or a thread-local's offset carries no mark of doubt, so a doubtful access gets neither. */
+static void solve_access(const struct planned_access *planned, bool is_certain,
+                         const struct evidence *evidence, const struct image *code,
+                         struct thread *thread, struct access *access)
 {
     const struct slice *slice = &planned->slice;
     const struct address_space *space = &thread->process->space;
     struct solution solution;
+    if (planned->ends_string) {
+        solve_string_end(planned->operand, evidence->registers, access);
+        return;
+    }
     if (slice_solve(slice, evidence, &solution))
-        access->method = ADDRESS_COMPUTED;
+        access->method = is_certain ? ADDRESS_COMPUTED : ADDRESS_INFERRED;
     else if (slice_solve_chase(slice, evidence, &solution))
         access->method = ADDRESS_INFERRED;
     bool has_address = access->method != ADDRESS_UNKNOWN;
     access->address = has_address ? solution.values[slice->address] : 0;
+    if (!is_certain)
+        return;
 
     struct terms terms;
     bool may_be_thread_local = slice_may_be_thread_local(slice);
@@ -80,36 +99,6 @@ static void solve_access(const struct planned_access *planned, const struct evid
     access->has_base = !has_address && terms_find_base(&terms, space, &access->base);
     if (may_be_thread_local)
         thread_local_from_terms(&terms, code, thread, access);
-}
-
-static bool is_possible(const struct site *site, const struct arrival *arrival,
-                        const struct registers *registers)
-{
-    return !arrival->last || arrival->last->flow != FLOW_BRANCH ||
-           site->arch->branch_fits(arrival->before, arrival->last, arrival->is_taken, registers);
-}
-
-/* A loop's own branch runs more often than the way into it, and an access takes longer than an
- * instruction that makes none. */
-static int likelihood(const struct arrival *arrival)
-{
-    bool closes_loop = arrival->is_loop && arrival->last->flow == FLOW_BRANCH;
-    return 4 * closes_loop + 2 * (arrival->access_count > 0) + !arrival->is_taken;
-}
-
-static const struct arrival *choose_arrival(const struct site *site,
-                                            const struct registers *registers, bool *is_certain)
-{
-    const struct arrival *best = NULL;
-    *is_certain = !site->next->is_repeated;
-    VEC_FOR(arrival, &site->arrivals) {
-        if (!is_possible(site, arrival, registers))
-            continue;
-        *is_certain &= !best;
-        if (!best || likelihood(arrival) > likelihood(best))
-            best = arrival;
-    }
-    return best;
 }
 
 static const struct image *code_of(const struct thread *thread, uint64_t pc, struct access *access)
@@ -142,7 +131,8 @@ void recover_interrupted(struct site_cache *sites, struct thread *thread, struct
         return;
     access->status = ACCESS_NONE;
     bool is_certain = false;
-    const struct arrival *arrival = choose_arrival(site, &sample->registers, &is_certain);
+    struct evidence evidence = evidence_of(site->arch, code, thread, sample);
+    const struct arrival *arrival = arrival_choose(site, &evidence, &is_certain);
     if (!arrival || !arrival->charged)
         return;
     if (is_certain || arrival->access_count)
@@ -151,11 +141,8 @@ void recover_interrupted(struct site_cache *sites, struct thread *thread, struct
         return;
 
     const struct planned_access *planned = &arrival->accesses[choose_access(arrival, sample)];
-    struct evidence evidence = evidence_of(site->arch, code, thread, sample);
     describe(planned, access);
-    solve_access(planned, &evidence, code, thread, access);
-    if (!is_certain && access->method == ADDRESS_COMPUTED)
-        access->method = ADDRESS_INFERRED;
+    solve_access(planned, is_certain, &evidence, code, thread, access);
 }
 
 /* Of an instruction's accesses, the one that the sampled address falls in; or NULL. */
@@ -174,7 +161,7 @@ static const struct planned_access *match_access(const struct site *site, const 
         struct access solved = {0};
         if (sample->access.op && !(sample->access.op & planned->operand->op))
             continue;
-        solve_access(planned, &evidence, code, thread, &solved);
+        solve_access(planned, true, &evidence, code, thread, &solved);
         if (solved.method != ADDRESS_COMPUTED) {
             unsolved = planned;
             unsolved_count++;

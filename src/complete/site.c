@@ -2,6 +2,8 @@
 
 #include "base/table.h"
 
+#define MAX_FLAG_DISTANCE 24
+
 enum viewpoint {
     VIEW_INTERRUPT,
     VIEW_BEFORE_ACCESS,
@@ -36,6 +38,7 @@ void site_cache_free(struct site_cache *cache)
         VEC_FOR(arrival, &entry->site.arrivals) {
             for (unsigned i = 0; i < arrival->access_count; i++)
                 slice_clear(&arrival->accesses[i].slice);
+            slice_clear(&arrival->path);
         }
         vec_clear(&entry->site.arrivals);
     }
@@ -58,6 +61,7 @@ static void charge(struct arrival *arrival, struct function_code *function, uint
         access->is_in_frame =
             access->operand->at.base == arch->sp ||
             frame_offset_of(arch, flow->frame.before[index], &access->operand->at) != NO_OFFSET;
+        access->ends_string = is_after && arrival->charged->is_repeated;
         slice_build(&access->slice, flow, index, i, at, is_after);
     }
 }
@@ -67,13 +71,45 @@ static struct arrival arrival_after(struct function_code *function, uint32_t ind
     const struct flow_graph *graph = &function->graph;
     const struct instruction *last = &graph->instructions.items[index];
     bool starts_block = graph->blocks.items[graph->block_of[index]].first == index;
-    struct arrival arrival = {
-        .last = last, .before = starts_block ? NULL : last - 1, .is_taken = is_taken};
+    struct arrival arrival = {.is_taken = is_taken};
     if (last->flow == FLOW_NEXT)
         charge(&arrival, function, index, index, true);
-    else if (last->flow == FLOW_BRANCH && arrival.before && arrival.before->can_fuse)
+    else if (last->flow == FLOW_BRANCH && !starts_block && last[-1].can_fuse)
         charge(&arrival, function, index - 1, index, true);
     return arrival;
+}
+
+static uint32_t written_registers(const struct instruction *instruction)
+{
+    uint32_t written = instruction->clobbers;
+    for (unsigned i = 0; i < instruction->effect_count; i++) {
+        if (instruction->effects[i].target < TARGET_FLAGS)
+            written |= REGISTER_BIT(instruction->effects[i].target);
+    }
+    return written;
+}
+
+/* Walks back from an edge, while there is one way to go, to where the flags were set. */
+static struct flag_clues find_flag_clues(const struct flow_graph *graph, const struct edge *edge)
+{
+    struct flag_clues clues = {0};
+    for (unsigned distance = 0; edge && distance < MAX_FLAG_DISTANCE; distance++) {
+        const struct block *block = &graph->blocks.items[edge->from];
+        for (uint32_t i = block->end; i > block->first; i--, distance++) {
+            const struct instruction *instruction = &graph->instructions.items[i - 1];
+            if (instruction->flags_change != FLAGS_KEPT) {
+                clues.setter = instruction->flags_change == FLAGS_FROM_EFFECT ? instruction : NULL;
+                return clues;
+            }
+            clues.stale |= written_registers(instruction);
+            if (instruction->flow == FLOW_BRANCH && clues.branch_count < COUNT_OF(clues.branches)) {
+                clues.branches[clues.branch_count].branch = instruction;
+                clues.branches[clues.branch_count++].is_taken = edge->is_taken;
+            }
+        }
+        edge = block->edge_count == 1 && !block->is_entry ? block_edges(graph, block) : NULL;
+    }
+    return clues;
 }
 
 static void add_arrivals(struct site *site, struct function_code *function, uint32_t index)
@@ -85,14 +121,17 @@ static void add_arrivals(struct site *site, struct function_code *function, uint
         return;
     }
     if (block->is_entry)
-        vec_push(&site->arrivals, (struct arrival){0});
+        vec_push(&site->arrivals, (struct arrival){.is_taken = index > 0});
     for (uint32_t i = 0; i < block->edge_count; i++) {
         const struct edge *edge = &block_edges(graph, block)[i];
         const struct block *from = &graph->blocks.items[edge->from];
         struct arrival arrival = {0};
         if (from->first < from->end)
             arrival = arrival_after(function, from->end - 1, edge->is_taken);
-        arrival.is_loop = from->end > index;
+        if (from->first < from->end && block->edge_count + block->is_entry > 1)
+            slice_build_path(&arrival.path, function_code_dataflow(function), from->end - 1, index);
+        arrival.closes_loop = block->edge_count > 1 && flow_graph_is_back_edge(graph, edge);
+        arrival.flags = find_flag_clues(graph, edge);
         vec_push(&site->arrivals, arrival);
     }
 }
@@ -113,7 +152,7 @@ static const struct site *find_site(struct site_cache *cache, struct binary *bin
     if (viewpoint == VIEW_INTERRUPT && !site->next->is_repeated) {
         add_arrivals(site, function, index);
     } else {
-        struct arrival arrival = {.last = site->next};
+        struct arrival arrival = {0};
         charge(&arrival, function, index, index, viewpoint == VIEW_AFTER_ACCESS);
         vec_push(&site->arrivals, arrival);
     }

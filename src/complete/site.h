@@ -10,17 +10,32 @@ struct planned_access {
     const struct memory_operand *operand;
     struct slice slice;
     bool is_in_frame;
+    bool ends_string; /* the registers are from after a repeated instruction's last element */
+};
+
+/** What the flags must look like after a stretch of code that leaves them alone. */
+struct flag_clues {
+    struct {
+        const struct instruction *branch;
+        bool is_taken;
+    } branches[3];
+    unsigned branch_count;
+    const struct instruction *setter; /* NULL if its flags cannot be worked out */
+    uint32_t stale;                   /* registers written since the setter */
 };
 
 /** One way that control can arrive. */
 struct arrival {
-    const struct instruction *last;    /* NULL if control came from another function */
-    const struct instruction *before;  /* the one that always precedes `last`, or NULL */
-    const struct instruction *charged; /* whose accesses these are: `last`, or what it fused with */
-    bool is_taken;                     /* `last` jumped here */
-    bool is_loop;                      /* it jumped backward */
+    /* The last instruction, or what it fused with. NULL after a jump or from another function. */
+    const struct instruction *charged;
+    bool is_taken; /* by a jump */
     unsigned access_count;
     struct planned_access accesses[2];
+
+    /* To tell it from the site's other arrivals. */
+    bool closes_loop;
+    struct flag_clues flags;
+    struct slice path;
 };
 
 struct site {

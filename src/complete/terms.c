@@ -1,8 +1,5 @@
 #include "complete/terms.h"
 
-/* Linux maps nothing below this. */
-#define LOWEST_ADDRESS 0x10000
-
 static bool collect(struct terms *terms, uint8_t index, uint64_t factor)
 {
     const struct node *nodes = terms->slice->nodes.items, *node = &nodes[index];

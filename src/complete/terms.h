@@ -5,6 +5,8 @@
 #include "process/address_space.h"
 
 #define MAX_TERMS 16
+/* Linux maps nothing below this. */
+#define LOWEST_ADDRESS 0x10000
 
 struct term {
     uint8_t node;
