@@ -23,3 +23,5 @@ foreach(source IN LISTS UNIT_TESTS)
     target_link_libraries(${name} PRIVATE memprof_core PkgConfig::CMOCKA)
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+add_subdirectory(accuracy)

@@ -1,0 +1,15 @@
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    return()
+endif()
+
+add_executable(single_step single_step.c oracle.c score.c tracee.c)
+target_link_libraries(single_step PRIVATE memprof_core)
+
+add_executable(landing landing.c)
+
+foreach(level -O0 -O2)
+    set(check ${CMAKE_CURRENT_SOURCE_DIR}/check $<TARGET_FILE:single_step>)
+    add_test(NAME accuracy_gcc${level} COMMAND ${check} gcc g++ ${level})
+    add_test(NAME accuracy_clang${level} COMMAND ${check} clang clang++ ${level})
+    set_tests_properties(accuracy_gcc${level} accuracy_clang${level} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()

@@ -1,0 +1,131 @@
+#include "tracee.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define BREAKPOINT 0xcc
+
+/* The signal that stopped it, or 0 if it has ended. */
+static int wait_for_stop(struct tracee *tracee)
+{
+    int status = 0;
+    if (waitpid(tracee->pid, &status, 0) < 0 || !WIFSTOPPED(status)) {
+        tracee->pid = 0;
+        tracee->has_failed = status != 0;
+        return 0;
+    }
+    int signal = WSTOPSIG(status);
+    tracee->pending_signal = signal == SIGTRAP || signal == SIGSTOP ? 0 : signal;
+    ptrace(PTRACE_GETREGS, tracee->pid, NULL, &tracee->registers);
+    return signal;
+}
+
+static void resume(const struct tracee *tracee, enum __ptrace_request how)
+{
+    ptrace(how, tracee->pid, NULL, (long)tracee->pending_signal);
+}
+
+struct error *tracee_start(struct tracee *tracee, char **command)
+{
+    pid_t pid = fork();
+    if (pid < 0)
+        return error_errno("cannot fork");
+    if (pid == 0) {
+        dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
+        if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0)
+            execvp(command[0], command);
+        _exit(EXIT_FAILURE);
+    }
+    *tracee = (struct tracee){.pid = pid};
+    if (!wait_for_stop(tracee))
+        return error_new("cannot run %s under ptrace", command[0]);
+    ptrace(PTRACE_SETOPTIONS, pid, NULL, (long)PTRACE_O_EXITKILL);
+    return NULL;
+}
+
+void tracee_clear(struct tracee *tracee)
+{
+    if (tracee->pid && kill(tracee->pid, SIGKILL) == 0)
+        wait_for_stop(tracee);
+}
+
+bool tracee_step(struct tracee *tracee)
+{
+    bool enters_handler = tracee->pending_signal;
+    resume(tracee, PTRACE_SINGLESTEP);
+    return wait_for_stop(tracee) == SIGTRAP && !enters_handler;
+}
+
+void tracee_run_for(struct tracee *tracee, unsigned microseconds)
+{
+    resume(tracee, PTRACE_CONT);
+    usleep(microseconds);
+    tgkill(tracee->pid, tracee->pid, SIGSTOP);
+    while (wait_for_stop(tracee) != SIGSTOP && tracee->pid)
+        resume(tracee, PTRACE_CONT);
+}
+
+struct error *tracee_run_to(struct tracee *tracee, uint64_t address)
+{
+    long word = ptrace(PTRACE_PEEKTEXT, tracee->pid, address, NULL);
+    ptrace(PTRACE_POKETEXT, tracee->pid, address, (word & ~0xffL) | BREAKPOINT);
+    while (tracee->pid && tracee->registers.rip != address + 1) {
+        resume(tracee, PTRACE_CONT);
+        wait_for_stop(tracee);
+    }
+    if (!tracee->pid)
+        return error_new("the program ended before it reached the function");
+    tracee->registers.rip = address;
+    ptrace(PTRACE_POKETEXT, tracee->pid, address, word);
+    ptrace(PTRACE_SETREGS, tracee->pid, NULL, &tracee->registers);
+    return NULL;
+}
+
+struct span tracee_read(const struct tracee *tracee, uint64_t address, void *into, size_t size)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process */
+    struct iovec local = {into, size}, remote = {(void *)address, size};
+    ssize_t count = process_vm_readv(tracee->pid, &local, 1, &remote, 1, 0);
+    return (struct span){into, count < 0 ? 0 : (size_t)count};
+}
+
+/* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH */
+static struct mapping_event parse_mapping(char *line)
+{
+    struct mapping_event mapping = {0};
+    line[strcspn(line, "\n")] = '\0';
+    mapping.start = strtoull(line, &line, 16);
+    mapping.size = strtoull(line + 1, &line, 16) - mapping.start;
+    mapping.protection = (line[1] == 'r' ? PROT_READ : 0) | (line[2] == 'w' ? PROT_WRITE : 0) |
+                         (line[3] == 'x' ? PROT_EXEC : 0);
+    mapping.flags = line[4] == 'p' ? MAP_PRIVATE : MAP_SHARED;
+    mapping.file_offset = strtoull(line + 5, &line, 16);
+    mapping.inode.major = (uint32_t)strtoul(line, &line, 16);
+    mapping.inode.minor = (uint32_t)strtoul(line + 1, &line, 16);
+    mapping.inode.number = strtoull(line, &line, 10);
+    mapping.path = line + strspn(line, " ");
+    return mapping;
+}
+
+void tracee_announce(const struct tracee *tracee, struct machine *machine)
+{
+    OWNED_MEMORY char *path = string_format("/proc/%d/maps", tracee->pid);
+    FILE *maps = fopen(path, "re");
+    if (!maps)
+        return;
+    uint32_t pid = (uint32_t)tracee->pid;
+    address_space_clear(&machine_thread(machine, pid, pid)->process->space);
+    OWNED_MEMORY char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;) {
+        struct event event = {
+            .kind = EVENT_MAPPING, .pid = pid, .tid = pid, .mapping = parse_mapping(line)};
+        machine_apply(machine, &event);
+    }
+    (void)fclose(maps);
+}
