@@ -23,6 +23,7 @@ struct command {
 };
 
 static const struct command commands[] = {
+    {"record", "rec", "Run a command and sample its memory accesses", command_record, true},
     {"report", "rep", "Show the cost table", command_report, false},
     {"script", NULL, "Print one line for each sample", command_script, false},
     {NULL, NULL, NULL, NULL, false},

@@ -1,0 +1,211 @@
+/* memprof record */
+#include "pipeline/record.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/summary.h"
+
+#include <ctype.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define MAX_RING_BYTES (UINT64_C(1) << 32)
+#define MAX_SECONDS UINT64_C(1000000000)
+
+enum {
+    KEY_SOURCE = 256,
+    KEY_DURATION,
+    KEY_CALL_GRAPH,
+    KEY_KEEP_STACK,
+    KEY_NO_STORE,
+};
+
+static const struct argp_option option_table[] = {
+    {.doc = "What to sample:"},
+    {"source", KEY_SOURCE, "NAME", .doc = "auto (the default), timer or faults"},
+    {"type", 't', "load|store", .doc = "Keep only loads, or only stores"},
+    {"freq", 'F', "HZ", .doc = "Samples a second, or max (timer: 999)"},
+    {"count", 'c', "PERIOD", .doc = "Nanoseconds or page faults for each sample (faults: 1)"},
+    {"all-user", 'U', .doc = "Sample user code only, as timer and faults always do"},
+    {"delay", 'D', "MS", .doc = "Start to sample this long after CMD starts"},
+    {"duration", KEY_DURATION, "SECONDS", .doc = "Sample this long, then end CMD with SIGTERM"},
+    {"call-graph", KEY_CALL_GRAPH, "MODE",
+     .doc = "dwarf[,SIZE] copies SIZE bytes of stack with each sample (the default, 16384); fp and "
+            "none copy 1024"},
+    {.doc = "Where it goes:"},
+    {"output", 'o', "FILE", .doc = "The recording (memprof.data); the last one becomes FILE.old"},
+    {"keep-stack", KEY_KEEP_STACK, .doc = "Keep each sample's copy of the stack in the file"},
+    {"no-store", KEY_NO_STORE, .doc = "Keep no copies of the binaries that ran"},
+    {"mmap-pages", 'm', "PAGES", .doc = "Each CPU's buffer, in pages or as a size such as 16M"},
+    {"quiet", 'q', .doc = "Print only warnings and errors"},
+    {.doc = "Accepted as in perf; they ask for the default:"},
+    {"data", 'd', .doc = "Data addresses"},
+    {"weight", 'W', .doc = "Latencies, where the source has them"},
+    {NULL, 'g', .doc = "The same as --call-graph dwarf"},
+    {0},
+};
+
+static enum source parse_source(const struct argp_state *state, const char *text)
+{
+    static const enum source sources[] = {SOURCE_TIMER, SOURCE_FAULTS};
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        if (strcasecmp(text, source_name(sources[i])) == 0)
+            return sources[i];
+    }
+    if (strcasecmp(text, "auto") != 0)
+        argument_refuse(state, "--source takes auto, timer or faults, not '%s'", text);
+    return SOURCE_OTHER;
+}
+
+/* A number of `unit` bytes, or a size that ends in B, K, M or G. */
+static uint64_t parse_size(const struct argp_state *state, const char *option, const char *text,
+                           uint64_t unit, uint64_t most)
+{
+    static const char suffixes[] = "BKMG";
+    OWNED_MEMORY char *digits = string_copy(text);
+    size_t length = strspn(text, "0123456789");
+    const char *suffix = length && text[length] && !text[length + 1]
+                             ? strchr(suffixes, toupper((unsigned char)text[length]))
+                             : NULL;
+    if (suffix) {
+        digits[length] = 0;
+        unit = UINT64_C(1) << 10 * (suffix - suffixes);
+    }
+    return argument_number(state, option, digits, 1, most / unit) * unit;
+}
+
+static void parse_call_graph(const struct argp_state *state, const char *text,
+                             struct record_options *options)
+{
+    static const char sized[] = "dwarf,";
+    options->call_graph = CALL_GRAPH_DWARF;
+    options->stack_bytes = 0;
+    if (strncasecmp(text, sized, strlen(sized)) == 0)
+        options->stack_bytes = (uint32_t)parse_size(state, "--call-graph dwarf,SIZE",
+                                                    text + strlen(sized), 1, MAX_STACK_DUMP_BYTES);
+    else if (strcasecmp(text, "fp") == 0)
+        options->call_graph = CALL_GRAPH_FRAME_POINTER;
+    else if (strcasecmp(text, "none") == 0)
+        options->call_graph = CALL_GRAPH_NONE;
+    else if (strcasecmp(text, "dwarf") != 0)
+        argument_refuse(state, "--call-graph takes dwarf[,SIZE], fp or none, not '%s'", text);
+}
+
+static uint64_t parse_duration(const struct argp_state *state, const char *text)
+{
+    double seconds = argument_decimal(state, "--duration", text);
+    uint64_t ns = (uint64_t)(MIN(seconds, (double)MAX_SECONDS) * (double)NS_PER_SECOND);
+    if (!ns)
+        argument_refuse(state, "--duration takes a time above 0, not '%s'", text);
+    return ns;
+}
+
+static void check_options(const struct argp_state *state, const struct record_options *options)
+{
+    if (!options->command)
+        argument_refuse(state, "name a command to run, as in `memprof rec ./app`");
+    if (options->period && options->frequency_hz)
+        argument_refuse(state, "-c and -F both set the rate; give one of them");
+    if (!options->output[0] || strcmp(options->output, "-") == 0)
+        argument_refuse(state, "-o takes the name of a file, not '%s'", options->output);
+}
+
+static error_t parse_sampling_option(int key, const char *text, const struct argp_state *state)
+{
+    struct record_options *options = state->input;
+    switch (key) {
+    case KEY_SOURCE:
+        options->source = parse_source(state, text);
+        return 0;
+    case 't':
+        options->operations = argument_operations(state, text);
+        return 0;
+    case 'F':
+        options->frequency_hz = strcasecmp(text, "max") == 0
+                                    ? HIGHEST_FREQUENCY
+                                    : argument_number(state, "-F", text, 1, INT64_MAX);
+        return 0;
+    case 'c':
+        options->period = argument_number(state, "-c", text, 1, INT64_MAX);
+        return 0;
+    case 'U':
+        options->is_user_only = true;
+        return 0;
+    case 'D':
+        options->delay_ns = argument_number(state, "-D", text, 0, MAX_SECONDS * 1000) * NS_PER_MS;
+        return 0;
+    case KEY_DURATION:
+        options->duration_ns = parse_duration(state, text);
+        return 0;
+    case KEY_CALL_GRAPH:
+        parse_call_graph(state, text, options);
+        return 0;
+    case 'd':
+    case 'W':
+    case 'g':
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    struct record_options *options = state->input;
+    switch (key) {
+    case 'o':
+        options->output = text;
+        return 0;
+    case KEY_KEEP_STACK:
+        options->keeps_stack = true;
+        return 0;
+    case KEY_NO_STORE:
+        options->skips_store = true;
+        return 0;
+    case 'm':
+        options->ring_bytes =
+            parse_size(state, "-m", text, (uint64_t)sysconf(_SC_PAGESIZE), MAX_RING_BYTES);
+        return 0;
+    case 'q':
+        options->is_quiet = true;
+        return 0;
+    case ARGP_KEY_ARG:
+        options->command = &state->argv[state->next - 1];
+        state->next = state->argc;
+        return 0;
+    case ARGP_KEY_END:
+        check_options(state, options);
+        return 0;
+    default:
+        return parse_sampling_option(key, text, state);
+    }
+}
+
+static const struct argp parser = {
+    .options = option_table,
+    .parser = parse_option,
+    .args_doc = "[--] CMD [ARGUMENT...]",
+    .doc = "Runs CMD and samples the memory accesses of its threads and children.\v"
+           "Examples:\n"
+           "  memprof rec ./app input.txt\n"
+           "  memprof rec --source faults -o startup.data ./app\n"
+           "  memprof rec -F 4000 -D 500 --duration 10 ./server\n\n"
+           "The exit status is CMD's, or 125 if memprof fails, 126 if CMD cannot be run and 127 if "
+           "it is not found.",
+};
+
+struct error *command_record(struct invocation *invocation)
+{
+    struct record_options options = {.output = "memprof.data"};
+    argp_parse(&parser, invocation->argc, invocation->argv, ARGP_IN_ORDER, NULL, &options);
+    SCOPED(record_outcome) outcome = {0};
+    TRY(record_run(&options, &outcome));
+    invocation->exit_status = outcome.has_failed ? argp_err_exit_status : outcome.exit_status;
+    /* The recording is whole, so the status stays the command's. */
+    OWNED(error) *error = outcome.path && !options.is_quiet ? summary_print(outcome.path) : NULL;
+    if (error)
+        warning("%s", error->message);
+    return NULL;
+}

@@ -1,0 +1,165 @@
+#include "pipeline/record.h"
+
+#include "base/clock.h"
+#include "pipeline/record_writer.h"
+#include "record/drain.h"
+#include "record/workload.h"
+
+#include <inttypes.h>
+#include <sys/resource.h>
+
+#define NEVER UINT64_MAX
+/* After Ctrl-C, how long a workload that is still running is sampled on. */
+#define GRACE_NS NS_PER_SECOND
+
+/* In the order of their making. */
+struct session {
+    const struct record_options *options;
+    struct workload *workload; /* borrowed */
+    struct plan plan;
+    struct output *output;
+    struct probes *probes;
+    struct queue *queue;
+    struct drain *drain;
+    struct record_writer *writer;
+};
+
+static void session_clear(struct session *session)
+{
+    record_writer_free(session->writer);
+    drain_free(session->drain);
+    queue_free(session->queue);
+    probes_free(session->probes);
+    output_free(session->output);
+    plan_clear(&session->plan);
+}
+
+/* Each CPU takes a descriptor for each event. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static struct error *session_start(struct session *session)
+{
+    const struct record_options *options = session->options;
+    raise_descriptor_limit();
+    TRY(plan_make(options, &session->plan));
+    TRY(output_open(options->output, &session->output));
+    TRY(probes_open(&session->plan, session->workload->pid, &session->probes));
+    session->queue = queue_new();
+    session->drain = drain_new(session->probes, session->queue, session->workload->signal_fd);
+    TRY(record_writer_start(options, session->probes->recording, session->output, session->queue,
+                            &session->writer));
+    TRY(workload_start(session->workload));
+    output_put_in_place(session->output);
+    return NULL;
+}
+
+static void announce(const struct session *session)
+{
+    SCOPED(buffer) line = {0};
+    plan_describe(&session->plan, &line);
+    notice("%s", buffer_text(&line));
+}
+
+static void session_sample(struct session *session)
+{
+    const struct record_options *options = session->options;
+    struct workload *workload = session->workload;
+    uint64_t now = clock_now_ns();
+    uint64_t start = options->delay_ns ? now + options->delay_ns : NEVER;
+    uint64_t time_up =
+        options->duration_ns ? now + options->delay_ns + options->duration_ns : NEVER;
+    uint64_t end = time_up;
+    while (now < end && !workload->has_ended && !record_writer_has_failed(session->writer)) {
+        drain_wait(session->drain, MIN(start, end));
+        drain_pass(session->drain);
+        workload_follow(workload);
+        now = clock_now_ns();
+        if (now >= start) {
+            probes_start(session->probes);
+            start = NEVER;
+        }
+        if (workload->stop_count)
+            end = MIN(end, now + GRACE_NS);
+    }
+    probes_stop(session->probes);
+    drain_pass(session->drain);
+    if (now >= time_up)
+        workload_terminate(workload);
+}
+
+static struct error *session_finish(struct session *session, struct record_totals *totals)
+{
+    TRY(record_writer_join(session->writer));
+    VEC_FOR(sampler, &session->probes->recording->samplers)
+        TRY(record_writer_settle_losses(session->writer, *sampler,
+                                        probes_lost(session->probes, *sampler),
+                                        drain_dropped(session->drain, *sampler)));
+    return record_writer_finish(session->writer, totals);
+}
+
+static void warn_of_gaps(const struct record_totals *totals)
+{
+    uint64_t lost = totals->lost_samples;
+    if (lost)
+        warning("%" PRIu64 " samples (%.1f%%) were lost; sample less often (-F, -c), or give "
+                "larger buffers (-m) or smaller stack dumps (--call-graph)",
+                lost, 100.0 * (double)lost / (double)(lost + totals->samples));
+    if (totals->lost_sideband)
+        warning("%" PRIu64 " records of mappings and threads were lost, so names may be missing "
+                "or wrong; give larger buffers (-m)",
+                totals->lost_sideband);
+    if (totals->throttles)
+        warning("the kernel throttled sampling %" PRIu64 " times, so costs are too low; sample "
+                "less often (-F, -c)",
+                totals->throttles);
+}
+
+static struct error *record_workload(const struct record_options *options,
+                                     struct workload *workload, struct record_outcome *outcome)
+{
+    SCOPED(session) session = {.options = options, .workload = workload};
+    TRY(session_start(&session));
+    if (!options->is_quiet)
+        announce(&session);
+    session_sample(&session);
+    struct record_totals totals = {0};
+    OWNED(error) *failure = session_finish(&session, &totals);
+    if (failure) {
+        /* Said now, as the command may run for long yet. */
+        notice("%s; the recording ends here", failure->message);
+        outcome->has_failed = true;
+        return NULL;
+    }
+    warn_of_gaps(&totals);
+    if (!options->is_quiet)
+        notice("wrote %" PRIu64 " sample%s to %s (%.1f MB)", totals.samples,
+               totals.samples == 1 ? "" : "s", session.output->name, (double)totals.bytes / 1e6);
+    if (totals.samples && session.output->target)
+        outcome->path = string_copy(session.output->name);
+    return NULL;
+}
+
+struct error *record_run(const struct record_options *options, struct record_outcome *outcome)
+{
+    OWNED(workload) *workload = NULL;
+    TRY(workload_fork(options->command, &workload));
+    TRY(record_workload(options, workload, outcome));
+    workload_follow(workload);
+    if (!workload->has_ended && workload->stop_count && !options->is_quiet)
+        notice("waiting for %s (pid %d); Ctrl-C again leaves it running", options->command[0],
+               (int)workload->pid);
+    outcome->exit_status = workload_wait(workload);
+    return NULL;
+}
+
+void record_outcome_clear(struct record_outcome *outcome)
+{
+    free(outcome->path);
+}

@@ -1,0 +1,198 @@
+#include "pipeline/record_writer.h"
+
+#include "base/clock.h"
+#include "complete/completer.h"
+#include "perfdata/decode.h"
+#include "perfdata/encode.h"
+#include "perfdata/order.h"
+#include "perfdata/writer.h"
+#include "record/host.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#define FLUSH_INTERVAL_NS (200 * NS_PER_MS)
+
+struct record_writer {
+    const struct record_options *options;
+    const struct recording *opened;
+    struct queue *queue;
+    struct recording *written;
+    struct names *names;
+    struct catalog *catalog;
+    struct machine *machine;
+    struct completer *completer;
+    struct order *order;
+    struct writer *file;
+
+    pthread_t thread;
+    bool is_running;
+    atomic_bool has_failed;
+    struct error *failure;
+    struct record_totals totals;
+    uint64_t *lost; /* by sampler */
+    uint64_t flushed_ns;
+};
+
+static struct recording *describe_file(const struct record_options *options,
+                                       const struct recording *opened)
+{
+    struct recording *written = recording_new();
+    written->format_version = FORMAT_VERSION;
+    host_describe(written);
+    for (char **word = options->command; *word; word++)
+        vec_push(&written->command, string_copy(*word));
+    VEC_FOR(pmu, &opened->pmus)
+        recording_add_pmu(written, pmu->type, pmu->name);
+    VEC_FOR(sampler, &opened->samplers) {
+        struct perf_event_attr attr = attr_for_file(&(*sampler)->attr, options->keeps_stack);
+        recording_add_sampler(written, &attr, (*sampler)->name);
+    }
+    return written;
+}
+
+/* A source that cannot choose between loads and stores has the others taken out here. */
+static bool is_wanted(enum access_op wanted, const struct access *access)
+{
+    if (wanted != OP_LOAD && wanted != OP_STORE)
+        return true;
+    return access->status != ACCESS_NONE && (access->op == OP_UNKNOWN || access->op & wanted);
+}
+
+static struct error *accept_event(void *context, struct event *event)
+{
+    struct record_writer *writer = context;
+    switch (event->kind) {
+    case EVENT_SAMPLE:
+        completer_run(writer->completer, machine_thread(writer->machine, event->pid, event->tid),
+                      &event->sample);
+        if (!is_wanted(writer->options->operations, &event->sample.access))
+            return NULL;
+        writer->totals.samples++;
+        break;
+    case EVENT_LOST:
+        writer->lost[event->loss.sampler->index] += event->loss.count;
+        break;
+    case EVENT_THROTTLE:
+        writer->totals.throttles++;
+        break;
+    default:
+        machine_apply(writer->machine, event);
+    }
+    return writer_add(writer->file, event);
+}
+
+static struct error *write_batch(struct record_writer *writer, const struct buffer *records)
+{
+    struct cursor in = cursor_over((struct span){records->bytes, records->size}, false);
+    while (in.left) {
+        struct cursor ahead = in;
+        TRY(order_add(writer->order, cursor_span(&in, record_header_read(&ahead).size)));
+    }
+    TRY(order_end_round(writer->order));
+    uint64_t now = clock_now_ns();
+    if (now - writer->flushed_ns < FLUSH_INTERVAL_NS)
+        return NULL;
+    writer->flushed_ns = now;
+    return writer_flush(writer->file);
+}
+
+static struct error *write_queue(struct record_writer *writer)
+{
+    for (;;) {
+        OWNED(batch) *batch = queue_pop(writer->queue);
+        if (!batch)
+            return order_finish(writer->order);
+        TRY(write_batch(writer, &batch->records));
+    }
+}
+
+static void *run_thread(void *context)
+{
+    struct record_writer *writer = context;
+    writer->failure = write_queue(writer);
+    writer->has_failed = writer->failure != NULL;
+    return NULL;
+}
+
+struct error *record_writer_start(const struct record_options *options,
+                                  const struct recording *opened, const struct output *output,
+                                  struct queue *queue, struct record_writer **out)
+{
+    OWNED(record_writer) *writer = NEW(struct record_writer);
+    writer->options = options;
+    writer->opened = opened;
+    writer->queue = queue;
+    writer->written = describe_file(options, opened);
+    writer->names = names_new();
+    struct catalog_options live = {.is_live = true, .keeps_binaries = !options->skips_store};
+    writer->catalog = catalog_new(&live, writer->names);
+    writer->machine = machine_new(writer->catalog, writer->names);
+    writer->completer = completer_new(true);
+    writer->order = order_new(opened, (struct event_sink){accept_event, writer});
+    writer->lost = allocate(opened->samplers.count, sizeof *writer->lost);
+    TRY(writer_open(output->fd, output->name, writer->written, &writer->file));
+    errno = pthread_create(&writer->thread, NULL, run_thread, writer);
+    if (errno)
+        return error_errno("cannot start a thread");
+    writer->is_running = true;
+    *out = TAKE(writer);
+    return NULL;
+}
+
+void record_writer_free(struct record_writer *writer)
+{
+    if (!writer)
+        return;
+    error_free(record_writer_join(writer));
+    writer_free(writer->file);
+    order_free(writer->order);
+    completer_free(writer->completer);
+    machine_free(writer->machine);
+    catalog_free(writer->catalog);
+    names_free(writer->names);
+    recording_free(writer->written);
+    free(writer->lost);
+    free(writer);
+}
+
+bool record_writer_has_failed(const struct record_writer *writer)
+{
+    return writer->has_failed;
+}
+
+struct error *record_writer_join(struct record_writer *writer)
+{
+    if (writer->is_running) {
+        queue_close(writer->queue);
+        pthread_join(writer->thread, NULL);
+    }
+    writer->is_running = false;
+    return TAKE(writer->failure);
+}
+
+struct error *record_writer_settle_losses(struct record_writer *writer,
+                                          const struct sampler *sampler, uint64_t lost,
+                                          uint64_t dropped)
+{
+    uint64_t untold = lost - MIN(lost, writer->lost[sampler->index]) + dropped;
+    struct event event = {.kind = EVENT_LOST,
+                          .time = clock_now_ns(),
+                          .pid = NO_TASK,
+                          .tid = NO_TASK,
+                          .loss = {.sampler = sampler, .count = untold}};
+    return untold ? accept_event(writer, &event) : NULL;
+}
+
+struct error *record_writer_finish(struct record_writer *writer, struct record_totals *totals)
+{
+    TRY(writer_finish(writer->file));
+    *totals = writer->totals;
+    totals->bytes = writer_size(writer->file);
+    VEC_FOR(sampler, &writer->opened->samplers) {
+        uint64_t *total = (*sampler)->is_helper ? &totals->lost_sideband : &totals->lost_samples;
+        *total += writer->lost[(*sampler)->index];
+    }
+    return NULL;
+}

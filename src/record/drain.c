@@ -1,0 +1,124 @@
+#include "record/drain.h"
+
+#include "base/clock.h"
+#include "perfdata/decode.h"
+
+#include <poll.h>
+
+#define IDLE_WAIT_MS 100
+/* A mapping leaves the ordering stage one pass after its own, so that pass comes soon. Until
+ * then the sideband wakes nobody, which bounds what a storm of mappings costs. */
+#define FOLLOW_UP_MS 1
+/* Samples mean nothing without their mappings, which are therefore the last to be dropped. */
+#define SIDEBAND_RESERVE_BYTES ((size_t)32 << 20)
+
+struct drain {
+    struct probes *probes;
+    struct queue *queue;
+    VEC(struct pollfd) polled; /* the sideband's come last */
+    size_t polled_without_sideband;
+    bool saw_sideband;
+    uint64_t *dropped; /* by sampler */
+};
+
+static void poll_rings(struct drain *drain, bool is_sideband)
+{
+    VEC_FOR(ring, &drain->probes->rings) {
+        if (ring->is_sideband == is_sideband)
+            vec_push(&drain->polled, (struct pollfd){.fd = ring->fd, .events = POLLIN});
+    }
+}
+
+struct drain *drain_new(struct probes *probes, struct queue *queue, int other_fd)
+{
+    struct drain *drain = NEW(struct drain);
+    drain->probes = probes;
+    drain->queue = queue;
+    drain->dropped = allocate(probes->recording->samplers.count, sizeof *drain->dropped);
+    vec_push(&drain->polled, (struct pollfd){.fd = other_fd, .events = POLLIN});
+    poll_rings(drain, false);
+    drain->polled_without_sideband = drain->polled.count;
+    poll_rings(drain, true);
+    return drain;
+}
+
+void drain_free(struct drain *drain)
+{
+    if (!drain)
+        return;
+    vec_clear(&drain->polled);
+    free(drain->dropped);
+    free(drain);
+}
+
+void drain_wait(struct drain *drain, uint64_t deadline_ns)
+{
+    uint64_t now = clock_now_ns();
+    uint64_t left_ms = deadline_ns > now ? (deadline_ns - now) / NS_PER_MS + 1 : 0;
+    uint64_t wait_ms = drain->saw_sideband ? FOLLOW_UP_MS : IDLE_WAIT_MS;
+    poll(drain->polled.items,
+         drain->saw_sideband ? drain->polled_without_sideband : drain->polled.count,
+         (int)MIN(wait_ms, left_ms));
+    /* An event whose tasks have all ended stays ready for ever. */
+    VEC_FOR(entry, &drain->polled) {
+        if (entry->revents & (POLLHUP | POLLERR))
+            entry->fd = -1;
+    }
+}
+
+/* The kernel gives a stack dump its full size, however little of it is valid. The field is that
+ * size, the bytes, and the valid size. */
+static void append_trimmed(struct buffer *out, struct span record, struct span stack)
+{
+    uint64_t full = 0, kept = (stack.size + 7) & ~(uint64_t)7;
+    if (stack.bytes)
+        memcpy(&full, stack.bytes - sizeof full, sizeof full);
+    if (kept >= full) {
+        buffer_append(out, record.bytes, record.size);
+        return;
+    }
+    size_t start = out->size, before = (size_t)(stack.bytes - record.bytes);
+    size_t after = before + full + (kept ? 0 : sizeof full);
+    buffer_append(out, record.bytes, before - sizeof full);
+    buffer_u64(out, kept);
+    buffer_append(out, stack.bytes, kept);
+    buffer_append(out, record.bytes + after, record.size - after);
+    uint16_t size = (uint16_t)(out->size - start);
+    memcpy(out->bytes + start + offsetof(struct perf_event_header, size), &size, sizeof size);
+}
+
+static void take_record(struct drain *drain, const struct ring *ring, struct span record,
+                        struct buffer *out)
+{
+    const struct recording *recording = drain->probes->recording;
+    size_t queued = queue_bytes(drain->queue) + out->size;
+    struct event event;
+    if (ring->is_sideband && queued >= QUEUE_LIMIT_BYTES + SIDEBAND_RESERVE_BYTES)
+        drain->dropped[recording->samplers.count - 1]++;
+    else if (ring->is_sideband || !record_decode(recording, record, &event) ||
+             event.kind != EVENT_SAMPLE)
+        buffer_append(out, record.bytes, record.size);
+    else if (queued >= QUEUE_LIMIT_BYTES)
+        drain->dropped[event.sample.sampler->index]++;
+    else
+        append_trimmed(out, record, event.sample.stack);
+}
+
+void drain_pass(struct drain *drain)
+{
+    struct batch *batch = NEW(struct batch);
+    drain->saw_sideband = false;
+    VEC_FOR(ring, &drain->probes->rings) {
+        ring_begin(ring);
+        for (struct span record; ring_next(ring, &record);) {
+            drain->saw_sideband |= ring->is_sideband;
+            take_record(drain, ring, record, &batch->records);
+        }
+    }
+    queue_push(drain->queue, batch);
+}
+
+uint64_t drain_dropped(const struct drain *drain, const struct sampler *sampler)
+{
+    return drain->dropped[sampler->index];
+}

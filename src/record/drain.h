@@ -1,0 +1,22 @@
+/* Moves records from the kernel's rings to the queue, and does nothing slow. */
+#pragma once
+
+#include "record/probes.h"
+#include "record/queue.h"
+
+/** With this much in the queue, samples are dropped and counted. */
+#define QUEUE_LIMIT_BYTES ((size_t)256 << 20)
+
+struct drain;
+
+/** Borrows the probes and the queue. A wait also ends when `other_fd` is readable. */
+struct drain *drain_new(struct probes *probes, struct queue *queue, int other_fd);
+void drain_free(struct drain *drain);
+DEFINE_OWNED(drain)
+
+/** Sleeps until a pass is due, a tenth of a second at most, and not past the deadline. */
+void drain_wait(struct drain *drain, uint64_t deadline_ns);
+/** Empties every ring into one batch. */
+void drain_pass(struct drain *drain);
+/** The sampler's records that found the queue full. */
+uint64_t drain_dropped(const struct drain *drain, const struct sampler *sampler);

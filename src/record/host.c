@@ -1,0 +1,71 @@
+#include "record/host.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#define MAX_CPU 65535
+
+void cpu_list_clear(struct cpu_list *cpus)
+{
+    vec_clear(&cpus->numbers);
+}
+
+bool cpu_list_parse(const char *text, struct cpu_list *cpus)
+{
+    OWNED_MEMORY char *copy = string_copy(text);
+    for (char *rest = copy; rest;) {
+        char *to = strsep(&rest, ",");
+        const char *from = strsep(&to, "-");
+        uint64_t first = 0, last = 0;
+        if (!text_to_number(from, &first) || !text_to_number(to ? to : from, &last) ||
+            first > last || last > MAX_CPU)
+            return false;
+        for (uint64_t cpu = first; cpu <= last; cpu++)
+            vec_push(&cpus->numbers, (unsigned)cpu);
+    }
+    return true;
+}
+
+void host_online_cpus(struct cpu_list *cpus)
+{
+    OWNED_MEMORY char *line = file_first_line("/sys/devices/system/cpu/online");
+    if (line && cpu_list_parse(line, cpus))
+        return;
+    /* A chroot may have no /sys. */
+    cpu_list_clear(cpus);
+    for (long cpu = 0, count = sysconf(_SC_NPROCESSORS_ONLN); cpu < count; cpu++)
+        vec_push(&cpus->numbers, (unsigned)cpu);
+}
+
+char *host_proc_field(const char *path, const char *key)
+{
+    SCOPED(buffer) contents = {0};
+    if (!file_read_all(path, &contents))
+        return NULL;
+    OWNED_MEMORY char *text = string_copy(buffer_text(&contents));
+    for (char *rest = text; rest;) {
+        const char *line = strsep(&rest, "\n");
+        if (!text_starts_with(line, key))
+            continue;
+        const char *colon = line + strlen(key) + strspn(line + strlen(key), " \t");
+        if (*colon == ':')
+            return string_copy(colon + 1 + strspn(colon + 1, " \t"));
+    }
+    return NULL;
+}
+
+void host_describe(struct recording *recording)
+{
+    struct utsname names;
+    if (uname(&names) == 0) {
+        recording->arch = string_copy(names.machine);
+        recording->hostname = string_copy(names.nodename);
+        recording->os_release = string_copy(names.release);
+    }
+    recording->cpu_description = host_proc_field("/proc/cpuinfo", "model name");
+    recording->cpus_available = (uint32_t)sysconf(_SC_NPROCESSORS_CONF);
+    recording->cpus_online = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
+}

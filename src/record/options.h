@@ -1,0 +1,26 @@
+/* What the user asked of a recording. A number that is 0 was not given. */
+#pragma once
+
+#include "sample/sampler.h"
+
+#define MAX_STACK_DUMP_BYTES 65528
+#define HIGHEST_FREQUENCY UINT64_MAX
+
+enum call_graph {
+    CALL_GRAPH_DWARF,
+    CALL_GRAPH_FRAME_POINTER,
+    CALL_GRAPH_NONE,
+};
+
+struct record_options {
+    char **command; /* ends with NULL */
+    const char *output;
+    enum source source; /* SOURCE_OTHER: the best that the machine has */
+    enum access_op operations;
+    uint64_t period, frequency_hz;
+    uint64_t ring_bytes; /* for each CPU's samples */
+    uint64_t delay_ns, duration_ns;
+    enum call_graph call_graph;
+    uint32_t stack_bytes;
+    bool is_user_only, keeps_stack, skips_store, is_quiet;
+};

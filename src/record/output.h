@@ -1,0 +1,22 @@
+/* The file that a recording goes to. It takes its name only once there is something to record, so
+ * that a run which fails to start leaves the last recording alone. */
+#pragma once
+
+#include "base/error.h"
+
+struct output {
+    int fd;
+    char *name;      /* where the user will find it */
+    char *target;    /* the name with its links resolved; NULL for a device */
+    char *temporary; /* its name until it is put in place */
+};
+
+/** Creates an empty, seekable file that only its owner can read. */
+struct error *output_open(const char *path, struct output **out) MUST_CHECK;
+/** Removes the file, unless it was put in place. */
+void output_free(struct output *output);
+DEFINE_OWNED(output)
+
+/** Renames what is at the path to PATH.old, and puts the file there. If that cannot be done, the
+ *  file keeps its temporary name, with a warning. */
+void output_put_in_place(struct output *output);

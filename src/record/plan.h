@@ -1,0 +1,29 @@
+/* The events that a recording will open. Making a plan opens nothing. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "record/host.h"
+#include "record/options.h"
+
+#define NO_LEADER SIZE_MAX
+
+struct planned_event {
+    char *name, *pmu;
+    struct perf_event_attr attr;
+    size_t leader; /* the index of an earlier event, or NO_LEADER */
+    struct cpu_list cpus;
+    bool is_sideband; /* reports mappings and tasks, in rings of its own, and takes no samples */
+};
+
+struct plan {
+    enum source source;
+    VEC(struct planned_event) events; /* the first takes samples; the last is the sideband */
+    uint64_t ring_bytes;              /* for each CPU's samples; a power of two */
+    uint64_t least_ring_bytes;        /* to settle for, if memory cannot be locked */
+};
+
+struct error *plan_make(const struct record_options *options, struct plan *plan) MUST_CHECK;
+void plan_clear(struct plan *plan);
+/** Appends the source and its rate, for people. */
+void plan_describe(const struct plan *plan, struct buffer *out);

@@ -1,0 +1,88 @@
+#include "record/refusal.h"
+
+#include "base/file.h"
+#include "record/host.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/capability.h>
+#include <linux/seccomp.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define HIGHEST_USABLE_PARANOID 2
+
+static uint64_t status_number(const char *key, int base)
+{
+    OWNED_MEMORY char *text = host_proc_field("/proc/self/status", key);
+    return text ? strtoull(text, NULL, base) : 0;
+}
+
+struct permissions permissions_of_self(void)
+{
+    struct rlimit lockable = {0};
+    getrlimit(RLIMIT_MEMLOCK, &lockable);
+    return (struct permissions){
+        .paranoid = file_number("/proc/sys/kernel/perf_event_paranoid", PARANOID_UNKNOWN),
+        .has_capability = status_number("CapEff", 16) >> CAP_SYS_ADMIN & 1,
+        .has_seccomp_filter = status_number("Seccomp", 10) == SECCOMP_MODE_FILTER,
+        .is_in_container =
+            access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0,
+        .lockable_kb = lockable.rlim_cur >> 10,
+    };
+}
+
+static struct error *refusal_by_paranoid(const struct permissions *permissions)
+{
+    return error_new("kernel.perf_event_paranoid is %ld, which lets only root sample; "
+                     "run `sudo sysctl kernel.perf_event_paranoid=%d`%s",
+                     permissions->paranoid, HIGHEST_USABLE_PARANOID,
+                     permissions->is_in_container ? " on the container's host" : "");
+}
+
+static struct error *refusal_by_seccomp(const struct permissions *permissions, bool is_paranoid)
+{
+    return error_new(
+        "a seccomp filter forbids perf_event_open; %s `docker run --cap-add PERFMON`%s%s",
+        permissions->is_in_container ? "start the container with" : "in Docker, use",
+        permissions->is_in_container ? "" : ", and in a systemd unit `SystemCallFilter=@debug`",
+        is_paranoid ? "; the host also needs `sudo sysctl kernel.perf_event_paranoid=2`" : "");
+}
+
+struct error *refusal_to_open(const char *event, int cause, const struct permissions *permissions)
+{
+    bool is_paranoid =
+        permissions->paranoid > HIGHEST_USABLE_PARANOID && !permissions->has_capability;
+    bool is_denied = cause == EACCES || cause == EPERM;
+    /* The paranoid level answers EACCES. Filters mostly answer EPERM or ENOSYS. */
+    if (is_paranoid && is_denied && (cause == EACCES || !permissions->has_seccomp_filter))
+        return refusal_by_paranoid(permissions);
+    if (permissions->has_seccomp_filter && (is_denied || cause == ENOSYS))
+        return refusal_by_seccomp(permissions, is_paranoid);
+    if (is_denied)
+        return error_new("the kernel denies sampling %s, probably by an SELinux or AppArmor "
+                         "policy; `sudo dmesg` shows such denials",
+                         event);
+    if (cause == ENOSYS)
+        return error_new("this kernel has no perf_event_open: it was built without "
+                         "CONFIG_PERF_EVENTS, or is a sandbox or an emulator");
+    if (cause == EMFILE)
+        return error_new("too few file descriptors to sample on every CPU; raise the limit with "
+                         "`ulimit -n 4096`");
+    errno = cause;
+    return error_errno("the kernel cannot sample %s", event);
+}
+
+struct error *refusal_to_map(uint64_t bytes, int cause, const struct permissions *permissions)
+{
+    uint64_t kb = bytes >> 10;
+    errno = cause;
+    if (cause != EPERM)
+        return error_errno("cannot map %" PRIu64 " KB of sample buffers (-m sets their size)", kb);
+    return error_new("the sample buffers need %" PRIu64 " KB of locked memory, and the limit is "
+                     "%" PRIu64 " KB; give a smaller -m, or run `%s%" PRIu64 "`",
+                     kb, permissions->lockable_kb,
+                     permissions->is_in_container ? "docker run --ulimit memlock="
+                                                  : "sudo prlimit --pid $$ --memlock=",
+                     bytes);
+}

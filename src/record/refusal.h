@@ -1,0 +1,27 @@
+/* Says why the kernel refused to sample, and how to mend it. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define PARANOID_UNKNOWN INT32_MIN
+
+/** What bears on a process's right to sample. */
+struct permissions {
+    long paranoid;       /* kernel.perf_event_paranoid, or PARANOID_UNKNOWN */
+    bool has_capability; /* CAP_SYS_ADMIN, which lifts every paranoid level */
+    bool has_seccomp_filter;
+    bool is_in_container;
+    uint64_t lockable_kb; /* RLIMIT_MEMLOCK */
+};
+
+struct permissions permissions_of_self(void);
+
+/** For a perf_event_open that failed with errno `cause`. */
+struct error *refusal_to_open(const char *event, int cause, const struct permissions *permissions)
+    MUST_CHECK;
+/** For rings of `bytes` in all, whose mmap failed with errno `cause`. */
+struct error *refusal_to_map(uint64_t bytes, int cause, const struct permissions *permissions)
+    MUST_CHECK;

@@ -1,0 +1,28 @@
+/* The buffer that the kernel writes one CPU's records to. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+
+#include <linux/perf_event.h>
+
+struct ring {
+    int fd; /* borrowed */
+    unsigned cpu;
+    bool is_sideband;
+    struct perf_event_mmap_page *control; /* NULL while not mapped */
+    size_t size;
+    uint64_t next, end;
+    struct buffer joined; /* a record that runs over the ring's edge */
+};
+
+/** What a ring of `size` bytes takes of locked memory. */
+size_t ring_locked_bytes(size_t size);
+/** `size` is a power of two of pages. Leaves the cause of a failure in errno. */
+bool ring_map(struct ring *ring, size_t size);
+void ring_unmap(struct ring *ring);
+
+/** Starts a pass over the records that are there now. */
+void ring_begin(struct ring *ring);
+/** Frees the last record's room and gives the next; false at the end of the pass. */
+bool ring_next(struct ring *ring, struct span *record);
