@@ -23,6 +23,9 @@
 #define BURST_RING_BYTES (UINT64_C(32) << 20)
 #define ALL_RINGS_BYTES (UINT64_C(256) << 20)
 #define BURST_HZ 10000
+#define BURST_SAMPLES 2048
+#define LEAST_SIDEBAND_BYTES (UINT64_C(64) << 10)
+#define MOST_SIDEBAND_BYTES (UINT64_C(1) << 20)
 
 static struct planned_event *add_software_event(struct plan *plan, const char *name,
                                                 uint64_t config)
@@ -116,12 +119,15 @@ static struct error *add_timer(struct plan *plan, const struct record_options *o
 
 static void add_faults(struct plan *plan, const struct record_options *options)
 {
-    struct perf_event_attr *attr =
-        &add_software_event(plan, "page-faults", PERF_COUNT_SW_PAGE_FAULTS)->attr;
+    struct planned_event *event =
+        add_software_event(plan, "page-faults", PERF_COUNT_SW_PAGE_FAULTS);
+    struct perf_event_attr *attr = &event->attr;
     attr->sample_type |= PERF_SAMPLE_ADDR;
     attr->sample_period = 1;
     set_rate(attr, options);
     set_user_state(attr, options);
+    event->has_elastic_stack = !attr->freq && attr->sample_period == 1 && !options->stack_bytes &&
+                               !options->ring_bytes && attr->sample_stack_user == STACK_BYTES;
 }
 
 static uint64_t power_of_two_from(uint64_t least)
@@ -139,6 +145,26 @@ static bool comes_in_bursts(const struct plan *plan, const struct perf_event_att
     if (plan->source == SOURCE_TIMER)
         return attr->sample_period <= NS_PER_SECOND / BURST_HZ;
     return attr->sample_period == 1;
+}
+
+static void fit_to_rings(struct plan *plan)
+{
+    uint64_t sideband_bytes = plan->ring_bytes / 4;
+    VEC_FOR(event, &plan->events) {
+        struct perf_event_attr *attr = &event->attr;
+        if (event->is_sideband)
+            continue;
+        /* Woken early, the recorder has the rest of the ring's time to get a CPU. */
+        attr->watermark = 1;
+        attr->wakeup_watermark = (uint32_t)(MIN(plan->ring_bytes, RING_BYTES) / 4);
+        if (event->has_elastic_stack)
+            attr->sample_stack_user =
+                (uint32_t)MAX(MIN(plan->ring_bytes / BURST_SAMPLES, STACK_BYTES), FRAME_BYTES);
+        if (comes_in_bursts(plan, attr))
+            sideband_bytes = plan->ring_bytes / 16;
+    }
+    plan->sideband_ring_bytes =
+        power_of_two_from(MIN(MAX(sideband_bytes, LEAST_SIDEBAND_BYTES), MOST_SIDEBAND_BYTES));
 }
 
 static struct error *size_rings(struct plan *plan, uint64_t asked_for)
@@ -159,6 +185,7 @@ static struct error *size_rings(struct plan *plan, uint64_t asked_for)
         return error_usage("-m leaves no room for one sample; give at least -m %" PRIu64
                            "K, or a smaller stack dump with --call-graph",
                            power_of_two_from(sample_bytes) >> 10);
+    fit_to_rings(plan);
     return NULL;
 }
 
@@ -185,6 +212,15 @@ void plan_clear(struct plan *plan)
     vec_clear(&plan->events);
 }
 
+bool plan_shrink(struct plan *plan)
+{
+    if (plan->ring_bytes <= plan->least_ring_bytes)
+        return false;
+    plan->ring_bytes /= 2;
+    fit_to_rings(plan);
+    return true;
+}
+
 void plan_describe(const struct plan *plan, struct buffer *out)
 {
     const struct perf_event_attr *attr = &plan->events.items[0].attr;
@@ -201,4 +237,7 @@ void plan_describe(const struct plan *plan, struct buffer *out)
         buffer_printf(out, "one page fault in %" PRIu64, rate);
     buffer_puts(out, is_timer ? ", with addresses recovered from registers"
                               : ", with addresses from the kernel");
+    if (plan->events.items[0].has_elastic_stack && attr->sample_stack_user < STACK_BYTES)
+        buffer_printf(out, "; stack dumps cut to %" PRIu32 " KB to fit the buffers",
+                      attr->sample_stack_user >> 10);
 }

@@ -14,16 +14,20 @@ struct planned_event {
     size_t leader; /* the index of an earlier event, or NO_LEADER */
     struct cpu_list cpus;
     bool is_sideband; /* reports mappings and tasks, in rings of its own, and takes no samples */
+    bool has_elastic_stack; /* its stack dump shrinks with the rings, so that a burst still fits */
 };
 
 struct plan {
     enum source source;
     VEC(struct planned_event) events; /* the first takes samples; the last is the sideband */
-    uint64_t ring_bytes;              /* for each CPU's samples; a power of two */
-    uint64_t least_ring_bytes;        /* to settle for, if memory cannot be locked */
+    /* For each CPU; powers of two. */
+    uint64_t ring_bytes, sideband_ring_bytes;
+    uint64_t least_ring_bytes; /* to settle for, if memory cannot be locked */
 };
 
 struct error *plan_make(const struct record_options *options, struct plan *plan) MUST_CHECK;
 void plan_clear(struct plan *plan);
+/** Halves the rings; false if they are as small as they may be. */
+bool plan_shrink(struct plan *plan);
 /** Appends the source and its rate, for people. */
 void plan_describe(const struct plan *plan, struct buffer *out);

@@ -7,9 +7,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define LEAST_SIDEBAND_BYTES ((size_t)64 << 10)
-#define MOST_SIDEBAND_BYTES ((size_t)1 << 20)
-
 /* Takes out the newest feature that the attr still has; false if there is none. */
 static bool step_down(struct perf_event_attr *attr)
 {
@@ -75,51 +72,32 @@ static struct error *open_on_cpus(struct probes *probes, struct planned_event *e
     return NULL;
 }
 
-static size_t ring_size(const struct ring *ring, size_t sample_bytes)
-{
-    if (!ring->is_sideband)
-        return sample_bytes;
-    return MIN(MAX(sample_bytes / 8, LEAST_SIDEBAND_BYTES), MOST_SIDEBAND_BYTES);
-}
-
-/* Maps all or none. Returns 0 or the errno. */
-static int try_rings(struct probes *probes, size_t sample_bytes)
+/* Sets *lacks_memory if smaller rings may do. */
+static struct error *map_rings(struct probes *probes, const struct plan *plan, bool *lacks_memory)
 {
     int cause = 0;
+    uint64_t total = 0;
     VEC_FOR(ring, &probes->rings) {
-        if (!cause && !ring_map(ring, ring_size(ring, sample_bytes)))
+        size_t size = ring->is_sideband ? plan->sideband_ring_bytes : plan->ring_bytes;
+        total += ring_locked_bytes(size);
+        if (!cause && !ring_map(ring, size))
             cause = errno;
     }
-    VEC_FOR(ring, &probes->rings) {
-        if (cause)
-            ring_unmap(ring);
-    }
-    return cause;
+    if (!cause)
+        return NULL;
+    *lacks_memory = cause == EPERM || cause == ENOMEM;
+    struct permissions permissions = permissions_of_self();
+    return refusal_to_map(total, cause, &permissions);
 }
 
-static struct error *map_rings(struct probes *probes, struct plan *plan)
-{
-    for (;; plan->ring_bytes /= 2) {
-        int cause = try_rings(probes, plan->ring_bytes);
-        if (!cause)
-            return NULL;
-        if ((cause == EPERM || cause == ENOMEM) && plan->ring_bytes > plan->least_ring_bytes)
-            continue;
-        uint64_t total = 0;
-        VEC_FOR(ring, &probes->rings)
-            total += ring_locked_bytes(ring_size(ring, plan->ring_bytes));
-        struct permissions permissions = permissions_of_self();
-        return refusal_to_map(total, cause, &permissions);
-    }
-}
-
-struct error *probes_open(struct plan *plan, pid_t task, struct probes **out)
+static struct error *try_plan(struct plan *plan, pid_t task, bool *lacks_memory,
+                              struct probes **out)
 {
     OWNED(probes) *probes = NEW(struct probes);
     probes->recording = recording_new();
     VEC_FOR(event, &plan->events)
         TRY(open_on_cpus(probes, event, task));
-    TRY(map_rings(probes, plan));
+    TRY(map_rings(probes, plan, lacks_memory));
     VEC_FOR(probe, &probes->all) {
         int owner = ring_of(probes, probe)->fd;
         if (owner != probe->fd && ioctl(probe->fd, PERF_EVENT_IOC_SET_OUTPUT, owner) < 0)
@@ -127,6 +105,17 @@ struct error *probes_open(struct plan *plan, pid_t task, struct probes **out)
     }
     *out = TAKE(probes);
     return NULL;
+}
+
+/* The attrs depend on the rings' size, so each size gets events of its own. */
+struct error *probes_open(struct plan *plan, pid_t task, struct probes **out)
+{
+    for (;;) {
+        bool lacks_memory = false;
+        OWNED(error) *error = try_plan(plan, task, &lacks_memory, out);
+        if (!lacks_memory || !plan_shrink(plan))
+            return TAKE(error);
+    }
 }
 
 void probes_free(struct probes *probes)

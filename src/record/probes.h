@@ -20,7 +20,7 @@ struct probes {
 };
 
 /** Attaches to a task that has yet to exec, and to all that it will start. Features that the
- *  kernel lacks are taken out of the plan. */
+ *  kernel lacks are taken out of the plan, and its rings shrink to what can be locked. */
 struct error *probes_open(struct plan *plan, pid_t task, struct probes **out) MUST_CHECK;
 void probes_free(struct probes *probes);
 DEFINE_OWNED(probes)

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import pty
-import re
 import resource
 import shutil
 import signal
@@ -269,7 +268,7 @@ def test_a_killed_recorder_leaves_a_readable_file(memprof, tasks):
 
 
 def test_every_lost_sample_is_counted(memprof, tasks):
-    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:1])) < (6,):
+    if int(os.uname().release.split(".")[0]) < 6:
         pytest.skip("the kernel keeps no total of lost samples")
     with serving(memprof, "-m", 4, tasks, "serve", 5000) as recorder:
         recorder.send_signal(signal.SIGSTOP)
@@ -318,6 +317,8 @@ def test_an_ordinary_user_with_no_lockable_memory(memprof, tasks):
         user.path, program = shutil.copy(memprof.path, directory), shutil.copy(tasks, directory)
         user.record(*FAULTS, program, "touch", 50, **options)
         assert_finished(user, 50)
+        said = user.run("rec", "--source", "faults", "true", **options).stderr
+        assert "stack dumps cut to 1 KB" in said
         user.record(program, "spin", 50, **options)
         assert event(user)["samples"] > 0
         refused = user.record("-m", "64M", "true", status=125, **options).stderr
