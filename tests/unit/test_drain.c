@@ -1,0 +1,83 @@
+/* Drains this process's own page faults. */
+#include "perfdata/decode.h"
+#include "record/drain.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#define FAULTS 20
+#define PAGE 4096
+
+static void fault_and_drain(struct probes *probes, struct drain *drain, char *page)
+{
+    probes_start(probes);
+    for (int i = 0; i < FAULTS; i++) {
+        madvise(page, PAGE, MADV_DONTNEED);
+        *(volatile char *)page = 1;
+    }
+    probes_stop(probes);
+    drain_pass(drain);
+}
+
+static unsigned pop_faults_at(struct queue *queue, const struct probes *probes, const char *page)
+{
+    OWNED(batch) *batch = queue_pop(queue);
+    struct cursor in = cursor_over((struct span){batch->records.bytes, batch->records.size}, false);
+    unsigned count = 0;
+    while (in.left) {
+        struct cursor ahead = in;
+        struct span record = cursor_span(&in, record_header_read(&ahead).size);
+        struct event event;
+        assert_true(record_decode(probes->recording, record, &event));
+        if (event.kind != EVENT_SAMPLE)
+            continue;
+        assert_true(record.size < event.sample.stack.size + 512);
+        count += event.sample.access.address == (uintptr_t)page;
+    }
+    return count;
+}
+
+static void a_full_queue_drops_samples_and_counts_them(void **state)
+{
+    (void)state;
+    struct record_options options = {
+        .source = SOURCE_FAULTS, .stack_bytes = 32768, .ring_bytes = 2 << 20};
+    SCOPED(plan) plan = {0};
+    OWNED(probes) *probes = NULL;
+    assert_null(plan_make(&options, &plan));
+    OWNED(error) *refusal = probes_open(&plan, getpid(), &probes);
+    if (refusal)
+        skip();
+    OWNED(queue) *queue = queue_new();
+    OWNED(drain) *drain = drain_new(probes, queue, -1);
+    const struct sampler *faults = probes->recording->samplers.items[0];
+    char *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    /* Often enough to go round the ring. */
+    for (int pass = 0; pass < 10; pass++) {
+        fault_and_drain(probes, drain, page);
+        assert_int_equal(pop_faults_at(queue, probes, page), FAULTS);
+    }
+    assert_int_equal(drain_dropped(drain, faults), 0);
+
+    struct batch *backlog = NEW(struct batch);
+    backlog->records.size = QUEUE_LIMIT_BYTES;
+    queue_push(queue, backlog);
+    fault_and_drain(probes, drain, page);
+    batch_free(queue_pop(queue));
+    assert_int_equal(pop_faults_at(queue, probes, page), 0);
+    assert_true(drain_dropped(drain, faults) >= FAULTS);
+    assert_int_equal(queue_bytes(queue), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_full_queue_drops_samples_and_counts_them),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
