@@ -17,16 +17,15 @@ static void search_segment(struct far_jumps *jumps, const struct arch *arch, str
                            uint64_t start)
 {
     struct span code = binary_bytes_at(binary, start);
-    struct range source = {0};
     for (size_t i = 0; i < code.size; i++) {
         uint64_t address = start + i;
         uint64_t target =
             arch->jump_target((struct span){code.bytes + i, code.size - i}, address, true);
         if (!target || !is_within(binary->extent, target))
             continue;
-        bool is_in_function =
-            is_within(source, address) || binary_function_at(binary, address, &source);
-        if (is_in_function && !is_within(source, target))
+        /* Looked up each time: a symbol without a size may span the functions after it. */
+        struct range source;
+        if (binary_function_at(binary, address, &source) && !is_within(source, target))
             vec_push(&jumps->targets, target);
     }
 }
