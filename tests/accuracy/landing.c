@@ -53,7 +53,10 @@ static void print_landings(const struct loop *loop, const char *records, size_t 
         at += header->size;
     }
     unsigned on = counts[(uintptr_t)loop->access - start];
-    unsigned after = counts[(uintptr_t)loop->after - start];
+    /* A CPU that does not fuse a compare with its branch stops between the two. */
+    unsigned after = 0;
+    for (uintptr_t pc = (uintptr_t)loop->access + 1; pc <= (uintptr_t)loop->after; pc++)
+        after += counts[pc - start];
     printf("%-12s %8u %9.1f%% %9.1f%% %9.1f%%\n", loop->name, total, 100.0 * after / total,
            100.0 * on / total, 100.0 * (total - on - after) / total);
 }
