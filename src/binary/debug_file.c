@@ -31,7 +31,10 @@ static bool belongs_to(const struct elf_file *candidate, const struct elf_file *
 static void consider(struct search *search, struct elf_file *file)
 {
     OWNED(elf_file) *candidate = file;
-    if (usefulness(candidate) > usefulness(search->best) && belongs_to(candidate, search->binary)) {
+    /* Builds that differ only in a symbol's name share a build id, so the binary's own symbols
+     * outrank those of a file that adds nothing. */
+    int to_beat = usefulness(search->best ? search->best : search->binary);
+    if (usefulness(candidate) > to_beat && belongs_to(candidate, search->binary)) {
         elf_file_free(search->best);
         search->best = TAKE(candidate);
     }

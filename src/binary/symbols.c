@@ -96,7 +96,8 @@ const char *symbol_name(struct symbol *symbol, struct names *names)
     OWNED_MEMORY char *plain = demangle(raw);
     const char *name = plain ? plain : raw;
     /* clang calls a function's static "function.name". */
-    const char *dot = symbol->is_data && !plain ? strchr(raw, '.') : NULL;
+    bool may_be_static = symbol->is_data && symbol->binding == STB_LOCAL && !plain;
+    const char *dot = may_be_static ? strchr(raw, '.') : NULL;
     if (dot && dot > raw && dot[1] && !strchr(dot + 1, '.') && raw[0] != '_') {
         symbol->function = names_intern_length(names, raw, (size_t)(dot - raw));
         name = dot + 1;
