@@ -1,15 +1,30 @@
 #include "complete/terms.h"
 
+static bool is_sum(const struct node *node)
+{
+    return node->kind == VALUE_OPERATION &&
+           (node->operation == OPERATION_ADD || node->operation == OPERATION_SUBTRACT);
+}
+
+/* The thread pointer and a call of __tls_get_addr mean something even where their values are not
+ * known, so a sum is taken apart to reach them. */
+static bool has_thread_term(const struct node *nodes, uint8_t index)
+{
+    const struct node *node = &nodes[index];
+    if (is_sum(node))
+        return has_thread_term(nodes, node->a) || has_thread_term(nodes, node->b);
+    return node->kind == VALUE_THREAD_POINTER || node->kind == VALUE_CALL;
+}
+
 static bool collect(struct terms *terms, uint8_t index, uint64_t factor)
 {
     const struct node *nodes = terms->slice->nodes.items, *node = &nodes[index];
     const struct solution *solution = terms->solution;
     if (node->kind == VALUE_OPERATION) {
-        bool is_sum = node->operation == OPERATION_ADD || node->operation == OPERATION_SUBTRACT;
         bool is_known = solution_has(solution, index);
         bool has_known_parts = solution_has(solution, node->a) && solution_has(solution, node->b);
         uint64_t b = solution->values[node->b];
-        if (is_sum && (!is_known || has_known_parts))
+        if (is_sum(node) && (!is_known || has_known_parts || has_thread_term(nodes, index)))
             return collect(terms, node->a, factor) &&
                    collect(terms, node->b, node->operation == OPERATION_ADD ? factor : -factor);
         if (!is_known && nodes[node->b].kind == VALUE_CONSTANT) {
