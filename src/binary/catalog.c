@@ -93,7 +93,8 @@ struct catalog_entry *catalog_find(struct catalog *catalog, uint32_t pid,
 
 void catalog_entry_warn(struct catalog_entry *entry)
 {
-    if (!entry->has_warned)
+    /* No copy on disk could stand in for the kernel's own library. */
+    if (!entry->has_warned && strcmp(entry->path, VDSO_NAME) != 0)
         warning("%s %s, so its samples have no names; --symfs DIR finds a copy", entry->path,
                 entry->was_replaced ? "has changed since it was recorded" : "is missing");
     entry->has_warned = true;

@@ -106,6 +106,9 @@ static struct error *read_features(struct input *input, const struct file_header
                     input->size);
             break;
         }
+        /* Ours repeat the preamble's event names here only for perf's sake. */
+        if (recording->format_version && feature == FEATURE_EVENT_DESCRIPTIONS)
+            continue;
         if (!feature_decode(recording, feature, (struct span){in.next, in.left}))
             warning("%s: the header section at byte %" PRIu64 " is corrupt", input->name,
                     section.offset);
