@@ -1,9 +1,13 @@
 """Fixtures that run memprof as its users do. MEMPROF_BUILD names the build directory."""
 
+import ctypes
+import errno
 import functools
 import json
 import os
+import platform
 import shutil
+import struct
 import subprocess
 from pathlib import Path
 
@@ -13,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MEMPROF_BUILD", ROOT / "build")).resolve()
 PROGRAMS = ROOT / "tests" / "programs"
 CTEST_SKIPPED = 77
+SYS_PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}
 
 
 def pytest_sessionfinish(session):
@@ -26,6 +31,28 @@ def require(*tools):
     for tool in tools:
         if not shutil.which(tool):
             pytest.skip(f"{tool} is not installed")
+
+
+@functools.cache
+def sampling_refusal():
+    """Asks the kernel, not memprof, so that a fault in memprof cannot pass for a skip."""
+    software, size, cpu_clock, user_only = 1, 64, 0, 1 << 5 | 1 << 6
+    attr = struct.pack("=IIQ24xQ16x", software, size, cpu_clock, user_only)
+    number = SYS_PERF_EVENT_OPEN[platform.machine()]
+    pid, cpu, group, flags = map(ctypes.c_long, (0, -1, -1, 0))
+    fd = ctypes.CDLL(None, use_errno=True).syscall(number, attr, pid, cpu, group, flags)
+    if fd >= 0:
+        os.close(fd)
+        return None
+    cause = ctypes.get_errno()
+    assert cause in (errno.EACCES, errno.EPERM, errno.ENOSYS), os.strerror(cause)
+    return os.strerror(cause)
+
+
+def require_sampling():
+    """Memprof.run calls this; so must a test that starts a recorder in another way."""
+    if sampling_refusal():
+        pytest.skip(f"the kernel refuses perf_event_open: {sampling_refusal()}")
 
 
 class Memprof:
@@ -48,6 +75,8 @@ class Memprof:
         assert not logs, reports
 
     def run(self, *arguments, status=0, env=None, **options):
+        if arguments and arguments[0] in ("rec", "record"):
+            require_sampling()
         options.setdefault("text", True)
         done = subprocess.run(
             [self.path, *map(str, arguments)],

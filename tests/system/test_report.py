@@ -33,7 +33,7 @@ def faults(tmp_path_factory, build):
 @pytest.fixture(scope="module")
 def timer(tmp_path_factory, build):
     program = build("mcol.c", "gcc", "-O0 -g")
-    return recorded(tmp_path_factory, "--source", "timer", "-F", 4000, program, 600)
+    return recorded(tmp_path_factory, "--source", "timer", "-F", 8000, program, 1500)
 
 
 def cost_of(rows, **wanted):
@@ -49,7 +49,10 @@ def test_faults_name_the_array(faults):
 def test_timer_names_the_whole_array(timer):
     samples = timer.samples("--symbols", "mat_column")
     offsets = [sample["data_offset"] for sample in samples if sample["variable"] == "aa"]
-    assert len(offsets) > 0.05 * len(samples)
+    # The share depends on the CPU, from 1 to 40%. That the array's loads always name it does not.
+    loads = {sample["ip"] for sample in samples if sample["variable"] == "aa"}
+    assert len(loads) in (1, 2)
+    assert len(offsets) == sum(sample["ip"] in loads for sample in samples)
     assert min(offsets) < AA_BYTES / 4 and AA_BYTES * 3 / 4 < max(offsets) < AA_BYTES
     lost = [sample for sample in samples if sample["unresolved"] == "address_lost"]
     assert len(lost) < 0.02 * len(samples)

@@ -1,0 +1,95 @@
+"""Recordings pass both ways between memprof and the installed perf."""
+
+import subprocess
+
+import pytest
+from conftest import require, require_sampling
+
+AA_BYTES = 200000 * 16
+FAULTS = ("-e", "page-faults", "-c", 1, "-d")
+
+
+@pytest.fixture
+def mcol(build):
+    return build("mcol.c", "gcc", "-O0 -g")
+
+
+@pytest.fixture
+def perf(memprof):
+    """Runs perf in the test's directory, which is also the home of its build-id cache."""
+    require("perf")
+    require_sampling()
+
+    def run(*arguments):
+        done = subprocess.run(
+            ["perf", *map(str, arguments)],
+            cwd=memprof.directory,
+            env={**memprof.environment, "HOME": str(memprof.directory)},
+            capture_output=True,
+            timeout=120,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+def record_with(perf, *arguments):
+    # The thread that watches for BPF programs takes a second to end.
+    return perf("record", "--no-bpf-event", "-o", "perf.data", *arguments)
+
+
+def script_of(perf, fields):
+    lines = perf("script", "-i", "perf.data", "-G", "-F", fields).decode().splitlines()
+    return [line.split() for line in lines]
+
+
+def test_perf_reads_timer_samples_with_their_recovered_addresses(memprof, perf, mcol):
+    memprof.record("--source", "timer", "-F", 4000, "-o", "perf.data", mcol, 200)
+    ours = memprof.samples()
+    assert any(sample["variable"] == "aa" for sample in ours)
+    assert script_of(perf, "tid,period,addr,ip") == [
+        [str(s["tid"]), str(s["period"]), (s["addr"] or "0x0")[2:], s["ip"][2:]] for s in ours
+    ]
+    table = perf("mem", "report", "-i", "perf.data", "--stdio").decode().splitlines()
+    assert any("mat_column" in row for row in table if not row.startswith("#"))
+
+
+@pytest.mark.parametrize("extra", [(), ("-g",), ("--call-graph", "dwarf,512"), ("--buildid-mmap",)])
+def test_perfs_page_faults_name_the_array(memprof, perf, mcol, extra):
+    record_with(perf, *FAULTS, *extra, mcol, 1)
+    ours = memprof.samples()
+    assert [[s["addr"][2:], s["ip"][2:]] for s in ours] == script_of(perf, "addr,ip")
+    summing = [sample for sample in ours if sample["symbol"] == "mat_column"]
+    named = [s for s in summing if (s["variable"], s["data_object"]) == ("aa", "mcol")]
+    # The function may also fault once on its own code, and once on its frame.
+    assert named and len(named) >= len(summing) - 2
+    assert len({int(s["addr"], 16) - s["data_offset"] for s in named}) == 1
+    assert memprof.run("report").stderr == ""
+
+
+def test_perfs_registers_give_addresses(memprof, perf, mcol):
+    record_with(perf, "-e", "cpu-clock:u", "-F", 4000, "--user-regs", mcol, 600)
+    ours = memprof.samples()
+    assert len(ours) == len(script_of(perf, "ip"))
+    offsets = [s["data_offset"] for s in ours if s["variable"] == "aa"]
+    assert offsets and 0 <= min(offsets) < AA_BYTES / 2 < max(offsets) < AA_BYTES
+    summing = [sample for sample in ours if sample["symbol"] == "mat_column"]
+    assert {sample["variable"] for sample in summing if sample["kind"] == "global"} == {"aa"}
+
+
+def test_perfs_timer_without_registers_names_no_array(memprof, perf, mcol):
+    record_with(perf, "-e", "cpu-clock:u", "-F", 4000, mcol, 100)
+    summing = memprof.samples("--symbols", "mat_column")
+    assert summing and all(sample["addr"] is None for sample in summing)
+
+
+def test_a_rebuilt_program_lends_no_names_to_perfs_file(memprof, perf, mcol, build):
+    program = memprof.directory / "mcol"
+    program.write_bytes(mcol.read_bytes())
+    program.chmod(0o755)
+    record_with(perf, *FAULTS, "--no-buildid-cache", program, 1)
+    program.write_bytes(build("mcol.c", "gcc", "-O0 -g -Daa=other").read_bytes())
+    rows = memprof.rows("variable,unresolved")
+    assert not {"aa", "other"} & {row["variable"] for row in rows}
+    assert "binary_missing" in {row["unresolved"] for row in rows}
