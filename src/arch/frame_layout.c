@@ -133,7 +133,8 @@ static int32_t escaping_offset(const struct arch *arch, const struct instruction
         offset = frame_offset_of(arch, before, form);
     else if (instruction->reads & REGISTER_BIT(arch->sp))
         offset = before.sp;
-    else if (instruction->reads & REGISTER_BIT(arch->fp) && before.fp != NO_OFFSET)
+    else if (before.fp != NO_OFFSET && arch->fp != NO_REGISTER &&
+             instruction->reads & REGISTER_BIT(arch->fp))
         offset = INT32_MIN + 1;
     return offset == NO_OFFSET ? INT32_MAX : offset;
 }

@@ -96,8 +96,9 @@ struct instruction {
 /** The low `width` bytes of the value, extended to 64 bits. */
 static inline uint64_t extend_bytes(uint64_t value, unsigned width, bool is_signed)
 {
-    if (width >= 8)
+    unsigned bits = 8 * width;
+    if (bits >= 64)
         return value;
-    uint64_t mask = (UINT64_C(1) << 8 * width) - 1, sign = mask / 2 + 1;
+    uint64_t mask = (UINT64_C(1) << bits) - 1, sign = mask / 2 + 1;
     return is_signed && value & sign ? value | ~mask : value & mask;
 }

@@ -170,7 +170,7 @@ static void undo_multiplication(struct solver *solver, uint8_t operand, uint64_t
                                 unsigned bits, uint64_t factor)
 {
     unsigned zeros = trailing_zeros(factor);
-    if (zeros < bits)
+    if (zeros < MIN(bits, 64))
         learn(solver, operand, (product >> zeros) * inverse_of_odd(factor >> zeros), bits - zeros);
 }
 
