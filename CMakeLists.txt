@@ -31,7 +31,7 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/*/*.c)
 list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(memprof_core STATIC ${CORE_SOURCES})
-target_include_directories(memprof_core PUBLIC src)
+target_include_directories(memprof_core PUBLIC src dwarfvars/include)
 target_compile_definitions(memprof_core PUBLIC _GNU_SOURCE XXH_INLINE_ALL)
 target_link_libraries(memprof_core PUBLIC PkgConfig::LIBRARIES ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY}
                                           Threads::Threads)

@@ -18,7 +18,10 @@ struct arch {
     uint8_t register_count;     /* one more than the highest number */
     uint32_t general_registers; /* those that can hold an address */
     uint32_t lost_across_calls;
-    uint64_t sampled_registers; /* what the recorder asks the kernel for */
+    uint64_t sampled_registers;     /* what the recorder asks the kernel for */
+    const uint8_t *dwarf_registers; /* by DWARF's number, perf's */
+    uint8_t dwarf_register_count;
+    const char *const *register_names;
     unsigned red_zone_bytes;
     unsigned near_jump_bytes;
 

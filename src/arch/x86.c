@@ -94,6 +94,14 @@ static uint64_t jump_target(struct span code, uint64_t address, bool is_far)
     return address + opcode_bytes + sizeof distance + extend_bytes(distance, 4, true);
 }
 
+static const uint8_t dwarf_registers[] = {X86_AX,  X86_DX,  X86_CX,  X86_BX,  X86_SI,  X86_DI,
+                                          X86_BP,  X86_SP,  X86_R8,  X86_R9,  X86_R10, X86_R11,
+                                          X86_R12, X86_R13, X86_R14, X86_R15, X86_IP};
+
+static const char *const register_names[X86_REGISTER_COUNT] = {
+    "rax",    "rbx",           "rcx", "rdx", "rsi", "rdi", "rbp", "rsp", "rip",
+    "rflags", [X86_R8] = "r8", "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
+
 const struct arch arch_x86_64 = {
     .elf_machine = EM_X86_64,
     .pc = X86_IP,
@@ -107,6 +115,9 @@ const struct arch arch_x86_64 = {
                          REGISTER_BIT(X86_SI) | REGISTER_BIT(X86_DI) | REGISTER_BIT(X86_R8) |
                          REGISTER_BIT(X86_R9) | REGISTER_BIT(X86_R10) | REGISTER_BIT(X86_R11),
     .sampled_registers = 0xff03ff,
+    .dwarf_registers = dwarf_registers,
+    .dwarf_register_count = COUNT_OF(dwarf_registers),
+    .register_names = register_names,
     .red_zone_bytes = 128,
     .near_jump_bytes = 130,
     .decode = x86_decode,

@@ -80,7 +80,40 @@ enum cpu_mode {
     MODE_GUEST, /* addresses of a virtual machine or hypervisor, which no mapping describes */
 };
 
-/** Spans are borrowed from the record that the sample was decoded from. */
+/** One real frame of a user call stack. Whatever is not known is 0. */
+struct frame {
+    uint64_t pc;         /* where it stands: a return address, unless `is_interrupted` */
+    uint64_t sp, cfa;    /* it holds the addresses from sp up to its canonical frame address */
+    uint64_t fp;         /* the frame pointer register, whatever it holds */
+    bool is_interrupted; /* the innermost frame, or one that a signal stopped */
+};
+
+/* These numbers are part of the recording format. */
+enum stack_status {
+    STACK_ABSENT = 0,
+    STACK_COMPLETE = 1,
+    STACK_TRUNCATED = 2,
+    STACK_UNRELIABLE = 3,
+};
+
+/** Innermost first; frame 0 is that of the sample's registers. It is there, with its CFA, even
+ *  where no stack was sampled, and the outermost frame's CFA may lie beyond the stack dump. */
+struct call_stack {
+    const struct frame *frames;
+    uint32_t count;
+    enum stack_status status;
+};
+
+/** The allocation that held a sample's address, or its base, at the sample's moment. */
+struct heap_block {
+    uint64_t id; /* unique in its recording; 0 if the sample has no block */
+    uint64_t start, size;
+    bool is_mapping;         /* from mmap, not from an allocator */
+    const uint64_t *callers; /* return addresses, from the allocator's caller outward */
+    uint32_t caller_count;
+};
+
+/** Spans and arrays are borrowed, and last as long as the event. */
 struct sample {
     const struct sampler *sampler;
     uint64_t time;
@@ -93,6 +126,8 @@ struct sample {
     uint64_t physical_address; /* 0 if not known */
     bool is_complete;          /* recovery has run, or has nothing to add */
     struct access access;
+    struct call_stack calls;
+    struct heap_block block;
     struct span callchain;      /* the kernel's, as 64-bit words */
     struct span stack;          /* user memory from the stack pointer up */
     struct registers registers; /* last: decoding does not clear its values */
