@@ -23,6 +23,9 @@ struct plan {
     /* For each CPU; powers of two. */
     uint64_t ring_bytes, sideband_ring_bytes;
     uint64_t least_ring_bytes; /* to settle for, if memory cannot be locked */
+    /* An event cannot follow a task, as with IBS before Linux 6.2: sample whole CPUs, and keep
+     * only the target's samples. */
+    bool needs_cpu_wide;
 };
 
 struct error *plan_make(const struct record_options *options, struct plan *plan) MUST_CHECK;
