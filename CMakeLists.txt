@@ -28,10 +28,14 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf libcjson libur
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
+enable_testing()
+add_subdirectory(dwarfvars)
+
 file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/*/*.c)
 list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(memprof_core STATIC ${CORE_SOURCES})
-target_include_directories(memprof_core PUBLIC src dwarfvars/include)
+target_include_directories(memprof_core PUBLIC src)
+target_link_libraries(memprof_core PUBLIC dwarfvars)
 target_compile_definitions(memprof_core PUBLIC _GNU_SOURCE XXH_INLINE_ALL)
 target_link_libraries(memprof_core PUBLIC PkgConfig::LIBRARIES ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY}
                                           Threads::Threads)
@@ -41,5 +45,4 @@ add_executable(memprof ${CLI_SOURCES})
 target_compile_definitions(memprof PRIVATE MEMPROF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(memprof PRIVATE memprof_core)
 
-enable_testing()
 add_subdirectory(tests)

@@ -25,6 +25,15 @@ struct dwarfvars;
 struct dwarfvars *dwarfvars_new(Dwarf *dwarf);
 void dwarfvars_free(struct dwarfvars *vars);
 
+typedef void dwarfvars_missing_handler(void *context, const char *path);
+/** The handler is called once for each split unit that is needed, but whose .dwo file is missing
+ *  or from another build. */
+void dwarfvars_on_missing_file(struct dwarfvars *vars, dwarfvars_missing_handler *handler,
+                               void *context);
+
+/** The source file of the instruction, with its directory, and its innermost line. */
+const char *dwarfvars_line_at(struct dwarfvars *vars, uint64_t pc, unsigned *line);
+
 /* Types */
 
 enum dwarfvars_kind {

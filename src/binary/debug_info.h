@@ -4,6 +4,8 @@
 #include "base/names.h"
 #include "binary/elf_file.h"
 
+#include <dwarfvars.h>
+
 struct debug_info;
 
 /** NULL if the file's DWARF cannot be read. Borrows the file and the names. */
@@ -12,3 +14,9 @@ void debug_info_free(struct debug_info *info);
 
 /** The innermost source line of the instruction, as "file.c:27"; NULL if it has none. */
 const char *debug_info_line(struct debug_info *info, uint64_t address);
+/** The same as a path with its directory, and a line. */
+const char *debug_info_source(struct debug_info *info, uint64_t address, unsigned *line);
+
+/** Neither is ever NULL, and both last as long as `info`. */
+struct dwarfvars *debug_info_variables(struct debug_info *info);
+Dwarf *debug_info_dwarf(struct debug_info *info);

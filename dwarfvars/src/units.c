@@ -1,0 +1,159 @@
+#include "units.h"
+
+static struct unit *unit_of(struct dwarfvars *vars, Dwarf_CU *cu)
+{
+    struct unit *unit = dv_map_get(&vars->unit_by_cu, (uintptr_t)cu);
+    if (!unit) {
+        unit = NEW(&vars->arena, struct unit);
+        dwarf_cu_die(cu, &unit->die, NULL, NULL, NULL, NULL, NULL, NULL);
+        unit->language = dwarf_srclang(&unit->die);
+        dv_map_put(&vars->arena, &vars->unit_by_cu, (uintptr_t)cu, unit);
+    }
+    return unit;
+}
+
+uint64_t dv_add_code_ranges(struct dwarfvars *vars, Dwarf_Die *die, range_index *index, void *value)
+{
+    Dwarf_Addr base = 0, start = 0, end = 0, first = 0;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+        if (is_discarded(start) || start >= end)
+            continue;
+        dv_ranges_add(&vars->arena, index, start, end, value);
+        first = first ? first : start;
+    }
+    return first;
+}
+
+/* libdw's own lookup needs .debug_aranges, which clang leaves out. */
+void dv_list_units(struct dwarfvars *vars)
+{
+    Dwarf_Die die;
+    for (Dwarf_CU *cu = NULL; dwarf_get_units(vars->dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;) {
+        if (!die.addr)
+            continue;
+        struct unit *unit = unit_of(vars, cu);
+        PUSH(&vars->arena, &vars->units, unit);
+        dv_add_code_ranges(vars, &die, &vars->unit_ranges, unit);
+    }
+    dv_ranges_sort(&vars->unit_ranges);
+}
+
+struct unit *dv_unit_at(struct dwarfvars *vars, uint64_t pc)
+{
+    return dv_ranges_find(&vars->unit_ranges, pc);
+}
+
+static const char *full_path(struct dwarfvars *vars, struct unit *unit, const char *path)
+{
+    if (!path)
+        return NULL;
+    Dwarf_Attribute attribute;
+    const char *directory = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
+    if (path[0] == '/' || !directory || !directory[0])
+        return dv_intern(vars, path);
+    /* libdw has already put a relative directory in front of the files that are directly in it. */
+    size_t length = strlen(directory);
+    if (strncmp(path, directory, length) == 0 && path[length] == '/')
+        return dv_intern(vars, path);
+    return dv_format(vars, "%s/%s", directory, path);
+}
+
+static void report_missing_file(struct dwarfvars *vars, struct unit *unit)
+{
+    Dwarf_Attribute name;
+    if (!dwarf_attr(&unit->die, DW_AT_dwo_name, &name) &&
+        !dwarf_attr(&unit->die, DW_AT_GNU_dwo_name, &name))
+        return;
+    const char *path = full_path(vars, unit, dwarf_formstring(&name));
+    if (path && vars->on_missing)
+        vars->on_missing(vars->missing_context, path);
+}
+
+Dwarf_Die *dv_unit_root(struct dwarfvars *vars, struct unit *unit)
+{
+    if (!unit->root.addr) {
+        uint8_t kind = 0;
+        Dwarf_Die split = {0};
+        dwarf_cu_info(unit->die.cu, NULL, &kind, NULL, &split, NULL, NULL, NULL);
+        unit->root = unit->die;
+        if (kind == DW_UT_skeleton && split.addr) {
+            unit->root = split;
+            unit->language = dwarf_srclang(&split);
+            dv_map_put(&vars->arena, &vars->unit_by_cu, (uintptr_t)split.cu, unit);
+        } else if (kind == DW_UT_skeleton) {
+            report_missing_file(vars, unit);
+        }
+    }
+    if (unit->language > 0)
+        vars->latest_language = unit->language;
+    return &unit->root;
+}
+
+/* The partial units that dwz makes state no language, so they take that of a unit that uses them.
+ */
+static int language_of_unit(struct dwarfvars *vars, Dwarf_CU *cu)
+{
+    struct unit *unit = unit_of(vars, cu);
+    if (unit->language <= 0)
+        unit->language = vars->latest_language;
+    return unit->language;
+}
+
+bool dv_enter_import(struct dwarfvars *vars, Dwarf_Die *import, struct map *seen, Dwarf_Die *root)
+{
+    Dwarf_Attribute attribute;
+    if (!dwarf_formref_die(dwarf_attr(import, DW_AT_import, &attribute), root) ||
+        dwarf_tag(root) != DW_TAG_partial_unit || dv_map_get(seen, (uintptr_t)root->addr))
+        return false;
+    dv_map_put(&vars->arena, seen, (uintptr_t)root->addr, root->addr);
+    language_of_unit(vars, root->cu);
+    return true;
+}
+
+enum language dv_language_of(struct dwarfvars *vars, Dwarf_Die *die)
+{
+    enum {
+        LANG_C17 = 0x2c,
+        LANG_C23 = 0x3e
+    }; /* newer than some dwarf.h */
+    switch (language_of_unit(vars, die->cu)) {
+    case DW_LANG_C89:
+    case DW_LANG_C:
+    case DW_LANG_C99:
+    case DW_LANG_C11:
+    case LANG_C17:
+    case LANG_C23:
+        return LANGUAGE_C;
+    case DW_LANG_Rust:
+        return LANGUAGE_RUST;
+    default:
+        return LANGUAGE_OTHER;
+    }
+}
+
+/* dwarf_decl_file() fails an assertion on split units before elfutils 0.191. */
+const char *dv_source_file(struct dwarfvars *vars, Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute found;
+    Dwarf_Word number = 0;
+    if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number) != 0)
+        return NULL;
+    Dwarf_Half version = 0;
+    dwarf_cu_info(found.cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
+    struct unit *unit = unit_of(vars, found.cu);
+    Dwarf_Files *files = NULL;
+    if ((number == 0 && version < 5) || dwarf_getsrcfiles(&unit->die, &files, NULL) != 0)
+        return NULL;
+    return full_path(vars, unit, dwarf_filesrc(files, number, NULL, NULL));
+}
+
+const char *dwarfvars_line_at(struct dwarfvars *vars, uint64_t pc, unsigned *line)
+{
+    struct unit *unit = dv_unit_at(vars, pc);
+    Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->die, pc) : NULL;
+    int number = 0;
+    if (!row || dwarf_lineno(row, &number) != 0 || number <= 0)
+        return NULL;
+    *line = (unsigned)number;
+    return full_path(vars, unit, dwarf_linesrc(row, NULL, NULL));
+}
