@@ -23,19 +23,40 @@ void completer_free(struct completer *completer)
     free(completer);
 }
 
+/* A watchpoint traps after the access, and so does PEBS at its lowest precision. */
+static bool is_past_its_access(const struct sampler *taker, const struct sample *sample)
+{
+    if (taker->is_watchpoint)
+        return taker->registers == REGISTERS_AFTER;
+    return taker->source == SOURCE_PEBS && taker->registers != REGISTERS_BEFORE &&
+           taker->attr.precise_ip == 1 && !sample->is_ip_exact;
+}
+
+static void complete_given_address(struct site_cache *sites, const struct sampler *taker,
+                                   struct thread *thread, struct sample *sample)
+{
+    sample->registers.state = taker->registers;
+    if (is_past_its_access(taker, sample)) {
+        recover_trapped(sites, thread, sample, taker->is_watchpoint ? taker->attr.bp_len : 1);
+    } else if (taker->source != SOURCE_IBS || sample->is_ip_exact) {
+        recover_details(sites, thread, sample);
+        if (taker->registers == REGISTERS_AFTER)
+            recover_retired_pc(sites, thread, sample);
+    }
+}
+
 static void complete_access(struct completer *completer, struct thread *thread,
                             struct sample *sample)
 {
     struct access *access = &sample->access;
     if (completer->is_live)
         thread_local_probe(thread);
-    if (access->method == ADDRESS_EXACT) {
-        if (sample->sampler->source == SOURCE_FAULTS)
-            sample->registers.state = REGISTERS_BEFORE;
-        recover_details(completer->sites, thread, sample);
-    } else if (sample->sampler->source == SOURCE_TIMER && sample->registers.valid) {
+    const struct sampler *taker =
+        sample->sampler->leader ? sample->sampler->leader : sample->sampler;
+    if (access->method == ADDRESS_EXACT)
+        complete_given_address(completer->sites, taker, thread, sample);
+    else if (taker->source == SOURCE_TIMER && sample->registers.valid)
         recover_interrupted(completer->sites, thread, sample);
-    }
     if (access->method != ADDRESS_UNKNOWN && !(access->is_tls && access->tls.module))
         thread_local_from_address(thread, access);
 }

@@ -192,3 +192,76 @@ void recover_details(struct site_cache *sites, struct thread *thread, struct sam
     if (planned)
         describe(planned, access);
 }
+
+static bool may_touch(const struct planned_access *planned, const struct access *solved,
+                      const struct access *sampled, uint64_t size)
+{
+    if (sampled->op && !(sampled->op & planned->operand->op))
+        return false;
+    return solved->method != ADDRESS_COMPUTED || solved->address - sampled->address < size ||
+           sampled->address - solved->address < planned->operand->width;
+}
+
+void recover_trapped(struct site_cache *sites, struct thread *thread, struct sample *sample,
+                     uint64_t size)
+{
+    const struct image *code = code_of(thread, sample->ip, &sample->access);
+    const struct site *site =
+        code ? site_after_interrupt(sites, code->binary, sample->ip - code->bias) : NULL;
+    if (!site || !site->next)
+        return;
+    struct evidence evidence = evidence_of(site->arch, code, thread, sample);
+    const struct registers none = {0};
+    if (sample->registers.state == REGISTERS_UNRELATED)
+        evidence.registers = &none;
+    VEC_FOR(arrival, &site->arrivals) {
+        /* The trap comes before any branch that the access is fused with. */
+        const struct instruction *last = arrival->charged;
+        if (!last || (last != site->next && last->address + last->length != site->next->address))
+            continue;
+        for (unsigned i = 0; i < arrival->access_count; i++) {
+            struct access solved = {0};
+            solve_access(&arrival->accesses[i], !last->is_repeated, &evidence, code, thread,
+                         &solved);
+            if (may_touch(&arrival->accesses[i], &solved, &sample->access, size)) {
+                sample->ip = last->address + code->bias;
+                describe(&arrival->accesses[i], &sample->access);
+                return;
+            }
+        }
+    }
+}
+
+/* Where a call or return went is seldom known, but all that it changed is the stack pointer. */
+static void undo_transfer(const struct arch *arch, enum flow flow, struct sample *sample)
+{
+    struct registers *registers = &sample->registers;
+    registers->state = REGISTERS_BEFORE;
+    if (!registers_have(registers, arch->sp))
+        return;
+    if (flow == FLOW_CALL) {
+        registers->values[arch->sp] += sizeof(uint64_t);
+        struct cursor stack = cursor_over(sample->stack, false);
+        cursor_u64(&stack);
+        sample->stack = cursor_span(&stack, stack.left);
+    } else if (flow == FLOW_RETURN) {
+        /* The dump starts above the return address, so it cannot be unwound. */
+        registers->values[arch->sp] -= sizeof(uint64_t);
+        sample->stack = (struct span){0};
+    }
+}
+
+void recover_retired_pc(struct site_cache *sites, struct thread *thread, struct sample *sample)
+{
+    const struct image *code = address_space_image(&thread->process->space, sample->ip);
+    const struct site *site =
+        code ? site_of_access(sites, code->binary, sample->ip - code->bias, REGISTERS_AFTER) : NULL;
+    struct registers *registers = &sample->registers;
+    if (!site || !site->next || !registers_have(registers, site->arch->pc) ||
+        registers->values[site->arch->pc] != sample->ip)
+        return;
+    if (site->next->flow == FLOW_NEXT)
+        registers->values[site->arch->pc] += site->next->length;
+    else
+        undo_transfer(site->arch, site->next->flow, sample);
+}

@@ -1,13 +1,13 @@
 #include "perfdata/decode_sample.h"
 
 #include "base/memory.h"
+#include "perfdata/format.h"
 #include "perfdata/payload.h"
 #include "sample/data_source.h"
 
 #include <stddef.h>
 
 /* Newer than the kernel headers that memprof may be built with. */
-#define READ_FORMAT_LOST (1U << 4)
 #define BRANCH_COUNTERS (1U << 19)
 #define BRANCH_ENTRY_BYTES 24
 
@@ -30,14 +30,16 @@ static enum cpu_mode mode_of(uint16_t misc)
     }
 }
 
-static void skip_counts(struct cursor *in, uint64_t format)
+static struct span take_counts(struct cursor *in, uint64_t format)
 {
+    struct cursor start = *in;
     size_t times = (size_t)__builtin_popcountll(
         format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
     size_t words = 1 + (size_t)__builtin_popcountll(format & (PERF_FORMAT_ID | READ_FORMAT_LOST));
     uint64_t members = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
     cursor_array(in, times, 8);
     cursor_array(in, members, 8 * words);
+    return (struct span){start.next, start.left - in->left};
 }
 
 static void skip_branches(struct cursor *in, uint64_t branch_type)
@@ -97,10 +99,20 @@ static void decode_identifiers(const struct perf_event_attr *attr, struct cursor
 static void interpret_address(struct sample *sample)
 {
     struct access *access = &sample->access;
-    access->op = data_source_op(sample->data_source);
+    const struct sampler *sampler = sample->sampler;
+    /* The kernel calls an E-core's stores loads, so the event knows better than the sample. */
+    access->op = sampler->op ? sampler->op : data_source_op(sample->data_source);
+    if (sampler->is_watchpoint && !access->address)
+        access->address = sampler->attr.bp_addr;
+    if (sampler->has_code_addresses)
+        access->address = 0;
+    if (sampler->is_l3_miss && !data_source_has_level(sample->data_source))
+        sample->data_source = data_source_with_l3_miss(sample->data_source);
     if (access->address) {
         access->status = ACCESS_MADE;
         access->method = ADDRESS_EXACT;
+    } else if (sampler->tags_any_operation) {
+        access->status = access->op ? ACCESS_MADE : ACCESS_NONE;
     }
 }
 
@@ -112,9 +124,10 @@ bool sample_decode(const struct sampler *sampler, uint16_t misc, struct cursor *
     memset(sample, 0, offsetof(struct sample, registers.values));
     sample->sampler = sampler;
     sample->mode = mode_of(misc);
+    sample->is_ip_exact = misc & PERF_RECORD_MISC_EXACT_IP;
     decode_identifiers(attr, in, sample);
     if (type & PERF_SAMPLE_READ)
-        skip_counts(in, attr->read_format);
+        sample->counts = take_counts(in, attr->read_format);
     if (type & PERF_SAMPLE_CALLCHAIN)
         sample->callchain = cursor_array(in, cursor_u64(in), 8);
     struct span raw = type & PERF_SAMPLE_RAW ? cursor_span(in, cursor_u32(in)) : (struct span){0};

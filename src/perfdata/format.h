@@ -12,6 +12,9 @@
 #define RECORD_HEADER_BYTES 8
 #define MAX_RECORD_BYTES 65528
 
+/* Newer than the kernel headers that memprof may be built with. */
+#define READ_FORMAT_LOST (1U << 4)
+
 /* Stands between the attrs and the data, and repeats the features for files that are cut short. */
 #define PREAMBLE_MAGIC UINT64_C(0x31464f52504d454d) /* "MEMPROF1" */
 

@@ -39,13 +39,28 @@ void recording_free(struct recording *recording)
     free(recording);
 }
 
+static enum cpu_kind cpu_kind_of(const struct recording *recording)
+{
+    const char *arch = recording->arch, *cpu = recording->cpu_description;
+    if (arch && arch[0] && !strstr(arch, "86") && strcmp(arch, "amd64") != 0)
+        return CPU_NOT_X86;
+    return cpu && (strstr(cpu, "AMD") || strstr(cpu, "Hygon")) ? CPU_AMD : CPU_INTEL_OR_UNKNOWN;
+}
+
 static void classify(const struct recording *recording, struct sampler *sampler)
 {
     VEC_FOR(pmu, &recording->pmus) {
         if (pmu->type == sampler->attr.type && !sampler->pmu)
             sampler->pmu = string_copy(pmu->name);
     }
+    sampler->cpu = cpu_kind_of(recording);
     sampler_classify(sampler);
+}
+
+void recording_classify(struct recording *recording)
+{
+    VEC_FOR(sampler, &recording->samplers)
+        classify(recording, *sampler);
 }
 
 struct sampler *recording_add_sampler(struct recording *recording,
@@ -88,8 +103,7 @@ void recording_add_pmu(struct recording *recording, uint32_t type, const char *n
             return;
     }
     vec_push(&recording->pmus, (struct recorded_pmu){.type = type, .name = string_copy(name)});
-    VEC_FOR(sampler, &recording->samplers)
-        classify(recording, *sampler);
+    recording_classify(recording);
 }
 
 const struct file_identity *recording_build_id(const struct recording *recording, const char *path)

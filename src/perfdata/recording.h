@@ -45,5 +45,7 @@ void recording_add_id(struct recording *recording, struct sampler *sampler, uint
 struct sampler *recording_sampler_with_id(const struct recording *recording, uint64_t id);
 void recording_name_sampler(struct sampler *sampler, const char *name);
 void recording_add_pmu(struct recording *recording, uint32_t type, const char *name);
+/** Classifies the samplers again, by all that is known by now. */
+void recording_classify(struct recording *recording);
 /** The build id that the header lists for the path, or NULL. */
 const struct file_identity *recording_build_id(const struct recording *recording, const char *path);

@@ -2,6 +2,9 @@
 
 #define NOTHING_KNOWN UINT64_C(0x1e05080021)
 #define OP_MASK UINT64_C(0x1f)
+/* A level is given twice: as flags, and as a number. */
+#define LEVEL_MASK UINT64_C(0x1e0007ffe0)
+#define L3_MISS UINT64_C(0x600000880)
 /* In most parts bit 0 means "not available"; in levels, hit and miss follow it. */
 #define NOT_AVAILABLE 1U
 #define HIT 2U
@@ -22,6 +25,17 @@ uint64_t data_source_with_op(uint64_t data_source, enum access_op op)
 {
     uint64_t rest = (data_source ? data_source : NOTHING_KNOWN) & ~OP_MASK;
     return rest | (op == OP_UNKNOWN ? NOT_AVAILABLE : (uint64_t)op << 1);
+}
+
+bool data_source_has_level(uint64_t data_source)
+{
+    unsigned number = bits(data_source, 33, 4);
+    return (number && number != LEVEL_NUMBER_NOT_AVAILABLE) || bits(data_source, 8, 11);
+}
+
+uint64_t data_source_with_l3_miss(uint64_t data_source)
+{
+    return ((data_source ? data_source : NOTHING_KNOWN) & ~LEVEL_MASK) | L3_MISS;
 }
 
 /* Names the set flags; returns whether there was one. */

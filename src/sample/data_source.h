@@ -16,5 +16,8 @@ enum data_source_part {
 enum access_op data_source_op(uint64_t data_source);
 /** The word with its operation replaced. A zero word becomes "nothing else known". */
 uint64_t data_source_with_op(uint64_t data_source, enum access_op op);
+bool data_source_has_level(uint64_t data_source);
+/** The word with its level replaced by "L3 miss". */
+uint64_t data_source_with_l3_miss(uint64_t data_source);
 /** Appends the part in the words that perf uses; nothing where it is not available. */
 void data_source_describe(uint64_t word, enum data_source_part part, struct buffer *out);

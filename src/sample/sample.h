@@ -119,7 +119,8 @@ struct sample {
     uint64_t time;
     uint32_t pid, tid, cpu;
     enum cpu_mode mode;
-    uint64_t ip; /* once complete, the accessing instruction; `registers` has its own pc */
+    uint64_t ip;      /* once complete, the accessing instruction; `registers` has its own pc */
+    bool is_ip_exact; /* the kernel vouches that `ip` is the sampled instruction */
     uint64_t period;
     uint64_t weight; /* as in perf: the low 32 bits are the latency */
     uint64_t data_source;
@@ -128,6 +129,7 @@ struct sample {
     struct access access;
     struct call_stack calls;
     struct heap_block block;
+    struct span counts;         /* PERF_SAMPLE_READ, in the recording's byte order */
     struct span callchain;      /* the kernel's, as 64-bit words */
     struct span stack;          /* user memory from the stack pointer up */
     struct registers registers; /* last: decoding does not clear its values */

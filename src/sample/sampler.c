@@ -1,43 +1,247 @@
 #include "sample/sampler.h"
 
 #include "base/text.h"
+#include "sample/data_source.h"
 
 #include <inttypes.h>
+#include <linux/hw_breakpoint.h>
+
+/* Intel's events, as umask << 8 | event. */
+#define INTEL_CODE_MASK 0xffff
+#define INTEL_LOADS_AUX 0x8203
+#define INTEL_NEHALEM_LOADS 0x100b
+#define INTEL_ATOM_LOADS 0x05d0
+#define INTEL_ATOM_STORES 0x06d0
+#define INTEL_L3_MISS 0x20d1
+#define INTEL_LATENCY_EVENT 0xcd
+#define INTEL_ACCESS_EVENT 0xd0
+#define INTEL_LAST_LOAD_EVENT 0xd4
+/* Made precise, these two of AMD's are handed to IBS. */
+#define AMD_CYCLES 0x76
+#define AMD_OPERATIONS 0xc1
+
+/* No program runs this many sampled operations without touching memory. */
+#define ENOUGH_OPERATIONS 200
 
 static bool is_software(const struct perf_event_attr *attr, uint64_t config)
 {
     return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
 }
 
+static bool is_clock(const struct perf_event_attr *attr)
+{
+    return is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
+           is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
+}
+
+static bool is_fault(const struct perf_event_attr *attr)
+{
+    return is_software(attr, PERF_COUNT_SW_PAGE_FAULTS) ||
+           is_software(attr, PERF_COUNT_SW_PAGE_FAULTS_MIN) ||
+           is_software(attr, PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+}
+
+/* On a hybrid CPU the upper half of the config names the PMU. */
+static bool is_generic(const struct perf_event_attr *attr, uint32_t config)
+{
+    return attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config == config;
+}
+
+static bool is_named(const struct sampler *sampler, const char *part)
+{
+    return strcasestr(sampler->name, part) != NULL;
+}
+
+/* Some files list no PMUs, but then the event's name starts with its own. */
+static bool is_on_pmu(const struct sampler *sampler, const char *prefix)
+{
+    return text_starts_with(sampler->pmu ? sampler->pmu : sampler->name, prefix);
+}
+
+static bool is_intel_event(const struct sampler *sampler)
+{
+    uint32_t type = sampler->attr.type;
+    return sampler->cpu == CPU_INTEL_OR_UNKNOWN &&
+           (type == PERF_TYPE_RAW || (type >= PERF_TYPE_MAX && is_on_pmu(sampler, "cpu")));
+}
+
+/* 0 for an event that is not one of an Intel core's. */
+static unsigned intel_code(const struct sampler *sampler)
+{
+    return is_intel_event(sampler) ? sampler->attr.config & INTEL_CODE_MASK : 0;
+}
+
+static bool is_ibs(const struct sampler *sampler)
+{
+    const struct perf_event_attr *attr = &sampler->attr;
+    if (attr->type >= PERF_TYPE_MAX)
+        return is_on_pmu(sampler, "ibs_op");
+    if (!attr->precise_ip || sampler->cpu == CPU_NOT_X86)
+        return false;
+    if (attr->type == PERF_TYPE_RAW)
+        return attr->config == AMD_CYCLES || attr->config == AMD_OPERATIONS;
+    return sampler->cpu == CPU_AMD && is_generic(attr, PERF_COUNT_HW_CPU_CYCLES) &&
+           sampler->survey.with_access;
+}
+
+/* A sysfs tree may describe the page-fault event as a core's, to run the hardware path anywhere. */
+static bool is_stand_in(const struct sampler *sampler)
+{
+    return is_fault(&sampler->attr) && sampler->attr.precise_ip &&
+           (sampler->attr.config1 || is_named(sampler, "mem-loads") ||
+            is_named(sampler, "mem-stores") || text_starts_with(sampler->name, "cpu"));
+}
+
+/* Before Linux 6.1, IBS gives the fields of a memory sample and leaves them empty. */
+static bool is_ibs_without_accesses(const struct sampler *sampler)
+{
+    return !sampler->survey.with_access && sampler->survey.samples >= ENOUGH_OPERATIONS;
+}
+
 static enum source source_of(const struct sampler *sampler)
 {
     const struct perf_event_attr *attr = &sampler->attr;
-    if (is_software(attr, PERF_COUNT_SW_CPU_CLOCK) || is_software(attr, PERF_COUNT_SW_TASK_CLOCK))
+    if (is_clock(attr))
         return SOURCE_TIMER;
-    if (is_software(attr, PERF_COUNT_SW_PAGE_FAULTS) ||
-        is_software(attr, PERF_COUNT_SW_PAGE_FAULTS_MIN) ||
-        is_software(attr, PERF_COUNT_SW_PAGE_FAULTS_MAJ))
-        return SOURCE_FAULTS;
-    return SOURCE_OTHER;
+    if (is_fault(attr))
+        return is_stand_in(sampler) ? SOURCE_PEBS : SOURCE_FAULTS;
+    if (!(attr->sample_type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC)))
+        return SOURCE_OTHER;
+    if (is_ibs(sampler))
+        return is_ibs_without_accesses(sampler) ? SOURCE_OTHER : SOURCE_IBS;
+    return is_intel_event(sampler) && attr->precise_ip ? SOURCE_PEBS : SOURCE_OTHER;
 }
 
-static char *default_name(const struct sampler *sampler)
+static enum access_op operation_of(const struct sampler *sampler)
 {
-    if (sampler->source == SOURCE_TIMER)
-        return string_copy("cpu-clock");
-    if (sampler->source == SOURCE_FAULTS)
-        return string_copy("page-faults");
-    return string_format("type%" PRIu32 "/0x%" PRIx64 "/", sampler->attr.type,
-                         (uint64_t)sampler->attr.config);
+    if (sampler->is_watchpoint) {
+        uint32_t type = sampler->attr.bp_type;
+        return type == HW_BREAKPOINT_W ? OP_STORE : type == HW_BREAKPOINT_R ? OP_LOAD : OP_UNKNOWN;
+    }
+    if (sampler->source != SOURCE_PEBS)
+        return OP_UNKNOWN;
+    unsigned code = intel_code(sampler), event = code & 0xff;
+    /* The umask's lowest bit selects loads, and the next one stores. */
+    enum access_op selected = code >> 8 & OP_MODIFY;
+    if (event == INTEL_LATENCY_EVENT || event == INTEL_ACCESS_EVENT)
+        return selected == OP_MODIFY ? OP_UNKNOWN : selected;
+    if (code == INTEL_NEHALEM_LOADS || is_named(sampler, "mem-loads") ||
+        (event > INTEL_ACCESS_EVENT && event <= INTEL_LAST_LOAD_EVENT))
+        return OP_LOAD;
+    return is_named(sampler, "mem-stores") ? OP_STORE : OP_UNKNOWN;
+}
+
+/* On E-cores the P-cores' code for an L3 miss counts modified lines instead. */
+static bool is_l3_miss(const struct sampler *sampler)
+{
+    if (sampler->source != SOURCE_PEBS)
+        return false;
+    if (is_named(sampler, "l3-miss") || is_named(sampler, "l3_miss") ||
+        is_named(sampler, "llc_miss") || is_named(sampler, "dram_hit"))
+        return true;
+    return intel_code(sampler) == INTEL_L3_MISS && !is_on_pmu(sampler, "cpu_atom") &&
+           !is_named(sampler, "hitm");
+}
+
+/* Other PEBS events may fill in a weight too, but it is no latency, and comes with no level. */
+static bool measures_latency(const struct sampler *sampler)
+{
+    const struct survey *survey = &sampler->survey;
+    if (!(sampler->attr.sample_type & PERF_SAMPLE_WEIGHT_TYPE))
+        return false;
+    if (sampler->source == SOURCE_IBS)
+        return true;
+    unsigned code = intel_code(sampler);
+    if ((code & 0xff) == INTEL_LATENCY_EVENT || code == INTEL_NEHALEM_LOADS ||
+        code == INTEL_ATOM_LOADS || code == INTEL_ATOM_STORES)
+        return survey->samples ? survey->with_weight : sampler->attr.precise_ip;
+    if (sampler->cpu == CPU_NOT_X86 || is_named(sampler, "mem-loads"))
+        return survey->with_weight && survey->with_access;
+    return survey->with_weight_and_level && !sampler->is_l3_miss;
+}
+
+/* With REGS_USER alone, most PEBS kernels give the registers of the later interrupt. */
+static enum register_state registers_of(const struct sampler *sampler)
+{
+    if (is_fault(&sampler->attr))
+        return REGISTERS_BEFORE;
+    if (sampler->is_watchpoint)
+        return sampler->cpu == CPU_NOT_X86 ? REGISTERS_BEFORE : REGISTERS_AFTER;
+    return sampler->source == SOURCE_PEBS && sampler->attr.sample_type & PERF_SAMPLE_REGS_INTR
+               ? REGISTERS_AFTER
+               : REGISTERS_UNRELATED;
+}
+
+/* The branch samples that perf makes from a trace hold their targets. */
+static bool has_code_addresses(const struct sampler *sampler)
+{
+    const struct perf_event_attr *attr = &sampler->attr;
+    if (attr->type == PERF_TYPE_BREAKPOINT)
+        return !sampler->is_watchpoint;
+    return is_generic(attr, PERF_COUNT_HW_BRANCH_INSTRUCTIONS) ||
+           is_generic(attr, PERF_COUNT_HW_BRANCH_MISSES) ||
+           text_starts_with(sampler->name, "branch");
+}
+
+static char *default_name(const struct perf_event_attr *attr)
+{
+    static const char *const hardware[] = {"cycles",
+                                           "instructions",
+                                           "cache-references",
+                                           "cache-misses",
+                                           "branches",
+                                           "branch-misses",
+                                           "bus-cycles",
+                                           "stalled-cycles-frontend",
+                                           "stalled-cycles-backend",
+                                           "ref-cycles"};
+    static const char *const software[] = {
+        "cpu-clock",    "task-clock",   "page-faults",      "context-switches", "cpu-migrations",
+        "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy"};
+    uint64_t config = attr->config;
+    if (attr->type == PERF_TYPE_HARDWARE && (uint32_t)config < COUNT_OF(hardware))
+        return string_copy(hardware[(uint32_t)config]);
+    if (attr->type == PERF_TYPE_SOFTWARE && config < COUNT_OF(software))
+        return string_copy(software[config]);
+    if (attr->type == PERF_TYPE_RAW)
+        return string_format("r%" PRIx64, config);
+    if (attr->type == PERF_TYPE_BREAKPOINT)
+        return string_format("mem:0x%" PRIx64, (uint64_t)attr->bp_addr);
+    return string_format("type%" PRIu32 "/0x%" PRIx64 "/", attr->type, config);
 }
 
 void sampler_classify(struct sampler *sampler)
 {
-    sampler->source = source_of(sampler);
+    const struct perf_event_attr *attr = &sampler->attr;
     if (!sampler->name)
-        sampler->name = default_name(sampler);
-    sampler->is_helper = is_software(&sampler->attr, PERF_COUNT_SW_DUMMY);
-    sampler->cost_unit = sampler->source == SOURCE_TIMER ? COST_NS : COST_EVENTS;
+        sampler->name = default_name(attr);
+    sampler->is_helper = is_software(attr, PERF_COUNT_SW_DUMMY) ||
+                         intel_code(sampler) == INTEL_LOADS_AUX ||
+                         is_named(sampler, "mem-loads-aux");
+    sampler->is_watchpoint =
+        attr->type == PERF_TYPE_BREAKPOINT && !(attr->bp_type & HW_BREAKPOINT_X);
+    sampler->source = source_of(sampler);
+    sampler->op = operation_of(sampler);
+    sampler->registers = registers_of(sampler);
+    sampler->is_l3_miss = is_l3_miss(sampler);
+    sampler->tags_any_operation =
+        sampler->source == SOURCE_IBS && attr->sample_type & PERF_SAMPLE_DATA_SRC;
+    sampler->has_code_addresses = has_code_addresses(sampler);
+    sampler->measures_latency = measures_latency(sampler);
+    if (sampler->measures_latency)
+        sampler->cost_unit = COST_CYCLES;
+    else
+        sampler->cost_unit = sampler->source == SOURCE_TIMER ? COST_NS : COST_EVENTS;
+}
+
+void sampler_survey(struct sampler *sampler, const struct sample *sample)
+{
+    struct survey *survey = &sampler->survey;
+    bool has_weight = (uint32_t)sample->weight != 0;
+    survey->samples++;
+    survey->with_access += sample->access.address || data_source_op(sample->data_source);
+    survey->with_weight += has_weight;
+    survey->with_weight_and_level += has_weight && data_source_has_level(sample->data_source);
 }
 
 const char *source_name(enum source source)

@@ -19,22 +19,46 @@ enum cost_unit {
     COST_CYCLES,
 };
 
+/** What the CPU is, as far as that changes the meaning of an attr. */
+enum cpu_kind {
+    CPU_INTEL_OR_UNKNOWN,
+    CPU_AMD,
+    CPU_NOT_X86,
+};
+
+/** Counts over a sampler's first samples in a file. They tell what an attr cannot: the same one
+ *  gives latencies or addresses on some CPUs and kernels, and zeros on others. */
+struct survey {
+    uint32_t samples, with_access, with_weight, with_weight_and_level;
+};
+
 struct sampler {
     struct perf_event_attr attr;
     size_t index; /* among its recording's samplers */
     char *name;
     char *pmu; /* the name of the PMU behind attr.type, or NULL */
+    enum cpu_kind cpu;
+    struct survey survey;
+    const struct sampler *leader; /* the one whose samples read this one's count, or NULL */
 
     /* Derived from the above by sampler_classify(). */
     enum source source;
     enum cost_unit cost_unit;
-    enum access_op op; /* the one operation that it samples, if it has one */
+    enum access_op op;             /* the one operation that it samples, if it has one */
+    enum register_state registers; /* in a user sample that comes with its address */
     bool measures_latency;
-    bool is_helper; /* exists for another sampler's sake and has no cost of its own */
+    bool is_watchpoint;
+    bool is_l3_miss;         /* all that it samples missed L3 */
+    bool tags_any_operation; /* and names a load or store wherever there was one */
+    bool has_code_addresses; /* ADDR is a branch target or the like, and no data address */
+    bool is_helper;          /* exists for another sampler's sake and has no cost of its own */
 };
 
 /** Fills in the derived members, and a name if there is none. */
 void sampler_classify(struct sampler *sampler);
+
+/** Counts a sample, as it came from the kernel, in the sampler's survey. */
+void sampler_survey(struct sampler *sampler, const struct sample *sample);
 
 /** NULL for SOURCE_OTHER. */
 const char *source_name(enum source source);
