@@ -10,6 +10,7 @@ BUILD_PACKAGES=(
     libdw-dev
     libelf-dev
     libiberty-dev
+    libunwind-dev
     liburcu-dev
     libxxhash-dev
     libzycore-dev
@@ -22,6 +23,7 @@ BUILD_PACKAGES=(
 TEST_PACKAGES=(
     clang
     g++
+    gdb
     libcmocka-dev
     linux-perf
     lld

@@ -10,6 +10,8 @@ enum part {
     PART_RELOCATIONS = 1 << 3,
     PART_FRAMES = 1 << 4,
     PART_SECTIONS = 1 << 5,
+    PART_EH_FRAME = 1 << 6,
+    PART_DEBUG_FRAME = 1 << 7,
 };
 
 /* True the first time it is asked. */
@@ -61,6 +63,8 @@ void binary_free(struct binary *binary)
     elf_symbols_clear(&binary->symbols);
     relocations_clear(&binary->relocations);
     frame_index_clear(&binary->frames);
+    frame_rules_clear(&binary->eh_frame);
+    frame_rules_clear(&binary->debug_frame);
     vec_clear(&binary->sections);
     vec_clear(&binary->segments);
     elf_file_free(binary->debug_file);
@@ -150,17 +154,54 @@ struct debug_info *binary_debug_info(struct binary *binary)
     return binary->debug_info;
 }
 
-bool binary_function_at(struct binary *binary, uint64_t address, struct range *function)
+static const struct described_code *described_code_at(struct binary *binary, uint64_t address)
 {
     if (needs_loading(binary, PART_FRAMES))
         frame_index_load(&binary->frames, binary->file);
-    const struct range *described = frame_index_find(&binary->frames, address);
+    return frame_index_find(&binary->frames, address);
+}
+
+bool binary_function_at(struct binary *binary, uint64_t address, struct range *function)
+{
+    const struct described_code *described = described_code_at(binary, address);
     if (described) {
-        *function = *described;
+        *function = described->range;
         return true;
     }
     const struct symbol *symbol = symbol_list_find(&binary_symbols(binary)->functions, address);
     if (symbol)
         *function = (struct range){symbol->start, symbol->start + symbol->size};
     return symbol != NULL;
+}
+
+uint64_t binary_frame_entry_at(struct binary *binary, uint64_t pc)
+{
+    const struct described_code *described = described_code_at(binary, pc);
+    return described ? described->entry : 0;
+}
+
+const struct frame_rule *binary_frame_rule(struct binary *binary, uint64_t pc)
+{
+    if (needs_loading(binary, PART_EH_FRAME))
+        frame_rules_load_eh_frame(&binary->eh_frame, binary->file);
+    const struct frame_rule *rule = frame_rules_at(&binary->eh_frame, pc);
+    if (rule)
+        return rule;
+    if (needs_loading(binary, PART_DEBUG_FRAME))
+        frame_rules_load_debug_frame(&binary->debug_frame,
+                                     debug_file_of(binary) ? binary->debug_file : binary->file);
+    return frame_rules_at(&binary->debug_frame, pc);
+}
+
+bool binary_saved_register_at(struct binary *binary, uint64_t pc, int64_t cfa_offset,
+                              unsigned *dwarf_register)
+{
+    const struct frame_rule *rule = binary_frame_rule(binary, pc);
+    for (unsigned i = 0; rule && i < rule->saved_count; i++) {
+        if ((uint64_t)cfa_offset - (uint64_t)rule->saved[i].cfa_offset < sizeof(uint64_t)) {
+            *dwarf_register = rule->saved[i].number;
+            return true;
+        }
+    }
+    return false;
 }

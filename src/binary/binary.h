@@ -8,6 +8,7 @@
 #include "binary/debug_info.h"
 #include "binary/elf_symbols.h"
 #include "binary/frame_index.h"
+#include "binary/frame_rules.h"
 
 #define PAGE_BYTES UINT64_C(4096)
 #define PAGE_DOWN(address) ((address) & ~(PAGE_BYTES - 1))
@@ -43,6 +44,7 @@ struct binary {
     struct elf_symbols symbols;
     struct relocations relocations;
     struct frame_index frames;
+    struct frame_rules eh_frame, debug_frame;
     VEC(struct section_range) sections;
 };
 
@@ -68,3 +70,11 @@ const struct relocations *binary_relocations(struct binary *binary);
 struct debug_info *binary_debug_info(struct binary *binary);
 /** The bounds of the function at the address, from .eh_frame or a symbol; false if not known. */
 bool binary_function_at(struct binary *binary, uint64_t address, struct range *function);
+/** The address of the entry in .eh_frame that describes the pc, or 0. */
+uint64_t binary_frame_entry_at(struct binary *binary, uint64_t pc);
+/** The call-frame rule at the pc, or NULL. Valid until the next call. */
+const struct frame_rule *binary_frame_rule(struct binary *binary, uint64_t pc);
+/** Whether the 8-byte slot that contains CFA + cfa_offset holds a saved register at the pc. The
+ *  return address counts as the architecture's pc. */
+bool binary_saved_register_at(struct binary *binary, uint64_t pc, int64_t cfa_offset,
+                              unsigned *dwarf_register);

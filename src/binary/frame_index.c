@@ -77,7 +77,8 @@ void frame_index_load(struct frame_index *index, const struct elf_file *file)
         if ((common->encoding & ~FORMAT_MASK) == DW_EH_PE_pcrel)
             start += header.sh_addr + (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf);
         if (!in.overrun && start + size > start)
-            vec_push(&index->ranges, (struct range){start, start + size});
+            vec_push(&index->ranges,
+                     (struct described_code){{start, start + size}, header.sh_addr + offset});
     }
     vec_sort(&index->ranges, by_start);
 }
@@ -87,9 +88,9 @@ void frame_index_clear(struct frame_index *index)
     vec_clear(&index->ranges);
 }
 
-const struct range *frame_index_find(const struct frame_index *index, uint64_t address)
+const struct described_code *frame_index_find(const struct frame_index *index, uint64_t address)
 {
     size_t count = vec_count_up_to(&index->ranges, address);
-    const struct range *last = count ? &index->ranges.items[count - 1] : NULL;
-    return last && address < last->end ? last : NULL;
+    const struct described_code *last = count ? &index->ranges.items[count - 1] : NULL;
+    return last && address < last->range.end ? last : NULL;
 }

@@ -9,11 +9,16 @@ struct range {
     uint64_t start, end;
 };
 
+struct described_code {
+    struct range range;
+    uint64_t entry; /* the address of its FDE */
+};
+
 struct frame_index {
-    VEC(struct range) ranges;
+    VEC(struct described_code) ranges;
 };
 
 void frame_index_load(struct frame_index *index, const struct elf_file *file);
 void frame_index_clear(struct frame_index *index);
-/** The range that holds the address, or NULL. */
-const struct range *frame_index_find(const struct frame_index *index, uint64_t address);
+/** The stretch that holds the address, or NULL. */
+const struct described_code *frame_index_find(const struct frame_index *index, uint64_t address);

@@ -2,24 +2,30 @@
 
 #include "complete/recover.h"
 #include "complete/thread_local.h"
-#include "sample/sampler.h"
+#include "complete/unwind.h"
 
 struct completer {
     struct site_cache *sites;
+    struct unwinder *unwinder;
+    struct frame_list recorded;
     bool is_live;
 };
 
 struct completer *completer_new(bool is_live)
 {
     struct completer *completer = NEW(struct completer);
-    *completer = (struct completer){site_cache_new(), is_live};
+    *completer = (struct completer){.sites = site_cache_new(), .is_live = is_live};
+    completer->unwinder = unwinder_new(site_cache_code(completer->sites));
     return completer;
 }
 
 void completer_free(struct completer *completer)
 {
-    if (completer)
-        site_cache_free(completer->sites);
+    if (!completer)
+        return;
+    unwinder_free(completer->unwinder);
+    site_cache_free(completer->sites);
+    vec_clear(&completer->recorded.frames);
     free(completer);
 }
 
@@ -63,7 +69,12 @@ static void complete_access(struct completer *completer, struct thread *thread,
 
 void completer_run(struct completer *completer, struct thread *thread, struct sample *sample)
 {
-    if (!sample->is_complete && sample->mode == MODE_USER)
+    if (sample->is_complete) {
+        call_stack_unpack(&sample->calls, &completer->recorded);
+        return;
+    }
+    if (sample->mode == MODE_USER)
         complete_access(completer, thread, sample);
+    unwinder_run(completer->unwinder, &thread->process->space, sample);
     sample->is_complete = true;
 }

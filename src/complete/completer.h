@@ -1,5 +1,6 @@
 /* The stage that completes a sample while its registers and stack are at hand. A live run and a
- * file from perf both pass through it; a sample that is complete already is left alone. */
+ * file from perf both pass through it; a sample that is complete already only has its frames
+ * unpacked. */
 #pragma once
 
 #include "process/machine.h"
@@ -11,4 +12,5 @@ struct completer *completer_new(bool is_live);
 void completer_free(struct completer *completer);
 DEFINE_OWNED(completer)
 
+/** The sample's frames last until the next call. */
 void completer_run(struct completer *completer, struct thread *thread, struct sample *sample);

@@ -47,6 +47,11 @@ void site_cache_free(struct site_cache *cache)
     free(cache);
 }
 
+struct code_cache *site_cache_code(struct site_cache *cache)
+{
+    return cache->code;
+}
+
 /* Charges the arrival to an instruction, as seen from before or after instruction `at`. */
 static void charge(struct arrival *arrival, struct function_code *function, uint32_t index,
                    uint32_t at, bool is_after)

@@ -48,6 +48,8 @@ struct site_cache;
 
 struct site_cache *site_cache_new(void);
 void site_cache_free(struct site_cache *cache);
+/** The functions that it has decoded, for others to share. */
+struct code_cache *site_cache_code(struct site_cache *cache);
 
 /* Addresses are link-time addresses. The site is valid until the next call. */
 

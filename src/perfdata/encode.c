@@ -2,6 +2,7 @@
 
 #include "perfdata/features.h"
 #include "perfdata/payload.h"
+#include "sample/call_stack.h"
 #include "sample/data_source.h"
 
 #include <limits.h>
@@ -18,7 +19,7 @@
 struct perf_event_attr attr_for_file(const struct perf_event_attr *opened, bool keep_stack)
 {
     struct perf_event_attr attr = *opened;
-    uint64_t kept = PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_PHYS_ADDR;
+    uint64_t kept = PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CALLCHAIN;
     attr.sample_type = ALWAYS_WRITTEN | (opened->sample_type & kept);
     if (!(attr.sample_type & PERF_SAMPLE_WEIGHT_TYPE))
         attr.sample_type |= PERF_SAMPLE_WEIGHT;
@@ -26,6 +27,8 @@ struct perf_event_attr attr_for_file(const struct perf_event_attr *opened, bool 
         attr.sample_type |= STACK_FIELDS;
     else
         attr.sample_regs_user = attr.sample_stack_user = 0;
+    /* perf unwinds a dump by itself, and would show the user frames twice. */
+    attr.exclude_callchain_user = attr.sample_stack_user != 0;
     attr.sample_regs_intr = 0;
     attr.read_format = PERF_FORMAT_ID;
     attr.sample_id_all = attr.mmap = attr.mmap2 = attr.mmap_data = attr.comm = attr.task = 1;
@@ -46,6 +49,21 @@ static void record_end(struct buffer *out, size_t start)
 {
     uint16_t size = (uint16_t)(out->size - start);
     memcpy(out->bytes + start + RECORD_HEADER_BYTES - sizeof size, &size, sizeof size);
+}
+
+static void encode_callchain(const struct sample *sample, bool has_user_half, struct buffer *out)
+{
+    struct span kernel = callchain_split(sample).kernel;
+    size_t kernel_count = MIN(chain_length(kernel), MAX_FRAMES);
+    size_t user_count = has_user_half ? sample->calls.count : 0;
+    buffer_u64(out, (kernel_count ? kernel_count + 1 : 0) + (user_count ? user_count + 1 : 0));
+    if (kernel_count)
+        buffer_u64(out, (uint64_t)PERF_CONTEXT_KERNEL);
+    buffer_append(out, kernel.bytes, kernel_count * sizeof(uint64_t));
+    if (user_count)
+        buffer_u64(out, (uint64_t)PERF_CONTEXT_USER);
+    for (size_t i = 0; i < user_count; i++)
+        buffer_u64(out, !i && sample->mode == MODE_USER ? sample->ip : sample->calls.frames[i].pc);
 }
 
 static void encode_raw(const struct sample *sample, struct buffer *out)
@@ -93,6 +111,8 @@ static void encode_sample(const struct sampler *sampler, const struct sample *sa
     buffer_u32(out, sample->cpu);
     buffer_u32(out, 0);
     buffer_u64(out, sample->period);
+    if (sampler_has_stacks(sampler))
+        encode_callchain(sample, !sampler->attr.exclude_callchain_user, out);
     encode_raw(sample, out);
     if (sampler->attr.sample_type & PERF_SAMPLE_STACK_USER)
         encode_user_state(sample, sampler->attr.sample_regs_user, start, out);

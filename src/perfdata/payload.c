@@ -1,7 +1,10 @@
 #include "perfdata/payload.h"
 
+#include "sample/call_stack.h"
+
 #define PAYLOAD_MAGIC 0x6672706dU /* "mprf" */
 #define FIELD_HEADER_BYTES 4
+#define KEPT_FRAME_BYTES 256
 
 enum tag {
     TAG_PADDING = 0,
@@ -9,6 +12,8 @@ enum tag {
     TAG_REGISTERS = 2,
     TAG_BASE = 3,
     TAG_TLS = 4,
+    TAG_FRAMES = 5,
+    TAG_FRAME_BYTES = 6,
 };
 
 #define ACCESS_FLAG_IN_FRAME 1U
@@ -64,6 +69,22 @@ static void encode_registers(const struct registers *registers, struct buffer *o
     field_end(out, start);
 }
 
+static void encode_calls(const struct sample *sample, struct buffer *out)
+{
+    const struct call_stack *calls = &sample->calls;
+    size_t start = field_begin(out, TAG_FRAMES);
+    buffer_u8(out, calls->status);
+    call_stack_pack(calls, out);
+    field_end(out, start);
+    if (!calls->count || !sample->stack.size || sample->registers.state != REGISTERS_AFTER)
+        return;
+    const struct frame *innermost = &calls->frames[0];
+    size_t size = MIN(sample->stack.size, KEPT_FRAME_BYTES);
+    start = field_begin(out, TAG_FRAME_BYTES);
+    buffer_append(out, sample->stack.bytes, MIN(size, innermost->cfa - innermost->sp));
+    field_end(out, start);
+}
+
 void payload_encode(const struct sample *sample, struct buffer *out)
 {
     size_t start = out->size;
@@ -71,6 +92,8 @@ void payload_encode(const struct sample *sample, struct buffer *out)
     encode_access(&sample->access, out);
     if (sample->registers.valid)
         encode_registers(&sample->registers, out);
+    if (sample->calls.count || sample->calls.status != STACK_ABSENT)
+        encode_calls(sample, out);
     buffer_align(out, start - sizeof(uint32_t));
 }
 
@@ -108,6 +131,14 @@ static void decode_field(unsigned tag, struct cursor *in, struct sample *sample)
         break;
     case TAG_REGISTERS:
         decode_registers(in, &sample->registers);
+        break;
+    case TAG_FRAMES:
+        sample->calls.status = read_enum(in, STACK_UNRELIABLE);
+        sample->calls.packed = cursor_span(in, in->left);
+        break;
+    case TAG_FRAME_BYTES:
+        if (!sample->stack.size)
+            sample->stack = cursor_span(in, in->left);
         break;
     case TAG_BASE:
         access->has_base = true;

@@ -93,6 +93,9 @@ static void set_user_state(struct perf_event_attr *attr, const struct record_opt
         return;
     uint32_t usual = options->call_graph == CALL_GRAPH_DWARF ? STACK_BYTES : FRAME_BYTES;
     attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    /* Where there are frame pointers, the kernel's chain reaches beyond the dump. */
+    if (options->call_graph != CALL_GRAPH_NONE)
+        attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
     attr->sample_regs_user = arch->sampled_registers;
     attr->sample_stack_user = options->stack_bytes ? (options->stack_bytes + 7) & ~7U : usual;
 }

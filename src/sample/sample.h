@@ -102,6 +102,7 @@ struct call_stack {
     const struct frame *frames;
     uint32_t count;
     enum stack_status status;
+    struct span packed; /* as a recording has the frames; the complete stage unpacks them */
 };
 
 /** The allocation that held a sample's address, or its base, at the sample's moment. */

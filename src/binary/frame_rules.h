@@ -1,0 +1,40 @@
+/* Call-frame rules: where, at one pc, a function keeps its caller's registers. They come from
+ * .eh_frame, else .debug_frame. Registers have DWARF's numbers. */
+#pragma once
+
+#include "base/table.h"
+#include "binary/elf_file.h"
+
+#define MAX_SAVED_REGISTERS 12
+
+struct saved_register {
+    int32_t cfa_offset;
+    uint8_t number;
+};
+
+struct frame_rule {
+    /* The CFA is a register plus an offset, unless it takes an expression. */
+    bool has_plain_cfa;
+    uint8_t cfa_register;
+    int32_t cfa_offset;
+    bool is_plain;     /* the CFA is, and every register is either unchanged or in `saved` */
+    bool is_outermost; /* there is no return address */
+    bool is_signal_return;
+    uint8_t saved_count;
+    struct saved_register saved[MAX_SAVED_REGISTERS];
+};
+
+/** The rules of one section. Zero is a section with none. */
+struct frame_rules {
+    struct Dwarf *dwarf;
+    struct Dwarf_CFI_s *cfi;
+    struct table known;
+};
+
+/* Both borrow the file. */
+void frame_rules_load_eh_frame(struct frame_rules *rules, const struct elf_file *file);
+void frame_rules_load_debug_frame(struct frame_rules *rules, const struct elf_file *file);
+void frame_rules_clear(struct frame_rules *rules);
+
+/** The rule at a link-time pc, or NULL. Valid until the next call. */
+const struct frame_rule *frame_rules_at(struct frame_rules *rules, uint64_t pc);

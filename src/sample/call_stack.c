@@ -1,0 +1,85 @@
+#include "sample/call_stack.h"
+
+#define VARINT_MORE 0x80U
+#define VARINT_BITS 7
+
+struct chain_parts callchain_split(const struct sample *sample)
+{
+    struct chain_parts parts = {0};
+    struct span ignored = {0}, *part = sample->mode == MODE_KERNEL ? &parts.kernel : &parts.user;
+    for (size_t i = 0; i < chain_length(sample->callchain); i++) {
+        uint64_t word = chain_at(sample->callchain, i);
+        if (word < (uint64_t)PERF_CONTEXT_MAX) {
+            if (!part->size)
+                part->bytes = sample->callchain.bytes + i * sizeof word;
+            part->size += sizeof word;
+            continue;
+        }
+        part = &ignored;
+        if (word == (uint64_t)PERF_CONTEXT_KERNEL && !parts.kernel.size)
+            part = &parts.kernel;
+        else if (word == (uint64_t)PERF_CONTEXT_USER && !parts.user.size)
+            part = &parts.user;
+    }
+    return parts;
+}
+
+const char *stack_status_name(enum stack_status status)
+{
+    static const char *const names[] = {[STACK_COMPLETE] = "complete",
+                                        [STACK_TRUNCATED] = "truncated",
+                                        [STACK_UNRELIABLE] = "unreliable"};
+    return names[status];
+}
+
+static void pack_difference(struct buffer *out, uint64_t value, uint64_t base)
+{
+    uint64_t difference = value - base, bits = difference << 1 ^ -(difference >> 63);
+    for (; bits >= VARINT_MORE; bits >>= VARINT_BITS)
+        buffer_u8(out, (uint8_t)(bits | VARINT_MORE));
+    buffer_u8(out, (uint8_t)bits);
+}
+
+static inline uint64_t unpack_difference(struct cursor *in, uint64_t base)
+{
+    uint64_t bits = 0, byte = VARINT_MORE;
+    for (unsigned shift = 0; byte & VARINT_MORE && shift < 64; shift += VARINT_BITS) {
+        byte = cursor_u8(in);
+        bits |= (byte & ~VARINT_MORE) << shift;
+    }
+    return base + (bits >> 1 ^ -(bits & 1));
+}
+
+void call_stack_pack(const struct call_stack *calls, struct buffer *out)
+{
+    struct frame previous = {0};
+    for (uint32_t i = 0; i < calls->count; i++) {
+        const struct frame *frame = &calls->frames[i];
+        buffer_u8(out, frame->is_interrupted);
+        pack_difference(out, frame->pc, previous.pc);
+        pack_difference(out, frame->sp, previous.cfa);
+        pack_difference(out, frame->cfa, frame->sp);
+        pack_difference(out, frame->fp, previous.fp);
+        previous = *frame;
+    }
+}
+
+void call_stack_unpack(struct call_stack *calls, struct frame_list *storage)
+{
+    struct cursor in = cursor_over(calls->packed, false);
+    struct frame frame = {0};
+    storage->frames.count = 0;
+    while (in.left) {
+        frame.is_interrupted = cursor_u8(&in) & 1;
+        frame.pc = unpack_difference(&in, frame.pc);
+        frame.sp = unpack_difference(&in, frame.cfa);
+        frame.cfa = unpack_difference(&in, frame.sp);
+        frame.fp = unpack_difference(&in, frame.fp);
+        if (!in.overrun)
+            vec_push(&storage->frames, frame);
+    }
+    calls->frames = storage->frames.items;
+    calls->count = (uint32_t)storage->frames.count;
+    if (in.overrun && calls->status == STACK_COMPLETE)
+        calls->status = STACK_TRUNCATED;
+}

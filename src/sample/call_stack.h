@@ -1,0 +1,54 @@
+/* Call stacks as the kernel gives them and as a recording keeps them. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vec.h"
+#include "sample/sampler.h"
+
+/* So many still fit in one record. */
+#define MAX_FRAMES 1024
+
+/** A kernel callchain without its context markers: 64-bit words, innermost first. */
+struct chain_parts {
+    struct span kernel, user;
+};
+
+struct chain_parts callchain_split(const struct sample *sample);
+
+static inline size_t chain_length(struct span chain)
+{
+    return chain.size / sizeof(uint64_t);
+}
+
+static inline uint64_t chain_at(struct span chain, size_t index)
+{
+    uint64_t address;
+    memcpy(&address, chain.bytes + index * sizeof address, sizeof address);
+    return address;
+}
+
+/** An address inside the instruction that the frame is at. A return address itself may lie in the
+ *  next line, scope or function. */
+static inline uint64_t frame_lookup_pc(const struct frame *frame)
+{
+    return frame->pc - !frame->is_interrupted;
+}
+
+/** Whether call stacks were asked of it. */
+static inline bool sampler_has_stacks(const struct sampler *sampler)
+{
+    return sampler->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+}
+
+/** NULL for STACK_ABSENT. */
+const char *stack_status_name(enum stack_status status);
+
+struct frame_list {
+    VEC(struct frame) frames;
+};
+
+/** Appends the frames in the compact form of doc/format.md. */
+void call_stack_pack(const struct call_stack *calls, struct buffer *out);
+/** Gives the stack its packed frames, in place of those that `storage` held. If the bytes end
+ *  inside a frame, the stack is truncated there. */
+void call_stack_unpack(struct call_stack *calls, struct frame_list *storage);
