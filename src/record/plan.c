@@ -96,6 +96,8 @@ static void set_user_state(struct perf_event_attr *attr, const struct record_opt
     /* Where there are frame pointers, the kernel's chain reaches beyond the dump. */
     if (options->call_graph != CALL_GRAPH_NONE)
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+    /* Newer kernels refuse an ordinary user who leaves this out. */
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
     attr->sample_regs_user = arch->sampled_registers;
     attr->sample_stack_user = options->stack_bytes ? (options->stack_bytes + 7) & ~7U : usual;
 }

@@ -94,7 +94,7 @@ def test_perf_reads_the_same_samples(memprof, build, extra):
         command = ["perf", *arguments, "-i", memprof.directory / "memprof.data"]
         return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
-    theirs = [line.split() for line in perf("script", "-F", "addr,ip").splitlines()]
+    theirs = [line.split() for line in perf("script", "-G", "-F", "addr,ip").splitlines()]
     assert theirs == [[s["addr"][2:], s["ip"][2:]] for s in memprof.samples()]
     assert "mat_column" in perf("mem", "report", "--stdio")
 
