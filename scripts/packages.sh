@@ -13,6 +13,7 @@ BUILD_PACKAGES=(
     libunwind-dev
     liburcu-dev
     libxxhash-dev
+    libzstd-dev
     libzycore-dev
     libzydis-dev
     make

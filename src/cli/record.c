@@ -36,6 +36,8 @@ static const struct argp_option option_table[] = {
             "none copy 1024"},
     {.doc = "Where it goes:"},
     {"output", 'o', "FILE", .doc = "The recording (memprof.data); the last one becomes FILE.old"},
+    {"compression-level", 'z', "LEVEL", OPTION_ARG_OPTIONAL,
+     .doc = "Compress the recording with zstd, at level 1 (the default) to 22"},
     {"keep-stack", KEY_KEEP_STACK, .doc = "Keep each sample's copy of the stack in the file"},
     {"no-store", KEY_NO_STORE, .doc = "Keep no copies of the binaries that ran"},
     {"mmap-pages", 'm', "PAGES", .doc = "Each CPU's buffer, in pages or as a size such as 16M"},
@@ -157,6 +159,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     switch (key) {
     case 'o':
         options->output = text;
+        return 0;
+    case 'z':
+        options->compression_level = text ? (uint32_t)argument_number(state, "-z", text, 0, 22) : 1;
         return 0;
     case KEY_KEEP_STACK:
         options->keeps_stack = true;

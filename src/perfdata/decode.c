@@ -9,6 +9,9 @@
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |                 \
      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
+/* In a LOST_SAMPLES record's misc: perf's --filter turned them down. */
+#define DROPPED_BY_FILTER (1U << 15)
+
 static size_t bytes_of(uint64_t sample_type, uint64_t fields)
 {
     return 8 * (size_t)__builtin_popcountll(sample_type & fields);
@@ -65,8 +68,10 @@ static uint64_t time_of(const struct sampler *sampler, bool is_sample, struct cu
 uint64_t record_time(const struct recording *recording, struct span record)
 {
     struct cursor in = cursor_over(record, recording->swapped);
-    bool is_sample = record_header_read(&in).type == PERF_RECORD_SAMPLE;
-    const struct sampler *sampler = sampler_of(recording, is_sample, in);
+    uint32_t type = record_header_read(&in).type;
+    bool is_sample = type == PERF_RECORD_SAMPLE;
+    const struct sampler *sampler =
+        type < RECORD_FIRST_USER_TYPE ? sampler_of(recording, is_sample, in) : NULL;
     return sampler ? time_of(sampler, is_sample, in) : 0;
 }
 
@@ -128,6 +133,9 @@ static void decode_task(struct cursor *in, struct record_header header, struct e
     event->tid = cursor_u32(in);
     event->task.parent_tid = cursor_u32(in);
     event->task.is_preexisting = header.misc & PERF_RECORD_MISC_FORK_EXEC;
+    /* With no time to place it by, an exit could overtake the task's samples. */
+    if (event->kind == EVENT_EXIT && !event->time)
+        event->kind = EVENT_IGNORED;
 }
 
 static bool is_of_guest(struct record_header header)
@@ -164,7 +172,7 @@ static void decode_sideband(const struct recording *recording, const struct samp
     }
     case PERF_RECORD_LOST_SAMPLES:
         /* At the end perf writes each sampler's total in this form, with no time. */
-        event->kind = EVENT_LOST;
+        event->kind = header.misc & DROPPED_BY_FILTER ? EVENT_IGNORED : EVENT_LOST;
         event->loss = (struct loss_event){sampler, cursor_u64(in), .is_total = !event->time};
         break;
     case PERF_RECORD_THROTTLE:

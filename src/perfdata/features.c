@@ -1,9 +1,12 @@
 #include "perfdata/features.h"
 
+#include "perfdata/compress.h"
+
 #include <stddef.h>
 
 #define BUILD_ID_FIELD_BYTES 24
 #define BUILD_ID_HAS_SIZE (1U << 15)
+#define COMPRESSION_ZSTD 1
 
 /* A big-endian compiler lays out the attr's bit-fields from the top of each byte. */
 static uint64_t swap_attr_flags(uint64_t flags)
@@ -167,6 +170,15 @@ static bool encode_pmus(const struct recording *recording, struct buffer *out)
     return recording->pmus.count != 0;
 }
 
+/* perf sizes its buffer by the last word. The one before, the ratio, is only for show. */
+static bool encode_compression(const struct recording *recording, struct buffer *out)
+{
+    const uint32_t words[] = {0, COMPRESSION_ZSTD, recording->compression_level, 0,
+                              2 * MAX_UNPACKED_BYTES};
+    buffer_append(out, words, sizeof words);
+    return recording->compression_level != 0;
+}
+
 static void decode_version(struct recording *recording, struct cursor *in)
 {
     recording->format_version = cursor_u32(in);
@@ -195,6 +207,7 @@ static const struct feature_codec {
     {FEATURE_EVENT_DESCRIPTIONS, .decode = decode_event_descriptions,
      .encode = encode_event_descriptions},
     {FEATURE_PMU_MAPPINGS, .decode = decode_pmus, .encode = encode_pmus},
+    {FEATURE_COMPRESSED, .encode = encode_compression},
     {FEATURE_MEMPROF_VERSION, .decode = decode_version, .encode = encode_version},
 };
 
@@ -215,7 +228,7 @@ bool feature_is_known(uint64_t feature)
 bool feature_decode(struct recording *recording, uint64_t feature, struct span section)
 {
     const struct feature_codec *codec = codec_for(feature);
-    if (!codec || !section.size)
+    if (!codec || !section.size || (codec->encode && !codec->decode))
         return true;
     struct cursor in = cursor_over(section, recording->swapped);
     if (codec->decode) {
@@ -224,6 +237,7 @@ bool feature_decode(struct recording *recording, uint64_t feature, struct span s
         char **text = (char **)((char *)recording + codec->string_offset);
         free(*text);
         *text = string_copy(read_string(&in));
+        recording_classify(recording);
     }
     return !in.overrun;
 }
@@ -233,7 +247,7 @@ bool feature_encode(const struct recording *recording, uint64_t feature, struct 
     const struct feature_codec *codec = codec_for(feature);
     if (!codec)
         return false;
-    if (codec->decode)
+    if (codec->decode || codec->encode)
         return codec->encode && codec->encode(recording, out);
     const char *text = *(char *const *)((const char *)recording + codec->string_offset);
     if (text)

@@ -4,11 +4,14 @@
 #include <stdint.h>
 
 #define FILE_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" */
+#define FIRST_FILE_MAGIC "PERFFILE" /* before perf 3.4, and the same in either byte order */
 #define FILE_HEADER_BYTES 104
+#define FEATURELESS_HEADER_BYTES 72
 #define PIPE_HEADER_BYTES 16
 #define FEATURE_WORDS 4
 /* perf refuses an attr larger than the one it was built with. */
 #define WRITTEN_ATTR_BYTES 128
+#define MAX_SAMPLERS 65536
 #define RECORD_HEADER_BYTES 8
 #define MAX_RECORD_BYTES 65528
 
@@ -48,6 +51,7 @@ enum feature {
     FEATURE_COMMAND_LINE = 11,
     FEATURE_EVENT_DESCRIPTIONS = 12,
     FEATURE_PMU_MAPPINGS = 16,
+    FEATURE_DIRECTORY = 24,
     FEATURE_COMPRESSED = 27,
     FEATURE_BITS = 256,
     /* Only in the preamble. */

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 
 #define SECTION_BYTES 16
-#define MAX_SAMPLERS 65536
 /* Far above any real section, so that a corrupt size costs no more than this. */
 #define MAX_SECTION_BYTES ((uint64_t)256 << 20)
 
@@ -85,6 +84,27 @@ static struct error *read_preamble(struct input *input, const struct file_header
     return NULL;
 }
 
+static bool has_feature(const struct file_header *header, unsigned feature)
+{
+    return header->features[feature / 64] >> feature % 64 & 1;
+}
+
+/* The bits are in words of the writer's size. perf always sets that of the host name, so it shows
+ * whether the words of a swapped file had 32 bits. */
+static void read_feature_bits(struct cursor *in, struct file_header *header)
+{
+    struct cursor narrow = *in;
+    for (size_t i = 0; i < FEATURE_WORDS; i++)
+        header->features[i] = cursor_u64(in);
+    struct cursor first = narrow;
+    if (has_feature(header, FEATURE_HOSTNAME) || !(cursor_u32(&first) >> FEATURE_HOSTNAME & 1))
+        return;
+    for (size_t i = 0; i < FEATURE_WORDS; i++) {
+        header->features[i] = cursor_u32(&narrow);
+        header->features[i] |= (uint64_t)cursor_u32(&narrow) << 32;
+    }
+}
+
 static struct error *read_features(struct input *input, const struct file_header *header,
                                    struct recording *recording)
 {
@@ -95,7 +115,7 @@ static struct error *read_features(struct input *input, const struct file_header
     struct cursor table, in;
     TRY(load_section(input, recording, table_section, &table_bytes, &table));
     for (unsigned feature = 0; feature < FEATURE_BITS; feature++) {
-        if (!(header->features[feature / 64] >> feature % 64 & 1))
+        if (!has_feature(header, feature))
             continue;
         struct section section = read_section(&table);
         if (!feature_is_known(feature))
@@ -123,15 +143,15 @@ static struct error *read_file_header(struct input *input, struct recording *rec
     struct span bytes;
     TRY(input_peek(input, FILE_HEADER_BYTES, &bytes));
     struct cursor in = cursor_over(bytes, recording->swapped);
-    struct file_header header;
-    cursor_span(&in, PIPE_HEADER_BYTES);
+    struct file_header header = {0};
+    cursor_u64(&in);
+    uint64_t header_size = cursor_u64(&in);
     header.attr_entry_size = cursor_u64(&in);
     header.attrs = read_section(&in);
     header.data = read_section(&in);
     read_section(&in);
-    bool has_features = false;
-    for (size_t i = 0; i < FEATURE_WORDS; i++)
-        has_features |= (header.features[i] = cursor_u64(&in)) != 0;
+    if (header_size != FEATURELESS_HEADER_BYTES)
+        read_feature_bits(&in, &header);
     if (in.overrun)
         return error_new("%s is cut short at byte %zu, inside its header", input->name, bytes.size);
 
@@ -143,7 +163,10 @@ static struct error *read_file_header(struct input *input, struct recording *rec
     if (recording->format_version > FORMAT_VERSION)
         return error_new("%s has format version %" PRIu32 "; it needs a newer memprof", input->name,
                          recording->format_version);
-    extent->is_unfinished = recording->format_version ? !has_features : !header.data.size;
+    extent->has_ring_files = has_feature(&header, FEATURE_DIRECTORY);
+    extent->is_unfinished = recording->format_version
+                                ? !has_feature(&header, FEATURE_EVENT_DESCRIPTIONS)
+                                : !header.data.size;
     if (!extent->is_unfinished) {
         extent->end = header.data.offset + MIN(header.data.size, (uint64_t)INT64_MAX);
         if (extent->end <= input->size)
@@ -160,14 +183,15 @@ struct error *header_read(struct input *input, struct recording *recording,
     if (!bytes.size)
         return error_new("%s is empty", input->name);
     struct cursor in = cursor_over(bytes, false);
-    uint64_t magic = cursor_u64(&in);
-    if (magic != FILE_MAGIC && magic != bswap_64(FILE_MAGIC))
+    uint64_t magic = cursor_u64(&in), size = cursor_u64(&in);
+    bool is_early =
+        bytes.size >= sizeof magic && !memcmp(bytes.bytes, FIRST_FILE_MAGIC, sizeof magic);
+    if (!is_early && magic != FILE_MAGIC && magic != bswap_64(FILE_MAGIC))
         return error_new("%s is not a recording: it does not start as a perf.data file does",
                          input->name);
-    recording->swapped = in.swap = magic != FILE_MAGIC;
+    recording->swapped = is_early ? size > UINT32_MAX : magic != FILE_MAGIC;
     *extent = (struct data_extent){.end = UINT64_MAX};
-    extent->is_pipe = cursor_u64(&in) == PIPE_HEADER_BYTES;
-    if (extent->is_pipe)
+    if ((recording->swapped ? bswap_64(size) : size) == PIPE_HEADER_BYTES)
         return input_skip(input, PIPE_HEADER_BYTES);
     return read_file_header(input, recording, extent);
 }

@@ -5,9 +5,9 @@
 #include "perfdata/recording.h"
 
 struct data_extent {
-    bool is_pipe;       /* attrs and features come as records among the data */
-    bool is_unfinished; /* the writer never got to the end */
-    uint64_t end;       /* of the data; UINT64_MAX if it runs to the end of the input */
+    bool has_ring_files; /* the samples are in files beside this one */
+    bool is_unfinished;  /* the writer never got to the end */
+    uint64_t end;        /* of the data; UINT64_MAX if it runs to the end of the input */
 };
 
 /** Reads the header into the recording and leaves the input at the first record. */

@@ -1,6 +1,7 @@
 #include "perfdata/order.h"
 
 #include "base/buffer.h"
+#include "perfdata/counts.h"
 #include "perfdata/decode.h"
 
 /* Some files have no rounds. Past this much, the older half goes on regardless. */
@@ -16,7 +17,9 @@ struct order {
     struct event_sink sink;
     struct buffer bytes, spare;
     VEC(struct held) held;
-    bool is_unsorted;
+    struct counts counts;
+    struct buffer callchain;
+    bool is_unsorted, has_passed_samples;
     uint64_t latest, latest_of_last_round;
     uint64_t malformed;
 };
@@ -26,6 +29,7 @@ struct order *order_new(const struct recording *recording, struct event_sink sin
     struct order *order = NEW(struct order);
     order->recording = recording;
     order->sink = sink;
+    order->counts = counts_make();
     return order;
 }
 
@@ -35,8 +39,29 @@ void order_free(struct order *order)
         return;
     buffer_clear(&order->bytes);
     buffer_clear(&order->spare);
+    buffer_clear(&order->callchain);
+    counts_clear(&order->counts);
     vec_clear(&order->held);
     free(order);
+}
+
+static void swap_callchain(struct order *order, struct sample *sample)
+{
+    order->callchain.size = 0;
+    for (struct cursor in = cursor_over(sample->callchain, true); in.left;)
+        buffer_u64(&order->callchain, cursor_u64(&in));
+    sample->callchain.bytes = order->callchain.bytes;
+}
+
+static struct error *pass_sample(struct order *order, struct event *event)
+{
+    struct sample *sample = &event->sample;
+    order->has_passed_samples = true;
+    if (order->recording->swapped)
+        swap_callchain(order, sample);
+    if (sample->counts.size && sample->sampler->attr.read_format & PERF_FORMAT_ID)
+        return counts_expand(&order->counts, order->recording, event, order->sink);
+    return order->sink.accept(order->sink.context, event);
 }
 
 static struct error *pass_on(struct order *order, struct span record)
@@ -46,6 +71,8 @@ static struct error *pass_on(struct order *order, struct span record)
         order->malformed++;
         return NULL;
     }
+    if (event.kind == EVENT_SAMPLE)
+        return pass_sample(order, &event);
     return event.kind == EVENT_IGNORED ? NULL : order->sink.accept(order->sink.context, &event);
 }
 
@@ -85,8 +112,6 @@ static struct error *release_first(struct order *order, size_t count)
 struct error *order_add(struct order *order, struct span record)
 {
     uint64_t time = record_time(order->recording, record);
-    if (!time && !order->held.count)
-        return pass_on(order, record);
     if (time < order->latest)
         order->is_unsorted = true;
     order->latest = MAX(order->latest, time);
@@ -102,14 +127,24 @@ struct error *order_end_round(struct order *order)
 {
     uint64_t limit = order->latest_of_last_round;
     order->latest_of_last_round = order->latest;
+    return order_release_through(order, limit);
+}
+
+struct error *order_release_through(struct order *order, uint64_t time)
+{
     sort_held(order);
-    return release_first(order, vec_count_up_to(&order->held, limit));
+    return release_first(order, vec_count_up_to(&order->held, time));
 }
 
 struct error *order_finish(struct order *order)
 {
     sort_held(order);
     return release_first(order, order->held.count);
+}
+
+bool order_has_passed_samples(const struct order *order)
+{
+    return order->has_passed_samples;
 }
 
 uint64_t order_malformed_count(const struct order *order)

@@ -18,7 +18,10 @@ DEFINE_OWNED(order)
 struct error *order_add(struct order *order, struct span record) MUST_CHECK;
 /** Ends a pass, and passes on the events that nothing can precede any more. */
 struct error *order_end_round(struct order *order) MUST_CHECK;
+/** Passes on the events up to and at this time, for records that come in no rounds. */
+struct error *order_release_through(struct order *order, uint64_t time) MUST_CHECK;
 /** Passes on all that is left. */
 struct error *order_finish(struct order *order) MUST_CHECK;
+bool order_has_passed_samples(const struct order *order);
 /** How many records could not be decoded and were skipped. */
 uint64_t order_malformed_count(const struct order *order);

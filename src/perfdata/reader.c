@@ -1,25 +1,77 @@
 #include "perfdata/reader.h"
 
+#include "base/text.h"
+#include "perfdata/announcements.h"
 #include "perfdata/decode.h"
-#include "perfdata/features.h"
-#include "perfdata/header.h"
+#include "perfdata/format.h"
 #include "perfdata/order.h"
+#include "perfdata/stream.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* No event is passed on before this many samples have been surveyed. */
+#define SURVEYED_SAMPLES 4096
+/* Read from one of a directory's files before turning to another. */
+#define TURN_BYTES ((size_t)32 << 10)
+#define DIRECTORY_HEADER_FILE "data"
+
+/** `perf record --threads` writes a directory: a file with the header, and one for each ring. */
+struct part {
+    struct stream *stream; /* NULL once it has ended */
+    uint64_t latest;       /* time read so far */
+};
 
 struct reader {
-    struct input *input;
+    char *path, *name;
+    struct timespec modified;
     struct recording *recording;
-    struct data_extent extent;
+    VEC(struct part) parts;
+    struct announcements announcements;
     struct order *order;
+    uint64_t surveyed, malformed;
 };
+
+static struct error *open_ring_files(struct reader *reader, const char *header_path)
+{
+    for (unsigned number = 0;; number++) {
+        OWNED_MEMORY char *path = string_format("%s.%u", header_path, number);
+        if (access(path, F_OK) != 0)
+            break;
+        struct input *input = NULL;
+        TRY(input_open(path, &input));
+        struct data_extent whole = {.end = UINT64_MAX};
+        struct part part = {.stream = stream_new(input, whole, reader->recording->swapped)};
+        vec_push(&reader->parts, part);
+    }
+    return NULL;
+}
 
 struct error *reader_open(const char *path, struct reader **out)
 {
     OWNED(reader) *reader = NEW(struct reader);
+    reader->path = string_copy(path);
     reader->recording = recording_new();
-    TRY(input_open(path, &reader->input));
-    TRY(header_read(reader->input, reader->recording, &reader->extent));
+    struct stat status;
+    bool is_directory =
+        strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    OWNED_MEMORY char *header_path =
+        is_directory ? string_format("%s/" DIRECTORY_HEADER_FILE, path) : string_copy(path);
+    if (is_directory && access(header_path, F_OK) != 0)
+        return error_new("%s is a directory, and not one that perf has recorded", path);
+
+    OWNED(input) *input = NULL;
+    struct data_extent extent;
+    TRY(input_open(header_path, &input));
+    TRY(header_read(input, reader->recording, &extent));
+    reader->name = string_copy(is_directory ? path : input->name);
+    reader->modified = input->modified;
+    struct part part = {.stream = stream_new(TAKE(input), extent, reader->recording->swapped)};
+    vec_push(&reader->parts, part);
+    if (is_directory ||
+        (extent.has_ring_files && strcmp(path_base_name(path), DIRECTORY_HEADER_FILE) == 0))
+        TRY(open_ring_files(reader, header_path));
     *out = TAKE(reader);
     return NULL;
 }
@@ -29,8 +81,13 @@ void reader_free(struct reader *reader)
     if (!reader)
         return;
     order_free(reader->order);
+    announcements_clear(&reader->announcements);
+    VEC_FOR(part, &reader->parts)
+        stream_free(part->stream);
+    vec_clear(&reader->parts);
     recording_free(reader->recording);
-    input_free(reader->input);
+    free(reader->name);
+    free(reader->path);
     free(reader);
 }
 
@@ -41,51 +98,93 @@ const struct recording *reader_recording(const struct reader *reader)
 
 struct timespec reader_modified(const struct reader *reader)
 {
-    return reader->input->modified;
+    return reader->modified;
 }
 
-static struct error *take_record(struct reader *reader, uint32_t type, struct span record)
+/* Once one of its samples has gone on, a sampler must stay what it is. */
+static void survey(struct reader *reader, struct span record)
 {
+    struct event event;
+    if (order_has_passed_samples(reader->order)) {
+        reader->surveyed = SURVEYED_SAMPLES;
+    } else if (record_decode(reader->recording, record, &event)) {
+        struct sampler *sampler = reader->recording->samplers.items[event.sample.sampler->index];
+        sampler_survey(sampler, &event.sample);
+        sampler_classify(sampler);
+        reader->surveyed++;
+    }
+}
+
+static bool is_surveying(const struct reader *reader)
+{
+    return reader->surveyed < SURVEYED_SAMPLES;
+}
+
+static struct error *take_record(struct reader *reader, struct span record)
+{
+    struct cursor in = cursor_over(record, reader->recording->swapped);
+    uint32_t type = record_header_read(&in).type;
+    if (type == PERF_RECORD_SAMPLE && is_surveying(reader))
+        survey(reader, record);
     if (type < RECORD_FIRST_USER_TYPE)
         return order_add(reader->order, record);
-    return type == RECORD_FINISHED_ROUND ? order_end_round(reader->order) : NULL;
+    if (type != RECORD_FINISHED_ROUND)
+        reader->malformed += !announcements_take(&reader->announcements, reader->recording, record);
+    else if (reader->parts.count == 1 && !is_surveying(reader))
+        return order_end_round(reader->order);
+    return NULL;
 }
 
-static struct error *read_records(struct reader *reader)
+static struct error *read_turn(struct reader *reader, struct part *part)
 {
-    struct input *input = reader->input;
-    while (input->position < reader->extent.end) {
-        struct span bytes;
-        TRY(input_peek(input, UINT16_MAX, &bytes));
-        if (!bytes.size && reader->extent.end == UINT64_MAX)
+    for (size_t bytes = 0; bytes < TURN_BYTES;) {
+        struct span record;
+        TRY(stream_next(part->stream, &record));
+        if (!record.size) {
+            stream_free(TAKE(part->stream));
             break;
-        struct cursor in = cursor_over(bytes, reader->recording->swapped);
-        struct record_header header = record_header_read(&in);
-        if (in.overrun || header.size > bytes.size) {
-            warning("%s is cut short at byte %" PRIu64 "; the samples before that are shown",
-                    input->name, input->position + bytes.size);
-            return NULL;
         }
-        if (header.size < RECORD_HEADER_BYTES) {
-            warning("%s is corrupt at byte %" PRIu64 "; the samples before that are shown",
-                    input->name, input->position);
-            return NULL;
-        }
-        input_consume(input, header.size);
-        TRY(take_record(reader, header.type, (struct span){bytes.bytes, header.size}));
+        TRY(take_record(reader, record));
+        if (reader->parts.count > 1)
+            part->latest = MAX(part->latest, record_time(reader->recording, record));
+        bytes += record.size;
     }
-    if (reader->extent.is_unfinished)
-        warning("%s is unfinished: its recorder was stopped, or is still running", input->name);
     return NULL;
+}
+
+/* NULL when all have ended. Of equals it is the first, so the header's file is read first. */
+static struct part *furthest_behind(struct reader *reader)
+{
+    struct part *found = NULL;
+    VEC_FOR(part, &reader->parts) {
+        if (part->stream && (!found || part->latest < found->latest))
+            found = part;
+    }
+    return found;
+}
+
+/* Ring files have no rounds, but each is in time order, give or take an interrupted record. */
+static struct error *read_parts(struct reader *reader)
+{
+    uint64_t reached = 0;
+    struct part *part = NULL;
+    for (size_t turn = 1; (part = furthest_behind(reader)); turn++) {
+        if (reader->parts.count > 1 && turn % reader->parts.count == 0 && !is_surveying(reader)) {
+            TRY(order_release_through(reader->order, reached));
+            reached = part->latest;
+        }
+        TRY(read_turn(reader, part));
+    }
+    return order_finish(reader->order);
 }
 
 struct error *reader_run(struct reader *reader, struct event_sink sink)
 {
     reader->order = order_new(reader->recording, sink);
-    TRY(read_records(reader));
-    TRY(order_finish(reader->order));
-    uint64_t malformed = order_malformed_count(reader->order);
+    TRY(read_parts(reader));
+    announcements_warn_of_trace(&reader->announcements, reader->path);
+    uint64_t malformed = reader->malformed + order_malformed_count(reader->order);
     if (malformed)
-        warning("%s: %" PRIu64 " corrupt records were skipped", reader->input->name, malformed);
+        warning("%s: %" PRIu64 " corrupt records were skipped", reader->name, malformed);
     return NULL;
 }

@@ -28,8 +28,9 @@ struct recording {
     VEC(struct recorded_pmu) pmus;
     char *arch, *hostname, *os_release, *cpu_description;
     uint32_t cpus_available, cpus_online;
-    uint32_t format_version; /* 0 in perf's own files */
-    bool swapped;            /* written in the other byte order */
+    uint32_t compression_level; /* zstd's, for the writer; 0 for none */
+    uint32_t format_version;    /* 0 in perf's own files */
+    bool swapped;               /* written in the other byte order */
 };
 
 struct recording *recording_new(void);

@@ -1,6 +1,7 @@
 #include "perfdata/writer.h"
 
 #include "base/file.h"
+#include "perfdata/compress.h"
 #include "perfdata/encode.h"
 #include "perfdata/features.h"
 
@@ -104,10 +105,18 @@ struct error *writer_add(struct writer *writer, const struct event *event)
     return writer->pending.size < FLUSH_BYTES ? NULL : writer_flush(writer);
 }
 
-struct error *writer_flush(struct writer *writer)
+static void compress_pending(struct writer *writer)
 {
-    if (!writer->pending.size)
-        return NULL;
+    SCOPED(buffer) records = writer->pending;
+    writer->pending = (struct buffer){0};
+    compress_records((struct span){records.bytes, records.size},
+                     (int)writer->recording->compression_level, &writer->pending);
+}
+
+static struct error *write_round(struct writer *writer)
+{
+    if (writer->recording->compression_level)
+        compress_pending(writer);
     record_encode_round_end(&writer->pending);
     TRY(write_at(writer, writer->data_offset + writer->data_size, &writer->pending));
     writer->data_size += writer->pending.size;
@@ -115,11 +124,15 @@ struct error *writer_flush(struct writer *writer)
     return write_header(writer);
 }
 
+struct error *writer_flush(struct writer *writer)
+{
+    return writer->pending.size ? write_round(writer) : NULL;
+}
+
 struct error *writer_finish(struct writer *writer)
 {
     /* perf takes a file with no data at all for an unfinished one. */
-    record_encode_round_end(&writer->pending);
-    TRY(writer_flush(writer));
+    TRY(write_round(writer));
 
     SCOPED(buffer) sections = {0};
     OWNED_VEC VEC(size_t) ends = {0};

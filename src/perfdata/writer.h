@@ -1,4 +1,5 @@
-/* Writes a perf.data file that is readable, by memprof and by perf, after every flush. */
+/* Writes a perf.data file that is readable, by memprof and by perf, after every flush. perf
+ * reads a compressed one only once it is finished. */
 #pragma once
 
 #include "perfdata/recording.h"

@@ -40,6 +40,7 @@ static struct recording *describe_file(const struct record_options *options,
 {
     struct recording *written = recording_new();
     written->format_version = FORMAT_VERSION;
+    written->compression_level = options->compression_level;
     host_describe(written);
     for (char **word = options->command; *word; word++)
         vec_push(&written->command, string_copy(*word));

@@ -20,6 +20,7 @@ struct record_options {
     uint64_t period, frequency_hz;
     uint64_t ring_bytes; /* for each CPU's samples */
     uint64_t delay_ns, duration_ns;
+    uint32_t compression_level;
     enum call_graph call_graph;
     uint32_t stack_bytes;
     bool is_user_only, keeps_stack, skips_store, is_quiet;

@@ -1,0 +1,118 @@
+#include "perfdata/announcements.h"
+
+#include "base/error.h"
+#include "perfdata/decode.h"
+#include "perfdata/features.h"
+
+#define UPDATE_OF_NAME 2
+
+void announcements_clear(struct announcements *seen)
+{
+    buffer_clear(&seen->event_descriptions);
+}
+
+static bool name_samplers(const struct announcements *seen, struct recording *recording)
+{
+    const struct buffer *section = &seen->event_descriptions;
+    return feature_decode(recording, FEATURE_EVENT_DESCRIPTIONS,
+                          (struct span){section->bytes, section->size});
+}
+
+static bool take_attr(const struct announcements *seen, struct recording *recording,
+                      struct cursor *in)
+{
+    struct cursor ahead = *in;
+    cursor_u32(&ahead);
+    uint32_t size = cursor_u32(&ahead);
+    struct perf_event_attr attr;
+    attr_decode(in, MAX(size, PERF_ATTR_SIZE_VER0), &attr);
+    if (in->overrun || recording->samplers.count >= MAX_SAMPLERS)
+        return false;
+    /* A pipe that perf has turned into a file has its attrs in both places. */
+    ahead = *in;
+    if (in->left >= 8 && recording_sampler_with_id(recording, cursor_u64(&ahead)))
+        return true;
+    struct sampler *sampler = recording_add_sampler(recording, &attr, NULL);
+    while (in->left >= 8)
+        recording_add_id(recording, sampler, cursor_u64(in));
+    name_samplers(seen, recording);
+    return true;
+}
+
+static bool take_feature(struct announcements *seen, struct recording *recording, struct cursor *in)
+{
+    uint64_t feature = cursor_u64(in);
+    struct span section = cursor_span(in, in->left);
+    if (feature != FEATURE_EVENT_DESCRIPTIONS)
+        return feature >= FEATURE_BITS || feature_decode(recording, feature, section);
+    seen->event_descriptions.size = 0;
+    buffer_append(&seen->event_descriptions, section.bytes, section.size);
+    return name_samplers(seen, recording);
+}
+
+static void take_update(struct recording *recording, struct cursor *in)
+{
+    uint64_t kind = cursor_u64(in);
+    struct sampler *sampler = recording_sampler_with_id(recording, cursor_u64(in));
+    if (sampler && kind == UPDATE_OF_NAME)
+        recording_name_sampler(sampler, cursor_string(in, in->left));
+}
+
+/* Early versions of perf name a tracepoint by its config. */
+static void take_event_type(struct recording *recording, struct cursor *in)
+{
+    uint64_t config = cursor_u64(in);
+    struct span name = cursor_span(in, in->left);
+    OWNED_MEMORY char *text =
+        string_format("%.*s", (int)name.size, name.size ? (const char *)name.bytes : "");
+    VEC_FOR(sampler, &recording->samplers) {
+        if ((*sampler)->attr.type == PERF_TYPE_TRACEPOINT && (*sampler)->attr.config == config)
+            recording_name_sampler(*sampler, text);
+    }
+}
+
+bool announcements_take(struct announcements *seen, struct recording *recording, struct span record)
+{
+    struct cursor in = cursor_over(record, recording->swapped);
+    switch (record_header_read(&in).type) {
+    case RECORD_ATTR:
+        return take_attr(seen, recording, &in);
+    case RECORD_FEATURE:
+        return take_feature(seen, recording, &in);
+    case RECORD_BUILD_ID:
+        return feature_decode(recording, FEATURE_BUILD_ID, record);
+    case RECORD_EVENT_UPDATE:
+        take_update(recording, &in);
+        break;
+    case RECORD_EVENT_TYPE:
+        take_event_type(recording, &in);
+        break;
+    case RECORD_AUXTRACE_INFO:
+        seen->trace_type = cursor_u32(&in);
+        break;
+    case RECORD_AUXTRACE:
+        seen->has_trace = true;
+        break;
+    default:
+        break;
+    }
+    return !in.overrun;
+}
+
+void announcements_warn_of_trace(const struct announcements *seen, const char *path)
+{
+    /* By perf's number for the kind of trace: its name, and the samples worth making from it. */
+    static const struct {
+        const char *name, *samples;
+    } traces[] = {{"hardware", ""},
+                  {"Intel PT", "=i10us"},
+                  {"Intel BTS", "=b"},
+                  {"Arm CoreSight", "=i1000i"},
+                  {"Arm SPE", "=M"}};
+    size_t type = seen->trace_type < COUNT_OF(traces) ? seen->trace_type : 0;
+    if (seen->has_trace)
+        warning("%s holds %s trace data, which is skipped; `perf inject --itrace%s -i %s -o "
+                "samples.data` turns it into samples that memprof reads",
+                strcmp(path, "-") ? path : "standard input", traces[type].name,
+                traces[type].samples, path);
+}

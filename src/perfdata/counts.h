@@ -1,0 +1,17 @@
+/* Samples that read counters (PERF_SAMPLE_READ), as with perf's `-e '{a,b}:S'`. Such a sample
+ * stands for one of each event whose count has grown since its last, with the growth as period. */
+#pragma once
+
+#include "perfdata/recording.h"
+#include "sample/event.h"
+
+/** The counters' last values. */
+struct counts {
+    struct table last;
+};
+
+struct counts counts_make(void);
+void counts_clear(struct counts *counts);
+/** Passes on the samples that this one stands for. Its counts must have ids. */
+struct error *counts_expand(struct counts *counts, const struct recording *recording,
+                            const struct event *event, struct event_sink sink) MUST_CHECK;

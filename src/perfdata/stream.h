@@ -1,0 +1,15 @@
+/* The records of one file, in the order they were written, with compressed ones unpacked. */
+#pragma once
+
+#include "perfdata/header.h"
+
+struct stream;
+
+/** Takes over the input, which stands at the first record. */
+struct stream *stream_new(struct input *input, struct data_extent extent, bool swapped);
+void stream_free(struct stream *stream);
+DEFINE_OWNED(stream)
+
+/** The next whole record, valid until the next call; an empty span at the end. Damage ends the
+ *  stream with a warning. Trace data that follows a record is skipped. */
+struct error *stream_next(struct stream *stream, struct span *record) MUST_CHECK;
