@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/record_targets.h"
 #include "cli/summary.h"
 
 #include <ctype.h>
@@ -106,8 +107,9 @@ static uint64_t parse_duration(const struct argp_state *state, const char *text)
 
 static void check_options(const struct argp_state *state, const struct record_options *options)
 {
-    if (!options->command)
-        argument_refuse(state, "name a command to run, as in `memprof rec ./app`");
+    if (!options->command && !targets_are_running(&options->targets))
+        argument_refuse(state,
+                        "name a command to run, as in `memprof rec ./app`, or give -p or -a");
     if (options->period && options->frequency_hz)
         argument_refuse(state, "-c and -F both set the rate; give one of them");
     if (!options->output[0] || strcmp(options->output, "-") == 0)
@@ -176,6 +178,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case 'q':
         options->is_quiet = true;
         return 0;
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->targets;
+        return 0;
     case ARGP_KEY_ARG:
         options->command = &state->argv[state->next - 1];
         state->next = state->argc;
@@ -191,12 +196,14 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static const struct argp parser = {
     .options = option_table,
     .parser = parse_option,
-    .args_doc = "[--] CMD [ARGUMENT...]",
+    .children = record_target_children,
+    .args_doc = "[--] CMD [ARGUMENT...]\n-p PIDS|-a|-C CPUS [[--] CMD [ARGUMENT...]]",
     .doc = "Runs CMD and samples the memory accesses of its threads and children.\v"
            "Examples:\n"
            "  memprof rec ./app input.txt\n"
            "  memprof rec --source faults -o startup.data ./app\n"
-           "  memprof rec -F 4000 -D 500 --duration 10 ./server\n\n"
+           "  memprof rec -F 4000 -D 500 --duration 10 ./server\n"
+           "  memprof rec -p $(pgrep -d, postgres) --duration 10\n\n"
            "The exit status is CMD's, or 125 if memprof fails, 126 if CMD cannot be run and 127 if "
            "it is not found.",
 };
@@ -205,6 +212,7 @@ struct error *command_record(struct invocation *invocation)
 {
     struct record_options options = {.output = "memprof.data"};
     argp_parse(&parser, invocation->argc, invocation->argv, ARGP_IN_ORDER, NULL, &options);
+    SCOPED(targets) targets = options.targets;
     SCOPED(record_outcome) outcome = {0};
     TRY(record_run(&options, &outcome));
     invocation->exit_status = outcome.has_failed ? argp_err_exit_status : outcome.exit_status;

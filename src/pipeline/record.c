@@ -11,6 +11,8 @@
 #define NEVER UINT64_MAX
 /* After Ctrl-C, how long a workload that is still running is sampled on. */
 #define GRACE_NS NS_PER_SECOND
+/* How often /proc is asked whether the processes of -p still run. */
+#define TARGET_CHECK_NS (50 * NS_PER_MS)
 
 /* In the order of their making. */
 struct session {
@@ -50,11 +52,13 @@ static struct error *session_start(struct session *session)
     raise_descriptor_limit();
     TRY(plan_make(options, &session->plan));
     TRY(output_open(options->output, &session->output));
-    TRY(probes_open(&session->plan, session->workload->pid, &session->probes));
+    TRY(probes_open(&session->plan, &options->targets, session->workload->pid, &session->probes));
     session->queue = queue_new();
     session->drain = drain_new(session->probes, session->queue, session->workload->signal_fd);
-    TRY(record_writer_start(options, session->probes->recording, session->output, session->queue,
+    TRY(record_writer_start(options, session->probes, session->output, session->queue,
                             &session->writer));
+    if (!options->delay_ns && !session->probes->starts_at_exec)
+        probes_start(session->probes);
     TRY(workload_start(session->workload));
     output_put_in_place(session->output);
     return NULL;
@@ -65,6 +69,8 @@ static void announce(const struct session *session)
     SCOPED(buffer) line = {0};
     plan_describe(&session->plan, &line);
     notice("%s", buffer_text(&line));
+    if (!session->options->command && !session->options->duration_ns)
+        notice("Ctrl-C ends the recording");
 }
 
 static void session_sample(struct session *session)
@@ -75,8 +81,9 @@ static void session_sample(struct session *session)
     uint64_t start = options->delay_ns ? now + options->delay_ns : NEVER;
     uint64_t time_up =
         options->duration_ns ? now + options->delay_ns + options->duration_ns : NEVER;
-    uint64_t end = time_up;
-    while (now < end && !workload->has_ended && !record_writer_has_failed(session->writer)) {
+    uint64_t end = time_up, next_check = now;
+    while (now < end && !(options->command && workload->has_ended) &&
+           !record_writer_has_failed(session->writer)) {
         drain_wait(session->drain, MIN(start, end));
         drain_pass(session->drain);
         workload_follow(workload);
@@ -86,7 +93,12 @@ static void session_sample(struct session *session)
             start = NEVER;
         }
         if (workload->stop_count)
-            end = MIN(end, now + GRACE_NS);
+            end = MIN(end, options->command ? now + GRACE_NS : now);
+        if (now >= next_check) {
+            next_check = now + TARGET_CHECK_NS;
+            if (targets_have_ended(&options->targets))
+                end = time_up = now;
+        }
     }
     probes_stop(session->probes);
     drain_pass(session->drain);

@@ -1,4 +1,4 @@
-/* The live driver: runs a command and writes a recording of it. */
+/* The live driver: writes a recording of a command, or of what is running already. */
 #pragma once
 
 #include "base/error.h"

@@ -6,7 +6,9 @@
 #include "perfdata/encode.h"
 #include "perfdata/order.h"
 #include "perfdata/writer.h"
+#include "record/census.h"
 #include "record/host.h"
+#include "record/remaps.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -25,6 +27,9 @@ struct record_writer {
     struct completer *completer;
     struct order *order;
     struct writer *file;
+    struct census *census;
+    struct remaps remaps;
+    bool has_strangers;
 
     pthread_t thread;
     bool is_running;
@@ -42,7 +47,7 @@ static struct recording *describe_file(const struct record_options *options,
     written->format_version = FORMAT_VERSION;
     written->compression_level = options->compression_level;
     host_describe(written);
-    for (char **word = options->command; *word; word++)
+    for (char **word = options->command; word && *word; word++)
         vec_push(&written->command, string_copy(*word));
     VEC_FOR(pmu, &opened->pmus)
         recording_add_pmu(written, pmu->type, pmu->name);
@@ -61,6 +66,16 @@ static bool is_wanted(enum access_op wanted, const struct access *access)
     return access->status != ACCESS_NONE && (access->op == OP_UNKNOWN || access->op & wanted);
 }
 
+static struct error *add_remapping(struct record_writer *writer, const struct sample *sample)
+{
+    const struct thread *thread = machine_thread(writer->machine, sample->pid, sample->tid);
+    struct event event;
+    if (!remaps_find(&writer->remaps, thread, sample, &event))
+        return NULL;
+    machine_apply(writer->machine, &event);
+    return writer_add(writer->file, &event);
+}
+
 static struct error *accept_event(void *context, struct event *event)
 {
     struct record_writer *writer = context;
@@ -70,6 +85,7 @@ static struct error *accept_event(void *context, struct event *event)
                       &event->sample);
         if (!is_wanted(writer->options->operations, &event->sample.access))
             return NULL;
+        TRY(add_remapping(writer, &event->sample));
         writer->totals.samples++;
         break;
     case EVENT_LOST:
@@ -82,6 +98,20 @@ static struct error *accept_event(void *context, struct event *event)
         machine_apply(writer->machine, event);
     }
     return writer_add(writer->file, event);
+}
+
+/* Puts what the kernel left unsaid before its event, and leaves out what is not the targets'. */
+static struct error *admit_event(void *context, struct event *event)
+{
+    struct record_writer *writer = context;
+    TRY(census_introduce(writer->census, event, (struct event_sink){accept_event, writer}));
+    if (event->kind == EVENT_SAMPLE && writer->has_strangers &&
+        !machine_has_thread(writer->machine, event->pid, event->tid))
+        return NULL;
+    /* Tasks outside our pid namespace are all called 0, and their memory must not be mixed up. */
+    if ((event->kind == EVENT_MAPPING || event->kind == EVENT_COMM) && !event->pid)
+        return NULL;
+    return accept_event(writer, event);
 }
 
 static struct error *write_batch(struct record_writer *writer, const struct buffer *records)
@@ -117,12 +147,15 @@ static void *run_thread(void *context)
     return NULL;
 }
 
-struct error *record_writer_start(const struct record_options *options,
-                                  const struct recording *opened, const struct output *output,
-                                  struct queue *queue, struct record_writer **out)
+struct error *record_writer_start(const struct record_options *options, const struct probes *probes,
+                                  const struct output *output, struct queue *queue,
+                                  struct record_writer **out)
 {
     OWNED(record_writer) *writer = NEW(struct record_writer);
+    const struct recording *opened = probes->recording;
     writer->options = options;
+    writer->census = census_take(&options->targets);
+    writer->has_strangers = probes->has_strangers;
     writer->opened = opened;
     writer->queue = queue;
     writer->written = describe_file(options, opened);
@@ -131,7 +164,7 @@ struct error *record_writer_start(const struct record_options *options,
     writer->catalog = catalog_new(&live, writer->names);
     writer->machine = machine_new(writer->catalog, writer->names);
     writer->completer = completer_new(true);
-    writer->order = order_new(opened, (struct event_sink){accept_event, writer});
+    writer->order = order_new(opened, (struct event_sink){admit_event, writer});
     writer->lost = allocate(opened->samplers.count, sizeof *writer->lost);
     TRY(writer_open(output->fd, output->name, writer->written, &writer->file));
     errno = pthread_create(&writer->thread, NULL, run_thread, writer);
@@ -149,6 +182,8 @@ void record_writer_free(struct record_writer *writer)
     error_free(record_writer_join(writer));
     writer_free(writer->file);
     order_free(writer->order);
+    census_free(writer->census);
+    remaps_clear(&writer->remaps);
     completer_free(writer->completer);
     machine_free(writer->machine);
     catalog_free(writer->catalog);

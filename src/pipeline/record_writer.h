@@ -2,9 +2,9 @@
  * processes, completes the samples and writes them. */
 #pragma once
 
-#include "perfdata/recording.h"
 #include "record/options.h"
 #include "record/output.h"
+#include "record/probes.h"
 #include "record/queue.h"
 
 struct record_totals {
@@ -13,11 +13,11 @@ struct record_totals {
 
 struct record_writer;
 
-/** Writes the header and starts to empty the queue. `opened` describes the records in it. Borrows
- *  all of them. */
-struct error *record_writer_start(const struct record_options *options,
-                                  const struct recording *opened, const struct output *output,
-                                  struct queue *queue, struct record_writer **out) MUST_CHECK;
+/** Writes the header and starts to empty the queue. The probes describe the records in it.
+ *  Borrows all of them. */
+struct error *record_writer_start(const struct record_options *options, const struct probes *probes,
+                                  const struct output *output, struct queue *queue,
+                                  struct record_writer **out) MUST_CHECK;
 void record_writer_free(struct record_writer *writer);
 DEFINE_OWNED(record_writer)
 

@@ -89,6 +89,12 @@ struct thread *machine_thread(struct machine *machine, uint32_t pid, uint32_t ti
     return thread;
 }
 
+bool machine_has_thread(const struct machine *machine, uint32_t pid, uint32_t tid)
+{
+    const struct thread_entry *entry = table_find(&machine->threads, &tid);
+    return entry && entry->thread->pid == pid && !entry->thread->has_exited;
+}
+
 static void apply_fork(struct machine *machine, const struct event *event)
 {
     const struct task_event *task = &event->task;

@@ -2,12 +2,13 @@
 
 #include "base/clock.h"
 #include "perfdata/decode.h"
+#include "record/repeats.h"
 
 #include <poll.h>
 
 #define IDLE_WAIT_MS 100
-/* A mapping leaves the ordering stage one pass after its own, so that pass comes soon. Until
- * then the sideband wakes nobody, which bounds what a storm of mappings costs. */
+/* A record leaves the ordering stage one pass after its own, so that pass comes soon: its process
+ * may have to be looked at. Until then the doorbells wake nobody, which bounds what they cost. */
 #define FOLLOW_UP_MS 1
 /* Samples mean nothing without their mappings, which are therefore the last to be dropped. */
 #define SIDEBAND_RESERVE_BYTES ((size_t)32 << 20)
@@ -15,16 +16,17 @@
 struct drain {
     struct probes *probes;
     struct queue *queue;
-    VEC(struct pollfd) polled; /* the sideband's come last */
-    size_t polled_without_sideband;
-    bool saw_sideband;
+    VEC(struct pollfd) polled; /* the doorbells come last */
+    size_t polled_without_doorbells;
+    unsigned follow_ups; /* passes that are due soon */
+    struct repeats repeats;
     uint64_t *dropped; /* by sampler */
 };
 
-static void poll_rings(struct drain *drain, bool is_sideband)
+static void poll_rings(struct drain *drain, enum ring_role role)
 {
     VEC_FOR(ring, &drain->probes->rings) {
-        if (ring->is_sideband == is_sideband)
+        if (ring->role == role)
             vec_push(&drain->polled, (struct pollfd){.fd = ring->fd, .events = POLLIN});
     }
 }
@@ -36,9 +38,11 @@ struct drain *drain_new(struct probes *probes, struct queue *queue, int other_fd
     drain->queue = queue;
     drain->dropped = allocate(probes->recording->samplers.count, sizeof *drain->dropped);
     vec_push(&drain->polled, (struct pollfd){.fd = other_fd, .events = POLLIN});
-    poll_rings(drain, false);
-    drain->polled_without_sideband = drain->polled.count;
-    poll_rings(drain, true);
+    poll_rings(drain, RING_SAMPLES);
+    poll_rings(drain, RING_SIDEBAND);
+    drain->polled_without_doorbells = drain->polled.count;
+    poll_rings(drain, RING_DOORBELL);
+    drain->repeats = repeats_make();
     return drain;
 }
 
@@ -47,6 +51,7 @@ void drain_free(struct drain *drain)
     if (!drain)
         return;
     vec_clear(&drain->polled);
+    repeats_clear(&drain->repeats);
     free(drain->dropped);
     free(drain);
 }
@@ -55,9 +60,9 @@ void drain_wait(struct drain *drain, uint64_t deadline_ns)
 {
     uint64_t now = clock_now_ns();
     uint64_t left_ms = deadline_ns > now ? (deadline_ns - now) / NS_PER_MS + 1 : 0;
-    uint64_t wait_ms = drain->saw_sideband ? FOLLOW_UP_MS : IDLE_WAIT_MS;
+    uint64_t wait_ms = drain->follow_ups ? FOLLOW_UP_MS : IDLE_WAIT_MS;
     poll(drain->polled.items,
-         drain->saw_sideband ? drain->polled_without_sideband : drain->polled.count,
+         drain->follow_ups ? drain->polled_without_doorbells : drain->polled.count,
          (int)MIN(wait_ms, left_ms));
     /* An event whose tasks have all ended stays ready for ever. */
     VEC_FOR(entry, &drain->polled) {
@@ -87,18 +92,36 @@ static void append_trimmed(struct buffer *out, struct span record, struct span s
     memcpy(out->bytes + start + offsetof(struct perf_event_header, size), &size, sizeof size);
 }
 
-static void take_record(struct drain *drain, const struct ring *ring, struct span record,
-                        struct buffer *out)
+static void take_sideband(struct drain *drain, struct span record, struct buffer *out)
 {
     const struct recording *recording = drain->probes->recording;
-    size_t queued = queue_bytes(drain->queue) + out->size;
     struct event event;
-    if (ring->is_sideband && queued >= QUEUE_LIMIT_BYTES + SIDEBAND_RESERVE_BYTES)
+    if (drain->probes->has_repeats && record_decode(recording, record, &event) &&
+        event.kind == EVENT_FORK)
+        repeats_note_birth(&drain->repeats, event.tid);
+    if (queue_bytes(drain->queue) + out->size >= QUEUE_LIMIT_BYTES + SIDEBAND_RESERVE_BYTES)
         drain->dropped[recording->samplers.count - 1]++;
-    else if (ring->is_sideband || !record_decode(recording, record, &event) ||
-             event.kind != EVENT_SAMPLE)
+    else
         buffer_append(out, record.bytes, record.size);
-    else if (queued >= QUEUE_LIMIT_BYTES)
+}
+
+static bool is_repeat(struct drain *drain, struct span record, const struct sample *sample)
+{
+    if (!drain->probes->has_repeats)
+        return false;
+    struct cursor in = cursor_over(record, false);
+    record_header_read(&in);
+    return repeats_include(&drain->repeats, sample, cursor_u64(&in)); /* PERF_SAMPLE_IDENTIFIER */
+}
+
+static void take_sample(struct drain *drain, struct span record, struct buffer *out)
+{
+    struct event event;
+    if (!record_decode(drain->probes->recording, record, &event) || event.kind != EVENT_SAMPLE)
+        buffer_append(out, record.bytes, record.size);
+    else if (is_repeat(drain, record, &event.sample))
+        return;
+    else if (queue_bytes(drain->queue) + out->size >= QUEUE_LIMIT_BYTES)
         drain->dropped[event.sample.sampler->index]++;
     else
         append_trimmed(out, record, event.sample.stack);
@@ -107,14 +130,23 @@ static void take_record(struct drain *drain, const struct ring *ring, struct spa
 void drain_pass(struct drain *drain)
 {
     struct batch *batch = NEW(struct batch);
-    drain->saw_sideband = false;
+    bool has_rung = false;
     VEC_FOR(ring, &drain->probes->rings) {
         ring_begin(ring);
         for (struct span record; ring_next(ring, &record);) {
-            drain->saw_sideband |= ring->is_sideband;
-            take_record(drain, ring, record, &batch->records);
+            if (ring->role == RING_SAMPLES)
+                take_sample(drain, record, &batch->records);
+            else if (ring->role == RING_SIDEBAND)
+                take_sideband(drain, record, &batch->records);
+            else
+                has_rung = true;
         }
     }
+    /* The mapping that rang may have reached the sideband only after this pass. */
+    if (has_rung)
+        drain->follow_ups = 2;
+    else
+        drain->follow_ups = drain->follow_ups ? drain->follow_ups - 1 : batch->records.size != 0;
     queue_push(drain->queue, batch);
 }
 

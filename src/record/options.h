@@ -1,6 +1,7 @@
 /* What the user asked of a recording. A number that is 0 was not given. */
 #pragma once
 
+#include "record/targets.h"
 #include "sample/sampler.h"
 
 #define MAX_STACK_DUMP_BYTES 65528
@@ -13,7 +14,8 @@ enum call_graph {
 };
 
 struct record_options {
-    char **command; /* ends with NULL */
+    char **command; /* ends with NULL; may be NULL where the targets are running */
+    struct targets targets;
     const char *output;
     enum source source; /* SOURCE_OTHER: the best that the machine has */
     enum access_op operations;

@@ -1,11 +1,25 @@
 #include "record/probes.h"
 
 #include "record/refusal.h"
+#include "record/target_refusal.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#define EVERY_TASK (-1)
+/* Threads of a later round have all but certainly inherited their events. */
+#define MAX_ATTACH_ROUNDS 8
+/* The part of the sideband's ring that fills before the recorder is woken. */
+#define SIDEBAND_WAKE_SHARE 8
+
+struct opening {
+    struct probes *probes;
+    struct plan *plan;
+    const struct targets *targets;
+    size_t first_of_task; /* in probes->all */
+};
 
 /* Takes out the newest feature that the attr still has; false if there is none. */
 static bool step_down(struct perf_event_attr *attr)
@@ -28,11 +42,13 @@ static int open_event(struct perf_event_attr *attr, pid_t task, unsigned cpu, in
     }
 }
 
-/* -1 if the event is not open on the CPU. */
-static int descriptor_of(const struct probes *probes, size_t event, unsigned cpu)
+/* -1 if the event is not open on the CPU for the task at hand. */
+static int descriptor_of(const struct opening *opening, size_t event, unsigned cpu)
 {
-    VEC_FOR(probe, &probes->all) {
-        if (probe->sampler->index == event && probe->cpu == cpu)
+    const struct probes *probes = opening->probes;
+    for (size_t i = opening->first_of_task; event != NO_LEADER && i < probes->all.count; i++) {
+        const struct probe *probe = &probes->all.items[i];
+        if (probe->sampler && probe->sampler->index == event && probe->cpu == cpu)
             return probe->fd;
     }
     return -1;
@@ -41,35 +57,176 @@ static int descriptor_of(const struct probes *probes, size_t event, unsigned cpu
 static const struct ring *ring_of(const struct probes *probes, const struct probe *probe)
 {
     VEC_FOR(ring, &probes->rings) {
-        if (ring->cpu == probe->cpu && ring->is_sideband == probe->is_sideband)
+        if (ring->cpu == probe->cpu && ring->role == probe->role)
             return ring;
     }
     return NULL;
 }
 
-static struct error *open_on_cpus(struct probes *probes, struct planned_event *event, pid_t task)
+/* An event that reports nothing, and whose ring `like` can share. */
+static struct perf_event_attr silent_attr(const struct perf_event_attr *like)
 {
-    recording_add_pmu(probes->recording, event->attr.type, event->pmu);
-    struct sampler *sampler = recording_add_sampler(probes->recording, &event->attr, event->name);
-    VEC_FOR(cpu, &event->cpus.numbers) {
-        int fd = open_event(&event->attr, task, *cpu, descriptor_of(probes, event->leader, *cpu));
-        if (fd < 0) {
-            int cause = errno;
-            struct permissions permissions = permissions_of_self();
-            return refusal_to_open(event->name, cause, &permissions);
-        }
-        struct probe probe = {fd, *cpu, sampler, event->is_sideband};
+    return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                    .size = sizeof *like,
+                                    .config = PERF_COUNT_SW_DUMMY,
+                                    .disabled = 1,
+                                    .exclude_kernel = 1,
+                                    .exclude_hv = 1,
+                                    .watermark = like->watermark,
+                                    .wakeup_watermark = like->wakeup_watermark,
+                                    .use_clockid = like->use_clockid,
+                                    .clockid = like->clockid};
+}
+
+/* Leaves the cause of a failure in errno. */
+static bool add_probe(const struct opening *opening, struct probe probe,
+                      struct perf_event_attr *attr, pid_t task, int leader)
+{
+    struct probes *probes = opening->probes;
+    probe.fd = open_event(attr, task, probe.cpu, leader);
+    if (probe.fd < 0)
+        return false;
+    vec_push(&probes->all, probe);
+    if (ring_of(probes, &probe))
+        return true;
+    /* A ring cannot be waited on once its owner's thread has ended, so ours owns it. */
+    if (opening->targets->processes.ids.count) {
+        struct perf_event_attr silent = silent_attr(attr);
+        probe.sampler = NULL;
+        probe.fd = open_event(&silent, 0, probe.cpu, -1);
+        if (probe.fd < 0)
+            return false;
         vec_push(&probes->all, probe);
-        if (!ring_of(probes, &probe))
-            vec_push(&probes->rings,
-                     (struct ring){.fd = fd, .cpu = *cpu, .is_sideband = event->is_sideband});
-        uint64_t id = 0;
-        if (ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
-            return error_errno("cannot identify the event %s", event->name);
-        recording_add_id(probes->recording, sampler, id);
+    }
+    vec_push(&probes->rings, (struct ring){.fd = probe.fd, .cpu = probe.cpu, .role = probe.role});
+    return true;
+}
+
+/* A wake-up costs the workload an interrupt, so mappings of data cause none. Code does, so that
+ * its binary is opened while the process lives; once the bell's one page is full, it is silent. */
+static bool add_doorbell(const struct opening *opening, const struct perf_event_attr *sideband,
+                         pid_t task, unsigned cpu)
+{
+    struct perf_event_attr attr = silent_attr(sideband);
+    attr.mmap = 1;
+    attr.wakeup_watermark = 1;
+    attr.inherit = sideband->inherit;
+    attr.enable_on_exec = sideband->enable_on_exec;
+    return add_probe(opening, (struct probe){.cpu = cpu, .role = RING_DOORBELL}, &attr, task, -1);
+}
+
+static struct error *refusal_for(const struct opening *opening, const struct planned_event *event,
+                                 pid_t task, int cause)
+{
+    struct permissions permissions = permissions_of_self();
+    struct error *error = NULL;
+    if (task == EVERY_TASK)
+        error = refusal_of_whole_cpus(cause, &permissions);
+    else if (opening->targets->processes.ids.count)
+        error = refusal_to_attach(task, cause, &permissions);
+    return error ? error : refusal_to_open(event->name, cause, &permissions);
+}
+
+static struct error *open_on_cpus(const struct opening *opening, size_t index, pid_t task)
+{
+    struct probes *probes = opening->probes;
+    struct planned_event *event = &opening->plan->events.items[index];
+    struct sampler *sampler = probes->recording->samplers.items[index];
+    VEC_FOR(cpu, &event->cpus.numbers) {
+        /* What is sampled on one CPU may have been mapped on any other. */
+        if (!event->is_sideband && !targets_have_cpu(opening->targets, *cpu))
+            continue;
+        struct probe probe = {-1, *cpu, event->is_sideband ? RING_SIDEBAND : RING_SAMPLES, sampler};
+        int leader = descriptor_of(opening, event->leader, *cpu);
+        if (!add_probe(opening, probe, &event->attr, task, leader) ||
+            (event->is_sideband && !add_doorbell(opening, &event->attr, task, *cpu)))
+            return errno == ESRCH ? NULL : refusal_for(opening, event, task, errno);
     }
     sampler->attr = event->attr;
     return NULL;
+}
+
+static bool is_cpu_wide(const struct opening *opening, const struct planned_event *event)
+{
+    return opening->targets->is_everything ||
+           (opening->plan->needs_cpu_wide && !event->is_sideband);
+}
+
+/* A task that ends meanwhile is no failure. */
+static struct error *open_on_task(struct opening *opening, pid_t task)
+{
+    opening->first_of_task = opening->probes->all.count;
+    for (size_t i = 0; i < opening->plan->events.count; i++) {
+        if (is_cpu_wide(opening, &opening->plan->events.items[i]) == (task == EVERY_TASK))
+            TRY(open_on_cpus(opening, i, task));
+    }
+    return NULL;
+}
+
+/* A thread that starts meanwhile inherits all, some or none of the events, so it gets its own. */
+static struct error *open_on_processes(struct opening *opening)
+{
+    struct attached {
+        pid_t key;
+    };
+    SCOPED(table) attached = TABLE_OF(struct attached);
+    for (size_t round = 0, before = SIZE_MAX; round < MAX_ATTACH_ROUNDS && attached.count != before;
+         round++) {
+        before = attached.count;
+        SCOPED(task_list) threads = {0};
+        VEC_FOR(process, &opening->targets->processes.ids)
+            task_list_add_threads(&threads, *process);
+        VEC_FOR(thread, &threads.ids) {
+            bool is_new = false;
+            table_insert(&attached, thread, &is_new);
+            if (is_new)
+                TRY(open_on_task(opening, *thread));
+            opening->probes->has_repeats |= is_new && round;
+        }
+    }
+    return NULL;
+}
+
+static void add_samplers(const struct opening *opening)
+{
+    struct probes *probes = opening->probes;
+    struct plan *plan = opening->plan;
+    bool are_running = targets_are_running(opening->targets);
+    probes->starts_at_exec = !are_running && !plan->needs_cpu_wide;
+    probes->has_strangers = plan->needs_cpu_wide && !opening->targets->is_everything;
+    VEC_FOR(event, &plan->events) {
+        struct perf_event_attr *attr = &event->attr;
+        attr->inherit &= !is_cpu_wide(opening, event);
+        attr->enable_on_exec &= !are_running && !is_cpu_wide(opening, event);
+        if (event->is_sideband) {
+            attr->watermark = 1;
+            attr->wakeup_watermark = (uint32_t)(plan->sideband_ring_bytes / SIDEBAND_WAKE_SHARE);
+        }
+        recording_add_pmu(probes->recording, attr->type, event->pmu);
+        recording_add_sampler(probes->recording, attr, event->name);
+    }
+}
+
+static struct error *open_events(struct opening *opening, pid_t child)
+{
+    const struct targets *targets = opening->targets;
+    add_samplers(opening);
+    TRY(open_on_task(opening, EVERY_TASK));
+    TRY(targets_are_running(targets) ? open_on_processes(opening) : open_on_task(opening, child));
+    VEC_FOR(ring, &opening->probes->rings) {
+        if (ring->role == RING_SAMPLES)
+            return NULL;
+    }
+    if (targets->cpus.numbers.count && !targets_have_ended(targets))
+        return error_new("the CPUs of -C cannot count %s", opening->plan->events.items[0].name);
+    return error_new("the process ended before it could be sampled");
+}
+
+static size_t size_of_ring(const struct plan *plan, enum ring_role role)
+{
+    if (role == RING_DOORBELL)
+        return (size_t)sysconf(_SC_PAGESIZE);
+    return role == RING_SIDEBAND ? plan->sideband_ring_bytes : plan->ring_bytes;
 }
 
 /* Sets *lacks_memory if smaller rings may do. */
@@ -78,7 +235,7 @@ static struct error *map_rings(struct probes *probes, const struct plan *plan, b
     int cause = 0;
     uint64_t total = 0;
     VEC_FOR(ring, &probes->rings) {
-        size_t size = ring->is_sideband ? plan->sideband_ring_bytes : plan->ring_bytes;
+        size_t size = size_of_ring(plan, ring->role);
         total += ring_locked_bytes(size);
         if (!cause && !ring_map(ring, size))
             cause = errno;
@@ -90,29 +247,45 @@ static struct error *map_rings(struct probes *probes, const struct plan *plan, b
     return refusal_to_map(total, cause, &permissions);
 }
 
-static struct error *try_plan(struct plan *plan, pid_t task, bool *lacks_memory,
+static struct error *connect_probe(struct probes *probes, const struct probe *probe)
+{
+    int owner = ring_of(probes, probe)->fd;
+    if (owner != probe->fd && ioctl(probe->fd, PERF_EVENT_IOC_SET_OUTPUT, owner) < 0)
+        return error_errno("cannot share a buffer between events");
+    if (!probe->sampler)
+        return NULL;
+    uint64_t id = 0;
+    if (ioctl(probe->fd, PERF_EVENT_IOC_ID, &id) < 0)
+        return error_errno("cannot identify the event %s", probe->sampler->name);
+    struct recording *recording = probes->recording;
+    recording_add_id(recording, recording->samplers.items[probe->sampler->index], id);
+    return NULL;
+}
+
+static struct error *try_plan(struct opening opening, pid_t child, bool *lacks_memory,
                               struct probes **out)
 {
-    OWNED(probes) *probes = NEW(struct probes);
+    OWNED(probes) *probes = opening.probes = NEW(struct probes);
     probes->recording = recording_new();
-    VEC_FOR(event, &plan->events)
-        TRY(open_on_cpus(probes, event, task));
-    TRY(map_rings(probes, plan, lacks_memory));
+    TRY(open_events(&opening, child));
+    TRY(map_rings(probes, opening.plan, lacks_memory));
     VEC_FOR(probe, &probes->all) {
-        int owner = ring_of(probes, probe)->fd;
-        if (owner != probe->fd && ioctl(probe->fd, PERF_EVENT_IOC_SET_OUTPUT, owner) < 0)
-            return error_errno("cannot share a buffer with the event %s", probe->sampler->name);
+        TRY(connect_probe(probes, probe));
+        if (probe->role != RING_SAMPLES && targets_are_running(opening.targets))
+            ioctl(probe->fd, PERF_EVENT_IOC_ENABLE, 0);
     }
     *out = TAKE(probes);
     return NULL;
 }
 
 /* The attrs depend on the rings' size, so each size gets events of its own. */
-struct error *probes_open(struct plan *plan, pid_t task, struct probes **out)
+struct error *probes_open(struct plan *plan, const struct targets *targets, pid_t child,
+                          struct probes **out)
 {
+    struct opening opening = {.plan = plan, .targets = targets};
     for (;;) {
         bool lacks_memory = false;
-        OWNED(error) *error = try_plan(plan, task, &lacks_memory, out);
+        OWNED(error) *error = try_plan(opening, child, &lacks_memory, out);
         if (!lacks_memory || !plan_shrink(plan))
             return TAKE(error);
     }
@@ -132,17 +305,24 @@ void probes_free(struct probes *probes)
     free(probes);
 }
 
-void probes_start(const struct probes *probes)
+static void control(const struct probes *probes, enum ring_role role, unsigned long request)
 {
-    VEC_FOR(probe, &probes->all)
-        ioctl(probe->fd, PERF_EVENT_IOC_ENABLE, 0);
+    VEC_FOR(probe, &probes->all) {
+        if (probe->role == role)
+            ioctl(probe->fd, request, 0);
+    }
 }
 
-/* The sideband comes last in a plan, so no sample outlives the record of its mappings. */
+void probes_start(const struct probes *probes)
+{
+    control(probes, RING_SAMPLES, PERF_EVENT_IOC_ENABLE);
+}
+
+/* In this order, no sample outlives the record of its mappings. */
 void probes_stop(const struct probes *probes)
 {
-    VEC_FOR(probe, &probes->all)
-        ioctl(probe->fd, PERF_EVENT_IOC_DISABLE, 0);
+    control(probes, RING_SAMPLES, PERF_EVENT_IOC_DISABLE);
+    control(probes, RING_SIDEBAND, PERF_EVENT_IOC_DISABLE);
 }
 
 uint64_t probes_lost(const struct probes *probes, const struct sampler *sampler)

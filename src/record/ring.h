@@ -6,10 +6,16 @@
 
 #include <linux/perf_event.h>
 
+enum ring_role {
+    RING_SAMPLES,
+    RING_SIDEBAND, /* mappings and tasks */
+    RING_DOORBELL, /* wakes the recorder when code is mapped; its records are not kept */
+};
+
 struct ring {
     int fd; /* borrowed */
     unsigned cpu;
-    bool is_sideband;
+    enum ring_role role;
     struct perf_event_mmap_page *control; /* NULL while not mapped */
     size_t size;
     uint64_t next, end;

@@ -57,9 +57,20 @@ static struct error *take_signals(struct workload *workload)
     return workload->signal_fd < 0 ? error_errno("cannot follow signals") : NULL;
 }
 
+static struct error *follow_signals_only(struct workload **out)
+{
+    OWNED(workload) *workload = NEW(struct workload);
+    *workload = (struct workload){.signal_fd = -1, .has_ended = true, .gate = -1};
+    TRY(take_signals(workload));
+    *out = TAKE(workload);
+    return NULL;
+}
+
 struct error *workload_fork(char **command, struct workload **out)
 {
     fill_standard_descriptors();
+    if (!command)
+        return follow_signals_only(out);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return error_errno("cannot start %s", command[0]);
@@ -98,6 +109,8 @@ void workload_free(struct workload *workload)
 
 struct error *workload_start(struct workload *workload)
 {
+    if (!workload->pid)
+        return NULL;
     char go = 1;
     int cause = 0;
     if (send(workload->gate, &go, sizeof go, MSG_NOSIGNAL) < 0 ||
@@ -133,7 +146,8 @@ static void take_signal(struct workload *workload, const struct signalfd_siginfo
     /* A shell script starts its background jobs deaf to Ctrl-C, and still ends them by kill -INT.
      */
     bool is_unheard = number == SIGINT && workload->ignores_interrupts;
-    if ((pid_t)info->ssi_pid == workload->pid || (is_unheard && !is_ours_alone))
+    bool is_from_workload = workload->pid && (pid_t)info->ssi_pid == workload->pid;
+    if (is_from_workload || (is_unheard && !is_ours_alone))
         return;
     if (is_ours_alone && !workload->has_ended)
         kill(workload->pid, is_unheard ? SIGTERM : number);

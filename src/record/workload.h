@@ -26,7 +26,8 @@ struct workload {
 };
 
 /** Forks a child that waits before its exec, and takes over this process's signals. Call it while
- *  there is one thread. Borrows the command. */
+ *  there is one thread. Borrows the command. With no command, only signals are followed, and the
+ *  workload counts as one that has ended well. */
 struct error *workload_fork(char **command, struct workload **out) MUST_CHECK;
 /** A child that was never started ends; one that was runs on. */
 void workload_free(struct workload *workload);

@@ -205,7 +205,7 @@ def test_the_command_inherits_what_memprof_was_given(memprof):
 
 @pytest.mark.parametrize("mode", ["threads", "processes"])
 def test_a_thousand_tasks_with_few_descriptors(memprof, tasks, mode):
-    few = limit(resource.RLIMIT_NOFILE, 24 + 2 * os.cpu_count())
+    few = limit(resource.RLIMIT_NOFILE, 24 + 3 * os.cpu_count())
     memprof.record(
         *FAULTS, "-m", "32M" if os.getuid() == 0 else "1M", tasks, mode, 1000, preexec_fn=few
     )

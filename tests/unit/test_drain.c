@@ -49,7 +49,7 @@ static void a_full_queue_drops_samples_and_counts_them(void **state)
     SCOPED(plan) plan = {0};
     OWNED(probes) *probes = NULL;
     assert_null(plan_make(&options, &plan));
-    OWNED(error) *refusal = probes_open(&plan, getpid(), &probes);
+    OWNED(error) *refusal = probes_open(&plan, &options.targets, getpid(), &probes);
     if (refusal)
         skip();
     OWNED(queue) *queue = queue_new();
