@@ -5,6 +5,7 @@ if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
 option(MEMPROF_WERROR "Treat compiler warnings as errors" OFF)
+option(MEMPROF_FUZZ "Build the libFuzzer targets; needs clang and MEMPROF_SANITIZE" OFF)
 set(MEMPROF_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 set(CMAKE_C_STANDARD 11)

@@ -9,6 +9,10 @@ foreach(source IN LISTS SYSTEM_TESTS)
                                                    SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
 
+if(MEMPROF_FUZZ)
+    add_subdirectory(fuzz)
+endif()
+
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 if(NOT CMOCKA_FOUND)
     message(STATUS "cmocka was not found, so the unit tests are not built")

@@ -1,0 +1,17 @@
+# Each fuzz_NAME.c is a libFuzzer target. scripts/fuzz builds and runs them.
+if(NOT CMAKE_C_COMPILER_ID STREQUAL Clang OR NOT MEMPROF_SANITIZE)
+    message(FATAL_ERROR "MEMPROF_FUZZ needs clang and -DMEMPROF_SANITIZE=address,undefined")
+endif()
+target_compile_options(memprof_core PRIVATE -fsanitize=fuzzer-no-link)
+target_compile_options(dwarfvars PRIVATE -fsanitize=fuzzer-no-link)
+
+add_custom_target(fuzzers)
+file(GLOB FUZZ_TARGETS CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source IN LISTS FUZZ_TARGETS)
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_compile_options(${name} PRIVATE -fsanitize=fuzzer)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    target_link_libraries(${name} PRIVATE memprof_core)
+    add_dependencies(fuzzers ${name})
+endforeach()

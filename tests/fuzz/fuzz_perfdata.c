@@ -1,0 +1,52 @@
+/* Any bytes as a recording, through to every field of its samples and the default report. */
+#include "base/file.h"
+#include "fuzz.h"
+#include "pipeline/replay.h"
+#include "present/report_output.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* A few compressed bytes can hold millions of samples, and the later ones show nothing new. */
+#define MAX_SAMPLES 5000
+
+struct run {
+    struct naming_sink report;
+    size_t samples;
+};
+
+static struct error *take_sample(void *context, struct naming *naming)
+{
+    struct run *run = context;
+    if (++run->samples > MAX_SAMPLES)
+        return error_new("enough");
+    for (size_t i = 0; field_at(i); i++)
+        field_value(field_at(i), naming, run->samples % 2);
+    return run->report.accept(run->report.context, naming);
+}
+
+static struct error *report_on(const char *path)
+{
+    OWNED(names) *names = names_new();
+    OWNED(report) *report = NULL;
+    TRY(report_new(&(struct report_request){.form = REPORT_TEXT}, &report));
+    SCOPED(replay_options) options = {0};
+    vec_push(&options.paths, path);
+    SCOPED(overview) overview = {0};
+    struct run run = {.report = report_sink(report)};
+    TRY(replay_run(&options, names, (struct naming_sink){take_sample, &run}, &overview));
+    report_finish(report);
+    SCOPED(output) out = output_to(STDOUT_FILENO);
+    report_write(&out, report, &overview, NULL);
+    return NULL;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    OWNED_FD int fd = memfd_create("recording", MFD_CLOEXEC);
+    if (fd < 0 || !file_write_all(fd, bytes, size))
+        abort();
+    OWNED_MEMORY char *path = string_format("/proc/self/fd/%d", fd);
+    error_free(report_on(path));
+    return 0;
+}
