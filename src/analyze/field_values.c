@@ -85,6 +85,12 @@ struct cell get_latency(struct naming *naming)
     return cell_number_if(latency, latency);
 }
 
+struct cell get_instruction_latency(struct naming *naming)
+{
+    uint16_t cycles = sample_instruction_latency(naming->sample);
+    return cell_number_if(cycles, cycles);
+}
+
 struct cell get_level(struct naming *naming)
 {
     return cell_text(naming_data_source(naming, PART_LEVEL));
@@ -126,6 +132,11 @@ struct cell get_cacheline(struct naming *naming)
 struct cell get_phys_addr(struct naming *naming)
 {
     return cell_number_if(naming->sample->physical_address, naming->sample->physical_address);
+}
+
+struct cell get_data_page_size(struct naming *naming)
+{
+    return cell_number_if(naming->sample->data_page_size, naming->sample->data_page_size);
 }
 
 struct cell get_addr_method(struct naming *naming)

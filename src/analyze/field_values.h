@@ -10,7 +10,8 @@ field_getter get_recording, get_event, get_cost_unit, get_time, get_pid, get_tid
     get_period, get_mode, get_cost;
 
 field_getter get_op, get_width, get_latency, get_level, get_snoop, get_tlb, get_locked, get_blocked,
-    get_addr, get_cacheline, get_phys_addr, get_addr_method;
+    get_addr, get_cacheline, get_phys_addr, get_addr_method, get_instruction_latency,
+    get_data_page_size;
 
 field_getter get_ip, get_symbol, show_symbol, get_code_object, get_srcline;
 

@@ -1,6 +1,7 @@
 #include "binary/debug_file.h"
 
 #include "base/text.h"
+#include "binary/perf_cache.h"
 
 #include <elfutils/libdwelf.h>
 #include <zlib.h>
@@ -83,6 +84,8 @@ struct elf_file *debug_file_find(const struct elf_file *binary, const char *path
         consider(&search, store_open(paths->store, identity, STORE_DEBUG_FILE));
         consider(&search, store_open(paths->store, identity, STORE_BINARY));
     }
+    consider(&search, perf_cache_open(paths->symfs, identity, "debug"));
+    consider(&search, perf_cache_open(paths->symfs, identity, "elf"));
     return search.best;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "binary/perf_cache.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -44,6 +45,17 @@ static bool is_other_inode(int fd, const struct stat *status, const struct file_
             (uint32_t)generation != (uint32_t)inode->generation);
 }
 
+/* Every system has a file at such a path, and each has its own. */
+static bool is_other_systems_file(const char *path, const struct stat *status,
+                                  const struct mapping_event *mapping)
+{
+    static const char *const folders[] = {"/usr/", "/lib", "/bin/", "/sbin/"};
+    bool is_system_file = false;
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        is_system_file |= text_starts_with(path, folders[i]);
+    return is_system_file && mapping->may_be_foreign && status->st_ino != mapping->inode.number;
+}
+
 static bool is_later(struct timespec a, struct timespec b)
 {
     return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
@@ -64,6 +76,7 @@ static struct elf_file *open_if_same(const char *path, const struct mapping_even
         *differs = !elf_file_is(file, &mapping->identity);
     else
         *differs = is_other_inode(fd, &status, &mapping->inode) ||
+                   is_other_systems_file(path, &status, mapping) ||
                    (recorded.tv_sec && is_later(status.st_mtim, recorded));
     return *differs ? NULL : TAKE(file);
 }
@@ -121,20 +134,14 @@ static struct elf_file *locate_in_symfs(const char *symfs, const char *path,
     return NULL;
 }
 
-static struct elf_file *locate_in_perf_cache(const struct file_identity *identity)
+static struct elf_file *locate_in_perf_cache(const char *symfs,
+                                             const struct file_identity *identity)
 {
-    const char *home = getenv("HOME");
-    if (!home || identity->kind != IDENTITY_BUILD_ID)
-        return NULL;
-    struct identity_text id = identity_to_text(identity);
     /* Before perf 4.8 the link led to the file itself. */
-    const char *const names[] = {"/elf", "/vdso", ""};
+    const char *const names[] = {"elf", "vdso", ""};
     struct elf_file *file = NULL;
-    for (size_t i = 0; !file && i < COUNT_OF(names); i++) {
-        OWNED_MEMORY char *path =
-            string_format("%s/.debug/.build-id/%.2s/%s%s", home, id.hex, id.hex + 2, names[i]);
-        file = if_identical(elf_file_open(path), identity);
-    }
+    for (size_t i = 0; !file && i < COUNT_OF(names); i++)
+        file = perf_cache_open(symfs, identity, names[i]);
     return file;
 }
 
@@ -151,5 +158,5 @@ struct elf_file *locate_recorded(const struct mapping_event *mapping,
         file = open_if_same(path, mapping, recorded, differs);
     if (!file && search->store)
         file = if_identical(store_open(search->store, identity, STORE_BINARY), identity);
-    return file ? file : locate_in_perf_cache(identity);
+    return file ? file : locate_in_perf_cache(search->symfs, identity);
 }

@@ -145,6 +145,8 @@ bool sample_decode(const struct sampler *sampler, uint16_t misc, struct cursor *
         decode_registers(in, attr->sample_regs_intr,
                          sample->mode == MODE_USER ? &sample->registers : NULL);
     sample->physical_address = optional_word(in, type & PERF_SAMPLE_PHYS_ADDR);
+    optional_word(in, type & PERF_SAMPLE_CGROUP);
+    sample->data_page_size = optional_word(in, type & PERF_SAMPLE_DATA_PAGE_SIZE);
     interpret_address(sample);
     return !in->overrun && payload_decode(raw, sample);
 }

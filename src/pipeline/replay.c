@@ -3,6 +3,7 @@
 #include "complete/completer.h"
 #include "perfdata/reader.h"
 
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #define NO_EVENT UINT32_MAX
@@ -20,6 +21,7 @@ struct replay {
     struct naming_sink sink;
     struct overview *overview;
 
+    struct utsname this_machine;
     const struct recording *recording;
     struct recording_overview *summary;
     struct catalog *catalog;
@@ -137,6 +139,15 @@ static void take_loss(struct replay *replay, const struct event *event)
         replay->overview->events.items[state->event_index].throttled += event->loss.count;
 }
 
+static void identify_mapping(const struct replay *replay, struct mapping_event *mapping)
+{
+    const struct file_identity *listed = recording_build_id(replay->recording, mapping->path);
+    const char *host = replay->recording->hostname;
+    if (listed)
+        mapping->identity = *listed;
+    mapping->may_be_foreign = !host || strcmp(host, replay->this_machine.nodename) != 0;
+}
+
 static struct error *take_event(void *context, struct event *event)
 {
     struct replay *replay = context;
@@ -146,12 +157,8 @@ static struct error *take_event(void *context, struct event *event)
         take_loss(replay, event);
         return NULL;
     }
-    if (event->kind == EVENT_MAPPING && event->mapping.identity.kind == IDENTITY_NONE) {
-        const struct file_identity *listed =
-            recording_build_id(replay->recording, event->mapping.path);
-        if (listed)
-            event->mapping.identity = *listed;
-    }
+    if (event->kind == EVENT_MAPPING && event->mapping.identity.kind == IDENTITY_NONE)
+        identify_mapping(replay, &event->mapping);
     machine_apply(replay->machine, event);
     return NULL;
 }
@@ -205,6 +212,7 @@ static struct error *replay_one(const struct replay *common, const char *path)
     vec_push(&replay.overview->recordings,
              (struct recording_overview){.name = names_intern(replay.names, path)});
     replay.summary = vec_last(&replay.overview->recordings);
+    uname(&replay.this_machine);
     replay.recording = reader_recording(reader);
     replay.catalog = catalog_new(&(struct catalog_options){.symfs = replay.options->symfs,
                                                            .recorded = reader_modified(reader)},

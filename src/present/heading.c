@@ -18,6 +18,9 @@ static const char *event_label(const struct overview *overview, const struct eve
 static const char *meaning_of_cost(const struct overview *overview,
                                    const struct event_overview *event)
 {
+    if (event->cost_unit == COST_CYCLES && event->source == SOURCE_IBS)
+        return overview->cost_is_weight ? "Cost is the sampled latency of loads that miss L1."
+                                        : "Cost is latency times period, for loads that miss L1.";
     if (event->cost_unit == COST_CYCLES)
         return overview->cost_is_weight ? "Cost is the sampled latency."
                                         : "Cost is latency times period.";

@@ -13,6 +13,7 @@ struct mapping_event {
     struct file_identity identity;
     struct file_inode inode;
     const char *path;
+    bool may_be_foreign; /* the recording does not say that it was made on this machine */
 };
 
 struct comm_event {

@@ -126,6 +126,7 @@ struct sample {
     uint64_t weight; /* as in perf: the low 32 bits are the latency */
     uint64_t data_source;
     uint64_t physical_address; /* 0 if not known */
+    uint64_t data_page_size;   /* likewise */
     bool is_complete;          /* recovery has run, or has nothing to add */
     struct access access;
     struct call_stack calls;

@@ -103,6 +103,9 @@ static enum source source_of(const struct sampler *sampler)
     const struct perf_event_attr *attr = &sampler->attr;
     if (is_clock(attr))
         return SOURCE_TIMER;
+    /* Its count is read in its leader's samples, which say nothing of where it grew. */
+    if (attr->sample_type & PERF_SAMPLE_READ && !attr->sample_period)
+        return SOURCE_OTHER;
     if (is_fault(attr))
         return is_stand_in(sampler) ? SOURCE_PEBS : SOURCE_FAULTS;
     if (!(attr->sample_type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC)))
@@ -263,6 +266,14 @@ const char *cost_unit_name(enum cost_unit unit)
 uint32_t sample_latency(const struct sample *sample)
 {
     return sample->sampler->measures_latency ? (uint32_t)sample->weight : 0;
+}
+
+uint16_t sample_instruction_latency(const struct sample *sample)
+{
+    const struct sampler *sampler = sample->sampler;
+    bool has_one =
+        sampler->measures_latency && sampler->attr.sample_type & PERF_SAMPLE_WEIGHT_STRUCT;
+    return has_one ? (uint16_t)(sample->weight >> 32) : 0;
 }
 
 uint64_t sample_cost(const struct sample *sample)

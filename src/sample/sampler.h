@@ -66,5 +66,7 @@ const char *cost_unit_name(enum cost_unit unit);
 
 /** Cycles; 0 if none were measured. */
 uint32_t sample_latency(const struct sample *sample);
+/** Cycles from the instruction's start to its end; 0 if none were measured. */
+uint16_t sample_instruction_latency(const struct sample *sample);
 /** The total that the sample stands for, in its sampler's cost unit. */
 uint64_t sample_cost(const struct sample *sample);
