@@ -160,7 +160,9 @@ struct cell get_symbol(struct naming *naming)
 
 struct cell show_symbol(struct naming *naming)
 {
-    return cell_text(naming_code(naming)->label);
+    const struct code_names *code = naming_code(naming);
+    bool is_kernel = code->symbol && naming->sample->mode == MODE_KERNEL;
+    return cell_text(is_kernel ? naming_kernel_label(naming, code->symbol) : code->label);
 }
 
 struct cell get_code_object(struct naming *naming)
@@ -198,6 +200,8 @@ static const char *reason_for_no_data(struct naming *naming)
         return "(no memory access)";
     if (data->kind == KIND_TLS)
         return "(thread-local)";
+    if (data->is_kernel)
+        return "(kernel memory)";
     switch (data->unresolved) {
     case UNRESOLVED_BINARY_MISSING:
         return "(binary missing)";
@@ -213,6 +217,8 @@ static const char *reason_for_no_data(struct naming *naming)
 struct cell show_data(struct naming *naming)
 {
     const struct data_names *data = naming_data(naming);
+    if (data->is_kernel && data->variable)
+        return cell_text(naming_kernel_label(naming, data->data));
     if (data->section)
         return cell_text(names_format(naming->names, "(in %s)", data->section));
     return cell_text(data->data ? data->data : reason_for_no_data(naming));
@@ -235,6 +241,8 @@ struct cell get_data_symbol(struct naming *naming)
 struct cell show_data_symbol(struct naming *naming)
 {
     struct cell cell = get_data_symbol(naming);
+    if (naming_data(naming)->is_kernel && naming_data(naming)->variable)
+        cell.text = show_data(naming).text;
     return cell.text ? cell : (struct cell){show_data(naming).text, .number = NO_PLACE_OFFSET};
 }
 

@@ -19,6 +19,7 @@ struct catalog {
     struct search_paths search;
     struct names *names;
     struct table files;
+    struct kernel *kernel;
 };
 
 struct catalog *catalog_new(const struct catalog_options *options, struct names *names)
@@ -28,6 +29,7 @@ struct catalog *catalog_new(const struct catalog_options *options, struct names 
                                 .search = {.symfs = options->symfs, .store = store_new()},
                                 .names = names,
                                 .files = TABLE_OF(struct known_file)};
+    catalog->kernel = kernel_new(options->kernel_files, &catalog->search, names);
     return catalog;
 }
 
@@ -40,6 +42,7 @@ void catalog_free(struct catalog *catalog)
         free(file->entry);
     }
     table_clear(&catalog->files);
+    kernel_free(catalog->kernel);
     store_trim(catalog->search.store);
     store_free(catalog->search.store);
     free(catalog);
@@ -89,6 +92,16 @@ struct catalog_entry *catalog_find(struct catalog *catalog, uint32_t pid,
         open_entry(catalog, pid, mapping, file->entry);
     }
     return file->entry;
+}
+
+struct kernel *catalog_kernel(struct catalog *catalog)
+{
+    return catalog->kernel;
+}
+
+struct store *catalog_keeper(struct catalog *catalog)
+{
+    return catalog->options.keeps_binaries ? catalog->search.store : NULL;
 }
 
 void catalog_entry_warn(struct catalog_entry *entry)

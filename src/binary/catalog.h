@@ -1,8 +1,7 @@
 /* The binaries of one recording, each found, verified and opened once. */
 #pragma once
 
-#include "binary/binary.h"
-#include "sample/event.h"
+#include "binary/kernel.h"
 
 #include <time.h>
 
@@ -11,6 +10,7 @@ struct catalog_options {
     bool is_live;             /* the processes are running now */
     bool keeps_binaries;      /* in the store */
     struct timespec recorded; /* when the recording was last written, or zero */
+    struct kernel_files kernel_files;
 };
 
 /** A file that was mapped as a program or library. */
@@ -32,5 +32,9 @@ DEFINE_OWNED(catalog)
 struct catalog_entry *catalog_find(struct catalog *catalog, uint32_t pid,
                                    const struct mapping_event *mapping)
     __attribute__((returns_nonnull));
+/** Valid as long as the catalog. */
+struct kernel *catalog_kernel(struct catalog *catalog) __attribute__((returns_nonnull));
+/** Where binaries are being kept; NULL if they are not. */
+struct store *catalog_keeper(struct catalog *catalog);
 /** Says, once, that samples needed this missing binary. */
 void catalog_entry_warn(struct catalog_entry *entry);

@@ -3,7 +3,6 @@
 #include "base/file.h"
 
 #include <elfutils/libdwelf.h>
-#include <xxhash.h>
 
 /* Takes over the handle. */
 static struct elf_file *elf_file_wrap(Elf *elf, const char *path)
@@ -59,23 +58,17 @@ struct span elf_file_build_id(const struct elf_file *file)
     return size > 0 ? (struct span){bytes, (size_t)size} : (struct span){0};
 }
 
-static struct file_identity content_hash(const struct elf_file *file)
-{
-    XXH128_canonical_t hash;
-    XXH128_canonicalFromHash(&hash, XXH3_128bits(file->contents.bytes, file->contents.size));
-    return identity_from(IDENTITY_CONTENT_HASH, (struct span){hash.digest, sizeof hash.digest});
-}
-
 struct file_identity elf_file_identity(const struct elf_file *file)
 {
     struct span build_id = elf_file_build_id(file);
-    return build_id.size ? identity_from(IDENTITY_BUILD_ID, build_id) : content_hash(file);
+    return build_id.size ? identity_from(IDENTITY_BUILD_ID, build_id)
+                         : identity_of_contents(file->contents);
 }
 
 bool elf_file_is(const struct elf_file *file, const struct file_identity *identity)
 {
     struct file_identity actual = identity->kind == IDENTITY_CONTENT_HASH
-                                      ? content_hash(file)
+                                      ? identity_of_contents(file->contents)
                                       : identity_from(IDENTITY_BUILD_ID, elf_file_build_id(file));
     return identity_equal(&actual, identity);
 }

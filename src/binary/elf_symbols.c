@@ -169,3 +169,14 @@ bool elf_exported_value(const struct elf_file *file, const char *name, uint64_t 
     }
     return found;
 }
+
+uint64_t elf_symbol_value(const struct elf_file *file, const char *name)
+{
+    struct symbol_table table = symbol_table_of(file, SHT_SYMTAB);
+    GElf_Sym symbol;
+    for (const char *candidate; (candidate = next_defined(&table, &symbol));) {
+        if (strcmp(candidate, name) == 0)
+            return symbol.st_value;
+    }
+    return 0;
+}

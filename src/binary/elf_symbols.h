@@ -20,3 +20,5 @@ void elf_symbols_clear(struct elf_symbols *symbols);
 /** The value of the symbol that the file exports under the name; false if it has none, or
  *  several versions at different addresses. */
 bool elf_exported_value(const struct elf_file *file, const char *name, uint64_t *value);
+/** The value of the symtab's first symbol of that name, a bare label too; 0 if there is none. */
+uint64_t elf_symbol_value(const struct elf_file *file, const char *name);

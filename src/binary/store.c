@@ -46,9 +46,11 @@ void store_free(struct store *store)
     free(store);
 }
 
-static char *entry_path(const struct store *store, const struct file_identity *identity,
-                        enum store_role role)
+char *store_path(const struct store *store, const struct file_identity *identity,
+                 enum store_role role)
 {
+    if (!store->directory || identity->kind == IDENTITY_NONE)
+        return NULL;
     return string_format("%s/%s%s%s", store->directory,
                          identity->kind == IDENTITY_CONTENT_HASH ? "xxh3-" : "",
                          identity_to_text(identity).hex, role == STORE_DEBUG_FILE ? ".debug" : "");
@@ -57,10 +59,8 @@ static char *entry_path(const struct store *store, const struct file_identity *i
 struct elf_file *store_open(const struct store *store, const struct file_identity *identity,
                             enum store_role role)
 {
-    if (!store->directory || identity->kind == IDENTITY_NONE)
-        return NULL;
-    OWNED_MEMORY char *path = entry_path(store, identity, role);
-    return elf_file_open(path);
+    OWNED_MEMORY char *path = store_path(store, identity, role);
+    return path ? elf_file_open(path) : NULL;
 }
 
 static bool write_entry(const struct store *store, const char *path, struct span contents)
@@ -90,11 +90,11 @@ static void warn_once(struct store *store, const char *cause)
 void store_keep(struct store *store, const struct file_identity *identity, enum store_role role,
                 struct span contents)
 {
-    if (!store->directory) {
+    OWNED_MEMORY char *path = store_path(store, identity, role);
+    if (!path) {
         warn_once(store, "neither XDG_CACHE_HOME nor HOME is set");
         return;
     }
-    OWNED_MEMORY char *path = entry_path(store, identity, role);
     struct stat status;
     /* A stripped file has the build id of its original; the larger one knows more. */
     if (stat(path, &status) == 0 && (uint64_t)status.st_size >= contents.size)

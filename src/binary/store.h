@@ -17,6 +17,9 @@ struct store *store_new(void);
 void store_free(struct store *store);
 DEFINE_OWNED(store)
 
+/** Where the entry would be; NULL without a home or an identity. The caller frees it. */
+char *store_path(const struct store *store, const struct file_identity *identity,
+                 enum store_role role);
 /** The entry, not yet checked against the identity; or NULL. */
 struct elf_file *store_open(const struct store *store, const struct file_identity *identity,
                             enum store_role role);

@@ -5,11 +5,14 @@
 #include <signal.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     OPTION_JSON = 0x1000,
     OPTION_JSON_LINES,
     OPTION_SYMFS,
+    OPTION_KALLSYMS,
+    OPTION_VMLINUX,
     OPTION_COST,
     OPTION_STDIO,
     OPTION_WHERE,
@@ -25,6 +28,10 @@ static const struct argp_option options[] = {
      "recordings",
      0},
     {"symfs", OPTION_SYMFS, "DIR", 0, "Look for binaries and debug files under DIR too", 0},
+    {"kallsyms", OPTION_KALLSYMS, "FILE", 0, "The recorded kernel's /proc/kallsyms or System.map",
+     0},
+    {"vmlinux", OPTION_VMLINUX, "FILE", 0,
+     "The recorded kernel's ELF file, for lines and types too", 0},
     {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
     {"jsonl", OPTION_JSON_LINES, NULL, 0, "Print the main table as JSON, a row a line", 0},
     {"cost", OPTION_COST, "RULE", 0,
@@ -60,6 +67,17 @@ static struct error *set_symfs(struct replay_options *replay, const char *path)
     return NULL;
 }
 
+static struct error *set_kernel_file(const char **file, const char *option, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || access(path, R_OK) != 0)
+        return error_errno("cannot use %s %s", option, path);
+    if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode))
+        return error_new("%s %s is not a file", option, path);
+    *file = path;
+    return NULL;
+}
+
 static struct error *set_cost_rule(struct replay_options *replay, const char *rule)
 {
     replay->cost_is_weight = strcasecmp(rule, "weight") == 0;
@@ -88,6 +106,10 @@ static struct error *apply_checked(struct replay_options *replay, int key, const
     switch (key) {
     case OPTION_SYMFS:
         return set_symfs(replay, value);
+    case OPTION_KALLSYMS:
+        return set_kernel_file(&replay->kernel_files.kallsyms, "--kallsyms", value);
+    case OPTION_VMLINUX:
+        return set_kernel_file(&replay->kernel_files.vmlinux, "--vmlinux", value);
     case OPTION_COST:
         return set_cost_rule(replay, value);
     case OPTION_WHERE:

@@ -1,5 +1,8 @@
 #include "perfdata/recording.h"
 
+#include "base/text.h"
+#include "sample/event.h"
+
 struct sampler_id {
     uint64_t key;
     struct sampler *sampler;
@@ -108,6 +111,9 @@ void recording_add_pmu(struct recording *recording, uint32_t type, const char *n
 
 const struct file_identity *recording_build_id(const struct recording *recording, const char *path)
 {
+    /* The kernel's mapping has a symbol's name after the name that is listed. */
+    if (text_starts_with(path, KERNEL_NAME))
+        path = KERNEL_NAME;
     VEC_FOR(file, &recording->build_ids) {
         if (strcmp(file->path, path) == 0)
             return &file->identity;

@@ -29,7 +29,7 @@ struct record_writer {
     struct writer *file;
     struct census *census;
     struct remaps remaps;
-    bool has_strangers;
+    bool has_strangers, has_described_kernel;
 
     pthread_t thread;
     bool is_running;
@@ -100,6 +100,17 @@ static struct error *accept_event(void *context, struct event *event)
     return writer_add(writer->file, event);
 }
 
+/* Listing the kernel's symbols takes long, so it waits for the first sample that needs them. */
+static struct error *introduce_kernel(struct record_writer *writer, const struct event *event)
+{
+    if (writer->has_described_kernel || event->kind != EVENT_SAMPLE ||
+        event->sample.mode != MODE_KERNEL)
+        return NULL;
+    writer->has_described_kernel = true;
+    return running_kernel_describe(catalog_keeper(writer->catalog), event->time,
+                                   (struct event_sink){accept_event, writer});
+}
+
 /* Puts what the kernel left unsaid before its event, and leaves out what is not the targets'. */
 static struct error *admit_event(void *context, struct event *event)
 {
@@ -111,6 +122,7 @@ static struct error *admit_event(void *context, struct event *event)
     /* Tasks outside our pid namespace are all called 0, and their memory must not be mixed up. */
     if ((event->kind == EVENT_MAPPING || event->kind == EVENT_COMM) && !event->pid)
         return NULL;
+    TRY(introduce_kernel(writer, event));
     return accept_event(writer, event);
 }
 

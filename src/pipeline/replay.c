@@ -214,12 +214,14 @@ static struct error *replay_one(const struct replay *common, const char *path)
     replay.summary = vec_last(&replay.overview->recordings);
     uname(&replay.this_machine);
     replay.recording = reader_recording(reader);
-    replay.catalog = catalog_new(&(struct catalog_options){.symfs = replay.options->symfs,
-                                                           .recorded = reader_modified(reader)},
-                                 replay.names);
+    replay.catalog =
+        catalog_new(&(struct catalog_options){.symfs = replay.options->symfs,
+                                              .recorded = reader_modified(reader),
+                                              .kernel_files = replay.options->kernel_files},
+                    replay.names);
     replay.machine = machine_new(replay.catalog, replay.names);
     replay.completer = completer_new(false);
-    replay.resolver = resolver_new(replay.names);
+    replay.resolver = resolver_new(replay.names, catalog_kernel(replay.catalog));
 
     TRY(reader_run(reader, (struct event_sink){take_event, &replay}));
     adopt_new_samplers(&replay);

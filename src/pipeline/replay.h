@@ -8,6 +8,7 @@
 struct replay_options {
     VEC(const char *) paths; /* none for the default file */
     const char *symfs;
+    struct kernel_files kernel_files;
     struct filter filter;
     bool cost_is_weight;
 };

@@ -126,8 +126,10 @@ static void apply_comm(struct machine *machine, const struct event *event)
 
 static void apply_mapping(struct machine *machine, struct event *event)
 {
-    if (event->mapping.is_kernel)
+    if (event->mapping.is_kernel) {
+        kernel_map(catalog_kernel(machine->catalog), &event->mapping);
         return;
+    }
     struct thread *thread = machine_thread(machine, event->pid, event->tid);
     const struct binary *binary =
         address_space_map(&thread->process->space, event, machine->catalog, machine->names);

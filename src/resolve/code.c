@@ -18,14 +18,13 @@ struct known_code {
 struct code_resolver {
     struct names *names;
     struct table known;
-    const char *kernel_name;
+    struct kernel *kernel;
 };
 
-struct code_resolver *code_resolver_new(struct names *names)
+struct code_resolver *code_resolver_new(struct names *names, struct kernel *kernel)
 {
     struct code_resolver *resolver = NEW(struct code_resolver);
-    *resolver = (struct code_resolver){names, TABLE_OF(struct known_code),
-                                       names_intern(names, "[kernel.kallsyms]")};
+    *resolver = (struct code_resolver){names, TABLE_OF(struct known_code), kernel};
     return resolver;
 }
 
@@ -83,12 +82,35 @@ static struct code_names *find_nameless(struct code_resolver *resolver, const ch
     return known->names;
 }
 
+static struct code_names *find_in_kernel(struct code_resolver *resolver, uint64_t ip)
+{
+    uint64_t bias = 0;
+    struct binary *vmlinux = kernel_binary_at(resolver->kernel, ip, &bias);
+    if (vmlinux)
+        return find_in_binary(resolver, vmlinux, ip - bias);
+    struct code_key key = {resolver->kernel, ip};
+    struct known_code *known = table_insert(&resolver->known, &key, NULL);
+    if (!known->names) {
+        struct kernel_name name = kernel_function_at(resolver->kernel, ip);
+        known->names = NEW(struct code_names);
+        *known->names = (struct code_names){
+            .symbol = name.symbol,
+            .object = name.object,
+            .label =
+                name.symbol ? name.symbol : names_format(resolver->names, "(in %s)", name.object),
+            .function_start = name.symbol ? ip - name.offset : 0};
+    }
+    return known->names;
+}
+
 struct code_names *code_resolver_find(struct code_resolver *resolver,
                                       const struct address_space *space, enum cpu_mode mode,
                                       uint64_t ip)
 {
-    if (mode == MODE_KERNEL || mode == MODE_GUEST)
-        return find_nameless(resolver, mode == MODE_KERNEL ? resolver->kernel_name : NULL, false);
+    if (mode == MODE_KERNEL)
+        return find_in_kernel(resolver, ip);
+    if (mode == MODE_GUEST)
+        return find_nameless(resolver, NULL, false);
     const struct image *image = address_space_image(space, ip);
     if (image)
         return find_in_binary(resolver, image->binary, ip - image->bias);

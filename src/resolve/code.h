@@ -19,8 +19,8 @@ struct code_names {
 
 struct code_resolver;
 
-/** Borrows the names. */
-struct code_resolver *code_resolver_new(struct names *names);
+/** Borrows the names and the kernel. */
+struct code_resolver *code_resolver_new(struct names *names, struct kernel *kernel);
 void code_resolver_free(struct code_resolver *resolver);
 
 /** Valid as long as the resolver. */

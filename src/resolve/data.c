@@ -10,9 +10,9 @@ struct place {
     uint64_t stride; /* 0 for an address */
 };
 
-struct data_resolver data_resolver_make(struct names *names)
+struct data_resolver data_resolver_make(struct names *names, struct kernel *kernel)
 {
-    return (struct data_resolver){names, names_intern(names, "[stack]")};
+    return (struct data_resolver){names, names_intern(names, "[stack]"), kernel};
 }
 
 /* Compilers fold constants into the base: for a[i - 1] it is in the end of a's neighbour. */
@@ -56,6 +56,27 @@ static void name_global(const struct data_resolver *resolver, const struct image
         data->offset = place.address - PAGE_DOWN(binary->extent.start);
         data->has_offset = true;
     }
+}
+
+static void name_kernel_memory(const struct data_resolver *resolver, uint64_t address,
+                               struct data_names *data)
+{
+    struct image vmlinux = {0};
+    vmlinux.binary = kernel_binary_at(resolver->kernel, address, &vmlinux.bias);
+    struct kernel_name name = kernel_variable_at(resolver->kernel, address);
+    if (vmlinux.binary)
+        name_global(resolver, &vmlinux, (struct place){.address = address}, data);
+    else if (name.symbol)
+        *data = (struct data_names){.kind = KIND_GLOBAL,
+                                    .data = name.distinct_name,
+                                    .variable = name.symbol,
+                                    .object = name.object,
+                                    .offset = name.offset,
+                                    .has_offset = true};
+    else
+        data->unresolved =
+            kernel_has_variables(resolver->kernel) ? UNRESOLVED_NO_VARIABLE : UNRESOLVED_NO_SYMBOLS;
+    data->is_kernel = true;
 }
 
 static void name_thread_local(const struct data_resolver *resolver,
@@ -165,6 +186,9 @@ void data_find(const struct data_resolver *resolver, const struct thread *thread
     case ACCESS_MADE:
         if (sample->mode == MODE_GUEST)
             data->unresolved = UNRESOLVED_NO_SYMBOLS;
+        else if (sample->mode == MODE_KERNEL &&
+                 kernel_owns(resolver->kernel, sample->access.address))
+            name_kernel_memory(resolver, sample->access.address, data);
         else
             name_access(resolver, &thread->process->space, &sample->access, data);
         break;

@@ -25,6 +25,7 @@ struct data_names {
      * is some multiple of `stride` away. */
     uint64_t offset, stride;
     bool has_offset;
+    bool is_kernel; /* the memory is the kernel's own */
     /* Of a global or thread-local. */
     struct binary *binary;
     const struct symbol *symbol;
@@ -34,9 +35,10 @@ struct data_names {
 struct data_resolver {
     struct names *names;
     const char *stack_name;
+    struct kernel *kernel;
 };
 
-struct data_resolver data_resolver_make(struct names *names);
+struct data_resolver data_resolver_make(struct names *names, struct kernel *kernel);
 void data_find(const struct data_resolver *resolver, const struct thread *thread,
                const struct sample *sample, struct data_names *data);
 const char *data_kind_name(enum data_kind kind);

@@ -7,18 +7,24 @@ struct described_source {
     const char *parts[PART_COUNT];
 };
 
+struct kernel_label {
+    const char *key;
+    const char *label;
+};
+
 struct resolver {
     struct names *names;
     struct code_resolver *code;
     struct data_resolver data;
-    struct table sources;
+    struct table sources, kernel_labels;
 };
 
-struct resolver *resolver_new(struct names *names)
+struct resolver *resolver_new(struct names *names, struct kernel *kernel)
 {
     struct resolver *resolver = NEW(struct resolver);
-    *resolver = (struct resolver){names, code_resolver_new(names), data_resolver_make(names),
-                                  TABLE_OF(struct described_source)};
+    *resolver = (struct resolver){names, code_resolver_new(names, kernel),
+                                  data_resolver_make(names, kernel),
+                                  TABLE_OF(struct described_source), TABLE_OF(struct kernel_label)};
     return resolver;
 }
 
@@ -28,6 +34,7 @@ void resolver_free(struct resolver *resolver)
         return;
     code_resolver_free(resolver->code);
     table_clear(&resolver->sources);
+    table_clear(&resolver->kernel_labels);
     free(resolver);
 }
 
@@ -82,4 +89,15 @@ const char *naming_data_source(struct naming *naming, enum data_source_part part
         source->parts[i] = text.size ? names_intern(naming->names, buffer_text(&text)) : NULL;
     }
     return source->parts[part];
+}
+
+const char *naming_kernel_label(struct naming *naming, const char *name)
+{
+    struct kernel_label *known = table_insert(&naming->resolver->kernel_labels, &name, NULL);
+    if (!known->label) {
+        OWNED_MEMORY char *label = string_format("[k] %s", name);
+        OWNED_MEMORY char *identity = string_format("%p", (const void *)name);
+        known->label = names_distinct(naming->names, label, identity);
+    }
+    return known->label;
 }

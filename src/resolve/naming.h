@@ -10,8 +10,8 @@
 /** The caches of one recording. */
 struct resolver;
 
-/** Borrows the names. */
-struct resolver *resolver_new(struct names *names);
+/** Borrows the names and the kernel. */
+struct resolver *resolver_new(struct names *names, struct kernel *kernel);
 void resolver_free(struct resolver *resolver);
 DEFINE_OWNED(resolver)
 
@@ -42,6 +42,9 @@ const struct data_names *naming_data(struct naming *naming) __attribute__((retur
 enum unresolved naming_unresolved(struct naming *naming);
 /** What the hardware said about this part of the access, interned; or NULL. */
 const char *naming_data_source(struct naming *naming, enum data_source_part part);
+
+/** An interned name of the kernel's, as text shows it: after "[k] ", and as distinct as before. */
+const char *naming_kernel_label(struct naming *naming, const char *name);
 
 /** Takes the samples that a replay names. */
 struct naming_sink {

@@ -6,6 +6,10 @@
 #include "sample/identity.h"
 #include "sample/sample.h"
 
+/** The path of the kernel's mapping is this, and the name of the symbol that is at `file_offset`.
+ */
+#define KERNEL_NAME "[kernel.kallsyms]"
+
 struct mapping_event {
     uint64_t start, size, file_offset;
     uint32_t protection, flags; /* PROT_*, MAP_* */

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <stdio.h>
+#include <xxhash.h>
 
 struct file_identity identity_from(enum identity_kind kind, struct span bytes)
 {
@@ -13,6 +14,13 @@ struct file_identity identity_from(enum identity_kind kind, struct span bytes)
         memcpy(identity.bytes, bytes.bytes, identity.size);
     }
     return identity;
+}
+
+struct file_identity identity_of_contents(struct span contents)
+{
+    XXH128_canonical_t hash;
+    XXH128_canonicalFromHash(&hash, XXH3_128bits(contents.bytes, contents.size));
+    return identity_from(IDENTITY_CONTENT_HASH, (struct span){hash.digest, sizeof hash.digest});
 }
 
 bool identity_equal(const struct file_identity *a, const struct file_identity *b)

@@ -24,6 +24,7 @@ struct file_inode {
 };
 
 struct file_identity identity_from(enum identity_kind kind, struct span bytes);
+struct file_identity identity_of_contents(struct span contents);
 /** Old versions of perf pad a short build id with zeros, so sizes may differ. */
 bool identity_equal(const struct file_identity *a, const struct file_identity *b);
 

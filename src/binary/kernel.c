@@ -1,0 +1,332 @@
+#include "binary/kernel.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "binary/kallsyms.h"
+
+/* No 32-bit kernel starts below this. */
+#define LEAST_32_BIT_START (UINT64_C(1) << 30)
+
+/* The labels that a recording's mapping of the kernel may end at. */
+static const char *const end_labels[] = {"_etext", "_edata", "_einittext"};
+
+struct module {
+    uint64_t start, end;
+    const char *name; /* interned, in brackets */
+};
+
+struct kernel {
+    struct kernel_files files;
+    const struct search_paths *search;
+    struct names *names;
+    const char *name;
+
+    /* What the recording says. */
+    const char *anchor;      /* a symbol's name, or NULL */
+    uint64_t anchor_address; /* 0 if it was hidden */
+    uint64_t end_label;      /* the address of one of `end_labels`; 0 if not known */
+    struct file_identity identity, saved_kallsyms;
+    VEC(struct module) mapped; /* by address */
+
+    bool is_loaded;
+    struct binary *vmlinux;
+    uint64_t vmlinux_bias;
+    struct kallsyms kallsyms;
+    struct symbol_list functions, variables;
+    VEC(struct module) owners; /* runs of those symbols that belong to one module */
+};
+
+struct kernel *kernel_new(struct kernel_files files, const struct search_paths *search,
+                          struct names *names)
+{
+    struct kernel *kernel = NEW(struct kernel);
+    *kernel = (struct kernel){files, search, names, .name = names_intern(names, KERNEL_NAME)};
+    return kernel;
+}
+
+void kernel_free(struct kernel *kernel)
+{
+    if (!kernel)
+        return;
+    binary_free(kernel->vmlinux);
+    kallsyms_clear(&kernel->kallsyms);
+    symbol_list_clear(&kernel->functions);
+    symbol_list_clear(&kernel->variables);
+    vec_clear(&kernel->mapped);
+    vec_clear(&kernel->owners);
+    free(kernel);
+}
+
+/* "/lib/modules/…/snd-pcm.ko.xz" is "[snd_pcm]" in kallsyms. */
+static const char *module_name(struct names *names, const char *path)
+{
+    if (path[0] == '[')
+        return names_intern(names, path);
+    OWNED_MEMORY char *name = string_copy(path_base_name(path));
+    name[strcspn(name, ".")] = 0;
+    for (char *dash; (dash = strchr(name, '-'));)
+        *dash = '_';
+    return names_format(names, "[%s]", name);
+}
+
+/* Before version 5.3, perf let the mapping run up to a module or to the end of memory. */
+static uint64_t end_label_of(const struct mapping_event *mapping)
+{
+    uint64_t end = mapping->start + mapping->size;
+    bool is_at_page_edge = end % PAGE_BYTES == 0 || (end + 1) % PAGE_BYTES == 0;
+    return mapping->start == mapping->file_offset && !is_at_page_edge ? end : 0;
+}
+
+void kernel_map(struct kernel *kernel, const struct mapping_event *mapping)
+{
+    if (text_starts_with(mapping->path, KERNEL_NAME)) {
+        kernel->anchor = names_intern(kernel->names, mapping->path + strlen(KERNEL_NAME));
+        kernel->anchor_address = mapping->file_offset;
+        kernel->end_label = end_label_of(mapping);
+        kernel->identity = mapping->identity;
+    } else if (strcmp(mapping->path, SAVED_KALLSYMS_PATH) == 0) {
+        kernel->saved_kallsyms = mapping->identity;
+    } else if (mapping->start && (mapping->path[0] == '[' || mapping->path[0] == '/')) {
+        struct module module = {mapping->start, mapping->start + mapping->size,
+                                module_name(kernel->names, mapping->path)};
+        size_t at = vec_count_up_to(&kernel->mapped, module.start);
+        vec_insert(&kernel->mapped, at, module);
+    }
+}
+
+bool kernel_owns(const struct kernel *kernel, uint64_t address)
+{
+    uint64_t start = kernel->anchor_address;
+    bool is_32_bit = start >= LEAST_32_BIT_START && start <= UINT32_MAX;
+    return is_32_bit ? address >= start : address > INT64_MAX;
+}
+
+/** A kallsyms list or an ELF file, and how to find a symbol's address in it. */
+struct listing {
+    const void *symbols;
+    uint64_t (*address_of)(const void *symbols, const char *name);
+};
+
+static uint64_t address_in_kallsyms(const void *kallsyms, const char *name)
+{
+    return kallsyms_address(kallsyms, name);
+}
+
+static uint64_t address_in_elf(const void *file, const char *name)
+{
+    return elf_symbol_value(file, name);
+}
+
+/* False for another kernel's symbols: a kernel moves by whole pages, and keeps its length. */
+static bool find_bias(const struct kernel *kernel, struct listing listing, uint64_t *bias)
+{
+    uint64_t anchor = listing.address_of(listing.symbols, kernel->anchor);
+    *bias = kernel->anchor_address - anchor;
+    bool has_label = false, has_same_length = false;
+    for (size_t i = 0; kernel->end_label && i < COUNT_OF(end_labels); i++) {
+        uint64_t label = listing.address_of(listing.symbols, end_labels[i]);
+        has_label |= label != 0;
+        has_same_length |= label + *bias == kernel->end_label;
+    }
+    return anchor && *bias % PAGE_BYTES == 0 && (has_same_length || !has_label);
+}
+
+static bool is_running_kernel(const struct kernel *kernel)
+{
+    struct file_identity running = running_kernel_identity();
+    return kernel->identity.kind == IDENTITY_BUILD_ID &&
+           identity_equal(&running, &kernel->identity);
+}
+
+/* Why the file cannot be used, or NULL. */
+static const char *load_vmlinux(struct kernel *kernel)
+{
+    OWNED(elf_file) *file = elf_file_open(kernel->files.vmlinux);
+    if (!file)
+        return "is not an ELF file; a vmlinuz must be unpacked";
+    if (kernel->identity.kind != IDENTITY_NONE && !elf_file_is(file, &kernel->identity))
+        return "is not the recorded kernel: its build id differs";
+    if (!kernel->anchor_address)
+        return "cannot be placed, as the recording lacks the kernel's address";
+    if (!find_bias(kernel, (struct listing){file, address_in_elf}, &kernel->vmlinux_bias))
+        return "has no symbols, or is not the recorded kernel";
+    kernel->vmlinux =
+        binary_new(TAKE(file), KERNEL_NAME, &kernel->identity, kernel->search, kernel->names);
+    return kernel->vmlinux ? NULL : "has nothing to load";
+}
+
+/* Modules move apart from the kernel. One counts if its code starts where the recording has it. */
+static bool is_module_in_place(const struct kernel *kernel, const char *name, uint64_t first_code)
+{
+    VEC_FOR(module, &kernel->mapped) {
+        if (module->name == name && PAGE_DOWN(module->start) == PAGE_DOWN(first_code))
+            return true;
+    }
+    return false;
+}
+
+static void add_symbol(struct kernel *kernel, const struct kallsyms_entry *entry, uint64_t start,
+                       const char *owner)
+{
+    struct symbol_list *list = entry->is_data ? &kernel->variables : &kernel->functions;
+    vec_push(&list->all, (struct symbol){.start = start,
+                                         .size = entry->size,
+                                         .raw_name = entry->name,
+                                         .binding = entry->is_local ? STB_LOCAL : STB_GLOBAL,
+                                         .is_data = entry->is_data});
+    if (!kernel->owners.count || vec_last(&kernel->owners)->name != owner)
+        vec_push(&kernel->owners, (struct module){start, start, owner});
+    vec_last(&kernel->owners)->end = start + entry->size;
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct module *a = left, *b = right;
+    return COMPARE(a->start, b->start);
+}
+
+static void add_symbols(struct kernel *kernel, uint64_t bias, bool is_same_boot)
+{
+    struct verdict {
+        const char *key;
+        bool is_in_place;
+    };
+    SCOPED(table) verdicts = TABLE_OF(struct verdict);
+    VEC_FOR(entry, &kernel->kallsyms.entries) {
+        bool is_first = false;
+        const char *module = entry->is_data ? NULL : names_intern(kernel->names, entry->module);
+        struct verdict *verdict = module ? table_insert(&verdicts, &module, &is_first) : NULL;
+        if (is_first)
+            verdict->is_in_place = is_module_in_place(kernel, module, entry->start);
+    }
+    VEC_FOR(entry, &kernel->kallsyms.entries) {
+        const char *module = names_intern(kernel->names, entry->module);
+        const struct verdict *verdict = module ? table_find(&verdicts, &module) : NULL;
+        if (entry->size && !module)
+            add_symbol(kernel, entry, entry->start + bias, kernel->name);
+        else if (entry->size && (is_same_boot || (verdict && verdict->is_in_place)))
+            add_symbol(kernel, entry, entry->start, module);
+    }
+    symbol_list_finish(&kernel->functions);
+    symbol_list_finish(&kernel->variables);
+    vec_sort(&kernel->owners, by_start);
+}
+
+/* Why the file cannot be used, or NULL. */
+static const char *load_kallsyms(struct kernel *kernel, const char *path, bool is_same_boot)
+{
+    struct kallsyms *kallsyms = &kernel->kallsyms;
+    kallsyms_clear(kallsyms);
+    if (!path || !file_read_all(path, &kallsyms->text))
+        return "cannot be read";
+    kallsyms_parse(kallsyms);
+    if (!kallsyms->entries.count)
+        return "has no addresses; copy " RUNNING_KALLSYMS " as root";
+    uint64_t bias = 0;
+    if (!is_same_boot && !find_bias(kernel, (struct listing){kallsyms, address_in_kallsyms}, &bias))
+        return "is not the recorded kernel's";
+    add_symbols(kernel, bias, is_same_boot);
+    return NULL;
+}
+
+static bool find_kallsyms(struct kernel *kernel)
+{
+    OWNED_MEMORY char *saved =
+        store_path(kernel->search->store, &kernel->saved_kallsyms, STORE_BINARY);
+    if (!load_kallsyms(kernel, saved, true))
+        return true;
+    if (kernel->identity.kind != IDENTITY_BUILD_ID || !kernel->anchor_address)
+        return false;
+    if (is_running_kernel(kernel) && !load_kallsyms(kernel, RUNNING_KALLSYMS, false))
+        return true;
+    /* perf writes its copy once for each kernel, so that too may be another boot's. */
+    const char *home = getenv("HOME");
+    OWNED_MEMORY char *cached = home ? string_format("%s/.debug/" KERNEL_NAME "/%s/kallsyms", home,
+                                                     identity_to_text(&kernel->identity).hex)
+                                     : NULL;
+    return !load_kallsyms(kernel, cached, false);
+}
+
+/* Why the file cannot be used, or NULL. */
+static const char *load_given_kallsyms(struct kernel *kernel, const char *path)
+{
+    if (strcmp(path, RUNNING_KALLSYMS) == 0 && kernel->identity.kind != IDENTITY_NONE &&
+        !is_running_kernel(kernel))
+        return "is not the recorded kernel's";
+    /* With no address to check it against, whoever gives the file vouches for it. */
+    if (!kernel->anchor_address)
+        return load_kallsyms(kernel, path, true);
+    const char *fault = load_kallsyms(kernel, path, false);
+    if (!fault && !kernel->end_label &&
+        kallsyms_address(&kernel->kallsyms, kernel->anchor) != kernel->anchor_address)
+        warning("--kallsyms %s is from another boot, and the recording says too little to check "
+                "that it is the same kernel's",
+                path);
+    return fault;
+}
+
+static void load(struct kernel *kernel)
+{
+    if (kernel->is_loaded)
+        return;
+    kernel->is_loaded = true;
+    const struct kernel_files *files = &kernel->files;
+    const char *fault = files->vmlinux ? load_vmlinux(kernel) : NULL;
+    if (fault)
+        warning("--vmlinux %s %s", files->vmlinux, fault);
+    fault = files->kallsyms ? load_given_kallsyms(kernel, files->kallsyms) : NULL;
+    if (fault)
+        warning("--kallsyms %s %s", files->kallsyms, fault);
+    if ((!files->kallsyms || fault) && !find_kallsyms(kernel) && !files->kallsyms &&
+        !files->vmlinux)
+        warning("the recorded kernel's symbols are not here, so its samples have no names; give "
+                "--kallsyms FILE%s",
+                kernel->anchor_address ? " or --vmlinux FILE" : ", from the same boot");
+}
+
+struct binary *kernel_binary_at(struct kernel *kernel, uint64_t address, uint64_t *bias)
+{
+    load(kernel);
+    *bias = kernel->vmlinux_bias;
+    return kernel->vmlinux && binary_segment_at(kernel->vmlinux, address - *bias) ? kernel->vmlinux
+                                                                                  : NULL;
+}
+
+bool kernel_has_variables(struct kernel *kernel)
+{
+    load(kernel);
+    return kernel->vmlinux || kernel->variables.all.count;
+}
+
+static const char *module_at(const struct module *modules, size_t count, uint64_t address)
+{
+    count = array_count_up_to(modules, count, sizeof *modules, address);
+    return count && address < modules[count - 1].end ? modules[count - 1].name : NULL;
+}
+
+static struct kernel_name name_in(struct kernel *kernel, struct symbol_list *list, uint64_t address)
+{
+    load(kernel);
+    struct symbol *symbol = symbol_list_find(list, address);
+    if (!symbol)
+        return (struct kernel_name){0};
+    const char *owner = module_at(kernel->owners.items, kernel->owners.count, address);
+    owner = owner ? owner : kernel->name;
+    return (struct kernel_name){owner, symbol_name(symbol, kernel->names),
+                                symbol_distinct_name(list, symbol, owner, kernel->names),
+                                address - symbol->start};
+}
+
+struct kernel_name kernel_function_at(struct kernel *kernel, uint64_t address)
+{
+    struct kernel_name name = name_in(kernel, &kernel->functions, address);
+    if (!name.object)
+        name.object = module_at(kernel->mapped.items, kernel->mapped.count, address);
+    name.object = name.object ? name.object : kernel->name;
+    return name;
+}
+
+struct kernel_name kernel_variable_at(struct kernel *kernel, uint64_t address)
+{
+    return name_in(kernel, &kernel->variables, address);
+}
