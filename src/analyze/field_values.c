@@ -1,5 +1,7 @@
 #include "analyze/field_values.h"
 
+#include "sample/call_stack.h"
+
 #define CACHE_LINE_MASK (~UINT64_C(63))
 
 struct cell get_null(struct naming *naming)
@@ -173,6 +175,11 @@ struct cell get_code_object(struct naming *naming)
 struct cell get_srcline(struct naming *naming)
 {
     return cell_text(code_srcline(naming_code(naming)));
+}
+
+struct cell get_stack_status(struct naming *naming)
+{
+    return cell_text(stack_status_name(naming_stack(naming).status));
 }
 
 struct cell get_kind(struct naming *naming)

@@ -13,7 +13,7 @@ field_getter get_op, get_width, get_latency, get_level, get_snoop, get_tlb, get_
     get_addr, get_cacheline, get_phys_addr, get_addr_method, get_instruction_latency,
     get_data_page_size;
 
-field_getter get_ip, get_symbol, show_symbol, get_code_object, get_srcline;
+field_getter get_ip, get_symbol, show_symbol, get_code_object, get_srcline, get_stack_status;
 
 field_getter get_kind, get_variable, get_data, show_data, get_data_offset, get_data_symbol,
     show_data_symbol, get_data_object, get_data_function, get_unresolved;

@@ -95,7 +95,7 @@ static const struct field fields[] = {
     {"alloc_size", "", "Block Size", "the block's bytes",
      FORMAT_NUMBER, 0, get_null, NULL},
     {"stack_status", "", "Stack Status", "complete, truncated or unreliable",
-     FORMAT_TEXT, KEYWORD, get_null, NULL},
+     FORMAT_TEXT, KEYWORD, get_stack_status, NULL},
     {"unresolved", "", "Unresolved", "why the naming stopped",
      FORMAT_TEXT, KEYWORD, get_unresolved, NULL},
     {"cost", "", "Cost", "the total that the sample stands for; groups nothing",

@@ -145,6 +145,8 @@ static struct error *choose_columns(struct report *report)
         add_key_columns(report);
     if (report->request.shows_period)
         add_measure(report, MEASURE_PERIOD);
+    if (report->request.shows_callers && is_for_programs(report))
+        add_measure(report, MEASURE_STACKS);
     return NULL;
 }
 
@@ -157,6 +159,7 @@ struct error *report_new(const struct report_request *request, struct report **o
         grouping_new(&(struct grouping_options){.keys = &report->keys,
                                                 .uses_shown_values = request->form == REPORT_TEXT,
                                                 .has_details = report->is_default});
+    report->callers = request->shows_callers ? caller_tree_new() : NULL;
     *out = TAKE(report);
     return NULL;
 }
@@ -165,6 +168,7 @@ void report_free(struct report *report)
 {
     if (!report)
         return;
+    caller_tree_free(report->callers);
     grouping_free(report->grouping);
     field_list_clear(&report->keys);
     vec_clear(&report->columns);
@@ -174,7 +178,9 @@ void report_free(struct report *report)
 static struct error *add_sample(void *context, struct naming *naming)
 {
     struct report *report = context;
-    grouping_add(report->grouping, naming);
+    uint32_t row = grouping_add(report->grouping, naming);
+    if (report->callers)
+        caller_tree_add(report->callers, row, naming);
     return NULL;
 }
 
@@ -186,6 +192,8 @@ struct naming_sink report_sink(struct report *report)
 void report_finish(struct report *report)
 {
     grouping_sort(report->grouping);
+    if (report->callers)
+        caller_tree_finish(report->callers);
 }
 
 struct row_range report_rows(const struct report *report, const struct overview *overview,

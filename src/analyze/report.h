@@ -1,6 +1,7 @@
 /* The cost table: which columns it has, and which rows it keeps. */
 #pragma once
 
+#include "analyze/caller_tree.h"
 #include "analyze/grouping.h"
 
 enum measure {
@@ -11,6 +12,7 @@ enum measure {
     MEASURE_COST,
     MEASURE_PERIOD,
     MEASURE_MEAN_LATENCY,
+    MEASURE_STACKS,
     /* From a row's details. */
     MEASURE_MAIN_LEVEL,
     MEASURE_LOWEST_OFFSET,
@@ -34,7 +36,7 @@ enum report_form {
 struct report_request {
     const char *sort, *fields; /* lists with commas; NULL for the default */
     enum report_form form;
-    bool shows_period;
+    bool shows_period, shows_callers;
     uint64_t top; /* rows for each event; 0 for all */
     double percent_limit;
 };
@@ -45,6 +47,7 @@ struct report {
     VEC(struct report_column) columns;
     bool is_default; /* neither keys nor fields were chosen */
     struct grouping *grouping;
+    struct caller_tree *callers; /* NULL unless they were asked for */
 };
 
 /** The error is for keys or fields that do not exist. */

@@ -15,6 +15,8 @@ enum {
     OPTION_VMLINUX,
     OPTION_COST,
     OPTION_STDIO,
+    OPTION_MAX_STACK,
+    OPTION_NO_INLINE,
     OPTION_WHERE,
     OPTION_TIME,
     OPTION_PID,
@@ -36,6 +38,8 @@ static const struct argp_option options[] = {
     {"jsonl", OPTION_JSON_LINES, NULL, 0, "Print the main table as JSON, a row a line", 0},
     {"cost", OPTION_COST, "RULE", 0,
      "total (default): latency times period; weight: the bare latency, as in perf mem", 0},
+    {"max-stack", OPTION_MAX_STACK, "N", 0, "Keep the N innermost frames of each call stack", 0},
+    {"no-inline", OPTION_NO_INLINE, NULL, 0, "Leave inlined calls out of call stacks", 0},
     {"stdio", OPTION_STDIO, NULL, 0, "Print text, which is the default", 0},
     {NULL, 0, NULL, 0, "Filters:", 11},
     {"where", OPTION_WHERE, "FIELD=GLOB", 0,
@@ -137,6 +141,13 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         return 0;
     case OPTION_JSON_LINES:
         reading->is_json_lines = true;
+        return 0;
+    case OPTION_MAX_STACK:
+        reading->replay.stacks.max_frames =
+            argument_number(state, "--max-stack", value, 0, UINT64_MAX);
+        return 0;
+    case OPTION_NO_INLINE:
+        reading->replay.stacks.hides_inlined = true;
         return 0;
     case OPTION_STDIO:
         return 0;

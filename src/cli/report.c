@@ -24,6 +24,7 @@ static const struct argp_option options[] = {
      0},
     {"fields", 'F', "FIELDS", 0,
      "Show these columns: any field, overhead, samples, cost, period or mean_latency", 0},
+    {"call-graph", 'g', NULL, 0, "Show the callers under each row", 0},
     {"top", OPTION_TOP, "N", 0, "Show the N costliest rows of each event", 0},
     {"percent-limit", OPTION_PERCENT_LIMIT, "P", 0, "Leave out rows under P percent", 0},
     {"field-separator", 'x', "SEP", 0, "Print separated values, such as CSV with -x,", 0},
@@ -49,6 +50,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         break;
     case 'F':
         chosen->request.fields = value;
+        break;
+    case 'g':
+        chosen->request.shows_callers = true;
         break;
     case 'x':
         chosen->separator = reading_separator(state, value);
@@ -98,6 +102,8 @@ struct error *command_report(struct invocation *invocation)
     chosen.request.form = form_of(&chosen);
     if (chosen.separator && chosen.request.form != REPORT_SEPARATED)
         return error_usage("-x and JSON cannot be combined");
+    if (chosen.separator && chosen.request.shows_callers)
+        return error_usage("-x has no room for callers; use -g with text or --json");
 
     OWNED(names) *names = names_new();
     OWNED(report) *report = NULL;
@@ -105,6 +111,8 @@ struct error *command_report(struct invocation *invocation)
     SCOPED(overview) overview = {0};
     TRY(replay_run(&chosen.reading.replay, names, report_sink(report), &overview));
     report_finish(report);
+    if (report->callers && caller_tree_is_empty(report->callers))
+        warning("no sample has a call stack; record with --call-graph dwarf");
 
     SCOPED(output) out = output_to(STDOUT_FILENO);
     report_write(&out, report, &overview, chosen.separator);

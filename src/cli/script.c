@@ -10,8 +10,10 @@ struct script_options {
 };
 
 static const struct argp_option options[] = {
-    {"fields", 'F', "FIELDS", 0, "Print these fields. +FIELDS adds to the default", 0},
+    {"fields", 'F', "FIELDS", 0, "Print these fields, or `stack`. +FIELDS adds to the default", 0},
     {"field-separator", 'x', "SEP", 0, "Print separated values, such as CSV with -x,", 0},
+    {"call-graph", 'g', NULL, 0, "Print each stack under its sample, with source lines", 0},
+    {"hide-call-graph", 'G', NULL, 0, "Leave out the call stacks", 0},
     {0},
 };
 
@@ -29,6 +31,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         break;
     case 'F':
         chosen->request.fields = value;
+        break;
+    case 'g':
+    case 'G':
+        chosen->request.stacks = key == 'g' ? SCRIPT_STACKS_BELOW : SCRIPT_STACKS_HIDDEN;
         break;
     case 'x':
         chosen->request.separator = reading_separator(state, value);

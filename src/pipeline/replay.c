@@ -221,7 +221,8 @@ static struct error *replay_one(const struct replay *common, const char *path)
                     replay.names);
     replay.machine = machine_new(replay.catalog, replay.names);
     replay.completer = completer_new(false);
-    replay.resolver = resolver_new(replay.names, catalog_kernel(replay.catalog));
+    replay.resolver =
+        resolver_new(replay.names, catalog_kernel(replay.catalog), &replay.options->stacks);
 
     TRY(reader_run(reader, (struct event_sink){take_event, &replay}));
     adopt_new_samplers(&replay);

@@ -10,6 +10,7 @@ struct replay_options {
     const char *symfs;
     struct kernel_files kernel_files;
     struct filter filter;
+    struct stack_options stacks;
     bool cost_is_weight;
 };
 

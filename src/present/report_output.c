@@ -19,6 +19,14 @@ static void write_rows_left_out(struct output *out, const struct report *report,
                     all.count - shown == 1 ? "" : "s", phrase_share(cost, event->kept.cost).text);
 }
 
+static void write_callers(void *context, size_t index, struct output *out)
+{
+    const struct report_sheet *rows = context;
+    struct row row = report_sheet_row(rows, index);
+    callers_write_text(out, rows->report->callers, row.id, row.totals->amount.cost,
+                       rows->overview->events.items[row.event_index].kept.cost);
+}
+
 static void write_section(struct output *out, const struct report *report,
                           const struct overview *overview, uint32_t event_index)
 {
@@ -27,7 +35,7 @@ static void write_section(struct output *out, const struct report *report,
     SCOPED(report_sheet) rows = {.report = report, .overview = overview};
     report_sheet_add_event(&rows, event_index);
     struct sheet sheet = report_sheet_view(&rows, event->cost_unit);
-    struct text_table_options options = {.columns = out->columns};
+    struct text_table_options options = {out->columns, report->callers ? write_callers : NULL};
     if (!options.columns && report->is_default)
         options.columns = PAGE_COLUMNS;
     if (sheet.row_count)

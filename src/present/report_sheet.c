@@ -7,6 +7,7 @@ void report_sheet_clear(struct report_sheet *rows)
     vec_clear(&rows->columns);
     vec_clear(&rows->ranges);
     buffer_clear(&rows->data_range);
+    callers_json_clear(&rows->callers);
 }
 
 void report_sheet_add_event(struct report_sheet *rows, uint32_t event_index)
@@ -32,6 +33,7 @@ static struct column describe(const struct report *report, const struct report_c
         [MEASURE_COST] = {"cost", "Cost", FORMAT_NUMBER, false},
         [MEASURE_PERIOD] = {"total_period", "Period", FORMAT_NUMBER, false},
         [MEASURE_MEAN_LATENCY] = {"mean_latency", "Mean Lat", FORMAT_REAL, false},
+        [MEASURE_STACKS] = {"stacks", "Stacks", FORMAT_JSON, false},
         [MEASURE_MAIN_LEVEL] = {"main_level", "Level", FORMAT_TEXT, false},
         [MEASURE_LOWEST_OFFSET] = {"data_offset_min", "From", FORMAT_OFFSET, false},
         [MEASURE_HIGHEST_OFFSET] = {"data_offset_max", "To", FORMAT_OFFSET, false},
@@ -84,6 +86,9 @@ static struct cell value_of(struct report_sheet *rows, const struct report_colum
         return cell_number(totals->period);
     case MEASURE_MEAN_LATENCY:
         return cell_ratio(totals->latency_sum, totals->latency_samples);
+    case MEASURE_STACKS:
+        return cell_text(
+            callers_json_text(&rows->callers, rows->report->callers, row->id, event->kept.cost));
     case MEASURE_MAIN_LEVEL:
         return cell_text(row->details->main_level);
     case MEASURE_LOWEST_OFFSET:

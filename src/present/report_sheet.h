@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/report.h"
+#include "present/callers.h"
 #include "present/sheet.h"
 
 struct report_sheet {
@@ -10,6 +11,7 @@ struct report_sheet {
     VEC(struct column) columns;
     VEC(struct row_range) ranges;
     struct buffer data_range;
+    struct callers_json callers;
 };
 
 void report_sheet_clear(struct report_sheet *rows);

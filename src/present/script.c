@@ -4,20 +4,25 @@
 #include "present/json.h"
 #include "present/readable.h"
 #include "present/separated.h"
+#include "present/stack_output.h"
 
 #define TEXT_FIELDS                                                                                \
     "comm,tid,time,event,op,addr,data_symbol,member,data_object,latency,level,ip,symbol,"          \
     "code_object,srcline"
 /* Lines are written at once, so a column is as wide as its widest value so far, up to this. */
 #define WIDEST_PADDED 32
+#define STACK_INDENT 8
 
 struct script {
     struct script_request request;
     struct output *out;
     struct field_list fields;
     VEC(struct column) columns;
-    struct cell *cells; /* the fields', then the schema's version for JSON */
+    struct cell *cells; /* the fields', then the stack's, then the schema's version for JSON */
     size_t *widths;
+    bool has_stack_column;
+    struct stack_json *stack_json;
+    struct buffer stack_line;
     struct json_writer *json;
     struct separated_writer separated;
 };
@@ -30,6 +35,10 @@ static struct error *add_fields(struct script *script, const char *list)
         return error_usage("--fields needs at least one field");
     VEC_FOR(name, &names.all) {
         const struct field *field = NULL;
+        if (name_is_among(*name, "stack")) {
+            script->has_stack_column = true;
+            continue;
+        }
         TRY(field_require(*name, "field", &field));
         field_list_add(&script->fields, field);
     }
@@ -40,7 +49,10 @@ static struct error *choose_fields(struct script *script)
 {
     const struct script_request *request = &script->request;
     bool adds = request->fields && *request->fields == '+';
+    bool wants_stacks = request->stacks == SCRIPT_STACKS_BELOW;
+    script->has_stack_column = wants_stacks && (request->is_json || request->separator);
     if (!request->fields || adds) {
+        script->has_stack_column |= request->stacks == SCRIPT_STACKS_IN_LINE && !request->separator;
         if (!request->is_json && !request->separator)
             TRY(add_fields(script, TEXT_FIELDS));
         for (size_t i = 0; (request->is_json || request->separator) && field_at(i); i++)
@@ -55,12 +67,16 @@ struct error *script_new(const struct script_request *request, struct output *ou
     OWNED(script) *script = NEW(struct script);
     *script = (struct script){.request = *request, .out = out};
     TRY(choose_fields(script));
-    size_t count = script->fields.all.count;
+    size_t count = script->fields.all.count + script->has_stack_column;
     script->cells = allocate(count + 1, sizeof(struct cell));
     script->widths = allocate(count, sizeof(size_t));
     VEC_FOR(field, &script->fields.all)
         vec_push(&script->columns, (struct column){(*field)->name, .format = (*field)->format});
+    enum cell_format stack_format = request->is_json ? FORMAT_JSON : FORMAT_TEXT;
+    if (script->has_stack_column)
+        vec_push(&script->columns, (struct column){"stack", .format = stack_format});
     if (request->is_json) {
+        script->stack_json = stack_json_new();
         vec_push(&script->columns, (struct column){"schema", .format = FORMAT_NUMBER});
         script->cells[count] = cell_number(JSON_SCHEMA_VERSION);
         script->json = json_writer_new(script->columns.items, script->columns.count);
@@ -78,6 +94,8 @@ void script_free(struct script *script)
     if (!script)
         return;
     json_writer_free(script->json);
+    stack_json_free(script->stack_json);
+    buffer_clear(&script->stack_line);
     separated_writer_clear(&script->separated);
     field_list_clear(&script->fields);
     vec_clear(&script->columns);
@@ -103,6 +121,17 @@ static void write_text_line(struct script *script)
     output_end_line(script->out);
 }
 
+static struct cell stack_cell(struct script *script, struct named_stack stack)
+{
+    if (stack.status == STACK_ABSENT)
+        return NULL_CELL;
+    if (script->json)
+        return cell_text(stack_json_text(script->stack_json, stack));
+    script->stack_line.size = 0;
+    stack_append_line(&script->stack_line, stack);
+    return cell_text(buffer_text(&script->stack_line));
+}
+
 static struct error *write_sample(void *context, struct naming *naming)
 {
     struct script *script = context;
@@ -110,8 +139,12 @@ static struct error *write_sample(void *context, struct naming *naming)
     struct cell *cell = script->cells;
     VEC_FOR(field, &script->fields.all)
         *cell++ = field_value(*field, naming, is_text);
+    if (script->has_stack_column)
+        *cell = stack_cell(script, naming_stack(naming));
     if (is_text) {
         write_text_line(script);
+        if (script->request.stacks == SCRIPT_STACKS_BELOW)
+            stack_write_text(script->out, naming_stack(naming), STACK_INDENT);
     } else if (script->json) {
         json_writer_append(script->json, script->cells, &script->out->text);
         output_end_line(script->out);

@@ -4,9 +4,16 @@
 #include "analyze/fields.h"
 #include "present/output.h"
 
+enum script_stacks {
+    SCRIPT_STACKS_IN_LINE,
+    SCRIPT_STACKS_BELOW, /* in text, a line for each frame */
+    SCRIPT_STACKS_HIDDEN,
+};
+
 struct script_request {
     const char *fields;    /* a list with commas; NULL for the default */
     const char *separator; /* for separated values; or NULL */
+    enum script_stacks stacks;
     bool is_json;
 };
 

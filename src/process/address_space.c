@@ -5,6 +5,7 @@
 #include "process/images.h"
 
 #include <sys/mman.h>
+#include <xxhash.h>
 
 /* The kernel starts the heap at a random distance, of at most this, after the program. */
 #define MAX_HEAP_DISTANCE ((UINT64_C(1) << 30) + (UINT64_C(32) << 20))
@@ -158,6 +159,15 @@ void address_space_thread_started(struct address_space *space, uint32_t creator)
         stack->is_confirmed |= stack->creator == creator;
 }
 
+static void update_code_version(struct address_space *space, const struct region *region,
+                                const struct binary *binary)
+{
+    const uint64_t change[] = {region->start, region->end, region->file_offset,
+                               (uintptr_t)region->path, (uintptr_t)binary};
+    if (binary || region->protection & PROT_EXEC)
+        space->code_version = XXH3_64bits_withSeed(change, sizeof change, space->code_version);
+}
+
 struct binary *address_space_map(struct address_space *space, const struct event *event,
                                  struct catalog *catalog, struct names *names)
 {
@@ -168,6 +178,8 @@ struct binary *address_space_map(struct address_space *space, const struct event
     struct binary *binary = images_update(space, event, &region, catalog);
     update_stacks(space, &region, event->tid);
     insert_region(space, &region);
+    update_code_version(space, &region, binary);
+    space->pid = event->pid;
     return binary;
 }
 

@@ -44,6 +44,8 @@ struct address_space {
     VEC(struct thread_stack) stacks;
     bool has_program, has_heap;
     uint64_t program_end;
+    uint32_t pid;
+    uint64_t code_version; /* a hash of the mappings of code so far */
 };
 
 void address_space_clear(struct address_space *space);

@@ -109,6 +109,7 @@ static void apply_fork(struct machine *machine, const struct event *event)
     } else if (event->pid == event->tid) {
         address_space_clear(&child->process->space);
         address_space_copy(&child->process->space, &parent->process->space);
+        child->process->space.pid = event->pid;
         child->thread_pointer = parent->thread_pointer;
         vec_copy(&child->tls_blocks, &parent->tls_blocks);
     }

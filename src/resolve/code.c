@@ -1,6 +1,7 @@
 #include "resolve/code.h"
 
 #include "base/table.h"
+#include "binary/jit_map.h"
 
 #include <inttypes.h>
 
@@ -15,16 +16,22 @@ struct known_code {
     struct code_names *names;
 };
 
+struct known_jit_map {
+    uint32_t key; /* pid */
+    struct jit_map map;
+};
+
 struct code_resolver {
     struct names *names;
-    struct table known;
+    struct table known, jit_maps;
     struct kernel *kernel;
 };
 
 struct code_resolver *code_resolver_new(struct names *names, struct kernel *kernel)
 {
     struct code_resolver *resolver = NEW(struct code_resolver);
-    *resolver = (struct code_resolver){names, TABLE_OF(struct known_code), kernel};
+    *resolver = (struct code_resolver){names, TABLE_OF(struct known_code),
+                                       TABLE_OF(struct known_jit_map), kernel};
     return resolver;
 }
 
@@ -35,6 +42,9 @@ void code_resolver_free(struct code_resolver *resolver)
     TABLE_FOR(struct known_code, code, &resolver->known)
         free(code->names);
     table_clear(&resolver->known);
+    TABLE_FOR(struct known_jit_map, known, &resolver->jit_maps)
+        jit_map_clear(&known->map);
+    table_clear(&resolver->jit_maps);
     free(resolver);
 }
 
@@ -55,8 +65,8 @@ static void name_in_binary(struct names *names, struct binary *binary, uint64_t 
     }
 }
 
-static struct code_names *find_in_binary(struct code_resolver *resolver, struct binary *binary,
-                                         uint64_t address)
+struct code_names *code_resolver_in_binary(struct code_resolver *resolver, struct binary *binary,
+                                           uint64_t address)
 {
     struct code_key key = {binary, address};
     struct known_code *known = table_insert(&resolver->known, &key, NULL);
@@ -87,7 +97,7 @@ static struct code_names *find_in_kernel(struct code_resolver *resolver, uint64_
     uint64_t bias = 0;
     struct binary *vmlinux = kernel_binary_at(resolver->kernel, ip, &bias);
     if (vmlinux)
-        return find_in_binary(resolver, vmlinux, ip - bias);
+        return code_resolver_in_binary(resolver, vmlinux, ip - bias);
     struct code_key key = {resolver->kernel, ip};
     struct known_code *known = table_insert(&resolver->known, &key, NULL);
     if (!known->names) {
@@ -103,6 +113,27 @@ static struct code_names *find_in_kernel(struct code_resolver *resolver, uint64_
     return known->names;
 }
 
+static struct code_names *find_jitted(struct code_resolver *resolver, uint32_t pid, uint64_t ip)
+{
+    bool is_new = false;
+    struct known_jit_map *jit = table_insert(&resolver->jit_maps, &pid, &is_new);
+    if (is_new)
+        jit_map_load(&jit->map, pid, resolver->names);
+    const struct symbol *function = jit_map_find(&jit->map, ip);
+    if (!function)
+        return NULL;
+    struct known_code *known =
+        table_insert(&resolver->known, &(struct code_key){function, 0}, NULL);
+    if (!known->names) {
+        known->names = NEW(struct code_names);
+        *known->names = (struct code_names){.symbol = function->raw_name,
+                                            .object = names_intern(resolver->names, "[JIT]"),
+                                            .label = function->raw_name,
+                                            .function_start = function->start};
+    }
+    return known->names;
+}
+
 struct code_names *code_resolver_find(struct code_resolver *resolver,
                                       const struct address_space *space, enum cpu_mode mode,
                                       uint64_t ip)
@@ -113,7 +144,10 @@ struct code_names *code_resolver_find(struct code_resolver *resolver,
         return find_nameless(resolver, NULL, false);
     const struct image *image = address_space_image(space, ip);
     if (image)
-        return find_in_binary(resolver, image->binary, ip - image->bias);
+        return code_resolver_in_binary(resolver, image->binary, ip - image->bias);
+    struct code_names *jitted = find_jitted(resolver, space->pid, ip);
+    if (jitted)
+        return jitted;
     const struct region *region = address_space_region(space, ip);
     if (region && region->missing)
         catalog_entry_warn(region->missing);

@@ -27,5 +27,8 @@ void code_resolver_free(struct code_resolver *resolver);
 struct code_names *code_resolver_find(struct code_resolver *resolver,
                                       const struct address_space *space, enum cpu_mode mode,
                                       uint64_t ip) __attribute__((returns_nonnull));
+/** Likewise for a link-time address. */
+struct code_names *code_resolver_in_binary(struct code_resolver *resolver, struct binary *binary,
+                                           uint64_t address) __attribute__((returns_nonnull));
 /** The innermost source line, or NULL. */
 const char *code_srcline(struct code_names *code);

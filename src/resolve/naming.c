@@ -17,14 +17,17 @@ struct resolver {
     struct code_resolver *code;
     struct data_resolver data;
     struct table sources, kernel_labels;
+    struct stack_resolver *stacks;
 };
 
-struct resolver *resolver_new(struct names *names, struct kernel *kernel)
+struct resolver *resolver_new(struct names *names, struct kernel *kernel,
+                              const struct stack_options *stacks)
 {
     struct resolver *resolver = NEW(struct resolver);
-    *resolver = (struct resolver){names, code_resolver_new(names, kernel),
-                                  data_resolver_make(names, kernel),
-                                  TABLE_OF(struct described_source), TABLE_OF(struct kernel_label)};
+    *resolver = (struct resolver){
+        names, code_resolver_new(names, kernel), data_resolver_make(names, kernel),
+        TABLE_OF(struct described_source), .kernel_labels = TABLE_OF(struct kernel_label)};
+    resolver->stacks = stack_resolver_new(resolver->code, names, stacks);
     return resolver;
 }
 
@@ -32,6 +35,7 @@ void resolver_free(struct resolver *resolver)
 {
     if (!resolver)
         return;
+    stack_resolver_free(resolver->stacks);
     code_resolver_free(resolver->code);
     table_clear(&resolver->sources);
     table_clear(&resolver->kernel_labels);
@@ -67,6 +71,12 @@ const struct data_names *naming_data(struct naming *naming)
     }
     naming->has_data = true;
     return &naming->data;
+}
+
+struct named_stack naming_stack(struct naming *naming)
+{
+    return stack_of_sample(naming->resolver->stacks, &naming->thread->process->space,
+                           naming->sample);
 }
 
 enum unresolved naming_unresolved(struct naming *naming)

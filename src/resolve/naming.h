@@ -4,6 +4,7 @@
 
 #include "resolve/code.h"
 #include "resolve/data.h"
+#include "resolve/stack.h"
 #include "sample/data_source.h"
 #include "sample/sampler.h"
 
@@ -11,7 +12,8 @@
 struct resolver;
 
 /** Borrows the names and the kernel. */
-struct resolver *resolver_new(struct names *names, struct kernel *kernel);
+struct resolver *resolver_new(struct names *names, struct kernel *kernel,
+                              const struct stack_options *stacks);
 void resolver_free(struct resolver *resolver);
 DEFINE_OWNED(resolver)
 
@@ -39,6 +41,8 @@ void naming_start(struct naming *naming, struct resolver *resolver, const struct
 
 struct code_names *naming_code(struct naming *naming) __attribute__((returns_nonnull));
 const struct data_names *naming_data(struct naming *naming) __attribute__((returns_nonnull));
+/** Valid until another stack is named. */
+struct named_stack naming_stack(struct naming *naming);
 enum unresolved naming_unresolved(struct naming *naming);
 /** What the hardware said about this part of the access, interned; or NULL. */
 const char *naming_data_source(struct naming *naming, enum data_source_part part);

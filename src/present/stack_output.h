@@ -1,0 +1,25 @@
+/* Named frames as text and as JSON. */
+#pragma once
+
+#include "present/output.h"
+#include "resolve/stack.h"
+
+/** One frame, printable: "norm (inlined)  vec.h:12  (app)". */
+void frame_append_text(struct buffer *out, const struct named_frame *frame);
+/** What text shows in place of the frames that FRAME_FOLLOWS_GAP says are missing. */
+#define GAP_TEXT "(tail calls)"
+
+/** A line for each frame, after `indent` spaces; then one for a status other than complete. */
+void stack_write_text(struct output *out, struct named_stack stack, size_t indent);
+
+/** The functions alone, not escaped: "norm (inlined) <- step <- (truncated)". */
+void stack_append_line(struct buffer *out, struct named_stack stack);
+
+/** Keeps the JSON of each distinct frame. */
+struct stack_json;
+
+struct stack_json *stack_json_new(void);
+void stack_json_free(struct stack_json *json);
+DEFINE_OWNED(stack_json)
+/** An array of frames, for a FORMAT_JSON cell. Valid until the next call. */
+const char *stack_json_text(struct stack_json *json, struct named_stack stack);

@@ -1,0 +1,190 @@
+#include "resolve/stack.h"
+
+#include "base/table.h"
+#include "base/text.h"
+#include "resolve/tail_calls.h"
+#include "sample/call_stack.h"
+
+#include <xxhash.h>
+
+/* So many calls can have been made between an access and the registers that go with it. */
+#define MAX_SKID_FRAMES 4
+
+/** The frames that one real frame adds: tail calls, then inlined calls, then itself. */
+struct expansion {
+    struct expansion_key {
+        const struct code_names *code;
+        const struct binary *callee_binary;
+        uint64_t callee_start;
+    } key;
+    size_t first, count; /* in `expanded` */
+};
+
+struct stack_resolver {
+    struct code_resolver *code;
+    struct names *names;
+    struct stack_options options;
+    struct tail_finder *tail_calls;
+    struct table expansions;
+    VEC(struct named_frame) expanded, stack;
+};
+
+struct stack_resolver *stack_resolver_new(struct code_resolver *code, struct names *names,
+                                          const struct stack_options *options)
+{
+    struct stack_resolver *resolver = NEW(struct stack_resolver);
+    *resolver = (struct stack_resolver){code, names, *options, tail_finder_new(),
+                                        .expansions = TABLE_OF(struct expansion)};
+    return resolver;
+}
+
+void stack_resolver_free(struct stack_resolver *resolver)
+{
+    if (!resolver)
+        return;
+    tail_finder_free(resolver->tail_calls);
+    table_clear(&resolver->expansions);
+    vec_clear(&resolver->expanded);
+    vec_clear(&resolver->stack);
+    free(resolver);
+}
+
+static void expand_code(struct stack_resolver *resolver, struct code_names *code, uint64_t marks)
+{
+    vec_push(&resolver->expanded, (struct named_frame){code->symbol, code->object, code->label,
+                                                       code_srcline(code), marks});
+}
+
+static void expand(struct stack_resolver *resolver, const struct address_space *space,
+                   struct code_names *code, const struct code_names *callee)
+{
+    struct tail_path path = {0};
+    if (callee)
+        path = tail_path_between(resolver->tail_calls, space, code, callee);
+    for (unsigned i = path.count; i-- > 0;) {
+        const struct tail_jump *jump = &path.jumps[i];
+        expand_code(resolver, code_resolver_in_binary(resolver->code, jump->binary, jump->address),
+                    FRAME_IS_TAIL_CALL);
+    }
+    expand_code(resolver, code, path.is_gap ? FRAME_FOLLOWS_GAP : 0);
+}
+
+/* `callee` is the frame that this one called; NULL if it was interrupted instead. */
+static void add_frame(struct stack_resolver *resolver, const struct address_space *space,
+                      struct code_names *code, const struct code_names *callee)
+{
+    bool is_new = false;
+    struct expansion_key key = {code, callee ? callee->binary : NULL,
+                                callee ? callee->function_start : 0};
+    struct expansion *expansion = table_insert(&resolver->expansions, &key, &is_new);
+    if (is_new) {
+        expansion->first = resolver->expanded.count;
+        expand(resolver, space, code, callee);
+        expansion->count = resolver->expanded.count - expansion->first;
+    }
+    for (size_t i = 0; i < expansion->count; i++)
+        vec_push(&resolver->stack, resolver->expanded.items[expansion->first + i]);
+}
+
+static void add_kernel_frames(struct stack_resolver *resolver, const struct address_space *space,
+                              const struct sample *sample)
+{
+    struct span chain = callchain_split(sample).kernel;
+    for (size_t i = 0; i < MAX(chain_length(chain), 1); i++) {
+        uint64_t pc = i ? chain_at(chain, i) - 1 : sample->ip;
+        add_frame(resolver, space, code_resolver_find(resolver->code, space, MODE_KERNEL, pc),
+                  NULL);
+    }
+    VEC_FOR(frame, &resolver->stack)
+        frame->marks |= FRAME_IS_KERNEL;
+}
+
+static struct code_names *user_code(struct stack_resolver *resolver,
+                                    const struct address_space *space, uint64_t pc)
+{
+    return code_resolver_find(resolver->code, space, MODE_USER, pc);
+}
+
+/* Hardware samples the registers after the access, when its function may have called another or
+ * returned. This is the number of frames that the accessing instruction stands for; 0 if none. */
+static size_t frames_under_access(struct stack_resolver *resolver,
+                                  const struct address_space *space, const struct sample *sample,
+                                  const struct code_names *access)
+{
+    for (size_t i = 0; i < MIN(sample->calls.count, MAX_SKID_FRAMES); i++) {
+        const struct code_names *code =
+            user_code(resolver, space, frame_lookup_pc(&sample->calls.frames[i]));
+        if (code->object == access->object && code->function_start == access->function_start)
+            return i + 1;
+    }
+    return 0;
+}
+
+static uint64_t limit_for(const struct stack_resolver *resolver, const struct sample *sample)
+{
+    uint64_t recorded = sample->sampler->attr.sample_max_stack, read = resolver->options.max_frames;
+    return MIN(recorded ? recorded : UINT64_MAX, read ? read : UINT64_MAX);
+}
+
+struct named_stack stack_of_sample(struct stack_resolver *resolver,
+                                   const struct address_space *space, const struct sample *sample)
+{
+    enum stack_status status = sample->calls.status;
+    if (status == STACK_ABSENT)
+        return (struct named_stack){0};
+    resolver->stack.count = 0;
+    struct code_names *callee = NULL;
+    size_t next = 0;
+    if (sample->mode == MODE_KERNEL) {
+        add_kernel_frames(resolver, space, sample);
+    } else {
+        callee = user_code(resolver, space, sample->ip);
+        add_frame(resolver, space, callee, NULL);
+        next = frames_under_access(resolver, space, sample, callee);
+        status = next ? status : STACK_UNRELIABLE;
+    }
+    uint64_t limit = limit_for(resolver, sample);
+    for (; next < sample->calls.count && resolver->stack.count <= limit; next++) {
+        const struct frame *frame = &sample->calls.frames[next];
+        struct code_names *code = user_code(resolver, space, frame_lookup_pc(frame));
+        add_frame(resolver, space, code, frame->is_interrupted ? NULL : callee);
+        callee = code;
+    }
+    if (resolver->stack.count > limit && status == STACK_COMPLETE)
+        status = STACK_TRUNCATED;
+    return (struct named_stack){resolver->stack.items, MIN(resolver->stack.count, limit), status};
+}
+
+uint64_t stack_fingerprint(const struct address_space *space, const struct sample *sample)
+{
+    enum {
+        HEAD_WORDS = 6
+    };
+    uint64_t words[HEAD_WORDS + MAX_FRAMES];
+    const uint64_t head[HEAD_WORDS] = {space->code_version, space->pid,   sample->sampler->index,
+                                       sample->ip,          sample->mode, sample->calls.status};
+    memcpy(words, head, sizeof head);
+    size_t count = MIN(sample->calls.count, MAX_FRAMES);
+    for (size_t i = 0; i < count; i++) {
+        const struct frame *frame = &sample->calls.frames[i];
+        words[HEAD_WORDS + i] = frame->pc << 1 | frame->is_interrupted;
+    }
+    uint64_t hash = XXH3_64bits(words, (HEAD_WORDS + count) * sizeof *words);
+    if (sample->mode == MODE_KERNEL)
+        hash = XXH3_64bits_withSeed(sample->callchain.bytes, sample->callchain.size, hash);
+    return hash;
+}
+
+struct named_stack stack_of_returns(struct stack_resolver *resolver,
+                                    const struct address_space *space, const uint64_t *returns,
+                                    size_t count)
+{
+    resolver->stack.count = 0;
+    const struct code_names *callee = NULL;
+    for (size_t i = 0; i < count; i++) {
+        struct code_names *code = user_code(resolver, space, returns[i] - 1);
+        add_frame(resolver, space, code, callee);
+        callee = code;
+    }
+    return (struct named_stack){resolver->stack.items, resolver->stack.count, STACK_ABSENT};
+}

@@ -1,0 +1,51 @@
+/* Call stacks by name, with inlined calls and tail calls put back. Each distinct pair of a caller
+ * and its callee is worked out once. */
+#pragma once
+
+#include "resolve/code.h"
+
+enum frame_mark {
+    FRAME_IS_INLINED = 1 << 0,   /* into the next frame */
+    FRAME_IS_TAIL_CALL = 1 << 1, /* its function left by a jump, so the stack did not hold it */
+    FRAME_FOLLOWS_GAP = 1 << 2,  /* it reached the frame before through unknown tail calls */
+    FRAME_IS_KERNEL = 1 << 3,
+};
+
+/** Strings are interned, and NULL where they are not known. Equal frames have equal bytes, and
+ *  they outlive the resolver. */
+struct named_frame {
+    const char *symbol, *object;
+    const char *label;   /* for people; never NULL */
+    const char *srcline; /* where this function stands: in a caller, the line of the call */
+    uint64_t marks;
+};
+
+/** Innermost first. Borrowed from the resolver until its next stack. */
+struct named_stack {
+    const struct named_frame *frames;
+    size_t count;
+    enum stack_status status;
+};
+
+struct stack_options {
+    uint64_t max_frames; /* 0 for no limit */
+    bool hides_inlined;
+};
+
+struct stack_resolver;
+
+/** Borrows `code` and `names`. */
+struct stack_resolver *stack_resolver_new(struct code_resolver *code, struct names *names,
+                                          const struct stack_options *options);
+void stack_resolver_free(struct stack_resolver *resolver);
+
+/** Starts at the sample's ip, with the kernel's frames if it has any. Empty for STACK_ABSENT. */
+struct named_stack stack_of_sample(struct stack_resolver *resolver,
+                                   const struct address_space *space, const struct sample *sample);
+/** For the cost of hashing its addresses. Samples of one recording that have equal fingerprints
+ *  have equal named stacks. */
+uint64_t stack_fingerprint(const struct address_space *space, const struct sample *sample);
+/** For user-mode return addresses, innermost first. No limit applies, and there is no status. */
+struct named_stack stack_of_returns(struct stack_resolver *resolver,
+                                    const struct address_space *space, const uint64_t *returns,
+                                    size_t count);

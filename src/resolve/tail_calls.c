@@ -1,0 +1,224 @@
+#include "resolve/tail_calls.h"
+
+#include "arch/arch.h"
+#include "base/table.h"
+#include "base/text.h"
+
+#define MAX_VISITS 64
+#define STUB_SUFFIX "@plt"
+/* Compilers move a function's unlikely blocks to a symbol with this after its name. */
+#define COLD_SUFFIX ".cold"
+
+/** With no symbol, it is not known. */
+struct function {
+    struct binary *binary;
+    const struct symbol *symbol;
+};
+
+/** A call, or a jump out of its function. */
+struct exit {
+    uint64_t address, end;
+    uint64_t target, slot; /* where it leads, or the constant that says so; both 0 if neither */
+    bool is_call;
+};
+
+struct exits {
+    const struct symbol *key;
+    VEC(struct exit) all;
+};
+
+struct import {
+    const char *key;
+    struct function function;
+};
+
+struct tail_finder {
+    struct table exits, imports;
+};
+
+struct search {
+    struct tail_finder *finder;
+    const struct address_space *space;
+    struct function goal;
+    struct tail_path current, found;
+    unsigned paths, visits;
+    bool is_open; /* some jump could not be followed */
+};
+
+struct tail_finder *tail_finder_new(void)
+{
+    struct tail_finder *finder = NEW(struct tail_finder);
+    *finder = (struct tail_finder){TABLE_OF(struct exits), TABLE_OF(struct import)};
+    return finder;
+}
+
+void tail_finder_free(struct tail_finder *finder)
+{
+    if (!finder)
+        return;
+    TABLE_FOR(struct exits, exits, &finder->exits)
+        vec_clear(&exits->all);
+    table_clear(&finder->exits);
+    table_clear(&finder->imports);
+    free(finder);
+}
+
+static struct function function_at(struct binary *binary, uint64_t address)
+{
+    return (struct function){binary, symbol_list_find(&binary_symbols(binary)->functions, address)};
+}
+
+static void add_exit(struct exits *exits, struct function function,
+                     const struct instruction *instruction)
+{
+    const struct address_form *form = &instruction->accesses[0].at;
+    struct exit exit = {instruction->address, instruction->address + instruction->length,
+                        instruction->target, .is_call = instruction->flow == FLOW_CALL};
+    if (!exit.target && form->is_in_image &&
+        binary_is_read_only(function.binary, (uint64_t)form->displacement))
+        exit.slot = (uint64_t)form->displacement;
+    if (exit.is_call || exit.target - function.symbol->start >= function.symbol->size)
+        vec_push(&exits->all, exit);
+}
+
+/* A copy, whose items stay where they are when other functions are added. */
+static struct exits exits_of(struct tail_finder *finder, struct function function)
+{
+    bool is_new = false;
+    struct exits *exits = table_insert(&finder->exits, &function.symbol, &is_new);
+    const struct arch *arch = arch_for_machine(function.binary->file->header.e_machine);
+    if (!is_new || !arch)
+        return *exits;
+    struct span code = binary_bytes_at(function.binary, function.symbol->start);
+    struct instruction instruction;
+    for (size_t at = 0; at < MIN(code.size, function.symbol->size); at += instruction.length) {
+        arch->decode((struct span){code.bytes + at, code.size - at}, function.symbol->start + at,
+                     &instruction);
+        if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_RETURN &&
+            instruction.flow != FLOW_STOP)
+            add_exit(exits, function, &instruction);
+    }
+    return *exits;
+}
+
+static struct function imported(struct search *search, const char *name, size_t length)
+{
+    bool is_new = false;
+    struct import *import = table_insert(&search->finder->imports, &name, &is_new);
+    if (is_new) {
+        OWNED_MEMORY char *plain = string_format("%.*s", (int)length, name);
+        uint64_t address = 0;
+        const struct image *image = address_space_definer(search->space, plain, &address);
+        if (image)
+            import->function = function_at(image->binary, address);
+    }
+    return import->function;
+}
+
+static bool is_stub(struct function function)
+{
+    const char *name = function.symbol->raw_name;
+    return text_ends_with(name, STUB_SUFFIX) || text_starts_with(name, ".plt");
+}
+
+static struct function target_of(struct search *search, struct binary *binary,
+                                 const struct exit *exit)
+{
+    uint64_t target = exit->target;
+    const struct relocation *relocation =
+        exit->slot ? relocations_at(binary_relocations(binary), exit->slot) : NULL;
+    if (relocation && relocation->kind == RELOCATION_ADDRESS) {
+        if (relocation->symbol)
+            return imported(search, relocation->symbol, strlen(relocation->symbol));
+        target = relocation->addend;
+    }
+    struct function function = target ? function_at(binary, target) : (struct function){0};
+    if (!function.symbol || function.symbol == search->goal.symbol || !is_stub(function))
+        return function;
+    return imported(search, function.symbol->raw_name, strcspn(function.symbol->raw_name, "@"));
+}
+
+static bool is_cold_part(struct function function)
+{
+    return strstr(function.symbol->raw_name, COLD_SUFFIX);
+}
+
+static bool is_cold_part_of(struct function part, struct function whole)
+{
+    const char *name = part.symbol->raw_name, *suffix = strstr(name, COLD_SUFFIX);
+    return suffix && part.binary == whole.binary &&
+           strlen(whole.symbol->raw_name) == (size_t)(suffix - name) &&
+           text_starts_with(name, whole.symbol->raw_name);
+}
+
+static bool is_goal(const struct search *search, struct function function)
+{
+    return function.symbol == search->goal.symbol || is_cold_part_of(search->goal, function);
+}
+
+static void follow_jumps(struct search *search, struct function function);
+
+/* NOLINTNEXTLINE(misc-no-recursion): MAX_VISITS bounds it */
+static void follow_tail_call(struct search *search, struct tail_jump jump, struct function target)
+{
+    if (search->current.count == MAX_TAIL_CALLS) {
+        search->is_open = true;
+        return;
+    }
+    search->current.jumps[search->current.count++] = jump;
+    if (is_goal(search, target)) {
+        search->found = search->current;
+        search->paths++;
+    } else {
+        follow_jumps(search, target);
+    }
+    search->current.count--;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): MAX_VISITS bounds it */
+static void follow_jumps(struct search *search, struct function function)
+{
+    search->is_open |= ++search->visits > MAX_VISITS;
+    struct exits exits = exits_of(search->finder, function);
+    const struct symbol *cold_part = NULL;
+    VEC_FOR(exit, &exits.all) {
+        if (exit->is_call || search->is_open)
+            continue;
+        struct function target = target_of(search, function.binary, exit);
+        if (!target.symbol) {
+            search->is_open = true;
+        } else if (is_cold_part(target)) {
+            if (target.symbol != cold_part)
+                follow_jumps(search, target);
+            cold_part = target.symbol;
+        } else if (!is_cold_part_of(function, target)) {
+            follow_tail_call(search, (struct tail_jump){function.binary, exit->address}, target);
+        }
+    }
+}
+
+struct tail_path tail_path_between(struct tail_finder *finder, const struct address_space *space,
+                                   const struct code_names *caller, const struct code_names *callee)
+{
+    struct search search = {.finder = finder, .space = space};
+    if (!caller->binary || !callee->binary)
+        return search.found;
+    struct function from = function_at(caller->binary, caller->address);
+    search.goal = function_at(callee->binary, callee->address);
+    if (!from.symbol || !search.goal.symbol)
+        return search.found;
+    struct exits exits = exits_of(finder, from);
+    size_t count = vec_count_up_to(&exits.all, caller->address);
+    const struct exit *call = count ? &exits.all.items[count - 1] : NULL;
+    if (!call || !call->is_call || call->end != caller->address + 1)
+        return search.found;
+    struct function called = target_of(&search, from.binary, call);
+    if (!called.symbol || is_goal(&search, called))
+        return search.found;
+
+    follow_jumps(&search, called);
+    if (search.paths == 1 && !search.is_open)
+        return search.found;
+    /* With no way there at all, the loader has bound the call to some other function. */
+    return (struct tail_path){.is_gap = search.paths || search.is_open};
+}

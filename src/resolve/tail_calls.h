@@ -1,0 +1,27 @@
+/* A function that ends by jumping to another leaves no frame. Where a caller's call leads to one
+ * function and the stack shows another, the jumps in the code tell what was between them. */
+#pragma once
+
+#include "resolve/code.h"
+
+#define MAX_TAIL_CALLS 8
+
+struct tail_path {
+    bool is_gap; /* frames are missing, and the code does not decide which */
+    unsigned count;
+    struct tail_jump {
+        struct binary *binary;
+        uint64_t address;    /* link-time */
+    } jumps[MAX_TAIL_CALLS]; /* in the order that they ran */
+};
+
+struct tail_finder;
+
+struct tail_finder *tail_finder_new(void);
+void tail_finder_free(struct tail_finder *finder);
+
+/** What lies between the call that holds `caller`'s address and the function of `callee`. Empty if
+ *  nothing does, or if the call's target is not known. */
+struct tail_path tail_path_between(struct tail_finder *finder, const struct address_space *space,
+                                   const struct code_names *caller,
+                                   const struct code_names *callee);
