@@ -17,6 +17,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes $<$<BOOL:${MEMPRO
 add_executable(mcol tests/programs/mcol.c)
 target_compile_options(mcol PRIVATE -g)
 
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    add_subdirectory(src/preload)
+endif()
+
 if(MEMPROF_SANITIZE)
     add_compile_options(-fsanitize=${MEMPROF_SANITIZE} -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
@@ -33,7 +37,7 @@ enable_testing()
 add_subdirectory(dwarfvars)
 
 file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/*/*.c)
-list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/cli/[^/]*$")
+list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli|preload)/[^/]*$")
 add_library(memprof_core STATIC ${CORE_SOURCES})
 target_include_directories(memprof_core PUBLIC src)
 target_link_libraries(memprof_core PUBLIC dwarfvars)

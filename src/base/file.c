@@ -62,6 +62,14 @@ int file_open_regular(const char *path)
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
+char *cache_path(const char *name)
+{
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    if (cache && cache[0] == '/')
+        return string_format("%s/memprof/%s", cache, name);
+    return home && home[0] == '/' ? string_format("%s/.cache/memprof/%s", home, name) : NULL;
+}
+
 bool directory_create(const char *path)
 {
     OWNED_MEMORY char *prefix = string_format("%s/", path);

@@ -15,5 +15,8 @@ long file_number(const char *path, long otherwise);
 /** A read-only descriptor, or -1 unless it is a regular file: paths from a recording may name
  *  devices and pipes, which must not be opened. */
 int file_open_regular(const char *path);
+/** The path of an entry in memprof's cache directory, or NULL without a home. The caller frees it.
+ */
+char *cache_path(const char *name);
 /** Creates a private directory and its missing parents. */
 bool directory_create(const char *path);

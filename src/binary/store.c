@@ -23,11 +23,7 @@ struct store {
 struct store *store_new(void)
 {
     struct store *store = NEW(struct store);
-    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    if (cache && cache[0] == '/')
-        store->directory = string_format("%s/memprof/store", cache);
-    else if (home && home[0] == '/')
-        store->directory = string_format("%s/.cache/memprof/store", home);
+    store->directory = cache_path("store");
     const char *limit = getenv("MEMPROF_STORE_MB");
     uint64_t megabytes = DEFAULT_LIMIT_MB;
     if (limit && !text_to_number(limit, &megabytes)) {

@@ -21,6 +21,8 @@ enum {
     KEY_CALL_GRAPH,
     KEY_KEEP_STACK,
     KEY_NO_STORE,
+    KEY_NO_HEAP,
+    KEY_HEAP_MIN_SIZE,
 };
 
 static const struct argp_option option_table[] = {
@@ -35,6 +37,8 @@ static const struct argp_option option_table[] = {
     {"call-graph", KEY_CALL_GRAPH, "MODE",
      .doc = "dwarf[,SIZE] copies SIZE bytes of stack with each sample (the default, 16384); fp and "
             "none copy 1024"},
+    {"no-heap", KEY_NO_HEAP, .doc = "Do not track CMD's allocations"},
+    {"heap-min-size", KEY_HEAP_MIN_SIZE, "BYTES", .doc = "Track only blocks at least this large"},
     {.doc = "Where it goes:"},
     {"output", 'o', "FILE", .doc = "The recording (memprof.data); the last one becomes FILE.old"},
     {"compression-level", 'z', "LEVEL", OPTION_ARG_OPTIONAL,
@@ -167,6 +171,13 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case KEY_KEEP_STACK:
         options->keeps_stack = true;
+        return 0;
+    case KEY_NO_HEAP:
+        options->skips_heap = true;
+        return 0;
+    case KEY_HEAP_MIN_SIZE:
+        options->heap_min_size =
+            strcmp(text, "0") == 0 ? 0 : parse_size(state, "--heap-min-size", text, 1, INT64_MAX);
         return 0;
     case KEY_NO_STORE:
         options->skips_store = true;

@@ -3,11 +3,13 @@
 #include "complete/recover.h"
 #include "complete/thread_local.h"
 #include "complete/unwind.h"
+#include "sample/heap_protocol.h"
 
 struct completer {
     struct site_cache *sites;
     struct unwinder *unwinder;
     struct frame_list recorded;
+    uint64_t block_callers[HEAP_MAX_CALLERS];
     bool is_live;
 };
 
@@ -71,6 +73,7 @@ void completer_run(struct completer *completer, struct thread *thread, struct sa
 {
     if (sample->is_complete) {
         call_stack_unpack(&sample->calls, &completer->recorded);
+        block_callers_unpack(&sample->block, completer->block_callers, HEAP_MAX_CALLERS);
         return;
     }
     if (sample->mode == MODE_USER)

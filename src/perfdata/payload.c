@@ -14,9 +14,11 @@ enum tag {
     TAG_TLS = 4,
     TAG_FRAMES = 5,
     TAG_FRAME_BYTES = 6,
+    TAG_BLOCK = 8,
 };
 
 #define ACCESS_FLAG_IN_FRAME 1U
+#define BLOCK_FLAG_MAPPING 1U
 
 static size_t field_begin(struct buffer *out, enum tag tag)
 {
@@ -85,6 +87,17 @@ static void encode_calls(const struct sample *sample, struct buffer *out)
     field_end(out, start);
 }
 
+static void encode_block(const struct heap_block *block, struct buffer *out)
+{
+    size_t start = field_begin(out, TAG_BLOCK);
+    buffer_u64(out, block->id);
+    buffer_u64(out, block->start);
+    buffer_u64(out, block->size);
+    buffer_u8(out, block->is_mapping ? BLOCK_FLAG_MAPPING : 0);
+    block_callers_pack(block, out);
+    field_end(out, start);
+}
+
 void payload_encode(const struct sample *sample, struct buffer *out)
 {
     size_t start = out->size;
@@ -94,6 +107,8 @@ void payload_encode(const struct sample *sample, struct buffer *out)
         encode_registers(&sample->registers, out);
     if (sample->calls.count || sample->calls.status != STACK_ABSENT)
         encode_calls(sample, out);
+    if (sample->block.id)
+        encode_block(&sample->block, out);
     buffer_align(out, start - sizeof(uint32_t));
 }
 
@@ -122,6 +137,15 @@ static void decode_registers(struct cursor *in, struct registers *registers)
         registers->values[__builtin_ctzll(left)] = cursor_u64(in);
 }
 
+static void decode_block(struct cursor *in, struct heap_block *block)
+{
+    block->id = cursor_u64(in);
+    block->start = cursor_u64(in);
+    block->size = cursor_u64(in);
+    block->is_mapping = cursor_u8(in) & BLOCK_FLAG_MAPPING;
+    block->packed = cursor_span(in, in->left);
+}
+
 static void decode_field(unsigned tag, struct cursor *in, struct sample *sample)
 {
     struct access *access = &sample->access;
@@ -139,6 +163,9 @@ static void decode_field(unsigned tag, struct cursor *in, struct sample *sample)
     case TAG_FRAME_BYTES:
         if (!sample->stack.size)
             sample->stack = cursor_span(in, in->left);
+        break;
+    case TAG_BLOCK:
+        decode_block(in, &sample->block);
         break;
     case TAG_BASE:
         access->has_base = true;

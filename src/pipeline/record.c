@@ -18,6 +18,7 @@
 struct session {
     const struct record_options *options;
     struct workload *workload; /* borrowed */
+    struct heap_tracker *heap; /* likewise */
     struct plan plan;
     struct output *output;
     struct probes *probes;
@@ -55,8 +56,9 @@ static struct error *session_start(struct session *session)
     TRY(probes_open(&session->plan, &options->targets, session->workload->pid, &session->probes));
     session->queue = queue_new();
     session->drain = drain_new(session->probes, session->queue, session->workload->signal_fd);
+    TRY(heap_tracker_start(session->heap, (uint32_t)session->workload->pid));
     TRY(record_writer_start(options, session->probes, session->output, session->queue,
-                            &session->writer));
+                            session->heap, &session->writer));
     if (!options->delay_ns && !session->probes->starts_at_exec)
         probes_start(session->probes);
     TRY(workload_start(session->workload));
@@ -84,7 +86,7 @@ static void session_sample(struct session *session)
     uint64_t end = time_up, next_check = now;
     while (now < end && !(options->command && workload->has_ended) &&
            !record_writer_has_failed(session->writer)) {
-        drain_wait(session->drain, MIN(start, end));
+        drain_wait(session->drain, MIN(MIN(start, end), heap_tracker_deadline_ns(session->heap)));
         drain_pass(session->drain);
         workload_follow(workload);
         now = clock_now_ns();
@@ -101,6 +103,7 @@ static void session_sample(struct session *session)
         }
     }
     probes_stop(session->probes);
+    heap_tracker_stop(session->heap);
     drain_pass(session->drain);
     if (now >= time_up)
         workload_terminate(workload);
@@ -134,9 +137,10 @@ static void warn_of_gaps(const struct record_totals *totals)
 }
 
 static struct error *record_workload(const struct record_options *options,
-                                     struct workload *workload, struct record_outcome *outcome)
+                                     struct workload *workload, struct heap_tracker *heap,
+                                     struct record_outcome *outcome)
 {
-    SCOPED(session) session = {.options = options, .workload = workload};
+    SCOPED(session) session = {.options = options, .workload = workload, .heap = heap};
     TRY(session_start(&session));
     if (!options->is_quiet)
         announce(&session);
@@ -150,6 +154,7 @@ static struct error *record_workload(const struct record_options *options,
         return NULL;
     }
     warn_of_gaps(&totals);
+    heap_tracker_summarize(heap);
     if (!options->is_quiet)
         notice("wrote %" PRIu64 " sample%s to %s (%.1f MB)", totals.samples,
                totals.samples == 1 ? "" : "s", session.output->name, (double)totals.bytes / 1e6);
@@ -160,9 +165,10 @@ static struct error *record_workload(const struct record_options *options,
 
 struct error *record_run(const struct record_options *options, struct record_outcome *outcome)
 {
+    OWNED(heap_tracker) *heap = heap_tracker_new(options);
     OWNED(workload) *workload = NULL;
     TRY(workload_fork(options->command, &workload));
-    TRY(record_workload(options, workload, outcome));
+    TRY(record_workload(options, workload, heap, outcome));
     workload_follow(workload);
     if (!workload->has_ended && workload->stop_count && !options->is_quiet)
         notice("waiting for %s (pid %d); Ctrl-C again leaves it running", options->command[0],

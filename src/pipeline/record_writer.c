@@ -20,6 +20,7 @@ struct record_writer {
     const struct record_options *options;
     const struct recording *opened;
     struct queue *queue;
+    struct heap_tracker *heap;
     struct recording *written;
     struct names *names;
     struct catalog *catalog;
@@ -97,6 +98,7 @@ static struct error *accept_event(void *context, struct event *event)
     default:
         machine_apply(writer->machine, event);
     }
+    heap_tracker_follow(writer->heap, writer->machine, event);
     return writer_add(writer->file, event);
 }
 
@@ -148,6 +150,7 @@ static struct error *write_queue(struct record_writer *writer)
         if (!batch)
             return order_finish(writer->order);
         TRY(write_batch(writer, &batch->records));
+        heap_tracker_end_round(writer->heap, batch->started_ns);
     }
 }
 
@@ -161,7 +164,7 @@ static void *run_thread(void *context)
 
 struct error *record_writer_start(const struct record_options *options, const struct probes *probes,
                                   const struct output *output, struct queue *queue,
-                                  struct record_writer **out)
+                                  struct heap_tracker *heap, struct record_writer **out)
 {
     OWNED(record_writer) *writer = NEW(struct record_writer);
     const struct recording *opened = probes->recording;
@@ -170,6 +173,7 @@ struct error *record_writer_start(const struct record_options *options, const st
     writer->has_strangers = probes->has_strangers;
     writer->opened = opened;
     writer->queue = queue;
+    writer->heap = heap;
     writer->written = describe_file(options, opened);
     writer->names = names_new();
     struct catalog_options live = {.is_live = true, .keeps_binaries = !options->skips_store};

@@ -2,6 +2,7 @@
  * processes, completes the samples and writes them. */
 #pragma once
 
+#include "pipeline/heap_tracker.h"
 #include "record/options.h"
 #include "record/output.h"
 #include "record/probes.h"
@@ -17,7 +18,7 @@ struct record_writer;
  *  Borrows all of them. */
 struct error *record_writer_start(const struct record_options *options, const struct probes *probes,
                                   const struct output *output, struct queue *queue,
-                                  struct record_writer **out) MUST_CHECK;
+                                  struct heap_tracker *heap, struct record_writer **out) MUST_CHECK;
 void record_writer_free(struct record_writer *writer);
 DEFINE_OWNED(record_writer)
 

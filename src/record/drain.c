@@ -130,6 +130,7 @@ static void take_sample(struct drain *drain, struct span record, struct buffer *
 void drain_pass(struct drain *drain)
 {
     struct batch *batch = NEW(struct batch);
+    batch->started_ns = clock_now_ns();
     bool has_rung = false;
     VEC_FOR(ring, &drain->probes->rings) {
         ring_begin(ring);

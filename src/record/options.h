@@ -22,6 +22,8 @@ struct record_options {
     uint64_t period, frequency_hz;
     uint64_t ring_bytes; /* for each CPU's samples */
     uint64_t delay_ns, duration_ns;
+    uint64_t heap_min_size;
+    bool skips_heap;
     uint32_t compression_level;
     enum call_graph call_graph;
     uint32_t stack_bytes;

@@ -10,6 +10,7 @@
 /** The records of one pass over all rings. */
 struct batch {
     struct cds_wfcq_node node;
+    uint64_t started_ns;
     struct buffer records;
 };
 

@@ -83,3 +83,19 @@ void call_stack_unpack(struct call_stack *calls, struct frame_list *storage)
     if (in.overrun && calls->status == STACK_COMPLETE)
         calls->status = STACK_TRUNCATED;
 }
+
+void block_callers_pack(const struct heap_block *block, struct buffer *out)
+{
+    for (uint32_t i = 0; i < block->caller_count; i++)
+        pack_difference(out, block->callers[i], i ? block->callers[i - 1] : 0);
+}
+
+void block_callers_unpack(struct heap_block *block, uint64_t *storage, uint32_t capacity)
+{
+    struct cursor in = cursor_over(block->packed, false);
+    uint32_t count = 0;
+    for (uint64_t caller = 0; in.left && count < capacity; count += !in.overrun)
+        storage[count] = caller = unpack_difference(&in, caller);
+    block->callers = storage;
+    block->caller_count = count;
+}

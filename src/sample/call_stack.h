@@ -49,6 +49,10 @@ struct frame_list {
 
 /** Appends the frames in the compact form of doc/format.md. */
 void call_stack_pack(const struct call_stack *calls, struct buffer *out);
+/** Likewise for the callers that allocated a block. */
+void block_callers_pack(const struct heap_block *block, struct buffer *out);
+/** Gives the block as many of its packed callers as `storage` has room for. */
+void block_callers_unpack(struct heap_block *block, uint64_t *storage, uint32_t capacity);
 /** Gives the stack its packed frames, in place of those that `storage` held. If the bytes end
  *  inside a frame, the stack is truncated there. */
 void call_stack_unpack(struct call_stack *calls, struct frame_list *storage);

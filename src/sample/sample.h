@@ -111,7 +111,8 @@ struct heap_block {
     uint64_t start, size;
     bool is_mapping;         /* from mmap, not from an allocator */
     const uint64_t *callers; /* return addresses, from the allocator's caller outward */
-    uint32_t caller_count;
+    uint32_t caller_count;   /* a caller is 0 if its code was unloaded and replaced since */
+    struct span packed;      /* as a recording has the callers; the complete stage unpacks them */
 };
 
 /** Spans and arrays are borrowed, and last as long as the event. */

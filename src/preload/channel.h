@@ -1,0 +1,35 @@
+/* The shim's end of the rings.
+ *
+ * A process has a few lanes, each with a ring, and a thread holds one only while it writes. So the
+ * shim has no thread-local storage, which would move the workload's heap, ended threads leave
+ * nothing to recycle, and a signal handler simply takes another lane. Nothing here changes errno,
+ * keeps a descriptor or is a cancellation point. */
+#pragma once
+
+#include "preload/walker.h"
+
+struct lane {
+    /* For whoever holds the lane; zero in a new one. */
+    unsigned code_generation;
+    uint64_t stack_labels[HEAP_STACK_SLOTS]; /* of what each slot was last defined as */
+    struct walker walker;
+
+    /* Private. */
+    struct heap_ring *ring;
+    uint64_t *words;
+    uint32_t head, limit;
+    _Atomic uint32_t *lock;
+};
+
+/** Finds the recorder that the environment names, and returns the least size that it wants to
+ *  hear of. Call it once. */
+bool channel_open(uint64_t *min_size);
+/** Notes the new pid at once: a child of vfork that allocates would give its own. */
+void channel_after_fork(void);
+
+/** NULL if nobody listens any more. */
+struct lane *channel_acquire(void);
+void channel_release(struct lane *lane);
+/** Stamps an event with the time and publishes it. Waits if the ring is full. */
+void channel_write(struct lane *lane, enum heap_event_kind kind, uint64_t operand,
+                   const uint64_t *words, uint32_t count);

@@ -1,0 +1,33 @@
+/* Turns the workload's calls into events. Each function does nothing unless a recorder listens.
+ *
+ * A block is reported after the real call has made it, and its end before the real call, so that
+ * the events of one address are in order whichever threads they come from. */
+#pragma once
+
+#include "preload/walker.h"
+
+#include <stddef.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+/** For an exported function to pass on. That must not be a tail call. */
+#define THIS_FRAME ((const struct frame_record *)__builtin_frame_address(0))
+
+struct lane;
+
+/** Call it first. False while the real functions are being looked up, and cannot be called. */
+bool report_is_ready(void);
+
+/** `block` may be NULL in these. */
+void report_allocation(const struct frame_record *frame, void *block, size_t size);
+void report_free(void *block);
+void report_failed_realloc(void *block);
+
+/** An allocator's own mappings are left out. */
+void report_mapping(const struct frame_record *frame, void *start, size_t size);
+void report_unmapping(void *start, size_t size);
+/** These go around mremap, the first one's result to the second. `start` is NULL for a failure. */
+struct lane *report_remap_begin(void *old, size_t old_size);
+void report_remap_end(struct lane *lane, const struct frame_record *frame, void *start,
+                      size_t size);
+/** Code has been unloaded, so what is known of its addresses no longer holds. */
+void report_unload(void);

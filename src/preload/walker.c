@@ -1,0 +1,210 @@
+#include "preload/walker.h"
+
+#include "preload/kernel.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+#pragma weak _dl_find_object
+
+#define SPREAD UINT64_C(0x9e3779b97f4a7c15)
+#define TABLE_REACH (UINT64_C(1) << 31)
+/* A check is a word's distance from the start, in words, above the low bits of its value. */
+#define CHECK_VALUE_BITS 48
+#define CHECK_DISTANCE_BITS (64 - CHECK_VALUE_BITS)
+
+struct memo {
+    const struct frame_record *start;
+    uint64_t label, check_count;
+    uint64_t checks[];
+};
+
+#define MEMO_HEADER_WORDS (sizeof(struct memo) / sizeof(uint64_t))
+
+struct registers_so_far {
+    uint64_t sp, cfa, fp;
+    uint64_t fp_source; /* where fp is saved, until it is needed and read */
+    bool has_fp;
+};
+
+static bool find_rule(uint64_t pc, struct frame_rule *rule)
+{
+    struct dl_find_object object;
+    if (_dl_find_object((void *)pc, &object) != 0 || !object.dlfo_eh_frame)
+        return false;
+    uint64_t header = (uintptr_t)object.dlfo_eh_frame;
+    uint64_t start = (uintptr_t)object.dlfo_map_start, end = (uintptr_t)object.dlfo_map_end;
+    /* Of a program with gaps between its segments, the loader gives only the one with the pc. */
+    if (header < start || header >= end) {
+        start = header > TABLE_REACH ? header - TABLE_REACH : HEAP_PAGE_BYTES;
+        end = header + TABLE_REACH;
+    }
+    return eh_frame_rule((struct span){(const uint8_t *)start, end - start}, header - start, pc,
+                         rule);
+}
+
+static const struct frame_rule *rule_for(struct walker *walker, uint64_t return_address)
+{
+    struct known_rule *known = &walker->rules[(return_address * SPREAD >> 40) % WALKER_RULES];
+    if (known->return_address != return_address) {
+        known->return_address = return_address;
+        if (!find_rule(return_address - 1, &known->rule))
+            known->rule.cfa.base = FRAME_UNKNOWN;
+    }
+    return known->rule.cfa.base == FRAME_UNKNOWN ? NULL : &known->rule;
+}
+
+/* The kernel reads a new signal mask before it finds the request invalid. */
+static bool is_readable(struct walker *walker, uint64_t address)
+{
+    uint64_t page = address / HEAP_PAGE_BYTES;
+    uint64_t *known = &walker->readable_pages[page % WALKER_PAGES];
+    if (*known != page &&
+        kernel_call(SYS_rt_sigprocmask, -1, (long)address, 0, sizeof(uint64_t)) == -EINVAL)
+        *known = page;
+    return page && *known == page;
+}
+
+static inline bool read_word(struct walker *walker, uint64_t address, uint64_t *value)
+{
+    struct walk *walk = &walker->last;
+    if (address % sizeof *value || !is_readable(walker, address)) {
+        walk->can_be_remembered = false;
+        return false;
+    }
+    *value = *(const uint64_t *)address;
+    uint64_t distance = (address - (uintptr_t)walk->start) / sizeof *value;
+    if (distance >> CHECK_DISTANCE_BITS || walk->check_count == WALKER_MAX_CHECKS)
+        walk->can_be_remembered = false;
+    else
+        walk->checks[walk->check_count++] =
+            distance << CHECK_VALUE_BITS | (*value & UINT64_MAX >> CHECK_DISTANCE_BITS);
+    return true;
+}
+
+/* Most code keeps data in fp, so a saved fp counts as read only once a rule depends on it. */
+static inline bool locate(struct walker *walker, struct registers_so_far *at,
+                          struct frame_place place, uint64_t *address)
+{
+    if (place.base == FRAME_FP) {
+        if (!at->has_fp || (at->fp_source && !read_word(walker, at->fp_source, &at->fp)))
+            return false;
+        at->fp_source = 0;
+    }
+    uint64_t base = place.base == FRAME_CFA ? at->cfa : place.base == FRAME_SP ? at->sp : at->fp;
+    *address = base + (uint64_t)place.offset;
+    return true;
+}
+
+static inline bool step(struct walker *walker, struct registers_so_far *at, uint64_t *pc)
+{
+    const struct frame_rule *rule = rule_for(walker, *pc);
+    if (!rule || !locate(walker, at, rule->cfa, &at->cfa) ||
+        (rule->cfa_is_saved && !read_word(walker, at->cfa, &at->cfa)) ||
+        (at->cfa <= at->sp && !rule->is_signal_frame))
+        return false;
+    uint64_t address = 0;
+    if (!locate(walker, at, rule->return_address, &address) || !read_word(walker, address, pc) ||
+        !*pc)
+        return false;
+    if (rule->fp.base != FRAME_UNCHANGED) {
+        at->has_fp = rule->fp.base != FRAME_UNKNOWN && locate(walker, at, rule->fp, &address);
+        at->fp_source = address;
+    }
+    at->sp = at->cfa;
+    *pc += rule->is_signal_frame;
+    return true;
+}
+
+const struct walk *walker_walk(struct walker *walker, const struct frame_record *start)
+{
+    struct walk *walk = &walker->last;
+    walk->start = start;
+    walk->check_count = 0;
+    walk->can_be_remembered = true;
+    struct registers_so_far at = {
+        .sp = (uintptr_t)(start + 1), .fp_source = (uintptr_t)&start->caller_fp, .has_fp = true};
+    uint64_t pc = 0;
+    uint32_t count = 0;
+    if (read_word(walker, (uintptr_t)&start->return_address, &pc)) {
+        do
+            walk->callers[count++] = pc;
+        while (count < HEAP_MAX_CALLERS && step(walker, &at, &pc));
+    }
+    walk->count = count;
+    return walk;
+}
+
+static uint64_t key_of(const struct frame_record *start)
+{
+    return (start->return_address ^ (uintptr_t)start << 20) * SPREAD >> 32;
+}
+
+static struct memo_way *set_of(struct walker *walker, uint64_t key)
+{
+    return walker->sets[(key >> 16) % WALKER_SETS];
+}
+
+static void forget_memos(struct walker *walker)
+{
+    memset(walker->sets, 0, sizeof walker->sets);
+    walker->memo_words = 0;
+}
+
+void walker_remember(struct walker *walker, uint64_t label)
+{
+    const struct walk *walk = &walker->last;
+    if (!walk->can_be_remembered)
+        return;
+    uint32_t words = MEMO_HEADER_WORDS + walk->check_count;
+    if (walker->memo_words + words >= WALKER_MEMO_WORDS)
+        forget_memos(walker);
+    uint16_t at = (uint16_t)(walker->memo_words + 1);
+    walker->memo_words += words;
+    struct memo *memo = (struct memo *)&walker->memos[at];
+    *memo = (struct memo){walk->start, label, walk->check_count};
+    for (uint32_t i = 0; i < walk->check_count; i++)
+        memo->checks[i] = walk->checks[i];
+
+    uint64_t key = key_of(walk->start);
+    struct memo_way *set = set_of(walker, key);
+    for (unsigned way = WALKER_WAYS - 1; way > 0; way--)
+        set[way] = set[way - 1];
+    set[0] = (struct memo_way){(uint16_t)key, at};
+}
+
+/* In the walk's own order, so that each word is one that a new walk would read too. */
+static bool still_holds(const struct memo *memo)
+{
+    const uint64_t *stack = (const uint64_t *)memo->start;
+    for (uint64_t i = 0; i < memo->check_count; i++) {
+        uint64_t check = memo->checks[i];
+        if ((stack[check >> CHECK_VALUE_BITS] ^ check) << CHECK_DISTANCE_BITS)
+            return false;
+    }
+    return true;
+}
+
+uint64_t walker_recall(struct walker *walker, const struct frame_record *start)
+{
+    uint64_t key = key_of(start);
+    struct memo_way *set = set_of(walker, key);
+    for (unsigned way = 0; way < WALKER_WAYS && set[way].at; way++) {
+        struct memo_way found = set[way];
+        const struct memo *memo = (const struct memo *)&walker->memos[found.at];
+        if (found.key_bits != (uint16_t)key || memo->start != start || !still_holds(memo))
+            continue;
+        if (way) {
+            set[way] = set[way - 1];
+            set[way - 1] = found;
+        }
+        return memo->label;
+    }
+    return 0;
+}
+
+void walker_forget(struct walker *walker)
+{
+    memset(walker->rules, 0, sizeof walker->rules);
+    forget_memos(walker);
+}

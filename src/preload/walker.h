@@ -1,0 +1,57 @@
+/* Walks the calling thread's stack, and remembers its walks.
+ *
+ * A walk depends only on where it starts and on the stack words that it reads. While those are as
+ * they were, so is the result, and comparing them is far cheaper than walking. A walker takes no
+ * lock, allocates nothing, and does not fault on a stack that its rules misdescribe. */
+#pragma once
+
+#include "preload/eh_frame.h"
+#include "sample/heap_protocol.h"
+
+#define WALKER_RULES 4096
+#define WALKER_PAGES 256
+#define WALKER_SETS 1024
+#define WALKER_WAYS 8
+#define WALKER_MEMO_WORDS 65536
+#define WALKER_MAX_CHECKS (3 * HEAP_MAX_CALLERS)
+
+/** What a function that keeps a frame pointer has at it. */
+struct frame_record {
+    uint64_t caller_fp, return_address;
+};
+
+struct walk {
+    uint64_t callers[HEAP_MAX_CALLERS]; /* one past the instruction, where a signal stopped it */
+    uint32_t count;
+
+    /* Private. */
+    const struct frame_record *start;
+    uint64_t checks[WALKER_MAX_CHECKS];
+    uint32_t check_count;
+    bool can_be_remembered;
+};
+
+/** Zero is a new one. For one thread at a time. */
+struct walker {
+    struct walk last;
+    /* Private. */
+    struct known_rule {
+        uint64_t return_address;
+        struct frame_rule rule;
+    } rules[WALKER_RULES];
+    uint64_t readable_pages[WALKER_PAGES];
+    struct memo_way {
+        uint16_t key_bits, at; /* `at` is an index into `memos`; 0 for none */
+    } sets[WALKER_SETS][WALKER_WAYS];
+    uint32_t memo_words;
+    uint64_t memos[WALKER_MEMO_WORDS];
+};
+
+/** The stack above `start`, from its return address outward. Valid until the next walk. */
+const struct walk *walker_walk(struct walker *walker, const struct frame_record *start);
+/** Notes a label, which is not 0, for the last walk. */
+void walker_remember(struct walker *walker, uint64_t label);
+/** The label of a remembered walk that a new one would repeat, or 0. */
+uint64_t walker_recall(struct walker *walker, const struct frame_record *start);
+/** Drops all that it knows of code. */
+void walker_forget(struct walker *walker);

@@ -1,0 +1,219 @@
+#include "process/block_set.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+#define SCALE_COUNT 10
+#define FINEST_CELL_BITS 9
+#define BITS_PER_SCALE 4
+#define CELLS_PER_GROUP 32
+#define RECENT_GROUPS 1024
+#define FEWEST_WORTH_A_SWEEP 1024
+
+struct cell {
+    uint32_t users;
+    uint16_t count, capacity;
+    struct live_block blocks[];
+};
+
+/** Neighbouring cells of one scale. */
+struct group {
+    uint64_t key;
+    struct cell *cells[CELLS_PER_GROUP];
+};
+
+struct block_set {
+    size_t users;
+    struct table groups;
+    size_t count_after_sweep;
+    unsigned scales_used;           /* a bit for each */
+    uint32_t recent[RECENT_GROUPS]; /* guesses at the index of a group, by its key */
+};
+
+static unsigned cell_bits(unsigned scale)
+{
+    return FINEST_CELL_BITS + scale * BITS_PER_SCALE;
+}
+
+static uint64_t group_key(unsigned scale, uint64_t cell_number)
+{
+    return (uint64_t)scale << 56 | cell_number / CELLS_PER_GROUP;
+}
+
+static void cell_release(struct cell *cell)
+{
+    if (!cell || --cell->users)
+        return;
+    for (unsigned i = 0; i < cell->count; i++)
+        cell->blocks[i].stack->users--;
+    free(cell);
+}
+
+static struct block_set *block_set_new(void)
+{
+    struct block_set *set = NEW(struct block_set);
+    set->users = 1;
+    set->groups = TABLE_OF(struct group);
+    return set;
+}
+
+void block_set_free(struct block_set *set)
+{
+    if (!set || --set->users)
+        return;
+    TABLE_FOR(struct group, group, &set->groups) {
+        for (unsigned i = 0; i < CELLS_PER_GROUP; i++)
+            cell_release(group->cells[i]);
+    }
+    table_clear(&set->groups);
+    free(set);
+}
+
+struct block_set *block_set_copy(struct block_set *set)
+{
+    if (set)
+        set->users++;
+    return set;
+}
+
+/* Makes a set with one user, and without the cells that have emptied. */
+static struct block_set *rebuild(struct block_set *old)
+{
+    struct block_set *set = block_set_new();
+    if (!old)
+        return set;
+    TABLE_FOR(struct group, group, &old->groups) {
+        struct group *kept = NULL;
+        for (unsigned i = 0; i < CELLS_PER_GROUP; i++) {
+            if (!group->cells[i] || !group->cells[i]->count)
+                continue;
+            kept = kept ? kept : table_insert(&set->groups, &group->key, NULL);
+            kept->cells[i] = group->cells[i];
+            kept->cells[i]->users++;
+        }
+    }
+    set->scales_used = old->scales_used;
+    set->count_after_sweep = set->groups.count;
+    block_set_free(old);
+    return set;
+}
+
+static inline struct block_set *set_for_writing(struct block_set **owner)
+{
+    struct block_set *set = *owner;
+    if (!set || set->users > 1 ||
+        set->groups.count > 2 * set->count_after_sweep + FEWEST_WORTH_A_SWEEP)
+        set = *owner = rebuild(set);
+    return set;
+}
+
+static inline struct cell **cell_place(struct block_set *set, unsigned scale, uint64_t address,
+                                       bool creates)
+{
+    uint64_t number = address >> cell_bits(scale), key = group_key(scale, number);
+    uint32_t *recent = &set->recent[(key + (uint64_t)scale * 97) % RECENT_GROUPS];
+    struct group *groups = (struct group *)set->groups.entries;
+    if (*recent < set->groups.count && groups[*recent].key == key)
+        return &groups[*recent].cells[number % CELLS_PER_GROUP];
+    struct group *group =
+        creates ? table_insert(&set->groups, &key, NULL) : table_find(&set->groups, &key);
+    if (!group)
+        return NULL;
+    *recent = (uint32_t)(group - (struct group *)set->groups.entries);
+    return &group->cells[number % CELLS_PER_GROUP];
+}
+
+/* Replaces the cell with one that has a single user. */
+static struct cell *cell_resize(struct cell **place, unsigned capacity)
+{
+    struct cell *old = *place;
+    bool is_shared = old && old->users > 1;
+    struct cell *cell =
+        reallocate(is_shared ? NULL : old, 1, sizeof *cell + capacity * sizeof cell->blocks[0]);
+    if (!old) {
+        cell->count = 0;
+    } else if (is_shared) {
+        memcpy(cell, old, sizeof *cell + old->count * sizeof cell->blocks[0]);
+        for (unsigned i = 0; i < cell->count; i++)
+            cell->blocks[i].stack->users++;
+        old->users--;
+    }
+    cell->users = 1;
+    cell->capacity = (uint16_t)capacity;
+    return *place = cell;
+}
+
+/* The count if there is none. */
+static inline unsigned index_of(const struct cell *cell, uint64_t start)
+{
+    unsigned index = 0;
+    while (index < cell->count && cell->blocks[index].start != start)
+        index++;
+    return index;
+}
+
+void block_set_add(struct block_set **owner, const struct live_block *block)
+{
+    struct block_set *set = set_for_writing(owner);
+    unsigned scale = 0;
+    while (scale + 1 < SCALE_COUNT && block->size > UINT64_C(1) << cell_bits(scale))
+        scale++;
+    set->scales_used |= 1U << scale;
+    struct cell **place = cell_place(set, scale, block->start, true), *cell = *place;
+    unsigned count = cell ? cell->count : 0;
+    if (!cell || cell->users > 1 || count == cell->capacity)
+        cell = cell_resize(place, MIN(count + count / 2 + 2, UINT16_MAX));
+    unsigned index = MIN(index_of(cell, block->start), cell->capacity - 1U);
+    if (index < count)
+        cell->blocks[index].stack->users--;
+    else
+        cell->count++;
+    cell->blocks[index] = *block;
+    block->stack->users++;
+}
+
+bool block_set_take(struct block_set **owner, uint64_t start, struct live_block *block)
+{
+    struct block_set *set = set_for_writing(owner);
+    for (unsigned left = set->scales_used; left; left &= left - 1) {
+        struct cell **place = cell_place(set, (unsigned)__builtin_ctz(left), start, false);
+        struct cell *cell = place ? *place : NULL;
+        unsigned index = cell ? index_of(cell, start) : 0;
+        if (!cell || index == cell->count)
+            continue;
+        if (cell->users > 1)
+            cell = cell_resize(place, cell->count);
+        *block = cell->blocks[index];
+        cell->blocks[index] = cell->blocks[--cell->count];
+        return true;
+    }
+    return false;
+}
+
+static const struct live_block *find_in_cell(const struct block_set *set, unsigned scale,
+                                             uint64_t number, uint64_t address,
+                                             const struct live_block *best)
+{
+    uint64_t key = group_key(scale, number);
+    const struct group *group = table_find(&set->groups, &key);
+    const struct cell *cell = group ? group->cells[number % CELLS_PER_GROUP] : NULL;
+    for (unsigned i = 0; cell && i < cell->count; i++) {
+        const struct live_block *block = &cell->blocks[i];
+        if (address - block->start < block->size && (!best || block->id > best->id))
+            best = block;
+    }
+    return best;
+}
+
+const struct live_block *block_set_find(const struct block_set *set, uint64_t address)
+{
+    const struct live_block *best = NULL;
+    for (unsigned left = set ? set->scales_used : 0; left; left &= left - 1) {
+        unsigned scale = (unsigned)__builtin_ctz(left);
+        uint64_t number = address >> cell_bits(scale);
+        best = find_in_cell(set, scale, number, address, best);
+        best = find_in_cell(set, scale, number - 1, address, best);
+    }
+    return best;
+}

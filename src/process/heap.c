@@ -1,0 +1,156 @@
+#include "process/heap.h"
+
+#include <sys/mman.h>
+#include <xxhash.h>
+
+void heap_forget_blocks(struct heap *heap)
+{
+    block_set_free(TAKE(heap->allocated));
+    VEC_FOR(block, &heap->mapped)
+        block->stack->users--;
+    vec_clear(&heap->mapped);
+}
+
+void heap_clear(struct heap *heap)
+{
+    heap_forget_blocks(heap);
+    vec_clear(&heap->code);
+}
+
+void heap_copy(struct heap *to, const struct heap *from)
+{
+    to->allocated = block_set_copy(from->allocated);
+    vec_copy(&to->mapped, &from->mapped);
+    VEC_FOR(block, &to->mapped)
+        block->stack->users++;
+    vec_copy(&to->code, &from->code);
+}
+
+static struct live_block part_of(struct live_block block, uint64_t start, uint64_t end)
+{
+    block.start = start;
+    block.size = end - start;
+    block.stack->users++;
+    return block;
+}
+
+struct live_block heap_unmap(struct heap *heap, uint64_t start, uint64_t size)
+{
+    struct live_block first = {0};
+    uint64_t end = start + PAGE_UP(size);
+    for (size_t i = end > start ? vec_count_up_to(&heap->mapped, end - 1) : 0; i-- > 0;) {
+        struct live_block block = heap->mapped.items[i];
+        uint64_t block_end = block.start + block.size;
+        if (block_end <= start)
+            break;
+        vec_remove(&heap->mapped, i, 1);
+        if (block_end > end)
+            vec_insert(&heap->mapped, i, part_of(block, end, block_end));
+        if (block.start < start)
+            vec_insert(&heap->mapped, i, part_of(block, block.start, start));
+        if (block.start <= start)
+            first = part_of(block, start, MIN(end, block_end));
+        block.stack->users--;
+    }
+    return first;
+}
+
+void heap_map(struct heap *heap, const struct live_block *block)
+{
+    struct live_block replaced = heap_unmap(heap, block->start, block->size);
+    if (replaced.id)
+        replaced.stack->users--;
+    size_t at = vec_count_up_to(&heap->mapped, block->start);
+    vec_insert(&heap->mapped, at, *block);
+    block->stack->users++;
+}
+
+static uint64_t source_of(const struct mapping_event *mapping)
+{
+    uint64_t hash = XXH3_64bits(mapping->path, strlen(mapping->path));
+    hash = XXH3_64bits_withSeed(&mapping->identity, sizeof mapping->identity, hash);
+    hash = XXH3_64bits_withSeed(&mapping->inode, sizeof mapping->inode, hash);
+    return hash + mapping->start - mapping->file_offset;
+}
+
+void heap_follow_mapping(struct heap *heap, const struct mapping_event *mapping,
+                         uint64_t next_block_id)
+{
+    struct code_tenure new = {mapping->start, mapping->start + mapping->size, source_of(mapping),
+                              next_block_id};
+    bool is_code = mapping->protection & PROT_EXEC;
+    for (size_t i = vec_count_up_to(&heap->code, new.end - 1); i-- > 0;) {
+        const struct code_tenure *old = &heap->code.items[i];
+        if (old->end <= new.start)
+            break;
+        /* A change of protection is reported as a mapping too. */
+        if (old->source == new.source) {
+            is_code = true;
+            new = (struct code_tenure){MIN(old->start, new.start), MAX(old->end, new.end),
+                                       new.source, MIN(old->first_block_id, new.first_block_id)};
+        }
+        vec_remove(&heap->code, i, 1);
+    }
+    size_t at = vec_count_up_to(&heap->code, new.start);
+    if (is_code)
+        vec_insert(&heap->code, at, new);
+}
+
+bool binary_is_shim(const struct binary *binary)
+{
+    return strcmp(binary->name, HEAP_SHIM_NAME) == 0;
+}
+
+static bool is_still_loaded(const struct heap *heap, uint64_t return_address, uint64_t block_id)
+{
+    size_t count = vec_count_up_to(&heap->code, return_address - 1);
+    const struct code_tenure *code = count ? &heap->code.items[count - 1] : NULL;
+    return code && return_address <= code->end && code->first_block_id <= block_id;
+}
+
+static bool holds(const struct live_block *block, uint64_t address)
+{
+    return address - block->start < block->size;
+}
+
+/* The loader and the thread library map and unmap out of the shim's sight. */
+static const struct live_block *mapped_at(const struct heap *heap,
+                                          const struct address_space *space, uint64_t address)
+{
+    size_t count = vec_count_up_to(&heap->mapped, address);
+    const struct live_block *block = count ? &heap->mapped.items[count - 1] : NULL;
+    if (!block || !holds(block, address) || address_space_image(space, address))
+        return NULL;
+    return address_space_stack(space, address) ? NULL : block;
+}
+
+/* Coroutines and some threads run on memory that the program allocated for them. */
+static bool is_stack_of(const struct sample *sample, const struct live_block *block)
+{
+    return sample->access.is_in_frame ||
+           (sample->calls.count && holds(block, sample->calls.frames[0].sp));
+}
+
+void heap_stamp(const struct heap *heap, const struct address_space *space, struct sample *sample,
+                uint64_t callers[HEAP_MAX_CALLERS])
+{
+    const struct access *access = &sample->access;
+    bool has_address = access->method != ADDRESS_UNKNOWN;
+    if (access->status != ACCESS_MADE || access->is_tls || sample->mode == MODE_GUEST ||
+        !(has_address || (access->has_base && access->base.stride)))
+        return;
+    uint64_t address = has_address ? access->address : access->base.start;
+    const struct live_block *allocated = block_set_find(heap->allocated, address);
+    const struct live_block *block = allocated ? allocated : mapped_at(heap, space, address);
+    if (!block || is_stack_of(sample, block))
+        return;
+    const struct allocation_stack *stack = block->stack;
+    for (uint32_t i = 0; i < stack->count; i++)
+        callers[i] = is_still_loaded(heap, stack->callers[i], block->id) ? stack->callers[i] : 0;
+    sample->block = (struct heap_block){.id = block->id,
+                                        .start = block->start,
+                                        .size = block->size,
+                                        .is_mapping = !allocated,
+                                        .callers = callers,
+                                        .caller_count = stack->count};
+}

@@ -1,0 +1,40 @@
+/* The heap of one process at one moment: what it has from its allocator and from mmap. */
+#pragma once
+
+#include "process/address_space.h"
+#include "process/block_set.h"
+#include "sample/heap_protocol.h"
+
+/** Executable memory, and since when it has held this code. */
+struct code_tenure {
+    uint64_t start, end;
+    uint64_t source; /* a hash of the file and of where it is loaded */
+    uint64_t first_block_id;
+};
+
+/** Zero is an empty one. It is a user of its blocks' stacks. */
+struct heap {
+    struct block_set *allocated;
+    VEC(struct live_block) mapped; /* sorted and disjoint */
+    VEC(struct code_tenure) code;  /* likewise */
+};
+
+void heap_clear(struct heap *heap);
+void heap_forget_blocks(struct heap *heap);
+/** `to` must be empty. */
+void heap_copy(struct heap *to, const struct heap *from);
+
+void heap_map(struct heap *heap, const struct live_block *block);
+/** Ends or trims the mapped blocks in whole pages. Returns what the range covered of the block at
+ *  its start, with a use of its stack; the id is 0 if there was none. */
+struct live_block heap_unmap(struct heap *heap, uint64_t start, uint64_t size);
+/** Follows the kernel's report of a mapping. No block so far has the id `next_block_id`. */
+void heap_follow_mapping(struct heap *heap, const struct mapping_event *mapping,
+                         uint64_t next_block_id);
+
+bool binary_is_shim(const struct binary *binary);
+
+/** Gives a complete sample its block, if it has one. The block borrows `callers`, where a caller
+ *  whose code has been replaced since the allocation is 0. */
+void heap_stamp(const struct heap *heap, const struct address_space *space, struct sample *sample,
+                uint64_t callers[HEAP_MAX_CALLERS]);

@@ -1,0 +1,8 @@
+/* Gets the allocation shim into the workload. */
+#pragma once
+
+#include "record/heap_rings.h"
+
+/** Changes this process's environment so that the programs that it starts load the shim and report
+ *  to the rings. Call it while there is one thread. */
+struct error *heap_preload(const struct heap_rings *rings) MUST_CHECK;

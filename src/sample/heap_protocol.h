@@ -1,0 +1,78 @@
+/* How the allocation shim tells the recorder of heap blocks.
+ *
+ * The recorder makes one System V shared-memory segment, which needs no descriptor, and names it
+ * in the environment. Each process takes rings in it for itself. A ring has one writer at a time,
+ * and its events are in time order. Both sides come from one build, so nothing here is a file
+ * format. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define HEAP_SHIM_NAME "libmemprof-heap.so"
+/** Its value is "SEGMENT_ID:COOKIE", both in decimal. */
+#define HEAP_VARIABLE "MEMPROF_HEAP"
+
+#define HEAP_ASAN_OPTION "verify_asan_link_order=0"
+
+#define HEAP_RING_COUNT 512
+#define HEAP_RING_WORDS 32768
+#define HEAP_STACK_SLOTS 8192
+#define HEAP_MAX_CALLERS 64
+#define HEAP_PAGE_BYTES 4096
+#define HEAP_LINE_BYTES 64
+
+/** An event is a word of ticks, a word with its kind and an operand, and the words noted here. */
+enum heap_event_kind {
+    HEAP_START = 1, /* a program starts */
+    HEAP_BYPASSED,  /* likewise, one whose own malloc comes before the shim's */
+    HEAP_STACK,     /* defines a slot of this ring: operand is count and slot; `count` callers */
+    HEAP_ALLOCATE,  /* the operand is an address, as in all below; size and slot */
+    HEAP_FREE,
+    HEAP_MAP,   /* size and slot */
+    HEAP_UNMAP, /* size and slot, the slot unused */
+    /* These refer to the ring's last HEAP_FREE or HEAP_UNMAP. */
+    HEAP_REMAP, /* as HEAP_MAP, if that ended a block */
+    HEAP_UNDO,  /* the real call failed, so the block lives on; the operand is its address, or 0 */
+};
+
+#define HEAP_HEADER_WORDS 2
+#define HEAP_KIND_SHIFT 56
+#define HEAP_OPERAND_MASK ((UINT64_C(1) << HEAP_KIND_SHIFT) - 1)
+
+static inline uint64_t heap_with_slot(uint64_t number, uint32_t slot)
+{
+    return number * HEAP_STACK_SLOTS + slot;
+}
+
+/** Positions count words, and wrap. */
+struct heap_ring {
+    _Alignas(HEAP_LINE_BYTES) _Atomic uint32_t head;
+    _Alignas(HEAP_LINE_BYTES) _Atomic uint32_t tail; /* a futex */
+    _Atomic uint32_t has_waiter;
+};
+
+/** Marks the owner of a ring that will not be written again. */
+#define HEAP_OWNER_RETIRED (UINT32_C(1) << 31)
+
+struct heap_segment {
+    uint64_t cookie; /* tells it from a later segment with the same id */
+    uint64_t pid_namespace;
+    uint64_t min_size;
+    bool ticks_are_tsc;       /* if not, they are nanoseconds of the recording's clock */
+    pthread_mutex_t lifeline; /* robust, and held by the recorder while it listens */
+    _Atomic uint32_t is_closed;
+
+    _Alignas(HEAP_LINE_BYTES) _Atomic uint32_t doorbell; /* a futex */
+    _Atomic uint32_t lacks_rings;
+    _Atomic uint64_t waited_ns;
+    _Atomic uint32_t owners[HEAP_RING_COUNT]; /* a pid, or 0 */
+    struct heap_ring rings[HEAP_RING_COUNT];
+
+    _Alignas(HEAP_PAGE_BYTES) uint64_t words[HEAP_RING_COUNT][HEAP_RING_WORDS];
+    /** A process that can report no more takes away its access to this page. The kernel tells the
+     *  recorder of that, so it works with no ring and from any pid namespace. */
+    char farewell[HEAP_PAGE_BYTES];
+};
