@@ -201,6 +201,8 @@ struct cell get_data(struct naming *naming)
 static const char *reason_for_no_data(struct naming *naming)
 {
     const struct data_names *data = naming_data(naming);
+    if (data->kind == KIND_PROFILER)
+        return "(heap tracking)";
     if (naming->sample->access.status == ACCESS_UNEXAMINED)
         return NULL;
     if (data->kind == KIND_NONE)
@@ -240,7 +242,7 @@ struct cell get_data_offset(struct naming *naming)
 struct cell get_data_symbol(struct naming *naming)
 {
     const struct data_names *data = naming_data(naming);
-    if (!data->variable)
+    if (!data->variable && !(data->allocation && data->allocation->site))
         return get_addr(naming);
     return (struct cell){data->data, .number = data->has_offset ? data->offset : NO_PLACE_OFFSET};
 }
@@ -261,6 +263,23 @@ struct cell get_data_object(struct naming *naming)
 struct cell get_data_function(struct naming *naming)
 {
     return cell_text(naming_data(naming)->function);
+}
+
+struct cell get_alloc_site(struct naming *naming)
+{
+    const struct allocation *allocation = naming_data(naming)->allocation;
+    return cell_text(allocation ? allocation->site_name : NULL);
+}
+
+struct cell get_alloc_function(struct naming *naming)
+{
+    const struct allocation *allocation = naming_data(naming)->allocation;
+    return cell_text(allocation ? allocation->function_name : NULL);
+}
+
+struct cell get_alloc_size(struct naming *naming)
+{
+    return cell_number_if(naming_data(naming)->allocation, naming->sample->block.size);
 }
 
 struct cell get_unresolved(struct naming *naming)

@@ -18,5 +18,7 @@ field_getter get_ip, get_symbol, show_symbol, get_code_object, get_srcline, get_
 field_getter get_kind, get_variable, get_data, show_data, get_data_offset, get_data_symbol,
     show_data_symbol, get_data_object, get_data_function, get_unresolved;
 
+field_getter get_alloc_site, get_alloc_function, get_alloc_size;
+
 /** For a field that memprof has no way to fill. */
 field_getter get_null;

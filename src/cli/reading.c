@@ -17,6 +17,7 @@ enum {
     OPTION_STDIO,
     OPTION_MAX_STACK,
     OPTION_NO_INLINE,
+    OPTION_ALLOC_WRAPPER,
     OPTION_WHERE,
     OPTION_TIME,
     OPTION_PID,
@@ -40,6 +41,9 @@ static const struct argp_option options[] = {
      "total (default): latency times period; weight: the bare latency, as in perf mem", 0},
     {"max-stack", OPTION_MAX_STACK, "N", 0, "Keep the N innermost frames of each call stack", 0},
     {"no-inline", OPTION_NO_INLINE, NULL, 0, "Leave inlined calls out of call stacks", 0},
+    {"alloc-wrapper", OPTION_ALLOC_WRAPPER, "GLOB", 0,
+     "Take functions with such names for wrappers, so that their callers are the allocation sites",
+     0},
     {"stdio", OPTION_STDIO, NULL, 0, "Print text, which is the default", 0},
     {NULL, 0, NULL, 0, "Filters:", 11},
     {"where", OPTION_WHERE, "FIELD=GLOB", 0,
@@ -148,6 +152,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         return 0;
     case OPTION_NO_INLINE:
         reading->replay.stacks.hides_inlined = true;
+        return 0;
+    case OPTION_ALLOC_WRAPPER:
+        vec_push(&reading->replay.wrappers.all, value);
         return 0;
     case OPTION_STDIO:
         return 0;

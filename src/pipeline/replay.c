@@ -34,6 +34,7 @@ struct replay {
 void replay_options_clear(struct replay_options *options)
 {
     vec_clear(&options->paths);
+    vec_clear(&options->wrappers.all);
     filter_clear(&options->filter);
 }
 
@@ -221,8 +222,8 @@ static struct error *replay_one(const struct replay *common, const char *path)
                     replay.names);
     replay.machine = machine_new(replay.catalog, replay.names);
     replay.completer = completer_new(false);
-    replay.resolver =
-        resolver_new(replay.names, catalog_kernel(replay.catalog), &replay.options->stacks);
+    replay.resolver = resolver_new(replay.names, catalog_kernel(replay.catalog),
+                                   &replay.options->stacks, &replay.options->wrappers);
 
     TRY(reader_run(reader, (struct event_sink){take_event, &replay}));
     adopt_new_samplers(&replay);

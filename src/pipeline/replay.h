@@ -11,6 +11,7 @@ struct replay_options {
     struct kernel_files kernel_files;
     struct filter filter;
     struct stack_options stacks;
+    struct wrapper_globs wrappers;
     bool cost_is_weight;
 };
 

@@ -1,6 +1,7 @@
 #include "process/images.h"
 
 #include <sys/mman.h>
+#include <xxhash.h>
 
 static bool segment_holds_offset(const struct segment *segment, uint64_t file_offset)
 {
@@ -73,6 +74,8 @@ static void add_image(struct address_space *space, struct binary *binary, uint64
         vec_remove(&space->images, at - 1, 1);
     }
     vec_insert(&space->images, at, image);
+    const uint64_t loaded[] = {bias, (uintptr_t)binary};
+    space->image_history = XXH3_64bits_withSeed(loaded, sizeof loaded, space->image_history);
     if (image.is_main)
         space->program_end = PAGE_UP(image.end);
 }

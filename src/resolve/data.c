@@ -1,5 +1,7 @@
 #include "resolve/data.h"
 
+#include "sample/heap_protocol.h"
+
 /* The kernel keeps at least this much free below the main stack for it to grow into. */
 #define STACK_GROWTH_ROOM (UINT64_C(128) << 20)
 
@@ -10,16 +12,19 @@ struct place {
     uint64_t stride; /* 0 for an address */
 };
 
-struct data_resolver data_resolver_make(struct names *names, struct kernel *kernel)
+struct data_resolver data_resolver_make(struct names *names, struct kernel *kernel,
+                                        struct allocation_resolver *allocations)
 {
-    return (struct data_resolver){names, names_intern(names, "[stack]"), kernel};
+    return (struct data_resolver){
+        names,       names_intern(names, "[stack]"), kernel,
+        allocations, names_intern(names, "[heap]"),  names_intern(names, HEAP_SHIM_NAME)};
 }
 
 /* Compilers fold constants into the base: for a[i - 1] it is in the end of a's neighbour. */
-static bool is_plausible_array(const struct symbol *symbol, uint64_t start, uint64_t stride)
+static bool is_plausible_array(uint64_t start, uint64_t size, struct place place)
 {
-    uint64_t offset = start - symbol->start;
-    return offset < symbol->size / 2 && (symbol->size - offset) / 2 > stride;
+    uint64_t offset = place.address - start;
+    return offset < size / 2 && (size - offset) / 2 > place.stride;
 }
 
 static void name_symbol(const struct data_resolver *resolver, struct binary *binary,
@@ -28,7 +33,7 @@ static void name_symbol(const struct data_resolver *resolver, struct binary *bin
     data->binary = binary;
     data->data = data->object = binary->name;
     struct symbol *symbol = symbol_list_find(list, place.address);
-    if (place.stride && !(symbol && is_plausible_array(symbol, place.address, place.stride))) {
+    if (place.stride && !(symbol && is_plausible_array(symbol->start, symbol->size, place))) {
         data->unresolved = UNRESOLVED_ADDRESS_LOST;
     } else if (!symbol) {
         data->unresolved =
@@ -135,16 +140,38 @@ static void name_mapping(const struct region *region, struct place place, struct
     }
 }
 
-static void name_place(const struct data_resolver *resolver, const struct address_space *space,
-                       const struct access *access, struct place place, struct data_names *data)
+static void name_block(const struct data_resolver *resolver, const struct address_space *space,
+                       const struct heap_block *block, struct place place, struct data_names *data)
 {
+    data->kind = KIND_HEAP;
+    data->data = data->object = resolver->heap_name;
+    if (place.stride && !is_plausible_array(block->start, block->size, place)) {
+        data->unresolved = UNRESOLVED_ADDRESS_LOST;
+        return;
+    }
+    data->allocation = allocation_of_block(resolver->allocations, space, block);
+    if (data->allocation->site)
+        data->data = data->allocation->site_name;
+    data->unresolved = data->allocation->unresolved;
+    data->offset = place.address - block->start + (uint64_t)place.displacement;
+    data->stride = place.stride;
+    data->has_offset = !place.stride;
+}
+
+static void name_place(const struct data_resolver *resolver, const struct address_space *space,
+                       const struct sample *sample, struct place place, struct data_names *data)
+{
+    if (sample->block.id && place.address - sample->block.start < sample->block.size) {
+        name_block(resolver, space, &sample->block, place, data);
+        return;
+    }
     const struct image *image = address_space_image(space, place.address);
     if (image) {
         name_global(resolver, image, place, data);
         return;
     }
     const struct region *region = address_space_region(space, place.address);
-    if (is_on_a_stack(space, region, access, place.address))
+    if (is_on_a_stack(space, region, &sample->access, place.address))
         name_stack(resolver, data);
     else if (region)
         name_mapping(region, place, data);
@@ -153,15 +180,16 @@ static void name_place(const struct data_resolver *resolver, const struct addres
 }
 
 static void name_access(const struct data_resolver *resolver, const struct address_space *space,
-                        const struct access *access, struct data_names *data)
+                        const struct sample *sample, struct data_names *data)
 {
+    const struct access *access = &sample->access;
     const struct indexed_place *base = &access->base;
     if (access->is_tls)
         name_thread_local(resolver, space, &access->tls, data);
     else if (access->method != ADDRESS_UNKNOWN)
-        name_place(resolver, space, access, (struct place){.address = access->address}, data);
+        name_place(resolver, space, sample, (struct place){.address = access->address}, data);
     else if (access->has_base && base->stride)
-        name_place(resolver, space, access,
+        name_place(resolver, space, sample,
                    (struct place){base->start, base->displacement, base->stride}, data);
     else if (access->is_in_frame)
         name_stack(resolver, data);
@@ -173,6 +201,11 @@ void data_find(const struct data_resolver *resolver, const struct thread *thread
                const struct sample *sample, struct data_names *data)
 {
     *data = (struct data_names){.kind = KIND_UNKNOWN};
+    const struct region *code = address_space_region(&thread->process->space, sample->ip);
+    if (code && code->name == resolver->shim_name) {
+        data->kind = KIND_PROFILER;
+        return;
+    }
     switch (sample->access.status) {
     case ACCESS_NONE:
         data->kind = KIND_NONE;
@@ -190,7 +223,7 @@ void data_find(const struct data_resolver *resolver, const struct thread *thread
                  kernel_owns(resolver->kernel, sample->access.address))
             name_kernel_memory(resolver, sample->access.address, data);
         else
-            name_access(resolver, &thread->process->space, &sample->access, data);
+            name_access(resolver, &thread->process->space, sample, data);
         break;
     default:
         data->unresolved = UNRESOLVED_ADDRESS_LOST;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "process/machine.h"
+#include "resolve/allocation.h"
 #include "resolve/unresolved.h"
 
 enum data_kind {
@@ -21,14 +22,15 @@ struct data_names {
     enum unresolved unresolved;
     const char *data; /* a distinct name where it is a variable's */
     const char *variable, *function, *object, *section;
-    /* Into the variable or mapping. With only a base it is that of element 0, and the true offset
-     * is some multiple of `stride` away. */
+    /* Into the variable, block or mapping. With only a base it is that of element 0, and the true
+     * offset is some multiple of `stride` away. */
     uint64_t offset, stride;
     bool has_offset;
     bool is_kernel; /* the memory is the kernel's own */
     /* Of a global or thread-local. */
     struct binary *binary;
     const struct symbol *symbol;
+    struct allocation *allocation; /* of a tracked heap block, which is the sample's `block` */
 };
 
 /** What data_find() needs besides the sample. */
@@ -36,9 +38,12 @@ struct data_resolver {
     struct names *names;
     const char *stack_name;
     struct kernel *kernel;
+    struct allocation_resolver *allocations;
+    const char *heap_name, *shim_name;
 };
 
-struct data_resolver data_resolver_make(struct names *names, struct kernel *kernel);
+struct data_resolver data_resolver_make(struct names *names, struct kernel *kernel,
+                                        struct allocation_resolver *allocations);
 void data_find(const struct data_resolver *resolver, const struct thread *thread,
                const struct sample *sample, struct data_names *data);
 const char *data_kind_name(enum data_kind kind);

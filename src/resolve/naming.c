@@ -21,12 +21,15 @@ struct resolver {
 };
 
 struct resolver *resolver_new(struct names *names, struct kernel *kernel,
-                              const struct stack_options *stacks)
+                              const struct stack_options *stacks,
+                              const struct wrapper_globs *wrappers)
 {
     struct resolver *resolver = NEW(struct resolver);
-    *resolver = (struct resolver){
-        names, code_resolver_new(names, kernel), data_resolver_make(names, kernel),
-        TABLE_OF(struct described_source), .kernel_labels = TABLE_OF(struct kernel_label)};
+    struct code_resolver *code = code_resolver_new(names, kernel);
+    struct allocation_resolver *allocations = allocation_resolver_new(code, names, wrappers);
+    *resolver = (struct resolver){names, code, data_resolver_make(names, kernel, allocations),
+                                  TABLE_OF(struct described_source),
+                                  .kernel_labels = TABLE_OF(struct kernel_label)};
     resolver->stacks = stack_resolver_new(resolver->code, names, stacks);
     return resolver;
 }
@@ -36,6 +39,7 @@ void resolver_free(struct resolver *resolver)
     if (!resolver)
         return;
     stack_resolver_free(resolver->stacks);
+    allocation_resolver_free(resolver->data.allocations);
     code_resolver_free(resolver->code);
     table_clear(&resolver->sources);
     table_clear(&resolver->kernel_labels);

@@ -11,9 +11,10 @@
 /** The caches of one recording. */
 struct resolver;
 
-/** Borrows the names and the kernel. */
+/** Borrows its arguments. */
 struct resolver *resolver_new(struct names *names, struct kernel *kernel,
-                              const struct stack_options *stacks);
+                              const struct stack_options *stacks,
+                              const struct wrapper_globs *wrappers);
 void resolver_free(struct resolver *resolver);
 DEFINE_OWNED(resolver)
 

@@ -111,7 +111,8 @@ def test_every_kind_of_place(memprof, build, tmp_path, compiler, linker, flags):
     for label, kind in (("stack", "stack"), ("thread_stack", "stack"), ("heap", "heap")):
         assert (touches[label]["kind"], touches[label]["data_object"]) == (kind, f"[{kind}]")
     assert name_of(touches["file"]) == ("mapped", None, SPOT, "table.bin")
-    assert name_of(touches["anonymous"]) == ("mapped", None, SPOT, "[anon]")
+    kind, mapping = ("mapped", "[anon]") if "-static" in flags else ("heap", "[heap]")
+    assert name_of(touches["anonymous"]) == (kind, None, SPOT, mapping)
 
 
 def assert_library_named(touches, owner, table="library_bss"):

@@ -1,0 +1,162 @@
+#include "resolve/allocation.h"
+
+#include "base/table.h"
+#include "base/text.h"
+#include "sample/heap_protocol.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+struct known_allocation {
+    XXH128_hash_t key;
+    struct allocation *allocation;
+};
+
+struct allocation_resolver {
+    struct code_resolver *code;
+    struct names *names;
+    const struct wrapper_globs *wrappers;
+    struct table by_code; /* owns them; one stack is the same here in every process */
+    struct table by_address;
+    VEC(struct allocation_frame) frames;
+};
+
+struct source_line {
+    const char *path;
+    unsigned line;
+};
+
+struct allocation_resolver *allocation_resolver_new(struct code_resolver *code, struct names *names,
+                                                    const struct wrapper_globs *wrappers)
+{
+    struct allocation_resolver *resolver = NEW(struct allocation_resolver);
+    *resolver = (struct allocation_resolver){code, names, wrappers,
+                                             .by_code = TABLE_OF(struct known_allocation),
+                                             .by_address = TABLE_OF(struct known_allocation)};
+    return resolver;
+}
+
+void allocation_resolver_free(struct allocation_resolver *resolver)
+{
+    if (!resolver)
+        return;
+    TABLE_FOR(struct known_allocation, known, &resolver->by_code) {
+        free((void *)known->allocation->frames);
+        free(known->allocation);
+    }
+    table_clear(&resolver->by_code);
+    table_clear(&resolver->by_address);
+    vec_clear(&resolver->frames);
+    free(resolver);
+}
+
+static void add_frames(struct allocation_resolver *resolver, struct code_names *code)
+{
+    const struct dwarfvars_function *function = NULL;
+    do {
+        vec_push(&resolver->frames,
+                 (struct allocation_frame){code, function,
+                                           frame_role_of(code, function, resolver->wrappers)});
+        function = function ? function->caller : NULL;
+    } while (function);
+}
+
+/* With none of the user's code on the stack, the outermost wrapper or else the allocator's own
+ * caller says most. */
+static const struct allocation_frame *choose_site(const struct allocation *allocation)
+{
+    const struct allocation_frame *best = NULL;
+    for (size_t i = 0; i < allocation->frame_count; i++) {
+        const struct allocation_frame *frame = &allocation->frames[i];
+        if (frame->role == ROLE_USER)
+            return frame;
+        if (frame->role == ROLE_UNKNOWN)
+            return NULL;
+        if (frame->role == ROLE_WRAPPER || (!best && frame->code->binary))
+            best = frame;
+    }
+    return best;
+}
+
+static struct source_line line_of_site(const struct allocation *allocation)
+{
+    const struct allocation_frame *site = allocation->site;
+    const struct dwarfvars_function *inner = site > allocation->frames ? site[-1].function : NULL;
+    if (inner && inner->caller)
+        return (struct source_line){inner->call_file, inner->call_line};
+    struct source_line source = {0};
+    struct debug_info *info = binary_debug_info(site->code->binary);
+    source.path = info ? debug_info_source(info, site->code->address, &source.line) : NULL;
+    return source;
+}
+
+static void name_site(struct names *names, struct allocation *allocation)
+{
+    const struct code_names *code = allocation->site->code;
+    const struct dwarfvars_function *function = allocation->site->function;
+    allocation->function_name =
+        function && function->name ? names_intern(names, function->name) : code->symbol;
+    struct source_line source = line_of_site(allocation);
+    bool has_line = source.path && source.line;
+    uint64_t offset = code->address + 1 - (code->symbol ? code->function_start : 0);
+    OWNED_MEMORY char *name =
+        has_line
+            ? string_format("%s:%u", path_base_name(source.path), source.line)
+            : string_format("%s+0x%" PRIx64, code->symbol ? code->symbol : code->object, offset);
+    allocation->site_name = names_distinct(names, name, has_line ? source.path : code->object);
+}
+
+static enum unresolved reason_for_no_type(const struct allocation *allocation)
+{
+    if (allocation->site)
+        return allocation->site->function ? UNRESOLVED_NO_TYPE : UNRESOLVED_NO_DEBUG_INFO;
+    for (size_t i = 0; i < allocation->frame_count; i++) {
+        if (allocation->frames[i].code->is_binary_missing)
+            return UNRESOLVED_BINARY_MISSING;
+    }
+    return UNRESOLVED_CODE_UNAVAILABLE;
+}
+
+static struct allocation *allocation_new(struct allocation_resolver *resolver,
+                                         struct code_names *const *callers, size_t count)
+{
+    resolver->frames.count = 0;
+    for (size_t i = 0; i < count; i++)
+        add_frames(resolver, callers[i]);
+    struct allocation *allocation = NEW(struct allocation);
+    allocation->frame_count = resolver->frames.count;
+    allocation->frames =
+        duplicate(resolver->frames.items, resolver->frames.count * sizeof *allocation->frames);
+    allocation->site = choose_site(allocation);
+    allocation->unresolved = reason_for_no_type(allocation);
+    if (allocation->site)
+        name_site(resolver->names, allocation);
+    return allocation;
+}
+
+static struct allocation *find_by_code(struct allocation_resolver *resolver,
+                                       const struct address_space *space,
+                                       const struct heap_block *block)
+{
+    struct code_names *callers[HEAP_MAX_CALLERS] = {0};
+    size_t count = MIN(block->caller_count, HEAP_MAX_CALLERS);
+    for (size_t i = 0; i < count; i++)
+        callers[i] = code_resolver_find(resolver->code, space, MODE_USER, block->callers[i] - 1);
+    XXH128_hash_t hash = XXH3_128bits(callers, sizeof callers);
+    struct known_allocation *known = table_insert(&resolver->by_code, &hash, NULL);
+    if (!known->allocation)
+        known->allocation = allocation_new(resolver, callers, count);
+    return known->allocation;
+}
+
+struct allocation *allocation_of_block(struct allocation_resolver *resolver,
+                                       const struct address_space *space,
+                                       const struct heap_block *block)
+{
+    XXH128_hash_t hash = XXH3_128bits_withSeed(
+        block->callers, block->caller_count * sizeof *block->callers, space->image_history);
+    struct known_allocation *known = table_insert(&resolver->by_address, &hash, NULL);
+    if (!known->allocation)
+        known->allocation = find_by_code(resolver, space, block);
+    return known->allocation;
+}

@@ -1,0 +1,39 @@
+/* Where a heap block was allocated, worked out once for each distinct allocation stack. */
+#pragma once
+
+#include "resolve/code.h"
+#include "resolve/unresolved.h"
+#include "resolve/wrappers.h"
+
+/** A function on the way to the allocator. A real frame gives one for each call inlined into it,
+ *  and then its own. */
+struct allocation_frame {
+    /* The call instruction's last byte: `code->binary` may be NULL, and `code->address` is the pc.
+     */
+    struct code_names *code;
+    const struct dwarfvars_function *function; /* NULL without DWARF */
+    enum frame_role role;
+};
+
+struct allocation {
+    const struct allocation_frame *frames; /* from the allocator's caller outward */
+    size_t frame_count;
+    const struct allocation_frame *site; /* among the frames; NULL if it is not known */
+    /* Interned, and NULL with no site. Two places of one name have different pointers. */
+    const char *site_name, *function_name;
+    enum unresolved unresolved; /* for a block of it that gets no type */
+    void *type_cache;           /* for whoever types the blocks; never touched here */
+};
+
+struct allocation_resolver;
+
+/** Borrows all three. */
+struct allocation_resolver *allocation_resolver_new(struct code_resolver *code, struct names *names,
+                                                    const struct wrapper_globs *wrappers);
+void allocation_resolver_free(struct allocation_resolver *resolver);
+
+/** Valid as long as the resolver. */
+struct allocation *allocation_of_block(struct allocation_resolver *resolver,
+                                       const struct address_space *space,
+                                       const struct heap_block *block)
+    __attribute__((returns_nonnull));

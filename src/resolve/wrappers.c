@@ -1,0 +1,94 @@
+#include "resolve/wrappers.h"
+
+#include "base/text.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#define MATCHES(text, globs) matches_any(text, globs, COUNT_OF(globs))
+
+static const char *const library_objects[] = {
+    "libc.so*",      "libc-[0-9]*",      "ld-linux*",     "ld-[0-9]*",
+    "libstdc++.so*", "libc++.so*",       "libc++abi.so*", "libgcc_s.so*",
+    "libstd-*.so",   "libjemalloc*",     "libtcmalloc*",  "libmimalloc*",
+    "libtbbmalloc*", "lib[altm]san.so*", "libclang_rt.*", "libgfortran.so*"};
+
+static const char *const library_files[] = {
+    "*/include/c++/*",     "*/usr/include/*bits/*.h", "/rustc/*",
+    "/rust/deps/*",        "*/library/alloc/src/*",   "*/library/core/src/*",
+    "*/library/std/src/*", "*/hashbrown*/src/*"};
+
+static const char *const library_functions[] = {
+    "std::*", "__gnu_cxx::*", "__gnu_pbds::*", "__cxa_*", "operator new*",
+    "_start", "__rust_*",     "__rdl_*",       "__rg_*",  "__rustc::*"};
+
+/* C++ programs have namespaces of these names too. */
+static const char *const rust_library_paths[] = {"alloc::*", "core::*", "std::*", "hashbrown::*"};
+
+/* These hand out memory under some other type than void *. */
+static const char *const wrapper_functions[] = {"*::allocate", "*::operator new*",
+                                                "*GlobalAlloc>::*", "*strdup", "*strndup"};
+
+/* Without DWARF, only the name can tell what a function returns. */
+static const char *const likely_wrappers[] = {"*[Mm]alloc*", "*[Cc]alloc*", "*[Rr]ealloc*",
+                                              "*zalloc*",    "*memalign*",  "*memdup*"};
+
+static bool matches_any(const char *text, const char *const *globs, size_t count)
+{
+    for (size_t i = 0; text && i < count; i++) {
+        if (fnmatch(globs[i], text, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_rust(const struct code_names *code)
+{
+    const struct symbol *symbol =
+        symbol_list_find(&binary_symbols(code->binary)->functions, code->address);
+    return symbol && (text_starts_with(symbol->raw_name, "_R") ||
+                      !fnmatch("_ZN*17h*E*", symbol->raw_name, 0));
+}
+
+/* In "<Type as Trait>::method" the type decides, unless it is a parameter or built in. */
+static bool is_rust_library_path(const char *name)
+{
+    name += strspn(name, "<&[(");
+    const char *trait = strstr(name, " as "), *separator = strstr(name, "::");
+    if (trait && separator > trait)
+        name = trait + strlen(" as ");
+    return MATCHES(name, rust_library_paths);
+}
+
+static enum frame_role role_by_name(const char *name, const struct wrapper_globs *wrappers)
+{
+    if (MATCHES(name, library_functions))
+        return ROLE_LIBRARY;
+    bool is_wrapper = MATCHES(name, wrapper_functions) ||
+                      matches_any(name, wrappers->all.items, wrappers->all.count);
+    return is_wrapper ? ROLE_WRAPPER : ROLE_USER;
+}
+
+enum frame_role frame_role_of(const struct code_names *code,
+                              const struct dwarfvars_function *function,
+                              const struct wrapper_globs *wrappers)
+{
+    if (MATCHES(code->object, library_objects))
+        return ROLE_LIBRARY;
+    if (!code->binary)
+        return ROLE_UNKNOWN;
+    if (function && MATCHES(function->file, library_files))
+        return ROLE_LIBRARY;
+    bool is_inlined = function && function->caller;
+    OWNED_MEMORY char *demangled =
+        is_inlined && function->linkage_name ? demangle(function->linkage_name) : NULL;
+    const char *symbol = is_inlined ? demangled : code->symbol;
+    enum frame_role role = role_by_name(symbol, wrappers);
+    if (role == ROLE_USER && function)
+        role = role_by_name(function->name, wrappers);
+    if (role != ROLE_USER)
+        return role;
+    if (symbol && is_rust(code) && is_rust_library_path(symbol))
+        return ROLE_LIBRARY;
+    return MATCHES(symbol, likely_wrappers) ? ROLE_WRAPPER : ROLE_USER;
+}

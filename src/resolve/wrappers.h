@@ -1,0 +1,21 @@
+/* Tells the user's own code from what only passes a request for memory on. */
+#pragma once
+
+#include "resolve/code.h"
+
+enum frame_role {
+    ROLE_UNKNOWN, /* its binary is missing or was unloaded, or it has none */
+    ROLE_LIBRARY, /* the C, C++ or Rust standard library, or an allocator */
+    ROLE_WRAPPER,
+    ROLE_USER,
+};
+
+/** The patterns of --alloc-wrapper, borrowed. */
+struct wrapper_globs {
+    VEC(const char *) all;
+};
+
+/** `function` is one of those at the code, inlined or not; NULL without DWARF. */
+enum frame_role frame_role_of(const struct code_names *code,
+                              const struct dwarfvars_function *function,
+                              const struct wrapper_globs *wrappers);
