@@ -32,6 +32,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf libcjson libunwind-generic liburcu-cds libxxhash libzstd zlib)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
+find_library(PFM_LIBRARY pfm REQUIRED)
 
 enable_testing()
 add_subdirectory(dwarfvars)
@@ -43,7 +44,7 @@ target_include_directories(memprof_core PUBLIC src)
 target_link_libraries(memprof_core PUBLIC dwarfvars)
 target_compile_definitions(memprof_core PUBLIC _GNU_SOURCE XXH_INLINE_ALL)
 target_link_libraries(memprof_core PUBLIC PkgConfig::LIBRARIES ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY}
-                                          Threads::Threads)
+                                          ${PFM_LIBRARY} Threads::Threads)
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(memprof ${CLI_SOURCES})

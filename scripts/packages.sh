@@ -10,6 +10,7 @@ BUILD_PACKAGES=(
     libdw-dev
     libelf-dev
     libiberty-dev
+    libpfm4-dev
     libunwind-dev
     liburcu-dev
     libxxhash-dev

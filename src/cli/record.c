@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/dry_run.h"
 #include "cli/record_targets.h"
 #include "cli/summary.h"
 
@@ -17,6 +18,11 @@
 
 enum {
     KEY_SOURCE = 256,
+    KEY_LOAD_THRESHOLD,
+    KEY_PHYSICAL,
+    KEY_MAX_STACK,
+    KEY_DRY_RUN,
+    KEY_JSON,
     KEY_DURATION,
     KEY_CALL_GRAPH,
     KEY_KEEP_STACK,
@@ -27,18 +33,27 @@ enum {
 
 static const struct argp_option option_table[] = {
     {.doc = "What to sample:"},
-    {"source", KEY_SOURCE, "NAME", .doc = "auto (the default), timer or faults"},
+    {"source", KEY_SOURCE, "NAME",
+     .doc = "pebs, ibs, timer, faults, or auto (the default): the first of pebs, ibs and timer "
+            "that opens"},
+    {"event", 'e', "EVENT", .doc = "l3-miss, or events in perf's syntax; may be repeated"},
     {"type", 't', "load|store", .doc = "Keep only loads, or only stores"},
-    {"freq", 'F', "HZ", .doc = "Samples a second, or max (timer: 999)"},
-    {"count", 'c', "PERIOD", .doc = "Nanoseconds or page faults for each sample (faults: 1)"},
-    {"all-user", 'U', .doc = "Sample user code only, as timer and faults always do"},
+    {"ldlat", KEY_LOAD_THRESHOLD, "CYCLES", .doc = "Sample only loads slower than this (pebs: 30)"},
+    {"freq", 'F', "HZ", .doc = "Samples a second of each event, or max (about 1000)"},
+    {"count", 'c', "PERIOD", .doc = "Events, or the timer's nanoseconds, for each sample"},
+    {"all-user", 'U', .doc = "Sample user code only, as timer and faults do by default"},
+    {"all-kernel", 'K', .doc = "Sample kernel code only"},
+    {"phys-data", KEY_PHYSICAL, .doc = "Record physical addresses too"},
     {"delay", 'D', "MS", .doc = "Start to sample this long after CMD starts"},
     {"duration", KEY_DURATION, "SECONDS", .doc = "Sample this long, then end CMD with SIGTERM"},
     {"call-graph", KEY_CALL_GRAPH, "MODE",
      .doc = "dwarf[,SIZE] copies SIZE bytes of stack with each sample (the default, 16384); fp and "
             "none copy 1024"},
+    {"max-stack", KEY_MAX_STACK, "N", .doc = "Keep the innermost N frames of each call stack"},
     {"no-heap", KEY_NO_HEAP, .doc = "Do not track CMD's allocations"},
     {"heap-min-size", KEY_HEAP_MIN_SIZE, "BYTES", .doc = "Track only blocks at least this large"},
+    {"dry-run", KEY_DRY_RUN, .doc = "Print the events and their attributes, and run nothing"},
+    {"json", KEY_JSON, .doc = "Print the dry run as JSON"},
     {.doc = "Where it goes:"},
     {"output", 'o', "FILE", .doc = "The recording (memprof.data); the last one becomes FILE.old"},
     {"compression-level", 'z', "LEVEL", OPTION_ARG_OPTIONAL,
@@ -56,13 +71,13 @@ static const struct argp_option option_table[] = {
 
 static enum source parse_source(const struct argp_state *state, const char *text)
 {
-    static const enum source sources[] = {SOURCE_TIMER, SOURCE_FAULTS};
+    static const enum source sources[] = {SOURCE_PEBS, SOURCE_IBS, SOURCE_TIMER, SOURCE_FAULTS};
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         if (strcasecmp(text, source_name(sources[i])) == 0)
             return sources[i];
     }
     if (strcasecmp(text, "auto") != 0)
-        argument_refuse(state, "--source takes auto, timer or faults, not '%s'", text);
+        argument_refuse(state, "--source takes auto, pebs, ibs, timer or faults, not '%s'", text);
     return SOURCE_OTHER;
 }
 
@@ -111,21 +126,33 @@ static uint64_t parse_duration(const struct argp_state *state, const char *text)
 
 static void check_options(const struct argp_state *state, const struct record_options *options)
 {
-    if (!options->command && !targets_are_running(&options->targets))
+    if (!options->command && !options->is_dry_run && !targets_are_running(&options->targets))
         argument_refuse(state,
                         "name a command to run, as in `memprof rec ./app`, or give -p or -a");
     if (options->period && options->frequency_hz)
         argument_refuse(state, "-c and -F both set the rate; give one of them");
+    if (options->is_user_only && options->is_kernel_only)
+        argument_refuse(state, "-U and -K together leave nothing to sample; give one of them");
+    if (options->is_json && !options->is_dry_run)
+        argument_refuse(state,
+                        "--json goes with --dry-run; `memprof report --json` prints results");
     if (!options->output[0] || strcmp(options->output, "-") == 0)
         argument_refuse(state, "-o takes the name of a file, not '%s'", options->output);
 }
 
-static error_t parse_sampling_option(int key, const char *text, const struct argp_state *state)
+static error_t parse_event_option(int key, const char *text, const struct argp_state *state)
 {
     struct record_options *options = state->input;
     switch (key) {
     case KEY_SOURCE:
         options->source = parse_source(state, text);
+        return 0;
+    case 'e':
+        vec_push(&options->events, text);
+        return 0;
+    case KEY_LOAD_THRESHOLD:
+        options->load_threshold = argument_number(state, "--ldlat", text, 0, MAX_LOAD_THRESHOLD);
+        options->has_load_threshold = true;
         return 0;
     case 't':
         options->operations = argument_operations(state, text);
@@ -141,6 +168,31 @@ static error_t parse_sampling_option(int key, const char *text, const struct arg
     case 'U':
         options->is_user_only = true;
         return 0;
+    case 'K':
+        options->is_kernel_only = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static error_t parse_sampling_option(int key, const char *text, const struct argp_state *state)
+{
+    struct record_options *options = state->input;
+    switch (key) {
+    case KEY_PHYSICAL:
+        options->wants_physical_addresses = true;
+        return 0;
+    case KEY_MAX_STACK:
+        options->max_stack =
+            (uint32_t)argument_number(state, "--max-stack", text, 0, MAX_STACK_FRAMES);
+        return 0;
+    case KEY_DRY_RUN:
+        options->is_dry_run = true;
+        return 0;
+    case KEY_JSON:
+        options->is_json = true;
+        return 0;
     case 'D':
         options->delay_ns = argument_number(state, "-D", text, 0, MAX_SECONDS * 1000) * NS_PER_MS;
         return 0;
@@ -155,7 +207,7 @@ static error_t parse_sampling_option(int key, const char *text, const struct arg
     case 'g':
         return 0;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return parse_event_option(key, text, state);
     }
 }
 
@@ -213,6 +265,8 @@ static const struct argp parser = {
            "Examples:\n"
            "  memprof rec ./app input.txt\n"
            "  memprof rec --source faults -o startup.data ./app\n"
+           "  memprof rec -e l3-miss ./app\n"
+           "  memprof rec -e mem:0x404060/8:w -e 'syscalls:sys_enter_brk/max-stack=2/' ./app\n"
            "  memprof rec -F 4000 -D 500 --duration 10 ./server\n"
            "  memprof rec -p $(pgrep -d, postgres) --duration 10\n\n"
            "The exit status is CMD's, or 125 if memprof fails, 126 if CMD cannot be run and 127 if "
@@ -224,6 +278,9 @@ struct error *command_record(struct invocation *invocation)
     struct record_options options = {.output = "memprof.data"};
     argp_parse(&parser, invocation->argc, invocation->argv, ARGP_IN_ORDER, NULL, &options);
     SCOPED(targets) targets = options.targets;
+    OWNED_MEMORY const char **events = options.events.items;
+    if (options.is_dry_run)
+        return dry_run_print(&options);
     SCOPED(record_outcome) outcome = {0};
     TRY(record_run(&options, &outcome));
     invocation->exit_status = outcome.has_failed ? argp_err_exit_status : outcome.exit_status;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "pipeline/record_writer.h"
 #include "record/drain.h"
+#include "record/plan_text.h"
 #include "record/workload.h"
 
 #include <inttypes.h>
@@ -68,10 +69,9 @@ static struct error *session_start(struct session *session)
 
 static void announce(const struct session *session)
 {
-    SCOPED(buffer) line = {0};
-    plan_describe(&session->plan, &line);
-    notice("%s", buffer_text(&line));
-    if (!session->options->command && !session->options->duration_ns)
+    const struct record_options *options = session->options;
+    plan_announce(&session->plan, options->is_quiet);
+    if (!options->is_quiet && !options->command && !options->duration_ns)
         notice("Ctrl-C ends the recording");
 }
 
@@ -142,8 +142,7 @@ static struct error *record_workload(const struct record_options *options,
 {
     SCOPED(session) session = {.options = options, .workload = workload, .heap = heap};
     TRY(session_start(&session));
-    if (!options->is_quiet)
-        announce(&session);
+    announce(&session);
     session_sample(&session);
     struct record_totals totals = {0};
     OWNED(error) *failure = session_finish(&session, &totals);
@@ -155,6 +154,8 @@ static struct error *record_workload(const struct record_options *options,
     }
     warn_of_gaps(&totals);
     heap_tracker_summarize(heap);
+    if (!options->is_quiet)
+        plan_explain_few_samples(&session.plan, totals.samples);
     if (!options->is_quiet)
         notice("wrote %" PRIu64 " sample%s to %s (%.1f MB)", totals.samples,
                totals.samples == 1 ? "" : "s", session.output->name, (double)totals.bytes / 1e6);

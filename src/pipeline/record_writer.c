@@ -59,9 +59,22 @@ static struct recording *describe_file(const struct record_options *options,
     return written;
 }
 
-/* A source that cannot choose between loads and stores has the others taken out here. */
-static bool is_wanted(enum access_op wanted, const struct access *access)
+/* An IBS that cannot choose between user and kernel code has the other taken out here. */
+static bool is_in_wanted_mode(const struct record_options *options, const struct sample *sample)
 {
+    const struct perf_event_attr *attr = &sample->sampler->attr;
+    if (sample->sampler->source != SOURCE_IBS || attr->exclude_user || attr->exclude_kernel)
+        return true;
+    return sample->mode == MODE_USER ? !options->is_kernel_only : !options->is_user_only;
+}
+
+/* So has a source that cannot choose between loads and stores. */
+static bool is_wanted(const struct record_options *options, const struct sample *sample)
+{
+    const struct access *access = &sample->access;
+    enum access_op wanted = options->operations;
+    if (sample->sampler->is_helper || !is_in_wanted_mode(options, sample))
+        return false;
     if (wanted != OP_LOAD && wanted != OP_STORE)
         return true;
     return access->status != ACCESS_NONE && (access->op == OP_UNKNOWN || access->op & wanted);
@@ -84,7 +97,7 @@ static struct error *accept_event(void *context, struct event *event)
     case EVENT_SAMPLE:
         completer_run(writer->completer, machine_thread(writer->machine, event->pid, event->tid),
                       &event->sample);
-        if (!is_wanted(writer->options->operations, &event->sample.access))
+        if (!is_wanted(writer->options, &event->sample))
             return NULL;
         TRY(add_remapping(writer, &event->sample));
         writer->totals.samples++;

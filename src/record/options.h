@@ -1,10 +1,14 @@
 /* What the user asked of a recording. A number that is 0 was not given. */
 #pragma once
 
+#include "base/vec.h"
 #include "record/targets.h"
 #include "sample/sampler.h"
 
 #define MAX_STACK_DUMP_BYTES 65528
+#define MAX_STACK_FRAMES UINT16_MAX
+#define MAX_LOAD_THRESHOLD UINT16_MAX
+#define HIGHEST_PRECISION 3
 #define HIGHEST_FREQUENCY UINT64_MAX
 
 enum call_graph {
@@ -17,8 +21,11 @@ struct record_options {
     char **command; /* ends with NULL; may be NULL where the targets are running */
     struct targets targets;
     const char *output;
-    enum source source; /* SOURCE_OTHER: the best that the machine has */
+    enum source source;       /* SOURCE_OTHER: the best that the machine has */
+    VEC(const char *) events; /* the text of each -e */
     enum access_op operations;
+    uint64_t load_threshold; /* cycles */
+    bool has_load_threshold, is_kernel_only, wants_physical_addresses;
     uint64_t period, frequency_hz;
     uint64_t ring_bytes; /* for each CPU's samples */
     uint64_t delay_ns, duration_ns;
@@ -26,6 +33,7 @@ struct record_options {
     bool skips_heap;
     uint32_t compression_level;
     enum call_graph call_graph;
-    uint32_t stack_bytes;
+    uint32_t stack_bytes, max_stack;
+    bool is_dry_run, is_json;
     bool is_user_only, keeps_stack, skips_store, is_quiet;
 };

@@ -1,21 +1,15 @@
 #include "record/plan.h"
 
-#include "arch/arch.h"
 #include "base/clock.h"
-#include "base/file.h"
+#include "record/event_attr.h"
+#include "record/events.h"
+#include "record/memory_events.h"
+#include "record/plan_text.h"
+#include "record/settle.h"
 
 #include <inttypes.h>
 #include <unistd.h>
 
-/* Not a round number, so that it does not beat in step with the workload's own timers. */
-#define TIMER_HZ 999
-/* The kernel raises a shorter period without saying so, which would falsify the cost. */
-#define LEAST_TIMER_PERIOD_NS 10000
-#define DEFAULT_MAX_HZ 100000
-
-#define STACK_BYTES 16384
-/* Without unwinding, address recovery still reads the innermost frame. */
-#define FRAME_BYTES 1024
 /* More than a sample takes apart from its stack dump. */
 #define SAMPLE_BYTES 512
 
@@ -27,112 +21,25 @@
 #define LEAST_SIDEBAND_BYTES (UINT64_C(64) << 10)
 #define MOST_SIDEBAND_BYTES (UINT64_C(1) << 20)
 
-static struct planned_event *add_software_event(struct plan *plan, const char *name,
-                                                uint64_t config)
-{
-    struct planned_event event = {
-        .name = string_copy(name),
-        .pmu = string_copy("software"),
-        .leader = NO_LEADER,
-        .attr = {.type = PERF_TYPE_SOFTWARE,
-                 .size = sizeof event.attr,
-                 .config = config,
-                 .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
-                                PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
-                 .read_format = PERF_FORMAT_LOST,
-                 .disabled = 1,
-                 .enable_on_exec = 1,
-                 .inherit = 1,
-                 .exclude_kernel = 1,
-                 .exclude_hv = 1,
-                 .sample_id_all = 1,
-                 .use_clockid = 1,
-                 .clockid = RECORDING_CLOCK},
-    };
-    host_online_cpus(&event.cpus);
-    vec_push(&plan->events, event);
-    return vec_last(&plan->events);
-}
-
 static void add_sideband(struct plan *plan)
 {
-    struct planned_event *event = add_software_event(plan, "dummy", PERF_COUNT_SW_DUMMY);
-    struct perf_event_attr *attr = &event->attr;
-    event->is_sideband = true;
+    struct planned_event event = {
+        .name = string_copy("dummy"),
+        .pmu = string_copy("software"),
+        .attr = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY},
+        .leader = NO_LEADER,
+        .is_sideband = true};
+    struct perf_event_attr *attr = &event.attr;
+    event_attr_start(attr);
     attr->sample_period = 1;
+    attr->exclude_kernel = attr->exclude_hv = 1;
     attr->mmap = attr->mmap2 = attr->mmap_data = attr->build_id = 1;
     attr->comm = attr->comm_exec = attr->task = 1;
     /* Wake at once, so that binaries are opened while their process lives. */
     attr->watermark = 1;
     attr->wakeup_watermark = 1;
-}
-
-/* With a fixed period the field is left out: asked for it, a software event samples every time. */
-static void set_frequency(struct perf_event_attr *attr, uint64_t hz, bool was_asked_for)
-{
-    long most = file_number("/proc/sys/kernel/perf_event_max_sample_rate", DEFAULT_MAX_HZ);
-    if (hz > (uint64_t)most && was_asked_for)
-        warning("kernel.perf_event_max_sample_rate lowers -F to %ld", most);
-    attr->freq = 1;
-    attr->sample_freq = MIN(hz, (uint64_t)most);
-    attr->sample_type |= PERF_SAMPLE_PERIOD;
-}
-
-static void set_rate(struct perf_event_attr *attr, const struct record_options *options)
-{
-    if (options->period)
-        attr->sample_period = options->period;
-    else if (options->frequency_hz)
-        set_frequency(attr, options->frequency_hz, options->frequency_hz != HIGHEST_FREQUENCY);
-}
-
-static void set_user_state(struct perf_event_attr *attr, const struct record_options *options)
-{
-    const struct arch *arch = arch_of_host();
-    if (!arch)
-        return;
-    uint32_t usual = options->call_graph == CALL_GRAPH_DWARF ? STACK_BYTES : FRAME_BYTES;
-    attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    /* Where there are frame pointers, the kernel's chain reaches beyond the dump. */
-    if (options->call_graph != CALL_GRAPH_NONE)
-        attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-    /* Newer kernels refuse an ordinary user who leaves this out. */
-    attr->exclude_callchain_kernel = attr->exclude_kernel;
-    attr->sample_regs_user = arch->sampled_registers;
-    attr->sample_stack_user = options->stack_bytes ? (options->stack_bytes + 7) & ~7U : usual;
-}
-
-static struct error *add_timer(struct plan *plan, const struct record_options *options)
-{
-    if (!arch_of_host())
-        return error_new("the timer source cannot read this CPU's code; use --source faults");
-    struct perf_event_attr *attr =
-        &add_software_event(plan, "cpu-clock", PERF_COUNT_SW_CPU_CLOCK)->attr;
-    set_rate(attr, options);
-    if (!attr->sample_period)
-        set_frequency(attr, TIMER_HZ, false);
-    if (attr->freq) {
-        attr->sample_freq = MIN(attr->sample_freq, NS_PER_SECOND / LEAST_TIMER_PERIOD_NS);
-    } else if (attr->sample_period < LEAST_TIMER_PERIOD_NS) {
-        warning("the timer's period is in nanoseconds, and -c is raised to its least, %d",
-                LEAST_TIMER_PERIOD_NS);
-        attr->sample_period = LEAST_TIMER_PERIOD_NS;
-    }
-    set_user_state(attr, options);
-    return NULL;
-}
-
-static void add_faults(struct plan *plan, const struct record_options *options)
-{
-    struct planned_event *event =
-        add_software_event(plan, "page-faults", PERF_COUNT_SW_PAGE_FAULTS);
-    struct perf_event_attr *attr = &event->attr;
-    attr->sample_type |= PERF_SAMPLE_ADDR;
-    attr->sample_period = 1;
-    set_rate(attr, options);
-    set_user_state(attr, options);
-    event->has_elastic_stack = !attr->freq && attr->sample_period == 1 && !options->stack_bytes &&
-                               !options->ring_bytes && attr->sample_stack_user == STACK_BYTES;
+    host_online_cpus(&event.cpus);
+    vec_push(&plan->events, event);
 }
 
 static uint64_t power_of_two_from(uint64_t least)
@@ -143,13 +50,14 @@ static uint64_t power_of_two_from(uint64_t least)
     return bytes;
 }
 
-static bool comes_in_bursts(const struct plan *plan, const struct perf_event_attr *attr)
+static bool comes_in_bursts(const struct planned_event *event)
 {
+    const struct perf_event_attr *attr = &event->attr;
     if (attr->freq)
         return attr->sample_freq >= BURST_HZ;
-    if (plan->source == SOURCE_TIMER)
+    if (event->source == SOURCE_TIMER)
         return attr->sample_period <= NS_PER_SECOND / BURST_HZ;
-    return attr->sample_period == 1;
+    return attr->sample_period == 1 || event->source == SOURCE_PEBS || event->source == SOURCE_IBS;
 }
 
 static void fit_to_rings(struct plan *plan)
@@ -165,7 +73,7 @@ static void fit_to_rings(struct plan *plan)
         if (event->has_elastic_stack)
             attr->sample_stack_user =
                 (uint32_t)MAX(MIN(plan->ring_bytes / BURST_SAMPLES, STACK_BYTES), FRAME_BYTES);
-        if (comes_in_bursts(plan, attr))
+        if (comes_in_bursts(event))
             sideband_bytes = plan->ring_bytes / 16;
     }
     plan->sideband_ring_bytes =
@@ -179,7 +87,7 @@ static struct error *size_rings(struct plan *plan, uint64_t asked_for)
     VEC_FOR(event, &plan->events) {
         sample_bytes = MAX(sample_bytes, SAMPLE_BYTES + event->attr.sample_stack_user);
         cpus = MAX(cpus, event->cpus.numbers.count);
-        if (!event->is_sideband && comes_in_bursts(plan, &event->attr))
+        if (!event->is_sideband && comes_in_bursts(event))
             bytes = BURST_RING_BYTES;
     }
     while (bytes * cpus > ALL_RINGS_BYTES)
@@ -194,17 +102,84 @@ static struct error *size_rings(struct plan *plan, uint64_t asked_for)
     return NULL;
 }
 
-struct error *plan_make(const struct record_options *options, struct plan *plan)
+static struct error *add_events(struct plan *plan, const struct pmus *pmus,
+                                const struct record_options *options, const char *text)
 {
-    plan->source = options->source == SOURCE_OTHER ? SOURCE_TIMER : options->source;
-    if (plan->source == SOURCE_FAULTS)
-        add_faults(plan, options);
-    else
-        TRY(add_timer(plan, options));
-    VEC_FOR(event, &plan->events)
-        event->attr.enable_on_exec &= !options->delay_ns;
+    size_t first = plan->events.count;
+    TRY(events_add(plan, pmus, text));
+    for (size_t i = first; i < plan->events.count; i++)
+        TRY(event_attr_complete(plan, &plan->events.items[i], pmus, options));
+    return NULL;
+}
+
+/* A source adds its usual events, unless -e gave some that are of it. */
+static struct error *draft(struct plan *plan, const struct pmus *pmus,
+                           const struct record_options *options, enum source source)
+{
+    bool lacks_source = source != SOURCE_OTHER;
+    VEC_FOR(text, &options->events)
+        TRY(add_events(plan, pmus, options, *text));
+    plan->source = source;
+    VEC_FOR(event, &plan->events) {
+        lacks_source &= event->source != source;
+        if (plan->source == SOURCE_OTHER)
+            plan->source = event->source;
+    }
+    if (lacks_source) {
+        SCOPED(buffer) text = {0};
+        TRY(source_events(source, pmus, options, &text));
+        TRY(add_events(plan, pmus, options, buffer_text(&text)));
+    }
+    plan_add_hints(plan, options);
     add_sideband(plan);
     return size_rings(plan, options->ring_bytes);
+}
+
+static struct error *try_source(struct plan *plan, const struct pmus *pmus,
+                                const struct record_options *options, enum source source,
+                                event_opener opener)
+{
+    TRY(draft(plan, pmus, options, source));
+    return opener ? plan_settle(plan, opener) : NULL;
+}
+
+static bool is_offered(enum source source, const struct pmus *pmus,
+                       const struct record_options *options)
+{
+    SCOPED(buffer) text = {0};
+    OWNED(error) *absence = source_events(source, pmus, options, &text);
+    return !absence;
+}
+
+/* With `opener` NULL, whatever sysfs lists is taken to open. */
+static struct error *choose(const struct record_options *options, event_opener opener,
+                            struct plan *plan)
+{
+    static const enum source hardware[] = {SOURCE_PEBS, SOURCE_IBS};
+    SCOPED(pmus) pmus = {0};
+    pmus_read(&pmus);
+    if (options->source != SOURCE_OTHER || options->events.count)
+        return try_source(plan, &pmus, options, options->source, opener);
+    for (size_t i = 0; i < COUNT_OF(hardware); i++) {
+        if (!is_offered(hardware[i], &pmus, options))
+            continue;
+        OWNED(error) *error = try_source(plan, &pmus, options, hardware[i], opener);
+        if (!error || error->kind == ERROR_USAGE)
+            return TAKE(error);
+        plan_clear(plan);
+        plan_note(plan, "%s was passed over: %s", source_name(hardware[i]), error->message);
+    }
+    return try_source(plan, &pmus, options, SOURCE_TIMER, opener);
+}
+
+struct error *plan_draft(const struct record_options *options, struct plan *plan)
+{
+    return choose(options, NULL, plan);
+}
+
+struct error *plan_make(const struct record_options *options, struct plan *plan)
+{
+    return choose(options, event_open, plan);
 }
 
 void plan_clear(struct plan *plan)
@@ -214,7 +189,11 @@ void plan_clear(struct plan *plan)
         free(event->pmu);
         cpu_list_clear(&event->cpus);
     }
+    VEC_FOR(note, &plan->notes)
+        free(note->text);
     vec_clear(&plan->events);
+    vec_clear(&plan->notes);
+    *plan = (struct plan){0};
 }
 
 bool plan_shrink(struct plan *plan)
@@ -226,23 +205,16 @@ bool plan_shrink(struct plan *plan)
     return true;
 }
 
-void plan_describe(const struct plan *plan, struct buffer *out)
+void plan_add_note(struct plan *plan, bool is_warning, const char *format, ...)
 {
-    const struct perf_event_attr *attr = &plan->events.items[0].attr;
-    uint64_t rate = attr->sample_period;
-    bool is_timer = plan->source == SOURCE_TIMER;
-    buffer_printf(out, "source %s: ", source_name(plan->source));
-    if (attr->freq)
-        buffer_printf(out, "%" PRIu64 " samples a second", rate);
-    else if (is_timer)
-        buffer_printf(out, "a sample every %" PRIu64 " ns", rate);
-    else if (rate == 1)
-        buffer_puts(out, "every page fault");
-    else
-        buffer_printf(out, "one page fault in %" PRIu64, rate);
-    buffer_puts(out, is_timer ? ", with addresses recovered from registers"
-                              : ", with addresses from the kernel");
-    if (plan->events.items[0].has_elastic_stack && attr->sample_stack_user < STACK_BYTES)
-        buffer_printf(out, "; stack dumps cut to %" PRIu32 " KB to fit the buffers",
-                      attr->sample_stack_user >> 10);
+    SCOPED(buffer) text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    VEC_FOR(note, &plan->notes) {
+        if (strcmp(note->text, buffer_text(&text)) == 0)
+            return;
+    }
+    vec_push(&plan->notes, (struct plan_note){string_copy(buffer_text(&text)), is_warning});
 }

@@ -1,11 +1,11 @@
 #include "record/probes.h"
 
 #include "record/refusal.h"
+#include "record/settle.h"
 #include "record/target_refusal.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define EVERY_TASK (-1)
@@ -20,27 +20,6 @@ struct opening {
     const struct targets *targets;
     size_t first_of_task; /* in probes->all */
 };
-
-/* Takes out the newest feature that the attr still has; false if there is none. */
-static bool step_down(struct perf_event_attr *attr)
-{
-    if (attr->read_format & PERF_FORMAT_LOST) /* Linux 6.0 */
-        attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
-    else if (attr->build_id) /* Linux 5.12 */
-        attr->build_id = 0;
-    else
-        return false;
-    return true;
-}
-
-static int open_event(struct perf_event_attr *attr, pid_t task, unsigned cpu, int leader)
-{
-    for (;;) {
-        long fd = syscall(SYS_perf_event_open, attr, task, cpu, leader, PERF_FLAG_FD_CLOEXEC);
-        if (fd >= 0 || errno != EINVAL || !step_down(attr))
-            return (int)fd;
-    }
-}
 
 /* -1 if the event is not open on the CPU for the task at hand. */
 static int descriptor_of(const struct opening *opening, size_t event, unsigned cpu)
@@ -80,10 +59,10 @@ static struct perf_event_attr silent_attr(const struct perf_event_attr *like)
 
 /* Leaves the cause of a failure in errno. */
 static bool add_probe(const struct opening *opening, struct probe probe,
-                      struct perf_event_attr *attr, pid_t task, int leader)
+                      const struct perf_event_attr *attr, pid_t task, int leader)
 {
     struct probes *probes = opening->probes;
-    probe.fd = open_event(attr, task, probe.cpu, leader);
+    probe.fd = event_open(attr, task, (int)probe.cpu, leader);
     if (probe.fd < 0)
         return false;
     vec_push(&probes->all, probe);
@@ -93,7 +72,7 @@ static bool add_probe(const struct opening *opening, struct probe probe,
     if (opening->targets->processes.ids.count) {
         struct perf_event_attr silent = silent_attr(attr);
         probe.sampler = NULL;
-        probe.fd = open_event(&silent, 0, probe.cpu, -1);
+        probe.fd = event_open(&silent, 0, (int)probe.cpu, -1);
         if (probe.fd < 0)
             return false;
         vec_push(&probes->all, probe);
@@ -130,7 +109,7 @@ static struct error *refusal_for(const struct opening *opening, const struct pla
 static struct error *open_on_cpus(const struct opening *opening, size_t index, pid_t task)
 {
     struct probes *probes = opening->probes;
-    struct planned_event *event = &opening->plan->events.items[index];
+    const struct planned_event *event = &opening->plan->events.items[index];
     struct sampler *sampler = probes->recording->samplers.items[index];
     VEC_FOR(cpu, &event->cpus.numbers) {
         /* What is sampled on one CPU may have been mapped on any other. */
@@ -142,7 +121,6 @@ static struct error *open_on_cpus(const struct opening *opening, size_t index, p
             (event->is_sideband && !add_doorbell(opening, &event->attr, task, *cpu)))
             return errno == ESRCH ? NULL : refusal_for(opening, event, task, errno);
     }
-    sampler->attr = event->attr;
     return NULL;
 }
 

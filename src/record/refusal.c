@@ -2,10 +2,12 @@
 
 #include "base/file.h"
 #include "record/host.h"
+#include "record/memory_events.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/capability.h>
+#include <linux/hw_breakpoint.h>
 #include <linux/seccomp.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -71,6 +73,46 @@ struct error *refusal_to_open(const char *event, int cause, const struct permiss
                          "`ulimit -n 4096`");
     errno = cause;
     return error_errno("the kernel cannot sample %s", event);
+}
+
+static struct error *refusal_of_watchpoint(const struct planned_event *event, int cause)
+{
+    const struct perf_event_attr *attr = &event->attr;
+    if (cause == ENOSPC)
+        return error_new("no debug register is left for %s; x86 has four", event->name);
+    if (attr->bp_type != HW_BREAKPOINT_X && attr->bp_addr % attr->bp_len)
+        return error_new("the address of %s must be a multiple of its length", event->name);
+    if (attr->bp_type == HW_BREAKPOINT_R)
+        return error_new("this CPU cannot watch for loads alone (%s); use :rw with -t load",
+                         event->name);
+    errno = cause;
+    return error_errno("this machine cannot watch %s", event->name);
+}
+
+struct error *refusal_of_event(const struct planned_event *event, int cause,
+                               const struct permissions *permissions)
+{
+    const struct perf_event_attr *attr = &event->attr;
+    bool is_unsupported = cause == EINVAL || cause == ENOENT || cause == EOPNOTSUPP ||
+                          cause == ENODEV || cause == ENOSPC || cause == ENODATA;
+    bool needs_kernel = !attr->exclude_kernel && !event->can_leave_kernel;
+    /* The last trial of IBS is on whole CPUs. */
+    int level = event->source == SOURCE_IBS ? 0 : 1;
+    if (cause == EACCES && !permissions->has_capability && permissions->paranoid > level &&
+        (needs_kernel || event->source == SOURCE_IBS))
+        return error_new("%s samples the kernel, which needs root or `sudo sysctl "
+                         "kernel.perf_event_paranoid=%d`",
+                         event->name, level);
+    if (is_unsupported && attr->type == PERF_TYPE_BREAKPOINT)
+        return refusal_of_watchpoint(event, cause);
+    if (!is_unsupported || attr->type == PERF_TYPE_TRACEPOINT || !strcmp(event->pmu, "software"))
+        return refusal_to_open(event->name, cause, permissions);
+    if (cause == ENOENT)
+        return error_new(
+            "no PMU of this machine has %s, and virtual machines often have none; " TIMER_ADVICE,
+            event->name);
+    return error_new("the kernel cannot sample %s%s (%s); " TIMER_ADVICE, event->name,
+                     event->leader == NO_LEADER ? "" : " in its group", strerror(cause));
 }
 
 struct error *refusal_to_map(uint64_t bytes, int cause, const struct permissions *permissions)

@@ -1,7 +1,7 @@
 /* Says why the kernel refused to sample, and how to mend it. */
 #pragma once
 
-#include "base/error.h"
+#include "record/plan.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -22,6 +22,9 @@ struct permissions permissions_of_self(void);
 /** For a perf_event_open that failed with errno `cause`. */
 struct error *refusal_to_open(const char *event, int cause, const struct permissions *permissions)
     MUST_CHECK;
+/** The same for a trial of the event, with the causes that are particular to its kind. */
+struct error *refusal_of_event(const struct planned_event *event, int cause,
+                               const struct permissions *permissions) MUST_CHECK;
 /** For rings of `bytes` in all, whose mmap failed with errno `cause`. */
 struct error *refusal_to_map(uint64_t bytes, int cause, const struct permissions *permissions)
     MUST_CHECK;

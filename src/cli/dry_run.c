@@ -1,0 +1,145 @@
+#include "cli/dry_run.h"
+
+#include "present/json.h"
+#include "record/plan_text.h"
+
+#include <unistd.h>
+
+static const struct column columns[] = {
+    {"name", .format = FORMAT_TEXT},           {"pmu", .format = FORMAT_TEXT},
+    {"leader", .format = FORMAT_TEXT},         {"type", .format = FORMAT_NUMBER},
+    {"config", .format = FORMAT_ADDRESS},      {"config1", .format = FORMAT_ADDRESS},
+    {"config2", .format = FORMAT_ADDRESS},     {"bp_type", .format = FORMAT_NUMBER},
+    {"precise_ip", .format = FORMAT_NUMBER},   {"sample_period", .format = FORMAT_NUMBER},
+    {"sample_freq", .format = FORMAT_NUMBER},  {"exclude_user", .format = FORMAT_FLAG},
+    {"exclude_kernel", .format = FORMAT_FLAG}, {"call_graph", .format = FORMAT_TEXT},
+    {"max_stack", .format = FORMAT_NUMBER},    {"sample_stack_user", .format = FORMAT_NUMBER},
+    {"cpus", .format = FORMAT_TEXT},           {"sample_type", .format = FORMAT_JSON},
+};
+
+#define FIELD(name)                                                                                \
+    {                                                                                              \
+        PERF_SAMPLE_##name, #name                                                                  \
+    }
+static const struct {
+    uint64_t bit;
+    const char *name;
+} sample_fields[] = {
+    FIELD(IP),         FIELD(TID),       FIELD(TIME),      FIELD(ADDR),          FIELD(CALLCHAIN),
+    FIELD(CPU),        FIELD(PERIOD),    FIELD(REGS_USER), FIELD(STACK_USER),    FIELD(DATA_SRC),
+    FIELD(IDENTIFIER), FIELD(REGS_INTR), FIELD(PHYS_ADDR), FIELD(WEIGHT_STRUCT),
+};
+
+struct listing {
+    const struct plan *plan;
+    bool is_json;
+    struct buffer cpus, fields;
+};
+
+static void listing_clear(struct listing *listing)
+{
+    buffer_clear(&listing->cpus);
+    buffer_clear(&listing->fields);
+}
+
+static const char *list_cpus(const struct cpu_list *cpus, struct buffer *out)
+{
+    const unsigned *numbers = cpus->numbers.items;
+    out->size = 0;
+    for (size_t first = 0, last = 0; first < cpus->numbers.count; first = ++last) {
+        while (last + 1 < cpus->numbers.count && numbers[last + 1] == numbers[last] + 1)
+            last++;
+        buffer_printf(out, "%s%u", first ? "," : "", numbers[first]);
+        if (last > first)
+            buffer_printf(out, "-%u", numbers[last]);
+    }
+    return buffer_text(out);
+}
+
+static const char *list_fields(uint64_t sample_type, bool is_json, struct buffer *out)
+{
+    const char *separator = is_json ? "[\"" : "";
+    out->size = 0;
+    for (size_t i = 0; i < COUNT_OF(sample_fields); i++) {
+        if (sample_type & sample_fields[i].bit) {
+            buffer_printf(out, "%s%s", separator, sample_fields[i].name);
+            separator = is_json ? "\",\"" : "|";
+        }
+    }
+    buffer_puts(out, is_json ? "\"]" : "");
+    return buffer_text(out);
+}
+
+static const char *const call_graph_names[] = {
+    [CALL_GRAPH_DWARF] = "dwarf", [CALL_GRAPH_FRAME_POINTER] = "fp", [CALL_GRAPH_NONE] = "none"};
+
+static void fill_event(void *context, size_t row, struct cell *cells)
+{
+    struct listing *listing = context;
+    const struct planned_event *events = listing->plan->events.items, *event = &events[row];
+    const struct perf_event_attr *attr = &event->attr;
+    const struct cell values[COUNT_OF(columns)] = {
+        cell_text(event->name),
+        cell_text(event->pmu),
+        cell_text(event->leader == NO_LEADER ? NULL : events[event->leader].name),
+        cell_number(attr->type),
+        cell_number(attr->config),
+        cell_number(attr->config1),
+        cell_number(attr->config2),
+        cell_number_if(attr->bp_type, attr->bp_type),
+        cell_number(attr->precise_ip),
+        cell_number_if(!attr->freq, attr->sample_period),
+        cell_number_if(attr->freq, attr->sample_freq),
+        cell_number(attr->exclude_user),
+        cell_number(attr->exclude_kernel),
+        cell_text(call_graph_names[event->call_graph]),
+        cell_number_if(attr->sample_max_stack, attr->sample_max_stack),
+        cell_number_if(attr->sample_stack_user, attr->sample_stack_user),
+        cell_text(list_cpus(&event->cpus, &listing->cpus)),
+        cell_text(list_fields(attr->sample_type, listing->is_json, &listing->fields)),
+    };
+    memcpy(cells, values, sizeof values);
+}
+
+static void write_json(const struct plan *plan, const struct sheet *sheet, struct output *out)
+{
+    json_begin_document(out);
+    if (plan->source == SOURCE_OTHER)
+        buffer_puts(&out->text, ",\"source\":null");
+    else
+        buffer_printf(&out->text, ",\"source\":\"%s\"", source_name(plan->source));
+    json_add_table(out, "events", sheet);
+    json_end_document(out);
+}
+
+static void write_text(const struct plan *plan, const struct sheet *sheet, struct output *out)
+{
+    SCOPED(buffer) text = {0};
+    plan_describe(plan, &text);
+    output_line(out, STYLE_PLAIN, "%s", buffer_text(&text));
+    for (size_t row = 0; row < sheet->row_count; row++) {
+        struct cell cells[COUNT_OF(columns)];
+        sheet->fill(sheet->context, row, cells);
+        output_end_line(out);
+        output_line(out, STYLE_BOLD, "%s", cells[0].text);
+        for (size_t i = 1; i < COUNT_OF(columns); i++) {
+            text.size = 0;
+            cell_append_exact(&text, columns[i].format, cells[i]);
+            if (cells[i].text)
+                output_line(out, STYLE_PLAIN, "  %-18s %s", columns[i].name, buffer_text(&text));
+        }
+    }
+}
+
+struct error *dry_run_print(const struct record_options *options)
+{
+    SCOPED(plan) plan = {0};
+    TRY(plan_draft(options, &plan));
+    plan_print_notes(&plan, options->is_quiet);
+    SCOPED(listing) listing = {.plan = &plan, .is_json = options->is_json};
+    /* The sideband, which comes last, is the same in every plan. */
+    struct sheet sheet = {columns, COUNT_OF(columns), plan.events.count - 1, fill_event, &listing};
+    SCOPED(output) out = output_to(STDOUT_FILENO);
+    (options->is_json ? write_json : write_text)(&plan, &sheet, &out);
+    return output_finish(&out);
+}

@@ -1,0 +1,11 @@
+/* The names that CPU vendors give their events, such as mem_load_retired.l3_miss. libpfm4 has the
+ * lists. The first call briefly changes the environment, so make it while there is one thread. */
+#pragma once
+
+#include "record/pmu.h"
+
+/** Sets the attr's configs; false if the core PMU has no such event. */
+bool vendor_event_encode(const struct pmu *pmu, const char *name, struct perf_event_attr *attr);
+/** Whether any CPU has the event. */
+bool vendor_event_exists(const char *name);
+void vendor_events_offer(const struct pmu *pmu, struct spelling *spelling);
