@@ -59,21 +59,19 @@ static struct recording *describe_file(const struct record_options *options,
     return written;
 }
 
-/* An IBS that cannot choose between user and kernel code has the other taken out here. */
-static bool is_in_wanted_mode(const struct record_options *options, const struct sample *sample)
+static bool is_excluded(const struct sample *sample)
 {
     const struct perf_event_attr *attr = &sample->sampler->attr;
-    if (sample->sampler->source != SOURCE_IBS || attr->exclude_user || attr->exclude_kernel)
-        return true;
-    return sample->mode == MODE_USER ? !options->is_kernel_only : !options->is_user_only;
+    return sample->mode == MODE_USER ? attr->exclude_user
+                                     : sample->mode == MODE_KERNEL && attr->exclude_kernel;
 }
 
-/* So has a source that cannot choose between loads and stores. */
-static bool is_wanted(const struct record_options *options, const struct sample *sample)
+/* A source that cannot choose between user and kernel code, or between loads and stores, has the
+ * others taken out here. */
+static bool is_wanted(enum access_op wanted, const struct sample *sample)
 {
     const struct access *access = &sample->access;
-    enum access_op wanted = options->operations;
-    if (sample->sampler->is_helper || !is_in_wanted_mode(options, sample))
+    if (sample->sampler->is_helper || is_excluded(sample))
         return false;
     if (wanted != OP_LOAD && wanted != OP_STORE)
         return true;
@@ -97,7 +95,7 @@ static struct error *accept_event(void *context, struct event *event)
     case EVENT_SAMPLE:
         completer_run(writer->completer, machine_thread(writer->machine, event->pid, event->tid),
                       &event->sample);
-        if (!is_wanted(writer->options, &event->sample))
+        if (!is_wanted(writer->options->operations, &event->sample))
             return NULL;
         TRY(add_remapping(writer, &event->sample));
         writer->totals.samples++;

@@ -152,33 +152,38 @@ static bool happens_in_kernel(const struct planned_event *event)
     return attr->type == PERF_TYPE_TRACEPOINT;
 }
 
-static struct error *set_levels(struct planned_event *event, const struct pmu *pmu,
-                                const struct record_options *options)
+/* These tracepoints have the user's registers, so they fire with the kernel excluded. */
+static bool is_system_call(const struct planned_event *event)
+{
+    return event->attr.type == PERF_TYPE_TRACEPOINT && text_starts_with(event->name, "syscalls:");
+}
+
+static void set_levels(struct planned_event *event, const struct pmu *pmu,
+                       const struct record_options *options)
 {
     struct perf_event_attr *attr = &event->attr;
     const struct event_modifiers *asked = &event->modifiers;
-    bool has_own = asked->user || asked->kernel || asked->hypervisor;
     attr->exclude_guest = asked->host && !asked->guest;
     attr->exclude_host = asked->guest && !asked->host;
     attr->exclude_idle = asked->not_idle;
-    /* The recorder itself applies -U and -K to an IBS that cannot. */
-    if (event->source == SOURCE_IBS && pmu_set_field(pmu, "swfilt", 1, attr) != SETTING_DONE)
-        return has_own && !(asked->user && asked->kernel)
-                   ? error_usage("this kernel's IBS takes no u, k or h modifier; use -U or -K")
-                   : NULL;
-    if (has_own) {
+    if (asked->user || asked->kernel || asked->hypervisor) {
         attr->exclude_user = !asked->user;
         attr->exclude_kernel = !asked->kernel;
         attr->exclude_hv = !asked->hypervisor;
     } else if (options->is_user_only || options->is_kernel_only) {
         attr->exclude_user = options->is_kernel_only;
         attr->exclude_kernel = options->is_user_only;
-    } else if (is_hardware(event, pmu) || text_starts_with(event->name, "syscalls:")) {
+    } else if (is_hardware(event, pmu) || is_system_call(event)) {
         event->can_leave_kernel = true;
     } else {
         attr->exclude_kernel = attr->exclude_hv = !happens_in_kernel(event);
     }
-    return NULL;
+    if (event->source == SOURCE_IBS && pmu_set_field(pmu, "swfilt", 1, attr) != SETTING_DONE) {
+        event->drops_user = attr->exclude_user;
+        event->drops_kernel = attr->exclude_kernel;
+        event->can_leave_kernel = false;
+        attr->exclude_user = attr->exclude_kernel = attr->exclude_hv = 0;
+    }
 }
 
 static void set_memory_fields(struct planned_event *event, const struct pmu *pmu,
@@ -252,7 +257,7 @@ struct error *event_attr_complete(struct plan *plan, struct planned_event *event
         TRY(set_threshold(plan, event, pmu, options));
     }
     set_rate(plan, event, pmu, options);
-    TRY(set_levels(event, pmu, options));
+    set_levels(event, pmu, options);
     if (event->is_helper) {
         event->call_graph = CALL_GRAPH_NONE;
         return NULL;

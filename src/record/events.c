@@ -98,7 +98,8 @@ static bool encode_raw(const char *name, struct perf_event_attr *attr)
 
 static bool encode_name(const struct pmu *pmu, const char *name, struct perf_event_attr *attr)
 {
-    if (pmu_set_event(pmu, name, attr) || l3_miss_encode(pmu, name, attr))
+    if (pmu_set_event(pmu, name, attr) || memory_tag_encode(pmu, name, attr) ||
+        l3_miss_encode(pmu, name, attr))
         return true;
     return pmu->is_core && (encode_raw(name, attr) || vendor_event_encode(pmu, name, attr));
 }
@@ -230,6 +231,22 @@ static struct error *add_named(const struct request *request, const char *name)
     return request->plan->events.count > count ? NULL : add_to_pmus(request, name, false);
 }
 
+/* For a name that other CPUs have. */
+static struct error *refuse_foreign_name(const struct request *request,
+                                         const struct spelling *spelling)
+{
+    const struct event_spec *spec = request->spec;
+    const struct pmu *core = pmus_first_core(request->pmus);
+    if (core->is_absent)
+        return error_new("%s needs a PMU, and " NO_PMU_ADVICE, spec->label);
+    if (vendor_event_exists(spec->name) && !vendor_has_list(core))
+        return error_new("libpfm4 has no event names for this CPU; give %s by its codes, as "
+                         "%s/event=0xNN,umask=0xNN/. " TIMER_ADVICE,
+                         spec->name, core->name);
+    return event_typo(request->text, spec->position, spelling,
+                      "on this CPU (--source timer works on any)");
+}
+
 static struct error *refuse_name(const struct request *request)
 {
     const struct event_spec *spec = request->spec;
@@ -241,14 +258,10 @@ static struct error *refuse_name(const struct request *request)
             spelling_offer(&spelling, pmu->name);
         offer_names(pmu, &spelling);
     }
-    const struct pmu *core = pmus_find(request->pmus, "cpu");
-    if (!memory_event_or_pmu_exists(spec->name) && !vendor_event_exists(spec->name))
-        return event_typo(request->text, spec->position, &spelling,
-                          spec->has_slashes ? "a PMU or an event" : "an event");
-    if (core && core->is_absent)
-        return error_new("%s needs a PMU, and " NO_PMU_ADVICE, spec->label);
+    if (memory_event_or_pmu_exists(spec->name) || vendor_event_exists(spec->name))
+        return refuse_foreign_name(request, &spelling);
     return event_typo(request->text, spec->position, &spelling,
-                      "on this CPU (--source timer works on any)");
+                      spec->has_slashes ? "a PMU or an event" : "an event");
 }
 
 /* After the colon stands a tracepoint, a unit mask as libpfm4 writes it, or a wrong modifier. */

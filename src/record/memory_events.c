@@ -8,6 +8,10 @@
 /* Cycles. Most hits in L1 and L2 are faster, and would crowd out the loads that hurt. */
 #define DEFAULT_LOAD_THRESHOLD 30
 
+#define TAG_LOADS "ldlat-loads"
+#define TAG_STORES "ldlat-stores"
+#define TAG_IBS "mem-ldst"
+
 #define LATENCY_EVENT 0xcd
 #define HASWELL_STORES 0x82d0
 #define RETIRED_LOADS_EVENT 0xd1
@@ -28,15 +32,9 @@ static bool has_pebs(const struct pmu *pmu)
     return pmu->is_core && pmu->max_precision && pmu_has_event(pmu, EVENT_LOADS);
 }
 
-static bool has_no_pmu(const struct pmus *pmus)
-{
-    const struct pmu *core = pmus_find(pmus, "cpu");
-    return core && core->is_absent;
-}
-
 static struct error *refuse_source(const char *source, const char *cpus, const struct pmus *pmus)
 {
-    if (has_no_pmu(pmus))
+    if (pmus_first_core(pmus)->is_absent)
         return error_new("%s needs the PMU of %s, and " NO_PMU_ADVICE, source, cpus);
     return error_new("%s needs %s, and a hypervisor, if there is one, that passes it on; "
                      "this machine's PMU does not offer it. " TIMER_ADVICE,
@@ -77,6 +75,16 @@ struct error *source_events(enum source source, const struct pmus *pmus,
         [SOURCE_IBS] = PMU_IBS "//", [SOURCE_TIMER] = "cpu-clock", [SOURCE_FAULTS] = "page-faults"};
     buffer_puts(out, events[source]);
     return NULL;
+}
+
+bool memory_tag_encode(const struct pmu *pmu, const char *name, struct perf_event_attr *attr)
+{
+    if (strcasecmp(name, TAG_LOADS) == 0)
+        return pmu_set_event(pmu, EVENT_LOADS, attr) &&
+               pmu_set_field(pmu, "ldlat", DEFAULT_LOAD_THRESHOLD, attr) == SETTING_DONE;
+    if (strcasecmp(name, TAG_STORES) == 0)
+        return pmu_set_event(pmu, EVENT_STORES, attr);
+    return strcasecmp(name, TAG_IBS) == 0 && strcmp(pmu->name, PMU_IBS) == 0;
 }
 
 static uint64_t config_of(const struct pmu *pmu, const char *event)
@@ -133,7 +141,8 @@ struct error *l3_miss_refusal(const struct pmus *pmus)
 
 bool memory_event_or_pmu_exists(const char *name)
 {
-    static const char *const names[] = {EVENT_LOADS, EVENT_STORES, EVENT_LOAD_HELPER, EVENT_L3_MISS,
-                                        PMU_IBS,     "cpu",        "cpu_core",        "cpu_atom"};
+    static const char *const names[] = {
+        EVENT_LOADS, EVENT_STORES, EVENT_LOAD_HELPER, EVENT_L3_MISS, PMU_IBS, "cpu",
+        "cpu_core",  "cpu_atom",   TAG_LOADS,         TAG_STORES,    TAG_IBS};
     return is_among(name, names, COUNT_OF(names));
 }

@@ -20,6 +20,9 @@
 struct error *source_events(enum source source, const struct pmus *pmus,
                             const struct record_options *options, struct buffer *out) MUST_CHECK;
 
+/** Sets the attr's configs if the name is one of perf mem's, such as ldlat-loads, for this PMU. */
+bool memory_tag_encode(const struct pmu *pmu, const char *name, struct perf_event_attr *attr);
+
 /** Sets the attr's config if the name means loads that miss L3, and the PMU gives their address. */
 bool l3_miss_encode(const struct pmu *pmu, const char *name, struct perf_event_attr *attr);
 /** Whether the attr is what l3_miss_encode() gives. */
@@ -27,5 +30,5 @@ bool l3_miss_is(const struct pmu *pmu, const struct perf_event_attr *attr);
 /** Says why l3-miss cannot work here. */
 struct error *l3_miss_refusal(const struct pmus *pmus) MUST_CHECK;
 
-/** Whether some CPU has a memory event, or a PMU for them, of this name. */
+/** Whether any CPU has a memory event, or a PMU for them, of this name. */
 bool memory_event_or_pmu_exists(const char *name);

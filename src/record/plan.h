@@ -26,6 +26,7 @@ struct planned_event {
     uint64_t load_threshold; /* cycles */
     enum call_graph call_graph;
     bool takes_threshold, is_l3_miss;
+    bool drops_user, drops_kernel; /* the recorder does, as the attr cannot exclude them */
     bool is_helper; /* is in its group only so that the kernel accepts another event */
     bool needs_precision, can_leave_kernel; /* bound what may be given up if the kernel refuses */
 };

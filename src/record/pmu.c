@@ -123,6 +123,14 @@ const struct pmu *pmus_find(const struct pmus *pmus, const char *name)
     return NULL;
 }
 
+const struct pmu *pmus_first_core(const struct pmus *pmus)
+{
+    const struct pmu *pmu = pmus->all.items;
+    while (!pmu->is_core)
+        pmu++;
+    return pmu;
+}
+
 static __u64 *config_named(const char *name, struct perf_event_attr *attr)
 {
     __u64 *configs[] = {&attr->config, &attr->config1, &attr->config2};

@@ -31,6 +31,7 @@ void pmus_read(struct pmus *pmus);
 void pmus_clear(struct pmus *pmus);
 /** NULL if there is none of that name. */
 const struct pmu *pmus_find(const struct pmus *pmus, const char *name);
+const struct pmu *pmus_first_core(const struct pmus *pmus);
 
 bool pmu_has_field(const struct pmu *pmu, const char *name);
 /** Replaces the bits of the attr's configs that the PMU's format gives the field. config, config1

@@ -181,7 +181,9 @@ static void add_samplers(const struct opening *opening)
             attr->wakeup_watermark = (uint32_t)(plan->sideband_ring_bytes / SIDEBAND_WAKE_SHARE);
         }
         recording_add_pmu(probes->recording, attr->type, event->pmu);
-        recording_add_sampler(probes->recording, attr, event->name);
+        struct sampler *sampler = recording_add_sampler(probes->recording, attr, event->name);
+        sampler->attr.exclude_user |= event->drops_user;
+        sampler->attr.exclude_kernel |= event->drops_kernel;
     }
 }
 

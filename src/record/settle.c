@@ -48,7 +48,8 @@ static const struct {
                        true},
     [STEP_PRECISION] = {"the kernel refuses precise sampling, so samples have no addresses", true},
     [STEP_FOLLOWING] = {"this kernel's IBS cannot follow a task, so whole CPUs are sampled and "
-                        "other tasks' samples dropped"},
+                        "other tasks' samples dropped; before Linux 6.1 it gives no addresses "
+                        "either, and --source timer does"},
 };
 
 /* An event in one form. */

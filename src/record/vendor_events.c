@@ -101,6 +101,12 @@ bool vendor_event_encode(const struct pmu *pmu, const char *name, struct perf_ev
     return find_list(pmu, &list) && encode_from(&list, name, attr);
 }
 
+bool vendor_has_list(const struct pmu *pmu)
+{
+    pfm_pmu_info_t list;
+    return find_list(pmu, &list);
+}
+
 bool vendor_event_exists(const char *name)
 {
     for (pfm_pmu_info_t list = {0}; start_library() && next_list(&list);) {
@@ -118,12 +124,9 @@ static void offer(struct spelling *spelling, const char *event, const char *mask
     spelling_offer(spelling, name);
 }
 
-void vendor_events_offer(const struct pmu *pmu, struct spelling *spelling)
+static void offer_list(const pfm_pmu_info_t *list, struct spelling *spelling)
 {
-    pfm_pmu_info_t list;
-    if (!find_list(pmu, &list))
-        return;
-    for (int id = list.first_event; id != -1; id = pfm_get_event_next(id)) {
+    for (int id = list->first_event; id != -1; id = pfm_get_event_next(id)) {
         pfm_event_info_t event = {.size = sizeof event};
         if (pfm_get_event_info(id, PFM_OS_NONE, &event) != PFM_SUCCESS)
             continue;
@@ -138,5 +141,15 @@ void vendor_events_offer(const struct pmu *pmu, struct spelling *spelling)
         }
         if (!has_masks)
             offer(spelling, event.name, NULL);
+    }
+}
+
+void vendor_events_offer(const struct pmu *pmu, struct spelling *spelling)
+{
+    pfm_pmu_info_t own;
+    bool has_own = find_list(pmu, &own) && !pmu->is_absent;
+    for (pfm_pmu_info_t list = {0}; next_list(&list);) {
+        if (!has_own || list.pmu == own.pmu)
+            offer_list(&list, spelling);
     }
 }

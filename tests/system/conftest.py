@@ -63,6 +63,8 @@ class Memprof:
         self.directory = directory
         self.environment = dict(os.environ, XDG_CACHE_HOME=str(directory / "cache"))
         self.environment.pop("DEBUGINFOD_URLS", None)
+        # With no PMU in sight, the default source is the timer on every machine.
+        self.environment["SYSFS_PATH"] = str(directory / "sys")
         # In files, a report is seen whatever becomes of stderr and of the exit status.
         for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
             self.environment[name] = f"log_path='{directory}/.sanitizer':print_stacktrace=1"
@@ -75,7 +77,7 @@ class Memprof:
         assert not logs, reports
 
     def run(self, *arguments, status=0, env=None, **options):
-        if arguments and arguments[0] in ("rec", "record"):
+        if arguments and arguments[0] in ("rec", "record") and "--dry-run" not in arguments:
             require_sampling()
         options.setdefault("text", True)
         done = subprocess.run(
