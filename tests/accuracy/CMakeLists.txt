@@ -5,6 +5,9 @@ endif()
 add_executable(single_step single_step.c oracle.c score.c tracee.c)
 target_link_libraries(single_step PRIVATE memprof_core)
 
+add_executable(unwind_steps unwind_steps.c true_stack.c tracee.c)
+target_link_libraries(unwind_steps PRIVATE memprof_core)
+
 add_executable(landing landing.c)
 
 foreach(level -O0 -O2)

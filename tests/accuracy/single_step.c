@@ -6,8 +6,6 @@
 #include "score.h"
 
 #include <argp.h>
-#include <asm/perf_regs.h>
-#include <sched.h>
 #include <stdio.h>
 
 #define STACK_BYTES 16384
@@ -32,19 +30,6 @@ struct run {
     uint64_t steps, recovery_ns, slowest_ns;
 };
 
-static struct registers sampled_registers(const struct user_regs_struct *r)
-{
-    const uint64_t low[] = {r->rax, r->rbx, r->rcx, r->rdx, r->rsi,
-                            r->rdi, r->rbp, r->rsp, r->rip, r->eflags};
-    const uint64_t high[] = {r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15};
-    struct registers registers = {0};
-    for (unsigned i = 0; i < COUNT_OF(low); i++)
-        registers_set(&registers, PERF_REG_X86_AX + i, low[i]);
-    for (unsigned i = 0; i < COUNT_OF(high); i++)
-        registers_set(&registers, PERF_REG_X86_R8 + i, high[i]);
-    return registers;
-}
-
 static void take_sample(struct run *run, const struct history *history)
 {
     const struct sampler timer = {.source = SOURCE_TIMER};
@@ -55,7 +40,7 @@ static void take_sample(struct run *run, const struct history *history)
                             .mode = MODE_USER,
                             .ip = registers->rip,
                             .stack = tracee_read(run->tracee, registers->rsp, stack, sizeof stack),
-                            .registers = sampled_registers(registers)};
+                            .registers = tracee_sampled_registers(run->tracee)};
     uint64_t start = clock_now_ns();
     completer_run(run->completer, run->thread, &sample);
     uint64_t elapsed = clock_now_ns() - start;
@@ -173,15 +158,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-/* Steps are several times faster when they wake no other CPU. */
-static void stay_on_this_cpu(void)
-{
-    cpu_set_t cpus;
-    CPU_ZERO(&cpus);
-    CPU_SET(sched_getcpu(), &cpus);
-    sched_setaffinity(0, sizeof cpus, &cpus);
-}
-
 int main(int argc, char **argv)
 {
     static const struct argp_option known[] = {
@@ -206,7 +182,6 @@ int main(int argc, char **argv)
     argp_parse(&parser, argc, argv, 0, NULL, &options);
     if (!options.pause_us)
         options.stretch = options.steps;
-    stay_on_this_cpu();
     OWNED(error) *error = measure(&options);
     if (error)
         notice("%s", error->message);

@@ -1,6 +1,8 @@
 #include "tracee.h"
 
+#include <asm/perf_regs.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -31,8 +33,18 @@ static void resume(const struct tracee *tracee, enum __ptrace_request how)
     ptrace(how, tracee->pid, NULL, (long)tracee->pending_signal);
 }
 
+/* Steps are several times faster when they wake no other CPU. */
+static void stay_on_this_cpu(void)
+{
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    CPU_SET(sched_getcpu(), &cpus);
+    sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
 struct error *tracee_start(struct tracee *tracee, char **command)
 {
+    stay_on_this_cpu();
     pid_t pid = fork();
     if (pid < 0)
         return error_errno("cannot fork");
@@ -85,6 +97,20 @@ struct error *tracee_run_to(struct tracee *tracee, uint64_t address)
     ptrace(PTRACE_POKETEXT, tracee->pid, address, word);
     ptrace(PTRACE_SETREGS, tracee->pid, NULL, &tracee->registers);
     return NULL;
+}
+
+struct registers tracee_sampled_registers(const struct tracee *tracee)
+{
+    const struct user_regs_struct *r = &tracee->registers;
+    const uint64_t low[] = {r->rax, r->rbx, r->rcx, r->rdx, r->rsi,
+                            r->rdi, r->rbp, r->rsp, r->rip, r->eflags};
+    const uint64_t high[] = {r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15};
+    struct registers registers = {0};
+    for (unsigned i = 0; i < COUNT_OF(low); i++)
+        registers_set(&registers, PERF_REG_X86_AX + i, low[i]);
+    for (unsigned i = 0; i < COUNT_OF(high); i++)
+        registers_set(&registers, PERF_REG_X86_R8 + i, high[i]);
+    return registers;
 }
 
 struct span tracee_read(const struct tracee *tracee, uint64_t address, void *into, size_t size)

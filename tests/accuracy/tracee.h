@@ -2,6 +2,7 @@
 #pragma once
 
 #include "process/machine.h"
+#include "sample/sample.h"
 
 #include <sys/types.h>
 #include <sys/user.h>
@@ -23,6 +24,7 @@ bool tracee_step(struct tracee *tracee);
 void tracee_run_for(struct tracee *tracee, unsigned microseconds);
 struct error *tracee_run_to(struct tracee *tracee, uint64_t address) MUST_CHECK;
 
+struct registers tracee_sampled_registers(const struct tracee *tracee);
 /** As much of the memory at the address as can be read. */
 struct span tracee_read(const struct tracee *tracee, uint64_t address, void *into, size_t size);
 /** Replaces what the machine knows of the program's memory with what /proc says. */

@@ -1,0 +1,49 @@
+"""The unwinder at every instruction of a program, against the calls that were really made."""
+
+import json
+import platform
+import subprocess
+
+import pytest
+from conftest import BUILD
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="steps x86-64 code")
+
+VIEWS = ("whole_dump", "short_dump", "frame_pointers")
+# glibc describes no frame for the last instructions of clone, where parent and child part.
+STEPS_IN_CLONE = 8
+
+
+def step_through(program):
+    command = [BUILD / "tests/accuracy/unwind_steps", "0", "100000", program]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    counts = json.loads(done.stdout)
+    assert counts["compared_with_libunwind"] > 1000 and counts["differing"] == 0, done.stderr
+    assert [counts[view]["wrong"] for view in VIEWS] == [0, 0, 0], done.stderr
+    assert counts["whole_dump"]["unreliable"] == 0, done.stderr
+    return counts
+
+
+@pytest.mark.parametrize(
+    "compiler, flags",
+    [
+        ("gcc", "-O0"),
+        ("gcc", "-O2"),
+        ("gcc", "-O2 -static"),
+        ("gcc", "-O2 -fcf-protection -Wl,-z,ibtplt"),
+        ("clang", "-O2 -fuse-ld=lld"),
+        ("clang", "-O1 -g -fno-asynchronous-unwind-tables -fno-unwind-tables"),
+    ],
+)
+def test_every_instruction_has_its_true_callers(build, compiler, flags):
+    counts = step_through(build("stack_shapes.c", compiler, f"{flags} -pthread"))
+    assert counts["whole_dump"]["truncated"] <= STEPS_IN_CLONE
+    # Only the signal trampoline's two instructions need memory to find their own frame.
+    assert counts["short_dump"]["without_cfa"] <= STEPS_IN_CLONE + 2
+
+
+def test_code_without_call_frame_rules_is_unwound_by_its_instructions(build):
+    program = build("stack_shapes.c", "gcc", "-O2 -fno-asynchronous-unwind-tables -pthread")
+    counts = step_through(program)["whole_dump"]
+    assert counts["truncated"] < 0.02 * counts["complete"]
