@@ -55,7 +55,9 @@ static const struct argp_option option_table[] = {
     {"dry-run", KEY_DRY_RUN, .doc = "Print the events and their attributes, and run nothing"},
     {"json", KEY_JSON, .doc = "Print the dry run as JSON"},
     {.doc = "Where it goes:"},
-    {"output", 'o', "FILE", .doc = "The recording (memprof.data); the last one becomes FILE.old"},
+    {"output", 'o', "FILE",
+     .doc = "The recording (memprof.data), with %p for the pid and %h for the host; the last one "
+            "becomes FILE.old"},
     {"compression-level", 'z', "LEVEL", OPTION_ARG_OPTIONAL,
      .doc = "Compress the recording with zstd, at level 1 (the default) to 22"},
     {"keep-stack", KEY_KEEP_STACK, .doc = "Keep each sample's copy of the stack in the file"},

@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #define NEVER UINT64_MAX
 /* After Ctrl-C, how long a workload that is still running is sampled on. */
@@ -53,7 +54,9 @@ static struct error *session_start(struct session *session)
     const struct record_options *options = session->options;
     raise_descriptor_limit();
     TRY(plan_make(options, &session->plan));
-    TRY(output_open(options->output, &session->output));
+    OWNED_MEMORY char *path =
+        output_expand(options->output, options->command ? session->workload->pid : getpid());
+    TRY(output_open(path, &session->output));
     TRY(probes_open(&session->plan, &options->targets, session->workload->pid, &session->probes));
     session->queue = queue_new();
     session->drain = drain_new(session->probes, session->queue, session->workload->signal_fd);

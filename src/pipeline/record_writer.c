@@ -78,14 +78,29 @@ static bool is_wanted(enum access_op wanted, const struct sample *sample)
     return access->status != ACCESS_NONE && (access->op == OP_UNKNOWN || access->op & wanted);
 }
 
+static struct error *add_mapping(void *context, struct event *event)
+{
+    struct record_writer *writer = context;
+    machine_apply(writer->machine, event);
+    return writer_add(writer->file, event);
+}
+
+/* Listing the kernel's symbols takes long, so it waits for the first sample that needs them. */
+static struct error *add_kernel(struct record_writer *writer, const struct sample *sample)
+{
+    if (writer->has_described_kernel || sample->mode != MODE_KERNEL)
+        return NULL;
+    writer->has_described_kernel = true;
+    return running_kernel_describe(catalog_keeper(writer->catalog), sample->time,
+                                   (struct event_sink){add_mapping, writer});
+}
+
 static struct error *add_remapping(struct record_writer *writer, const struct sample *sample)
 {
     const struct thread *thread = machine_thread(writer->machine, sample->pid, sample->tid);
     struct event event;
-    if (!remaps_find(&writer->remaps, thread, sample, &event))
-        return NULL;
-    machine_apply(writer->machine, &event);
-    return writer_add(writer->file, &event);
+    return remaps_find(&writer->remaps, thread, sample, &event) ? add_mapping(writer, &event)
+                                                                : NULL;
 }
 
 static struct error *accept_event(void *context, struct event *event)
@@ -97,6 +112,7 @@ static struct error *accept_event(void *context, struct event *event)
                       &event->sample);
         if (!is_wanted(writer->options->operations, &event->sample))
             return NULL;
+        TRY(add_kernel(writer, &event->sample));
         TRY(add_remapping(writer, &event->sample));
         writer->totals.samples++;
         break;
@@ -113,17 +129,6 @@ static struct error *accept_event(void *context, struct event *event)
     return writer_add(writer->file, event);
 }
 
-/* Listing the kernel's symbols takes long, so it waits for the first sample that needs them. */
-static struct error *introduce_kernel(struct record_writer *writer, const struct event *event)
-{
-    if (writer->has_described_kernel || event->kind != EVENT_SAMPLE ||
-        event->sample.mode != MODE_KERNEL)
-        return NULL;
-    writer->has_described_kernel = true;
-    return running_kernel_describe(catalog_keeper(writer->catalog), event->time,
-                                   (struct event_sink){accept_event, writer});
-}
-
 /* Puts what the kernel left unsaid before its event, and leaves out what is not the targets'. */
 static struct error *admit_event(void *context, struct event *event)
 {
@@ -135,7 +140,6 @@ static struct error *admit_event(void *context, struct event *event)
     /* Tasks outside our pid namespace are all called 0, and their memory must not be mixed up. */
     if ((event->kind == EVENT_MAPPING || event->kind == EVENT_COMM) && !event->pid)
         return NULL;
-    TRY(introduce_kernel(writer, event));
     return accept_event(writer, event);
 }
 

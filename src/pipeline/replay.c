@@ -110,6 +110,7 @@ static struct error *take_sample(struct replay *replay, struct sample *sample)
         summary->start_ns = sample->time;
     struct thread *thread = machine_thread(replay->machine, sample->pid, sample->tid);
     completer_run(replay->completer, thread, sample);
+    thread_note_calls(thread, &sample->calls);
 
     struct event_overview *event = &replay->overview->events.items[event_index];
     struct naming naming;

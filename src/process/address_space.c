@@ -168,6 +168,23 @@ static void update_code_version(struct address_space *space, const struct region
         space->code_version = XXH3_64bits_withSeed(change, sizeof change, space->code_version);
 }
 
+/* The mapping may have been merged with the one above it, so the stack ends where its frames do. */
+void address_space_frames_seen(struct address_space *space, uint64_t sp, uint64_t top)
+{
+    const struct region *region = address_space_region(space, sp);
+    if (!region || region->kind != REGION_ANONYMOUS || top <= sp || top > region->end)
+        return;
+    const struct region *guard = address_space_region(space, region->start - 1);
+    if (!guard || guard->protection)
+        return;
+    size_t at = vec_count_up_to(&space->stacks, top - 1);
+    struct thread_stack *below = at ? &space->stacks.items[at - 1] : NULL;
+    if (!below || below->end <= region->start)
+        vec_insert(&space->stacks, at, (struct thread_stack){region->start, top, true, 0});
+    else if (below->start == region->start)
+        below->end = MAX(below->end, top);
+}
+
 struct binary *address_space_map(struct address_space *space, const struct event *event,
                                  struct catalog *catalog, struct names *names)
 {

@@ -57,6 +57,9 @@ struct binary *address_space_map(struct address_space *space, const struct event
                                  struct catalog *catalog, struct names *names);
 /** Says that a thread has started another. */
 void address_space_thread_started(struct address_space *space, uint32_t creator);
+/** Says that a thread's frames lie from `sp` up to `top`. This finds the stacks that were mapped
+ *  before the recording. */
+void address_space_frames_seen(struct address_space *space, uint64_t sp, uint64_t top);
 
 /* Each returns NULL if nothing is at the address. */
 const struct region *address_space_region(const struct address_space *space, uint64_t address);

@@ -56,6 +56,7 @@ static void end_thread(struct thread *thread)
     if (thread->process && !thread->has_exited && --thread->process->thread_count == 0)
         address_space_clear(&thread->process->space);
     thread->has_exited = true;
+    thread->highest_frame = 0;
     forget_thread_locals(thread);
 }
 
@@ -156,4 +157,16 @@ void machine_apply(struct machine *machine, struct event *event)
     default:
         break;
     }
+}
+
+void thread_note_calls(struct thread *thread, const struct call_stack *calls)
+{
+    if (calls->status == STACK_UNRELIABLE || !calls->count)
+        return;
+    const struct frame *outermost = &calls->frames[calls->count - 1];
+    uint64_t top = MAX(outermost->sp, outermost->cfa);
+    if (top <= thread->highest_frame)
+        return;
+    thread->highest_frame = top;
+    address_space_frames_seen(&thread->process->space, calls->frames[0].sp, top);
 }

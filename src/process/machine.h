@@ -23,6 +23,7 @@ struct thread {
     /* Learned from its samples. */
     uint64_t thread_pointer; /* 0 if not known */
     unsigned thread_pointer_probes;
+    uint64_t highest_frame;
     VEC(struct tls_block) tls_blocks;
 };
 
@@ -40,3 +41,6 @@ bool machine_has_thread(const struct machine *machine, uint32_t pid, uint32_t ti
 /** Valid as long as the machine. A thread that no event announced has empty memory. */
 struct thread *machine_thread(struct machine *machine, uint32_t pid, uint32_t tid)
     __attribute__((returns_nonnull));
+
+/** Learns where the thread's stack is from one of its samples. */
+void thread_note_calls(struct thread *thread, const struct call_stack *calls);

@@ -7,7 +7,26 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
+
+char *output_expand(const char *pattern, pid_t pid)
+{
+    struct utsname host = {0};
+    uname(&host);
+    SCOPED(buffer) path = {0};
+    for (const char *at = pattern; *at; at++) {
+        bool is_escape = at[0] == '%' && at[1] && strchr("ph%", at[1]);
+        at += is_escape;
+        if (is_escape && *at == 'p')
+            buffer_decimal(&path, (uint64_t)pid);
+        else if (is_escape && *at == 'h')
+            buffer_puts(&path, host.nodename);
+        else
+            buffer_append(&path, at, 1);
+    }
+    return string_copy(buffer_text(&path));
+}
 
 static struct error *open_special(struct output *output, const struct stat *status)
 {

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#include <sys/types.h>
+
 struct output {
     int fd;
     char *name;      /* where the user will find it */
@@ -11,6 +13,8 @@ struct output {
     char *temporary; /* its name until it is put in place */
 };
 
+/** Replaces %p with the pid, %h with the host's name and %% with %. The caller frees the result. */
+char *output_expand(const char *pattern, pid_t pid);
 /** Creates an empty, seekable file that only its owner can read. */
 struct error *output_open(const char *path, struct output **out) MUST_CHECK;
 /** Removes the file, unless it was put in place. */

@@ -57,6 +57,13 @@ static bool is_earlier_part(const struct address_space *space, const struct regi
            !address_space_stack(space, region->start) && !address_space_image(space, region->start);
 }
 
+/* Unmapping leaves no record either, so a store may seem to go to a file that was read-only. */
+static bool is_outdated(const struct region *region, const struct access *access)
+{
+    return region->kind == REGION_FILE && !(region->protection & PROT_WRITE) &&
+           access->op & OP_STORE;
+}
+
 /* Known mappings may still have samples to come, so only those that this one grew from go. */
 static void narrow(const struct address_space *space, uint64_t address,
                    struct mapping_event *mapping)
@@ -64,8 +71,9 @@ static void narrow(const struct address_space *space, uint64_t address,
     const struct region *regions = space->regions.items;
     size_t above = vec_count_up_to(&space->regions, address), below = above;
     uint64_t start = mapping->start, end = start + mapping->size;
-    while (below && regions[below - 1].end > start &&
-           is_earlier_part(space, &regions[below - 1], mapping))
+    while (
+        below && regions[below - 1].end > start &&
+        (regions[below - 1].end > address || is_earlier_part(space, &regions[below - 1], mapping)))
         below--;
     if (below)
         start = MAX(start, regions[below - 1].end);
@@ -85,11 +93,13 @@ bool remaps_find(struct remaps *remaps, const struct thread *thread, const struc
                        : access->has_base                ? access->base.start
                                                          : 0;
     bool is_user_address = address >= PAGE_BYTES && address <= INT64_MAX;
-    if (!is_user_address || !space->regions.count || address_space_region(space, address) ||
+    const struct region *known = address_space_region(space, address);
+    if (!is_user_address || !space->regions.count || (known && !is_outdated(known, access)) ||
         address_space_image(space, address) || !look(remaps, sample))
         return false;
     const struct mapping_event *mapping = proc_maps_find(&remaps->maps, address);
-    if (!mapping || !may_be_remapped(space, mapping))
+    if (!mapping || !may_be_remapped(space, mapping) ||
+        (known && text_starts_with(mapping->path, known->path)))
         return false;
     *event =
         (struct event){EVENT_MAPPING, sample->time, sample->pid, sample->tid, .mapping = *mapping};

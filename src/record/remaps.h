@@ -16,7 +16,7 @@ struct remaps {
 
 void remaps_clear(struct remaps *remaps);
 
-/** For a complete sample of a running thread. If its address is in no known mapping, looks in
+/** For a complete sample of a running thread. If its address fits no known mapping, looks in
  *  /proc, and makes the event that was missing; false if there is none. The event lasts until the
  *  next call. */
 bool remaps_find(struct remaps *remaps, const struct thread *thread, const struct sample *sample,

@@ -50,6 +50,25 @@ static void run_threads(long count)
         pthread_join(threads[i], NULL);
 }
 
+static void *touch_in_a_while(void *unused)
+{
+    usleep(20000);
+    touch(1);
+    return unused;
+}
+
+/* Starts threads without end, about `count` of which live at a time. */
+static void churn(long count)
+{
+    pthread_t thread;
+    for (long i = 0; pthread_create(&thread, NULL, touch_in_a_while, NULL) == 0; i++) {
+        pthread_detach(thread);
+        usleep((useconds_t)(20000 / count));
+        if (i == count && puts("churning") >= 0)
+            fflush(stdout);
+    }
+}
+
 static void run_processes(long count, char *program)
 {
     for (long i = 0; i < count; i++) {
@@ -93,6 +112,8 @@ int main(int argc, char **argv)
         run_threads(number);
     } else if (strcmp(mode, "processes") == 0) {
         run_processes(number, argv[0]);
+    } else if (strcmp(mode, "churn") == 0) {
+        churn(number);
     } else if (strcmp(mode, "spin") == 0) {
         spin(number);
     } else if (strcmp(mode, "serve") == 0) {

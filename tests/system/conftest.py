@@ -126,3 +126,8 @@ def build(tmp_path_factory):
         return output
 
     return compile_program
+
+
+@pytest.fixture
+def tasks(build):
+    return build("record_tasks.c", "gcc", "-O1 -g -pthread")

@@ -3,28 +3,25 @@
 import contextlib
 import os
 import pty
+import re
 import resource
 import shutil
 import signal
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from conftest import Memprof, require
+from conftest import Memprof, require, require_sampling
 
 FAULTS = ("--source", "faults", "--call-graph", "dwarf,64")
 NOBODY = 65534
 
 
-@pytest.fixture
-def tasks(build):
-    return build("record_tasks.c", "gcc", "-O1 -g -pthread")
-
-
-def touches(memprof):
-    return sum(r["samples"] for r in memprof.rows("symbol") if r["symbol"] == "touch")
+def touches(memprof, *arguments):
+    return sum(r["samples"] for r in memprof.rows("symbol", *arguments) if r["symbol"] == "touch")
 
 
 def event(memprof):
@@ -176,6 +173,11 @@ def test_the_last_recording_becomes_old_behind_its_link(memprof):
     assert_finished(memprof, 0)
 
 
+def test_the_name_takes_the_pid_and_the_host(memprof):
+    pid = memprof.record("--no-store", "-o", "%h.%p.%%p.100%", "sh", "-c", "echo $$").stdout.strip()
+    assert os.listdir(memprof.directory) == [f"{os.uname().nodename}.{pid}.%p.100%"]
+
+
 def test_devices_are_written_not_renamed(memprof):
     try:
         for name, minor in (("null", 3), ("full", 7)):
@@ -279,6 +281,7 @@ def test_every_lost_sample_is_counted(memprof, tasks):
     assert counted["lost"] > 1000
     assert 10000 <= counted["samples"] + counted["lost"] <= 10500
     assert f"warning: {counted['lost']} samples" in stderr
+    assert f"{counted['lost']:,} " in memprof.run("report").stdout
 
 
 def test_the_highest_rate(memprof, tasks):
@@ -296,6 +299,78 @@ def test_a_file_size_limit_keeps_what_was_written(memprof, tasks):
     assert done.stdout == "touched\n" * 2
     assert done.stderr.count("cannot write memprof.data: File too large") == 1
     assert 100 < touches(memprof) < 5000
+
+
+def test_a_full_disk_keeps_what_was_written(memprof, tasks):
+    require("unshare")
+    require_sampling()
+    (memprof.directory / "small").mkdir()
+    script = 'mount -t tmpfs -o size=200k none small || exit; "$@"; echo $?; cp small/* .'
+    recorder = (memprof.path, "rec", "-q", "-o", "small/memprof.data", *FAULTS)
+    memprof.path, path = "unshare", memprof.path
+    done = memprof.run("-m", "sh", "-c", script, "sh", *recorder, tasks, "touch", 5000, status=None)
+    if not done.stdout:
+        pytest.skip("file systems cannot be mounted here")
+    assert done.stdout == "125\n"
+    assert done.stderr.count("No space left") == 1
+    memprof.path = path
+    assert 100 < touches(memprof) < 5000
+
+
+def test_rapid_dlopen_and_dlclose(memprof, build):
+    flags = "-O2 -g -shared -fPIC -DTABLE="
+    names = ["first", "second"]
+    libraries = [build("globals_library.c", "gcc", flags + name, f"{name}.so") for name in names]
+    arguments = (build("globals_plugins.c"), *libraries * 200)
+    memprof.record(*FAULTS, "-m", "32M" if os.getuid() == 0 else "1M", *arguments)
+    rows = memprof.rows("variable,code_object", "--symbols", "touch_library")
+    named = {
+        (r["variable"], r["code_object"]): r["samples"] for r in rows if r["variable"] in names
+    }
+    assert named.keys() == {("first", "first.so"), ("second", "second.so")}
+    assert 400 - event(memprof)["lost"] <= sum(named.values()) <= 400
+
+
+def test_recorders_share_the_store(memprof, tasks):
+    program = shutil.copy(tasks, memprof.directory)
+    names = [f"{number}.data" for number in range(4)]
+    with ThreadPoolExecutor(len(names)) as pool:
+        runs = pool.map(
+            lambda name: memprof.record(*FAULTS, "-o", name, program, "touch", 50), names
+        )
+        assert [done.stderr for done in runs] == [""] * len(names)
+    os.unlink(program)
+    assert [touches(memprof, "-i", name) for name in names] == [50] * len(names)
+    assert not list(memprof.directory.glob("cache/memprof/store/*.??????"))
+
+
+@pytest.mark.parametrize("home", [None, "/proc/absent", "/sys"])
+def test_no_writable_home_costs_only_the_store(memprof, tasks, home):
+    del memprof.environment["XDG_CACHE_HOME"]
+    memprof.environment.pop("HOME", None)
+    memprof.environment.update({"HOME": home} if home else {})
+    said = memprof.record(*FAULTS, tasks, "touch", 50).stderr
+    assert "cannot keep binaries" in said and said.count("\n") == 1
+    assert_finished(memprof, 50)
+
+
+def test_the_file_is_private_whatever_the_umask_and_the_last_file(memprof):
+    path = memprof.directory / "memprof.data"
+    path.touch(0o666)
+    memprof.record("true", umask=0)
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_any_descriptor_limit_records_or_is_named(memprof, tasks):
+    """Whichever call is the one that runs out, no recording is silently left without names."""
+    for most in range(8, 16 + 3 * os.cpu_count(), 1 + os.cpu_count() // 4):
+        few = limit(resource.RLIMIT_NOFILE, most)
+        done = memprof.record(*FAULTS, tasks, "touch", 50, preexec_fn=few, status=None)
+        if done.returncode:
+            assert done.returncode == 125 and re.search("descriptors|open files", done.stderr)
+        else:
+            assert (done.stderr, touches(memprof)) == ("", 50), most
+    assert done.returncode == 0
 
 
 def test_seccomp_is_named(memprof, build):
