@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/kallsyms.h"
+#include "binary/perf_cache.h"
 
 /* No 32-bit kernel starts below this. */
 #define LEAST_32_BIT_START (UINT64_C(1) << 30)
@@ -240,11 +241,13 @@ static bool find_kallsyms(struct kernel *kernel)
     if (is_running_kernel(kernel) && !load_kallsyms(kernel, RUNNING_KALLSYMS, false))
         return true;
     /* perf writes its copy once for each kernel, so that too may be another boot's. */
-    const char *home = getenv("HOME");
-    OWNED_MEMORY char *cached = home ? string_format("%s/.debug/" KERNEL_NAME "/%s/kallsyms", home,
-                                                     identity_to_text(&kernel->identity).hex)
-                                     : NULL;
-    return !load_kallsyms(kernel, cached, false);
+    for (size_t place = 0; place < PERF_CACHE_PLACES; place++) {
+        OWNED_MEMORY char *cached =
+            perf_cache_path(place, kernel->search->symfs, &kernel->identity, "kallsyms");
+        if (!load_kallsyms(kernel, cached, false))
+            return true;
+    }
+    return false;
 }
 
 /* Why the file cannot be used, or NULL. */

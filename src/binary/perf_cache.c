@@ -1,20 +1,25 @@
 #include "binary/perf_cache.h"
 
-struct elf_file *perf_cache_open(const char *symfs, const struct file_identity *identity,
-                                 const char *name)
+char *perf_cache_path(size_t place, const char *symfs, const struct file_identity *identity,
+                      const char *name)
 {
     const struct {
         const char *root, *folder;
-    } caches[] = {
+    } caches[PERF_CACHE_PLACES] = {
         {symfs, "/.debug"}, {getenv("PERF_BUILDID_DIR"), ""}, {getenv("HOME"), "/.debug"}};
+    if (identity->kind != IDENTITY_BUILD_ID || !caches[place].root)
+        return NULL;
     struct identity_text id = identity_to_text(identity);
-    for (size_t i = 0; identity->kind == IDENTITY_BUILD_ID && i < COUNT_OF(caches); i++) {
-        if (!caches[i].root)
-            continue;
-        OWNED_MEMORY char *path =
-            string_format("%s%s/.build-id/%.2s/%s%s%s", caches[i].root, caches[i].folder, id.hex,
-                          id.hex + 2, name[0] ? "/" : "", name);
-        OWNED(elf_file) *file = elf_file_open(path);
+    return string_format("%s%s/.build-id/%.2s/%s%s%s", caches[place].root, caches[place].folder,
+                         id.hex, id.hex + 2, name[0] ? "/" : "", name);
+}
+
+struct elf_file *perf_cache_open(const char *symfs, const struct file_identity *identity,
+                                 const char *name)
+{
+    for (size_t place = 0; place < PERF_CACHE_PLACES; place++) {
+        OWNED_MEMORY char *path = perf_cache_path(place, symfs, identity, name);
+        OWNED(elf_file) *file = path ? elf_file_open(path) : NULL;
         if (file && elf_file_is(file, identity))
             return TAKE(file);
     }

@@ -20,14 +20,6 @@ struct file_identity running_kernel_identity(void)
     return (struct file_identity){0};
 }
 
-bool running_kernel_shows_addresses(void)
-{
-    SCOPED(kallsyms) kallsyms = {0};
-    file_read_all(RUNNING_KALLSYMS, &kallsyms.text);
-    kallsyms_parse(&kallsyms);
-    return kallsyms.entries.count;
-}
-
 static struct error *tell(struct mapping_event mapping, uint64_t time, struct event_sink sink)
 {
     mapping.is_kernel = true;

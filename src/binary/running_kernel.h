@@ -10,8 +10,6 @@
 
 /** Its build id; of kind IDENTITY_NONE if it does not tell. */
 struct file_identity running_kernel_identity(void);
-/** Whether this user is shown its symbols' addresses. */
-bool running_kernel_shows_addresses(void);
 /** Gives the sink the mappings of the kernel and its modules, as perf describes them, and keeps its
  *  symbols in the store, which may be NULL. */
 struct error *running_kernel_describe(struct store *store, uint64_t time, struct event_sink sink)

@@ -42,6 +42,11 @@ void store_free(struct store *store)
     free(store);
 }
 
+const char *store_directory(const struct store *store)
+{
+    return store->directory;
+}
+
 char *store_path(const struct store *store, const struct file_identity *identity,
                  enum store_role role)
 {

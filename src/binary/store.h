@@ -17,6 +17,8 @@ struct store *store_new(void);
 void store_free(struct store *store);
 DEFINE_OWNED(store)
 
+/** NULL without a home. */
+const char *store_directory(const struct store *store);
 /** Where the entry would be; NULL without a home or an identity. The caller frees it. */
 char *store_path(const struct store *store, const struct file_identity *identity,
                  enum store_role role);

@@ -12,7 +12,7 @@
 /* LD_PRELOAD has no way to quote these. */
 #define SPECIAL_CHARACTERS " :$"
 
-static struct error *find_shim(char **out)
+struct error *heap_shim_find(char **out)
 {
     static const char *const places[] = {".", "../lib/memprof"};
     OWNED_MEMORY char *program = realpath("/proc/self/exe", NULL);
@@ -54,7 +54,7 @@ static void prepend(const char *variable, const char *item)
 struct error *heap_preload(const struct heap_rings *rings)
 {
     OWNED_MEMORY char *shim = NULL;
-    TRY(find_shim(&shim));
+    TRY(heap_shim_find(&shim));
     if (strpbrk(shim, SPECIAL_CHARACTERS))
         TRY(replace_with_link(&shim));
     const char *preloaded = getenv("LD_PRELOAD");

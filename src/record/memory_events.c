@@ -36,8 +36,8 @@ static struct error *refuse_source(const char *source, const char *cpus, const s
 {
     if (pmus_first_core(pmus)->is_absent)
         return error_new("%s needs the PMU of %s, and " NO_PMU_ADVICE, source, cpus);
-    return error_new("%s needs %s, and a hypervisor, if there is one, that passes it on; "
-                     "this machine's PMU does not offer it. " TIMER_ADVICE,
+    return error_new("%s needs %s, and a hypervisor, if there is one, that passes it on, but "
+                     "this machine's PMU does not offer it; " TIMER_ADVICE,
                      source, cpus);
 }
 

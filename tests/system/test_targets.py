@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from conftest import require_sampling
+from cpus import sysfs
 from test_record import default_interrupts, wait_until
 
 PAGE = 4096
@@ -156,6 +157,24 @@ def test_one_cpu(memprof, program, whole_cpus, names_processes):
     samples = touches(memprof, "--pid", both)
     assert ledger_pages(samples) == LEDGER_PAGES[:-1]
     assert {(sample["pid"], sample["cpu"]) for sample in samples} == {(inside.pid, cpus[1])}
+
+
+@pytest.mark.parametrize("attaches", [False, True])
+def test_whole_cpus_stand_in_for_an_event_that_cannot_follow(
+    memprof, build, tasks, whole_cpus, attaches
+):
+    env = sysfs(memprof.directory, {"ibs_op": {"type": 1, "format": {"cnt_ctl": "config:19"}}})
+    env["LD_PRELOAD"] = str(build("record_old_ibs.c", "gcc", "-shared -fPIC"))
+    with started(tasks, "spin", 60000) as stranger, started(tasks, "spin", 60000) as target:
+        child = ("sh", "-c", f"{tasks} spin 100 & echo $!; wait")
+        what = ("-p", target.pid, "--duration", 0.3) if attaches else child
+        done = memprof.run("rec", "--source", "ibs", *whole_cpus, *what, env=env)
+    assert "whole CPUs are sampled" in done.stderr
+    rows = memprof.rows("pid,comm,code_object")
+    wanted = target.pid if attaches else int(done.stdout)
+    assert {row["pid"] for row in rows if row["code_object"] == tasks.name} == {wanted}
+    assert stranger.pid not in {row["pid"] for row in rows}
+    assert {row["comm"] for row in rows} <= {"sh", tasks.name}
 
 
 @pytest.mark.parametrize(

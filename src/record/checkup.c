@@ -1,0 +1,181 @@
+#include "record/checkup.h"
+
+#include "base/file.h"
+#include "binary/kallsyms.h"
+#include "binary/running_kernel.h"
+#include "record/heap_preload.h"
+#include "record/memory_events.h"
+#include "record/plan_text.h"
+#include "record/probes.h"
+#include "record/settle.h"
+#include "record/target_refusal.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <unistd.h>
+
+#define THIS_TASK 0
+#define EVERY_TASK (-1)
+
+void checkup_clear(struct checkup *checkup)
+{
+    VEC_FOR(finding, &checkup->findings) {
+        free(finding->detail);
+        free(finding->remedy);
+    }
+    vec_clear(&checkup->findings);
+}
+
+/* Takes over the failure, whose message is a cause and, after a semicolon, its remedy. */
+static void add(struct checkup *checkup, const char *name, struct error *failure,
+                struct buffer *detail)
+{
+    OWNED(error) *error = failure;
+    struct finding finding = {name, !error,
+                              string_copy(error ? error->message : buffer_text(detail)), NULL};
+    char *semicolon = error ? strstr(finding.detail, "; ") : NULL;
+    if (semicolon) {
+        finding.remedy = string_copy(semicolon + 2);
+        *semicolon = 0;
+    }
+    vec_push(&checkup->findings, finding);
+    detail->size = 0;
+}
+
+/* The events wait for an exec that never comes. */
+static struct error *open_and_close(struct plan *plan)
+{
+    OWNED(probes) *probes = NULL;
+    return probes_open(plan, &(struct targets){0}, getpid(), &probes);
+}
+
+static struct error *try_options(const struct record_options *options, struct buffer *detail)
+{
+    SCOPED(plan) plan = {0};
+    TRY(plan_make(options, &plan));
+    TRY(open_and_close(&plan));
+    SCOPED(buffer) description = {0};
+    plan_describe(&plan, &description);
+    const char *text = buffer_text(&description), *after_source = strstr(text, ": ");
+    buffer_puts(detail, plan.source != SOURCE_OTHER && after_source ? after_source + 2 : text);
+    VEC_FOR(note, &plan.notes)
+        buffer_printf(detail, "; %s", note->text);
+    return NULL;
+}
+
+static struct error *try_l3_misses(struct buffer *detail)
+{
+    const char *event = EVENT_L3_MISS;
+    return try_options(&(struct record_options){.events = {&event, 1, 1}}, detail);
+}
+
+static struct error *try_default_buffers(enum source *source, struct buffer *detail)
+{
+    SCOPED(plan) plan = {0};
+    TRY(plan_make(&(struct record_options){0}, &plan));
+    uint64_t wanted = plan.ring_bytes, cpus = vec_last(&plan.events)->cpus.numbers.count;
+    TRY(open_and_close(&plan));
+    *source = plan.source;
+    if (plan.ring_bytes == wanted) {
+        buffer_printf(detail, "%" PRIu64 " KB for each CPU", wanted >> 10);
+        return NULL;
+    }
+    /* Twice the samples' rings has room for the mappings' too. */
+    return error_new("only %" PRIu64 " of %" PRIu64 " KB for each CPU can be locked, so a burst "
+                     "may lose samples; run `%s%" PRIu64 "`",
+                     plan.ring_bytes >> 10, wanted >> 10,
+                     permissions_of_self().is_in_container ? "docker run --ulimit memlock="
+                                                           : "sudo prlimit --pid $$ --memlock=",
+                     2 * wanted * cpus);
+}
+
+/* The errno of a refusal, or 0. */
+static int try_software_event(int task, bool includes_kernel)
+{
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .size = sizeof attr,
+                                   .config = PERF_COUNT_SW_PAGE_FAULTS,
+                                   .disabled = 1,
+                                   .exclude_kernel = !includes_kernel};
+    OWNED_FD int fd = event_open(&attr, task, MAX(sched_getcpu(), 0), -1);
+    return fd < 0 ? errno : 0;
+}
+
+static struct error *try_kernel_code(struct buffer *detail)
+{
+    struct permissions permissions = permissions_of_self();
+    int cause = try_software_event(THIS_TASK, true);
+    buffer_puts(detail, "hardware sources and -K sample the kernel's code");
+    if (cause == EACCES && permissions.paranoid > 1)
+        return error_new("kernel.perf_event_paranoid is %ld, which lets only root sample the "
+                         "kernel; run `sudo sysctl kernel.perf_event_paranoid=1`%s",
+                         permissions.paranoid,
+                         permissions.is_in_container ? " on the container's host" : "");
+    return cause ? refusal_to_open("the kernel", cause, &permissions) : NULL;
+}
+
+static struct error *try_whole_cpus(struct buffer *detail)
+{
+    struct permissions permissions = permissions_of_self();
+    int cause = try_software_event(EVERY_TASK, false);
+    buffer_puts(detail, "-a and -C sample every process");
+    TRY(refusal_of_whole_cpus(cause, &permissions));
+    return cause ? refusal_to_open("whole CPUs", cause, &permissions) : NULL;
+}
+
+static struct error *try_kernel_symbols(struct buffer *detail)
+{
+    SCOPED(kallsyms) kallsyms = {0};
+    if (!file_read_all(RUNNING_KALLSYMS, &kallsyms.text))
+        return error_new("there is no " RUNNING_KALLSYMS " to read; report with --vmlinux FILE");
+    kallsyms_parse(&kallsyms);
+    if (!kallsyms.entries.count)
+        return error_new("the kernel hides its addresses; run `sudo sysctl kernel.kptr_restrict=0 "
+                         "kernel.perf_event_paranoid=1`");
+    buffer_puts(detail, kallsyms_address(&kallsyms, "init_task")
+                            ? "functions and globals"
+                            : "functions; its globals need --vmlinux FILE");
+    return NULL;
+}
+
+static struct error *try_heap_shim(struct buffer *detail)
+{
+    OWNED_MEMORY char *shim = NULL;
+    OWNED(error) *error = heap_shim_find(&shim);
+    if (error)
+        return error_new("%s; copy it there from memprof's build", error->message);
+    buffer_printf(detail, "tracked by %s", shim);
+    return NULL;
+}
+
+static struct error *try_store(struct buffer *detail)
+{
+    static const char remedy[] = "run `export XDG_CACHE_HOME=DIR` with a writable directory";
+    OWNED(store) *store = store_new();
+    const char *directory = store_directory(store);
+    if (!directory)
+        return error_new("neither XDG_CACHE_HOME nor HOME is set; %s", remedy);
+    if (!directory_create(directory) || access(directory, W_OK) < 0)
+        return error_new("cannot keep binaries in %s (%s); %s", directory, strerror(errno), remedy);
+    buffer_printf(detail, "binaries are kept in %s", directory);
+    return NULL;
+}
+
+void checkup_run(struct checkup *checkup)
+{
+    static const enum source sources[] = {SOURCE_PEBS, SOURCE_IBS, SOURCE_TIMER, SOURCE_FAULTS};
+    static const struct {
+        const char *name;
+        struct error *(*run)(struct buffer *detail);
+    } checks[] = {{EVENT_L3_MISS, try_l3_misses},   {"kernel", try_kernel_code},
+                  {"kallsyms", try_kernel_symbols}, {"all-cpus", try_whole_cpus},
+                  {"heap", try_heap_shim},          {"store", try_store}};
+    SCOPED(buffer) detail = {0};
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        add(checkup, source_name(sources[i]),
+            try_options(&(struct record_options){.source = sources[i]}, &detail), &detail);
+    for (size_t i = 0; i < COUNT_OF(checks); i++)
+        add(checkup, checks[i].name, checks[i].run(&detail), &detail);
+    add(checkup, "buffers", try_default_buffers(&checkup->source, &detail), &detail);
+}

@@ -1,0 +1,42 @@
+"""`memprof doctor` says what `record` then does."""
+
+import json
+
+import pytest
+from conftest import require_sampling
+from cpus import stand_in, sysfs
+
+
+def checks(memprof, *command, **options):
+    document = json.loads(memprof.run(*command, "doctor", "--json", **options).stdout)
+    return document["source"], {check["name"]: check for check in document["checks"]}
+
+
+@pytest.mark.parametrize("pmus, best", [("none", "timer"), ({"cpu": stand_in()}, "pebs")])
+def test_its_verdicts_are_those_of_record(memprof, pmus, best):
+    require_sampling()
+    env = sysfs(memprof.directory, pmus)
+    source, found = checks(memprof, env=env)
+    assert source == best and found[best]["ok"] and not found["ibs"]["ok"]
+    for name in ("pebs", "ibs", "timer", "faults", "l3-miss"):
+        option = "-e" if name == "l3-miss" else "--source"
+        done = memprof.record(option, name, "true", env=env, status=None)
+        assert found[name]["ok"] == (done.returncode == 0)
+        assert found[name]["ok"] or found[name]["remedy"] in done.stderr
+    text = memprof.run("doctor", env=env).stdout
+    assert f"will use the source {best}" in text
+    assert all(c["detail"] in text and (c["remedy"] or "") in text for c in found.values())
+
+
+def test_it_fails_and_names_the_remedy_where_nothing_can_be_sampled(memprof, build):
+    path, memprof.path = memprof.path, build("record_seccomp.c")
+    source, found = checks(memprof, path, status=1)
+    assert source is None
+    for name in ("timer", "faults", "kernel", "all-cpus"):
+        assert not found[name]["ok"] and "--cap-add PERFMON" in found[name]["remedy"]
+    assert found["heap"]["ok"] and found["store"]["ok"]
+
+
+def test_a_store_that_cannot_be_written(memprof):
+    store = checks(memprof, env={"XDG_CACHE_HOME": "/proc/absent"}, status=None)[1]["store"]
+    assert not store["ok"] and "XDG_CACHE_HOME" in store["remedy"]
