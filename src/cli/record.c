@@ -277,10 +277,8 @@ static const struct argp parser = {
 
 struct error *command_record(struct invocation *invocation)
 {
-    struct record_options options = {.output = "memprof.data"};
+    SCOPED(record_options) options = {.output = "memprof.data"};
     argp_parse(&parser, invocation->argc, invocation->argv, ARGP_IN_ORDER, NULL, &options);
-    SCOPED(targets) targets = options.targets;
-    OWNED_MEMORY const char **events = options.events.items;
     if (options.is_dry_run)
         return dry_run_print(&options);
     SCOPED(record_outcome) outcome = {0};

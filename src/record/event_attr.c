@@ -19,6 +19,7 @@
 #define LEAST_TIMER_PERIOD_NS 10000
 #define LEAST_IBS_PERIOD 144
 #define IBS_PERIOD_STEP 16
+#define LEAST_GOLDEN_COVE_PERIOD 128 /* at the highest precision */
 
 #define LEAST_IBS_THRESHOLD 128
 #define MOST_IBS_THRESHOLD 2048
@@ -125,6 +126,18 @@ static void set_period(struct plan *plan, struct planned_event *event, uint64_t 
     event->attr.sample_period = period;
 }
 
+static void fit_precision_to_period(struct plan *plan, struct planned_event *event)
+{
+    struct perf_event_attr *attr = &event->attr;
+    if (attr->freq || attr->precise_ip < HIGHEST_PRECISION ||
+        attr->sample_period >= LEAST_GOLDEN_COVE_PERIOD)
+        return;
+    attr->precise_ip--;
+    if (event->modifiers.precision == HIGHEST_PRECISION)
+        plan_warn(plan, "on this CPU ppp needs a period of %d or more, so %s gets pp",
+                  LEAST_GOLDEN_COVE_PERIOD, event->name);
+}
+
 static void set_rate(struct plan *plan, struct planned_event *event, const struct pmu *pmu,
                      const struct record_options *options)
 {
@@ -138,6 +151,8 @@ static void set_rate(struct plan *plan, struct planned_event *event, const struc
         set_frequency(plan, event, hz);
     else
         set_period(plan, event, MAX(period, 1));
+    if (pmu && pmu_has_event(pmu, EVENT_LOAD_HELPER))
+        fit_precision_to_period(plan, event);
 }
 
 static bool happens_in_kernel(const struct planned_event *event)

@@ -41,6 +41,17 @@ static size_t find_leader(const struct request *request, const struct cpu_list *
     return NO_LEADER;
 }
 
+/* Reports match events by name, and must not add up two of them. */
+static char *unique_name(const struct plan *plan, const char *wanted)
+{
+    size_t namesakes = 0, length = strlen(wanted);
+    VEC_FOR(event, &plan->events) {
+        namesakes += strncmp(event->name, wanted, length) == 0 &&
+                     (!event->name[length] || event->name[length] == '#');
+    }
+    return namesakes ? string_format("%s#%zu", wanted, namesakes + 1) : string_copy(wanted);
+}
+
 /* `pmu` is NULL for the kernel's own kinds of event. */
 static struct planned_event *push(const struct request *request, const struct pmu *pmu,
                                   const struct perf_event_attr *attr, const char *name)
@@ -48,7 +59,7 @@ static struct planned_event *push(const struct request *request, const struct pm
     static const char *const kinds[] = {[PERF_TYPE_SOFTWARE] = "software",
                                         [PERF_TYPE_TRACEPOINT] = "tracepoint",
                                         [PERF_TYPE_BREAKPOINT] = "breakpoint"};
-    struct planned_event event = {.name = string_copy(name),
+    struct planned_event event = {.name = unique_name(request->plan, name),
                                   .pmu = string_copy(pmu ? pmu->name : kinds[attr->type]),
                                   .attr = *attr,
                                   .modifiers = request->spec->modifiers,
@@ -110,7 +121,7 @@ static bool encode_generic(const struct pmu *pmu, const char *name, struct perf_
     if (!pmu->is_core || !generic_event_encode(name, &generic) ||
         generic.type == PERF_TYPE_SOFTWARE)
         return false;
-    if (text_starts_with(pmu->name, "cpu_"))
+    if (pmu_is_hybrid(pmu))
         generic.config |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
     *attr = generic;
     return true;
@@ -203,6 +214,16 @@ static struct error *add_tracepoints(const struct request *request)
     return event_typo(request->text, spec->position, &spelling, "a tracepoint");
 }
 
+/* On a hybrid, cycles/period=9/u becomes cpu_core/cycles,period=9/u. */
+static char *label_on(const struct pmu *pmu, const struct event_spec *spec, const char *name)
+{
+    if (spec->has_own_label || !pmu_is_hybrid(pmu))
+        return string_copy(spec->label);
+    const char *suffix = spec->label + strlen(name);
+    suffix += strspn(suffix, ":/ ");
+    return string_format("%s/%s%c%s", pmu->name, name, strchr(suffix, '/') ? ',' : '/', suffix);
+}
+
 /* Each PMU that knows the name gets an event; others are asked only if no core does. */
 static struct error *add_to_pmus(const struct request *request, const char *name, bool to_cores)
 {
@@ -212,9 +233,7 @@ static struct error *add_to_pmus(const struct request *request, const char *name
         if (pmu->is_core != to_cores ||
             !(encode_generic(pmu, name, &attr) || encode_name(pmu, name, &attr)))
             continue;
-        bool needs_pmu = !spec->has_own_label && text_starts_with(pmu->name, "cpu_");
-        OWNED_MEMORY char *label =
-            needs_pmu ? string_format("%s/%s/", pmu->name, name) : string_copy(spec->label);
+        OWNED_MEMORY char *label = label_on(pmu, spec, name);
         TRY(add_with_terms(request, pmu, attr, label));
     }
     return NULL;

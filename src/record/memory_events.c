@@ -107,7 +107,7 @@ static unsigned l3_miss_umask(const struct pmu *pmu)
         return is_among(pmu->generation, too_old, COUNT_OF(too_old)) ? 0 : L3_MISS_UMASK;
     /* Before Linux 4.14 the generation has no name. */
     bool is_newer = config_of(pmu, EVENT_STORES) == HASWELL_STORES ||
-                    pmu_has_event(pmu, EVENT_LOAD_HELPER) || pmu->cpus.numbers.count;
+                    pmu_has_event(pmu, EVENT_LOAD_HELPER) || pmu_is_hybrid(pmu);
     return is_newer ? L3_MISS_UMASK : 0;
 }
 

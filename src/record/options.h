@@ -37,3 +37,9 @@ struct record_options {
     bool is_dry_run, is_json;
     bool is_user_only, keeps_stack, skips_store, is_quiet;
 };
+
+static inline void record_options_clear(struct record_options *options)
+{
+    targets_clear(&options->targets);
+    vec_clear(&options->events);
+}

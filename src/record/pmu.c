@@ -131,6 +131,11 @@ const struct pmu *pmus_first_core(const struct pmus *pmus)
     return pmu;
 }
 
+bool pmu_is_hybrid(const struct pmu *pmu)
+{
+    return text_starts_with(pmu->name, "cpu_");
+}
+
 static __u64 *config_named(const char *name, struct perf_event_attr *attr)
 {
     __u64 *configs[] = {&attr->config, &attr->config1, &attr->config2};

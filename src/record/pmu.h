@@ -33,6 +33,8 @@ void pmus_clear(struct pmus *pmus);
 const struct pmu *pmus_find(const struct pmus *pmus, const char *name);
 const struct pmu *pmus_first_core(const struct pmus *pmus);
 
+/** Whether it serves one of the two kinds of core of an Intel CPU. */
+bool pmu_is_hybrid(const struct pmu *pmu);
 bool pmu_has_field(const struct pmu *pmu, const char *name);
 /** Replaces the bits of the attr's configs that the PMU's format gives the field. config, config1
  *  and config2 are fields too, and the only ones if `pmu` is NULL. */

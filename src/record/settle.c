@@ -25,32 +25,30 @@ enum step {
     STEP_COUNT,
 };
 
-static const struct {
-    const char *text;
-    bool is_warning;
-} losses[STEP_COUNT] = {
-    [STEP_BUILD_IDS] = {"the kernel gives no build ids, so binaries are told apart by inode"},
-    [STEP_WEIGHT_STRUCT] = {"the kernel refuses WEIGHT_STRUCT, so samples have a load's latency "
-                            "but not its instruction's"},
-    [STEP_PHYSICAL_ADDRESSES] = {"the kernel refuses physical addresses; they need root or "
-                                 "kernel.perf_event_paranoid=1",
-                                 true},
-    [STEP_KERNEL] = {"sampling user code only; the kernel's needs root or "
-                     "kernel.perf_event_paranoid=1"},
-    [STEP_ACCESS_REGISTERS] = {"the kernel refuses REGS_INTR, as it does under lockdown, so fewer "
-                               "variables and types will be named",
-                               true},
-    [STEP_STACK_DUMP] = {"the kernel refuses a stack dump on this event, so call stacks need frame "
-                         "pointers",
-                         true},
-    [STEP_EXACT_IP] = {"the kernel allows only precision 1, at which a sample names the "
-                       "instruction after the access",
-                       true},
-    [STEP_PRECISION] = {"the kernel refuses precise sampling, so samples have no addresses", true},
-    [STEP_FOLLOWING] = {"this kernel's IBS cannot follow a task, so whole CPUs are sampled and "
-                        "other tasks' samples dropped; before Linux 6.1 it gives no addresses "
-                        "either, and --source timer does"},
+static const char *const losses[STEP_COUNT] = {
+    [STEP_BUILD_IDS] = "the kernel gives no build ids, so binaries are told apart by inode",
+    [STEP_WEIGHT_STRUCT] = "the kernel refuses WEIGHT_STRUCT, so samples have a load's latency but "
+                           "not its instruction's",
+    [STEP_PHYSICAL_ADDRESSES] =
+        "the kernel refuses physical addresses; they need root or kernel.perf_event_paranoid=1",
+    [STEP_KERNEL] =
+        "sampling user code only; the kernel's needs root or kernel.perf_event_paranoid=1",
+    [STEP_ACCESS_REGISTERS] = "the kernel refuses REGS_INTR, as it does under lockdown, so fewer "
+                              "variables and types will be named",
+    [STEP_STACK_DUMP] =
+        "the kernel refuses a stack dump on this event, so call stacks need frame pointers",
+    [STEP_EXACT_IP] = "the kernel allows only precision 1, at which a sample names the instruction "
+                      "after the access",
+    [STEP_PRECISION] = "the kernel refuses precise sampling, so samples have no addresses",
+    [STEP_FOLLOWING] =
+        "this kernel's IBS cannot follow a task, so whole CPUs are sampled and other tasks' "
+        "samples dropped; before Linux 6.1 it gives no addresses either, and --source timer does",
 };
+
+/* The losses that even -q does not hide. */
+#define GRAVE_STEPS                                                                                \
+    (1U << STEP_PHYSICAL_ADDRESSES | 1U << STEP_ACCESS_REGISTERS | 1U << STEP_STACK_DUMP |         \
+     1U << STEP_EXACT_IP | 1U << STEP_PRECISION)
 
 /* An event in one form. */
 struct trial {
@@ -190,15 +188,15 @@ static bool step_down(const struct bench *bench, struct trial *trial)
 
 static void adopt(struct plan *plan, struct planned_event *event, const struct trial *trial)
 {
-    if (event->modifiers.precision > trial->attr.precise_ip && event->attr.precise_ip)
-        plan_note(plan, "the kernel allows %s a precision of %u at most", event->name,
+    if (MIN(event->modifiers.precision, event->attr.precise_ip) > trial->attr.precise_ip)
+        plan_warn(plan, "the kernel allows %s a precision of %u at most", event->name,
                   (unsigned)trial->attr.precise_ip);
     event->attr = trial->attr;
     event->has_elastic_stack &= trial->attr.sample_stack_user != 0;
     plan->needs_cpu_wide |= trial->steps >> STEP_FOLLOWING & 1;
     for (enum step step = 0; step < STEP_COUNT && !event->is_helper; step++) {
-        if (trial->steps >> step & 1 && losses[step].text)
-            plan_add_note(plan, losses[step].is_warning, "%s", losses[step].text);
+        if (trial->steps >> step & 1 && losses[step])
+            plan_add_note(plan, GRAVE_STEPS >> step & 1, "%s", losses[step]);
     }
 }
 

@@ -72,7 +72,7 @@ static bool find_list(const struct pmu *pmu, pfm_pmu_info_t *found)
             return find_among(generations[i].lists, COUNT_OF(generations[i].lists), found);
     }
     /* What libpfm4 detects on a hybrid may be the list of the other kind of core. */
-    if (text_starts_with(pmu->name, "cpu_"))
+    if (pmu_is_hybrid(pmu))
         return false;
     for (pfm_pmu_info_t list = {0}; next_list(&list);) {
         if (list.is_present && (!found->name || list.is_dfl))
@@ -147,9 +147,9 @@ static void offer_list(const pfm_pmu_info_t *list, struct spelling *spelling)
 void vendor_events_offer(const struct pmu *pmu, struct spelling *spelling)
 {
     pfm_pmu_info_t own;
-    bool has_own = find_list(pmu, &own) && !pmu->is_absent;
+    bool has_own = find_list(pmu, &own);
     for (pfm_pmu_info_t list = {0}; next_list(&list);) {
-        if (!has_own || list.pmu == own.pmu)
+        if (pmu->is_absent || (has_own && list.pmu == own.pmu))
             offer_list(&list, spelling);
     }
 }

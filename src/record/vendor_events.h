@@ -9,5 +9,5 @@ bool vendor_event_encode(const struct pmu *pmu, const char *name, struct perf_ev
 bool vendor_has_list(const struct pmu *pmu);
 /** Whether any CPU has the event. */
 bool vendor_event_exists(const char *name);
-/** Offers the PMU's names, or every CPU's if it is absent or has no list. */
+/** Offers the PMU's names, or every CPU's if it is absent. */
 void vendor_events_offer(const struct pmu *pmu, struct spelling *spelling);
