@@ -20,7 +20,8 @@ void dv_arena_clear(struct arena *arena)
     obstack_free(&arena->blocks, NULL);
 }
 
-void *dv_allocate(struct arena *arena, size_t size)
+/* The macro of glibc aligns a pointer by adding it to NULL. */
+__attribute__((no_sanitize("pointer-overflow"))) void *dv_allocate(struct arena *arena, size_t size)
 {
     if (size > INT32_MAX / 2) /* an obstack counts in ints */
         abort();
