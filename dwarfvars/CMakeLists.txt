@@ -10,3 +10,15 @@ set_target_properties(dwarfvars PROPERTIES C_STANDARD 11 POSITION_INDEPENDENT_CO
 target_compile_definitions(dwarfvars PRIVATE _GNU_SOURCE)
 target_include_directories(dwarfvars PUBLIC include)
 target_link_libraries(dwarfvars PUBLIC PkgConfig::LIBDW)
+
+add_executable(dwarfvars-query example/query.c)
+target_link_libraries(dwarfvars-query PRIVATE dwarfvars)
+
+# The pkg-config file finds the prefix from its own place, so `cmake --install --prefix` works.
+include(GNUInstallDirs)
+file(RELATIVE_PATH PREFIX_FROM_PKGCONFIG ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
+     ${CMAKE_INSTALL_PREFIX})
+configure_file(dwarfvars.pc.in dwarfvars.pc @ONLY)
+install(TARGETS dwarfvars dwarfvars-query)
+install(FILES include/dwarfvars.h TYPE INCLUDE)
+install(FILES ${PROJECT_BINARY_DIR}/dwarfvars.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

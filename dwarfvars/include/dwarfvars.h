@@ -21,6 +21,11 @@ extern "C" {
 
 struct dwarfvars;
 
+/** dwz moves what several files share into one more, which libdw opens without checking it. This
+ *  is that file's name if it is missing or has another build id, else NULL. With the wrong file,
+ *  answers would be wrong: find the right one and pass it to dwarf_setalt(). */
+const char *dwarfvars_unusable_dwz_file(Dwarf *dwarf);
+
 /** Borrows `dwarf`, which must outlive the handle. */
 struct dwarfvars *dwarfvars_new(Dwarf *dwarf);
 void dwarfvars_free(struct dwarfvars *vars);
@@ -49,8 +54,8 @@ enum dwarfvars_kind {
 
 /** Qualifiers are dropped. Each unit has its own copy of a type; equal names share one address. */
 struct dwarfvars_type {
-    const char
-        *name; /* as source code has it: "elem_t", "struct order *", "long", "ns::Box<int>" */
+    /* As source code has it: "elem_t", "struct order *", "long", "ns::Box<int>". Never NULL. */
+    const char *name;
     enum dwarfvars_kind kind;           /* of `plain` */
     const struct dwarfvars_type *plain; /* without typedefs; itself if it is none */
     uint64_t size;                      /* bytes; 0 if not known */
@@ -70,7 +75,8 @@ struct dwarfvars_member {
  *  by its definition, if the file has just one. */
 const struct dwarfvars_type *dwarfvars_type_target(struct dwarfvars *vars,
                                                    const struct dwarfvars_type *type);
-/** Members and base classes in order of offset; NULL after the last. */
+/** Members and base classes in order of offset; NULL after the last. Virtual bases have no fixed
+ *  offset and are left out. In broken DWARF a type can contain itself, so bound any recursion. */
 const struct dwarfvars_member *
 dwarfvars_type_member(struct dwarfvars *vars, const struct dwarfvars_type *type, size_t index);
 /** A template's type arguments in order; NULL after the last. */
@@ -131,7 +137,8 @@ const struct dwarfvars_type *dwarfvars_function_argument(struct dwarfvars *vars,
 
 /** A call that the compiler described. */
 struct dwarfvars_call {
-    uint64_t return_pc; /* just after the call or jump */
+    /* Just after the call or jump. Where DWARF gives only a jump's start, one byte after that. */
+    uint64_t return_pc;
     bool is_tail_call;
     /* NULL if the call is indirect. Its `entry` is 0 where this unit only declares it. */
     const struct dwarfvars_function *callee;

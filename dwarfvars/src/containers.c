@@ -68,10 +68,10 @@ void dv_map_put(struct arena *arena, struct map *map, uint64_t key, void *value)
 }
 
 /* FNV-1a */
-uint64_t dv_hash(uint64_t hash, const char *text)
+uint64_t dv_hash(uint64_t hash, const void *bytes, size_t size)
 {
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
     return hash;
 }
 

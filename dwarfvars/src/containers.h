@@ -37,8 +37,11 @@ void *dv_grow(struct arena *arena, void *items, size_t count, size_t item_size);
     ((vec)->items = dv_grow(arena, (vec)->items, (vec)->count, ITEM_SIZE(vec)),                    \
      (vec)->items[(vec)->count] = (__VA_ARGS__), (void)(vec)->count++)
 #define VEC_FOR(item, vec)                                                                         \
-    for (__typeof__((vec)->items)(item) = (vec)->items;                                            \
+    for (__typeof__ (&*(vec)->items)(item) = (vec)->items;                                         \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
+/** NULL past the end. */
+#define ITEM_AT(vec, index) ((index) < (vec)->count ? &(vec)->items[index] : NULL)
+#define POINTER_AT(vec, index) ((index) < (vec)->count ? (vec)->items[index] : NULL)
 #define SORT(vec, compare)                                                                         \
     ((vec)->count ? qsort((vec)->items, (vec)->count, ITEM_SIZE(vec), compare) : (void)0)
 
@@ -55,8 +58,12 @@ void *dv_map_get(const struct map *map, uint64_t key);
 void dv_map_put(struct arena *arena, struct map *map, uint64_t key, void *value);
 
 #define HASH_START UINT64_C(0xcbf29ce484222325)
-/** Hashing a text in parts gives the same as hashing it whole. */
-uint64_t dv_hash(uint64_t hash, const char *text);
+uint64_t dv_hash(uint64_t hash, const void *bytes, size_t size);
+
+static inline uint64_t hash_text(uint64_t hash, const char *text)
+{
+    return text ? dv_hash(hash, text, strlen(text)) : hash;
+}
 
 /** Ranges that may overlap. Add them all, sort, then search. */
 struct range_entry {

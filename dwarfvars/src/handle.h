@@ -6,14 +6,9 @@
 
 #include <dwarf.h>
 
-/** Bounds every recursion, since broken DWARF can nest or refer in circles without end. */
-#define MAX_DEPTH 64
-
-/** Variables with fixed addresses. */
-struct statics {
-    range_index globals, thread_locals; /* of struct static_piece */
-    struct map by_symbol;               /* the hash of a symbol's name -> Dwarf_Die */
-};
+/* Broken DWARF can nest or refer in circles without end, so every recursion has a bound. */
+#define MAX_DEPTH 64    /* of references from one entry to the next */
+#define MAX_NESTING 512 /* of entries; Rust opens a block for each `let` */
 
 struct dwarfvars {
     Dwarf *dwarf;
@@ -24,19 +19,20 @@ struct dwarfvars {
     VEC(struct unit *) units;
     range_index unit_ranges;
     struct map unit_by_cu;
-    int latest_language;
 
     struct map strings;  /* by hash */
-    struct map children; /* these four by die_key() */
+    struct map children; /* these six by die_key() */
+    struct map qualified_names;
     struct map types;
     struct map functions;
     struct map static_variables;
+    struct map bounds;
     struct map spots; /* by pc */
 
     /* Indexes of the whole file; NULL until one is needed. */
     struct statics *all_statics;
     struct map *outer_types, *all_types;
-    struct map types_by_name;
+    struct map definitions, types_by_name; /* these two by the address of an interned name */
 };
 
 /** The one copy of the text. */

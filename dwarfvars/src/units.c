@@ -1,5 +1,9 @@
 #include "units.h"
 
+/* Newer than some dwarf.h. */
+#define LANG_C17 0x2c
+#define LANG_C23 0x3e
+
 static struct unit *unit_of(struct dwarfvars *vars, Dwarf_CU *cu)
 {
     struct unit *unit = dv_map_get(&vars->unit_by_cu, (uintptr_t)cu);
@@ -12,16 +16,20 @@ static struct unit *unit_of(struct dwarfvars *vars, Dwarf_CU *cu)
     return unit;
 }
 
-uint64_t dv_add_code_ranges(struct dwarfvars *vars, Dwarf_Die *die, range_index *index, void *value)
+bool dv_next_code_range(Dwarf_Die *die, struct code_range *range)
 {
-    Dwarf_Addr base = 0, start = 0, end = 0, first = 0;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-        if (is_discarded(start) || start >= end)
-            continue;
-        dv_ranges_add(&vars->arena, index, start, end, value);
-        first = first ? first : start;
+    while ((range->next =
+                dwarf_ranges(die, range->next, &range->base, &range->start, &range->end)) > 0) {
+        if (!is_discarded(range->start) && range->start < range->end)
+            return true;
     }
-    return first;
+    return false;
+}
+
+void dv_add_code_ranges(struct dwarfvars *vars, Dwarf_Die *die, range_index *index, void *value)
+{
+    for (struct code_range range = {0}; dv_next_code_range(die, &range);)
+        dv_ranges_add(&vars->arena, index, range.start, range.end, value);
 }
 
 /* libdw's own lookup needs .debug_aranges, which clang leaves out. */
@@ -84,39 +92,19 @@ Dwarf_Die *dv_unit_root(struct dwarfvars *vars, struct unit *unit)
             report_missing_file(vars, unit);
         }
     }
-    if (unit->language > 0)
-        vars->latest_language = unit->language;
     return &unit->root;
 }
 
-/* The partial units that dwz makes state no language, so they take that of a unit that uses them.
- */
-static int language_of_unit(struct dwarfvars *vars, Dwarf_CU *cu)
+void dv_inherit_language(struct dwarfvars *vars, Dwarf_CU *heir, Dwarf_CU *user)
 {
-    struct unit *unit = unit_of(vars, cu);
+    struct unit *unit = unit_of(vars, heir);
     if (unit->language <= 0)
-        unit->language = vars->latest_language;
-    return unit->language;
-}
-
-bool dv_enter_import(struct dwarfvars *vars, Dwarf_Die *import, struct map *seen, Dwarf_Die *root)
-{
-    Dwarf_Attribute attribute;
-    if (!dwarf_formref_die(dwarf_attr(import, DW_AT_import, &attribute), root) ||
-        dwarf_tag(root) != DW_TAG_partial_unit || dv_map_get(seen, (uintptr_t)root->addr))
-        return false;
-    dv_map_put(&vars->arena, seen, (uintptr_t)root->addr, root->addr);
-    language_of_unit(vars, root->cu);
-    return true;
+        unit->language = unit_of(vars, user)->language;
 }
 
 enum language dv_language_of(struct dwarfvars *vars, Dwarf_Die *die)
 {
-    enum {
-        LANG_C17 = 0x2c,
-        LANG_C23 = 0x3e
-    }; /* newer than some dwarf.h */
-    switch (language_of_unit(vars, die->cu)) {
+    switch (unit_of(vars, die->cu)->language) {
     case DW_LANG_C89:
     case DW_LANG_C:
     case DW_LANG_C99:

@@ -7,7 +7,8 @@ struct unit {
     Dwarf_Die die; /* in the main file: the skeleton, if the unit is split */
     Dwarf_Die root;
     int language;
-    struct unit_index *index;
+    struct unit_code *code; /* these two are NULL until needed */
+    struct statics *statics;
 };
 
 enum language {
@@ -20,14 +21,22 @@ void dv_list_units(struct dwarfvars *vars);
 struct unit *dv_unit_at(struct dwarfvars *vars, uint64_t pc);
 /** The entry whose children are the unit's contents. This opens a split unit's file. */
 Dwarf_Die *dv_unit_root(struct dwarfvars *vars, struct unit *unit);
-/** The root of the unit that a DW_TAG_imported_unit names, unless `seen` has it already. */
-bool dv_enter_import(struct dwarfvars *vars, Dwarf_Die *import, struct map *seen, Dwarf_Die *root);
+/** The partial units that dwz makes state no language, so they take that of a unit that uses them.
+ */
+void dv_inherit_language(struct dwarfvars *vars, Dwarf_CU *heir, Dwarf_CU *user);
 enum language dv_language_of(struct dwarfvars *vars, Dwarf_Die *die);
 /** The path that an attribute such as DW_AT_decl_file stands for. */
 const char *dv_source_file(struct dwarfvars *vars, Dwarf_Die *die, unsigned attribute);
-/** Adds the entry's code to the index; returns the start of its first range, or 0. */
-uint64_t dv_add_code_ranges(struct dwarfvars *vars, Dwarf_Die *die, range_index *index,
-                            void *value);
+
+/** Zero stands before the first range. */
+struct code_range {
+    Dwarf_Addr start, end, base;
+    ptrdiff_t next;
+};
+
+/** Passes over what is empty or discarded. */
+bool dv_next_code_range(Dwarf_Die *die, struct code_range *range);
+void dv_add_code_ranges(struct dwarfvars *vars, Dwarf_Die *die, range_index *index, void *value);
 
 /** Linkers give what they discard the address 0, 1, -1 or -2. */
 static inline bool is_discarded(uint64_t address)

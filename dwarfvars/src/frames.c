@@ -1,0 +1,132 @@
+/* What is live at a pc, and which of it is at an address. */
+#include "variables.h"
+
+struct live_list {
+    VEC(struct dwarfvars_live) all;
+};
+
+const struct dwarfvars_live *dwarfvars_live_at(struct dwarfvars *vars, uint64_t pc, size_t *count)
+{
+    struct spot *spot = dv_spot(vars, pc);
+    if (!spot->live) {
+        spot->live = NEW(&vars->arena, struct live_list);
+        const variable_list *variables = dv_variables_at(vars, spot);
+        VEC_FOR(variable, variables) {
+            const struct location *location = dv_location_of(vars, *variable);
+            VEC_FOR(piece, &location->pieces) {
+                if (covers(&piece->public, pc))
+                    PUSH(&vars->arena, &spot->live->all,
+                         (struct dwarfvars_live){&(*variable)->public, &piece->public});
+            }
+        }
+    }
+    *count = spot->live->all.count;
+    return spot->live->all.items;
+}
+
+/* The value that a location gives at the pc, read from memory if that is where it is. */
+static bool value_at(struct dwarfvars *vars, const struct location *location, uint64_t pc,
+                     const struct dwarfvars_frame *frame, uint64_t *value)
+{
+    VEC_FOR(found, &location->pieces) {
+        const struct dwarfvars_piece *piece = &found->public;
+        if (!covers(piece, pc) || dwarfvars_evaluate(vars, piece, frame, value) != DWARFVARS_OK)
+            continue;
+        if (piece->storage == DWARFVARS_AS_VALUE || !piece->size)
+            return true;
+        return piece->size <= sizeof *value && frame->read &&
+               frame->read(frame->context, *value, (unsigned)piece->size, value);
+    }
+    return false;
+}
+
+/* A bound is an expression for its value, or refers to a variable that the compiler made. */
+static const struct location *bound_location(struct dwarfvars *vars, struct scope *scope,
+                                             Dwarf_Die *range, unsigned name)
+{
+    struct location *location = dv_map_get(&vars->bounds, die_key(range));
+    if (location)
+        return location;
+    location = NEW(&vars->arena, struct location);
+    Dwarf_Attribute attribute;
+    Dwarf_Die holder;
+    if (!dv_follow(vars, range, name, &holder)) {
+        if (dwarf_attr(range, name, &attribute))
+            *location = dv_read_location(vars, attribute, scope, 0);
+    } else if (dwarf_attr(&holder, DW_AT_location, &attribute)) {
+        *location = dv_read_location(vars, attribute, scope, dv_type_of(vars, &holder)->size);
+    }
+    dv_map_put(&vars->arena, &vars->bounds, die_key(range), location);
+    return location;
+}
+
+/* The bytes of a variable-length array. Where a bound cannot be evaluated, its first element. */
+static uint64_t run_time_size(struct dwarfvars *vars, const struct variable *variable, uint64_t pc,
+                              const struct dwarfvars_frame *frame)
+{
+    Dwarf_Die *array = &plain_of(variable->public.type)->die;
+    uint64_t size = dv_type_of(vars, array)->size, counts[MAX_DEPTH];
+    size_t rank = dv_dimensions(array, counts), i = 0;
+    FOR_CHILDREN(range, array) {
+        if (i == rank)
+            break;
+        uint64_t count = counts[i++];
+        unsigned name = dwarf_hasattr(&range, DW_AT_count) ? DW_AT_count : DW_AT_upper_bound;
+        if (!count &&
+            value_at(vars, bound_location(vars, variable->scope, &range, name), pc, frame, &count))
+            count += name == DW_AT_upper_bound;
+        else if (!counts[i - 1])
+            count = 1;
+        if (__builtin_mul_overflow(size, count, &size))
+            return 0;
+    }
+    return size;
+}
+
+/* Both are said to be at one address, and `inner` comes first in the order of scopes. NULL if
+ * neither has the better claim.
+ *
+ * A location list names any place that holds the variable's value, even one that belongs to what it
+ * was copied from. So it yields to a variable whose home that is, unless it is a local of an inner
+ * block, which may have been given the same slot. */
+static const struct variable *owner_of_slot(const struct variable *inner,
+                                            const struct variable *outer)
+{
+    bool is_same_scope = inner->scope == outer->scope;
+    if (inner->location->is_list == outer->location->is_list)
+        return is_same_scope ? NULL : inner;
+    if (!inner->location->is_list)
+        return inner;
+    return is_same_scope || inner->public.is_parameter ? outer : inner;
+}
+
+const struct dwarfvars_variable *dwarfvars_local_at(struct dwarfvars *vars, uint64_t pc,
+                                                    const struct dwarfvars_frame *frame,
+                                                    uint64_t address, uint64_t *offset)
+{
+    size_t count = 0;
+    const struct dwarfvars_live *live = dwarfvars_live_at(vars, pc, &count);
+    const struct variable *best = NULL;
+    bool is_disputed = false;
+    for (size_t i = 0; i < count; i++) {
+        const struct variable *variable = (const struct variable *)live[i].variable;
+        const struct dwarfvars_piece *piece = live[i].piece;
+        uint64_t start = 0, size = piece->size;
+        if (variable == best || piece->storage != DWARFVARS_IN_MEMORY ||
+            dwarfvars_evaluate(vars, piece, frame, &start) != DWARFVARS_OK || address < start)
+            continue;
+        if (!size && variable->public.type->kind == DWARFVARS_ARRAY)
+            size = run_time_size(vars, variable, pc, frame);
+        else if (!size && plain_of(variable->public.type)->is_incomplete)
+            size = 1; /* only its start is certain */
+        if (address - start >= size)
+            continue;
+        const struct variable *owner = best ? owner_of_slot(best, variable) : variable;
+        is_disputed = !owner || (is_disputed && owner == best);
+        if (owner == variable) {
+            best = variable;
+            *offset = piece->offset + (address - start);
+        }
+    }
+    return best && !is_disputed ? &best->public : NULL;
+}

@@ -1,0 +1,14 @@
+/* Functions and their inlined calls. */
+#pragma once
+
+#include "types.h"
+
+struct function {
+    struct dwarfvars_function public;
+    Dwarf_Die die;
+    type_list *parameters, *arguments; /* NULL until needed */
+};
+
+/** `caller` is NULL unless the entry is an inlined call. */
+const struct dwarfvars_function *dv_function(struct dwarfvars *vars, Dwarf_Die *die,
+                                             const struct dwarfvars_function *caller);

@@ -1,0 +1,175 @@
+/* Globals, statics and thread-locals, found by address or by symbol. */
+#include "variables.h"
+
+/** Variables that may start between the start of another and an address inside it. */
+#define MAX_ALIASES 16
+
+/* Sizes need types, which are costly to make, so the indexes hold only where each piece starts. */
+struct statics {
+    range_index globals, thread_locals; /* of struct static_piece */
+    struct map by_symbol;               /* the hash of a symbol's name -> die_list */
+};
+
+struct static_piece {
+    Dwarf_Die die;
+    uint64_t offset, size; /* the size is 0 for the whole variable */
+};
+
+static const char *symbol_of(Dwarf_Die *die)
+{
+    const char *symbol = dv_linkage_name(die);
+    return symbol ? symbol : dwarf_diename(die);
+}
+
+static void add_pieces(struct dwarfvars *vars, struct statics *statics, Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    dwarf_attr(die, DW_AT_location, &attribute);
+    struct location location = dv_read_location(vars, attribute, NULL, 0);
+    VEC_FOR(found, &location.pieces) {
+        const struct dwarfvars_piece *piece = &found->public;
+        bool is_global = piece->base == DWARFVARS_BASE_LOAD_BIAS;
+        if (piece->storage != DWARFVARS_IN_MEMORY ||
+            (!is_global && piece->base != DWARFVARS_BASE_THREAD_BLOCK))
+            continue;
+        struct static_piece *entry = NEW(&vars->arena, struct static_piece);
+        *entry = (struct static_piece){*die, piece->offset, piece->size};
+        uint64_t start = (uint64_t)piece->displacement;
+        dv_ranges_add(&vars->arena, is_global ? &statics->globals : &statics->thread_locals, start,
+                      start + 1, entry);
+    }
+}
+
+static bool is_external(Dwarf_Die *die)
+{
+    return dwarf_hasattr_integrate(die, DW_AT_external);
+}
+
+static bool visit_static(struct walk *walk, Dwarf_Die *die)
+{
+    struct statics *statics = walk->context;
+    int tag = dwarf_tag(die);
+    if (tag != DW_TAG_variable)
+        return tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block ||
+               tag == DW_TAG_inlined_subroutine || tag == DW_TAG_namespace ||
+               tag == DW_TAG_module || tag == DW_TAG_common_block ||
+               (is_record_tag(tag) && dv_language_of(walk->vars, die) != LANGUAGE_C);
+    bool is_static = dv_is_static(die);
+    if ((!is_static && !dwarf_hasattr(die, DW_AT_external)) || !dwarf_diename(die))
+        return false;
+    if (is_static)
+        add_pieces(walk->vars, statics, die);
+    die_list *named =
+        dv_entries_under(walk->vars, &statics->by_symbol, hash_text(HASH_START, symbol_of(die)));
+    PUSH(&walk->vars->arena, named, *die);
+    return false;
+}
+
+/* Of the whole file if `unit` is NULL. */
+static const struct statics *statics_of(struct dwarfvars *vars, struct unit *unit)
+{
+    struct statics **statics = unit ? &unit->statics : &vars->all_statics;
+    if (*statics)
+        return *statics;
+    *statics = NEW(&vars->arena, struct statics);
+    struct walk walk = {vars, visit_static, *statics, .follows_imports = true};
+    if (unit)
+        dv_walk_unit(&walk, unit);
+    else
+        dv_walk_file(&walk);
+    dv_ranges_sort(&(*statics)->globals);
+    dv_ranges_sort(&(*statics)->thread_locals);
+    return *statics;
+}
+
+static const struct dwarfvars_variable *variable_of(struct dwarfvars *vars, Dwarf_Die *die)
+{
+    struct variable *variable = dv_map_get(&vars->static_variables, die_key(die));
+    if (!variable) {
+        variable = dv_new_variable(vars, die, NULL);
+        dv_map_put(&vars->arena, &vars->static_variables, die_key(die), variable);
+    }
+    return &variable->public;
+}
+
+static const struct dwarfvars_variable *find_in(struct dwarfvars *vars, const range_index *index,
+                                                uint64_t address, uint64_t *offset)
+{
+    size_t after = dv_ranges_up_to(index, address);
+    for (size_t i = after; i-- && after - i <= MAX_ALIASES;) {
+        struct static_piece *piece = index->items[i].value;
+        const struct dwarfvars_variable *variable = variable_of(vars, &piece->die);
+        uint64_t size = piece->size ? piece->size : variable->type->size;
+        if (!size && plain_of(variable->type)->is_incomplete)
+            size = 1; /* only its start is certain */
+        if (address - index->items[i].start < size) {
+            *offset = piece->offset + (address - index->items[i].start);
+            return variable;
+        }
+    }
+    return NULL;
+}
+
+static const struct dwarfvars_variable *find(struct dwarfvars *vars, bool is_thread_local,
+                                             uint64_t address, struct unit *unit, uint64_t *offset)
+{
+    const struct statics *statics = statics_of(vars, unit);
+    const struct dwarfvars_variable *variable = find_in(
+        vars, is_thread_local ? &statics->thread_locals : &statics->globals, address, offset);
+    return variable || !unit ? variable : find(vars, is_thread_local, address, NULL, offset);
+}
+
+const struct dwarfvars_variable *dwarfvars_global_at(struct dwarfvars *vars, uint64_t address,
+                                                     uint64_t near_pc, uint64_t *offset)
+{
+    return find(vars, false, address, dv_unit_at(vars, near_pc), offset);
+}
+
+const struct dwarfvars_variable *dwarfvars_thread_local_at(struct dwarfvars *vars, uint64_t place,
+                                                           uint64_t near_pc, uint64_t *offset)
+{
+    return find(vars, true, place, dv_unit_at(vars, near_pc), offset);
+}
+
+/* C++ entries without a linkage name may be in a namespace, and so have another symbol. */
+static bool has_symbol(struct dwarfvars *vars, Dwarf_Die *die, const char *symbol)
+{
+    const char *own = dv_linkage_name(die);
+    if (!own && !is_external(die) && variable_of(vars, die)->function)
+        return false;
+    return strcmp(own ? own : dv_qualified_name(vars, die), symbol) == 0;
+}
+
+/* An external definition comes first, then a declaration, then a static that is the only one. */
+static Dwarf_Die *find_named(struct dwarfvars *vars, struct unit *unit, const char *symbol)
+{
+    const die_list *named =
+        dv_map_get(&statics_of(vars, unit)->by_symbol, hash_text(HASH_START, symbol));
+    if (!named)
+        return NULL;
+    Dwarf_Die *declaration = NULL, *internal = NULL;
+    size_t internals = 0;
+    VEC_FOR(die, named) {
+        if (!has_symbol(vars, die, symbol))
+            continue;
+        if (!is_external(die)) {
+            internal = die;
+            internals++;
+        } else if (dwarf_hasattr(die, DW_AT_location)) {
+            return die;
+        } else if (!declaration) {
+            declaration = die;
+        }
+    }
+    return declaration || internals != 1 ? declaration : internal;
+}
+
+const struct dwarfvars_variable *dwarfvars_global_named(struct dwarfvars *vars, const char *symbol,
+                                                        uint64_t near_pc)
+{
+    struct unit *unit = dv_unit_at(vars, near_pc);
+    Dwarf_Die *die = unit ? find_named(vars, unit, symbol) : NULL;
+    if (!die)
+        die = find_named(vars, NULL, symbol);
+    return die ? variable_of(vars, die) : NULL;
+}

@@ -1,0 +1,169 @@
+/* Finds types by name, in every unit. */
+#include "types.h"
+
+#include <ctype.h>
+
+/* What a name and its qualified form have in common: the last word outside template arguments. */
+static uint64_t name_key(const char *name)
+{
+    const char *word = name;
+    size_t length = 0, depth = 0;
+    for (const char *at = name; *at; at++) {
+        if (*at == '<') {
+            depth++;
+        } else if (*at == '>') {
+            depth -= depth > 0;
+        } else if (!depth && (isalnum((unsigned char)*at) || *at == '_')) {
+            word = at == word + length ? word : at;
+            length = (size_t)(at - word) + 1;
+        }
+    }
+    return dv_hash(HASH_START, word, length);
+}
+
+static void add_type(struct dwarfvars *vars, struct map *index, Dwarf_Die *die)
+{
+    const char *name = dwarf_diename(die);
+    if (!name || dv_flag(die, DW_AT_declaration) || dwarf_hasattr(die, DW_AT_signature))
+        return;
+    uint64_t key = name_key(dwarf_tag(die) == DW_TAG_base_type ? dv_respell(vars, name) : name);
+    die_list *entries = dv_entries_under(vars, index, key);
+    PUSH(&vars->arena, entries, *die);
+}
+
+/* No other unit can mean a type that is local to a function, so bodies are passed over. */
+static bool visit_outer(struct walk *walk, Dwarf_Die *die)
+{
+    int tag = dwarf_tag(die);
+    if (!is_record_tag(tag))
+        return tag == DW_TAG_namespace && dwarf_diename(die);
+    add_type(walk->vars, walk->context, die);
+    return dv_language_of(walk->vars, die) != LANGUAGE_C;
+}
+
+static bool visit_all(struct walk *walk, Dwarf_Die *die)
+{
+    int tag = dwarf_tag(die);
+    if (is_record_tag(tag) || tag == DW_TAG_typedef || tag == DW_TAG_base_type ||
+        tag == DW_TAG_enumeration_type)
+        add_type(walk->vars, walk->context, die);
+    return is_record_tag(tag) || tag == DW_TAG_namespace || tag == DW_TAG_subprogram ||
+           tag == DW_TAG_lexical_block;
+}
+
+static const die_list *candidates(struct dwarfvars *vars, struct map **index,
+                                  bool (*visit)(struct walk *, Dwarf_Die *), const char *name)
+{
+    static const die_list none;
+    if (!*index) {
+        *index = NEW(&vars->arena, struct map);
+        dv_walk_file(&(struct walk){.vars = vars, .visit = visit, .context = *index});
+    }
+    const die_list *entries = dv_map_get(*index, name_key(name));
+    return entries ? entries : &none;
+}
+
+static const char *without_keyword(const char *name)
+{
+    static const char *const keywords[] = {"struct ", "class ", "union ", "enum "};
+    for (size_t i = 0; i < LENGTH(keywords); i++) {
+        if (strncmp(name, keywords[i], strlen(keywords[i])) == 0)
+            return name + strlen(keywords[i]);
+    }
+    return name;
+}
+
+/* Compilers and people differ on the spaces in "Box<Box<char *> >". */
+static bool has_name(struct dwarfvars *vars, Dwarf_Die *die, const char *wanted)
+{
+    const char *name = without_keyword(dv_type_name(vars, die, 0));
+    for (wanted = without_keyword(wanted);; name++, wanted++) {
+        name += strspn(name, " ");
+        wanted += strspn(wanted, " ");
+        if (*name != *wanted || !*name)
+            return *name == *wanted;
+    }
+}
+
+/* Equal for the copies that units have of one type, whichever compiler made them. */
+static uint64_t fingerprint(struct dwarfvars *vars, Dwarf_Die *die)
+{
+    uint64_t hash = HASH_START + dv_number(die, DW_AT_byte_size, 0);
+    FOR_CHILDREN(child, die) {
+        if (dwarf_tag(&child) != DW_TAG_member || dv_flag(&child, DW_AT_artificial) ||
+            dv_flag(&child, DW_AT_declaration))
+            continue;
+        hash = hash_text(hash, dwarf_diename(&child));
+        uint64_t place = dv_number(&child, DW_AT_bit_size, 0);
+        if (!place)
+            place = dv_number(&child, DW_AT_data_member_location, 0);
+        hash = dv_hash(hash, &place, sizeof place);
+        Dwarf_Die type;
+        if (dv_follow(vars, &child, DW_AT_type, &type))
+            hash += dv_number(&type, DW_AT_encoding, 0);
+    }
+    return hash;
+}
+
+static Dwarf_Die *sole_definition(struct dwarfvars *vars, const char *name)
+{
+    Dwarf_Die *first = NULL;
+    uint64_t expected = 0;
+    VEC_FOR(die, candidates(vars, &vars->outer_types, visit_outer, name)) {
+        if (!has_name(vars, die, name))
+            continue;
+        if (!first) {
+            first = die;
+            expected = fingerprint(vars, die);
+        } else if (fingerprint(vars, die) != expected) {
+            return NULL;
+        }
+    }
+    return first;
+}
+
+Dwarf_Die *dv_definition(struct dwarfvars *vars, Dwarf_Die *declaration)
+{
+    if (!dwarf_diename(declaration))
+        return NULL;
+    const char *name = dv_type_name(vars, declaration, 0);
+    Dwarf_Die **known = dv_map_get(&vars->definitions, (uintptr_t)name);
+    if (!known) {
+        known = NEW(&vars->arena, Dwarf_Die *);
+        *known = sole_definition(vars, name);
+        dv_map_put(&vars->arena, &vars->definitions, (uintptr_t)name, known);
+    }
+    return *known;
+}
+
+static type_list *distinct_types(struct dwarfvars *vars, const char *name)
+{
+    type_list *types = NEW(&vars->arena, type_list);
+    struct map seen = {0};
+    bool has_keyword = without_keyword(name) != name;
+    VEC_FOR(die, candidates(vars, &vars->all_types, visit_all, name)) {
+        if ((has_keyword && dwarf_tag(die) == DW_TAG_typedef) || !has_name(vars, die, name))
+            continue;
+        const struct dwarfvars_type *type = dv_type(vars, die);
+        struct type *plain = plain_of(type);
+        uint64_t key = is_record(type) ? fingerprint(vars, &plain->die)
+                                       : hash_text(HASH_START, plain->public.name);
+        if (plain->is_incomplete || dv_map_get(&seen, key))
+            continue;
+        dv_map_put(&vars->arena, &seen, key, plain);
+        PUSH(&vars->arena, types, type);
+    }
+    return types;
+}
+
+const struct dwarfvars_type *dwarfvars_type_named(struct dwarfvars *vars, const char *name,
+                                                  size_t index)
+{
+    name = dv_respell(vars, name);
+    type_list *types = dv_map_get(&vars->types_by_name, (uintptr_t)name);
+    if (!types) {
+        types = distinct_types(vars, name);
+        dv_map_put(&vars->arena, &vars->types_by_name, (uintptr_t)name, types);
+    }
+    return POINTER_AT(types, index);
+}

@@ -1,0 +1,190 @@
+/* Names of types, as source code writes them. */
+#include "types.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+/** Entries that one name may be made of. Function types branch, so depth alone is no bound. */
+#define NAME_BUDGET 128
+
+struct namer {
+    struct dwarfvars *vars;
+    int budget;
+};
+
+/* No replacement is longer than what it replaces. */
+static const struct spelling {
+    const char *compiler, *source;
+} spellings[] = {
+    {"long long unsigned int", "unsigned long long"}, {"long long int", "long long"},
+    {"long unsigned int", "unsigned long"},           {"long int", "long"},
+    {"short unsigned int", "unsigned short"},         {"short int", "short"},
+    {"__int128 unsigned", "unsigned __int128"},       {"(anonymous namespace)::", ""},
+};
+
+static bool is_word(char letter)
+{
+    return isalnum((unsigned char)letter) || letter == '_';
+}
+
+static const struct spelling *spelling_at(const char *text)
+{
+    for (const struct spelling *at = spellings; at < spellings + LENGTH(spellings); at++) {
+        if (*text != *at->compiler)
+            continue;
+        size_t length = strlen(at->compiler);
+        if (strncmp(text, at->compiler, length) == 0 &&
+            !(is_word(text[length - 1]) && is_word(text[length])))
+            return at;
+    }
+    return NULL;
+}
+
+const char *dv_respell(struct dwarfvars *vars, const char *name)
+{
+    char *text = malloc(strlen(name) + 1), *end = text;
+    if (!text)
+        abort();
+    while (*name) {
+        const struct spelling *spelling = end > text && is_word(end[-1]) ? NULL : spelling_at(name);
+        if (spelling) {
+            end = stpcpy(end, spelling->source);
+            name += strlen(spelling->compiler);
+        } else {
+            *end++ = *name++;
+        }
+    }
+    *end = '\0';
+    const char *interned = dv_intern(vars, text);
+    free(text);
+    return interned;
+}
+
+static const char *keyword_of(int tag)
+{
+    switch (tag) {
+    case DW_TAG_structure_type:
+        return "struct";
+    case DW_TAG_class_type:
+        return "class";
+    case DW_TAG_union_type:
+        return "union";
+    case DW_TAG_enumeration_type:
+        return "enum";
+    default:
+        return NULL;
+    }
+}
+
+static const char *own_name(struct dwarfvars *vars, Dwarf_Die *die)
+{
+    const char *name = dv_qualified_name(vars, die);
+    const char *keyword = keyword_of(dwarf_tag(die));
+    if (!name)
+        return keyword ? dv_format(vars, "%s (anonymous)", keyword) : "(unknown)";
+    if (keyword && dv_language_of(vars, die) == LANGUAGE_C)
+        return dv_format(vars, "%s %s", keyword, name);
+    return dv_respell(vars, name);
+}
+
+static const char *join(struct dwarfvars *vars, const char *name, const char *declarator)
+{
+    return dv_format(vars, "%s%s%s", name, *declarator && *declarator != '[' ? " " : "",
+                     declarator);
+}
+
+static const char *declare(struct namer *namer, Dwarf_Die *die, const char *declarator,
+                           size_t skipped);
+
+static const char *declare_type_of(struct namer *namer, Dwarf_Die *die, const char *declarator)
+{
+    Dwarf_Die type;
+    if (!dv_type_entry(namer->vars, die, &type) || !dv_unqualify(namer->vars, &type))
+        return join(namer->vars, "void", declarator);
+    return declare(namer, &type, declarator, 0);
+}
+
+/* Brackets and parameter lists bind more tightly than a star. */
+static const char *enclosed(struct dwarfvars *vars, const char *declarator)
+{
+    return *declarator && *declarator != '[' && *declarator != '('
+               ? dv_format(vars, "(%s)", declarator)
+               : declarator;
+}
+
+static const char *declare_array(struct namer *namer, Dwarf_Die *die, const char *declarator,
+                                 size_t skipped)
+{
+    struct dwarfvars *vars = namer->vars;
+    uint64_t counts[MAX_DEPTH];
+    size_t rank = dv_dimensions(die, counts);
+    if (dv_language_of(vars, die) == LANGUAGE_RUST) {
+        const char *element = declare_type_of(namer, die, "");
+        return join(vars, dv_format(vars, "[%s; %" PRIu64 "]", element, counts[0]), declarator);
+    }
+    declarator = enclosed(vars, declarator);
+    for (size_t i = skipped; i < rank; i++) /* a precision of 0 prints nothing for 0 */
+        declarator = dv_format(vars, "%s[%.0" PRIu64 "]", declarator, counts[i]);
+    return declare_type_of(namer, die, declarator);
+}
+
+static const char *declare_function(struct namer *namer, Dwarf_Die *die, const char *declarator)
+{
+    struct dwarfvars *vars = namer->vars;
+    const char *list = "";
+    bool is_prototype = dv_flag(die, DW_AT_prototyped);
+    FOR_CHILDREN(child, die) {
+        const char *next = NULL;
+        if (dwarf_tag(&child) == DW_TAG_formal_parameter && !dv_flag(&child, DW_AT_artificial))
+            next = declare_type_of(namer, &child, "");
+        else if (dwarf_tag(&child) == DW_TAG_unspecified_parameters && *list)
+            next = "...";
+        if (next)
+            list = dv_format(vars, "%s%s%s", list, *list ? ", " : "", next);
+        if (--namer->budget < 0)
+            break;
+    }
+    if (!*list && is_prototype && dv_language_of(vars, die) == LANGUAGE_C)
+        list = "void";
+    return declare_type_of(namer, die, dv_format(vars, "%s(%s)", enclosed(vars, declarator), list));
+}
+
+static const char *declare_pointer(struct namer *namer, Dwarf_Die *die, const char *sign,
+                                   const char *declarator)
+{
+    struct dwarfvars *vars = namer->vars;
+    if (dv_language_of(vars, die) == LANGUAGE_RUST && dwarf_diename(die))
+        return join(vars, dwarf_diename(die), declarator);
+    Dwarf_Die class;
+    if (dv_follow(vars, die, DW_AT_containing_type, &class) && dv_unqualify(vars, &class))
+        sign = dv_format(vars, "%s::*", declare(namer, &class, "", 0));
+    return declare_type_of(namer, die, dv_format(vars, "%s%s", sign, declarator));
+}
+
+/* C wraps a type around what is declared, so the declarator grows from the inside out. */
+static const char *declare(struct namer *namer, Dwarf_Die *die, const char *declarator,
+                           size_t skipped)
+{
+    if (!die->addr || --namer->budget < 0)
+        return join(namer->vars, "(unknown)", declarator);
+    switch (dwarf_tag(die)) {
+    case DW_TAG_pointer_type:
+    case DW_TAG_ptr_to_member_type:
+        return declare_pointer(namer, die, "*", declarator);
+    case DW_TAG_reference_type:
+        return declare_pointer(namer, die, "&", declarator);
+    case DW_TAG_rvalue_reference_type:
+        return declare_pointer(namer, die, "&&", declarator);
+    case DW_TAG_array_type:
+        return declare_array(namer, die, declarator, skipped);
+    case DW_TAG_subroutine_type:
+        return declare_function(namer, die, declarator);
+    default:
+        return join(namer->vars, own_name(namer->vars, die), declarator);
+    }
+}
+
+const char *dv_type_name(struct dwarfvars *vars, Dwarf_Die *die, size_t skipped)
+{
+    return declare(&(struct namer){vars, NAME_BUDGET}, die, "", skipped);
+}

@@ -1,0 +1,239 @@
+#include "types.h"
+
+static const struct type void_type = {
+    .public = {.name = "void", .kind = DWARFVARS_VOID, .plain = &void_type.public},
+    .alignment = 1,
+};
+static const struct type unknown_type = {
+    .public = {.name = "(unknown)", .kind = DWARFVARS_OTHER, .plain = &unknown_type.public},
+    .alignment = 1,
+};
+
+static const struct dwarfvars_type *make_type(struct dwarfvars *vars, Dwarf_Die die, int depth);
+
+bool dv_unqualify(struct dwarfvars *vars, Dwarf_Die *die)
+{
+    for (int i = 0; i < MAX_DEPTH && die->addr; i++) {
+        switch (dwarf_tag(die)) {
+        case DW_TAG_const_type:
+        case DW_TAG_volatile_type:
+        case DW_TAG_restrict_type:
+        case DW_TAG_atomic_type:
+        case DW_TAG_immutable_type:
+        case DW_TAG_packed_type:
+        case DW_TAG_shared_type:
+            if (!dv_type_entry(vars, die, die))
+                return false;
+            break;
+        default:
+            dv_follow(vars, die, DW_AT_signature, die);
+            return true;
+        }
+    }
+    die->addr = NULL;
+    return true;
+}
+
+static const struct dwarfvars_type *make_type_of(struct dwarfvars *vars, Dwarf_Die *die, int depth)
+{
+    Dwarf_Die type;
+    return dv_type_entry(vars, die, &type) ? make_type(vars, type, depth + 1) : &void_type.public;
+}
+
+size_t dv_dimensions(Dwarf_Die *array, uint64_t counts[MAX_DEPTH])
+{
+    size_t rank = 0;
+    counts[0] = 0;
+    FOR_CHILDREN(range, array) {
+        if (dwarf_tag(&range) != DW_TAG_subrange_type || rank == MAX_DEPTH)
+            continue;
+        uint64_t end = dv_number(&range, DW_AT_upper_bound, UINT64_MAX) + 1;
+        uint64_t count = end ? end - dv_number(&range, DW_AT_lower_bound, 0) : 0;
+        count = dv_number(&range, DW_AT_count, count);
+        counts[rank++] = count <= INT64_MAX ? count : 0;
+    }
+    return MAX(rank, 1);
+}
+
+static struct type *new_type(struct dwarfvars *vars, Dwarf_Die *die, size_t skipped)
+{
+    struct type *type = NEW(&vars->arena, struct type);
+    type->die = *die;
+    type->public.name = dv_type_name(vars, die, skipped);
+    type->public.kind = DWARFVARS_OTHER;
+    type->public.plain = &type->public;
+    return type;
+}
+
+static void describe_array(struct dwarfvars *vars, struct type *outermost, int depth)
+{
+    uint64_t counts[MAX_DEPTH];
+    const struct dwarfvars_type *element = make_type_of(vars, &outermost->die, depth);
+    for (size_t i = dv_dimensions(&outermost->die, counts); i--;) {
+        struct type *array = i ? new_type(vars, &outermost->die, i) : outermost;
+        array->public.kind = DWARFVARS_ARRAY;
+        array->public.count = counts[i];
+        array->target = element;
+        if (__builtin_mul_overflow(counts[i], element->size, &array->public.size))
+            array->public.size = 0;
+        element = &array->public;
+    }
+}
+
+static enum dwarfvars_kind base_kind(Dwarf_Die *die)
+{
+    switch (dv_number(die, DW_AT_encoding, 0)) {
+    case DW_ATE_float:
+    case DW_ATE_complex_float:
+    case DW_ATE_imaginary_float:
+    case DW_ATE_decimal_float:
+        return DWARFVARS_FLOAT;
+    default:
+        /* Rust's () and ! are base types without bytes. */
+        return dv_number(die, DW_AT_byte_size, 1) ? DWARFVARS_INTEGER : DWARFVARS_VOID;
+    }
+}
+
+static uint64_t address_size(Dwarf_Die *die)
+{
+    uint8_t size = 0;
+    dwarf_cu_info(die->cu, NULL, NULL, NULL, NULL, NULL, &size, NULL);
+    return size;
+}
+
+/* A pointer to a member function also holds an adjustment of `this`. */
+static uint64_t member_pointer_size(struct dwarfvars *vars, Dwarf_Die *die)
+{
+    Dwarf_Die target;
+    bool is_function =
+        dv_follow(vars, die, DW_AT_type, &target) && dwarf_tag(&target) == DW_TAG_subroutine_type;
+    return address_size(die) * (is_function ? 2 : 1);
+}
+
+static void describe(struct dwarfvars *vars, struct type *type, int depth)
+{
+    struct dwarfvars_type *public = &type->public;
+    Dwarf_Die *die = &type->die;
+    switch (dwarf_tag(die)) {
+    case DW_TAG_typedef:
+    case DW_TAG_template_alias: {
+        const char *name = public->name;
+        *public = *make_type_of(vars, die, depth);
+        public->name = name;
+        return;
+    }
+    case DW_TAG_array_type:
+        describe_array(vars, type, depth);
+        return;
+    case DW_TAG_base_type:
+        public
+        ->kind = base_kind(die);
+        break;
+    case DW_TAG_enumeration_type:
+        public
+        ->kind = DWARFVARS_INTEGER;
+        public->size = make_type_of(vars, die, depth)->size;
+        break;
+    case DW_TAG_pointer_type:
+    case DW_TAG_reference_type:
+    case DW_TAG_rvalue_reference_type:
+        public
+        ->kind = DWARFVARS_POINTER;
+        public->size = address_size(die);
+        break;
+    case DW_TAG_ptr_to_member_type:
+        public
+        ->size = member_pointer_size(vars, die);
+        break;
+    case DW_TAG_unspecified_type: /* nullptr_t */
+        public
+        ->size = dwarf_diename(die) ? address_size(die) : 0;
+        break;
+    case DW_TAG_structure_type:
+    case DW_TAG_class_type:
+        public
+        ->kind = DWARFVARS_STRUCT;
+        break;
+    case DW_TAG_union_type:
+        public
+        ->kind = DWARFVARS_UNION;
+        break;
+    default:
+        break;
+    }
+    public->size = dv_number(die, DW_AT_byte_size, public->size);
+}
+
+/* Pointers and members are followed only when asked for, so a type that is met while it is being
+ * made is part of a cycle that no program can have. */
+static const struct dwarfvars_type *make_type(struct dwarfvars *vars, Dwarf_Die die, int depth)
+{
+    if (!dv_unqualify(vars, &die))
+        return &void_type.public;
+    if (!die.addr || depth > MAX_DEPTH)
+        return &unknown_type.public;
+    struct type *type = dv_map_get(&vars->types, die_key(&die));
+    if (type)
+        return type->is_being_made ? &unknown_type.public : &type->public;
+
+    bool is_declared = is_record_tag(dwarf_tag(&die)) && dv_flag(&die, DW_AT_declaration);
+    Dwarf_Die *definition = is_declared ? dv_definition(vars, &die) : NULL;
+    if (definition)
+        return make_type(vars, *definition, depth + 1);
+
+    type = new_type(vars, &die, 0);
+    dv_map_put(&vars->arena, &vars->types, die_key(&die), type);
+    type->is_incomplete = is_declared;
+    type->is_being_made = true;
+    describe(vars, type, depth);
+    type->is_being_made = false;
+    return &type->public;
+}
+
+const struct dwarfvars_type *dv_type(struct dwarfvars *vars, Dwarf_Die *die)
+{
+    return make_type(vars, *die, 0);
+}
+
+const struct dwarfvars_type *dv_type_of(struct dwarfvars *vars, Dwarf_Die *die)
+{
+    return make_type_of(vars, die, 0);
+}
+
+const struct dwarfvars_type *dwarfvars_type_target(struct dwarfvars *vars,
+                                                   const struct dwarfvars_type *type)
+{
+    struct type *plain = plain_of(type);
+    if (type->kind == DWARFVARS_POINTER && !plain->target)
+        plain->target = dv_type_of(vars, &plain->die);
+    return plain->target;
+}
+
+void dv_add_child_types(struct dwarfvars *vars, Dwarf_Die *die, int tag, type_list *types)
+{
+    FOR_CHILDREN(child, die) {
+        int found = dwarf_tag(&child);
+        if (found == tag)
+            PUSH(&vars->arena, types, dv_type_of(vars, &child));
+        if (found != DW_TAG_GNU_template_parameter_pack &&
+            found != DW_TAG_GNU_formal_parameter_pack)
+            continue;
+        FOR_CHILDREN(packed, &child) {
+            if (dwarf_tag(&packed) == tag)
+                PUSH(&vars->arena, types, dv_type_of(vars, &packed));
+        }
+    }
+}
+
+const struct dwarfvars_type *
+dwarfvars_type_argument(struct dwarfvars *vars, const struct dwarfvars_type *type, size_t index)
+{
+    if (!is_record(type))
+        return NULL;
+    struct type *plain = plain_of(type);
+    if (!plain->arguments) {
+        plain->arguments = NEW(&vars->arena, type_list);
+        dv_add_child_types(vars, &plain->die, DW_TAG_template_type_parameter, plain->arguments);
+    }
+    return POINTER_AT(plain->arguments, index);
+}

@@ -1,0 +1,68 @@
+/* Types, as the library keeps them. */
+#pragma once
+
+#include "entries.h"
+
+typedef VEC(const struct dwarfvars_type *) type_list;
+
+struct type {
+    struct dwarfvars_type public;
+    Dwarf_Die die;
+    bool is_being_made;
+    bool is_incomplete;                  /* declared, and no definition was found */
+    const struct dwarfvars_type *target; /* an array's at once, a pointer's when needed */
+    struct layout *layout;               /* these three when needed */
+    type_list *arguments;
+    uint64_t alignment;
+};
+
+/** What a struct or union holds. */
+struct layout {
+    VEC(struct dwarfvars_member) members;
+    bool has_virtual_base;
+    bool is_rust;
+    bool is_transparent;                  /* a wrapper whose member adds no step to a path */
+    const struct dwarfvars_type *content; /* what its raw bytes stand for, or NULL */
+};
+
+#define DISCRIMINANT_NAME "(discriminant)"
+
+static inline struct type *plain_of(const struct dwarfvars_type *type)
+{
+    return (struct type *)type->plain;
+}
+
+static inline bool is_record(const struct dwarfvars_type *type)
+{
+    return type->kind == DWARFVARS_STRUCT || type->kind == DWARFVARS_UNION;
+}
+
+/* types.c */
+
+/** The type that the entry describes. Never NULL. */
+const struct dwarfvars_type *dv_type(struct dwarfvars *vars, Dwarf_Die *die);
+/** The type that the entry has. Never NULL. */
+const struct dwarfvars_type *dv_type_of(struct dwarfvars *vars, Dwarf_Die *die);
+/** Moves past qualifiers and into type units; false if that leads to void. */
+bool dv_unqualify(struct dwarfvars *vars, Dwarf_Die *die);
+/** Fills in the counts of an array's dimensions, 0 where not constant; returns how many it has. */
+size_t dv_dimensions(Dwarf_Die *array, uint64_t counts[MAX_DEPTH]);
+/** Adds the types of the children with this tag, and of those in parameter packs. */
+void dv_add_child_types(struct dwarfvars *vars, Dwarf_Die *die, int tag, type_list *types);
+
+/* type_names.c */
+
+/** Interned. For an array, the name of what is left without the first `skipped` dimensions. */
+const char *dv_type_name(struct dwarfvars *vars, Dwarf_Die *die, size_t skipped);
+/** Puts a compiler's spelling, such as "long unsigned int", as programmers do. Interned. */
+const char *dv_respell(struct dwarfvars *vars, const char *name);
+
+/* members.c */
+
+/** Of a struct or union. */
+const struct layout *dv_layout(struct dwarfvars *vars, const struct dwarfvars_type *type);
+
+/* type_index.c */
+
+/** The definition of a declared type, if all that the file has agree; else NULL. */
+Dwarf_Die *dv_definition(struct dwarfvars *vars, Dwarf_Die *declaration);

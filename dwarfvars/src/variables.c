@@ -1,0 +1,137 @@
+#include "variables.h"
+
+static const struct dwarfvars_function *declaring_function(struct dwarfvars *vars, Dwarf_Die *die)
+{
+    Dwarf_Die at = dv_declaration(vars, die);
+    while (dv_parent(vars, &at, &at)) {
+        if (dwarf_tag(&at) == DW_TAG_subprogram)
+            return dv_function(vars, &at, NULL);
+    }
+    return NULL;
+}
+
+struct variable *dv_new_variable(struct dwarfvars *vars, Dwarf_Die *die, struct scope *scope)
+{
+    struct variable *variable = NEW(&vars->arena, struct variable);
+    struct dwarfvars_variable *public = &variable->public;
+    variable->die = *die;
+    variable->scope = scope;
+    if (scope)
+    public->function = dv_scope_function(vars, scope);
+    else if (!dwarf_hasattr(die, DW_AT_declaration)) public->function =
+        declaring_function(vars, die);
+    public->name = public->function ? dwarf_diename(die) : dv_qualified_name(vars, die);
+    public->type = dv_type_of(vars, die);
+    public->is_parameter = dwarf_tag(die) == DW_TAG_formal_parameter;
+    return variable;
+}
+
+bool dv_is_static(Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Block block;
+    if (dwarf_formblock(dwarf_attr(die, DW_AT_location, &attribute), &block) != 0 || !block.length)
+        return false;
+    Dwarf_Op first = {.atom = block.data[0]}, last = {.atom = block.data[block.length - 1]};
+    /* The last byte may be an operand, and a global in pieces may start with one that is gone. */
+    return is_address_op(&first) || first.atom == DW_OP_piece ||
+           (is_thread_local_op(&last) && first.atom != DW_OP_fbreg &&
+            !dv_register_offset(&first, &(uint64_t){0}, &(uint64_t){0}));
+}
+
+/* An instance of an inline function leaves a static's location to the abstract entry. */
+static bool location_attribute(struct dwarfvars *vars, Dwarf_Die *die, Dwarf_Attribute *attribute)
+{
+    Dwarf_Die origin;
+    return dwarf_attr(die, DW_AT_location, attribute) ||
+           (dv_follow(vars, die, DW_AT_abstract_origin, &origin) && dv_is_static(&origin) &&
+            dwarf_attr(&origin, DW_AT_location, attribute));
+}
+
+const struct location *dv_location_of(struct dwarfvars *vars, struct variable *variable)
+{
+    if (variable->location)
+        return variable->location;
+    struct location *location = variable->location = NEW(&vars->arena, struct location);
+    uint64_t size = variable->public.type->size;
+    Dwarf_Attribute attribute;
+    if (location_attribute(vars, &variable->die, &attribute))
+        *location = dv_read_location(vars, attribute, variable->scope, size);
+    else if (dwarf_attr_integrate(&variable->die, DW_AT_const_value, &attribute))
+        *location = dv_read_constant(vars, attribute, variable->scope, size);
+    return location;
+}
+
+const struct dwarfvars_piece *
+dwarfvars_piece_of(struct dwarfvars *vars, const struct dwarfvars_variable *variable, size_t index)
+{
+    const struct location *location = dv_location_of(vars, (struct variable *)variable);
+    return index < location->pieces.count ? &location->pieces.items[index].public : NULL;
+}
+
+static bool has_instance_of(struct dwarfvars *vars, struct scope *scope, Dwarf_Die *abstract)
+{
+    VEC_FOR(die, &scope->declared) {
+        Dwarf_Die origin;
+        if (dv_follow(vars, die, DW_AT_abstract_origin, &origin) && origin.addr == abstract->addr)
+            return true;
+    }
+    return false;
+}
+
+/* What has no name is the compiler's own, and an extern declaration is no local. */
+static void add_variable(struct dwarfvars *vars, struct scope *scope, Dwarf_Die *die)
+{
+    if (dwarf_diename(die) && !dwarf_hasattr(die, DW_AT_declaration))
+        PUSH(&vars->arena, scope->variables, dv_new_variable(vars, die, scope));
+}
+
+static void add_variables(struct dwarfvars *vars, struct scope *scope, variable_list *list)
+{
+    if (!scope->variables) {
+        scope->variables = NEW(&vars->arena, variable_list);
+        VEC_FOR(die, &scope->declared)
+            add_variable(vars, scope, die);
+        Dwarf_Die origin;
+        if (dv_follow(vars, &scope->die, DW_AT_abstract_origin, &origin)) {
+            FOR_CHILDREN(child, &origin) {
+                if (dv_is_static(&child) && !has_instance_of(vars, scope, &child))
+                    add_variable(vars, scope, &child);
+            }
+        }
+    }
+    VEC_FOR(variable, scope->variables)
+        PUSH(&vars->arena, list, *variable);
+}
+
+const variable_list *dv_variables_at(struct dwarfvars *vars, struct spot *spot)
+{
+    if (!spot->variables) {
+        spot->variables = NEW(&vars->arena, variable_list);
+        for (struct scope *scope = spot->scope; scope; scope = scope->parent)
+            add_variables(vars, scope, spot->variables);
+    }
+    return spot->variables;
+}
+
+const struct dwarfvars_variable *dwarfvars_variable_at(struct dwarfvars *vars, uint64_t pc,
+                                                       size_t index)
+{
+    const variable_list *variables = dv_variables_at(vars, dv_spot(vars, pc));
+    return index < variables->count ? &variables->items[index]->public : NULL;
+}
+
+const struct dwarfvars_variable *dwarfvars_variable_in(struct dwarfvars *vars, uint64_t pc,
+                                                       size_t index)
+{
+    struct scope *scope = dv_spot(vars, pc)->scope;
+    if (!scope)
+        return NULL;
+    struct body *body = scope->body;
+    if (!body->variables) {
+        body->variables = NEW(&vars->arena, variable_list);
+        for (size_t i = body->scopes.count; i--;)
+            add_variables(vars, body->scopes.items[i], body->variables);
+    }
+    return index < body->variables->count ? &body->variables->items[index]->public : NULL;
+}
