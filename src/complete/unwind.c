@@ -225,8 +225,7 @@ static enum stack_status step_up(struct walk *walk)
     if (!pc)
         pc = chained ? chained : find_sole_caller(walk, image, frame);
     if (!pc)
-        return walk->is_on_chain || !walk->dump.bytes.size ? follow_chain_blindly(walk)
-                                                           : STACK_TRUNCATED;
+        return walk->dump.bytes.size ? STACK_TRUNCATED : follow_chain_blindly(walk);
     vec_push(&list->frames, (struct frame){.pc = pc,
                                            .sp = value_or_zero(&walk->registers, walk->arch->sp),
                                            .fp = value_or_zero(&walk->registers, walk->arch->fp),

@@ -13,6 +13,7 @@
 #define TIMER_HZ 999
 /* A rate, not a period, since a hardware event is a thousand times commoner in some programs. */
 #define HARDWARE_HZ 1000
+#define SLOW_TIMER_HZ 1000
 #define DEFAULT_MAX_HZ 100000
 
 /* The kernel changes other periods without saying so, which would falsify the cost. */
@@ -219,6 +220,15 @@ static void set_memory_fields(struct planned_event *event, const struct pmu *pmu
     }
 }
 
+/* An interpreter's imports nest deeper than the usual dump, and a slow timer can afford more. */
+static uint32_t usual_stack_bytes(const struct planned_event *event,
+                                  const struct record_options *options)
+{
+    bool is_slow_timer = event->source == SOURCE_TIMER && event->attr.freq &&
+                         event->attr.sample_freq <= SLOW_TIMER_HZ;
+    return is_slow_timer && !options->ring_bytes ? 2 * STACK_BYTES : STACK_BYTES;
+}
+
 static void set_call_graph(struct plan *plan, struct planned_event *event,
                            const struct record_options *options)
 {
@@ -245,7 +255,7 @@ static void set_call_graph(struct plan *plan, struct planned_event *event,
     attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr->sample_regs_user = arch->sampled_registers;
     attr->sample_stack_user = bytes     ? (uint32_t)(bytes + 7) & ~7U
-                              : unwinds ? STACK_BYTES
+                              : unwinds ? usual_stack_bytes(event, options)
                                         : FRAME_BYTES;
     event->has_elastic_stack =
         unwinds && !bytes && !options->ring_bytes && !attr->freq && attr->sample_period == 1;

@@ -62,11 +62,16 @@ static void expand(struct stack_resolver *resolver, const struct address_space *
     if (callee)
         path = tail_path_between(resolver->tail_calls, space, code, callee);
     for (unsigned i = path.count; i-- > 0;) {
-        const struct tail_jump *jump = &path.jumps[i];
-        expand_code(resolver, code_resolver_in_binary(resolver->code, jump->binary, jump->address),
-                    FRAME_IS_TAIL_CALL);
+        struct code_names *jump =
+            code_resolver_in_binary(resolver->code, path.jumps[i].binary, path.jumps[i].address);
+        if (path.is_gap)
+            vec_push(&resolver->expanded,
+                     (struct named_frame){jump->symbol, jump->object, jump->label,
+                                          .marks = FRAME_IS_TAIL_CALL | FRAME_FOLLOWS_GAP});
+        else
+            expand_code(resolver, jump, FRAME_IS_TAIL_CALL);
     }
-    expand_code(resolver, code, path.is_gap ? FRAME_FOLLOWS_GAP : 0);
+    expand_code(resolver, code, 0);
 }
 
 /* `callee` is the frame that this one called; NULL if it was interrupted instead. */

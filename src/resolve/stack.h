@@ -7,7 +7,7 @@
 enum frame_mark {
     FRAME_IS_INLINED = 1 << 0,   /* into the next frame */
     FRAME_IS_TAIL_CALL = 1 << 1, /* its function left by a jump, so the stack did not hold it */
-    FRAME_FOLLOWS_GAP = 1 << 2,  /* it reached the frame before through unknown tail calls */
+    FRAME_FOLLOWS_GAP = 1 << 2,  /* other tail calls may lie between it and the frame before */
     FRAME_IS_KERNEL = 1 << 3,
 };
 

@@ -121,6 +121,12 @@ static bool is_stub(struct function function)
     return text_ends_with(name, STUB_SUFFIX) || text_starts_with(name, ".plt");
 }
 
+/* It runs between a call and the function that is called. */
+static bool is_binding_code(struct function function)
+{
+    return is_stub(function) || text_starts_with(function.symbol->raw_name, "_dl_runtime_");
+}
+
 static struct function target_of(struct search *search, struct binary *binary,
                                  const struct exit *exit)
 {
@@ -220,5 +226,7 @@ struct tail_path tail_path_between(struct tail_finder *finder, const struct addr
     if (search.paths == 1 && !search.is_open)
         return search.found;
     /* With no way there at all, the loader has bound the call to some other function. */
-    return (struct tail_path){.is_gap = search.paths || search.is_open};
+    if (!search.paths && (!search.is_open || is_binding_code(search.goal)))
+        return (struct tail_path){0};
+    return (struct tail_path){true, 1, {{called.binary, called.symbol->start}}};
 }

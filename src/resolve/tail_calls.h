@@ -7,7 +7,9 @@
 #define MAX_TAIL_CALLS 8
 
 struct tail_path {
-    bool is_gap; /* frames are missing, and the code does not decide which */
+    /* The code does not decide how the callee was reached. The one entry is then no jump, but the
+     * start of the function that was called. */
+    bool is_gap;
     unsigned count;
     struct tail_jump {
         struct binary *binary;

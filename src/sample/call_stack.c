@@ -42,10 +42,15 @@ static void pack_difference(struct buffer *out, uint64_t value, uint64_t base)
 
 static inline uint64_t unpack_difference(struct cursor *in, uint64_t base)
 {
-    uint64_t bits = 0, byte = VARINT_MORE;
-    for (unsigned shift = 0; byte & VARINT_MORE && shift < 64; shift += VARINT_BITS) {
-        byte = cursor_u8(in);
-        bits |= (byte & ~VARINT_MORE) << shift;
+    uint64_t bits = cursor_u8(in);
+    /* Every report unpacks every frame, and most differences take one byte. */
+    if (bits & VARINT_MORE) {
+        uint64_t byte = bits;
+        bits &= ~(uint64_t)VARINT_MORE;
+        for (unsigned shift = VARINT_BITS; byte & VARINT_MORE && shift < 64; shift += VARINT_BITS) {
+            byte = cursor_u8(in);
+            bits |= (byte & ~VARINT_MORE) << shift;
+        }
     }
     return base + (bits >> 1 ^ -(bits & 1));
 }
@@ -68,19 +73,21 @@ void call_stack_unpack(struct call_stack *calls, struct frame_list *storage)
 {
     struct cursor in = cursor_over(calls->packed, false);
     struct frame frame = {0};
-    storage->frames.count = 0;
-    while (in.left) {
+    vec_reserve(&storage->frames, MAX_FRAMES);
+    struct frame *frames = storage->frames.items;
+    uint32_t count = 0;
+    while (in.left && count < MAX_FRAMES) {
         frame.is_interrupted = cursor_u8(&in) & 1;
         frame.pc = unpack_difference(&in, frame.pc);
         frame.sp = unpack_difference(&in, frame.cfa);
         frame.cfa = unpack_difference(&in, frame.sp);
         frame.fp = unpack_difference(&in, frame.fp);
         if (!in.overrun)
-            vec_push(&storage->frames, frame);
+            frames[count++] = frame;
     }
-    calls->frames = storage->frames.items;
-    calls->count = (uint32_t)storage->frames.count;
-    if (in.overrun && calls->status == STACK_COMPLETE)
+    calls->frames = frames;
+    calls->count = count;
+    if ((in.overrun || in.left) && calls->status == STACK_COMPLETE)
         calls->status = STACK_TRUNCATED;
 }
 

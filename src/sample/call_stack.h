@@ -53,6 +53,6 @@ void call_stack_pack(const struct call_stack *calls, struct buffer *out);
 void block_callers_pack(const struct heap_block *block, struct buffer *out);
 /** Gives the block as many of its packed callers as `storage` has room for. */
 void block_callers_unpack(struct heap_block *block, uint64_t *storage, uint32_t capacity);
-/** Gives the stack its packed frames, in place of those that `storage` held. If the bytes end
- *  inside a frame, the stack is truncated there. */
+/** Gives the stack its packed frames, in place of those that `storage` held. The stack is
+ *  truncated at MAX_FRAMES, or where the bytes end inside a frame. */
 void call_stack_unpack(struct call_stack *calls, struct frame_list *storage);
