@@ -49,10 +49,37 @@ void stack_resolver_free(struct stack_resolver *resolver)
     free(resolver);
 }
 
+/* A function reads the same whether it was inlined or not. */
+static const char *inlined_name(struct names *names, const struct dwarfvars_function *function)
+{
+    OWNED_MEMORY char *plain = function->linkage_name ? demangle(function->linkage_name) : NULL;
+    return names_intern(names, plain ? plain : function->name);
+}
+
+static const char *line_of_call(struct names *names, const struct dwarfvars_function *function)
+{
+    if (!function->call_file || !function->call_line)
+        return NULL;
+    return names_format(names, "%s:%u", path_base_name(function->call_file), function->call_line);
+}
+
 static void expand_code(struct stack_resolver *resolver, struct code_names *code, uint64_t marks)
 {
-    vec_push(&resolver->expanded, (struct named_frame){code->symbol, code->object, code->label,
-                                                       code_srcline(code), marks});
+    struct debug_info *info = code->binary ? binary_debug_info(code->binary) : NULL;
+    const struct dwarfvars_function *function =
+        info ? dwarfvars_function_at(debug_info_variables(info), code->address) : NULL;
+    const char *srcline = code_srcline(code);
+    for (; function && function->caller; function = function->caller) {
+        if (!resolver->options.hides_inlined) {
+            const char *name = inlined_name(resolver->names, function);
+            vec_push(&resolver->expanded,
+                     (struct named_frame){name, code->object, name ? name : "(unnamed)", srcline,
+                                          marks | FRAME_IS_INLINED});
+        }
+        srcline = line_of_call(resolver->names, function);
+    }
+    vec_push(&resolver->expanded,
+             (struct named_frame){code->symbol, code->object, code->label, srcline, marks});
 }
 
 static void expand(struct stack_resolver *resolver, const struct address_space *space,

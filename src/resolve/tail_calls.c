@@ -68,6 +68,21 @@ static struct function function_at(struct binary *binary, uint64_t address)
     return (struct function){binary, symbol_list_find(&binary_symbols(binary)->functions, address)};
 }
 
+/* DWARF's call sites tell a jump through a function pointer from that of a switch. */
+static bool may_jump_through_pointer(struct function function)
+{
+    struct debug_info *info = binary_debug_info(function.binary);
+    struct dwarfvars *vars = info ? debug_info_variables(info) : NULL;
+    if (!vars || !dwarfvars_function_at(vars, function.symbol->start))
+        return true;
+    const struct dwarfvars_call *call = NULL;
+    for (size_t i = 0; (call = dwarfvars_call_in(vars, function.symbol->start, i)); i++) {
+        if (call->is_tail_call && !call->callee)
+            return true;
+    }
+    return false;
+}
+
 static void add_exit(struct exits *exits, struct function function,
                      const struct instruction *instruction)
 {
@@ -192,7 +207,7 @@ static void follow_jumps(struct search *search, struct function function)
             continue;
         struct function target = target_of(search, function.binary, exit);
         if (!target.symbol) {
-            search->is_open = true;
+            search->is_open = exit->target || exit->slot || may_jump_through_pointer(function);
         } else if (is_cold_part(target)) {
             if (target.symbol != cold_part)
                 follow_jumps(search, target);

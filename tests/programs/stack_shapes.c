@@ -40,8 +40,8 @@ REAL void touch(int shape)
 
 INLINED void inner_inline(int shape)
 {
+    after_call++; /* gdb hides an inlined call at its first instruction */
     *(volatile char *)pages[shape] = 1;
-    after_call++;
 }
 
 INLINED void outer_inline(int shape)

@@ -113,6 +113,26 @@ def memprof(tmp_path):
     runner.check_sanitizers()
 
 
+@pytest.fixture
+def perf(memprof):
+    """Runs perf in the test's directory, which is also the home of its build-id cache."""
+    require("perf")
+    require_sampling()
+
+    def run(*arguments):
+        done = subprocess.run(
+            ["perf", *map(str, arguments)],
+            cwd=memprof.directory,
+            env={**memprof.environment, "HOME": str(memprof.directory)},
+            capture_output=True,
+            timeout=120,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
     """build("mcol.c", "clang", "-O2 -g") compiles a file of tests/programs, once."""

@@ -1,9 +1,6 @@
 """Recordings pass both ways between memprof and the installed perf."""
 
-import subprocess
-
 import pytest
-from conftest import require, require_sampling
 
 AA_BYTES = 200000 * 16
 FAULTS = ("-e", "page-faults", "-c", 1, "-d")
@@ -12,26 +9,6 @@ FAULTS = ("-e", "page-faults", "-c", 1, "-d")
 @pytest.fixture
 def mcol(build):
     return build("mcol.c", "gcc", "-O0 -g")
-
-
-@pytest.fixture
-def perf(memprof):
-    """Runs perf in the test's directory, which is also the home of its build-id cache."""
-    require("perf")
-    require_sampling()
-
-    def run(*arguments):
-        done = subprocess.run(
-            ["perf", *map(str, arguments)],
-            cwd=memprof.directory,
-            env={**memprof.environment, "HOME": str(memprof.directory)},
-            capture_output=True,
-            timeout=120,
-        )
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
-    return run
 
 
 def record_with(perf, *arguments):
