@@ -4,12 +4,6 @@
 
 #define CACHE_LINE_MASK (~UINT64_C(63))
 
-struct cell get_null(struct naming *naming)
-{
-    (void)naming;
-    return NULL_CELL;
-}
-
 struct cell get_recording(struct naming *naming)
 {
     return cell_text(naming->recording);
@@ -242,7 +236,7 @@ struct cell get_data_offset(struct naming *naming)
 struct cell get_data_symbol(struct naming *naming)
 {
     const struct data_names *data = naming_data(naming);
-    if (!data->variable && !(data->allocation && data->allocation->site))
+    if (!data_has_name(data))
         return get_addr(naming);
     return (struct cell){data->data, .number = data->has_offset ? data->offset : NO_PLACE_OFFSET};
 }
@@ -262,7 +256,37 @@ struct cell get_data_object(struct naming *naming)
 
 struct cell get_data_function(struct naming *naming)
 {
-    return cell_text(naming_data(naming)->function);
+    const struct data_names *data = naming_data(naming);
+    const struct dwarfvars_variable *declared =
+        data->symbol && !data->function ? naming_type(naming)->declaration.variable : NULL;
+    if (declared && declared->function)
+        return cell_text(names_intern(naming->names, declared->function->name));
+    return cell_text(data->function);
+}
+
+struct cell get_type(struct naming *naming)
+{
+    return cell_text(naming_type_names(naming).type);
+}
+
+struct cell get_member(struct naming *naming)
+{
+    return cell_text(naming_type_names(naming).member);
+}
+
+struct cell get_typeoff(struct naming *naming)
+{
+    return cell_text(naming_type_offset(naming));
+}
+
+struct cell get_data_path(struct naming *naming)
+{
+    return cell_text(naming_data_path(naming));
+}
+
+struct cell get_type_method(struct naming *naming)
+{
+    return cell_text(type_method_name(naming_type(naming)->method));
 }
 
 struct cell get_alloc_site(struct naming *naming)

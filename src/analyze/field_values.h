@@ -20,5 +20,4 @@ field_getter get_kind, get_variable, get_data, show_data, get_data_offset, get_d
 
 field_getter get_alloc_site, get_alloc_function, get_alloc_size;
 
-/** For a field that memprof has no way to fill. */
-field_getter get_null;
+field_getter get_type, get_member, get_typeoff, get_data_path, get_type_method;

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #define KEYWORD FIELD_IS_KEYWORD
+#define TYPED FIELD_NEEDS_TYPE
 
 /* clang-format off */
 static const struct field fields[] = {
@@ -79,15 +80,15 @@ static const struct field fields[] = {
     {"data_function", "", "Data Function", "the function that declares a local or a static",
      FORMAT_TEXT, 0, get_data_function, NULL},
     {"type", "", "Type", "the object's type, without outer arrays",
-     FORMAT_TEXT, 0, get_null, NULL},
+     FORMAT_TEXT, TYPED, get_type, NULL},
     {"member", "", "Member", "the path inside the type: w[].packets",
-     FORMAT_TEXT, 0, get_null, NULL},
+     FORMAT_TEXT, TYPED, get_member, NULL},
     {"typeoff", "", "Type Offset", "elem_t +0x8 (img)",
-     FORMAT_TEXT, 0, get_null, NULL},
+     FORMAT_TEXT, TYPED, get_typeoff, NULL},
     {"data_path", "", "Data Path", "aa[257].real",
-     FORMAT_TEXT, FIELD_IS_TRANSIENT, get_null, NULL},
+     FORMAT_TEXT, FIELD_IS_TRANSIENT | TYPED, get_data_path, NULL},
     {"type_method", "", "Type Method", "variable, pointer, dataflow or allocation",
-     FORMAT_TEXT, KEYWORD, get_null, NULL},
+     FORMAT_TEXT, KEYWORD | TYPED, get_type_method, NULL},
     {"alloc_site", "", "Allocated At", "the line that allocated the heap block",
      FORMAT_TEXT, 0, get_alloc_site, NULL},
     {"alloc_function", "", "Allocated In", "its function",
@@ -97,7 +98,7 @@ static const struct field fields[] = {
     {"stack_status", "", "Stack Status", "complete, truncated or unreliable",
      FORMAT_TEXT, KEYWORD, get_stack_status, NULL},
     {"unresolved", "", "Unresolved", "why the naming stopped",
-     FORMAT_TEXT, KEYWORD, get_unresolved, NULL},
+     FORMAT_TEXT, KEYWORD | TYPED, get_unresolved, NULL},
     {"cost", "", "Cost", "the total that the sample stands for; groups nothing",
      FORMAT_NUMBER, 0, get_cost, NULL},
 };

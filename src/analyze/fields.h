@@ -7,6 +7,7 @@
 enum field_trait {
     FIELD_IS_KEYWORD = 1,   /* its values are memprof's own words, in any letter case */
     FIELD_IS_TRANSIENT = 2, /* its text is not interned, and lasts as long as the naming */
+    FIELD_NEEDS_TYPE = 4,
 };
 
 struct field {

@@ -155,6 +155,8 @@ struct error *report_new(const struct report_request *request, struct report **o
     OWNED(report) *report = NEW(struct report);
     report->request = *request;
     TRY(choose_columns(report));
+    VEC_FOR(key, &report->keys.all)
+        report->names_types |= (*key)->traits & FIELD_NEEDS_TYPE;
     report->grouping =
         grouping_new(&(struct grouping_options){.keys = &report->keys,
                                                 .uses_shown_values = request->form == REPORT_TEXT,
@@ -172,6 +174,7 @@ void report_free(struct report *report)
     grouping_free(report->grouping);
     field_list_clear(&report->keys);
     vec_clear(&report->columns);
+    vec_clear(&report->coverage);
     free(report);
 }
 
@@ -181,6 +184,11 @@ static struct error *add_sample(void *context, struct naming *naming)
     uint32_t row = grouping_add(report->grouping, naming);
     if (report->callers)
         caller_tree_add(report->callers, row, naming);
+    if (report->names_types) {
+        while (report->coverage.count <= naming->event_index)
+            vec_push(&report->coverage, (struct coverage){0});
+        coverage_add(&report->coverage.items[naming->event_index], naming);
+    }
     return NULL;
 }
 
@@ -194,6 +202,12 @@ void report_finish(struct report *report)
     grouping_sort(report->grouping);
     if (report->callers)
         caller_tree_finish(report->callers);
+}
+
+struct coverage report_coverage(const struct report *report, uint32_t event_index)
+{
+    return event_index < report->coverage.count ? report->coverage.items[event_index]
+                                                : (struct coverage){0};
 }
 
 struct row_range report_rows(const struct report *report, const struct overview *overview,

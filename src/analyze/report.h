@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/caller_tree.h"
+#include "analyze/coverage.h"
 #include "analyze/grouping.h"
 
 enum measure {
@@ -45,7 +46,9 @@ struct report {
     struct report_request request;
     struct field_list keys;
     VEC(struct report_column) columns;
-    bool is_default; /* neither keys nor fields were chosen */
+    bool is_default;  /* neither keys nor fields were chosen */
+    bool names_types; /* only then is coverage counted: it takes reading the DWARF */
+    VEC(struct coverage) coverage;
     struct grouping *grouping;
     struct caller_tree *callers; /* NULL unless they were asked for */
 };
@@ -58,6 +61,7 @@ DEFINE_OWNED(report)
 struct naming_sink report_sink(struct report *report);
 /** Call it after the last sample. */
 void report_finish(struct report *report);
+struct coverage report_coverage(const struct report *report, uint32_t event_index);
 /** The event's rows that the request's limits keep. */
 struct row_range report_rows(const struct report *report, const struct overview *overview,
                              uint32_t event_index);

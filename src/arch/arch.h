@@ -14,7 +14,9 @@ enum verdict {
 struct arch {
     uint16_t elf_machine;
     /* Registers, in perf's numbering. */
-    uint8_t pc, sp, fp, first_argument, result;
+    uint8_t pc, sp, fp, result;
+    const uint8_t *arguments; /* that take a call's pointers and integers, in order */
+    uint8_t argument_count;
     uint8_t register_count;     /* one more than the highest number */
     uint32_t general_registers; /* those that can hold an address */
     uint32_t lost_across_calls;

@@ -166,8 +166,8 @@ static void add_call(struct builder *builder)
     clobber(builder, arch->lost_across_calls & ~REGISTER_BIT(arch->result));
     assign(builder, builder->flow->memory_place, unknown(builder));
     assign(builder, arch->result,
-           add_value(builder, (struct value){.kind = VALUE_CALL,
-                                             .a = builder->state[arch->first_argument]}));
+           add_value(builder,
+                     (struct value){.kind = VALUE_CALL, .a = builder->state[arch->arguments[0]]}));
 }
 
 static void add_data_effects(struct builder *builder, const struct instruction *instruction)
@@ -279,6 +279,22 @@ uint32_t *dataflow_state(const struct dataflow *flow, uint32_t instruction, bool
                                 flow->place_count * sizeof *state);
     apply_assignments(flow, flow->graph->blocks.items[number].first, instruction + is_after, state);
     return state;
+}
+
+void dataflow_step(const struct dataflow *flow, uint32_t instruction, uint32_t *state)
+{
+    apply_assignments(flow, instruction, instruction + 1, state);
+}
+
+uint32_t dataflow_stored_value(const struct instruction *instruction, const uint32_t *state)
+{
+    for (unsigned i = 0; i < instruction->effect_count; i++) {
+        const struct effect *effect = &instruction->effects[i];
+        if (effect->target == TARGET_MEMORY && effect->operation == OPERATION_COPY &&
+            effect->a.kind == OPERAND_REGISTER && effect->width == sizeof(uint64_t))
+            return state[effect->a.reg];
+    }
+    return NO_VALUE;
 }
 
 unsigned value_operand_count(const struct value *value)

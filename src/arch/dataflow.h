@@ -57,5 +57,10 @@ void dataflow_clear(struct dataflow *flow);
 uint32_t *dataflow_state(const struct dataflow *flow, uint32_t instruction, bool is_after)
     __attribute__((returns_nonnull));
 
+/** Turns the state before an instruction into the one after it. */
+void dataflow_step(const struct dataflow *flow, uint32_t instruction, uint32_t *state);
+/** The whole register that an instruction copies to memory, given the state before; or NO_VALUE. */
+uint32_t dataflow_stored_value(const struct instruction *instruction, const uint32_t *state);
+
 /** How many of a and b are values that this one is computed from. */
 unsigned value_operand_count(const struct value *value);

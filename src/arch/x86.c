@@ -98,6 +98,8 @@ static const uint8_t dwarf_registers[] = {X86_AX,  X86_DX,  X86_CX,  X86_BX,  X8
                                           X86_BP,  X86_SP,  X86_R8,  X86_R9,  X86_R10, X86_R11,
                                           X86_R12, X86_R13, X86_R14, X86_R15, X86_IP};
 
+static const uint8_t arguments[] = {X86_DI, X86_SI, X86_DX, X86_CX, X86_R8, X86_R9};
+
 static const char *const register_names[X86_REGISTER_COUNT] = {
     "rax",    "rbx",           "rcx", "rdx", "rsi", "rdi", "rbp", "rsp", "rip",
     "rflags", [X86_R8] = "r8", "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
@@ -107,7 +109,8 @@ const struct arch arch_x86_64 = {
     .pc = X86_IP,
     .sp = X86_SP,
     .fp = X86_BP,
-    .first_argument = X86_DI,
+    .arguments = arguments,
+    .argument_count = COUNT_OF(arguments),
     .result = X86_AX,
     .register_count = X86_REGISTER_COUNT,
     .general_registers = 0xff00ff,

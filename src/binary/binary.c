@@ -154,6 +154,12 @@ struct debug_info *binary_debug_info(struct binary *binary)
     return binary->debug_info;
 }
 
+struct dwarfvars *binary_variables(struct binary *binary)
+{
+    struct debug_info *info = binary_debug_info(binary);
+    return info ? debug_info_variables(info) : NULL;
+}
+
 static const struct described_code *described_code_at(struct binary *binary, uint64_t address)
 {
     if (needs_loading(binary, PART_FRAMES))

@@ -68,6 +68,8 @@ struct elf_symbols *binary_symbols(struct binary *binary);
 const struct relocations *binary_relocations(struct binary *binary);
 /** NULL without DWARF. */
 struct debug_info *binary_debug_info(struct binary *binary);
+/** Likewise. */
+struct dwarfvars *binary_variables(struct binary *binary);
 /** The bounds of the function at the address, from .eh_frame or a symbol; false if not known. */
 bool binary_function_at(struct binary *binary, uint64_t address, struct range *function);
 /** The address of the entry in .eh_frame that describes the pc, or 0. */

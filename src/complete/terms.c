@@ -1,5 +1,7 @@
 #include "complete/terms.h"
 
+#include "base/number.h"
+
 static bool is_sum(const struct node *node)
 {
     return node->kind == VALUE_OPERATION &&
@@ -50,11 +52,6 @@ bool terms_collect(struct terms *terms, const struct slice *slice, const struct 
 {
     *terms = (struct terms){.slice = slice, .solution = solution};
     return collect(terms, slice->address, 1);
-}
-
-static uint64_t common_divisor(uint64_t a, uint64_t b)
-{
-    return b ? common_divisor(b, a % b) : a;
 }
 
 static bool is_narrow(const struct node *node)

@@ -1,5 +1,6 @@
 #include "present/report_output.h"
 
+#include "present/coverage_output.h"
 #include "present/heading.h"
 #include "present/json.h"
 #include "present/readable.h"
@@ -32,6 +33,7 @@ static void write_section(struct output *out, const struct report *report,
 {
     const struct event_overview *event = &overview->events.items[event_index];
     heading_write_event(out, overview, event);
+    coverage_write_text(out, report, overview, event_index);
     SCOPED(report_sheet) rows = {.report = report, .overview = overview};
     report_sheet_add_event(&rows, event_index);
     struct sheet sheet = report_sheet_view(&rows, event->cost_unit);
@@ -79,6 +81,7 @@ void report_write(struct output *out, const struct report *report, const struct 
     } else {
         json_begin_document(out);
         heading_add_json(out, overview);
+        coverage_add_json(out, report, overview);
         json_add_table(out, "rows", &sheet);
         json_end_document(out);
     }

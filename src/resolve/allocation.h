@@ -22,7 +22,6 @@ struct allocation {
     /* Interned, and NULL with no site. Two places of one name have different pointers. */
     const char *site_name, *function_name;
     enum unresolved unresolved; /* for a block of it that gets no type */
-    void *type_cache;           /* for whoever types the blocks; never touched here */
 };
 
 struct allocation_resolver;

@@ -15,9 +15,18 @@ struct place {
 struct data_resolver data_resolver_make(struct names *names, struct kernel *kernel,
                                         struct allocation_resolver *allocations)
 {
-    return (struct data_resolver){
-        names,       names_intern(names, "[stack]"), kernel,
-        allocations, names_intern(names, "[heap]"),  names_intern(names, HEAP_SHIM_NAME)};
+    return (struct data_resolver){names,
+                                  names_intern(names, "[stack]"),
+                                  kernel,
+                                  allocations,
+                                  names_intern(names, "[heap]"),
+                                  names_intern(names, HEAP_SHIM_NAME),
+                                  locals_new(names)};
+}
+
+void data_resolver_clear(struct data_resolver *resolver)
+{
+    locals_free(TAKE(resolver->locals));
 }
 
 /* Compilers fold constants into the base: for a[i - 1] it is in the end of a's neighbour. */
@@ -126,6 +135,33 @@ static void name_stack(const struct data_resolver *resolver, struct data_names *
     data->unresolved = UNRESOLVED_NO_VARIABLE;
 }
 
+/* With a lost index, the base may be the frame's own pointer, and the displacement the array's
+ * place in the frame. */
+static void name_local(const struct data_resolver *resolver, const struct address_space *space,
+                       const struct sample *sample, struct place place, struct data_names *data)
+{
+    name_stack(resolver, data);
+    place.address += (uint64_t)place.displacement;
+    struct local local;
+    data->unresolved = locals_find(resolver->locals, space, sample, place.address, &local);
+    if (data->unresolved)
+        return;
+    const struct dwarfvars_variable *variable = local.declaration.variable;
+    if (place.stride &&
+        !(variable && variable->type &&
+          is_plausible_array(place.address - local.offset, variable->type->size, place))) {
+        data->unresolved = UNRESOLVED_ADDRESS_LOST;
+        return;
+    }
+    data->data = local.distinct_name;
+    data->variable = local.name;
+    data->function = local.function;
+    data->local = local.declaration;
+    data->offset = local.offset;
+    data->stride = place.stride;
+    data->has_offset = !place.stride;
+}
+
 static void name_mapping(const struct region *region, struct place place, struct data_names *data)
 {
     data->kind = region->kind == REGION_HEAP ? KIND_HEAP : KIND_MAPPED;
@@ -152,7 +188,8 @@ static void name_block(const struct data_resolver *resolver, const struct addres
     data->allocation = allocation_of_block(resolver->allocations, space, block);
     if (data->allocation->site)
         data->data = data->allocation->site_name;
-    data->unresolved = data->allocation->unresolved;
+    else
+        data->unresolved = data->allocation->unresolved;
     data->offset = place.address - block->start + (uint64_t)place.displacement;
     data->stride = place.stride;
     data->has_offset = !place.stride;
@@ -172,7 +209,7 @@ static void name_place(const struct data_resolver *resolver, const struct addres
     }
     const struct region *region = address_space_region(space, place.address);
     if (is_on_a_stack(space, region, &sample->access, place.address))
-        name_stack(resolver, data);
+        name_local(resolver, space, sample, place, data);
     else if (region)
         name_mapping(region, place, data);
     else

@@ -3,7 +3,7 @@
 
 #include "process/machine.h"
 #include "resolve/allocation.h"
-#include "resolve/unresolved.h"
+#include "resolve/locals.h"
 
 enum data_kind {
     KIND_UNKNOWN,
@@ -30,8 +30,15 @@ struct data_names {
     /* Of a global or thread-local. */
     struct binary *binary;
     const struct symbol *symbol;
+    struct declaration local;      /* of a variable on the stack */
     struct allocation *allocation; /* of a tracked heap block, which is the sample's `block` */
 };
+
+/** Whether the object is a variable or has an allocation site. */
+static inline bool data_has_name(const struct data_names *data)
+{
+    return data->variable || (data->allocation && data->allocation->site);
+}
 
 /** What data_find() needs besides the sample. */
 struct data_resolver {
@@ -40,10 +47,13 @@ struct data_resolver {
     struct kernel *kernel;
     struct allocation_resolver *allocations;
     const char *heap_name, *shim_name;
+    struct locals *locals;
 };
 
 struct data_resolver data_resolver_make(struct names *names, struct kernel *kernel,
                                         struct allocation_resolver *allocations);
+/** Frees what it made itself. */
+void data_resolver_clear(struct data_resolver *resolver);
 void data_find(const struct data_resolver *resolver, const struct thread *thread,
                const struct sample *sample, struct data_names *data);
 const char *data_kind_name(enum data_kind kind);

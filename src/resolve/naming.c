@@ -18,6 +18,8 @@ struct resolver {
     struct data_resolver data;
     struct table sources, kernel_labels;
     struct stack_resolver *stacks;
+    struct typing *typing;
+    struct type_namer type_namer;
 };
 
 struct resolver *resolver_new(struct names *names, struct kernel *kernel,
@@ -31,6 +33,8 @@ struct resolver *resolver_new(struct names *names, struct kernel *kernel,
                                   TABLE_OF(struct described_source),
                                   .kernel_labels = TABLE_OF(struct kernel_label)};
     resolver->stacks = stack_resolver_new(resolver->code, names, stacks);
+    resolver->typing = typing_new();
+    resolver->type_namer = type_namer_make(names);
     return resolver;
 }
 
@@ -38,7 +42,10 @@ void resolver_free(struct resolver *resolver)
 {
     if (!resolver)
         return;
+    type_namer_clear(&resolver->type_namer);
+    typing_free(resolver->typing);
     stack_resolver_free(resolver->stacks);
+    data_resolver_clear(&resolver->data);
     allocation_resolver_free(resolver->data.allocations);
     code_resolver_free(resolver->code);
     table_clear(&resolver->sources);
@@ -54,7 +61,7 @@ void naming_start(struct naming *naming, struct resolver *resolver, const struct
     naming->names = resolver->names;
     naming->resolver = resolver;
     naming->code = NULL;
-    naming->has_data = false;
+    naming->has_data = naming->has_type = false;
 }
 
 struct code_names *naming_code(struct naming *naming)
@@ -77,6 +84,46 @@ const struct data_names *naming_data(struct naming *naming)
     return &naming->data;
 }
 
+struct typing_input naming_typing_input(struct naming *naming)
+{
+    return (struct typing_input){&naming->thread->process->space, naming->sample,
+                                 naming_code(naming), naming_data(naming)};
+}
+
+const struct data_type *naming_type(struct naming *naming)
+{
+    if (!naming->has_type) {
+        struct typing_input input = naming_typing_input(naming);
+        typing_find(naming->resolver->typing, &input, &naming->type);
+    }
+    naming->has_type = true;
+    return &naming->type;
+}
+
+struct type_names naming_type_names(struct naming *naming)
+{
+    const struct data_type *type = naming_type(naming);
+    if (!type->method)
+        return (struct type_names){0};
+    return type_namer_find(&naming->resolver->type_namer, &type->at, naming->sample->access.width);
+}
+
+const char *naming_type_offset(struct naming *naming)
+{
+    const struct data_type *type = naming_type(naming);
+    if (!type->method)
+        return NULL;
+    return type_namer_offset(&naming->resolver->type_namer, &type->at,
+                             naming->sample->access.width);
+}
+
+const char *naming_data_path(struct naming *naming)
+{
+    const struct data_type *type = naming_type(naming);
+    struct typing_input input = naming_typing_input(naming);
+    return type->method ? type_namer_path(&naming->resolver->type_namer, &input, type) : NULL;
+}
+
 struct named_stack naming_stack(struct naming *naming)
 {
     return stack_of_sample(naming->resolver->stacks, &naming->thread->process->space,
@@ -89,7 +136,7 @@ enum unresolved naming_unresolved(struct naming *naming)
     const struct data_names *data = naming_data(naming);
     if (!data->variable && naming_code(naming)->is_binary_missing)
         return UNRESOLVED_BINARY_MISSING;
-    return data->unresolved;
+    return data->unresolved ? data->unresolved : naming_type(naming)->unresolved;
 }
 
 const char *naming_data_source(struct naming *naming, enum data_source_part part)

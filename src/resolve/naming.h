@@ -5,6 +5,7 @@
 #include "resolve/code.h"
 #include "resolve/data.h"
 #include "resolve/stack.h"
+#include "resolve/type_names.h"
 #include "sample/data_source.h"
 #include "sample/sampler.h"
 
@@ -33,8 +34,9 @@ struct naming {
     /* Private. */
     struct resolver *resolver;
     struct code_names *code;
-    bool has_data;
+    bool has_data, has_type;
     struct data_names data;
+    struct data_type type;
 };
 
 void naming_start(struct naming *naming, struct resolver *resolver, const struct thread *thread,
@@ -42,6 +44,14 @@ void naming_start(struct naming *naming, struct resolver *resolver, const struct
 
 struct code_names *naming_code(struct naming *naming) __attribute__((returns_nonnull));
 const struct data_names *naming_data(struct naming *naming) __attribute__((returns_nonnull));
+const struct data_type *naming_type(struct naming *naming) __attribute__((returns_nonnull));
+/** What naming_type() is worked out from. */
+struct typing_input naming_typing_input(struct naming *naming);
+/* Without a type, these give NULL. */
+struct type_names naming_type_names(struct naming *naming);
+const char *naming_type_offset(struct naming *naming);
+/** Valid until another path is named. */
+const char *naming_data_path(struct naming *naming);
 /** Valid until another stack is named. */
 struct named_stack naming_stack(struct naming *naming);
 enum unresolved naming_unresolved(struct naming *naming);

@@ -10,6 +10,9 @@ target_link_libraries(unwind_steps PRIVATE memprof_core)
 
 add_executable(landing landing.c)
 
+add_executable(blind_types blind_types.c)
+target_link_libraries(blind_types PRIVATE memprof_core)
+
 foreach(level -O0 -O2)
     set(check ${CMAKE_CURRENT_SOURCE_DIR}/check $<TARGET_FILE:single_step>)
     add_test(NAME accuracy_gcc${level} COMMAND ${check} gcc g++ ${level})

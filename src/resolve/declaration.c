@@ -1,0 +1,46 @@
+#include "resolve/declaration.h"
+
+struct declaration declaration_seen_by(struct code_place user, const char *symbol)
+{
+    struct dwarfvars *vars = user.binary ? binary_variables(user.binary) : NULL;
+    OWNED_MEMORY char *name = string_copy(symbol);
+    name[strcspn(name, "@")] = 0;
+    return (struct declaration){vars,
+                                vars ? dwarfvars_global_named(vars, name, user.address) : NULL};
+}
+
+static struct declaration find_by_address(struct binary *owner, const struct symbol *symbol,
+                                          bool is_thread_local, uint64_t near_pc)
+{
+    struct declaration found = {binary_variables(owner), NULL};
+    uint64_t offset = 0;
+    if (found.vars)
+        found.variable = (is_thread_local ? dwarfvars_thread_local_at : dwarfvars_global_at)(
+            found.vars, symbol->start, near_pc, &offset);
+    return offset ? (struct declaration){0} : found;
+}
+
+/* A declaration may leave out an array's length, but must not describe another size. */
+static bool fits(struct declaration declaration, const struct symbol *symbol)
+{
+    const struct dwarfvars_type *type = declaration.variable ? declaration.variable->type : NULL;
+    return type && (type->size == symbol->size || (type->kind == DWARFVARS_ARRAY && !type->count));
+}
+
+struct declaration declaration_find(struct binary *owner, const struct symbol *symbol,
+                                    bool is_thread_local, struct code_place user)
+{
+    bool is_shared = symbol->binding != STB_LOCAL;
+    struct declaration seen =
+        is_shared ? declaration_seen_by(user, symbol->raw_name) : (struct declaration){0};
+    if (fits(seen, symbol) && seen.variable->type->size)
+        return seen;
+    struct declaration defined =
+        find_by_address(owner, symbol, is_thread_local, user.binary == owner ? user.address : 0);
+    if (defined.variable)
+        return defined;
+    /* A copy relocation moves a library's variable into the program, which only declares it. */
+    if (is_shared && !fits(seen, symbol))
+        seen = declaration_seen_by((struct code_place){owner, 0}, symbol->raw_name);
+    return fits(seen, symbol) ? seen : (struct declaration){0};
+}

@@ -1,0 +1,24 @@
+/* The DWARF variable behind a data symbol. */
+#pragma once
+
+#include "binary/binary.h"
+
+#include <dwarfvars.h>
+
+struct declaration {
+    struct dwarfvars *vars;
+    const struct dwarfvars_variable *variable; /* NULL if there is none */
+};
+
+/** An instruction. `binary` is NULL if it is in none. */
+struct code_place {
+    struct binary *binary;
+    uint64_t address;
+};
+
+/** `user` is code that touches the symbol: its unit is likely to declare it, which spares a search
+ *  and gives types to the variables of libraries that have no debug information. */
+struct declaration declaration_find(struct binary *owner, const struct symbol *symbol,
+                                    bool is_thread_local, struct code_place user);
+/** The global that the code knows by a symbol's name. */
+struct declaration declaration_seen_by(struct code_place user, const char *symbol);

@@ -1,0 +1,249 @@
+#include "resolve/locals.h"
+
+#include "base/table.h"
+#include "resolve/frame_state.h"
+#include "sample/call_stack.h"
+
+#define WORD_BYTES 8
+
+/** A variable, or a register's name and the symbol of the function that saved it. */
+struct slot_key {
+    const void *what, *owner;
+};
+
+struct named_slot {
+    struct slot_key key;
+    struct local local;
+};
+
+struct decoded {
+    struct code_place key;
+    uint8_t length, flow;
+};
+
+struct locals {
+    struct names *names;
+    struct table slots, instructions;
+};
+
+/** One frame, asked about one address. */
+struct query {
+    struct locals *locals;
+    const struct sample *sample;
+    const struct frame *frame;
+    const struct image *code;
+    const struct arch *arch;
+    uint64_t address;
+    bool made_access;
+    /* Link-time. They differ for a store, which decides what a slot holds only once it has run. */
+    uint64_t pc, pc_after;
+};
+
+struct locals *locals_new(struct names *names)
+{
+    struct locals *locals = NEW(struct locals);
+    *locals = (struct locals){names, TABLE_OF(struct named_slot), TABLE_OF(struct decoded)};
+    return locals;
+}
+
+void locals_free(struct locals *locals)
+{
+    if (!locals)
+        return;
+    table_clear(&locals->slots);
+    table_clear(&locals->instructions);
+    free(locals);
+}
+
+static struct decoded decode(const struct query *query)
+{
+    struct code_place key = {query->code->binary, query->pc};
+    bool is_new = false;
+    struct decoded *decoded = table_insert(&query->locals->instructions, &key, &is_new);
+    if (is_new) {
+        struct instruction instruction;
+        query->arch->decode(binary_bytes_at(key.binary, key.address), key.address, &instruction);
+        *decoded = (struct decoded){key, instruction.length, instruction.flow};
+    }
+    return *decoded;
+}
+
+static void name_register(const struct query *query, unsigned number, struct symbol *saver,
+                          struct local *local)
+{
+    struct names *names = query->locals->names;
+    struct slot_key key = {query->arch->register_names[number], saver};
+    struct local *known =
+        &((struct named_slot *)table_insert(&query->locals->slots, &key, NULL))->local;
+    if (!known->name) {
+        known->name = number == query->arch->pc
+                          ? names_intern(names, "(return address)")
+                          : names_format(names, "(saved %s)", query->arch->register_names[number]);
+        known->distinct_name = known->name;
+        known->function = saver ? symbol_name(saver, names) : NULL;
+    }
+    *local = *known;
+    local->offset = query->address % WORD_BYTES;
+}
+
+static bool find_saved_register(const struct query *query, struct local *local)
+{
+    struct binary *binary = query->code->binary;
+    if (query->made_access && query->sample->registers.state == REGISTERS_BEFORE &&
+        query->frame->sp - query->address - 1 < WORD_BYTES && decode(query).flow == FLOW_CALL) {
+        name_register(query, query->arch->pc, NULL, local);
+        return true;
+    }
+    unsigned number = 0;
+    if (!binary_saved_register_at(binary, query->pc_after,
+                                  (int64_t)(query->address - query->frame->cfa), &number) ||
+        number >= query->arch->dwarf_register_count)
+        return false;
+    name_register(query, query->arch->dwarf_registers[number],
+                  symbol_list_find(&binary_symbols(binary)->functions, query->pc), local);
+    return true;
+}
+
+/* Every inlined copy of a function has its own variables, which are one to the programmer. */
+static void name_variable(struct locals *locals, struct declaration declaration,
+                          struct local *local)
+{
+    const struct dwarfvars_variable *variable = declaration.variable;
+    struct slot_key key = {variable, NULL};
+    struct local *known = &((struct named_slot *)table_insert(&locals->slots, &key, NULL))->local;
+    if (!known->name) {
+        const struct dwarfvars_function *function = variable->function;
+        known->name = names_intern(locals->names, variable->name);
+        known->function = function ? names_intern(locals->names, function->name) : NULL;
+        OWNED_MEMORY char *identity =
+            string_format("%s\n%s\n%s", known->function ? known->function : "",
+                          function && function->file ? function->file : "",
+                          variable->type ? variable->type->name : "");
+        known->distinct_name = names_distinct(locals->names, known->name, identity);
+        known->declaration = declaration;
+    }
+    *local = *known;
+}
+
+/* Sampled registers, bar the stack and frame pointers, hold only at their own pc. */
+static const struct dwarfvars_variable *
+variable_at(const struct query *query, struct dwarfvars *vars, uint64_t pc, uint64_t *offset)
+{
+    const struct sample *sample = query->sample;
+    struct dwarfvars_frame state;
+    frame_state_init(&state, query->arch, query->code, query->frame, sample);
+    if (query->frame == sample->calls.frames && pc + query->code->bias == query->frame->pc)
+        frame_state_add_registers(&state, query->arch, &sample->registers);
+    return dwarfvars_local_at(vars, pc, &state, query->address, offset);
+}
+
+static bool needs_registers(struct dwarfvars *vars, const struct dwarfvars_variable *variable)
+{
+    const struct dwarfvars_piece *piece = dwarfvars_piece_of(vars, variable, 0);
+    return piece && piece->base == DWARFVARS_BASE_EXPRESSION;
+}
+
+static const struct dwarfvars_variable *choose_variable(const struct query *query,
+                                                        struct dwarfvars *vars, uint64_t *offset)
+{
+    const struct dwarfvars_variable *before = variable_at(query, vars, query->pc, offset);
+    /* A variable with one place keeps it for all its scope, which may end with this store. */
+    if (before && (query->pc_after == query->pc || !dwarfvars_piece_of(vars, before, 1)))
+        return before;
+    if (query->pc_after != query->pc)
+        return variable_at(query, vars, query->pc_after, offset);
+    uint64_t registers_pc = query->frame->pc - query->code->bias;
+    if (!query->made_access || registers_pc == query->pc)
+        return NULL;
+    const struct dwarfvars_variable *after = variable_at(query, vars, registers_pc, offset);
+    return after && needs_registers(vars, after) ? after : NULL;
+}
+
+static enum unresolved find_variable(const struct query *query, bool is_own_frame,
+                                     struct local *local)
+{
+    struct dwarfvars *vars = binary_variables(query->code->binary);
+    if (!vars || !dwarfvars_function_at(vars, query->pc))
+        return UNRESOLVED_NO_DEBUG_INFO;
+    uint64_t offset = 0;
+    const struct dwarfvars_variable *variable = choose_variable(query, vars, &offset);
+    if (!variable || !variable->name || !(is_own_frame || variable->is_parameter))
+        return UNRESOLVED_NO_VARIABLE;
+    name_variable(query->locals, (struct declaration){vars, variable}, local);
+    local->offset = offset;
+    return RESOLVED;
+}
+
+static enum unresolved search_frame(struct query query, const struct address_space *space,
+                                    struct local *local)
+{
+    const struct sample *sample = query.sample;
+    uint64_t pc = query.made_access ? sample->ip : frame_lookup_pc(query.frame);
+    query.code = address_space_image(space, pc);
+    query.arch = image_arch(query.code);
+    if (!query.arch)
+        return UNRESOLVED_NO_VARIABLE;
+    query.pc = query.pc_after = pc - query.code->bias;
+    if (query.made_access && sample->access.op == OP_STORE && decode(&query).flow == FLOW_NEXT)
+        query.pc_after += decode(&query).length;
+    bool is_own_frame = query.address < query.frame->cfa;
+    if (is_own_frame && find_saved_register(&query, local))
+        return RESOLVED;
+    return find_variable(&query, is_own_frame, local);
+}
+
+static bool is_in_function_of(const struct address_space *space, uint64_t pc, uint64_t other)
+{
+    const struct image *code = address_space_image(space, pc);
+    struct range function;
+    return code && binary_function_at(code->binary, pc - code->bias, &function) &&
+           other - code->bias - function.start < function.end - function.start;
+}
+
+/* The frame that made the access, or NULL. Registers from a later moment show it only if that
+ * function is still running. A system call is made by the innermost frame. */
+static const struct frame *accessing_frame(const struct address_space *space,
+                                           const struct sample *sample)
+{
+    const struct call_stack *calls = &sample->calls;
+    for (uint32_t i = 0; i < calls->count; i++) {
+        if (sample->mode == MODE_KERNEL || sample->registers.state != REGISTERS_UNRELATED ||
+            is_in_function_of(space, sample->ip, frame_lookup_pc(&calls->frames[i])))
+            return &calls->frames[i];
+    }
+    return NULL;
+}
+
+static bool holds(const struct frame *frame, const struct arch *arch, uint64_t address)
+{
+    uint64_t bottom = frame->sp - (frame->is_interrupted ? arch->red_zone_bytes : 0);
+    return frame->sp && address >= bottom && address < frame->cfa;
+}
+
+enum unresolved locals_find(struct locals *locals, const struct address_space *space,
+                            const struct sample *sample, uint64_t address, struct local *local)
+{
+    const struct frame *first = accessing_frame(space, sample);
+    const struct arch *arch = space->images.count ? image_arch(space->images.items) : NULL;
+    if (!first || !arch)
+        return UNRESOLVED_NO_VARIABLE;
+    const struct frame *end = sample->calls.frames + sample->calls.count, *owner = first;
+    while (owner < end && !holds(owner, arch, address))
+        owner++;
+
+    struct query query = {.locals = locals, .sample = sample, .address = address};
+    enum unresolved reason = UNRESOLVED_NO_VARIABLE;
+    if (owner < end) {
+        query.frame = owner;
+        query.made_access = owner == first && sample->mode == MODE_USER;
+        reason = search_frame(query, space, local);
+    }
+    /* Arguments that are passed on the stack lie in the caller's frame. */
+    if (reason && owner > first && owner[-1].cfa && address >= owner[-1].cfa) {
+        query.frame = owner - 1;
+        query.made_access = query.frame == first && sample->mode == MODE_USER;
+        if (!search_frame(query, space, local))
+            return RESOLVED;
+    }
+    return reason;
+}

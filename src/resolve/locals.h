@@ -1,0 +1,26 @@
+/* What is at an address on the sampled thread's stack: a variable of one of its frames, a saved
+ * register or a return address. */
+#pragma once
+
+#include "process/address_space.h"
+#include "resolve/declaration.h"
+#include "resolve/unresolved.h"
+
+/** Strings are interned. */
+struct local {
+    const char *name;
+    const char *distinct_name; /* as names_distinct() gives it */
+    const char *function;      /* NULL if it is not known */
+    struct declaration declaration;
+    uint64_t offset;
+};
+
+struct locals;
+
+/** Borrows the names. */
+struct locals *locals_new(struct names *names);
+void locals_free(struct locals *locals);
+
+/** Fills in `local`, or says why it cannot. */
+enum unresolved locals_find(struct locals *locals, const struct address_space *space,
+                            const struct sample *sample, uint64_t address, struct local *local);

@@ -1,0 +1,250 @@
+#include "resolve/pointee.h"
+
+#include "base/number.h"
+#include "base/text.h"
+
+#include <string.h>
+
+#define MAX_NESTING 32
+/* Unions multiply the paths to one place. */
+#define MAX_STEPS 512
+#define POINTER_BYTES 8
+#define VECTOR_BYTES 16
+
+/** A search of the types that lie over one place, from the outermost inward. */
+struct descent {
+    struct dwarfvars *vars;
+    bool (*is_wanted)(struct descent *descent, const struct dwarfvars_type *type, uint64_t offset);
+    const struct pointee *subject;
+    struct pointee found;
+    unsigned steps;
+};
+
+static bool descend(struct descent *descent, const struct dwarfvars_type *type, uint64_t offset,
+                    unsigned depth);
+
+static bool descend_members(struct descent *descent, const struct dwarfvars_type *type,
+                            uint64_t offset, unsigned depth)
+{
+    /* libstdc++ keeps a node's value in bytes, and names its type only as a template argument. */
+    if (text_starts_with(type->plain->name, "__gnu_cxx::__aligned_"))
+        return descend(descent, dwarfvars_type_argument(descent->vars, type, 0), offset, depth);
+    const struct dwarfvars_member *member = dwarfvars_type_member(descent->vars, type, 0), *next;
+    for (size_t i = 1; member && member->offset <= offset; member = next, i++) {
+        next = dwarfvars_type_member(descent->vars, type, i);
+        if ((!next || offset - member->offset < member->size) &&
+            descend(descent, member->type, offset - member->offset, depth))
+            return true;
+    }
+    return false;
+}
+
+static bool descend(struct descent *descent, const struct dwarfvars_type *type, uint64_t offset,
+                    unsigned depth)
+{
+    if (!type || depth == MAX_NESTING || descent->steps++ >= MAX_STEPS)
+        return false;
+    bool is_inside = offset < type->size || (type->kind == DWARFVARS_ARRAY && type->count <= 1);
+    if (is_inside && descent->is_wanted(descent, type, offset))
+        return true;
+    if (type_is_aggregate(type))
+        return descend_members(descent, type, offset, depth + 1);
+    if (!is_inside || type->kind != DWARFVARS_ARRAY)
+        return false;
+    const struct dwarfvars_type *element = dwarfvars_type_target(descent->vars, type);
+    return element && element->size && descend(descent, element, offset % element->size, depth + 1);
+}
+
+static bool search(const struct pointee *place, struct descent *descent)
+{
+    descent->vars = place->vars;
+    return descend(descent, place->type, (uint64_t)place->offset, 0);
+}
+
+bool type_is_open_ended(struct dwarfvars *vars, const struct dwarfvars_type *type)
+{
+    for (unsigned depth = 0; type && type->kind == DWARFVARS_STRUCT && depth < MAX_NESTING;
+         depth++) {
+        const struct dwarfvars_member *last = NULL, *member;
+        for (size_t i = 0; (member = dwarfvars_type_member(vars, type, i)); i++)
+            last = member;
+        type = last ? last->type : NULL;
+    }
+    return type && type->kind == DWARFVARS_ARRAY && type->count <= 1;
+}
+
+struct pointee pointee_in_object(struct dwarfvars *vars, const struct dwarfvars_type *type,
+                                 int64_t offset)
+{
+    struct pointee pointee = {vars, type, offset, .is_array = false};
+    for (unsigned depth = 0; pointee.type && pointee.type->kind == DWARFVARS_ARRAY; depth++) {
+        pointee.type = depth < MAX_NESTING ? dwarfvars_type_target(vars, pointee.type) : NULL;
+        pointee.is_array = true;
+    }
+    return pointee;
+}
+
+struct pointee pointee_of_pointer(struct dwarfvars *vars, const struct dwarfvars_type *type)
+{
+    if (!type || type->kind != DWARFVARS_POINTER)
+        return NO_POINTEE;
+    return pointee_in_object(vars, dwarfvars_type_target(vars, type), 0);
+}
+
+void pointee_add_index(struct pointee *pointee, uint64_t scale)
+{
+    const struct dwarfvars_type *type = pointee->type;
+    if (!type || !scale)
+        return;
+    if (type->size && scale % type->size == 0 &&
+        (pointee->is_array || !type_is_open_ended(pointee->vars, type)))
+        pointee->is_array = true;
+    else
+        pointee->stride = common_divisor(pointee->stride, scale);
+}
+
+/* With no stride, any array will do. */
+static bool is_indexed_array(struct descent *descent, const struct dwarfvars_type *type,
+                             uint64_t offset)
+{
+    (void)offset;
+    const struct dwarfvars_type *element =
+        type->kind == DWARFVARS_ARRAY ? dwarfvars_type_target(descent->vars, type) : NULL;
+    return element && element->size && descent->subject->stride % element->size == 0;
+}
+
+struct pointee pointee_settled(struct pointee pointee)
+{
+    const struct dwarfvars_type *type = pointee.type;
+    if (!type || !type->size || type->size > INT64_MAX || type->kind == DWARFVARS_OTHER)
+        return NO_POINTEE;
+    int64_t size = (int64_t)type->size;
+    if (pointee.is_array || !type_is_aggregate(type)) {
+        pointee.offset %= size;
+        pointee.offset += pointee.offset < 0 ? size : 0;
+    }
+    if (pointee.offset < 0)
+        return NO_POINTEE;
+    if (!pointee.stride && pointee.offset < size)
+        return pointee;
+    struct descent descent = {.is_wanted = is_indexed_array, .subject = &pointee};
+    return search(&pointee, &descent) ? pointee : NO_POINTEE;
+}
+
+/* Rust's vectors keep a pointer to bytes, and the element type only as a template argument. */
+static bool is_rust_buffer(struct descent *descent, const struct dwarfvars_type *type,
+                           uint64_t offset)
+{
+    (void)offset;
+    if (!text_starts_with(type->plain->name, "alloc::raw_vec::RawVec<"))
+        return false;
+    descent->found =
+        pointee_in_object(descent->vars, dwarfvars_type_argument(descent->vars, type, 0), 0);
+    descent->found.is_array = true;
+    return true;
+}
+
+struct pointee pointee_loaded(struct pointee pointee)
+{
+    struct dwarfvars_place place;
+    if (!pointee.type ||
+        !dwarfvars_type_at(pointee.vars, pointee.type, (uint64_t)pointee.offset, POINTER_BYTES,
+                           &place) ||
+        place.leaf_offset)
+        return NO_POINTEE;
+    struct descent descent = {.is_wanted = is_rust_buffer,
+                              .found = pointee_of_pointer(pointee.vars, place.leaf)};
+    if (descent.found.type && type_is_generic(descent.found.type))
+        search(&pointee, &descent);
+    return descent.found;
+}
+
+bool pointee_fits_width(const struct pointee *pointee, unsigned width)
+{
+    const struct dwarfvars_type *type = pointee->type;
+    if (type_is_aggregate(type) || width >= VECTOR_BYTES)
+        return true;
+    if ((uint64_t)pointee->offset + width <= type->size)
+        return true;
+    /* Compilers join neighbouring elements into one access. For bytes, a cast is likelier. */
+    return !pointee->offset && !type_is_generic(type);
+}
+
+/* Each unit has its own copy of a type, and scalars of one size are read as each other. */
+static bool is_subject(struct descent *descent, const struct dwarfvars_type *type, uint64_t offset)
+{
+    const struct pointee *subject = descent->subject;
+    if (type->size != subject->type->size || type->kind != subject->type->kind)
+        return false;
+    uint64_t distance = magnitude((int64_t)offset - subject->offset);
+    if (subject->stride ? distance % subject->stride : distance)
+        return false;
+    const char *name = type->plain->name, *subject_name = subject->type->plain->name;
+    return !type_is_aggregate(type) || name == subject_name || strcmp(name, subject_name) == 0;
+}
+
+bool pointee_encloses(const struct pointee *outer, const struct pointee *inner)
+{
+    struct descent descent = {.is_wanted = is_subject, .subject = inner};
+    /* The search would pass over the open end of the type itself. */
+    return is_subject(&descent, outer->type, (uint64_t)outer->offset) || search(outer, &descent);
+}
+
+static bool is_byte_array(struct descent *descent, const struct dwarfvars_type *type,
+                          uint64_t offset)
+{
+    (void)offset;
+    const struct dwarfvars_type *element =
+        type->kind == DWARFVARS_ARRAY ? dwarfvars_type_target(descent->vars, type) : NULL;
+    return element && type_is_generic(element);
+}
+
+bool pointee_is_in_bytes(const struct pointee *pointee)
+{
+    return type_is_generic(pointee->type) ||
+           search(pointee, &(struct descent){.is_wanted = is_byte_array});
+}
+
+/* How much a view says about what the memory really holds. */
+static int weight_of(const struct pointee *pointee)
+{
+    if (type_is_generic(pointee->type))
+        return 0;
+    if (!type_is_aggregate(pointee->type))
+        return 1;
+    return pointee_is_in_bytes(pointee) ? 2 : 3;
+}
+
+enum preference pointee_prefer(const struct pointee *first, const struct pointee *second)
+{
+    if (!second->type)
+        return PREFER_FIRST;
+    if (!first->type)
+        return PREFER_SECOND;
+    if (pointee_encloses(first, second))
+        return PREFER_FIRST;
+    if (pointee_encloses(second, first))
+        return PREFER_SECOND;
+    int difference = weight_of(first) - weight_of(second);
+    if (!difference)
+        return PREFER_NEITHER;
+    return difference > 0 ? PREFER_FIRST : PREFER_SECOND;
+}
+
+void pointee_choice_refine(struct pointee_choice *choice, struct pointee view)
+{
+    enum preference preference = pointee_prefer(&choice->best, &view);
+    if (preference == PREFER_SECOND)
+        *choice = (struct pointee_choice){view, false};
+    choice->is_contradicted |= preference == PREFER_NEITHER;
+}
+
+void pointee_choice_generalise(struct pointee_choice *choice, struct pointee view)
+{
+    if (!view.type)
+        return;
+    if (!choice->best.type || pointee_encloses(&choice->best, &view))
+        choice->best = view;
+    else if (!pointee_encloses(&view, &choice->best))
+        choice->is_contradicted = true;
+}

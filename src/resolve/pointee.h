@@ -1,0 +1,79 @@
+/* What an address is known to point into: a type, and how far into it. Every way of finding a
+ * type gives one of these, and they are compared here. */
+#pragma once
+
+#include <dwarfvars.h>
+
+/** The address is that of an object of `type`, plus `offset`, plus some multiple of `stride`. */
+struct pointee {
+    struct dwarfvars *vars;            /* that owns the type */
+    const struct dwarfvars_type *type; /* never an array; NULL if nothing is known */
+    int64_t offset;
+    uint64_t stride;     /* of an index into one of its members; 0 if there is none */
+    bool is_array;       /* more objects of the type stand before or after it */
+    bool is_from_symbol; /* the code names the object itself, as it does a global */
+};
+
+#define NO_POINTEE ((struct pointee){0})
+
+/** A place in an object of the type, which may be an array or NULL. */
+struct pointee pointee_in_object(struct dwarfvars *vars, const struct dwarfvars_type *type,
+                                 int64_t offset);
+/** What a value of the type points to; nothing unless it is a pointer. */
+struct pointee pointee_of_pointer(struct dwarfvars *vars, const struct dwarfvars_type *type);
+/** Adds an unknown multiple of `scale` bytes. */
+void pointee_add_index(struct pointee *pointee, uint64_t scale);
+
+/** The same place with its offset inside the type, or nothing if that takes a guess. A struct's
+ *  neighbours count only in an array: programs also reach headers and larger types that way. */
+struct pointee pointee_settled(struct pointee pointee);
+
+/* These take settled pointees. */
+
+/** What the pointer that is stored there points to. */
+struct pointee pointee_loaded(struct pointee pointee);
+/** Whether an access of `width` bytes, or 0, is one that code makes to such a place. */
+bool pointee_fits_width(const struct pointee *pointee, unsigned width);
+/** Whether `inner` is the same place, seen as the same type or as a part of it. */
+bool pointee_encloses(const struct pointee *outer, const struct pointee *inner);
+/** Whether the place is raw storage, which may hold anything. */
+bool pointee_is_in_bytes(const struct pointee *pointee);
+
+enum preference {
+    PREFER_FIRST,
+    PREFER_SECOND,
+    PREFER_NEITHER, /* they contradict each other */
+};
+
+/** Of two views of one place, the one that says more. Either may be nothing. */
+enum preference pointee_prefer(const struct pointee *first, const struct pointee *second);
+
+/** The best of several views of one place, unless they contradict each other. Zero has none. */
+struct pointee_choice {
+    struct pointee best;
+    bool is_contradicted;
+};
+
+/** For views that are all true. */
+void pointee_choice_refine(struct pointee_choice *choice, struct pointee view);
+/** For views of which only one may be true: keeps what they share. */
+void pointee_choice_generalise(struct pointee_choice *choice, struct pointee view);
+
+static inline struct pointee pointee_chosen(struct pointee_choice choice)
+{
+    return choice.is_contradicted ? NO_POINTEE : choice.best;
+}
+
+static inline bool type_is_aggregate(const struct dwarfvars_type *type)
+{
+    return type->kind == DWARFVARS_STRUCT || type->kind == DWARFVARS_UNION;
+}
+
+/** void and the character types, which programs use to point at anything. */
+static inline bool type_is_generic(const struct dwarfvars_type *type)
+{
+    return type->kind == DWARFVARS_VOID || (type->kind == DWARFVARS_INTEGER && type->size == 1);
+}
+
+/** Whether the type ends in an array that may run past its size. */
+bool type_is_open_ended(struct dwarfvars *vars, const struct dwarfvars_type *type);

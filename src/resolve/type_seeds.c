@@ -1,0 +1,291 @@
+#include "resolve/type_seeds.h"
+
+#include "base/number.h"
+#include "base/table.h"
+
+#define MAX_BLOCKS_SEARCHED 128
+#define POINTER_BYTES 8
+
+struct cached_function {
+    const struct function_code *key;
+    struct typed_function *function;
+};
+
+struct typed_functions {
+    struct code_cache *code;
+    struct table functions;
+};
+
+/** A piece of a variable that is in a register or in the frame. */
+struct holder {
+    uint64_t start_pc;
+    struct dwarfvars_live live;
+    uint8_t reg; /* NO_REGISTER for the CFA */
+    struct pointee pointee;
+    size_t latest_seed; /* one more than its index */
+};
+
+struct sweep {
+    struct typed_function *function;
+    const struct arch *arch;
+    VEC(struct holder) holders; /* by start */
+    size_t started;
+    VEC(struct holder *) active;
+};
+
+static void sweep_clear(struct sweep *sweep)
+{
+    vec_clear(&sweep->holders);
+    vec_clear(&sweep->active);
+}
+
+struct pointee pointee_held_in(struct dwarfvars *vars, const struct dwarfvars_variable *variable,
+                               uint64_t offset)
+{
+    const struct dwarfvars_type *type = variable->type;
+    if (type && (type_is_aggregate(type) || type->kind == DWARFVARS_ARRAY))
+        return pointee_loaded(pointee_settled(pointee_in_object(vars, type, (int64_t)offset)));
+    return offset ? NO_POINTEE : pointee_of_pointer(vars, type);
+}
+
+struct pointee pointee_of_register_piece(struct dwarfvars *vars, const struct dwarfvars_live *live)
+{
+    const struct dwarfvars_piece *piece = live->piece;
+    struct pointee pointee = NO_POINTEE;
+    if (piece->storage == DWARFVARS_IN_MEMORY)
+        pointee = pointee_in_object(vars, live->variable->type, (int64_t)piece->offset);
+    else if (piece->size == POINTER_BYTES)
+        pointee = pointee_held_in(vars, live->variable, piece->offset);
+    pointee.offset = wrapping_sum(pointee.offset, -(uint64_t)piece->displacement);
+    return pointee;
+}
+
+static void add_holder(struct sweep *sweep, struct dwarfvars_live live)
+{
+    const struct dwarfvars_piece *piece = live.piece;
+    struct holder holder = {piece->start_pc, live, NO_REGISTER, NO_POINTEE, 0};
+    if (piece->base == DWARFVARS_BASE_REGISTER &&
+        piece->base_register < sweep->arch->dwarf_register_count) {
+        holder.reg = sweep->arch->dwarf_registers[piece->base_register];
+        holder.pointee = pointee_of_register_piece(sweep->function->vars, &live);
+    }
+    if (holder.pointee.type ||
+        (piece->base == DWARFVARS_BASE_CFA && piece->storage == DWARFVARS_IN_MEMORY))
+        vec_push(&sweep->holders, holder);
+}
+
+static int by_start(const void *left, const void *right)
+{
+    return COMPARE(((const struct holder *)left)->start_pc,
+                   ((const struct holder *)right)->start_pc);
+}
+
+static void find_holders(struct sweep *sweep, uint64_t address)
+{
+    struct dwarfvars *vars = sweep->function->vars;
+    struct dwarfvars_live live;
+    for (size_t i = 0; (live.variable = dwarfvars_variable_in(vars, address, i)); i++) {
+        const struct dwarfvars_type *type = live.variable->type;
+        if (!type || type->kind == DWARFVARS_INTEGER || type->kind == DWARFVARS_FLOAT)
+            continue;
+        for (size_t j = 0; (live.piece = dwarfvars_piece_of(vars, live.variable, j)); j++)
+            add_holder(sweep, live);
+    }
+    vec_sort(&sweep->holders, by_start);
+}
+
+static void advance_to(struct sweep *sweep, uint64_t pc)
+{
+    for (; sweep->started < sweep->holders.count &&
+           sweep->holders.items[sweep->started].start_pc <= pc;
+         sweep->started++)
+        vec_push(&sweep->active, &sweep->holders.items[sweep->started]);
+    size_t kept = 0;
+    VEC_FOR(holder, &sweep->active) {
+        if (pc < (*holder)->live.piece->end_pc)
+            sweep->active.items[kept++] = *holder;
+    }
+    sweep->active.count = kept;
+}
+
+/* Where a piece stands in the frame, or NO_OFFSET. */
+static int32_t frame_offset_of_holder(const struct sweep *sweep, const struct holder *holder,
+                                      struct frame_position position)
+{
+    struct address_form form = {holder->live.piece->displacement, .base = holder->reg};
+    if (holder->reg == NO_REGISTER) {
+        /* The CFA is just above the return address. */
+        position.sp = POINTER_BYTES;
+        form.base = sweep->arch->sp;
+    }
+    return frame_offset_of(sweep->arch, position, &form);
+}
+
+static void seed_registers(struct sweep *sweep, uint32_t index, const uint32_t *state)
+{
+    struct typed_function *function = sweep->function;
+    VEC_FOR(active, &sweep->active) {
+        struct holder *holder = *active;
+        if (holder->reg == NO_REGISTER || !state[holder->reg] ||
+            frame_offset_of_holder(sweep, holder, function->flow->frame.before[index]) != NO_OFFSET)
+            continue;
+        struct seed *latest =
+            holder->latest_seed ? &function->seeds.items[holder->latest_seed - 1] : NULL;
+        if (latest && latest->value == state[holder->reg] && latest->end == index) {
+            latest->end++;
+        } else {
+            vec_push(&function->seeds,
+                     (struct seed){state[holder->reg], index, index + 1, holder->pointee});
+            holder->latest_seed = function->seeds.count;
+        }
+    }
+}
+
+/* Seeds the value that an instruction moves to or from a variable in the frame. */
+static void seed_frame_access(struct sweep *sweep, uint32_t index, uint32_t value)
+{
+    struct typed_function *function = sweep->function;
+    const struct memory_operand *access = function->flow->graph->instructions.items[index].accesses;
+    struct frame_position position = function->flow->frame.before[index];
+    int32_t offset = frame_offset_of(sweep->arch, position, &access->at);
+    if (!value || offset == NO_OFFSET || access->width != POINTER_BYTES)
+        return;
+    VEC_FOR(active, &sweep->active) {
+        const struct dwarfvars_live *live = &(*active)->live;
+        int32_t start = frame_offset_of_holder(sweep, *active, position);
+        uint64_t distance = (uint64_t)((int64_t)offset - start);
+        if (live->piece->storage != DWARFVARS_IN_MEMORY || start == NO_OFFSET ||
+            distance >= live->piece->size)
+            continue;
+        struct pointee pointee =
+            pointee_held_in(function->vars, live->variable, live->piece->offset + distance);
+        if (pointee.type)
+            vec_push(&function->seeds, (struct seed){value, index, index + 1, pointee});
+    }
+}
+
+/* Takes the state after the instruction. */
+static uint32_t loaded_value(const struct dataflow *flow, const struct instruction *instruction,
+                             const uint32_t *state)
+{
+    const struct effect *effect = instruction->effects;
+    if (!instruction->effect_count || effect->target >= TARGET_FLAGS)
+        return NO_VALUE;
+    if (effect->operation == OPERATION_COPY)
+        return effect->a.kind == OPERAND_LOADED ? state[effect->target] : NO_VALUE;
+    const struct value *result = &flow->values.items[state[effect->target]];
+    return effect->b.kind == OPERAND_LOADED && result->kind == VALUE_OPERATION ? result->b
+                                                                               : NO_VALUE;
+}
+
+/* A load reads what the slot held before it, and a store decides what it holds afterwards. */
+static void sweep_block(struct sweep *sweep, const struct block *block)
+{
+    const struct dataflow *flow = sweep->function->flow;
+    OWNED_MEMORY uint32_t *state = dataflow_state(flow, block->first, false);
+    for (uint32_t i = block->first; i < block->end; i++) {
+        const struct instruction *instruction = &flow->graph->instructions.items[i];
+        advance_to(sweep, instruction->address);
+        seed_registers(sweep, i, state);
+        uint32_t stored = dataflow_stored_value(instruction, state);
+        dataflow_step(flow, i, state);
+        if (stored)
+            advance_to(sweep, instruction->address + instruction->length);
+        if (instruction->access_count)
+            seed_frame_access(sweep, i, stored ? stored : loaded_value(flow, instruction, state));
+    }
+}
+
+static int by_value(const void *left, const void *right)
+{
+    const struct seed *a = left, *b = right;
+    return a->value != b->value ? COMPARE(a->value, b->value) : COMPARE(a->first, b->first);
+}
+
+static void find_seeds(struct typed_function *function, uint64_t address)
+{
+    const struct flow_graph *graph = function->flow->graph;
+    SCOPED(sweep) sweep = {.function = function, .arch = graph->arch};
+    find_holders(&sweep, address);
+    VEC_FOR(block, &graph->blocks) {
+        if (sweep.holders.count && block->first < block->end)
+            sweep_block(&sweep, block);
+    }
+    vec_sort(&function->seeds, by_value);
+}
+
+struct typed_functions *typed_functions_new(void)
+{
+    struct typed_functions *cache = NEW(struct typed_functions);
+    *cache = (struct typed_functions){code_cache_new(), TABLE_OF(struct cached_function)};
+    return cache;
+}
+
+void typed_functions_free(struct typed_functions *cache)
+{
+    if (!cache)
+        return;
+    TABLE_FOR(struct cached_function, cached, &cache->functions) {
+        vec_clear(&cached->function->seeds);
+        free(cached->function);
+    }
+    table_clear(&cache->functions);
+    code_cache_free(cache->code);
+    free(cache);
+}
+
+const struct typed_function *typed_functions_find(struct typed_functions *cache,
+                                                  struct binary *binary, uint64_t address)
+{
+    struct function_code *code = code_cache_function(cache->code, binary, address);
+    if (!code)
+        return NULL;
+    struct cached_function *cached = table_insert(&cache->functions, &code, NULL);
+    if (!cached->function) {
+        cached->function = NEW(struct typed_function);
+        *cached->function = (struct typed_function){binary, binary_variables(binary),
+                                                    .flow = function_code_dataflow(code)};
+        if (cached->function->vars)
+            find_seeds(cached->function, code->bounds.start);
+    }
+    return cached->function;
+}
+
+const struct seed *typed_function_seeds(const struct typed_function *function, uint32_t value,
+                                        size_t *count)
+{
+    size_t first = value ? vec_count_up_to(&function->seeds, value - 1) : 0;
+    *count = vec_count_up_to(&function->seeds, value) - first;
+    return *count ? function->seeds.items + first : NULL;
+}
+
+static bool overlaps(const struct seed *seed, const struct block *block)
+{
+    return block->first < seed->end && seed->first < block->end;
+}
+
+/* Walks back from the instruction, looking for a way to the value's birth that misses the seed. */
+bool seed_holds_at(const struct typed_function *function, const struct seed *seed,
+                   uint32_t instruction)
+{
+    const struct flow_graph *graph = function->flow->graph;
+    uint32_t birth = graph->block_of[function->flow->values.items[seed->value].instruction];
+    if (overlaps(seed, &graph->blocks.items[birth]))
+        return true;
+    uint32_t queue[MAX_BLOCKS_SEARCHED] = {graph->block_of[instruction]};
+    for (size_t next = 0, count = 1; next < count; next++) {
+        const struct block *block = &graph->blocks.items[queue[next]];
+        if (overlaps(seed, block))
+            continue;
+        if (queue[next] == birth || block->is_entry || !block->edge_count ||
+            block->edge_count > MAX_BLOCKS_SEARCHED - count)
+            return false;
+        for (uint32_t i = 0; i < block->edge_count; i++) {
+            size_t at = 0;
+            for (queue[count] = block_edges(graph, block)[i].from; queue[at] != queue[count];)
+                at++;
+            count += at == count;
+        }
+    }
+    return true;
+}

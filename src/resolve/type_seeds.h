@@ -1,0 +1,43 @@
+/* What a function's variables say about its values: the facts that types are carried on from. */
+#pragma once
+
+#include "arch/code_cache.h"
+#include "resolve/pointee.h"
+
+/** A variable with this pointee held the value over a run of instructions. */
+struct seed {
+    uint64_t value;
+    uint32_t first, end;
+    struct pointee pointee; /* not settled */
+};
+
+struct typed_function {
+    struct binary *binary;
+    struct dwarfvars *vars; /* NULL without debug information */
+    const struct dataflow *flow;
+    VEC(struct seed) seeds; /* sorted by value */
+};
+
+struct typed_functions;
+
+struct typed_functions *typed_functions_new(void);
+void typed_functions_free(struct typed_functions *cache);
+
+/** The function around a link-time address, valid as long as the cache; NULL if it cannot be
+ *  decoded. */
+const struct typed_function *typed_functions_find(struct typed_functions *cache,
+                                                  struct binary *binary, uint64_t address);
+
+/** The seeds of a value, *count of them. */
+const struct seed *typed_function_seeds(const struct typed_function *function, uint32_t value,
+                                        size_t *count);
+/** Whether the variable is sure to have held the value by the time of an instruction. A cast on
+ *  one branch says nothing about another. */
+bool seed_holds_at(const struct typed_function *function, const struct seed *seed,
+                   uint32_t instruction);
+
+/** What the register that a piece is based on points to, going by the piece; not settled. */
+struct pointee pointee_of_register_piece(struct dwarfvars *vars, const struct dwarfvars_live *live);
+/** What the pointer `offset` bytes into a variable points to. */
+struct pointee pointee_held_in(struct dwarfvars *vars, const struct dwarfvars_variable *variable,
+                               uint64_t offset);

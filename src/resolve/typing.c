@@ -1,0 +1,212 @@
+#include "resolve/typing.h"
+
+#include "base/error.h"
+#include "base/table.h"
+#include "resolve/type_allocation.h"
+#include "resolve/type_flow.h"
+#include "resolve/type_pointer.h"
+
+struct access_key {
+    const struct code_names *code;
+    uint64_t op;
+};
+
+struct typed_access {
+    struct access_key key;
+    bool has_debug_info;
+    struct pointee pointee;
+};
+
+struct declared_symbol {
+    const struct symbol *key;
+    struct declaration declaration;
+};
+
+struct typed_allocation {
+    const struct allocation *key;
+    struct block_type type;
+};
+
+struct typing {
+    struct typed_functions *functions;
+    struct live_pointers *pointers;
+    struct table accesses, symbols, allocations;
+    bool has_asked_for_debug_info;
+};
+
+struct typing *typing_new(void)
+{
+    struct typing *typing = NEW(struct typing);
+    *typing = (struct typing){typed_functions_new(),
+                              live_pointers_new(),
+                              TABLE_OF(struct typed_access),
+                              TABLE_OF(struct declared_symbol),
+                              TABLE_OF(struct typed_allocation),
+                              .has_asked_for_debug_info = false};
+    return typing;
+}
+
+void typing_free(struct typing *typing)
+{
+    if (!typing)
+        return;
+    typed_functions_free(typing->functions);
+    live_pointers_free(typing->pointers);
+    table_clear(&typing->accesses);
+    table_clear(&typing->symbols);
+    table_clear(&typing->allocations);
+    free(typing);
+}
+
+static bool describes_code(struct binary *binary, uint64_t address)
+{
+    struct dwarfvars *vars = binary ? binary_variables(binary) : NULL;
+    return vars && dwarfvars_function_at(vars, address);
+}
+
+/* Valid until the next call. */
+static const struct typed_access *typed_access(struct typing *typing,
+                                               const struct typing_input *input)
+{
+    const struct code_names *code = input->code;
+    struct access_key key = {code, input->sample->access.op};
+    bool is_new = false;
+    struct typed_access *access = table_insert(&typing->accesses, &key, &is_new);
+    if (is_new && describes_code(code->binary, code->address)) {
+        const struct typed_function *function =
+            typed_functions_find(typing->functions, code->binary, code->address);
+        access->has_debug_info = true;
+        if (function)
+            access->pointee = type_flow_of_access(function, code->address, key.op);
+    }
+    return access;
+}
+
+struct pointee typing_view(struct typing *typing, const struct typing_input *input,
+                           enum type_method method)
+{
+    if (method == TYPE_POINTER)
+        return type_pointer_find(typing->pointers, input->space, input->sample);
+    /* Without a width, the instruction was not seen to make this access: the sample may have
+     * skidded past it. */
+    return input->sample->access.width ? typed_access(typing, input)->pointee : NO_POINTEE;
+}
+
+static struct declaration declaration_of(struct typing *typing, const struct typing_input *input)
+{
+    const struct data_names *data = input->data;
+    if (!data->symbol || !data->binary)
+        return data->local;
+    bool is_new = false;
+    struct declared_symbol *known = table_insert(&typing->symbols, &data->symbol, &is_new);
+    if (is_new)
+        known->declaration =
+            declaration_find(data->binary, data->symbol, data->kind == KIND_TLS,
+                             (struct code_place){input->code->binary, input->code->address});
+    return known->declaration;
+}
+
+static struct pointee view_of_variable(struct declaration declaration,
+                                       const struct data_names *data)
+{
+    if (!declaration.variable)
+        return NO_POINTEE;
+    struct pointee pointee =
+        pointee_in_object(declaration.vars, declaration.variable->type, (int64_t)data->offset);
+    pointee_add_index(&pointee, data->stride);
+    return pointee_settled(pointee);
+}
+
+static struct pointee view_of_block(struct typing *typing, const struct typing_input *input)
+{
+    const struct data_names *data = input->data;
+    if (!data->allocation)
+        return NO_POINTEE;
+    bool is_new = false;
+    struct typed_allocation *known = table_insert(&typing->allocations, &data->allocation, &is_new);
+    if (is_new)
+        known->type = type_allocation_find(typing->functions, data->allocation);
+    return block_type_at(&known->type, input->sample->block.size, data->offset, data->stride);
+}
+
+static void consider(struct data_type *type, struct pointee view, enum type_method method)
+{
+    if (pointee_prefer(&type->at, &view) == PREFER_SECOND) {
+        type->at = view;
+        type->method = method;
+    }
+}
+
+/* In order of trust: a later view has to say more than the earlier ones. */
+static void infer(struct typing *typing, const struct typing_input *input, struct data_type *type)
+{
+    consider(type, typing_view(typing, input, TYPE_DATAFLOW), TYPE_DATAFLOW);
+    consider(type, typing_view(typing, input, TYPE_POINTER), TYPE_POINTER);
+    struct pointee block = view_of_block(typing, input);
+    consider(type, block, TYPE_ALLOCATION);
+    if (block.type && block.is_array && strcmp(block.type->name, type->at.type->name) == 0)
+        type->at.is_array = true;
+}
+
+/* A program may keep objects of its own in an array of bytes. */
+static void look_into_bytes(struct typing *typing, const struct typing_input *input,
+                            struct data_type *type)
+{
+    struct data_type inferred = {.declaration = type->declaration};
+    infer(typing, input, &inferred);
+    if (inferred.at.type && type_is_aggregate(inferred.at.type) && !inferred.at.is_from_symbol &&
+        !pointee_encloses(&type->at, &inferred.at))
+        *type = inferred;
+}
+
+static void ask_for_debug_info(struct typing *typing, const struct typing_input *input)
+{
+    const struct image *program = address_space_main_image(input->space);
+    if (typing->has_asked_for_debug_info || !program ||
+        (program->binary != input->code->binary && program->binary != input->data->binary) ||
+        binary_debug_info(program->binary))
+        return;
+    typing->has_asked_for_debug_info = true;
+    warning("%s has no debug information, so its types, members and locals have no names; compile "
+            "it with -g, or install its debug package",
+            program->binary->name);
+}
+
+static enum unresolved reason_for_no_type(struct typing *typing, const struct typing_input *input)
+{
+    const struct data_names *data = input->data;
+    /* A saved register has no type to find. */
+    if (data->kind == KIND_STACK && data->variable && !data->local.variable)
+        return RESOLVED;
+    ask_for_debug_info(typing, input);
+    if (data->allocation)
+        return data->allocation->unresolved;
+    bool has_debug_info = data->binary ? binary_debug_info(data->binary) != NULL
+                                       : typed_access(typing, input)->has_debug_info;
+    return has_debug_info ? UNRESOLVED_NO_TYPE : UNRESOLVED_NO_DEBUG_INFO;
+}
+
+void typing_find(struct typing *typing, const struct typing_input *input, struct data_type *type)
+{
+    const struct access *access = &input->sample->access;
+    *type = (struct data_type){0};
+    if (access->status != ACCESS_MADE || input->data->kind == KIND_PROFILER)
+        return;
+    type->declaration = declaration_of(typing, input);
+    consider(type, view_of_variable(type->declaration, input->data), TYPE_VARIABLE);
+    if (!type->method && !access->is_in_frame)
+        infer(typing, input, type);
+    else if (type->method && !access->is_in_frame && pointee_is_in_bytes(&type->at))
+        look_into_bytes(typing, input, type);
+    if (!type->method)
+        type->unresolved = reason_for_no_type(typing, input);
+}
+
+const char *type_method_name(enum type_method method)
+{
+    static const char *const names[] = {[TYPE_VARIABLE] = "variable",
+                                        [TYPE_POINTER] = "pointer",
+                                        [TYPE_DATAFLOW] = "dataflow",
+                                        [TYPE_ALLOCATION] = "allocation"};
+    return names[method];
+}

@@ -1,0 +1,43 @@
+/* The type of the data that a sample touched. Each method gives a view of the place; this weighs
+ * them against each other. */
+#pragma once
+
+#include "resolve/code.h"
+#include "resolve/data.h"
+#include "resolve/pointee.h"
+
+enum type_method {
+    TYPE_UNKNOWN,
+    TYPE_VARIABLE,
+    TYPE_POINTER,
+    TYPE_DATAFLOW,
+    TYPE_ALLOCATION,
+};
+
+struct data_type {
+    enum type_method method;
+    struct pointee at;              /* settled */
+    struct declaration declaration; /* of the variable that holds the place, whatever the method */
+    enum unresolved unresolved;     /* why there is no type */
+};
+
+/** What is known of a sample before its type. */
+struct typing_input {
+    const struct address_space *space;
+    const struct sample *sample;
+    const struct code_names *code;
+    const struct data_names *data;
+};
+
+struct typing;
+
+struct typing *typing_new(void);
+void typing_free(struct typing *typing);
+
+void typing_find(struct typing *typing, const struct typing_input *input, struct data_type *type);
+/** What TYPE_POINTER or TYPE_DATAFLOW says on its own; settled. */
+struct pointee typing_view(struct typing *typing, const struct typing_input *input,
+                           enum type_method method);
+
+/** NULL for TYPE_UNKNOWN. */
+const char *type_method_name(enum type_method method);

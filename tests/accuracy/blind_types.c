@@ -1,0 +1,78 @@
+/* Measures how often the `pointer` and `dataflow` methods are right. A global's true type is known
+ * by its address, so each method is run on the samples of globals without that knowledge.
+ *
+ * Usage: blind_types RECORDING...
+ * Prints a line for each method: its name, the samples tried, named and right. Each wrong name
+ * goes to stderr. */
+#include "pipeline/replay.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+struct score {
+    enum type_method method;
+    uint64_t tried, named, right;
+};
+
+struct trial {
+    struct typing *typing;
+    uint32_t recording_index;
+    struct score scores[2];
+};
+
+static void report_wrong(struct naming *naming, enum type_method method, const struct pointee *view)
+{
+    fprintf(stderr, "%s says %s +%" PRId64 " for %s, in %s at %#" PRIx64 "\n",
+            type_method_name(method), view->type->name, view->offset, naming_data_path(naming),
+            naming_code(naming)->label, naming_code(naming)->address);
+}
+
+static struct error *try_sample(void *context, struct naming *naming)
+{
+    struct trial *trial = context;
+    if (!trial->typing || trial->recording_index != naming->recording_index) {
+        typing_free(trial->typing);
+        trial->typing = typing_new();
+        trial->recording_index = naming->recording_index;
+    }
+    const struct data_type *truth = naming_type(naming);
+    enum address_method method = naming->sample->access.method;
+    /* An inferred address may itself be wrong. */
+    if (naming_data(naming)->kind != KIND_GLOBAL || truth->method != TYPE_VARIABLE ||
+        (method != ADDRESS_EXACT && method != ADDRESS_COMPUTED))
+        return NULL;
+    struct typing_input input = naming_typing_input(naming);
+    input.data = NULL;
+    for (struct score *score = trial->scores; score < trial->scores + 2; score++) {
+        struct pointee view = typing_view(trial->typing, &input, score->method);
+        /* Code that names the global itself leaves nothing to find out. */
+        if (view.is_from_symbol)
+            continue;
+        score->tried++;
+        score->named += view.type != NULL;
+        if (view.type && pointee_encloses(&truth->at, &view))
+            score->right++;
+        else if (view.type)
+            report_wrong(naming, score->method, &view);
+    }
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    OWNED(names) *names = names_new();
+    SCOPED(replay_options) options = {0};
+    SCOPED(overview) overview = {0};
+    for (int i = 1; i < argc; i++)
+        vec_push(&options.paths, argv[i]);
+    struct trial trial = {.scores = {{.method = TYPE_POINTER}, {.method = TYPE_DATAFLOW}}};
+    OWNED(error) *error =
+        replay_run(&options, names, (struct naming_sink){try_sample, &trial}, &overview);
+    typing_free(trial.typing);
+    if (error)
+        notice("%s", error->message);
+    for (const struct score *score = trial.scores; score < trial.scores + 2; score++)
+        printf("%s %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", type_method_name(score->method),
+               score->tried, score->named, score->right);
+    return error != NULL;
+}
