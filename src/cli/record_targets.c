@@ -45,4 +45,4 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 }
 
 static const struct argp parser = {.options = options, .parser = parse_option};
-const struct argp_child record_target_children[] = {{.argp = &parser}, {0}};
+const struct argp_child record_target_children[] = {{.argp = &parser, .group = 1}, {0}};

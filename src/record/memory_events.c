@@ -71,8 +71,9 @@ struct error *source_events(enum source source, const struct pmus *pmus,
         return refuse_source("ibs", "an AMD CPU", pmus);
     if (source == SOURCE_TIMER && !arch_of_host())
         return error_new("the timer source cannot read this CPU's code; use --source faults");
-    static const char *const events[] = {
-        [SOURCE_IBS] = PMU_IBS "//", [SOURCE_TIMER] = "cpu-clock", [SOURCE_FAULTS] = "page-faults"};
+    static const char *const events[] = {[SOURCE_IBS] = (PMU_IBS "//"),
+                                         [SOURCE_TIMER] = "cpu-clock",
+                                         [SOURCE_FAULTS] = "page-faults"};
     buffer_puts(out, events[source]);
     return NULL;
 }

@@ -12,6 +12,7 @@
 #define RARE_SLOW_LOAD_PERIOD 1000000
 #define RARE_HARDWARE_PERIOD 1000000000
 #define FEW_SAMPLES 10
+#define MOST_EVENTS_NAMED 6
 
 static bool takes_samples(const struct planned_event *event)
 {
@@ -56,6 +57,8 @@ void plan_describe(const struct plan *plan, struct buffer *out)
                                                       : ", with addresses from the kernel");
         events.count = 0;
     }
+    size_t unnamed = events.count - MIN(events.count, MOST_EVENTS_NAMED);
+    events.count -= unnamed;
     for (size_t i = 0; i < events.count; i++) {
         bool is_last = i + 1 == events.count;
         buffer_printf(out, "%s, ", events.items[i]->name);
@@ -64,6 +67,8 @@ void plan_describe(const struct plan *plan, struct buffer *out)
             buffer_puts(out, is_last ? "" : "; ");
         }
     }
+    if (unnamed)
+        buffer_printf(out, "; and %zu more", unnamed);
     if (stack_bytes < STACK_BYTES)
         buffer_printf(out, "; stack dumps cut to %" PRIu32 " KB to fit the buffers",
                       stack_bytes >> 10);

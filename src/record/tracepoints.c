@@ -8,27 +8,25 @@
 #include <glob.h>
 #include <unistd.h>
 
-static struct error *find_events_folder(char **folder)
+/* Older systems mount it only inside debugfs. */
+static char *events_folder(void)
 {
-    static const char *const mounts[] = {"kernel/tracing", "kernel/debug/tracing"};
-    for (size_t i = 0; i < COUNT_OF(mounts); i++) {
-        OWNED_MEMORY char *path = string_format("%s/%s/events", sysfs_root(), mounts[i]);
-        if (access(path, R_OK | X_OK) == 0) {
-            *folder = TAKE(path);
-            return NULL;
-        }
-        if (errno == EACCES)
-            return error_new("tracepoints are listed in %s, which only root may read; use sudo",
-                             path);
-    }
-    return error_new("tracepoints need tracefs; run `sudo mount -t tracefs nodev %s/%s`",
-                     sysfs_root(), mounts[0]);
+    OWNED_MEMORY char *usual = string_format("%s/kernel/tracing/events", sysfs_root());
+    if (access(usual, F_OK) == 0 || errno == EACCES)
+        return TAKE(usual);
+    return string_format("%s/kernel/debug/tracing/events", sysfs_root());
 }
 
 struct error *tracepoints_find(const char *subsystem, const char *event, struct tracepoints *found)
 {
-    OWNED_MEMORY char *folder = NULL;
-    TRY(find_events_folder(&folder));
+    OWNED_MEMORY char *folder = events_folder();
+    if (access(folder, R_OK | X_OK) < 0)
+        return errno == EACCES
+                   ? error_new("tracepoints are listed in %s, which only root may read; use sudo",
+                               folder)
+                   : error_new("tracepoints need tracefs; run `sudo mount -t tracefs nodev "
+                               "%s/kernel/tracing`",
+                               sysfs_root());
     OWNED_MEMORY char *pattern = string_format("%s/%s/%s/id", folder, subsystem, event);
     __attribute__((cleanup(globfree))) glob_t paths = {0};
     glob(pattern, 0, NULL, &paths);

@@ -32,7 +32,7 @@ def amd(**ibs_format):
 
 
 def stand_in(**events):
-    """A core whose loads are the kernel's page faults, which take a precision and have addresses."""
+    """A core whose loads are page faults, which take a precision and have addresses."""
     return intel("skylake", {"mem-loads": "event=0x02,ldlat=3", **events}, type=1)
 
 

@@ -264,6 +264,11 @@ def test_a_setting_that_gives_little_gets_a_hint(dry_run, cpu, arguments, said):
     assert said in dry_run(cpu, arguments).stderr
 
 
+def test_a_long_list_of_events_is_cut_short(dry_run):
+    first_line = dry_run("none", "-e " + ",".join(["cs"] * 9)).stdout.splitlines()[0]
+    assert first_line.endswith("cs#6, every event; and 3 more")
+
+
 def test_the_text_form_runs_nothing(dry_run, memprof):
     done = dry_run("skylake", "touch ran")
     assert done.stdout.startswith("source pebs: ") and not done.stderr
