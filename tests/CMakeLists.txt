@@ -11,6 +11,11 @@ endforeach()
 
 if(MEMPROF_FUZZ)
     add_subdirectory(fuzz)
+else()
+    # Never built: this gives clang-tidy their compile commands.
+    file(GLOB FUZZ_TARGETS CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+    add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${FUZZ_TARGETS})
+    target_link_libraries(fuzz_sources PRIVATE memprof_core)
 endif()
 
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
