@@ -129,14 +129,24 @@ void grouping_sort(struct grouping *grouping)
     vec_sort(&grouping->ranking, by_event_then_cost);
 }
 
+static size_t rows_before_event(const struct grouping *grouping, uint64_t event_index)
+{
+    size_t low = 0, high = grouping->ranking.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (grouping->ranking.items[middle].event_index < event_index)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 struct row_range grouping_rows_of_event(const struct grouping *grouping, uint32_t event_index)
 {
-    struct row_range range = {0};
-    VEC_FOR(ranked, &grouping->ranking) {
-        range.first += ranked->event_index < event_index;
-        range.count += ranked->event_index == event_index;
-    }
-    return range;
+    size_t first = rows_before_event(grouping, event_index);
+    return (struct row_range){first,
+                              rows_before_event(grouping, event_index + UINT64_C(1)) - first};
 }
 
 struct row grouping_row(const struct grouping *grouping, size_t position)

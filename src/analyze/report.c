@@ -15,6 +15,8 @@ static enum measure measure_named(const char *name, bool is_column)
         return MEASURE_COST;
     if (name_is_among(name, "mean_latency"))
         return MEASURE_MEAN_LATENCY;
+    if (name_is_among(name, "main_level"))
+        return MEASURE_MAIN_LEVEL;
     if (name_is_among(name, "event"))
         return MEASURE_EVENT;
     return is_column && name_is_among(name, "period") ? MEASURE_PERIOD : MEASURE_NONE;
@@ -150,17 +152,27 @@ static struct error *choose_columns(struct report *report)
     return NULL;
 }
 
+static bool needs_details(const struct report *report)
+{
+    VEC_FOR(column, &report->columns) {
+        if (column->measure == MEASURE_MAIN_LEVEL)
+            return true;
+    }
+    return report->is_default;
+}
+
 struct error *report_new(const struct report_request *request, struct report **out)
 {
     OWNED(report) *report = NEW(struct report);
     report->request = *request;
+    report->breakdown = breakdown_make();
     TRY(choose_columns(report));
     VEC_FOR(key, &report->keys.all)
         report->names_types |= (*key)->traits & FIELD_NEEDS_TYPE;
     report->grouping =
         grouping_new(&(struct grouping_options){.keys = &report->keys,
                                                 .uses_shown_values = request->form == REPORT_TEXT,
-                                                .has_details = report->is_default});
+                                                .has_details = needs_details(report)});
     report->callers = request->shows_callers ? caller_tree_new() : NULL;
     *out = TAKE(report);
     return NULL;
@@ -172,6 +184,7 @@ void report_free(struct report *report)
         return;
     caller_tree_free(report->callers);
     grouping_free(report->grouping);
+    breakdown_clear(&report->breakdown);
     field_list_clear(&report->keys);
     vec_clear(&report->columns);
     vec_clear(&report->coverage);
@@ -182,6 +195,8 @@ static struct error *add_sample(void *context, struct naming *naming)
 {
     struct report *report = context;
     uint32_t row = grouping_add(report->grouping, naming);
+    if (report->is_default)
+        breakdown_add(&report->breakdown, naming);
     if (report->callers)
         caller_tree_add(report->callers, row, naming);
     if (report->names_types) {

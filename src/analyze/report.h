@@ -1,6 +1,7 @@
 /* The cost table: which columns it has, and which rows it keeps. */
 #pragma once
 
+#include "analyze/breakdown.h"
 #include "analyze/caller_tree.h"
 #include "analyze/coverage.h"
 #include "analyze/grouping.h"
@@ -50,6 +51,7 @@ struct report {
     bool names_types; /* only then is coverage counted: it takes reading the DWARF */
     VEC(struct coverage) coverage;
     struct grouping *grouping;
+    struct breakdown breakdown;  /* empty except in the default report */
     struct caller_tree *callers; /* NULL unless they were asked for */
 };
 

@@ -1,7 +1,9 @@
 #include "binary/catalog.h"
 
 #include "base/table.h"
-#include "binary/locate.h"
+
+/* A system-wide recording from elsewhere lacks hundreds. */
+#define MAX_WARNINGS 10
 
 struct file_key {
     const char *path;
@@ -20,6 +22,7 @@ struct catalog {
     struct names *names;
     struct table files;
     struct kernel *kernel;
+    size_t wanted_in_vain, unproven;
 };
 
 struct catalog *catalog_new(const struct catalog_options *options, struct names *names)
@@ -37,6 +40,10 @@ void catalog_free(struct catalog *catalog)
 {
     if (!catalog)
         return;
+    if (catalog->wanted_in_vain > MAX_WARNINGS)
+        warning("%zu binaries in all were not found; `--sort code_object --where "
+                "unresolved=binary_missing` lists them",
+                catalog->wanted_in_vain);
     TABLE_FOR(struct known_file, file, &catalog->files) {
         binary_free(file->entry->binary);
         free(file->entry);
@@ -68,9 +75,13 @@ static void open_entry(struct catalog *catalog, uint32_t pid, const struct mappi
     const struct catalog_options *options = &catalog->options;
     struct elf_file *file = options->is_live ? locate_running(pid, mapping) : NULL;
     if (!file)
-        file = locate_recorded(mapping, &catalog->search, options->recorded, &entry->was_replaced);
+        file = locate_recorded(mapping, &catalog->search, options->recorded, &entry->likeness);
     if (!file)
         return;
+    if (entry->likeness == LIKENESS_UNPROVEN && !catalog->unproven++)
+        warning("the recording has no build ids or host name; if it is from another machine, names "
+                "from system files such as %s are wrong",
+                entry->path);
     struct file_identity identity = mapping->identity;
     if (identity.kind == IDENTITY_NONE && (options->is_live || elf_file_build_id(file).size))
         identity = elf_file_identity(file);
@@ -88,6 +99,7 @@ struct catalog_entry *catalog_find(struct catalog *catalog, uint32_t pid,
     if (!file->entry) {
         OWNED_MEMORY char *path = mapping_plain_path(mapping->path);
         file->entry = NEW(struct catalog_entry);
+        file->entry->catalog = catalog;
         file->entry->path = names_intern(catalog->names, path);
         open_entry(catalog, pid, mapping, file->entry);
     }
@@ -104,11 +116,26 @@ struct store *catalog_keeper(struct catalog *catalog)
     return catalog->options.keeps_binaries ? catalog->search.store : NULL;
 }
 
+static const char *cause_of_absence(enum likeness likeness)
+{
+    switch (likeness) {
+    case LIKENESS_ABSENT:
+        return "is missing";
+    case LIKENESS_FOREIGN:
+        return "was recorded on another machine and with no build id";
+    case LIKENESS_CHANGED:
+        return "has changed since it was recorded";
+    default:
+        return "cannot be read as an ELF program or library";
+    }
+}
+
 void catalog_entry_warn(struct catalog_entry *entry)
 {
     /* No copy on disk could stand in for the kernel's own library. */
-    if (!entry->has_warned && strcmp(entry->path, VDSO_NAME) != 0)
+    if (!entry->has_warned && strcmp(entry->path, VDSO_NAME) != 0 &&
+        ++entry->catalog->wanted_in_vain <= MAX_WARNINGS)
         warning("%s %s, so its samples have no names; --symfs DIR finds a copy", entry->path,
-                entry->was_replaced ? "has changed since it was recorded" : "is missing");
+                cause_of_absence(entry->likeness));
     entry->has_warned = true;
 }

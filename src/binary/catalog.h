@@ -2,6 +2,7 @@
 #pragma once
 
 #include "binary/kernel.h"
+#include "binary/locate.h"
 
 #include <time.h>
 
@@ -15,9 +16,10 @@ struct catalog_options {
 
 /** A file that was mapped as a program or library. */
 struct catalog_entry {
-    struct binary *binary; /* NULL if it is missing */
-    const char *path;      /* interned */
-    bool was_replaced;     /* another file is at its path */
+    struct binary *binary;  /* NULL if it is missing */
+    const char *path;       /* interned */
+    enum likeness likeness; /* of the file at its path */
+    struct catalog *catalog;
     bool has_warned;
 };
 

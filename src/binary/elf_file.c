@@ -73,6 +73,27 @@ bool elf_file_is(const struct elf_file *file, const struct file_identity *identi
     return identity_equal(&actual, identity);
 }
 
+static bool holds(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    return size <= file->contents.size - MIN(offset, file->contents.size);
+}
+
+bool elf_file_is_whole(const struct elf_file *file)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+        if (segment.p_type == PT_LOAD && !holds(file, segment.p_offset, segment.p_filesz))
+            return false;
+    }
+    GElf_Shdr section;
+    for (Elf_Scn *at = NULL; (at = elf_file_next_section(file, at, &section));) {
+        if (section.sh_type != SHT_NOBITS && !holds(file, section.sh_offset, section.sh_size))
+            return false;
+    }
+    const GElf_Ehdr *header = &file->header;
+    return holds(file, header->e_shoff, (uint64_t)header->e_shnum * header->e_shentsize);
+}
+
 Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *previous, GElf_Shdr *header)
 {
     Elf_Scn *section = elf_nextscn(file->elf, previous);

@@ -27,6 +27,8 @@ struct span elf_file_build_id(const struct elf_file *file);
 /** The build id if there is one, else the content hash. */
 struct file_identity elf_file_identity(const struct elf_file *file);
 bool elf_file_is(const struct elf_file *file, const struct file_identity *identity);
+/** Whether it holds all the segments and sections that its headers promise. */
+bool elf_file_is_whole(const struct elf_file *file);
 
 /** The next section after `previous` (NULL for the first) with its header, or NULL. */
 Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *previous, GElf_Shdr *header);

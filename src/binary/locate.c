@@ -46,14 +46,13 @@ static bool is_other_inode(int fd, const struct stat *status, const struct file_
 }
 
 /* Every system has a file at such a path, and each has its own. */
-static bool is_other_systems_file(const char *path, const struct stat *status,
-                                  const struct mapping_event *mapping)
+static bool may_be_other_systems(const struct stat *status, const struct mapping_event *mapping)
 {
     static const char *const folders[] = {"/usr/", "/lib", "/bin/", "/sbin/"};
     bool is_system_file = false;
     for (size_t i = 0; i < COUNT_OF(folders); i++)
-        is_system_file |= text_starts_with(path, folders[i]);
-    return is_system_file && mapping->may_be_foreign && status->st_ino != mapping->inode.number;
+        is_system_file |= text_starts_with(mapping->path, folders[i]);
+    return is_system_file && mapping->host != HOST_THIS && status->st_ino != mapping->inode.number;
 }
 
 static bool is_later(struct timespec a, struct timespec b)
@@ -62,23 +61,31 @@ static bool is_later(struct timespec a, struct timespec b)
 }
 
 /* With no identity to go by, the file must at least show no sign of having been replaced. */
+static enum likeness likeness_by_status(int fd, const struct mapping_event *mapping,
+                                        struct timespec recorded)
+{
+    struct stat status;
+    if (fstat(fd, &status) < 0 || is_other_inode(fd, &status, &mapping->inode) ||
+        (recorded.tv_sec && is_later(status.st_mtim, recorded)))
+        return LIKENESS_CHANGED;
+    if (!may_be_other_systems(&status, mapping))
+        return LIKENESS_SAME;
+    return mapping->host == HOST_OTHER ? LIKENESS_FOREIGN : LIKENESS_UNPROVEN;
+}
+
 static struct elf_file *open_if_same(const char *path, const struct mapping_event *mapping,
-                                     struct timespec recorded, bool *differs)
+                                     struct timespec recorded, enum likeness *likeness)
 {
     OWNED_FD int fd = file_open_regular(path);
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0)
+    if (fd < 0)
         return NULL;
     OWNED(elf_file) *file = elf_file_from_fd(fd, path);
-    if (!file)
-        return NULL;
     if (mapping->identity.kind != IDENTITY_NONE)
-        *differs = !elf_file_is(file, &mapping->identity);
+        *likeness =
+            file && elf_file_is(file, &mapping->identity) ? LIKENESS_SAME : LIKENESS_CHANGED;
     else
-        *differs = is_other_inode(fd, &status, &mapping->inode) ||
-                   is_other_systems_file(path, &status, mapping) ||
-                   (recorded.tv_sec && is_later(status.st_mtim, recorded));
-    return *differs ? NULL : TAKE(file);
+        *likeness = file ? likeness_by_status(fd, mapping, recorded) : LIKENESS_NOT_ELF;
+    return *likeness == LIKENESS_SAME || *likeness == LIKENESS_UNPROVEN ? TAKE(file) : NULL;
 }
 
 struct elf_file *locate_running(uint32_t pid, const struct mapping_event *mapping)
@@ -93,7 +100,7 @@ struct elf_file *locate_running(uint32_t pid, const struct mapping_event *mappin
      * check them against, they must still show the mapping's path. */
     const char *const paths[] = {mapped, rooted, mapping->path, program};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        bool is_link = paths[i] == mapped || paths[i] == program, differs = false;
+        bool is_link = paths[i] == mapped || paths[i] == program;
         if (is_link && mapping->identity.kind == IDENTITY_NONE) {
             char target[PATH_MAX] = "";
             if (readlink(paths[i], target, sizeof target - 1) < 0)
@@ -103,7 +110,8 @@ struct elf_file *locate_running(uint32_t pid, const struct mapping_event *mappin
             if (strcmp(linked, wanted) != 0)
                 continue;
         }
-        struct elf_file *file = open_if_same(paths[i], mapping, (struct timespec){0}, &differs);
+        enum likeness likeness = LIKENESS_ABSENT;
+        struct elf_file *file = open_if_same(paths[i], mapping, (struct timespec){0}, &likeness);
         if (file)
             return file;
     }
@@ -134,29 +142,48 @@ static struct elf_file *locate_in_symfs(const char *symfs, const char *path,
     return NULL;
 }
 
-static struct elf_file *locate_in_perf_cache(const char *symfs,
-                                             const struct file_identity *identity)
+static struct elf_file *locate_at_path(const struct mapping_event *mapping, const char *path,
+                                       struct timespec recorded, enum likeness *likeness)
 {
-    /* Before perf 4.8 the link led to the file itself. */
-    const char *const names[] = {"elf", "vdso", ""};
-    struct elf_file *file = NULL;
-    for (size_t i = 0; !file && i < COUNT_OF(names); i++)
-        file = perf_cache_open(symfs, identity, names[i]);
-    return file;
+    if (strcmp(path, VDSO_NAME) == 0)
+        return if_identical(own_vdso(), &mapping->identity);
+    bool was_deleted = strcmp(path, mapping->path) != 0;
+    if (was_deleted && mapping->identity.kind == IDENTITY_NONE)
+        return NULL;
+    return open_if_same(path, mapping, recorded, likeness);
+}
+
+/* Takes over the candidate. True once a whole file is found: a damaged one is the last resort. */
+static bool consider(struct elf_file **best, struct elf_file *candidate)
+{
+    OWNED(elf_file) *file = candidate;
+    bool is_whole = file && elf_file_is_whole(file);
+    if (is_whole || !*best) {
+        elf_file_free(*best);
+        *best = TAKE(file);
+    }
+    return is_whole;
 }
 
 struct elf_file *locate_recorded(const struct mapping_event *mapping,
                                  const struct search_paths *search, struct timespec recorded,
-                                 bool *differs)
+                                 enum likeness *likeness)
 {
     const struct file_identity *identity = &mapping->identity;
     OWNED_MEMORY char *path = mapping_plain_path(mapping->path);
-    struct elf_file *file = search->symfs ? locate_in_symfs(search->symfs, path, identity) : NULL;
-    if (!file && strcmp(path, VDSO_NAME) == 0)
-        file = if_identical(own_vdso(), identity);
-    else if (!file && (identity->kind != IDENTITY_NONE || strcmp(path, mapping->path) == 0))
-        file = open_if_same(path, mapping, recorded, differs);
-    if (!file && search->store)
-        file = if_identical(store_open(search->store, identity, STORE_BINARY), identity);
-    return file ? file : locate_in_perf_cache(search->symfs, identity);
+    struct elf_file *best = NULL;
+    bool is_found =
+        (search->symfs && consider(&best, locate_in_symfs(search->symfs, path, identity))) ||
+        consider(&best, locate_at_path(mapping, path, recorded, likeness)) ||
+        (search->store &&
+         consider(&best,
+                  if_identical(store_open(search->store, identity, STORE_BINARY), identity)));
+    /* Before perf 4.8 the link led to the file itself. */
+    const char *const cached_names[] = {"elf", "vdso", ""};
+    for (size_t i = 0; !is_found && i < COUNT_OF(cached_names); i++)
+        is_found = consider(&best, perf_cache_open(search->symfs, identity, cached_names[i]));
+    if (best && !is_found)
+        warning("%s is corrupt, or cut short at byte %zu, so some names may be missing",
+                best->path ? best->path : path, best->contents.size);
+    return best;
 }

@@ -8,6 +8,16 @@
 
 #define VDSO_NAME "[vdso]"
 
+/** How the file at a mapping's path relates to the one that was mapped. */
+enum likeness {
+    LIKENESS_ABSENT,
+    LIKENESS_SAME,
+    LIKENESS_UNPROVEN, /* a system file, and the recording names neither it nor its machine */
+    LIKENESS_FOREIGN,  /* a system file that the recording does not identify, of another machine */
+    LIKENESS_CHANGED,
+    LIKENESS_NOT_ELF,
+};
+
 /** The path without the kernel's " (deleted)". The caller frees it. */
 char *mapping_plain_path(const char *path);
 
@@ -15,7 +25,7 @@ char *mapping_plain_path(const char *path);
 struct elf_file *locate_running(uint32_t pid, const struct mapping_event *mapping);
 
 /** Later, perhaps on another machine. `recorded` is when the recording was last written, or zero.
- *  Sets *differs if a file is at the path but is not the one. */
+ *  Sets *likeness if it finds a file at the path. Warns if all that it has is a damaged file. */
 struct elf_file *locate_recorded(const struct mapping_event *mapping,
                                  const struct search_paths *search, struct timespec recorded,
-                                 bool *differs);
+                                 enum likeness *likeness);

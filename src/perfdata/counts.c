@@ -50,7 +50,8 @@ struct error *counts_expand(struct counts *counts, const struct recording *recor
         skip_words(&in, is_group ? 0 : times);
         uint64_t id = cursor_u64(&in);
         skip_words(&in, format & READ_FORMAT_LOST);
-        struct sampler *member = recording_sampler_with_id(recording, id);
+        struct sampler *member = is_group ? recording_sampler_with_id(recording, id)
+                                          : recording->samplers.items[sample->sampler->index];
         struct event own = *event;
         own.sample.period = growth_of(counts, sample, id, value);
         if (!member || !own.sample.period)

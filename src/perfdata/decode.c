@@ -35,18 +35,18 @@ static size_t id_offset(uint64_t type, bool is_sample, size_t body_size)
     return body_size - bytes_of(type, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
 }
 
-static const struct sampler *sampler_of(const struct recording *recording, bool is_sample,
-                                        struct cursor body)
+static struct sampler *sampler_of(const struct recording *recording, bool is_sample,
+                                  struct cursor body)
 {
     if (!recording->samplers.count)
         return NULL;
-    const struct sampler *first = recording->samplers.items[0];
+    struct sampler *first = recording->samplers.items[0];
     uint64_t type = first->attr.sample_type;
     if (recording->samplers.count == 1 || !(type & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)) ||
         (!is_sample && !first->attr.sample_id_all))
         return first;
     uint64_t id = word_at(body, id_offset(type, is_sample, body.left));
-    const struct sampler *sampler = recording_sampler_with_id(recording, id);
+    struct sampler *sampler = recording_sampler_with_id(recording, id);
     /* Records that perf makes up at the start have id 0. */
     return sampler || (is_sample && id) ? sampler : first;
 }
@@ -63,6 +63,13 @@ static uint64_t time_of(const struct sampler *sampler, bool is_sample, struct cu
         return 0;
     uint64_t time = word_at(body, body.left - bytes_of(type, TRAILER_FIELDS & ~PERF_SAMPLE_TID));
     return time == UINT64_MAX ? 0 : time;
+}
+
+struct sampler *record_sampler(const struct recording *recording, struct span record)
+{
+    struct cursor in = cursor_over(record, recording->swapped);
+    bool is_sample = record_header_read(&in).type == PERF_RECORD_SAMPLE;
+    return sampler_of(recording, is_sample, in);
 }
 
 uint64_t record_time(const struct recording *recording, struct span record)
@@ -110,11 +117,12 @@ static void decode_mapping(struct cursor *in, struct record_header header,
         mapping->flags = cursor_u32(in);
     }
     /* MMAP has no protection, and the first MMAP2 records that perf made up left it out. */
-    if (!mapping->flags) {
+    if (!mapping->flags && !mapping->protection) {
         bool is_data = header.misc & PERF_RECORD_MISC_MMAP_DATA;
         mapping->protection = PROT_READ | (is_data ? PROT_WRITE : PROT_EXEC);
-        mapping->flags = MAP_PRIVATE;
     }
+    if (!mapping->flags)
+        mapping->flags = MAP_PRIVATE;
     mapping->size = MIN(mapping->size, UINT64_MAX - mapping->start);
     mapping->path = cursor_string(in, in->left);
 }
@@ -132,7 +140,9 @@ static void decode_task(struct cursor *in, struct record_header header, struct e
     event->task.parent_pid = cursor_u32(in);
     event->tid = cursor_u32(in);
     event->task.parent_tid = cursor_u32(in);
-    event->task.is_preexisting = header.misc & PERF_RECORD_MISC_FORK_EXEC;
+    /* Before it had the flag, perf showed by their lack of a time which forks it made up. */
+    uint64_t time = cursor_u64(in);
+    event->task.is_preexisting = header.misc & PERF_RECORD_MISC_FORK_EXEC || !(time | event->time);
     /* With no time to place it by, an exit could overtake the task's samples. */
     if (event->kind == EVENT_EXIT && !event->time)
         event->kind = EVENT_IGNORED;

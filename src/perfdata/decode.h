@@ -18,6 +18,8 @@ static inline struct record_header record_header_read(struct cursor *in)
     return header;
 }
 
+/** The sampler that a record of a kernel type belongs to, or NULL. */
+struct sampler *record_sampler(const struct recording *recording, struct span record);
 /** The record's time, without decoding the rest; 0 if it has none. */
 uint64_t record_time(const struct recording *recording, struct span record);
 

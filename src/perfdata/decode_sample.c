@@ -9,6 +9,8 @@
 
 /* Newer than the kernel headers that memprof may be built with. */
 #define BRANCH_COUNTERS (1U << 19)
+#define REGISTERS_ABI_SIMD (1U << 2)
+
 #define BRANCH_ENTRY_BYTES 24
 
 static uint64_t optional_word(struct cursor *in, uint64_t present)
@@ -49,6 +51,17 @@ static void skip_branches(struct cursor *in, uint64_t branch_type)
     cursor_array(in, count, BRANCH_ENTRY_BYTES + (branch_type & BRANCH_COUNTERS ? 8 : 0));
 }
 
+/* The number and size in words of the vector registers and of the predicates, then all of them. */
+static void skip_vector_registers(struct cursor *in)
+{
+    uint64_t words = 0;
+    for (int kind = 0; kind < 2; kind++) {
+        uint64_t count = cursor_u64(in);
+        words += count * cursor_u64(in);
+    }
+    cursor_array(in, words, 8);
+}
+
 /* With `registers` NULL they are skipped. */
 static void decode_registers(struct cursor *in, uint64_t mask, struct registers *registers)
 {
@@ -56,13 +69,15 @@ static void decode_registers(struct cursor *in, uint64_t mask, struct registers 
     if (abi == PERF_SAMPLE_REGS_ABI_NONE)
         return;
     if (registers)
-        registers->is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
+        registers->is_32_bit = abi & PERF_SAMPLE_REGS_ABI_32;
     for (; mask; mask &= mask - 1) {
         unsigned number = (unsigned)__builtin_ctzll(mask);
         uint64_t value = cursor_u64(in);
         if (registers && number < MAX_REGISTERS)
             registers_set(registers, number, value);
     }
+    if (abi & REGISTERS_ABI_SIMD)
+        skip_vector_registers(in);
 }
 
 static struct span decode_stack(struct cursor *in)

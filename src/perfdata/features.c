@@ -62,7 +62,9 @@ uint64_t sampler_written_id(const struct sampler *sampler)
 
 static const char *read_string(struct cursor *in)
 {
-    return cursor_string(in, cursor_u32(in));
+    /* Even an empty string has its terminator, so a run of zeros is no list of them. */
+    uint32_t size = cursor_u32(in);
+    return cursor_string(in, size ? size : UINT64_MAX);
 }
 
 static void write_string(struct buffer *out, const char *text)
@@ -88,8 +90,7 @@ static void decode_build_ids(struct recording *recording, struct cursor *in)
             mode == PERF_RECORD_MISC_GUEST_USER)
             continue;
         id.size = misc & BUILD_ID_HAS_SIZE ? id.bytes[MAX_IDENTITY_BYTES] : MAX_IDENTITY_BYTES;
-        struct recorded_file file = {string_copy(path), identity_from(IDENTITY_BUILD_ID, id)};
-        vec_push(&recording->build_ids, file);
+        recording_add_build_id(recording, path, identity_from(IDENTITY_BUILD_ID, id));
     }
 }
 

@@ -11,12 +11,15 @@
 #define FEATURE_WORDS 4
 /* perf refuses an attr larger than the one it was built with. */
 #define WRITTEN_ATTR_BYTES 128
-#define MAX_SAMPLERS 65536
+#define MAX_SAMPLERS 16384
+#define MAX_PMUS 4096
 #define RECORD_HEADER_BYTES 8
 #define MAX_RECORD_BYTES 65528
 
 /* Newer than the kernel headers that memprof may be built with. */
 #define READ_FORMAT_LOST (1U << 4)
+/* Up to PERF_SAMPLE_WEIGHT_STRUCT. */
+#define KNOWN_SAMPLE_FIELDS ((UINT64_C(1) << 25) - 1)
 
 /* Stands between the attrs and the data, and repeats the features for files that are cut short. */
 #define PREAMBLE_MAGIC UINT64_C(0x31464f52504d454d) /* "MEMPROF1" */

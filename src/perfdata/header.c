@@ -114,25 +114,26 @@ static struct error *read_features(struct input *input, const struct file_header
                                     (uint64_t)FEATURE_BITS * SECTION_BYTES};
     struct cursor table, in;
     TRY(load_section(input, recording, table_section, &table_bytes, &table));
+    bool is_cut = false;
     for (unsigned feature = 0; feature < FEATURE_BITS; feature++) {
         if (!has_feature(header, feature))
             continue;
         struct section section = read_section(&table);
-        if (!feature_is_known(feature))
+        bool is_whole =
+            !table.overrun && section.size <= input->size - MIN(section.offset, input->size);
+        is_cut |= !is_whole;
+        /* Ours repeat the preamble's event names here only for perf's sake. */
+        if (!is_whole || !feature_is_known(feature) ||
+            (recording->format_version && feature == FEATURE_EVENT_DESCRIPTIONS))
             continue;
         TRY(load_section(input, recording, section, &bytes, &in));
-        if (table.overrun || in.left < section.size) {
-            warning("%s is cut short at byte %" PRIu64 ", after its last sample", input->name,
-                    input->size);
-            break;
-        }
-        /* Ours repeat the preamble's event names here only for perf's sake. */
-        if (recording->format_version && feature == FEATURE_EVENT_DESCRIPTIONS)
-            continue;
         if (!feature_decode(recording, feature, (struct span){in.next, in.left}))
             warning("%s: the header section at byte %" PRIu64 " is corrupt", input->name,
                     section.offset);
     }
+    if (is_cut)
+        warning("%s is cut short at byte %" PRIu64 ", after its last sample", input->name,
+                input->size);
     return NULL;
 }
 

@@ -41,7 +41,7 @@ void input_free(struct input *input)
 struct error *input_peek(struct input *input, size_t wanted, struct span *out)
 {
     struct buffer *window = &input->window;
-    while (window->size - input->consumed < wanted) {
+    while (window->size - input->consumed < wanted && !input->has_ended) {
         buffer_consume(window, input->consumed);
         input->consumed = 0;
         uint8_t *room = buffer_room(window, READ_BYTES);
@@ -51,8 +51,7 @@ struct error *input_peek(struct input *input, size_t wanted, struct span *out)
                                                   : read(input->fd, room, READ_BYTES));
         if (got < 0)
             return error_errno("cannot read %s", input->name);
-        if (!got)
-            break;
+        input->has_ended = !got;
         window->size += (size_t)got;
     }
     *out = (struct span){window->bytes + input->consumed, window->size - input->consumed};
@@ -101,6 +100,7 @@ struct error *input_make_seekable(struct input *input)
     input->fd = descriptor_take(&copy);
     input->is_seekable = true;
     input->size = input->position;
+    input->has_ended = false;
     input->position = input->window.size = input->consumed = 0;
     return NULL;
 }

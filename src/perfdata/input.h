@@ -14,6 +14,7 @@ struct input {
     uint64_t size;            /* if seekable */
     struct timespec modified; /* if seekable and not a copy; else zero */
     struct buffer window;
+    bool has_ended;    /* nothing follows the window */
     size_t consumed;   /* bytes of the window */
     uint64_t position; /* in the file, of the first byte not consumed */
 };

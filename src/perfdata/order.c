@@ -1,11 +1,16 @@
 #include "perfdata/order.h"
 
 #include "base/buffer.h"
+#include "perfdata/callchain.h"
 #include "perfdata/counts.h"
 #include "perfdata/decode.h"
 
-/* Some files have no rounds. Past this much, the older half goes on regardless. */
+/* Past this much, the older half goes on regardless. Some files have no rounds, and in those that
+ * do, a round may hold the full rings of hundreds of CPUs. */
 #define MAX_HELD_BYTES ((size_t)64 << 20)
+#define MAX_HELD_BYTES_IN_ROUNDS ((size_t)250 << 20)
+/* Deferred frames follow when the task returns to user mode, which is mostly at once. */
+#define MAX_DEFERRAL_RECORDS 4096
 
 struct held {
     uint64_t time;
@@ -19,7 +24,7 @@ struct order {
     VEC(struct held) held;
     struct counts counts;
     struct buffer callchain;
-    bool is_unsorted, has_passed_samples;
+    bool is_unsorted, has_rounds;
     uint64_t latest, latest_of_last_round;
     uint64_t malformed;
 };
@@ -45,34 +50,41 @@ void order_free(struct order *order)
     free(order);
 }
 
-static void swap_callchain(struct order *order, struct sample *sample)
+static struct span held_record(const struct order *order, size_t index)
 {
-    order->callchain.size = 0;
-    for (struct cursor in = cursor_over(sample->callchain, true); in.left;)
-        buffer_u64(&order->callchain, cursor_u64(&in));
-    sample->callchain.bytes = order->callchain.bytes;
+    const struct held *held = &order->held.items[index];
+    return (struct span){order->bytes.bytes + held->offset, held->size};
 }
 
-static struct error *pass_sample(struct order *order, struct event *event)
+/* `index` is the sample's. */
+static void mend_callchain(struct order *order, size_t index, struct sample *sample)
 {
-    struct sample *sample = &event->sample;
-    order->has_passed_samples = true;
-    if (order->recording->swapped)
-        swap_callchain(order, sample);
-    if (sample->counts.size && sample->sampler->attr.read_format & PERF_FORMAT_ID)
-        return counts_expand(&order->counts, order->recording, event, order->sink);
-    return order->sink.accept(order->sink.context, event);
+    bool swapped = order->recording->swapped;
+    struct span deferred = {0};
+    uint64_t cookie = 0;
+    if (callchain_is_deferred(sample->callchain, swapped, &cookie)) {
+        size_t end = MIN(order->held.count, index + MAX_DEFERRAL_RECORDS);
+        while (++index < end &&
+               !callchain_in_record(held_record(order, index), swapped, cookie, &deferred))
+            continue;
+    }
+    if (swapped || deferred.size)
+        sample->callchain =
+            callchain_rewrite(sample->callchain, deferred, swapped, &order->callchain);
 }
 
-static struct error *pass_on(struct order *order, struct span record)
+static struct error *pass_on(struct order *order, size_t index)
 {
     struct event event;
-    if (!record_decode(order->recording, record, &event)) {
+    if (!record_decode(order->recording, held_record(order, index), &event)) {
         order->malformed++;
         return NULL;
     }
-    if (event.kind == EVENT_SAMPLE)
-        return pass_sample(order, &event);
+    if (event.kind == EVENT_SAMPLE) {
+        mend_callchain(order, index, &event.sample);
+        if (event.sample.counts.size && event.sample.sampler->attr.read_format & PERF_FORMAT_ID)
+            return counts_expand(&order->counts, order->recording, &event, order->sink);
+    }
     return event.kind == EVENT_IGNORED ? NULL : order->sink.accept(order->sink.context, &event);
 }
 
@@ -93,10 +105,8 @@ static struct error *release_first(struct order *order, size_t count)
 {
     if (!count)
         return NULL;
-    for (size_t i = 0; i < count; i++) {
-        const struct held *held = &order->held.items[i];
-        TRY(pass_on(order, (struct span){order->bytes.bytes + held->offset, held->size}));
-    }
+    for (size_t i = 0; i < count; i++)
+        TRY(pass_on(order, i));
     vec_remove(&order->held, 0, count);
     struct buffer kept = order->spare;
     kept.size = 0;
@@ -117,7 +127,8 @@ struct error *order_add(struct order *order, struct span record)
     order->latest = MAX(order->latest, time);
     vec_push(&order->held, (struct held){time, (uint32_t)order->bytes.size, (uint32_t)record.size});
     buffer_append(&order->bytes, record.bytes, record.size);
-    if (order->bytes.size < MAX_HELD_BYTES)
+    size_t size = order->bytes.size + order->held.count * sizeof(struct held);
+    if (size < (order->has_rounds ? MAX_HELD_BYTES_IN_ROUNDS : MAX_HELD_BYTES))
         return NULL;
     sort_held(order);
     return release_first(order, order->held.count / 2);
@@ -127,6 +138,7 @@ struct error *order_end_round(struct order *order)
 {
     uint64_t limit = order->latest_of_last_round;
     order->latest_of_last_round = order->latest;
+    order->has_rounds = true;
     return order_release_through(order, limit);
 }
 
@@ -140,11 +152,6 @@ struct error *order_finish(struct order *order)
 {
     sort_held(order);
     return release_first(order, order->held.count);
-}
-
-bool order_has_passed_samples(const struct order *order)
-{
-    return order->has_passed_samples;
 }
 
 uint64_t order_malformed_count(const struct order *order)

@@ -22,6 +22,5 @@ struct error *order_end_round(struct order *order) MUST_CHECK;
 struct error *order_release_through(struct order *order, uint64_t time) MUST_CHECK;
 /** Passes on all that is left. */
 struct error *order_finish(struct order *order) MUST_CHECK;
-bool order_has_passed_samples(const struct order *order);
 /** How many records could not be decoded and were skipped. */
 uint64_t order_malformed_count(const struct order *order);

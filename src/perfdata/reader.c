@@ -7,15 +7,18 @@
 #include "perfdata/order.h"
 #include "perfdata/stream.h"
 
+#include <dirent.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* No event is passed on before this many samples have been surveyed. */
+/* No round ends before this many samples have come, and so many of each sampler are surveyed. */
 #define SURVEYED_SAMPLES 4096
 /* Read from one of a directory's files before turning to another. */
 #define TURN_BYTES ((size_t)32 << 10)
 #define DIRECTORY_HEADER_FILE "data"
+#define RING_FILE_PREFIX "data."
 
 /** `perf record --threads` writes a directory: a file with the header, and one for each ring. */
 struct part {
@@ -30,22 +33,43 @@ struct reader {
     VEC(struct part) parts;
     struct announcements announcements;
     struct order *order;
-    uint64_t surveyed, malformed;
+    struct event_sink sink;
+    uint64_t samples, malformed;
 };
+
+static int is_ring_file(const struct dirent *entry)
+{
+    uint64_t number = 0;
+    return text_starts_with(entry->d_name, RING_FILE_PREFIX) &&
+           text_to_number(entry->d_name + strlen(RING_FILE_PREFIX), &number);
+}
+
+static struct error *open_ring_file(struct reader *reader, const char *directory, const char *name)
+{
+    OWNED_MEMORY char *path = string_format("%s/%s", directory, name);
+    struct input *input = NULL;
+    TRY(input_open(path, &input));
+    struct data_extent whole = {.end = UINT64_MAX};
+    struct part part = {.stream = stream_new(input, whole, reader->recording->swapped)};
+    vec_push(&reader->parts, part);
+    return NULL;
+}
 
 static struct error *open_ring_files(struct reader *reader, const char *header_path)
 {
-    for (unsigned number = 0;; number++) {
-        OWNED_MEMORY char *path = string_format("%s.%u", header_path, number);
-        if (access(path, F_OK) != 0)
-            break;
-        struct input *input = NULL;
-        TRY(input_open(path, &input));
-        struct data_extent whole = {.end = UINT64_MAX};
-        struct part part = {.stream = stream_new(input, whole, reader->recording->swapped)};
-        vec_push(&reader->parts, part);
+    OWNED_MEMORY char *copy = string_copy(header_path);
+    const char *directory = dirname(copy);
+    OWNED_MEMORY struct dirent **entries = NULL;
+    int count = scandir(directory, &entries, is_ring_file, versionsort);
+    if (count < 0)
+        return error_errno("cannot list %s", directory);
+    struct error *error = NULL;
+    for (int i = 0; i < count; i++) {
+        if (!error)
+            error = open_ring_file(reader, directory, entries[i]->d_name);
+        free(entries[i]);
     }
-    return NULL;
+    return error;
 }
 
 struct error *reader_open(const char *path, struct reader **out)
@@ -101,30 +125,36 @@ struct timespec reader_modified(const struct reader *reader)
     return reader->modified;
 }
 
-/* Once one of its samples has gone on, a sampler must stay what it is. */
 static void survey(struct reader *reader, struct span record)
 {
+    struct sampler *sampler = record_sampler(reader->recording, record);
     struct event event;
-    if (order_has_passed_samples(reader->order)) {
-        reader->surveyed = SURVEYED_SAMPLES;
-    } else if (record_decode(reader->recording, record, &event)) {
-        struct sampler *sampler = reader->recording->samplers.items[event.sample.sampler->index];
-        sampler_survey(sampler, &event.sample);
-        sampler_classify(sampler);
-        reader->surveyed++;
-    }
+    reader->samples++;
+    if (!sampler || sampler->survey.is_closed || sampler->survey.samples >= SURVEYED_SAMPLES ||
+        !record_decode(reader->recording, record, &event))
+        return;
+    sampler_survey(sampler, &event.sample);
+    sampler_classify(sampler);
 }
 
 static bool is_surveying(const struct reader *reader)
 {
-    return reader->surveyed < SURVEYED_SAMPLES;
+    return reader->samples < SURVEYED_SAMPLES;
+}
+
+static struct error *pass_on(void *context, struct event *event)
+{
+    struct reader *reader = context;
+    if (event->kind == EVENT_SAMPLE)
+        reader->recording->samplers.items[event->sample.sampler->index]->survey.is_closed = true;
+    return reader->sink.accept(reader->sink.context, event);
 }
 
 static struct error *take_record(struct reader *reader, struct span record)
 {
     struct cursor in = cursor_over(record, reader->recording->swapped);
     uint32_t type = record_header_read(&in).type;
-    if (type == PERF_RECORD_SAMPLE && is_surveying(reader))
+    if (type == PERF_RECORD_SAMPLE)
         survey(reader, record);
     if (type < RECORD_FIRST_USER_TYPE)
         return order_add(reader->order, record);
@@ -178,13 +208,27 @@ static struct error *read_parts(struct reader *reader)
     return order_finish(reader->order);
 }
 
+static void warn_of_unknown_fields(const struct reader *reader)
+{
+    uint64_t unknown = 0;
+    VEC_FOR(sampler, &reader->recording->samplers)
+        unknown |= (*sampler)->attr.sample_type & ~KNOWN_SAMPLE_FIELDS;
+    if (unknown)
+        warning("%s has sample fields that are newer than memprof (sample_type %#" PRIx64
+                "); the fields after them may be misread",
+                reader->name, unknown);
+}
+
 struct error *reader_run(struct reader *reader, struct event_sink sink)
 {
-    reader->order = order_new(reader->recording, sink);
+    reader->sink = sink;
+    reader->order = order_new(reader->recording, (struct event_sink){pass_on, reader});
     TRY(read_parts(reader));
     announcements_warn_of_trace(&reader->announcements, reader->path);
+    warn_of_unknown_fields(reader);
     uint64_t malformed = reader->malformed + order_malformed_count(reader->order);
     if (malformed)
-        warning("%s: %" PRIu64 " corrupt records were skipped", reader->name, malformed);
+        warning("%s: %" PRIu64 " corrupt record%s skipped", reader->name, malformed,
+                malformed == 1 ? " was" : "s were");
     return NULL;
 }

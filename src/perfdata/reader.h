@@ -1,6 +1,6 @@
 /* Reads a perf.data file, memprof's or perf's, as events in time order.
  *
- * A file that is cut or damaged gives the events before the damage, and a warning. */
+ * A file that is cut or damaged gives the events that can be read, and a warning. */
 #pragma once
 
 #include "perfdata/recording.h"

@@ -1,17 +1,26 @@
 #include "perfdata/recording.h"
 
 #include "base/text.h"
+#include "perfdata/format.h"
 #include "sample/event.h"
+
+#include <xxhash.h>
 
 struct sampler_id {
     uint64_t key;
     struct sampler *sampler;
 };
 
+struct listed_file {
+    uint64_t key; /* the hash of the path */
+    struct file_identity identity;
+};
+
 struct recording *recording_new(void)
 {
     struct recording *recording = NEW(struct recording);
     recording->samplers_by_id = TABLE_OF(struct sampler_id);
+    recording->build_ids = TABLE_OF(struct listed_file);
     return recording;
 }
 
@@ -26,13 +35,11 @@ void recording_free(struct recording *recording)
     }
     VEC_FOR(word, &recording->command)
         free(*word);
-    VEC_FOR(file, &recording->build_ids)
-        free(file->path);
     VEC_FOR(pmu, &recording->pmus)
         free(pmu->name);
     vec_clear(&recording->samplers);
     vec_clear(&recording->command);
-    vec_clear(&recording->build_ids);
+    table_clear(&recording->build_ids);
     vec_clear(&recording->pmus);
     table_clear(&recording->samplers_by_id);
     free(recording->arch);
@@ -50,20 +57,24 @@ static enum cpu_kind cpu_kind_of(const struct recording *recording)
     return cpu && (strstr(cpu, "AMD") || strstr(cpu, "Hygon")) ? CPU_AMD : CPU_INTEL_OR_UNKNOWN;
 }
 
-static void classify(const struct recording *recording, struct sampler *sampler)
-{
-    VEC_FOR(pmu, &recording->pmus) {
-        if (pmu->type == sampler->attr.type && !sampler->pmu)
-            sampler->pmu = string_copy(pmu->name);
-    }
-    sampler->cpu = cpu_kind_of(recording);
-    sampler_classify(sampler);
-}
-
 void recording_classify(struct recording *recording)
 {
-    VEC_FOR(sampler, &recording->samplers)
-        classify(recording, *sampler);
+    enum cpu_kind cpu = cpu_kind_of(recording);
+    if (!recording->samplers.count || recording->samplers.items[0]->cpu == cpu)
+        return;
+    VEC_FOR(sampler, &recording->samplers) {
+        (*sampler)->cpu = cpu;
+        sampler_classify(*sampler);
+    }
+}
+
+static const struct recorded_pmu *pmu_of_type(const struct recording *recording, uint32_t type)
+{
+    VEC_FOR(pmu, &recording->pmus) {
+        if (pmu->type == type)
+            return pmu;
+    }
+    return NULL;
 }
 
 struct sampler *recording_add_sampler(struct recording *recording,
@@ -73,13 +84,18 @@ struct sampler *recording_add_sampler(struct recording *recording,
     sampler->attr = *attr;
     sampler->index = recording->samplers.count;
     sampler->name = name ? string_copy(name) : NULL;
-    classify(recording, sampler);
+    const struct recorded_pmu *pmu = pmu_of_type(recording, attr->type);
+    sampler->pmu = pmu ? string_copy(pmu->name) : NULL;
+    sampler->cpu = cpu_kind_of(recording);
+    sampler_classify(sampler);
     vec_push(&recording->samplers, sampler);
     return sampler;
 }
 
 void recording_add_id(struct recording *recording, struct sampler *sampler, uint64_t id)
 {
+    if (!id)
+        return;
     struct sampler_id *entry = table_insert(&recording->samplers_by_id, &id, NULL);
     entry->sampler = sampler;
 }
@@ -92,7 +108,7 @@ struct sampler *recording_sampler_with_id(const struct recording *recording, uin
 
 void recording_name_sampler(struct sampler *sampler, const char *name)
 {
-    if (!name[0])
+    if (!name[0] || strcmp(name, sampler->name) == 0)
         return;
     free(sampler->name);
     sampler->name = string_copy(name);
@@ -101,12 +117,30 @@ void recording_name_sampler(struct sampler *sampler, const char *name)
 
 void recording_add_pmu(struct recording *recording, uint32_t type, const char *name)
 {
-    VEC_FOR(pmu, &recording->pmus) {
-        if (pmu->type == type)
-            return;
-    }
+    if (recording->pmus.count >= MAX_PMUS || pmu_of_type(recording, type))
+        return;
     vec_push(&recording->pmus, (struct recorded_pmu){.type = type, .name = string_copy(name)});
-    recording_classify(recording);
+    VEC_FOR(sampler, &recording->samplers) {
+        if ((*sampler)->attr.type != type || (*sampler)->pmu)
+            continue;
+        (*sampler)->pmu = string_copy(name);
+        sampler_classify(*sampler);
+    }
+}
+
+static uint64_t hash_of(const char *path)
+{
+    return XXH3_64bits(path, strlen(path));
+}
+
+void recording_add_build_id(struct recording *recording, const char *path,
+                            struct file_identity identity)
+{
+    uint64_t key = hash_of(path);
+    bool is_first = false;
+    struct listed_file *file = table_insert(&recording->build_ids, &key, &is_first);
+    if (is_first)
+        file->identity = identity;
 }
 
 const struct file_identity *recording_build_id(const struct recording *recording, const char *path)
@@ -114,9 +148,7 @@ const struct file_identity *recording_build_id(const struct recording *recording
     /* The kernel's mapping has a symbol's name after the name that is listed. */
     if (text_starts_with(path, KERNEL_NAME))
         path = KERNEL_NAME;
-    VEC_FOR(file, &recording->build_ids) {
-        if (strcmp(file->path, path) == 0)
-            return &file->identity;
-    }
-    return NULL;
+    uint64_t key = hash_of(path);
+    const struct listed_file *file = table_find(&recording->build_ids, &key);
+    return file ? &file->identity : NULL;
 }

@@ -9,11 +9,6 @@
 /** The version of memprof's additions to perf.data that this release writes. */
 #define FORMAT_VERSION 1
 
-struct recorded_file {
-    char *path;
-    struct file_identity identity;
-};
-
 struct recorded_pmu {
     uint32_t type;
     char *name;
@@ -24,7 +19,7 @@ struct recording {
     VEC(struct sampler *) samplers;
     struct table samplers_by_id;
     VEC(char *) command;
-    VEC(struct recorded_file) build_ids;
+    struct table build_ids;
     VEC(struct recorded_pmu) pmus;
     char *arch, *hostname, *os_release, *cpu_description;
     uint32_t cpus_available, cpus_online;
@@ -40,13 +35,15 @@ DEFINE_OWNED(recording)
 /** Adds a sampler, which keeps its address as long as the recording. `name` may be NULL. */
 struct sampler *recording_add_sampler(struct recording *recording,
                                       const struct perf_event_attr *attr, const char *name);
-/** Says that records with this id belong to the sampler. */
+/** Says that records with this id belong to the sampler. The kernel gives none the id 0. */
 void recording_add_id(struct recording *recording, struct sampler *sampler, uint64_t id);
 /** NULL for an unknown id. */
 struct sampler *recording_sampler_with_id(const struct recording *recording, uint64_t id);
 void recording_name_sampler(struct sampler *sampler, const char *name);
 void recording_add_pmu(struct recording *recording, uint32_t type, const char *name);
-/** Classifies the samplers again, by all that is known by now. */
+/** Classifies the samplers again, after `arch` or `cpu_description` has changed. */
 void recording_classify(struct recording *recording);
+void recording_add_build_id(struct recording *recording, const char *path,
+                            struct file_identity identity);
 /** The build id that the header lists for the path, or NULL. */
 const struct file_identity *recording_build_id(const struct recording *recording, const char *path);

@@ -9,16 +9,28 @@
 /* Unpacked at a time, so that memory does not grow with the ratio of compression. */
 #define UNPACK_BYTES ((size_t)128 << 10)
 
+/* Stack dumps of a tight loop shrink by a factor of 2000, but each record's time takes a byte. */
+#define MAX_COMPRESSION_RATIO 10000
+#define MAX_RECORDS_PER_BYTE 4
+/* Both limits count so many compressed bytes more, so that they spare any small file. */
+#define PACKED_ALLOWANCE ((uint64_t)256 << 10)
+/* Neither the kernel nor perf is near this. */
+#define MAX_RECORD_TYPE 255
+/* After damage, reading resumes where so many plausible records follow one another. */
+#define RECORDS_TO_RESUME 4
+#define RESUME_WINDOW_BYTES ((size_t)RECORDS_TO_RESUME << 16)
+
 struct stream {
     struct input *input;
     struct data_extent extent;
     bool swapped, has_ended;
+    uint64_t first_damage, damaged_bytes;
     uint64_t trailing; /* bytes after the last record that its size leaves out */
 
     /* All compressed records form one zstd stream, and a record inside may straddle two. */
     ZSTD_DCtx *zstd;
     ZSTD_inBuffer packed; /* in the input's window */
-    uint64_t packed_at;
+    uint64_t packed_at, packed_total, unpacked_total, unpacked_records;
     bool may_hold_more; /* zstd filled all the room that it had */
     struct buffer unpacked;
     size_t taken;
@@ -41,21 +53,43 @@ void stream_free(struct stream *stream)
     free(stream);
 }
 
+static void end(struct stream *stream)
+{
+    stream->has_ended = true;
+    if (stream->damaged_bytes)
+        warning("%s is corrupt at byte %" PRIu64 "; %" PRIu64 " bytes were skipped",
+                stream->input->name, stream->first_damage, stream->damaged_bytes);
+}
+
 static void end_early(struct stream *stream, const char *state, uint64_t at)
 {
+    end(stream);
     warning("%s is %s at byte %" PRIu64 "; the samples before that are shown", stream->input->name,
             state, at);
-    stream->has_ended = true;
 }
 
 static void end_in_full(struct stream *stream)
 {
-    stream->has_ended = true;
+    if (!stream->extent.is_unfinished && stream->taken < stream->unpacked.size) {
+        end_early(stream, "cut short", stream->input->position);
+        return;
+    }
+    end(stream);
     if (stream->extent.is_unfinished)
         warning("%s is unfinished: its recorder was stopped, or is still running",
                 stream->input->name);
-    else if (stream->taken < stream->unpacked.size)
-        end_early(stream, "cut short", stream->input->position);
+}
+
+static bool is_possible(struct record_header header)
+{
+    return header.type && header.type <= MAX_RECORD_TYPE && header.size >= RECORD_HEADER_BYTES;
+}
+
+static bool is_overcompressed(const struct stream *stream)
+{
+    uint64_t packed = stream->packed_total + PACKED_ALLOWANCE;
+    return stream->unpacked_total > MAX_COMPRESSION_RATIO * packed ||
+           stream->unpacked_records > MAX_RECORDS_PER_BYTE * packed;
 }
 
 static void unpack(struct stream *stream)
@@ -65,7 +99,10 @@ static void unpack(struct stream *stream)
     ZSTD_outBuffer room = {buffer_room(&stream->unpacked, UNPACK_BYTES), UNPACK_BYTES, 0};
     if (ZSTD_isError(ZSTD_decompressStream(stream->zstd, &room, &stream->packed)))
         end_early(stream, "corrupt", stream->packed_at);
+    else if (is_overcompressed(stream))
+        end_early(stream, "compressed more than any real recording", stream->packed_at);
     stream->unpacked.size += room.pos;
+    stream->unpacked_total += room.pos;
     stream->may_hold_more = room.pos == room.size;
 }
 
@@ -77,11 +114,13 @@ static struct span next_unpacked(struct stream *stream)
             cursor_over((struct span){stream->unpacked.bytes, stream->unpacked.size}, false);
         cursor_span(&in, stream->taken);
         struct cursor ahead = cursor_over((struct span){in.next, in.left}, stream->swapped);
-        size_t size = record_header_read(&ahead).size;
-        if (!ahead.overrun && size < RECORD_HEADER_BYTES) {
+        struct record_header header = record_header_read(&ahead);
+        size_t size = header.size;
+        if (!ahead.overrun && !is_possible(header)) {
             end_early(stream, "corrupt", stream->packed_at);
         } else if (!ahead.overrun && size <= in.left) {
             stream->taken += size;
+            stream->unpacked_records++;
             return cursor_span(&in, size);
         } else if (stream->packed.pos < stream->packed.size || stream->may_hold_more) {
             unpack(stream);
@@ -98,6 +137,7 @@ static void start_unpacking(struct stream *stream, struct record_header header, 
     uint64_t size = header.type == RECORD_COMPRESSED2 ? cursor_u64(&body) : body.left;
     struct span packed = cursor_span(&body, size);
     stream->packed = (ZSTD_inBuffer){packed.bytes, packed.size, 0};
+    stream->packed_total += packed.size;
     if (!stream->zstd)
         stream->zstd = ZSTD_createDCtx();
     if (!stream->zstd)
@@ -106,7 +146,38 @@ static void start_unpacking(struct stream *stream, struct record_header header, 
         end_early(stream, "corrupt", stream->packed_at);
 }
 
-/* Leaves `record` empty if the stream ends. */
+/* `bytes` end only where the data does, or beyond those records. */
+static bool starts_with_records(struct span bytes, bool swapped)
+{
+    struct cursor in = cursor_over(bytes, swapped);
+    for (int i = 0; i < RECORDS_TO_RESUME && in.left; i++) {
+        struct record_header header = record_header_read(&in);
+        if (!is_possible(header) || header.size % RECORD_HEADER_BYTES)
+            return false;
+        cursor_span(&in, header.size - RECORD_HEADER_BYTES);
+    }
+    return !in.overrun;
+}
+
+/* Skips to the next records, or to the end of the data. */
+static struct error *skip_damage(struct stream *stream)
+{
+    struct input *input = stream->input;
+    if (!stream->damaged_bytes)
+        stream->first_damage = input->position;
+    for (;;) {
+        struct span bytes;
+        TRY(input_peek(input, RESUME_WINDOW_BYTES, &bytes));
+        bytes.size = MIN(bytes.size, stream->extent.end - input->position);
+        if (starts_with_records(bytes, stream->swapped))
+            return NULL;
+        size_t step = MIN(bytes.size, RECORD_HEADER_BYTES);
+        input_consume(input, step);
+        stream->damaged_bytes += step;
+    }
+}
+
+/* Leaves `record` empty if the stream ends, or if damage was skipped. */
 static struct error *next_stored(struct stream *stream, struct span *record)
 {
     struct input *input = stream->input;
@@ -121,16 +192,22 @@ static struct error *next_stored(struct stream *stream, struct span *record)
         return NULL;
     }
     struct cursor in = cursor_over(bytes, stream->swapped);
-    size_t size = record_header_read(&in).size;
-    if (size > bytes.size)
-        TRY(input_peek(input, size, &bytes));
-    if (in.overrun || size > bytes.size) {
-        end_early(stream, "cut short", input->position + bytes.size);
-    } else if (size < RECORD_HEADER_BYTES) {
+    struct record_header header = record_header_read(&in);
+    if (!in.overrun &&
+        (!is_possible(header) || header.size > stream->extent.end - input->position)) {
+        /* What is compressed depends on all before it. */
+        if (!stream->zstd)
+            return skip_damage(stream);
         end_early(stream, "corrupt", input->position);
+        return NULL;
+    }
+    if (header.size > bytes.size)
+        TRY(input_peek(input, header.size, &bytes));
+    if (in.overrun || header.size > bytes.size) {
+        end_early(stream, "cut short", input->position + bytes.size);
     } else {
-        input_consume(input, size);
-        *record = (struct span){bytes.bytes, size};
+        input_consume(input, header.size);
+        *record = (struct span){bytes.bytes, header.size};
     }
     return NULL;
 }
@@ -142,6 +219,8 @@ struct error *stream_next(struct stream *stream, struct span *record)
         if (record->size || stream->has_ended)
             return NULL;
         TRY(next_stored(stream, record));
+        if (!record->size)
+            continue;
         struct cursor in = cursor_over(*record, stream->swapped);
         struct record_header header = record_header_read(&in);
         if (header.type == RECORD_AUXTRACE)

@@ -10,6 +10,6 @@ struct stream *stream_new(struct input *input, struct data_extent extent, bool s
 void stream_free(struct stream *stream);
 DEFINE_OWNED(stream)
 
-/** The next whole record, valid until the next call; an empty span at the end. Damage ends the
- *  stream with a warning. Trace data that follows a record is skipped. */
+/** The next whole record, valid until the next call; an empty span at the end. Damage is
+ *  skipped, or ends the stream, with a warning. Trace data that follows a record is skipped. */
 struct error *stream_next(struct stream *stream, struct span *record) MUST_CHECK;

@@ -2,17 +2,10 @@
 
 #include "complete/completer.h"
 #include "perfdata/reader.h"
+#include "pipeline/tally.h"
 
 #include <sys/utsname.h>
 #include <unistd.h>
-
-#define NO_EVENT UINT32_MAX
-
-/* A file may give losses both as they happen and as totals at its end. */
-struct sampler_state {
-    uint32_t event_index;
-    uint64_t lost, lost_total;
-};
 
 /** One recording being read. */
 struct replay {
@@ -20,15 +13,15 @@ struct replay {
     struct names *names;
     struct naming_sink sink;
     struct overview *overview;
-
+    struct tally *tally;
     struct utsname this_machine;
+
     const struct recording *recording;
     struct recording_overview *summary;
     struct catalog *catalog;
     struct machine *machine;
     struct completer *completer;
     struct resolver *resolver;
-    VEC(struct sampler_state) samplers;
 };
 
 void replay_options_clear(struct replay_options *options)
@@ -44,53 +37,6 @@ static void replay_clear(struct replay *replay)
     completer_free(replay->completer);
     machine_free(replay->machine);
     catalog_free(replay->catalog);
-    vec_clear(&replay->samplers);
-}
-
-static bool is_event_taken(const struct replay *replay, uint32_t event_index)
-{
-    VEC_FOR(state, &replay->samplers) {
-        if (state->event_index == event_index)
-            return true;
-    }
-    return false;
-}
-
-/* Two events of one recording stay apart even if they have one name. */
-static uint32_t event_for(struct replay *replay, const struct sampler *sampler)
-{
-    struct overview *overview = replay->overview;
-    struct event_overview wanted = {.name = names_intern(replay->names, sampler->name),
-                                    .source = sampler->source,
-                                    .cost_unit = sampler->cost_unit};
-    if (overview->cost_is_weight && !sampler->measures_latency)
-        wanted.cost_unit = COST_EVENTS;
-    for (uint32_t i = 0, namesakes = 1; i < overview->events.count; i++) {
-        const struct event_overview *event = &overview->events.items[i];
-        if (event->name != wanted.name)
-            continue;
-        if (event->cost_unit == wanted.cost_unit && !is_event_taken(replay, i))
-            return i;
-        wanted.name = names_format(replay->names, "%s (%u)", sampler->name, ++namesakes);
-    }
-    vec_push(&overview->events, wanted);
-    return (uint32_t)overview->events.count - 1;
-}
-
-/* A piped recording announces its samplers among its data. */
-static void adopt_new_samplers(struct replay *replay)
-{
-    while (replay->samplers.count < replay->recording->samplers.count) {
-        const struct sampler *sampler = replay->recording->samplers.items[replay->samplers.count];
-        uint32_t event_index = sampler->is_helper ? NO_EVENT : event_for(replay, sampler);
-        vec_push(&replay->samplers, (struct sampler_state){.event_index = event_index});
-    }
-}
-
-static struct sampler_state *state_of(struct replay *replay, const struct sampler *sampler)
-{
-    adopt_new_samplers(replay);
-    return &replay->samplers.items[sampler->index];
 }
 
 static uint64_t cost_of(const struct replay *replay, const struct sample *sample)
@@ -102,7 +48,7 @@ static uint64_t cost_of(const struct replay *replay, const struct sample *sample
 
 static struct error *take_sample(struct replay *replay, struct sample *sample)
 {
-    uint32_t event_index = state_of(replay, sample->sampler)->event_index;
+    uint32_t event_index = tally_event_of(replay->tally, sample->sampler);
     if (event_index == NO_EVENT)
         return NULL;
     struct recording_overview *summary = replay->summary;
@@ -132,22 +78,16 @@ static struct error *take_sample(struct replay *replay, struct sample *sample)
     return replay->sink.accept(replay->sink.context, &naming);
 }
 
-static void take_loss(struct replay *replay, const struct event *event)
-{
-    struct sampler_state *state = state_of(replay, event->loss.sampler);
-    if (event->kind == EVENT_LOST)
-        *(event->loss.is_total ? &state->lost_total : &state->lost) += event->loss.count;
-    else if (state->event_index != NO_EVENT)
-        replay->overview->events.items[state->event_index].throttled += event->loss.count;
-}
-
 static void identify_mapping(const struct replay *replay, struct mapping_event *mapping)
 {
     const struct file_identity *listed = recording_build_id(replay->recording, mapping->path);
     const char *host = replay->recording->hostname;
     if (listed)
         mapping->identity = *listed;
-    mapping->may_be_foreign = !host || strcmp(host, replay->this_machine.nodename) != 0;
+    if (!host)
+        mapping->host = HOST_UNKNOWN;
+    else if (strcmp(host, replay->this_machine.nodename) != 0)
+        mapping->host = HOST_OTHER;
 }
 
 static struct error *take_event(void *context, struct event *event)
@@ -156,40 +96,13 @@ static struct error *take_event(void *context, struct event *event)
     if (event->kind == EVENT_SAMPLE)
         return take_sample(replay, &event->sample);
     if (event->kind == EVENT_LOST || event->kind == EVENT_THROTTLE) {
-        take_loss(replay, event);
+        tally_add_loss(replay->tally, event);
         return NULL;
     }
     if (event->kind == EVENT_MAPPING && event->mapping.identity.kind == IDENTITY_NONE)
         identify_mapping(replay, &event->mapping);
     machine_apply(replay->machine, event);
     return NULL;
-}
-
-/* perf's events share rings, so what a helper is said to have lost is the others' samples.
- * memprof's helper has a ring of its own, for mappings. */
-static void settle_losses(struct replay *replay)
-{
-    struct event_overview *events = replay->overview->events.items, *first = NULL;
-    uint64_t as_they_happened = 0, totals = 0, of_helpers = 0;
-    VEC_FOR(state, &replay->samplers) {
-        as_they_happened += state->lost;
-        totals += state->lost_total;
-    }
-    VEC_FOR(state, &replay->samplers) {
-        uint64_t lost = totals >= as_they_happened ? state->lost_total : state->lost;
-        if (state->event_index == NO_EVENT) {
-            of_helpers += lost;
-            continue;
-        }
-        events[state->event_index].lost += lost;
-        first = first ? first : &events[state->event_index];
-    }
-    if (of_helpers && replay->recording->format_version)
-        warning("%s lost records of mappings or threads, so some names may be missing or out of "
-                "date",
-                replay->summary->name);
-    else if (first)
-        first->lost += of_helpers;
 }
 
 static void describe_recording(struct replay *replay)
@@ -214,7 +127,6 @@ static struct error *replay_one(const struct replay *common, const char *path)
     vec_push(&replay.overview->recordings,
              (struct recording_overview){.name = names_intern(replay.names, path)});
     replay.summary = vec_last(&replay.overview->recordings);
-    uname(&replay.this_machine);
     replay.recording = reader_recording(reader);
     replay.catalog =
         catalog_new(&(struct catalog_options){.symfs = replay.options->symfs,
@@ -226,9 +138,9 @@ static struct error *replay_one(const struct replay *common, const char *path)
     replay.resolver = resolver_new(replay.names, catalog_kernel(replay.catalog),
                                    &replay.options->stacks, &replay.options->wrappers);
 
+    tally_begin(replay.tally, replay.recording);
     TRY(reader_run(reader, (struct event_sink){take_event, &replay}));
-    adopt_new_samplers(&replay);
-    settle_losses(&replay);
+    tally_end(replay.tally, replay.summary->name);
     describe_recording(&replay);
     return NULL;
 }
@@ -253,8 +165,9 @@ struct error *replay_run(struct replay_options *options, struct names *names,
         TRY(choose_default_path(options));
     overview->is_filtered = filter_is_active(&options->filter);
     overview->cost_is_weight = options->cost_is_weight;
-    const struct replay common = {
-        .options = options, .names = names, .sink = sink, .overview = overview};
+    OWNED(tally) *tally = tally_new(overview, names);
+    struct replay common = {options, names, sink, overview, .tally = tally};
+    uname(&common.this_machine);
     VEC_FOR(path, &options->paths)
         TRY(replay_one(&common, *path));
     return NULL;

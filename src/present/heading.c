@@ -36,8 +36,8 @@ static const char *meaning_of_cost(const struct overview *overview,
 static void write_losses(struct output *out, const struct event_overview *event)
 {
     if (event->lost)
-        output_line(out, STYLE_WARM, "# %s more samples (%s) were lost; record with a larger -m.",
-                    phrase_count(event->lost).text,
+        output_line(out, STYLE_WARM, "# Lost %s more sample%s (%s); record with a larger -m.",
+                    phrase_count(event->lost).text, event->lost == 1 ? "" : "s",
                     phrase_share(event->lost, event->lost + event->all.samples).text);
     if (event->throttled)
         output_line(out, STYLE_WARM,

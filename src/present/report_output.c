@@ -28,12 +28,42 @@ static void write_callers(void *context, size_t index, struct output *out)
                        rows->overview->events.items[row.event_index].kept.cost);
 }
 
+static void write_portions(struct output *out, const char *title, const struct portions *portions,
+                           uint64_t whole)
+{
+    SCOPED(buffer) line = {0};
+    buffer_printf(&line, "# Cost by %s:", title);
+    VEC_FOR(portion, &portions->all) {
+        size_t fitting = line.size;
+        buffer_printf(&line, "%s %s %s", portion == portions->all.items ? "" : ",", portion->name,
+                      phrase_share(portion->cost, whole).text);
+        if (line.size > PAGE_COLUMNS) {
+            line.size = fitting;
+            break;
+        }
+    }
+    output_line(out, STYLE_PLAIN, "%s", buffer_text(&line));
+}
+
+static void write_breakdown(struct output *out, const struct report *report, uint32_t event_index,
+                            uint64_t whole)
+{
+    static const char *const titles[] = {
+        [PART_LEVEL] = "level", [PART_SNOOP] = "snoop", [PART_TLB] = "TLB"};
+    for (unsigned part = 0; part < COUNT_OF(titles); part++) {
+        SCOPED(portions) portions = breakdown_portions(&report->breakdown, event_index, part);
+        if (portions.all.count)
+            write_portions(out, titles[part], &portions, whole);
+    }
+}
+
 static void write_section(struct output *out, const struct report *report,
                           const struct overview *overview, uint32_t event_index)
 {
     const struct event_overview *event = &overview->events.items[event_index];
     heading_write_event(out, overview, event);
     coverage_write_text(out, report, overview, event_index);
+    write_breakdown(out, report, event_index, event->kept.cost);
     SCOPED(report_sheet) rows = {.report = report, .overview = overview};
     report_sheet_add_event(&rows, event_index);
     struct sheet sheet = report_sheet_view(&rows, event->cost_unit);

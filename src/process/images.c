@@ -1,11 +1,24 @@
 #include "process/images.h"
 
 #include <sys/mman.h>
+
+#define MAX_PAGE_BYTES (UINT64_C(64) << 10)
 #include <xxhash.h>
 
-static bool segment_holds_offset(const struct segment *segment, uint64_t file_offset)
+/* Other machines than x86 may have pages of up to 64 KB, which only their mappings show. */
+static uint64_t page_bytes_of(const struct binary *binary, const struct region *region)
 {
-    return file_offset >= PAGE_DOWN(segment->file_offset) &&
+    if (binary->file->header.e_machine == EM_X86_64)
+        return PAGE_BYTES;
+    uint64_t alignment = UINT64_C(1)
+                         << __builtin_ctzll(region->start | region->end | MAX_PAGE_BYTES);
+    return MAX(alignment, PAGE_BYTES);
+}
+
+static bool segment_holds_offset(const struct segment *segment, uint64_t file_offset,
+                                 uint64_t page_bytes)
+{
+    return file_offset >= (segment->file_offset & -page_bytes) &&
            file_offset < segment->file_offset + segment->file_size;
 }
 
@@ -46,7 +59,7 @@ static bool survives(struct image *image, const struct region *region)
     if (region->start < bss)
         return false;
     /* The .bss itself is reported again when a neighbour is merged with it. */
-    if (region->start > bss || region->end < image->end)
+    if (region->start - bss >= page_bytes_of(image->binary, region) || region->end < image->end)
         image->end = region->start;
     return true;
 }
@@ -96,7 +109,8 @@ static const struct segment *segment_mapped_by(const struct binary *binary,
 {
     uint32_t wanted = region->protection & PROT_EXEC ? PF_X : PF_W;
     VEC_FOR(segment, &binary->segments) {
-        if (segment->flags & wanted && segment_holds_offset(segment, region->file_offset))
+        if (segment->flags & wanted &&
+            segment_holds_offset(segment, region->file_offset, page_bytes_of(binary, region)))
             return segment;
     }
     return NULL;

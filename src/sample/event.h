@@ -10,6 +10,13 @@
  */
 #define KERNEL_NAME "[kernel.kallsyms]"
 
+/** The machine on which a mapping was made. */
+enum mapping_host {
+    HOST_THIS,
+    HOST_OTHER,
+    HOST_UNKNOWN,
+};
+
 struct mapping_event {
     uint64_t start, size, file_offset;
     uint32_t protection, flags; /* PROT_*, MAP_* */
@@ -17,7 +24,7 @@ struct mapping_event {
     struct file_identity identity;
     struct file_inode inode;
     const char *path;
-    bool may_be_foreign; /* the recording does not say that it was made on this machine */
+    enum mapping_host host;
 };
 
 struct comm_event {

@@ -30,6 +30,7 @@ enum cpu_kind {
  *  gives latencies or addresses on some CPUs and kernels, and zeros on others. */
 struct survey {
     uint32_t samples, with_access, with_weight, with_weight_and_level;
+    bool is_closed; /* a sample has been passed on, so the sampler must stay what it is */
 };
 
 struct sampler {

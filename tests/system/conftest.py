@@ -33,6 +33,10 @@ def require(*tools):
             pytest.skip(f"{tool} is not installed")
 
 
+def values(rows, *names):
+    return [tuple(row[name] for name in names) for row in rows]
+
+
 @functools.cache
 def sampling_refusal():
     """Asks the kernel, not memprof, so that a fault in memprof cannot pass for a skip."""

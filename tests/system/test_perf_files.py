@@ -70,3 +70,31 @@ def test_a_rebuilt_program_lends_no_names_to_perfs_file(memprof, perf, mcol, bui
     rows = memprof.rows("variable,unresolved")
     assert not {"aa", "other"} & {row["variable"] for row in rows}
     assert "binary_missing" in {row["unresolved"] for row in rows}
+
+
+@pytest.mark.parametrize(
+    "extra", [("-z",), ("--threads",), ("--threads", "-z"), ("--no-timestamp", "--per-thread")]
+)
+def test_perfs_other_layouts(memprof, perf, mcol, extra):
+    record_with(perf, *FAULTS, *extra, mcol, 1)
+    ours = memprof.samples()
+    assert [[s["addr"][2:], s["ip"][2:]] for s in ours] == script_of(perf, "addr,ip")
+    assert any(sample["variable"] == "aa" for sample in ours)
+
+
+def test_perfs_pipe(memprof, perf, mcol):
+    data = perf("record", "--no-bpf-event", "-o", "-", *FAULTS, mcol, 1)
+    (memprof.directory / "perf.data").write_bytes(data)
+    rows = memprof.rows("variable", "-i", "-", input=data, text=False)
+    assert rows[0]["variable"] == "aa"
+    assert sum(row["samples"] for row in rows) == len(script_of(perf, "ip"))
+
+
+def test_perf_reads_a_compressed_recording(memprof, perf, mcol):
+    memprof.record("--source", "faults", "-o", "plain.data", mcol, 1)
+    memprof.record("--source", "faults", "-z", "-o", "perf.data", mcol, 1)
+    ours = memprof.samples()
+    assert any(sample["variable"] == "aa" for sample in ours)
+    assert script_of(perf, "addr,ip") == [[s["addr"][2:], s["ip"][2:]] for s in ours]
+    plain, packed = (memprof.directory / name for name in ("plain.data", "perf.data"))
+    assert packed.stat().st_size < plain.stat().st_size / 2

@@ -1,0 +1,208 @@
+"""Writes perf.data files as any version of perf might, for hardware that tests cannot have.
+
+It shares no code with memprof's own writer, so that the two cannot agree on a mistake.
+"""
+
+import struct
+from dataclasses import dataclass, field
+
+# PERF_SAMPLE_*, by bit.
+FIELD_BITS = """ip tid time addr read callchain id cpu period stream_id raw branch_stack regs_user
+    stack_user weight data_src identifier transaction regs_intr phys_addr aux cgroup data_page_size
+    code_page_size weight_struct""".split()
+SAMPLE_ORDER = """identifier ip tid time addr id stream_id cpu period read callchain raw
+    branch_stack regs_user stack_user weight weight_struct data_src transaction regs_intr phys_addr
+    cgroup data_page_size code_page_size aux""".split()
+TRAILER_ORDER = "tid time id stream_id cpu identifier".split()
+MEMORY_FIELDS = "identifier ip tid time addr cpu period data_src weight_struct"
+X86_REGISTERS = "ax bx cx dx si di bp sp ip flags cs ss".split() + [f"r{n}" for n in range(8, 16)]
+X86_REGISTER_MASK = 0xFF0FFF
+
+HARDWARE, SOFTWARE, RAW = 0, 1, 4
+KERNEL, USER, MMAP_DATA, EXACT_IP, HAS_BUILD_ID = 1, 2, 1 << 13, 1 << 14, 1 << 14
+READ, WRITE, EXECUTE = 1, 2, 4
+CONTEXT_USER, CONTEXT_DEFERRED = 2**64 - 512, 2**64 - 640
+PID = 4321
+
+# perf_mem_data_src
+L1_HIT, L3_HITM, RAM_HIT = 0x10268100142, 0x10668800842, 0x11A50201042
+STORE_L1_MISS, LOAD_ONLY, NOTHING_KNOWN = 0x1E05080184, 0x1E05080022, 0x1E05080021
+
+
+@dataclass
+class Event:
+    name: str = "cpu/mem-loads,ldlat=30/P"
+    config: int = 0x1CD
+    type: int = RAW
+    fields: str = MEMORY_FIELDS
+    precise: int = 2
+    period: int = 1000
+    read_format: int = 0
+    branch_type: int = 0
+    id: int = field(default=0, init=False)
+
+    def has(self, name):
+        return name in self.fields.split()
+
+
+def padded(data):
+    return data + bytes(-len(data) % 8)
+
+
+def zstd_block(data):
+    """A block that is stored as it is."""
+    return (len(data) << 3).to_bytes(3, "little") + data
+
+
+ZSTD_FRAME_START = b"\x28\xb5\x2f\xfd\x00\x50"
+
+
+class Recording:
+    """Gathers records, then lays them out as a file or a pipe. `order` is struct's < or >."""
+
+    def __init__(self, *events, order="<", attr_size=136, arch="x86_64", host=None, pmus=()):
+        self.events = events or [Event()]
+        self.order, self.attr_size = order, attr_size
+        self.arch, self.host, self.pmus = arch, host, dict(pmus)
+        self.records, self.build_ids, self.time = [], {}, 10**9
+        for index, event in enumerate(self.events):
+            event.id = 100 + index
+
+    def pack(self, layout, *values):
+        return struct.pack(self.order + layout, *values)
+
+    def words(self, *values):
+        return self.pack(f"{len(values)}Q", *values)
+
+    def string(self, text):
+        data = padded(text.encode() + b"\0")
+        return self.pack("I", len(data)) + data
+
+    def record(self, kind, body=b"", misc=0):
+        return self.pack("IHH", kind, misc, 8 + len(body)) + body
+
+    def add(self, kind, body=b"", misc=0):
+        self.records.append(self.record(kind, body, misc))
+
+    def common_fields(self, event, pid, time):
+        self.time += 1000
+        return {
+            "tid": self.pack("II", pid, pid),
+            "time": self.time if time is None else time,
+            "id": event.id,
+            "identifier": event.id,
+            "cpu": self.pack("II", 3, 0),
+        }
+
+    def join(self, event, names, values):
+        """A field without a value gets one that would show if it were read as another."""
+        chosen = (values.get(name, 0x5A5A5A5A5A5A5A5A) for name in names if event.has(name))
+        return b"".join(v if isinstance(v, bytes) else self.words(v) for v in chosen)
+
+    def sideband(self, kind, body, misc=0, event=0, pid=PID, time=None):
+        event = self.events[event]
+        trailer = self.join(event, TRAILER_ORDER, self.common_fields(event, pid, time))
+        self.add(kind, padded(body) + trailer, misc)
+
+    def comm(self, name, pid=PID):
+        self.sideband(3, self.pack("II", pid, pid) + name.encode() + b"\0", pid=pid)
+
+    def mapping(self, path, start, size, offset=0, protection=READ | EXECUTE, **options):
+        """MMAP2, or with old=True MMAP."""
+        body = self.pack("IIQQQ", PID, PID, start, size, offset)
+        misc = USER | (0 if protection & EXECUTE else MMAP_DATA)
+        build_id = options.get("build_id")
+        if build_id:
+            misc |= HAS_BUILD_ID
+        if not options.get("old"):
+            body += self.pack("B3x20s", len(build_id), build_id) if build_id else bytes(24)
+            body += self.pack("II", protection, 2)
+        self.sideband(1 if options.get("old") else 10, body + f"{path}\0".encode(), misc)
+
+    def registers(self, values, vectors=0):
+        words = [values.get(name, 0) for name in X86_REGISTERS]
+        if vectors:
+            return self.words(2 | 4, *words, vectors, 2, 1, 1, *[7] * (2 * vectors + 1))
+        return self.words(2, *words)
+
+    def stack(self, data):
+        return self.words(len(data)) + data + self.words(len(data))
+
+    def sample(self, event=0, misc=USER | EXACT_IP, time=None, pid=PID, latency=0, **values):
+        event = self.events[event]
+        defaults = {"ip": 0x1000, "addr": 0, "period": event.period, "data_src": L1_HIT}
+        defaults.update(weight=latency, weight_struct=latency)
+        values = {**defaults, **self.common_fields(event, pid, time), **values}
+        self.add(9, self.join(event, SAMPLE_ORDER, values), misc)
+
+    def end_round(self):
+        self.add(68)
+
+    def compress(self, kind, piece=50):
+        """One zstd stream over all records, cut into pieces that ignore their bounds."""
+        data, self.records = b"".join(self.records), []
+        for at in range(0, len(data), piece):
+            packed = (b"" if at else ZSTD_FRAME_START) + zstd_block(data[at:][:piece])
+            self.add(kind, self.words(len(packed)) + padded(packed) if kind == 83 else packed)
+
+    def attr_flags(self, event):
+        sample_id_all = 1 << 18
+        if self.order == "<":
+            return self.words(sample_id_all | event.precise << 15)
+        return self.words(1 << 63 - 18 | event.precise << 63 - 16)
+
+    def attr(self, event):
+        sample_type = sum(1 << FIELD_BITS.index(name) for name in event.fields.split())
+        data = self.pack("II", event.type, self.attr_size)
+        data += self.words(event.config, event.period, sample_type, event.read_format)
+        data += self.attr_flags(event)
+        data += self.words(0, 0, 0, event.branch_type, X86_REGISTER_MASK, 0, X86_REGISTER_MASK)
+        return data.ljust(self.attr_size, b"\0")[: self.attr_size]
+
+    def features(self):
+        names = self.pack("II", len(self.events), self.attr_size)
+        for event in self.events:
+            names += self.attr(event) + self.pack("I", 1) + self.string(event.name)
+            names += self.words(event.id)
+        pmus = [self.pack("I", kind) + self.string(name) for kind, name in self.pmus.items()]
+        build_ids = b"".join(
+            self.record(67, self.pack("i24s", -1, value) + f"{path}\0".encode(), USER)
+            for path, value in self.build_ids.items()
+        )
+        sections = {
+            2: build_ids,
+            3: self.host and self.string(self.host),
+            6: self.string(self.arch),
+            12: names,
+            16: self.pack("I", len(pmus)) + b"".join(pmus),
+            60: b"a feature from the future",
+        }
+        return {bit: section for bit, section in sections.items() if section}
+
+    def magic(self):
+        return self.words(int.from_bytes(b"PERFILE2", "little"))
+
+    def as_file(self):
+        count, entry_size, features = len(self.events), self.attr_size + 16, self.features()
+        attrs_at = 104 + 8 * count
+        data_at, data = attrs_at + count * entry_size, b"".join(self.records)
+        out = self.magic() + self.words(104, entry_size, attrs_at, count * entry_size)
+        out += self.words(data_at, len(data), 0, 0, sum(1 << bit for bit in features), 0, 0, 0)
+        out += self.words(*(event.id for event in self.events))
+        for index, event in enumerate(self.events):
+            out += self.attr(event) + self.words(104 + 8 * index, 8)
+        out += data
+        at = len(out) + 16 * len(features)
+        for section in features.values():
+            out += self.words(at, len(section))
+            at += len(section)
+        return out + b"".join(features.values())
+
+    def as_pipe(self):
+        attrs = [self.record(64, self.attr(e) + self.words(e.id)) for e in self.events]
+        features = [self.record(80, self.words(bit) + s) for bit, s in self.features().items()]
+        return self.magic() + self.words(16) + b"".join(attrs + features + self.records)
+
+    def save(self, memprof, name="perf.data", form="file"):
+        (memprof.directory / name).write_bytes(getattr(self, f"as_{form}")())
+        return name
