@@ -27,6 +27,8 @@ TEST_PACKAGES=(
     g++
     gdb
     libcmocka-dev
+    libjemalloc2
+    libtcmalloc-minimal4
     linux-perf
     lld
     python3-pytest

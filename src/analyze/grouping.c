@@ -67,7 +67,7 @@ static void add_details(struct grouping *grouping, uint32_t id, struct naming *n
 {
     const struct data_names *data = naming_data(naming);
     details->kind = data->kind;
-    details->is_variable = data->variable;
+    details->is_object = data->variable || (data->allocation && data->allocation->site);
     if (data->has_offset) {
         if (!details->has_offsets || data->offset < details->lowest_offset)
             details->lowest_offset = data->offset;

@@ -20,7 +20,7 @@ struct row_details {
     uint64_t lowest_offset, highest_offset;
     bool has_offsets;
     enum data_kind kind;
-    bool is_variable;
+    bool is_object;         /* a variable or a heap block, not just a mapping */
     const char *main_level; /* the one with the most cost; or NULL */
     uint64_t main_level_cost;
 };

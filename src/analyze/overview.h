@@ -22,6 +22,7 @@ struct event_overview {
     enum cost_unit cost_unit;
     struct amount all, kept; /* before and after the filters */
     uint64_t examined;       /* samples of which it is known whether they made an access */
+    uint64_t shim_cost;      /* of `all`, what heap tracking took */
     uint64_t lost, throttled;
 };
 

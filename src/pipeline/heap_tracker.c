@@ -7,17 +7,14 @@
 
 #define BUSY_PASS_NS (2 * NS_PER_MS)
 #define COSTLY_SHARE 0.05
-#define FEWEST_SAMPLES_TO_JUDGE 100
 #define SHORTEST_WAIT_TO_TELL_NS (50 * NS_PER_MS)
 #define MOST_NAMES_TO_LIST 3
-#define ADVICE "--heap-min-size BYTES passes over small blocks, and --no-heap over all"
 
 struct heap_tracker {
     struct heap_rings *rings;
     struct heap_merge *merge;
     bool is_quiet;
     uint64_t started_ns, last_round_ns;
-    uint64_t samples, samples_in_shim;
     VEC(const char *) untracked[TRACKING_ABANDONED + 1]; /* programs, by how they ended up */
     uint64_t callers[HEAP_MAX_CALLERS];
 };
@@ -93,9 +90,6 @@ static void follow_sample(struct heap_tracker *tracker, struct tracked_process *
                           const struct thread *thread, struct sample *sample)
 {
     const struct address_space *space = &thread->process->space;
-    const struct image *image = address_space_image(space, sample->ip);
-    tracker->samples++;
-    tracker->samples_in_shim += image && binary_is_shim(image->binary);
     const struct image *program = address_space_main_image(space);
     if (!process->sampled_name || process->tracking == TRACKING_AWAITED)
         process->sampled_name = program ? program->binary->name : thread->comm;
@@ -166,17 +160,14 @@ static void tell_of_untracked(const struct heap_tracker *tracker, enum heap_trac
         notice("the heap is untracked in %s: %s", buffer_text(&list), cause);
 }
 
-static void tell_of_cost(const struct heap_tracker *tracker)
+static void tell_of_waits(const struct heap_tracker *tracker)
 {
-    double in_shim = (double)tracker->samples_in_shim / (double)MAX(tracker->samples, 1);
     uint64_t waited_ns = heap_rings_waited_ns(tracker->rings);
     if (waited_ns >= SHORTEST_WAIT_TO_TELL_NS &&
         (double)waited_ns > COSTLY_SHARE * (double)(clock_now_ns() - tracker->started_ns))
-        notice("threads waited %.2f s for heap tracking to keep up, and it took %.0f%% of the "
-               "samples; " ADVICE,
-               (double)waited_ns / (double)NS_PER_SECOND, 100 * in_shim);
-    else if (tracker->samples >= FEWEST_SAMPLES_TO_JUDGE && in_shim > COSTLY_SHARE)
-        notice("heap tracking took %.0f%% of the samples; " ADVICE, 100 * in_shim);
+        notice("threads waited %.2f s for heap tracking to keep up; --heap-min-size BYTES passes "
+               "over small blocks, and --no-heap over all",
+               (double)waited_ns / (double)NS_PER_SECOND);
 }
 
 void heap_tracker_summarize(struct heap_tracker *tracker)
@@ -192,5 +183,5 @@ void heap_tracker_summarize(struct heap_tracker *tracker)
     tell_of_untracked(tracker, TRACKING_BYPASSED, "a malloc of its own is linked in");
     tell_of_untracked(tracker, TRACKING_ABANDONED,
                       "it was in another pid namespace, or the recorder had no room for it");
-    tell_of_cost(tracker);
+    tell_of_waits(tracker);
 }

@@ -30,6 +30,6 @@ void heap_tracker_follow(struct heap_tracker *tracker, struct machine *machine,
 /** Says that a pass over the kernel's rings, begun at this time, has been put in order. */
 void heap_tracker_end_round(struct heap_tracker *tracker, uint64_t started_ns);
 
-/** Says which programs went untracked, and what tracking cost if that was much. Call it after the
- *  last event, while the machine's names last. */
+/** Says which programs went untracked, and how long threads waited if that was long. Call it after
+ * the last event, while the machine's names last. */
 void heap_tracker_summarize(struct heap_tracker *tracker);

@@ -72,6 +72,7 @@ static struct error *take_sample(struct replay *replay, struct sample *sample)
     summary->duration_ns = MAX(summary->duration_ns, naming.time_ns);
     amount_add(&event->all, naming.cost);
     event->examined += sample->access.status != ACCESS_UNEXAMINED;
+    event->shim_cost += naming_is_in_shim(&naming) ? naming.cost : 0;
     if (!filter_keeps(&replay->options->filter, &naming))
         return NULL;
     amount_add(&event->kept, naming.cost);

@@ -59,7 +59,7 @@ static __attribute__((noinline)) uint64_t walk_and_define(struct lane *lane,
     uint32_t count = 0;
     for (uint32_t i = 0; i < walk->count; i++) {
         if (code_range_holds(real.shim, walk->callers[i])) {
-            flags |= LABEL_IS_NESTED;
+            flags |= i < walk->count_before_signal ? LABEL_IS_NESTED : 0;
             continue;
         }
         callers[count++] = walk->callers[i];

@@ -24,7 +24,7 @@ struct memo {
 struct registers_so_far {
     uint64_t sp, cfa, fp;
     uint64_t fp_source; /* where fp is saved, until it is needed and read */
-    bool has_fp;
+    bool has_fp, is_interrupted;
 };
 
 static bool find_rule(uint64_t pc, struct frame_rule *rule)
@@ -112,6 +112,7 @@ static inline bool step(struct walker *walker, struct registers_so_far *at, uint
         at->fp_source = address;
     }
     at->sp = at->cfa;
+    at->is_interrupted |= rule->is_signal_frame;
     *pc += rule->is_signal_frame;
     return true;
 }
@@ -125,13 +126,13 @@ const struct walk *walker_walk(struct walker *walker, const struct frame_record 
     struct registers_so_far at = {
         .sp = (uintptr_t)(start + 1), .fp_source = (uintptr_t)&start->caller_fp, .has_fp = true};
     uint64_t pc = 0;
-    uint32_t count = 0;
-    if (read_word(walker, (uintptr_t)&start->return_address, &pc)) {
-        do
-            walk->callers[count++] = pc;
-        while (count < HEAP_MAX_CALLERS && step(walker, &at, &pc));
-    }
-    walk->count = count;
+    walk->count = walk->count_before_signal = 0;
+    if (!read_word(walker, (uintptr_t)&start->return_address, &pc))
+        return walk;
+    do {
+        walk->callers[walk->count++] = pc;
+        walk->count_before_signal += !at.is_interrupted;
+    } while (walk->count < HEAP_MAX_CALLERS && step(walker, &at, &pc));
     return walk;
 }
 

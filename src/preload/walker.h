@@ -23,6 +23,7 @@ struct frame_record {
 struct walk {
     uint64_t callers[HEAP_MAX_CALLERS]; /* one past the instruction, where a signal stopped it */
     uint32_t count;
+    uint32_t count_before_signal; /* the rest are code that a signal handler interrupted */
 
     /* Private. */
     const struct frame_record *start;

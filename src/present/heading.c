@@ -3,6 +3,9 @@
 #include "present/json.h"
 #include "present/readable.h"
 
+#define COSTLY_SHARE 0.05
+#define FEWEST_SAMPLES_TO_JUDGE 40
+
 /* The source says more than the event's name, unless it leaves open which event is meant. */
 static const char *event_label(const struct overview *overview, const struct event_overview *event)
 {
@@ -46,6 +49,17 @@ static void write_losses(struct output *out, const struct event_overview *event)
                     phrase_count(event->throttled).text);
 }
 
+/* The shim's page faults are few and fixed, however large a share they are. */
+static void write_shim_cost(struct output *out, const struct event_overview *event)
+{
+    if (event->source != SOURCE_FAULTS && event->all.samples >= FEWEST_SAMPLES_TO_JUDGE &&
+        (double)event->shim_cost > COSTLY_SHARE * (double)event->all.cost)
+        output_line(out, STYLE_WARM,
+                    "# Heap tracking took %s of the cost; record with --heap-min-size BYTES or "
+                    "--no-heap to cut that.",
+                    phrase_share(event->shim_cost, event->all.cost).text);
+}
+
 void heading_write_event(struct output *out, const struct overview *overview,
                          const struct event_overview *event)
 {
@@ -59,6 +73,7 @@ void heading_write_event(struct output *out, const struct overview *overview,
                     phrase_share(event->kept.cost, event->all.cost).text,
                     phrase_count(event->kept.samples).text, phrase_count(event->all.samples).text);
     write_losses(out, event);
+    write_shim_cost(out, event);
     if (event->all.samples && !event->examined)
         output_line(out, STYLE_PLAIN,
                     "# These samples have no data addresses; record with `memprof rec CMD` or "

@@ -54,7 +54,7 @@ static struct column describe(const struct report *report, const struct report_c
 static struct cell data_range(struct buffer *text, struct cell data,
                               const struct row_details *details)
 {
-    if (!details->has_offsets || !details->is_variable ||
+    if (!details->has_offsets || !details->is_object ||
         (details->kind == KIND_STACK && !details->highest_offset))
         return data;
     text->size = 0;

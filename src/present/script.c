@@ -18,11 +18,11 @@ struct script {
     struct output *out;
     struct field_list fields;
     VEC(struct column) columns;
-    struct cell *cells; /* the fields', then the stack's, then the schema's version for JSON */
+    struct cell *cells; /* the fields', then the stacks', then the schema's version for JSON */
     size_t *widths;
-    bool has_stack_column;
+    bool has_stack_column, has_alloc_stack_column;
     struct stack_json *stack_json;
-    struct buffer stack_line;
+    struct buffer stack_text, alloc_stack_text;
     struct json_writer *json;
     struct separated_writer separated;
 };
@@ -39,6 +39,10 @@ static struct error *add_fields(struct script *script, const char *list)
             script->has_stack_column = true;
             continue;
         }
+        if (name_is_among(*name, "alloc_stack")) {
+            script->has_alloc_stack_column = true;
+            continue;
+        }
         TRY(field_require(*name, "field", &field));
         field_list_add(&script->fields, field);
     }
@@ -53,6 +57,7 @@ static struct error *choose_fields(struct script *script)
     script->has_stack_column = wants_stacks && (request->is_json || request->separator);
     if (!request->fields || adds) {
         script->has_stack_column |= request->stacks == SCRIPT_STACKS_IN_LINE && !request->separator;
+        script->has_alloc_stack_column = request->is_json && script->has_stack_column;
         if (!request->is_json && !request->separator)
             TRY(add_fields(script, TEXT_FIELDS));
         for (size_t i = 0; (request->is_json || request->separator) && field_at(i); i++)
@@ -67,7 +72,8 @@ struct error *script_new(const struct script_request *request, struct output *ou
     OWNED(script) *script = NEW(struct script);
     *script = (struct script){.request = *request, .out = out};
     TRY(choose_fields(script));
-    size_t count = script->fields.all.count + script->has_stack_column;
+    size_t count =
+        script->fields.all.count + script->has_stack_column + script->has_alloc_stack_column;
     script->cells = allocate(count + 1, sizeof(struct cell));
     script->widths = allocate(count, sizeof(size_t));
     VEC_FOR(field, &script->fields.all)
@@ -75,6 +81,8 @@ struct error *script_new(const struct script_request *request, struct output *ou
     enum cell_format stack_format = request->is_json ? FORMAT_JSON : FORMAT_TEXT;
     if (script->has_stack_column)
         vec_push(&script->columns, (struct column){"stack", .format = stack_format});
+    if (script->has_alloc_stack_column)
+        vec_push(&script->columns, (struct column){"alloc_stack", .format = stack_format});
     if (request->is_json) {
         script->stack_json = stack_json_new();
         vec_push(&script->columns, (struct column){"schema", .format = FORMAT_NUMBER});
@@ -95,7 +103,8 @@ void script_free(struct script *script)
         return;
     json_writer_free(script->json);
     stack_json_free(script->stack_json);
-    buffer_clear(&script->stack_line);
+    buffer_clear(&script->stack_text);
+    buffer_clear(&script->alloc_stack_text);
     separated_writer_clear(&script->separated);
     field_list_clear(&script->fields);
     vec_clear(&script->columns);
@@ -121,15 +130,16 @@ static void write_text_line(struct script *script)
     output_end_line(script->out);
 }
 
-static struct cell stack_cell(struct script *script, struct named_stack stack)
+static struct cell stack_cell(struct script *script, struct named_stack stack, struct buffer *text)
 {
     if (stack.status == STACK_ABSENT)
         return NULL_CELL;
+    text->size = 0;
     if (script->json)
-        return cell_text(stack_json_text(script->stack_json, stack));
-    script->stack_line.size = 0;
-    stack_append_line(&script->stack_line, stack);
-    return cell_text(buffer_text(&script->stack_line));
+        buffer_puts(text, stack_json_text(script->stack_json, stack));
+    else
+        stack_append_line(text, stack);
+    return cell_text(buffer_text(text));
 }
 
 static struct error *write_sample(void *context, struct naming *naming)
@@ -140,7 +150,9 @@ static struct error *write_sample(void *context, struct naming *naming)
     VEC_FOR(field, &script->fields.all)
         *cell++ = field_value(*field, naming, is_text);
     if (script->has_stack_column)
-        *cell = stack_cell(script, naming_stack(naming));
+        *cell++ = stack_cell(script, naming_stack(naming), &script->stack_text);
+    if (script->has_alloc_stack_column)
+        *cell = stack_cell(script, naming_allocation_stack(naming), &script->alloc_stack_text);
     if (is_text) {
         write_text_line(script);
         if (script->request.stacks == SCRIPT_STACKS_BELOW)

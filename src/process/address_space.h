@@ -42,7 +42,6 @@ struct address_space {
     VEC(struct region) regions;
     VEC(struct image) images;
     VEC(struct thread_stack) stacks;
-    uint64_t image_history; /* a hash of the images loaded so far, for caches keyed by address */
     bool has_program, has_heap;
     uint64_t program_end;
     uint32_t pid;

@@ -96,11 +96,6 @@ void heap_follow_mapping(struct heap *heap, const struct mapping_event *mapping,
         vec_insert(&heap->code, at, new);
 }
 
-bool binary_is_shim(const struct binary *binary)
-{
-    return strcmp(binary->name, HEAP_SHIM_NAME) == 0;
-}
-
 static bool is_still_loaded(const struct heap *heap, uint64_t return_address, uint64_t block_id)
 {
     size_t count = vec_count_up_to(&heap->code, return_address - 1);

@@ -32,8 +32,6 @@ struct live_block heap_unmap(struct heap *heap, uint64_t start, uint64_t size);
 void heap_follow_mapping(struct heap *heap, const struct mapping_event *mapping,
                          uint64_t next_block_id);
 
-bool binary_is_shim(const struct binary *binary);
-
 /** Gives a complete sample its block, if it has one. The block borrows `callers`, where a caller
  *  whose code has been replaced since the allocation is 0. */
 void heap_stamp(const struct heap *heap, const struct address_space *space, struct sample *sample,

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #define MAX_PAGE_BYTES (UINT64_C(64) << 10)
-#include <xxhash.h>
 
 /* Other machines than x86 may have pages of up to 64 KB, which only their mappings show. */
 static uint64_t page_bytes_of(const struct binary *binary, const struct region *region)
@@ -87,8 +86,6 @@ static void add_image(struct address_space *space, struct binary *binary, uint64
         vec_remove(&space->images, at - 1, 1);
     }
     vec_insert(&space->images, at, image);
-    const uint64_t loaded[] = {bias, (uintptr_t)binary};
-    space->image_history = XXH3_64bits_withSeed(loaded, sizeof loaded, space->image_history);
     if (image.is_main)
         space->program_end = PAGE_UP(image.end);
 }

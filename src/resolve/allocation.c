@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
+#include "resolve/tail_calls.h"
 #include "sample/heap_protocol.h"
 
 #include <inttypes.h>
@@ -16,6 +17,7 @@ struct allocation_resolver {
     struct code_resolver *code;
     struct names *names;
     const struct wrapper_globs *wrappers;
+    struct tail_finder *tail_calls;
     struct table by_code; /* owns them; one stack is the same here in every process */
     struct table by_address;
     VEC(struct allocation_frame) frames;
@@ -30,7 +32,10 @@ struct allocation_resolver *allocation_resolver_new(struct code_resolver *code, 
                                                     const struct wrapper_globs *wrappers)
 {
     struct allocation_resolver *resolver = NEW(struct allocation_resolver);
-    *resolver = (struct allocation_resolver){code, names, wrappers,
+    *resolver = (struct allocation_resolver){code,
+                                             names,
+                                             wrappers,
+                                             tail_finder_new(),
                                              .by_code = TABLE_OF(struct known_allocation),
                                              .by_address = TABLE_OF(struct known_allocation)};
     return resolver;
@@ -44,21 +49,42 @@ void allocation_resolver_free(struct allocation_resolver *resolver)
         free((void *)known->allocation->frames);
         free(known->allocation);
     }
+    tail_finder_free(resolver->tail_calls);
     table_clear(&resolver->by_code);
     table_clear(&resolver->by_address);
     vec_clear(&resolver->frames);
     free(resolver);
 }
 
-static void add_frames(struct allocation_resolver *resolver, struct code_names *code)
+static void add_frames(struct allocation_resolver *resolver, struct allocation_frame frame)
 {
-    const struct dwarfvars_function *function = NULL;
+    struct debug_info *info = frame.code->binary ? binary_debug_info(frame.code->binary) : NULL;
+    if (info)
+        frame.function = dwarfvars_function_at(debug_info_variables(info), frame.code->address);
     do {
-        vec_push(&resolver->frames,
-                 (struct allocation_frame){code, function,
-                                           frame_role_of(code, function, resolver->wrappers)});
-        function = function ? function->caller : NULL;
-    } while (function);
+        frame.role = frame_role_of(frame.code, frame.function, resolver->wrappers);
+        vec_push(&resolver->frames, frame);
+        frame.function = frame.function ? frame.function->caller : NULL;
+    } while (frame.function);
+}
+
+/* `callee` is NULL for the allocator. A function that only returns a new block jumps to it. */
+static void add_call(struct allocation_resolver *resolver, const struct address_space *space,
+                     struct code_names *caller, const struct code_names *callee)
+{
+    bool calls_allocator =
+        !callee || (callee->symbol && text_starts_with(callee->symbol, "operator new"));
+    struct tail_path path =
+        calls_allocator
+            ? tail_path_to_import(resolver->tail_calls, space, caller, is_allocator_entry)
+            : tail_path_between(resolver->tail_calls, space, caller, callee);
+    /* At a gap there is a function, but no line that is known to have run. */
+    for (unsigned i = path.is_gap ? 0 : path.count; i-- > 0;) {
+        struct code_names *jump =
+            code_resolver_in_binary(resolver->code, path.jumps[i].binary, path.jumps[i].address);
+        add_frames(resolver, (struct allocation_frame){jump, .is_tail_call = true});
+    }
+    add_frames(resolver, (struct allocation_frame){caller, .follows_gap = path.is_gap});
 }
 
 /* With none of the user's code on the stack, the outermost wrapper or else the allocator's own
@@ -118,11 +144,12 @@ static enum unresolved reason_for_no_type(const struct allocation *allocation)
 }
 
 static struct allocation *allocation_new(struct allocation_resolver *resolver,
+                                         const struct address_space *space,
                                          struct code_names *const *callers, size_t count)
 {
     resolver->frames.count = 0;
     for (size_t i = 0; i < count; i++)
-        add_frames(resolver, callers[i]);
+        add_call(resolver, space, callers[i], i ? callers[i - 1] : NULL);
     struct allocation *allocation = NEW(struct allocation);
     allocation->frame_count = resolver->frames.count;
     allocation->frames =
@@ -145,7 +172,7 @@ static struct allocation *find_by_code(struct allocation_resolver *resolver,
     XXH128_hash_t hash = XXH3_128bits(callers, sizeof callers);
     struct known_allocation *known = table_insert(&resolver->by_code, &hash, NULL);
     if (!known->allocation)
-        known->allocation = allocation_new(resolver, callers, count);
+        known->allocation = allocation_new(resolver, space, callers, count);
     return known->allocation;
 }
 
@@ -154,7 +181,7 @@ struct allocation *allocation_of_block(struct allocation_resolver *resolver,
                                        const struct heap_block *block)
 {
     XXH128_hash_t hash = XXH3_128bits_withSeed(
-        block->callers, block->caller_count * sizeof *block->callers, space->image_history);
+        block->callers, block->caller_count * sizeof *block->callers, space->code_version);
     struct known_allocation *known = table_insert(&resolver->by_address, &hash, NULL);
     if (!known->allocation)
         known->allocation = find_by_code(resolver, space, block);

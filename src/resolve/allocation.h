@@ -8,11 +8,13 @@
 /** A function on the way to the allocator. A real frame gives one for each call inlined into it,
  *  and then its own. */
 struct allocation_frame {
-    /* The call instruction's last byte: `code->binary` may be NULL, and `code->address` is the pc.
-     */
+    /* In the instruction that calls. `code->address` is its pc in `code->binary`, which may be
+     * NULL. */
     struct code_names *code;
     const struct dwarfvars_function *function; /* NULL without DWARF */
     enum frame_role role;
+    bool is_tail_call; /* the instruction is a jump, so the stack did not hold the frame */
+    bool follows_gap;  /* it reached the frame before through tail calls that are not known */
 };
 
 struct allocation {

@@ -234,12 +234,18 @@ static void name_access(const struct data_resolver *resolver, const struct addre
         data->unresolved = UNRESOLVED_ADDRESS_LOST;
 }
 
+bool data_is_profilers(const struct data_resolver *resolver, const struct thread *thread,
+                       const struct sample *sample)
+{
+    const struct region *code = address_space_region(&thread->process->space, sample->ip);
+    return code && code->name == resolver->shim_name;
+}
+
 void data_find(const struct data_resolver *resolver, const struct thread *thread,
                const struct sample *sample, struct data_names *data)
 {
     *data = (struct data_names){.kind = KIND_UNKNOWN};
-    const struct region *code = address_space_region(&thread->process->space, sample->ip);
-    if (code && code->name == resolver->shim_name) {
+    if (data_is_profilers(resolver, thread, sample)) {
         data->kind = KIND_PROFILER;
         return;
     }

@@ -54,6 +54,9 @@ struct data_resolver data_resolver_make(struct names *names, struct kernel *kern
                                         struct allocation_resolver *allocations);
 /** Frees what it made itself. */
 void data_resolver_clear(struct data_resolver *resolver);
+/** Whether the sample is in the allocation shim. */
+bool data_is_profilers(const struct data_resolver *resolver, const struct thread *thread,
+                       const struct sample *sample);
 void data_find(const struct data_resolver *resolver, const struct thread *thread,
                const struct sample *sample, struct data_names *data);
 const char *data_kind_name(enum data_kind kind);

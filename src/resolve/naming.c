@@ -130,6 +130,18 @@ struct named_stack naming_stack(struct naming *naming)
                            naming->sample);
 }
 
+struct named_stack naming_allocation_stack(struct naming *naming)
+{
+    const struct allocation *allocation = naming_data(naming)->allocation;
+    return allocation ? stack_of_allocation(naming->resolver->stacks, allocation)
+                      : (struct named_stack){0};
+}
+
+bool naming_is_in_shim(const struct naming *naming)
+{
+    return data_is_profilers(&naming->resolver->data, naming->thread, naming->sample);
+}
+
 enum unresolved naming_unresolved(struct naming *naming)
 {
     /* With the code's binary gone, so is all that could have named more than the mapping. */

@@ -54,6 +54,10 @@ const char *naming_type_offset(struct naming *naming);
 const char *naming_data_path(struct naming *naming);
 /** Valid until another stack is named. */
 struct named_stack naming_stack(struct naming *naming);
+/** Likewise; STACK_ABSENT unless the data is in a tracked heap block. */
+struct named_stack naming_allocation_stack(struct naming *naming);
+/** Whether the kind is KIND_PROFILER, for less than naming_data() costs. */
+bool naming_is_in_shim(const struct naming *naming);
 enum unresolved naming_unresolved(struct naming *naming);
 /** What the hardware said about this part of the access, interned; or NULL. */
 const char *naming_data_source(struct naming *naming, enum data_source_part part);

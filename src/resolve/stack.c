@@ -207,16 +207,19 @@ uint64_t stack_fingerprint(const struct address_space *space, const struct sampl
     return hash;
 }
 
-struct named_stack stack_of_returns(struct stack_resolver *resolver,
-                                    const struct address_space *space, const uint64_t *returns,
-                                    size_t count)
+struct named_stack stack_of_allocation(struct stack_resolver *resolver,
+                                       const struct allocation *allocation)
 {
     resolver->stack.count = 0;
-    const struct code_names *callee = NULL;
-    for (size_t i = 0; i < count; i++) {
-        struct code_names *code = user_code(resolver, space, returns[i] - 1);
-        add_frame(resolver, space, code, callee);
-        callee = code;
+    for (size_t i = 0; i < allocation->frame_count; i++) {
+        const struct allocation_frame *frame = &allocation->frames[i];
+        if (frame->function && frame->function->caller)
+            continue;
+        size_t first = resolver->stack.count;
+        add_frame(resolver, NULL, frame->code, NULL);
+        resolver->stack.items[first].marks |= frame->follows_gap ? FRAME_FOLLOWS_GAP : 0;
+        for (size_t j = first; frame->is_tail_call && j < resolver->stack.count; j++)
+            resolver->stack.items[j].marks |= FRAME_IS_TAIL_CALL;
     }
-    return (struct named_stack){resolver->stack.items, resolver->stack.count, STACK_ABSENT};
+    return (struct named_stack){resolver->stack.items, resolver->stack.count, STACK_COMPLETE};
 }

@@ -2,7 +2,7 @@
  * and its callee is worked out once. */
 #pragma once
 
-#include "resolve/code.h"
+#include "resolve/allocation.h"
 
 enum frame_mark {
     FRAME_IS_INLINED = 1 << 0,   /* into the next frame */
@@ -45,7 +45,6 @@ struct named_stack stack_of_sample(struct stack_resolver *resolver,
 /** For the cost of hashing its addresses. Samples of one recording that have equal fingerprints
  *  have equal named stacks. */
 uint64_t stack_fingerprint(const struct address_space *space, const struct sample *sample);
-/** For user-mode return addresses, innermost first. No limit applies, and there is no status. */
-struct named_stack stack_of_returns(struct stack_resolver *resolver,
-                                    const struct address_space *space, const uint64_t *returns,
-                                    size_t count);
+/** From the allocator's caller outward. No limit applies. */
+struct named_stack stack_of_allocation(struct stack_resolver *resolver,
+                                       const struct allocation *allocation);

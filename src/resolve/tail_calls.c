@@ -40,6 +40,7 @@ struct search {
     struct tail_finder *finder;
     const struct address_space *space;
     struct function goal;
+    import_test *is_goal_import; /* if set, `goal` stands for every import that passes it */
     struct tail_path current, found;
     unsigned paths, visits;
     bool is_open; /* some jump could not be followed */
@@ -118,10 +119,12 @@ static struct exits exits_of(struct tail_finder *finder, struct function functio
 
 static struct function imported(struct search *search, const char *name, size_t length)
 {
+    OWNED_MEMORY char *plain = string_format("%.*s", (int)length, name);
+    if (search->is_goal_import && search->is_goal_import(plain))
+        return search->goal;
     bool is_new = false;
     struct import *import = table_insert(&search->finder->imports, &name, &is_new);
     if (is_new) {
-        OWNED_MEMORY char *plain = string_format("%.*s", (int)length, name);
         uint64_t address = 0;
         const struct image *image = address_space_definer(search->space, plain, &address);
         if (image)
@@ -218,30 +221,42 @@ static void follow_jumps(struct search *search, struct function function)
     }
 }
 
-struct tail_path tail_path_between(struct tail_finder *finder, const struct address_space *space,
-                                   const struct code_names *caller, const struct code_names *callee)
+static struct tail_path search_from(struct search *search, const struct code_names *caller)
 {
-    struct search search = {.finder = finder, .space = space};
-    if (!caller->binary || !callee->binary)
-        return search.found;
     struct function from = function_at(caller->binary, caller->address);
-    search.goal = function_at(callee->binary, callee->address);
-    if (!from.symbol || !search.goal.symbol)
-        return search.found;
-    struct exits exits = exits_of(finder, from);
+    if (!from.symbol || !search->goal.symbol)
+        return search->found;
+    struct exits exits = exits_of(search->finder, from);
     size_t count = vec_count_up_to(&exits.all, caller->address);
     const struct exit *call = count ? &exits.all.items[count - 1] : NULL;
     if (!call || !call->is_call || call->end != caller->address + 1)
-        return search.found;
-    struct function called = target_of(&search, from.binary, call);
-    if (!called.symbol || is_goal(&search, called))
-        return search.found;
+        return search->found;
+    struct function called = target_of(search, from.binary, call);
+    if (!called.symbol || is_goal(search, called))
+        return search->found;
 
-    follow_jumps(&search, called);
-    if (search.paths == 1 && !search.is_open)
-        return search.found;
+    follow_jumps(search, called);
+    if (search->paths == 1 && !search->is_open)
+        return search->found;
     /* With no way there at all, the loader has bound the call to some other function. */
-    if (!search.paths && (!search.is_open || is_binding_code(search.goal)))
+    if (!search->paths && (!search->is_open || is_binding_code(search->goal)))
         return (struct tail_path){0};
     return (struct tail_path){true, 1, {{called.binary, called.symbol->start}}};
+}
+
+struct tail_path tail_path_between(struct tail_finder *finder, const struct address_space *space,
+                                   const struct code_names *caller, const struct code_names *callee)
+{
+    if (!caller->binary || !callee->binary)
+        return (struct tail_path){0};
+    struct search search = {finder, space, .goal = function_at(callee->binary, callee->address)};
+    return search_from(&search, caller);
+}
+
+struct tail_path tail_path_to_import(struct tail_finder *finder, const struct address_space *space,
+                                     const struct code_names *caller, import_test *is_goal_import)
+{
+    static const struct symbol any = {.raw_name = ""};
+    struct search search = {finder, space, {.symbol = &any}, .is_goal_import = is_goal_import};
+    return caller->binary ? search_from(&search, caller) : search.found;
 }

@@ -27,3 +27,8 @@ void tail_finder_free(struct tail_finder *finder);
 struct tail_path tail_path_between(struct tail_finder *finder, const struct address_space *space,
                                    const struct code_names *caller,
                                    const struct code_names *callee);
+
+typedef bool import_test(const char *raw_name);
+/** Likewise where the callee is any imported function that passes the test. */
+struct tail_path tail_path_to_import(struct tail_finder *finder, const struct address_space *space,
+                                     const struct code_names *caller, import_test *is_goal_import);

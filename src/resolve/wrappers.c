@@ -33,6 +33,10 @@ static const char *const wrapper_functions[] = {"*::allocate", "*::operator new*
 static const char *const likely_wrappers[] = {"*[Mm]alloc*", "*[Cc]alloc*", "*[Rr]ealloc*",
                                               "*zalloc*",    "*memalign*",  "*memdup*"};
 
+static const char *const allocator_entries[] = {"malloc", "calloc",  "realloc",  "aligned_alloc",
+                                                "valloc", "pvalloc", "memalign", "posix_memalign",
+                                                "mmap",   "mmap64",  "mremap",   "_Zn[wa]m*"};
+
 static bool matches_any(const char *text, const char *const *globs, size_t count)
 {
     for (size_t i = 0; text && i < count; i++) {
@@ -40,6 +44,11 @@ static bool matches_any(const char *text, const char *const *globs, size_t count
             return true;
     }
     return false;
+}
+
+bool is_allocator_entry(const char *raw_name)
+{
+    return MATCHES(raw_name, allocator_entries);
 }
 
 static bool is_rust(const struct code_names *code)
@@ -58,6 +67,23 @@ static bool is_rust_library_path(const char *name)
     if (trait && separator > trait)
         name = trait + strlen(" as ");
     return MATCHES(name, rust_library_paths);
+}
+
+static bool is_void_pointer(struct dwarfvars *vars, const struct dwarfvars_type *type)
+{
+    const struct dwarfvars_type *target =
+        type && type->kind == DWARFVARS_POINTER ? dwarfvars_type_target(vars, type) : NULL;
+    return target && target->kind == DWARFVARS_VOID;
+}
+
+/* A thread's start routine returns void * too, and takes just that. */
+static bool returns_untyped_memory(const struct code_names *code,
+                                   const struct dwarfvars_function *function)
+{
+    struct dwarfvars *vars = debug_info_variables(binary_debug_info(code->binary));
+    return is_void_pointer(vars, dwarfvars_function_result(vars, function)) &&
+           (!is_void_pointer(vars, dwarfvars_function_parameter(vars, function, 0)) ||
+            dwarfvars_function_parameter(vars, function, 1));
 }
 
 static enum frame_role role_by_name(const char *name, const struct wrapper_globs *wrappers)
@@ -88,6 +114,8 @@ enum frame_role frame_role_of(const struct code_names *code,
         role = role_by_name(function->name, wrappers);
     if (role != ROLE_USER)
         return role;
+    if (function)
+        return returns_untyped_memory(code, function) ? ROLE_WRAPPER : ROLE_USER;
     if (symbol && is_rust(code) && is_rust_library_path(symbol))
         return ROLE_LIBRARY;
     return MATCHES(symbol, likely_wrappers) ? ROLE_WRAPPER : ROLE_USER;

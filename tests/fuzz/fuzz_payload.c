@@ -2,6 +2,7 @@
 #include "fuzz.h"
 #include "perfdata/payload.h"
 #include "sample/call_stack.h"
+#include "sample/heap_protocol.h"
 
 /* False if the payload is malformed, or holds more frames than a recorder writes. */
 static bool rewrite(const struct buffer *payload, struct buffer *out)
@@ -12,6 +13,8 @@ static bool rewrite(const struct buffer *payload, struct buffer *out)
         return false;
     struct frame_list storage = {0};
     call_stack_unpack(&sample.calls, &storage);
+    uint64_t callers[HEAP_MAX_CALLERS];
+    block_callers_unpack(&sample.block, callers, HEAP_MAX_CALLERS);
     bool fits = sample.calls.count <= MAX_FRAMES;
     if (fits)
         payload_encode(&sample, out);

@@ -1,5 +1,6 @@
 /* The bytes here are spelled out from doc/format.md: they pin the format, not only the code. */
 #include "perfdata/payload.h"
+#include "sample/call_stack.h"
 #include "support.h"
 
 #define MAGIC 'm', 'p', 'r', 'f'
@@ -56,6 +57,32 @@ TEST(every_field_is_read_back)
     assert_encodes_as_full(&sample);
 }
 
+TEST(a_heap_block_is_as_documented)
+{
+    // clang-format off
+    static const uint8_t bytes[] = {
+        MAGIC,
+        1, 0, 6, 0, 0, 0, 0, 0, 0, 0,
+        8, 0, 28, 0, WORD(7), WORD(0x40), WORD(0x18), 1, 0x80, 0x04, 5,
+        0, 0, 0, 0, 0, 0,
+    };
+    // clang-format on
+    static const uint64_t callers[] = {0x100, 0xfd};
+    struct sample written = {.block = {7, 0x40, 0x18, true, callers, .caller_count = 2}},
+                  read = {0};
+    SCOPED(buffer) out = {0};
+    payload_encode(&written, &out);
+    assert_int_equal(out.size, sizeof bytes);
+    assert_memory_equal(out.bytes, bytes, sizeof bytes);
+
+    uint64_t storage[3];
+    assert_true(payload_decode((struct span){bytes, sizeof bytes}, &read));
+    block_callers_unpack(&read.block, storage, COUNT_OF(storage));
+    assert_int_equal(read.block.start, 0x40);
+    assert_int_equal(read.block.caller_count, 2);
+    assert_memory_equal(read.block.callers, callers, sizeof callers);
+}
+
 TEST(unknown_tags_are_skipped)
 {
     struct sample sample = {0};
@@ -104,6 +131,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_field_is_written_as_documented),
         cmocka_unit_test(every_field_is_read_back),
+        cmocka_unit_test(a_heap_block_is_as_documented),
         cmocka_unit_test(unknown_tags_are_skipped),
         cmocka_unit_test(a_field_may_grow_at_its_end),
         cmocka_unit_test(unknown_values_read_as_unknown),
