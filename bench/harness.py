@@ -1,0 +1,87 @@
+"""What the benchmarks share: building and running programs, taking turns, and figures."""
+
+import os
+import shutil
+import statistics
+import subprocess
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = Path(os.environ.get("MEMPROF_BUILD", ROOT / "build")).resolve()
+PROGRAMS = ROOT / "bench" / "programs"
+
+Word = str | int | Path
+
+
+class MissingTool(Exception):
+    """The benchmark cannot run here."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A measurement, beside a peer's from the same run."""
+
+    what: str
+    unit: str
+    value: float
+    peer: str
+    peer_value: float
+    at_most: float | None = None
+
+    @property
+    def meets_goal(self) -> bool:
+        return self.at_most is None or self.value <= self.at_most
+
+    def __str__(self) -> str:
+        peer = f"{self.peer}: {self.peer_value:.1f} {self.unit}"
+        line = f"{self.what:<44} {self.value:8.1f} {self.unit:<3} {peer}"
+        if self.at_most is None:
+            return line
+        return f"{line}; goal of {self.at_most:.1f} {'met' if self.meets_goal else 'MISSED'}"
+
+
+@dataclass(frozen=True)
+class Bench:
+    """A directory to work in, which also holds the binary store."""
+
+    directory: Path
+    memprof: Path = BUILD / "memprof"
+
+    def run(self, *command: Word) -> str:
+        """Returns what the command printed."""
+        words = [str(word) for word in command]
+        if not shutil.which(words[0]):
+            raise MissingTool(words[0])
+        environment = dict(os.environ, XDG_CACHE_HOME=str(self.directory / "cache"))
+        done = subprocess.run(
+            words, cwd=self.directory, env=environment, capture_output=True, text=True
+        )
+        if done.returncode:
+            raise RuntimeError(f"{' '.join(words)} failed:\n{done.stderr}")
+        return done.stdout
+
+    def record(self, *arguments: Word) -> str:
+        return self.run(self.memprof, "record", "-q", *arguments)
+
+    def compile(self, source: str, *flags: str) -> Path:
+        """Builds a file of bench/programs."""
+        program = self.directory / Path(source).stem
+        self.run("cc", "-O2", "-g", PROGRAMS / source, "-o", program, *flags)
+        return program
+
+
+def in_turns(rounds: int, *trials: Callable[[], float]) -> list[list[float]]:
+    """Each trial's results. Taking turns spreads a change in the machine's load over them all."""
+    results = [[trial() for trial in trials] for _ in range(rounds)]
+    return [list(column) for column in zip(*results)]
+
+
+def median_excess(values: Sequence[float], baselines: Sequence[float]) -> float:
+    """The median of how much each value exceeds the baseline of its own round."""
+    return statistics.median(value - baseline for value, baseline in zip(values, baselines))
+
+
+def median_excess_percent(values: Sequence[float], baselines: Sequence[float]) -> float:
+    return 100 * statistics.median(value / base - 1 for value, base in zip(values, baselines))
