@@ -156,6 +156,7 @@ struct dwarfvars_variable {
     const struct dwarfvars_type *type;
     const struct dwarfvars_function *function; /* that declares it; NULL at file scope */
     bool is_parameter;
+    unsigned line; /* of its declaration */
 };
 
 /** The locals, statics and parameters in scope at the pc, innermost first, through lexical blocks

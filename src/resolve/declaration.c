@@ -39,6 +39,9 @@ struct declaration declaration_find(struct binary *owner, const struct symbol *s
         find_by_address(owner, symbol, is_thread_local, user.binary == owner ? user.address : 0);
     if (defined.variable)
         return defined;
+    /* With split DWARF, gcc gives a thread-local an address in place of its offset. */
+    if (is_thread_local && user.binary == owner)
+        seen = declaration_seen_by(user, symbol->raw_name);
     /* A copy relocation moves a library's variable into the program, which only declares it. */
     if (is_shared && !fits(seen, symbol))
         seen = declaration_seen_by((struct code_place){owner, 0}, symbol->raw_name);

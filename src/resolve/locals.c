@@ -19,6 +19,8 @@ struct named_slot {
 struct decoded {
     struct code_place key;
     uint8_t length, flow;
+    uint64_t
+        pushes_end; /* the pc after the instructions from here on that move the stack pointer */
 };
 
 struct locals {
@@ -55,6 +57,15 @@ void locals_free(struct locals *locals)
     free(locals);
 }
 
+static bool moves_stack_pointer(const struct arch *arch, const struct instruction *instruction)
+{
+    for (unsigned i = 0; i < instruction->effect_count; i++) {
+        if (instruction->effects[i].target == arch->sp)
+            return instruction->flow == FLOW_NEXT;
+    }
+    return false;
+}
+
 static struct decoded decode(const struct query *query)
 {
     struct code_place key = {query->code->binary, query->pc};
@@ -63,7 +74,12 @@ static struct decoded decode(const struct query *query)
     if (is_new) {
         struct instruction instruction;
         query->arch->decode(binary_bytes_at(key.binary, key.address), key.address, &instruction);
-        *decoded = (struct decoded){key, instruction.length, instruction.flow};
+        *decoded = (struct decoded){key, instruction.length, instruction.flow, key.address};
+        for (unsigned i = 0;
+             i < MAX_SAVED_REGISTERS && moves_stack_pointer(query->arch, &instruction); i++) {
+            uint64_t next = decoded->pushes_end += instruction.length;
+            query->arch->decode(binary_bytes_at(key.binary, next), next, &instruction);
+        }
     }
     return *decoded;
 }
@@ -94,9 +110,12 @@ static bool find_saved_register(const struct query *query, struct local *local)
         name_register(query, query->arch->pc, NULL, local);
         return true;
     }
+    /* clang describes its pushes only after the last of them. */
+    uint64_t pc =
+        query->pc == query->pc_after ? query->pc : MAX(query->pc_after, decode(query).pushes_end);
     unsigned number = 0;
-    if (!binary_saved_register_at(binary, query->pc_after,
-                                  (int64_t)(query->address - query->frame->cfa), &number) ||
+    if (!binary_saved_register_at(binary, pc, (int64_t)(query->address - query->frame->cfa),
+                                  &number) ||
         number >= query->arch->dwarf_register_count)
         return false;
     name_register(query, query->arch->dwarf_registers[number],
@@ -116,9 +135,8 @@ static void name_variable(struct locals *locals, struct declaration declaration,
         known->name = names_intern(locals->names, variable->name);
         known->function = function ? names_intern(locals->names, function->name) : NULL;
         OWNED_MEMORY char *identity =
-            string_format("%s\n%s\n%s", known->function ? known->function : "",
-                          function && function->file ? function->file : "",
-                          variable->type ? variable->type->name : "");
+            string_format("%s:%u %s", function && function->file ? function->file : "",
+                          variable->line, known->function ? known->function : "");
         known->distinct_name = names_distinct(locals->names, known->name, identity);
         known->declaration = declaration;
     }
@@ -143,12 +161,24 @@ static bool needs_registers(struct dwarfvars *vars, const struct dwarfvars_varia
     return piece && piece->base == DWARFVARS_BASE_EXPRESSION;
 }
 
+static bool has_one_place(struct dwarfvars *vars, const struct dwarfvars_variable *variable)
+{
+    const struct dwarfvars_piece *first = dwarfvars_piece_of(vars, variable, 0), *piece;
+    for (size_t i = 1; (piece = dwarfvars_piece_of(vars, variable, i)); i++) {
+        if (piece->storage != first->storage || piece->base != first->base ||
+            piece->base_register != first->base_register ||
+            piece->displacement != first->displacement)
+            return false;
+    }
+    return true;
+}
+
 static const struct dwarfvars_variable *choose_variable(const struct query *query,
                                                         struct dwarfvars *vars, uint64_t *offset)
 {
     const struct dwarfvars_variable *before = variable_at(query, vars, query->pc, offset);
     /* A variable with one place keeps it for all its scope, which may end with this store. */
-    if (before && (query->pc_after == query->pc || !dwarfvars_piece_of(vars, before, 1)))
+    if (before && (query->pc_after == query->pc || has_one_place(vars, before)))
         return before;
     if (query->pc_after != query->pc)
         return variable_at(query, vars, query->pc_after, offset);

@@ -73,15 +73,27 @@ bool type_is_open_ended(struct dwarfvars *vars, const struct dwarfvars_type *typ
     return type && type->kind == DWARFVARS_ARRAY && type->count <= 1;
 }
 
+static bool is_rust_storage(const struct dwarfvars_type *type)
+{
+    return type->kind == DWARFVARS_UNION &&
+           text_starts_with(type->name, "core::mem::maybe_uninit::");
+}
+
 struct pointee pointee_in_object(struct dwarfvars *vars, const struct dwarfvars_type *type,
                                  int64_t offset)
 {
     struct pointee pointee = {vars, type, offset, .is_array = false};
-    for (unsigned depth = 0; pointee.type && pointee.type->kind == DWARFVARS_ARRAY; depth++) {
-        pointee.type = depth < MAX_NESTING ? dwarfvars_type_target(vars, pointee.type) : NULL;
-        pointee.is_array = true;
+    for (unsigned depth = 0; pointee.type && depth < MAX_NESTING; depth++) {
+        if (pointee.type->kind == DWARFVARS_ARRAY) {
+            pointee.type = dwarfvars_type_target(vars, pointee.type);
+            pointee.is_array = true;
+        } else if (is_rust_storage(pointee.type)) {
+            pointee.type = dwarfvars_type_argument(vars, pointee.type, 0);
+        } else {
+            return pointee;
+        }
     }
-    return pointee;
+    return NO_POINTEE;
 }
 
 struct pointee pointee_of_pointer(struct dwarfvars *vars, const struct dwarfvars_type *type)
@@ -170,7 +182,28 @@ bool pointee_fits_width(const struct pointee *pointee, unsigned width)
     return !pointee->offset && !type_is_generic(type);
 }
 
-/* Each unit has its own copy of a type, and scalars of one size are read as each other. */
+static bool is_same_name(const char *a, const char *b)
+{
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+bool pointee_has_same_type(const struct pointee *a, const struct pointee *b)
+{
+    if (a->type->plain == b->type->plain)
+        return true;
+    if (a->type->size != b->type->size || !is_same_name(a->type->plain->name, b->type->plain->name))
+        return false;
+    if (!text_ends_with(a->type->plain->name, "(anonymous)"))
+        return true;
+    for (size_t i = 0;; i++) {
+        const struct dwarfvars_member *left = dwarfvars_type_member(a->vars, a->type, i),
+                                      *right = dwarfvars_type_member(b->vars, b->type, i);
+        if (!left || !right || !is_same_name(left->name, right->name))
+            return !left && !right;
+    }
+}
+
+/* Scalars of one size are read as each other. */
 static bool is_subject(struct descent *descent, const struct dwarfvars_type *type, uint64_t offset)
 {
     const struct pointee *subject = descent->subject;
@@ -179,8 +212,8 @@ static bool is_subject(struct descent *descent, const struct dwarfvars_type *typ
     uint64_t distance = magnitude((int64_t)offset - subject->offset);
     if (subject->stride ? distance % subject->stride : distance)
         return false;
-    const char *name = type->plain->name, *subject_name = subject->type->plain->name;
-    return !type_is_aggregate(type) || name == subject_name || strcmp(name, subject_name) == 0;
+    return !type_is_aggregate(type) ||
+           pointee_has_same_type(&(struct pointee){.vars = descent->vars, .type = type}, subject);
 }
 
 bool pointee_encloses(const struct pointee *outer, const struct pointee *inner)
@@ -229,6 +262,15 @@ enum preference pointee_prefer(const struct pointee *first, const struct pointee
     if (!difference)
         return PREFER_NEITHER;
     return difference > 0 ? PREFER_FIRST : PREFER_SECOND;
+}
+
+const char *type_display_name(const struct dwarfvars_type *type)
+{
+    const char *scope_end = strrchr(type->name, ':');
+    bool is_reserved = (scope_end ? scope_end[1] : type->name[0]) == '_';
+    bool is_internal =
+        strstr(type->name, ">::") || (is_reserved && strstr(type->plain->name, "::"));
+    return is_internal ? type->plain->name : type->name;
 }
 
 void pointee_choice_refine(struct pointee_choice *choice, struct pointee view)

@@ -34,6 +34,8 @@ struct pointee pointee_settled(struct pointee pointee);
 struct pointee pointee_loaded(struct pointee pointee);
 /** Whether an access of `width` bytes, or 0, is one that code makes to such a place. */
 bool pointee_fits_width(const struct pointee *pointee, unsigned width);
+/** Goes by name and size, as each unit has its own copy of a type. */
+bool pointee_has_same_type(const struct pointee *a, const struct pointee *b);
 /** Whether `inner` is the same place, seen as the same type or as a part of it. */
 bool pointee_encloses(const struct pointee *outer, const struct pointee *inner);
 /** Whether the place is raw storage, which may hold anything. */
@@ -77,3 +79,6 @@ static inline bool type_is_generic(const struct dwarfvars_type *type)
 
 /** Whether the type ends in an array that may run past its size. */
 bool type_is_open_ended(struct dwarfvars *vars, const struct dwarfvars_type *type);
+/** Its name, unless that is one of the aliases that C++ templates give their arguments, such as
+ *  `value_type`; then the name of the type itself. */
+const char *type_display_name(const struct dwarfvars_type *type);

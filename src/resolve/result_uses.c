@@ -2,6 +2,7 @@
 
 #include "arch/offsets.h"
 #include "base/number.h"
+#include "base/text.h"
 #include "resolve/type_flow.h"
 
 #define NOT_DERIVED INT64_MIN
@@ -29,10 +30,36 @@ static int64_t offset_of_merge(const struct tracker *tracker, const struct value
     return NOT_DERIVED;
 }
 
+/* Compilers rely on this, so that a block goes on through memset() as that call's result. */
+static bool returns_first_argument(const struct typed_function *function, uint32_t index)
+{
+    static const char *const names[] = {"memset",  "memcpy",       "memmove",     "strcpy",
+                                        "strncpy", "__memset_chk", "__memcpy_chk"};
+    const struct instruction *call = &function->flow->graph->instructions.items[index];
+    const char *name = NULL;
+    if (call->target) {
+        const struct symbol *callee =
+            symbol_list_find(&binary_symbols(function->binary)->functions, call->target);
+        name = callee ? callee->raw_name : NULL;
+    } else if (call->access_count && call->accesses[0].at.is_in_image) {
+        const struct relocation *slot = relocations_at(binary_relocations(function->binary),
+                                                       (uint64_t)call->accesses[0].at.displacement);
+        name = slot ? slot->symbol : NULL;
+    }
+    for (size_t i = 0; name && i < COUNT_OF(names); i++) {
+        if (text_starts_with(name, names[i]) && strchr("@", name[strlen(names[i])]))
+            return true;
+    }
+    return false;
+}
+
 static int64_t offset_of_value(const struct tracker *tracker, const struct value *value)
 {
     if (value->kind == VALUE_MERGE)
         return offset_of_merge(tracker, value);
+    if (value->kind == VALUE_CALL && tracker->offsets[value->a] != NOT_DERIVED &&
+        returns_first_argument(tracker->function, value->instruction))
+        return tracker->offsets[value->a];
     if (value->kind != VALUE_OPERATION)
         return NOT_DERIVED;
     int64_t a = tracker->offsets[value->a];
@@ -148,17 +175,22 @@ static void note_return(const struct tracker *tracker, uint64_t address, uint32_
 static void follow_block(const struct tracker *tracker, const struct block *block)
 {
     const struct dataflow *flow = tracker->function->flow;
+    const struct arch *arch = flow->graph->arch;
     OWNED_MEMORY uint32_t *state = dataflow_state(flow, block->first, false);
     for (uint32_t i = block->first; i < block->end; i++) {
         const struct instruction *instruction = &flow->graph->instructions.items[i];
         uint32_t stored = dataflow_stored_value(instruction, state);
-        uint32_t result = state[flow->graph->arch->result];
+        uint32_t result = state[arch->result], argument = state[arch->arguments[0]];
+        bool is_jump = instruction->flow == FLOW_JUMP || instruction->flow == FLOW_INDIRECT_JUMP;
         if (is_derived(tracker, stored))
             note_store(tracker, i, stored);
         else if (instruction->flow == FLOW_CALL)
             note_call(tracker, instruction->target, state);
         else if (instruction->flow == FLOW_RETURN && is_derived(tracker, result))
             note_return(tracker, instruction->address, result);
+        else if (is_jump && is_derived(tracker, argument) &&
+                 returns_first_argument(tracker->function, i))
+            note_return(tracker, instruction->address, argument);
         dataflow_step(flow, i, state);
     }
 }

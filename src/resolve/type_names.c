@@ -37,7 +37,7 @@ static struct type_names *names_of(struct type_namer *namer, const struct pointe
     struct named_place *known = table_insert(&namer->places, &key, &is_new);
     if (is_new) {
         struct dwarfvars_place place;
-        known->names.type = names_intern(namer->names, at->type->name);
+        known->names.type = names_intern(namer->names, type_display_name(at->type));
         if (dwarfvars_type_at(at->vars, at->type, (uint64_t)at->offset, width, &place) &&
             place.member[0])
             known->names.member = names_intern(namer->names, place.member);
@@ -113,7 +113,7 @@ const char *type_namer_path(struct type_namer *namer, const struct typing_input 
     if (type->method == TYPE_VARIABLE) {
         append_variable_path(out, input, type);
     } else {
-        buffer_puts(out, type->at.type->name);
+        buffer_puts(out, type_display_name(type->at.type));
         append_block_index(out, input, &type->at);
         append_steps(out, type->at, input->sample->access.width);
     }

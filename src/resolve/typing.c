@@ -144,8 +144,11 @@ static void infer(struct typing *typing, const struct typing_input *input, struc
     consider(type, typing_view(typing, input, TYPE_POINTER), TYPE_POINTER);
     struct pointee block = view_of_block(typing, input);
     consider(type, block, TYPE_ALLOCATION);
-    if (block.type && block.is_array && strcmp(block.type->name, type->at.type->name) == 0)
-        type->at.is_array = true;
+    /* Pointers may spell one type in several ways, which would split the block's rows. */
+    if (block.type && block.offset == type->at.offset && pointee_has_same_type(&block, &type->at)) {
+        block.is_array |= type->at.is_array;
+        type->at = block;
+    }
 }
 
 /* A program may keep objects of its own in an array of bytes. */
