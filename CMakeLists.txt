@@ -35,6 +35,7 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(PFM_LIBRARY pfm REQUIRED)
 
 enable_testing()
+set(DWARFVARS_FUZZ ${MEMPROF_FUZZ})
 add_subdirectory(dwarfvars)
 
 file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/*/*.c)

@@ -22,3 +22,7 @@ configure_file(dwarfvars.pc.in dwarfvars.pc @ONLY)
 install(TARGETS dwarfvars dwarfvars-query)
 install(FILES include/dwarfvars.h TYPE INCLUDE)
 install(FILES ${PROJECT_BINARY_DIR}/dwarfvars.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+option(DWARFVARS_FUZZ "Build the libFuzzer target, which needs clang and -fsanitize=address" OFF)
+enable_testing()
+add_subdirectory(tests)

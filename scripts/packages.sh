@@ -24,9 +24,11 @@ BUILD_PACKAGES=(
 
 TEST_PACKAGES=(
     clang
+    dwz
     g++
     gdb
     libcmocka-dev
+    libdebuginfod1
     libjemalloc2
     libtcmalloc-minimal4
     linux-perf

@@ -82,6 +82,7 @@ dwarfvars_type_member(struct dwarfvars *vars, const struct dwarfvars_type *type,
 /** A template's type arguments in order; NULL after the last. */
 const struct dwarfvars_type *
 dwarfvars_type_argument(struct dwarfvars *vars, const struct dwarfvars_type *type, size_t index);
+/** DWARF does not mark packed structs, so for those this is the most that the layout allows. */
 uint64_t dwarfvars_type_alignment(struct dwarfvars *vars, const struct dwarfvars_type *type);
 /** The distinct types of that name, with or without "struct"; NULL after the last. This reads
  *  every unit. */

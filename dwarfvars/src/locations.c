@@ -1,7 +1,7 @@
 #include "locations.h"
 
 #define MAX_PIECES 65536
-#define MAX_PROBED_BYTES 65536
+#define MAX_SKIPPED_BYTES 256
 
 struct reader {
     struct dwarfvars *vars;
@@ -44,6 +44,26 @@ static bool uses_frame_base(const struct expression *expression)
     return false;
 }
 
+/* In a split unit, gcc gives a thread-local's address in the file in place of its offset. */
+static void correct_thread_local(struct dwarfvars *vars, struct piece *piece)
+{
+    Dwarf_Die unit;
+    Dwarf_Attribute attribute;
+    int atom = piece->expression.ops->atom;
+    if ((atom != DW_OP_constx && atom != DW_OP_GNU_const_index) ||
+        !dwarf_cu_die(piece->expression.attribute->cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
+        return;
+    const char *producer = dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &attribute));
+    if (!producer || strncmp(producer, "GNU ", strlen("GNU ")) != 0)
+        return;
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(dwarf_getelf(vars->dwarf), i, &segment); i++) {
+        uint64_t offset = (uint64_t)piece->public.displacement - segment.p_vaddr;
+        if (segment.p_type == PT_TLS && offset < segment.p_memsz)
+            piece->public.displacement = (int64_t)offset;
+    }
+}
+
 static void add_piece(struct reader *reader, struct piece piece)
 {
     if (reader->frame_bases && reader->frame_bases->pieces.count &&
@@ -58,6 +78,8 @@ static void add_piece(struct reader *reader, struct piece piece)
         return;
     }
     dv_reduce(&piece);
+    if (piece.public.base == DWARFVARS_BASE_THREAD_BLOCK)
+        correct_thread_local(reader->vars, &piece);
     if (piece.public.base != DWARFVARS_BASE_LOAD_BIAS ||
         !is_discarded((uint64_t)piece.public.displacement))
         add_in_scope(reader, &piece);
@@ -70,6 +92,8 @@ static void add_entry(struct reader *reader, uint64_t start, uint64_t end, Dwarf
     struct piece piece = {.public = {.start_pc = start, .end_pc = end, .size = reader->size},
                           .expression = {reader->attribute, ops, 0}};
     uint64_t bit = 0;
+    if (start >= end)
+        return;
     for (Dwarf_Op *op = ops; count && op < ops + count; op++) {
         bool in_bits = op->atom == DW_OP_bit_piece;
         if (!in_bits && op->atom != DW_OP_piece) {
@@ -88,64 +112,72 @@ static void add_entry(struct reader *reader, uint64_t start, uint64_t end, Dwarf
         add_piece(reader, piece);
 }
 
-static Dwarf_Op *entry_at(struct reader *reader, uint64_t pc, size_t *count)
+struct list_entry {
+    ptrdiff_t next; /* the section offset of the one after; 0 before the first */
+    Dwarf_Addr base, start, end;
+    Dwarf_Op *ops;
+    size_t count;
+};
+
+/* Positive on success, 0 at the end of the list, negative on failure. */
+static ptrdiff_t read_entry(Dwarf_Attribute *attribute, struct list_entry *entry)
 {
-    Dwarf_Op *ops = NULL;
-    return dwarf_getlocation_addr(reader->attribute, pc, &ops, count, 1) == 1 ? ops : NULL;
+    entry->start = entry->end = 0;
+    ptrdiff_t next = dwarf_getlocations(attribute, entry->next, &entry->base, &entry->start,
+                                        &entry->end, &entry->ops, &entry->count);
+    if (next > 0)
+        entry->next = next;
+    return next;
 }
 
-static bool is_located(const struct location *location, size_t count, uint64_t pc)
+static bool is_found_at(Dwarf_Attribute *attribute, const struct list_entry *entry, uint64_t pc)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (covers(&location->pieces.items[i].public, pc))
+    Dwarf_Op *ops = NULL;
+    return dwarf_getlocation_addr(attribute, pc, &ops, &(size_t){0}, 1) == 1 && ops == entry->ops;
+}
+
+/* libdw stops a walk at an operation that it does not know, such as gcc's DW_OP_GNU_uninit, and
+ * does not say where the next entry is. But a lookup by pc passes over such entries, so it can
+ * confirm each guess. */
+static bool resume_list(Dwarf_Attribute *attribute, struct list_entry *entry)
+{
+    Dwarf_Word offset = (Dwarf_Word)entry->next;
+    if (!offset &&
+        (dwarf_whatform(attribute) == DW_FORM_loclistx || dwarf_formudata(attribute, &offset) != 0))
+        return false;
+    for (Dwarf_Word skipped = 1; skipped <= MAX_SKIPPED_BYTES; skipped++) {
+        struct list_entry guess = {(ptrdiff_t)(offset + skipped), .base = entry->base};
+        if (read_entry(attribute, &guess) > 0 && guess.count && guess.start < guess.end &&
+            is_found_at(attribute, &guess, guess.start) &&
+            is_found_at(attribute, &guess, guess.end - 1)) {
+            *entry = guess;
             return true;
+        }
     }
     return false;
 }
 
-/* libdw cannot walk a list past an operation that it does not know, such as gcc's
- * DW_OP_GNU_uninit before elfutils 0.189. It can still be asked about each pc. */
-static void probe_remaining_entries(struct reader *reader)
-{
-    size_t known = reader->location.pieces.count, budget = MAX_PROBED_BYTES;
-    VEC_FOR(range, reader->ranges) {
-        uint64_t end = range->start + MIN(range->end - range->start, budget);
-        budget -= end - range->start;
-        for (uint64_t start = range->start, pc = start; start < end; start = pc) {
-            size_t count = 0;
-            Dwarf_Op *ops = entry_at(reader, start, &count);
-            while (++pc < end && entry_at(reader, pc, &(size_t){0}) == ops)
-                continue;
-            if (ops && !is_located(&reader->location, known, start))
-                add_entry(reader, start, pc, ops, count);
-        }
-    }
-}
-
 /* Stands for what libdw cannot decode, so that evaluating it gives a reason. */
-static void add_undecodable(struct reader *reader)
+static void add_undecodable(struct reader *reader, uint64_t start, uint64_t end)
 {
     static Dwarf_Op unknown = {.atom = DW_OP_hi_user};
-    add_entry(reader, 0, UINT64_MAX, &unknown, 1);
+    add_entry(reader, start, end, &unknown, 1);
 }
 
 static struct location read_entries(struct reader *reader, Dwarf_Attribute attribute)
 {
     reader->attribute = NEW(&reader->vars->arena, Dwarf_Attribute);
     *reader->attribute = attribute;
-    reader->location.is_list = dwarf_formblock(&attribute, &(Dwarf_Block){0}) != 0;
-    Dwarf_Addr base = 0, start = 0, end = 0;
-    Dwarf_Op *ops = NULL;
-    size_t count = 0;
-    ptrdiff_t next = 0;
-    while ((next = dwarf_getlocations(&attribute, next, &base, &start, &end, &ops, &count)) > 0) {
-        if (start < end)
-            add_entry(reader, start, end, ops, count);
+    bool is_list = reader->location.is_list = dwarf_formblock(&attribute, &(Dwarf_Block){0}) != 0;
+    struct list_entry entry = {0};
+    for (ptrdiff_t result; (result = read_entry(&attribute, &entry));) {
+        if (result < 0) {
+            add_undecodable(reader, entry.start, is_list ? entry.end : UINT64_MAX);
+            if (!is_list || !resume_list(&attribute, &entry))
+                break;
+        }
+        add_entry(reader, entry.start, entry.end, entry.ops, entry.count);
     }
-    if (next < 0 && !reader->location.is_list)
-        add_undecodable(reader);
-    else if (next < 0 && reader->ranges)
-        probe_remaining_entries(reader);
     return reader->location;
 }
 
