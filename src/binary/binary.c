@@ -147,9 +147,10 @@ struct debug_info *binary_debug_info(struct binary *binary)
         return binary->debug_info;
     const struct elf_file *file = debug_file_of(binary) ? binary->debug_file : binary->file;
     if (elf_file_has_dwarf(file)) {
-        binary->debug_info = debug_info_open(file, binary->names);
-        if (!binary->debug_info)
-            warning("cannot read the debug information of %s", binary->path);
+        OWNED(error) *error =
+            debug_info_open(file, binary->path, binary->search, binary->names, &binary->debug_info);
+        if (error)
+            warning("cannot read the debug information of %s: %s", binary->path, error->message);
     }
     return binary->debug_info;
 }

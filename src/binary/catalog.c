@@ -32,6 +32,7 @@ struct catalog *catalog_new(const struct catalog_options *options, struct names 
                                 .search = {.symfs = options->symfs, .store = store_new()},
                                 .names = names,
                                 .files = TABLE_OF(struct known_file)};
+    catalog->search.may_download = !options->is_live; /* waiting would lose samples */
     catalog->kernel = kernel_new(options->kernel_files, &catalog->search, names);
     return catalog;
 }

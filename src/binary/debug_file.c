@@ -4,6 +4,7 @@
 #include "binary/perf_cache.h"
 
 #include <elfutils/libdwelf.h>
+#include <elfutils/libdwfl.h>
 #include <zlib.h>
 
 #define SYSTEM_DEBUG_ROOT "/usr/lib/debug"
@@ -60,14 +61,36 @@ static void search_by_link(struct search *search, const char *root, const char *
     consider_path(search, string_format("%s%.*s.debug/%s", root, length, path, link));
 }
 
+static char *path_by_build_id(const char *root, const struct file_identity *id)
+{
+    struct identity_text text = identity_to_text(id);
+    return string_format("%s" SYSTEM_DEBUG_ROOT "/.build-id/%.2s/%s.debug", root, text.hex,
+                         text.hex + 2);
+}
+
+/* libdwfl loads the debuginfod client, which reads the user's settings and keeps a cache. */
+static struct elf_file *download(const struct search_paths *paths, struct span build_id)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
+    const char *servers = getenv("DEBUGINFOD_URLS");
+    if (!paths->may_download || !servers || !*servers || !build_id.size)
+        return NULL;
+    Dwfl *session = dwfl_begin(&callbacks);
+    Dwfl_Module *module = session ? dwfl_report_module(session, "", 0, 1) : NULL;
+    OWNED_MEMORY char *name = NULL;
+    OWNED_FD int fd = -1;
+    if (module && dwfl_module_report_build_id(module, build_id.bytes, build_id.size, 0) == 0)
+        fd = dwfl_standard_find_debuginfo(module, NULL, "", 0, NULL, NULL, 0, &name);
+    dwfl_end(session);
+    return fd < 0 ? NULL : elf_file_from_fd(fd, name);
+}
+
 static void search_under(struct search *search, const char *root, const char *path)
 {
     OWNED_MEMORY char *debug_root = string_format("%s" SYSTEM_DEBUG_ROOT, root);
     struct file_identity id = identity_from(IDENTITY_BUILD_ID, elf_file_build_id(search->binary));
-    struct identity_text text = identity_to_text(&id);
     if (id.size)
-        consider_path(search, string_format("%s/.build-id/%.2s/%s.debug", debug_root, text.hex,
-                                            text.hex + 2));
+        consider_path(search, path_by_build_id(root, &id));
     search_by_link(search, root, path);
     search_by_link(search, debug_root, path);
 }
@@ -86,6 +109,8 @@ struct elf_file *debug_file_find(const struct elf_file *binary, const char *path
     }
     consider(&search, perf_cache_open(paths->symfs, identity, "debug"));
     consider(&search, perf_cache_open(paths->symfs, identity, "elf"));
+    if (!search.best || !elf_file_has_dwarf(search.best))
+        consider(&search, download(paths, elf_file_build_id(binary)));
     return search.best;
 }
 
@@ -94,4 +119,36 @@ struct elf_file *debug_file_find_nearby(const struct elf_file *binary, const cha
     struct search search = {.binary = binary};
     search_by_link(&search, "", path);
     return search.best;
+}
+
+/* Takes over the path. */
+static struct elf_file *open_if_it_is(char *path, const struct file_identity *id)
+{
+    OWNED(elf_file) *file = elf_file_open(path);
+    free(path);
+    return file && elf_file_is(file, id) ? TAKE(file) : NULL;
+}
+
+static struct elf_file *find_dwz_under(const char *root, const char *user, const char *link,
+                                       const struct file_identity *id)
+{
+    int length = link[0] == '/' ? 0 : (int)(path_base_name(user) - user);
+    struct elf_file *file = open_if_it_is(string_format("%s%.*s%s", root, length, user, link), id);
+    return file ? file : open_if_it_is(path_by_build_id(root, id), id);
+}
+
+struct elf_file *debug_file_find_dwz(const struct elf_file *user, const char *path,
+                                     const char *link, struct span build_id,
+                                     const struct search_paths *paths)
+{
+    struct file_identity id = identity_from(IDENTITY_BUILD_ID, build_id);
+    struct elf_file *file = find_dwz_under("", user->path ? user->path : path, link, &id);
+    if (!file && paths->symfs)
+        file = find_dwz_under(paths->symfs, path, link, &id);
+    if (!file)
+        file = find_dwz_under("", path, link, &id);
+    if (file)
+        return file;
+    OWNED(elf_file) *downloaded = download(paths, build_id);
+    return downloaded && elf_file_is(downloaded, &id) ? TAKE(downloaded) : NULL;
 }

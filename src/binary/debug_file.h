@@ -7,6 +7,7 @@
 struct search_paths {
     const char *symfs;
     struct store *store;
+    bool may_download; /* from the servers in DEBUGINFOD_URLS */
 };
 
 /** A file with the binary's DWARF, or failing that its symtab, found by build id or debuglink and
@@ -16,3 +17,8 @@ struct elf_file *debug_file_find(const struct elf_file *binary, const char *path
                                  const struct search_paths *paths);
 /** Only where a build leaves one: by debuglink, next to the binary. */
 struct elf_file *debug_file_find_nearby(const struct elf_file *binary, const char *path);
+/** The file into which dwz moved what `user` shares with others, verified; or NULL. `link` and
+ *  `build_id` are what `user` says of it. */
+struct elf_file *debug_file_find_dwz(const struct elf_file *user, const char *path,
+                                     const char *link, struct span build_id,
+                                     const struct search_paths *paths);

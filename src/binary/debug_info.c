@@ -2,20 +2,72 @@
 
 #include "base/text.h"
 
+#include <elfutils/libdwelf.h>
+
 struct debug_info {
     Dwarf *dwarf;
+    struct elf_file *dwz_file; /* these two may be NULL */
+    Dwarf *dwz_dwarf;
     struct dwarfvars *variables;
     struct names *names;
+    bool has_warned;
 };
 
-struct debug_info *debug_info_open(const struct elf_file *file, struct names *names)
+/* A build tree that is gone takes every .dwo file with it, so the first stands for all. */
+static void warn_of_split_unit(void *context, const char *path)
 {
-    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-    if (!dwarf)
+    struct debug_info *info = context;
+    if (!info->has_warned)
+        warning("%s is missing or from another build, so its variables and types have no names",
+                path);
+    info->has_warned = true;
+}
+
+/* libelf expands only zlib before elfutils 0.189. */
+static bool is_still_compressed(const struct elf_file *file)
+{
+    GElf_Shdr header;
+    return elf_file_section(file, ".debug_info", &header) && (header.sh_flags & SHF_COMPRESSED);
+}
+
+static struct error *attach_dwz_file(struct debug_info *info, const struct elf_file *file,
+                                     const char *path, const struct search_paths *paths)
+{
+    const char *link = NULL;
+    const void *id = NULL;
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &link, &id);
+    if (size <= 0)
         return NULL;
-    struct debug_info *info = NEW(struct debug_info);
-    *info = (struct debug_info){.dwarf = dwarf, .variables = dwarfvars_new(dwarf), .names = names};
-    return info;
+    info->dwz_file = debug_file_find_dwz(file, path, link, (struct span){id, (size_t)size}, paths);
+    if (info->dwz_file)
+        info->dwz_dwarf = dwarf_begin_elf(info->dwz_file->elf, DWARF_C_READ, NULL);
+    if (info->dwz_dwarf)
+        dwarf_setalt(info->dwarf, info->dwz_dwarf);
+    if (!dwarfvars_unusable_dwz_file(info->dwarf))
+        return NULL;
+    if (dwarf_getalt(info->dwarf))
+        return error_new("%s is from another build", link);
+    warning("%s is missing or from another build, so many variables and types have no names", link);
+    return NULL;
+}
+
+struct error *debug_info_open(const struct elf_file *file, const char *path,
+                              const struct search_paths *paths, struct names *names,
+                              struct debug_info **result)
+{
+    OWNED(debug_info) *info = NEW(struct debug_info);
+    info->names = names;
+    info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    if (is_still_compressed(file))
+        return error_new("libdw cannot expand its sections; build with -gz=zlib, or run "
+                         "objcopy --decompress-debug-sections");
+    if (!info->dwarf)
+        return error_new("%s", dwarf_errmsg(-1));
+    TRY(attach_dwz_file(info, file, path, paths));
+    info->variables = dwarfvars_new(info->dwarf);
+    dwarfvars_on_missing_file(info->variables, warn_of_split_unit, info);
+    *result = TAKE(info);
+    return NULL;
 }
 
 void debug_info_free(struct debug_info *info)
@@ -24,6 +76,8 @@ void debug_info_free(struct debug_info *info)
         return;
     dwarfvars_free(info->variables);
     dwarf_end(info->dwarf);
+    dwarf_end(info->dwz_dwarf);
+    elf_file_free(info->dwz_file);
     free(info);
 }
 

@@ -1,16 +1,20 @@
 /* A binary's DWARF. Only the units that are asked about are read. */
 #pragma once
 
+#include "base/error.h"
 #include "base/names.h"
-#include "binary/elf_file.h"
+#include "binary/debug_file.h"
 
 #include <dwarfvars.h>
 
 struct debug_info;
 
-/** NULL if the file's DWARF cannot be read. Borrows the file and the names. */
-struct debug_info *debug_info_open(const struct elf_file *file, struct names *names);
+/** Borrows the file and the names. Links to other files are relative to `path`. */
+struct error *debug_info_open(const struct elf_file *file, const char *path,
+                              const struct search_paths *paths, struct names *names,
+                              struct debug_info **result) MUST_CHECK;
 void debug_info_free(struct debug_info *info);
+DEFINE_OWNED(debug_info)
 
 /** The innermost source line of the instruction, as "file.c:27"; NULL if it has none. */
 const char *debug_info_line(struct debug_info *info, uint64_t address);
