@@ -45,7 +45,7 @@ target_include_directories(memprof_core PUBLIC src)
 target_link_libraries(memprof_core PUBLIC dwarfvars)
 target_compile_definitions(memprof_core PUBLIC _GNU_SOURCE XXH_INLINE_ALL)
 target_link_libraries(memprof_core PUBLIC PkgConfig::LIBRARIES ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY}
-                                          ${PFM_LIBRARY} Threads::Threads)
+                                          ${PFM_LIBRARY} Threads::Threads m)
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(memprof ${CLI_SOURCES})

@@ -27,6 +27,7 @@ void cell_append_exact(struct buffer *out, enum cell_format format, struct cell 
     switch (format) {
     case FORMAT_TEXT:
     case FORMAT_JSON:
+    case FORMAT_FIGURE:
         buffer_puts(out, cell.text);
         break;
     case FORMAT_SIGNED:

@@ -13,6 +13,7 @@ enum cell_format {
     FORMAT_ADDRESS, /* a hex string in JSON */
     FORMAT_PLACE,   /* `text` plus an offset, or an address */
     FORMAT_JSON,    /* `text` is JSON already */
+    FORMAT_FIGURE,  /* `text` is a number written out for people, and is aligned as one */
     FORMAT_REAL,
     /* Numbers that text shows in a friendlier way. */
     FORMAT_OFFSET,

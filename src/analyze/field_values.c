@@ -2,8 +2,6 @@
 
 #include "sample/call_stack.h"
 
-#define CACHE_LINE_MASK (~UINT64_C(63))
-
 struct cell get_recording(struct naming *naming)
 {
     return cell_text(naming->recording);
@@ -65,9 +63,7 @@ struct cell get_cost(struct naming *naming)
 
 struct cell get_op(struct naming *naming)
 {
-    static const char *const names[] = {
-        [OP_LOAD] = "load", [OP_STORE] = "store", [OP_MODIFY] = "modify"};
-    return cell_text(names[naming->sample->access.op]);
+    return cell_text(access_op_name(naming->sample->access.op));
 }
 
 struct cell get_width(struct naming *naming)
@@ -121,7 +117,7 @@ struct cell get_addr(struct naming *naming)
 struct cell get_cacheline(struct naming *naming)
 {
     struct cell address = get_addr(naming);
-    address.number &= CACHE_LINE_MASK;
+    address.number = CACHE_LINE_OF(address.number);
     return address;
 }
 

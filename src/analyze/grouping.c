@@ -96,11 +96,12 @@ uint32_t grouping_add(struct grouping *grouping, struct naming *naming)
         cell++;
     }
     char *row = table_insert(&grouping->rows, grouping->key, NULL);
-    uint32_t id = (uint32_t)((size_t)(row - grouping->rows.entries) / grouping->rows.entry_size);
+    uint32_t id = table_index(&grouping->rows, row);
 
     struct row_totals *totals = totals_of(grouping, row);
     uint32_t latency = sample_latency(naming->sample);
     amount_add(&totals->amount, naming->cost);
+    totals->cost_squares += (double)naming->cost * (double)naming->cost;
     totals->period += naming->sample->period;
     totals->latency_sum += latency;
     totals->latency_samples += latency > 0;

@@ -12,6 +12,7 @@ struct grouping_options {
 
 struct row_totals {
     struct amount amount;
+    double cost_squares; /* summed over the samples: the variance that sampling gives the cost */
     uint64_t period;
     uint64_t latency_sum, latency_samples;
 };

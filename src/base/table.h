@@ -32,6 +32,11 @@ static inline void *table_entry(const struct table *table, size_t index)
     return table->entries + index * table->entry_size;
 }
 
+static inline uint32_t table_index(const struct table *table, const void *entry)
+{
+    return (uint32_t)((size_t)((const char *)entry - table->entries) / table->entry_size);
+}
+
 #define TABLE_FOR(type, entry, table)                                                              \
     for (type *entry = (type *)(table)->entries; /* NOLINT(bugprone-macro-parentheses) */          \
          (entry) && (void *)(entry) < table_entry(table, (table)->count); (entry)++)

@@ -84,6 +84,19 @@ static void drop_uniqueness_suffix(char *name)
     }
 }
 
+size_t symbol_length_without_clone(const char *name)
+{
+    static const char *const marks[] = {".isra.", ".constprop.", ".part.",       ".lto_priv.",
+                                        ".llvm.", ".cold",       ".specialized."};
+    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+        for (size_t i = 0; i < COUNT_OF(marks); i++) {
+            if (text_starts_with(dot, marks[i]))
+                return (size_t)(dot - name);
+        }
+    }
+    return strlen(name);
+}
+
 const char *symbol_name(struct symbol *symbol, struct names *names)
 {
     if (symbol->name)

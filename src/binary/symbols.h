@@ -35,5 +35,7 @@ const char *symbol_name(struct symbol *symbol, struct names *names);
 /** As symbol_name(), but no other symbol of the list or of another owner shares the pointer. */
 const char *symbol_distinct_name(struct symbol_list *list, struct symbol *symbol, const char *owner,
                                  struct names *names);
+/** The length of a function's name without what marks a clone of it, as in "sum.isra.0". */
+size_t symbol_length_without_clone(const char *name);
 /** A C++ or Rust name in its source form, or NULL if it is neither. The caller frees it. */
 char *demangle(const char *name);

@@ -26,6 +26,8 @@ static const struct command commands[] = {
     {"record", "rec", "Run a command and sample its memory accesses", command_record, true},
     {"report", "rep", "Show the cost table", command_report, false},
     {"script", NULL, "Print one line for each sample", command_script, false},
+    {"sharing", "c2c", "Show the cache lines that threads contend for", command_sharing, false},
+    {"diff", NULL, "Compare the costs before and after a change", command_diff, false},
     {"doctor", NULL, "Show what this machine can sample", command_doctor, false},
     {NULL, NULL, NULL, NULL, false},
 };

@@ -209,3 +209,14 @@ const char *reading_separator(const struct argp_state *state, const char *text)
         argument_refuse(state, "-x takes a separator such as a comma");
     return strcmp(text, "\\t") == 0 ? "\t" : text;
 }
+
+struct error *reading_form(const struct reading *reading, const char *separator,
+                           enum report_form *form)
+{
+    if (!reading->is_json && !reading->is_json_lines) {
+        *form = separator ? REPORT_SEPARATED : REPORT_TEXT;
+        return NULL;
+    }
+    *form = reading->is_json_lines ? REPORT_JSON_LINES : REPORT_JSON;
+    return separator ? error_usage("-x and JSON cannot be combined") : NULL;
+}

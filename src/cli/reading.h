@@ -1,6 +1,7 @@
 /* The options that every reading command has: inputs, filters and JSON. */
 #pragma once
 
+#include "analyze/report.h"
 #include "cli/commands.h"
 #include "pipeline/replay.h"
 
@@ -26,3 +27,6 @@ struct error *reading_parse(const struct argp *argp, struct invocation *invocati
 char *reading_help_with_fields(int key, const char *text, void *input);
 /** What -x takes, with \t for a tab. */
 const char *reading_separator(const struct argp_state *state, const char *text);
+/** The form that the options ask for. `separator` is that of -x, or NULL. */
+struct error *reading_form(const struct reading *reading, const char *separator,
+                           enum report_form *form) MUST_CHECK;

@@ -87,22 +87,11 @@ static const struct argp argp = {
            "  memprof -t load report --sort symbol,symbol_daddr --json",
 };
 
-static enum report_form form_of(const struct report_options *chosen)
-{
-    if (chosen->reading.is_json_lines)
-        return REPORT_JSON_LINES;
-    if (chosen->reading.is_json)
-        return REPORT_JSON;
-    return chosen->separator ? REPORT_SEPARATED : REPORT_TEXT;
-}
-
 struct error *command_report(struct invocation *invocation)
 {
     SCOPED(report_options) chosen = {0};
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
-    chosen.request.form = form_of(&chosen);
-    if (chosen.separator && chosen.request.form != REPORT_SEPARATED)
-        return error_usage("-x and JSON cannot be combined");
+    TRY(reading_form(&chosen.reading, chosen.separator, &chosen.request.form));
     if (chosen.separator && chosen.request.shows_callers)
         return error_usage("-x has no room for callers; use -g with text or --json");
 

@@ -7,7 +7,7 @@
 #define FEWEST_SAMPLES_TO_JUDGE 40
 
 /* The source says more than the event's name, unless it leaves open which event is meant. */
-static const char *event_label(const struct overview *overview, const struct event_overview *event)
+const char *heading_event_label(const struct overview *overview, const struct event_overview *event)
 {
     if (event->source != SOURCE_TIMER && event->source != SOURCE_FAULTS)
         return event->name;
@@ -63,7 +63,7 @@ static void write_shim_cost(struct output *out, const struct event_overview *eve
 void heading_write_event(struct output *out, const struct overview *overview,
                          const struct event_overview *event)
 {
-    output_line(out, STYLE_PLAIN, "# %s: %s sample%s, %s. %s", event_label(overview, event),
+    output_line(out, STYLE_PLAIN, "# %s: %s sample%s, %s. %s", heading_event_label(overview, event),
                 phrase_count(event->kept.samples).text, event->kept.samples == 1 ? "" : "s",
                 phrase_cost(event->kept.cost, event->cost_unit).text,
                 meaning_of_cost(overview, event));

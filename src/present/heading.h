@@ -4,6 +4,9 @@
 #include "analyze/overview.h"
 #include "present/output.h"
 
+/** What text calls the event. */
+const char *heading_event_label(const struct overview *overview,
+                                const struct event_overview *event);
 /** What was sampled, what its cost means, and what was lost or filtered out. */
 void heading_write_event(struct output *out, const struct overview *overview,
                          const struct event_overview *event);

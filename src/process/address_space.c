@@ -74,6 +74,17 @@ static bool is_start_of_heap(const struct address_space *space, const struct map
            mapping->start < UINT64_C(0x700000000000) && mapping->start % (UINT64_C(1) << 24);
 }
 
+/* Shared anonymous memory has an inode too. That of a System V segment is its id, which may be
+ * zero or some other file's number. */
+static uint64_t shared_file_of(const struct mapping_event *mapping)
+{
+    const struct file_inode *inode = &mapping->inode;
+    bool is_segment = text_starts_with(mapping->path, "/SYSV");
+    const uint64_t file[] = {inode->major, inode->minor, inode->number, is_segment};
+    bool is_known = mapping->flags & MAP_SHARED && (inode->number || is_segment);
+    return is_known ? XXH3_64bits(file, sizeof file) : 0;
+}
+
 static struct region region_from(const struct address_space *space,
                                  const struct mapping_event *mapping, struct names *names)
 {
@@ -83,6 +94,8 @@ static struct region region_from(const struct address_space *space,
                             .origin = mapping->start,
                             .file_offset = mapping->file_offset,
                             .protection = mapping->protection,
+                            .is_shared = mapping->flags & MAP_SHARED,
+                            .shared_file = shared_file_of(mapping),
                             .kind = kind_of(path),
                             .path = names_intern(names, path)};
     const char *name = path[0] == '[' ? path : path_base_name(path);

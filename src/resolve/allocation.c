@@ -129,6 +129,7 @@ static void name_site(struct names *names, struct allocation *allocation)
         has_line
             ? string_format("%s:%u", path_base_name(source.path), source.line)
             : string_format("%s+0x%" PRIx64, code->symbol ? code->symbol : code->object, offset);
+    allocation->site_position = has_line ? source.line : offset;
     allocation->site_name = names_distinct(names, name, has_line ? source.path : code->object);
 }
 

@@ -23,6 +23,7 @@ struct allocation {
     const struct allocation_frame *site; /* among the frames; NULL if it is not known */
     /* Interned, and NULL with no site. Two places of one name have different pointers. */
     const char *site_name, *function_name;
+    uint64_t site_position;     /* the line or offset in its name */
     enum unresolved unresolved; /* for a block of it that gets no type */
 };
 

@@ -27,6 +27,18 @@ uint64_t data_source_with_op(uint64_t data_source, enum access_op op)
     return rest | (op == OP_UNKNOWN ? NOT_AVAILABLE : (uint64_t)op << 1);
 }
 
+const char *access_op_name(enum access_op op)
+{
+    static const char *const names[] = {
+        [OP_LOAD] = "load", [OP_STORE] = "store", [OP_MODIFY] = "modify"};
+    return names[op];
+}
+
+bool data_source_is_hitm(uint64_t data_source)
+{
+    return bits(data_source, 23, 1);
+}
+
 bool data_source_has_level(uint64_t data_source)
 {
     unsigned number = bits(data_source, 33, 4);

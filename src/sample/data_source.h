@@ -16,6 +16,10 @@ enum data_source_part {
 enum access_op data_source_op(uint64_t data_source);
 /** The word with its operation replaced. A zero word becomes "nothing else known". */
 uint64_t data_source_with_op(uint64_t data_source, enum access_op op);
+/** NULL for OP_UNKNOWN. */
+const char *access_op_name(enum access_op op);
+/** Whether another core's cache held the line, modified. */
+bool data_source_is_hitm(uint64_t data_source);
 bool data_source_has_level(uint64_t data_source);
 /** The word with its level replaced by "L3 miss". */
 uint64_t data_source_with_l3_miss(uint64_t data_source);

@@ -1,0 +1,78 @@
+/* memprof sharing: the cache lines that threads contend for. */
+#include "cli/arguments.h"
+#include "cli/reading.h"
+#include "present/sharing_output.h"
+
+#include <unistd.h>
+
+#define LINES_IN_TEXT 10
+
+enum {
+    OPTION_TOP = 0x100,
+    OPTION_ACCESSES,
+};
+
+struct sharing_options {
+    struct reading reading;
+    struct sharing_request request;
+};
+
+static const struct argp_option options[] = {
+    {"top", OPTION_TOP, "N", 0, "Show the N costliest lines (default 10 in text, else all)", 0},
+    {"field-separator", 'x', "SEP", 0, "Print separated values, such as CSV with -x,", 0},
+    {"accesses", OPTION_ACCESSES, NULL, 0, "With -x or --jsonl, print the accesses, not the lines",
+     0},
+    {0},
+};
+
+static void sharing_options_clear(struct sharing_options *chosen)
+{
+    reading_clear(&chosen->reading);
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    struct sharing_options *chosen = state->input;
+    if (key == ARGP_KEY_INIT)
+        reading_attach(state, &chosen->reading);
+    else if (key == OPTION_TOP)
+        chosen->request.top = argument_number(state, "--top", value, 1, UINT64_MAX);
+    else if (key == 'x')
+        chosen->request.separator = reading_separator(state, value);
+    else if (key == OPTION_ACCESSES)
+        chosen->request.lists_accesses = true;
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static const struct argp argp = {
+    .options = options,
+    .parser = parse_option,
+    .children = reading_children,
+    .doc = "Shows the cache lines that threads contend for, tells false from true sharing, and "
+           "lists the members, threads and code on each line.\v"
+           "Examples:\n"
+           "  memprof sharing\n"
+           "  memprof sharing --where kind=heap --time 2,5 --json",
+};
+
+struct error *command_sharing(struct invocation *invocation)
+{
+    SCOPED(sharing_options) chosen = {0};
+    struct sharing_request *request = &chosen.request;
+    TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
+    TRY(reading_form(&chosen.reading, request->separator, &request->form));
+    if (request->form == REPORT_TEXT && !request->top)
+        request->top = LINES_IN_TEXT;
+
+    OWNED(names) *names = names_new();
+    OWNED(sharing) *sharing = sharing_new();
+    SCOPED(overview) overview = {0};
+    TRY(replay_run(&chosen.reading.replay, names, sharing_sink(sharing), &overview));
+    sharing_finish(sharing, &overview);
+
+    SCOPED(output) out = output_to(STDOUT_FILENO);
+    sharing_write(&out, sharing, &overview, request);
+    return output_finish(&out);
+}
