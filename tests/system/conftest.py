@@ -70,7 +70,7 @@ class Memprof:
         # With no PMU in sight, the default source is the timer on every machine.
         self.environment["SYSFS_PATH"] = str(directory / "sys")
         # In files, a report is seen whatever becomes of stderr and of the exit status.
-        for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
+        for name in ("ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"):
             self.environment[name] = f"log_path='{directory}/.sanitizer':print_stacktrace=1"
 
     def check_sanitizers(self):
