@@ -35,9 +35,6 @@ static void add_sideband(struct plan *plan)
     attr->exclude_kernel = attr->exclude_hv = 1;
     attr->mmap = attr->mmap2 = attr->mmap_data = attr->build_id = 1;
     attr->comm = attr->comm_exec = attr->task = 1;
-    /* Wake at once, so that binaries are opened while their process lives. */
-    attr->watermark = 1;
-    attr->wakeup_watermark = 1;
     host_online_cpus(&event.cpus);
     vec_push(&plan->events, event);
 }
