@@ -30,7 +30,7 @@ def event(memprof):
 
 
 def assert_finished(memprof, pages):
-    assert memprof.run("report").stderr == ""
+    assert memprof.run("report", "-s", "pid").stderr == ""
     assert touches(memprof) == pages
 
 
@@ -251,7 +251,7 @@ def test_a_signal_is_passed_on(memprof, tasks, number):
 def test_a_command_that_ignores_the_signal_runs_on(memprof, tasks):
     with serving(memprof, tasks, "deaf", 50) as recorder:
         recorder.send_signal(signal.SIGINT)
-        wait_until(lambda: memprof.run("report", status=None).stderr == "")
+        wait_until(lambda: memprof.run("report", "-s", "pid", status=None).stderr == "")
         assert_finished(memprof, 50)
         wait_until(lambda: recorder.send_signal(signal.SIGINT) or recorder.poll())
         assert recorder.returncode == 130

@@ -124,7 +124,7 @@ def test_the_process_outlives_a_timed_recording(memprof, program, end):
     with running(program) as target:
         memprof.record("-p", target.pid, *end)
         work(target)
-    assert memprof.run("report").stderr == ""
+    assert memprof.run("report", "-s", "pid").stderr == ""
 
 
 def test_threads_that_start_during_the_attach_are_sampled_once(memprof, tasks):
