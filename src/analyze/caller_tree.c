@@ -175,6 +175,11 @@ static int by_cost(const void *left, const void *right)
     return order ? order : COMPARE(a->frame.marks + a->ending, b->frame.marks + b->ending);
 }
 
+static uint64_t callers_id(const struct climber *climber)
+{
+    return climber->next ? climber->next * (STACK_UNRELIABLE + 1) + climber->total->key.status : 0;
+}
+
 static struct branches group_climbers(struct caller_tree *tree, size_t first, size_t count)
 {
     struct branches branches = {0};
@@ -183,10 +188,13 @@ static struct branches group_climbers(struct caller_tree *tree, size_t first, si
         array_sort(all + first, count, sizeof *all, by_place);
     for (size_t i = first; i < first + count; i++) {
         if (i == first || compare_places(&all[i - 1], &all[i]))
-            vec_push(&branches.all,
-                     (struct branch){all[i].place.frame, all[i].place.ending, .first = i});
-        vec_last(&branches.all)->count++;
-        vec_last(&branches.all)->cost += all[i].total->amount.cost;
+            vec_push(&branches.all, (struct branch){all[i].place.frame, all[i].place.ending,
+                                                    .callers_id = callers_id(&all[i]), .first = i});
+        struct branch *branch = vec_last(&branches.all);
+        branch->count++;
+        branch->cost += all[i].total->amount.cost;
+        if (branch->callers_id != callers_id(&all[i]))
+            branch->callers_id = 0;
     }
     vec_sort(&branches.all, by_cost);
     return branches;

@@ -43,6 +43,7 @@ struct branch {
     struct named_frame frame; /* zero where they have ended; the innermost has no line */
     enum stack_status ending; /* where they have ended, their status; else STACK_ABSENT */
     uint64_t cost;
+    uint64_t callers_id; /* stands for their callers, if they have some and agree on all; else 0 */
 
     /* Private. */
     size_t first, count;

@@ -1,5 +1,6 @@
 #include "present/callers.h"
 
+#include "base/table.h"
 #include "present/json.h"
 #include "present/readable.h"
 #include "sample/call_stack.h"
@@ -7,15 +8,23 @@
 /* A branch is shown if it has this much of its row, or of the whole event. */
 #define LEAST_ROW_SHARE 0.05
 #define LEAST_EVENT_SHARE 0.005
+#define WIDEST_NAME 64
 #define MARGIN 12
 #define SHARE_COLUMNS 6
 #define BRANCH_COLUMNS 2
+
+/** The latest line of a row's tree that shows a frame. */
+struct shown_frame {
+    struct named_frame key;
+    uint64_t callers_id;
+};
 
 struct tree_writer {
     struct output *out;
     struct caller_tree *tree;
     uint64_t event_cost;
     double least_cost;
+    struct table *shown;
 };
 
 /* A share stands only where it changes: on the first line of a branch. */
@@ -48,8 +57,16 @@ static void write_frame(const struct tree_writer *writer, const struct branch *b
         cost = NULL;
     }
     start_line(writer, depth, cost);
-    frame_append_text(&writer->out->text, frame);
+    frame_append_text(&writer->out->text, frame, WIDEST_NAME);
     output_end_line(writer->out);
+}
+
+static bool repeats_callers(const struct tree_writer *writer, const struct branch *branch)
+{
+    struct shown_frame *shown = table_insert(writer->shown, &branch->frame, NULL);
+    bool repeats = branch->callers_id && branch->callers_id == shown->callers_id;
+    shown->callers_id = branch->callers_id;
+    return repeats;
 }
 
 /* Writes a branch as far as its stacks agree. Returns the branches into which they then part. */
@@ -58,6 +75,10 @@ static struct branches write_branch(const struct tree_writer *writer, struct bra
 {
     for (bool is_first = true;; is_first = false) {
         write_frame(writer, &branch, depth, is_first);
+        if (repeats_callers(writer, &branch)) {
+            write_note(writer, depth, NULL, "(its callers as above)");
+            return (struct branches){0};
+        }
         struct branches callers = caller_tree_callers_of(writer->tree, &branch);
         if (callers.all.count != 1)
             return callers;
@@ -86,9 +107,10 @@ static void write_branches(const struct tree_writer *writer, const struct branch
 void callers_write_text(struct output *out, struct caller_tree *tree, uint32_t row,
                         uint64_t row_cost, uint64_t event_cost)
 {
+    SCOPED(table) shown = TABLE_OF(struct shown_frame);
     struct tree_writer writer = {
         out, tree, event_cost,
-        MIN(LEAST_ROW_SHARE * (double)row_cost, LEAST_EVENT_SHARE * (double)event_cost)};
+        MIN(LEAST_ROW_SHARE * (double)row_cost, LEAST_EVENT_SHARE * (double)event_cost), &shown};
     SCOPED(branches) innermost = caller_tree_innermost(tree, row);
     write_branches(&writer, &innermost, 0);
     if (innermost.all.count)

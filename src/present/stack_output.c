@@ -3,6 +3,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "present/json.h"
+#include "present/readable.h"
 #include "sample/call_stack.h"
 
 #define CALLED_BY " <- "
@@ -24,10 +25,14 @@ static bool is_flawed(struct named_stack stack)
     return stack.status == STACK_TRUNCATED || stack.status == STACK_UNRELIABLE;
 }
 
-void frame_append_text(struct buffer *out, const struct named_frame *frame)
+void frame_append_text(struct buffer *out, const struct named_frame *frame, size_t widest_name)
 {
+    SCOPED(buffer) name = {0};
+    text_append_printable(&name, frame->label);
+    if (name.size > widest_name && text_width(buffer_text(&name)) > widest_name)
+        readable_shorten(&name, widest_name);
     buffer_puts(out, prefix_of(frame));
-    text_append_printable(out, frame->label);
+    buffer_append(out, name.bytes, name.size);
     buffer_puts(out, suffix_of(frame));
     if (frame->srcline) {
         buffer_puts(out, "  ");
@@ -47,7 +52,7 @@ void stack_write_text(struct output *out, struct named_stack stack, size_t inden
         if (stack.frames[i].marks & FRAME_FOLLOWS_GAP)
             output_line(out, STYLE_FAINT, "%*s" GAP_TEXT, (int)indent, "");
         buffer_repeat(&out->text, ' ', indent);
-        frame_append_text(&out->text, &stack.frames[i]);
+        frame_append_text(&out->text, &stack.frames[i], SIZE_MAX);
         output_end_line(out);
     }
     if (is_flawed(stack))

@@ -4,8 +4,9 @@
 #include "present/output.h"
 #include "resolve/stack.h"
 
-/** One frame, printable: "norm (inlined)  vec.h:12  (app)". */
-void frame_append_text(struct buffer *out, const struct named_frame *frame);
+/** One frame, printable: "norm (inlined)  vec.h:12  (app)". A function's name is shortened to
+ *  `widest_name` columns. */
+void frame_append_text(struct buffer *out, const struct named_frame *frame, size_t widest_name);
 /** What text shows in place of the frames that FRAME_FOLLOWS_GAP says may be missing. */
 #define GAP_TEXT "(unknown tail calls)"
 
