@@ -218,7 +218,7 @@ static bool is_subject(struct descent *descent, const struct dwarfvars_type *typ
 
 bool pointee_encloses(const struct pointee *outer, const struct pointee *inner)
 {
-    struct descent descent = {.is_wanted = is_subject, .subject = inner};
+    struct descent descent = {.vars = outer->vars, .is_wanted = is_subject, .subject = inner};
     /* The search would pass over the open end of the type itself. */
     return is_subject(&descent, outer->type, (uint64_t)outer->offset) || search(outer, &descent);
 }
