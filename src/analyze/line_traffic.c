@@ -73,8 +73,9 @@ static struct accessor accessor_of(struct naming *naming, uint32_t thread)
                              .pid = sample->pid,
                              .tid = sample->tid,
                              .thread = thread,
-                             .op = (uint8_t)sample->access.op,
-                             .width = (uint8_t)MIN(sample->access.width, CACHE_LINE_BYTES),
+                             .op = sample->access.op,
+                             .is_written_back = naming_is_written_back(naming),
+                             .width = sample->access.width,
                              .is_inferred = sample->access.method == ADDRESS_INFERRED,
                              .is_kernel_memory = naming_data(naming)->is_kernel};
 }

@@ -14,8 +14,11 @@ struct accessor {
     uint32_t recording_index, event_index;
     uint32_t pid, tid;
     uint32_t thread; /* the tid, except that each CPU's idle task is a thread of its own */
-    uint8_t op, width;
-    bool is_inferred, is_kernel_memory;
+    uint32_t width;
+    enum access_op op;
+    bool is_written_back; /* a load that stands for its store: stalls land on the load */
+    bool is_inferred;
+    uint16_t is_kernel_memory; /* this wide so that the struct, a table's key, has no padding */
 };
 
 struct line_access {
@@ -57,5 +60,5 @@ static inline const struct accessor *line_traffic_accessor(const struct line_tra
 /** An inferred access may never have been made, so it is no proof of a write. */
 static inline bool accessor_surely_writes(const struct accessor *accessor)
 {
-    return accessor->op & OP_STORE && !accessor->is_inferred;
+    return (accessor->op & OP_STORE || accessor->is_written_back) && !accessor->is_inferred;
 }

@@ -16,6 +16,7 @@
 struct byte_weights {
     double uses[CACHE_LINE_BYTES], writes[CACHE_LINE_BYTES];
     double total, most_writes;
+    bool is_ever_written[CACHE_LINE_BYTES];
 };
 
 static struct byte_weights weigh(const struct byte_use *uses, size_t count)
@@ -26,6 +27,7 @@ static struct byte_weights weigh(const struct byte_use *uses, size_t count)
         for (unsigned byte = use->offset; byte < use->offset + use->width; byte++) {
             weights.uses[byte] += (double)use->weight;
             weights.writes[byte] += use->writes ? (double)use->weight : 0;
+            weights.is_ever_written[byte] |= use->writes;
             weights.most_writes = MAX(weights.most_writes, weights.writes[byte]);
         }
     }
@@ -43,7 +45,7 @@ static enum sharing_role role_of(const struct byte_use *use, const struct byte_w
         if (is_written && by_others > 0 &&
             by_others * own->total >= SHARED_PART * own->uses[byte] * (all->total - own->total))
             return ROLE_SHARED_BYTES;
-        is_victim &= !is_written && own->writes[byte] <= 0;
+        is_victim &= !is_written && !own->is_ever_written[byte];
     }
     return is_victim ? ROLE_VICTIM : ROLE_OWN_BYTES;
 }

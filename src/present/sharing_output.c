@@ -67,16 +67,20 @@ static void fill_line(void *context, size_t row, struct cell *cells)
                            : NULL);
 }
 
-/* The full path where there is one, else the object, the offset and the member. */
+/* A heap block's path starts with its type, which may not tell it from its neighbour. */
 static struct cell place_cell(struct view *view, const struct contended_access *access)
 {
     const struct accessor *by = access->by;
-    if (access->what->data_path)
-        return cell_text(access->what->data_path);
+    const char *path = access->what->data_path;
     view->name.size = 0;
-    cell_append_exact(&view->name, FORMAT_PLACE,
-                      (struct cell){data_label(by), .number = access->what->key.data_offset});
-    if (by->member)
+    if (path)
+        buffer_puts(&view->name, path);
+    else
+        cell_append_exact(&view->name, FORMAT_PLACE,
+                          (struct cell){data_label(by), .number = access->what->key.data_offset});
+    if (path && !by->variable && view->line->spans_objects)
+        buffer_printf(&view->name, " (%s)", data_label(by));
+    else if (!path && by->member)
         buffer_printf(&view->name, " (%s)", by->member);
     return cell_text(buffer_text(&view->name));
 }
@@ -101,7 +105,7 @@ static void fill_access(void *context, size_t row, struct cell *cells)
     *cells++ = place_cell(view, access);
     *cells++ = cell_number_if(line->spans_processes, by->pid);
     *cells++ = cell_number_if(by->tid != NO_TASK, by->tid);
-    *cells++ = cell_text(access_op_name(by->op));
+    *cells++ = cell_text(by->is_written_back ? "load+store" : access_op_name(by->op));
     *cells++ = cell_number(access->what->amount.samples);
     *cells++ = cell_number_if(line->evidence == EVIDENCE_HITM, access->what->hitm);
     *cells++ = cost_cell(view, by, access->what->amount.cost);

@@ -81,6 +81,7 @@ static void fill_access(void *context, size_t row, struct cell *cells)
     *cells++ = cell_text(by->comm);
     *cells++ = cell_text(access_op_name(by->op));
     *cells++ = cell_text(roles[access->role]);
+    *cells++ = cell_number(by->is_written_back);
     *cells++ = cell_number(by->is_inferred);
     *cells++ = cell_text(by->symbol);
     *cells++ = cell_text(by->srcline);
@@ -93,17 +94,17 @@ static void fill_access(void *context, size_t row, struct cell *cells)
 struct sheet sharing_sheets_accesses(struct sharing_sheets *sheets)
 {
     static const struct column columns[] = {
-        {"line", .format = FORMAT_NUMBER},    {"line_offset", .format = FORMAT_NUMBER},
-        {"width", .format = FORMAT_NUMBER},   {"data", .format = FORMAT_TEXT},
-        {"variable", .format = FORMAT_TEXT},  {"data_offset", .format = FORMAT_NUMBER},
-        {"type", .format = FORMAT_TEXT},      {"member", .format = FORMAT_TEXT},
-        {"data_path", .format = FORMAT_TEXT}, {"pid", .format = FORMAT_NUMBER},
-        {"tid", .format = FORMAT_NUMBER},     {"comm", .format = FORMAT_TEXT},
-        {"op", .format = FORMAT_TEXT},        {"role", .format = FORMAT_TEXT},
-        {"inferred", .format = FORMAT_FLAG},  {"symbol", .format = FORMAT_TEXT},
-        {"srcline", .format = FORMAT_TEXT},   {"event", .format = FORMAT_TEXT},
-        {"samples", .format = FORMAT_NUMBER}, {"cost", .format = FORMAT_NUMBER},
-        {"hitm", .format = FORMAT_NUMBER}};
+        {"line", .format = FORMAT_NUMBER},       {"line_offset", .format = FORMAT_NUMBER},
+        {"width", .format = FORMAT_NUMBER},      {"data", .format = FORMAT_TEXT},
+        {"variable", .format = FORMAT_TEXT},     {"data_offset", .format = FORMAT_NUMBER},
+        {"type", .format = FORMAT_TEXT},         {"member", .format = FORMAT_TEXT},
+        {"data_path", .format = FORMAT_TEXT},    {"pid", .format = FORMAT_NUMBER},
+        {"tid", .format = FORMAT_NUMBER},        {"comm", .format = FORMAT_TEXT},
+        {"op", .format = FORMAT_TEXT},           {"role", .format = FORMAT_TEXT},
+        {"written_back", .format = FORMAT_FLAG}, {"inferred", .format = FORMAT_FLAG},
+        {"symbol", .format = FORMAT_TEXT},       {"srcline", .format = FORMAT_TEXT},
+        {"event", .format = FORMAT_TEXT},        {"samples", .format = FORMAT_NUMBER},
+        {"cost", .format = FORMAT_NUMBER},       {"hitm", .format = FORMAT_NUMBER}};
     return (struct sheet){columns, COUNT_OF(columns), sheets->access_rows.count, fill_access,
                           sheets};
 }

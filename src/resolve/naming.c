@@ -1,5 +1,6 @@
 #include "resolve/naming.h"
 
+#include "arch/write_back.h"
 #include "base/table.h"
 
 struct described_source {
@@ -12,6 +13,11 @@ struct kernel_label {
     const char *label;
 };
 
+struct known_load {
+    const struct code_names *key;
+    bool is_written_back;
+};
+
 struct resolver {
     struct names *names;
     struct code_resolver *code;
@@ -20,6 +26,8 @@ struct resolver {
     struct stack_resolver *stacks;
     struct typing *typing;
     struct type_namer type_namer;
+    struct code_cache *functions;
+    struct table loads;
 };
 
 struct resolver *resolver_new(struct names *names, struct kernel *kernel,
@@ -35,6 +43,8 @@ struct resolver *resolver_new(struct names *names, struct kernel *kernel,
     resolver->stacks = stack_resolver_new(resolver->code, names, stacks);
     resolver->typing = typing_new();
     resolver->type_namer = type_namer_make(names);
+    resolver->functions = code_cache_new();
+    resolver->loads = TABLE_OF(struct known_load);
     return resolver;
 }
 
@@ -42,6 +52,8 @@ void resolver_free(struct resolver *resolver)
 {
     if (!resolver)
         return;
+    table_clear(&resolver->loads);
+    code_cache_free(resolver->functions);
     type_namer_clear(&resolver->type_namer);
     typing_free(resolver->typing);
     stack_resolver_free(resolver->stacks);
@@ -140,6 +152,20 @@ struct named_stack naming_allocation_stack(struct naming *naming)
 bool naming_is_in_shim(const struct naming *naming)
 {
     return data_is_profilers(&naming->resolver->data, naming->thread, naming->sample);
+}
+
+bool naming_is_written_back(struct naming *naming)
+{
+    const struct code_names *code = naming_code(naming);
+    const struct access *access = &naming->sample->access;
+    if (access->op != OP_LOAD || !access->width || !code->binary)
+        return false;
+    bool is_new = false;
+    struct known_load *load = table_insert(&naming->resolver->loads, &code, &is_new);
+    if (is_new)
+        load->is_written_back =
+            load_is_written_back(naming->resolver->functions, code->binary, code->address);
+    return load->is_written_back;
 }
 
 enum unresolved naming_unresolved(struct naming *naming)

@@ -58,6 +58,8 @@ struct named_stack naming_stack(struct naming *naming);
 struct named_stack naming_allocation_stack(struct naming *naming);
 /** Whether the kind is KIND_PROFILER, for less than naming_data() costs. */
 bool naming_is_in_shim(const struct naming *naming);
+/** Whether the access is a load, and the code beside it stores to the same place. */
+bool naming_is_written_back(struct naming *naming);
 enum unresolved naming_unresolved(struct naming *naming);
 /** What the hardware said about this part of the access, interned; or NULL. */
 const char *naming_data_source(struct naming *naming, enum data_source_part part);
