@@ -84,8 +84,8 @@ const struct dwarfvars_type *
 dwarfvars_type_argument(struct dwarfvars *vars, const struct dwarfvars_type *type, size_t index);
 /** DWARF does not mark packed structs, so for those this is the most that the layout allows. */
 uint64_t dwarfvars_type_alignment(struct dwarfvars *vars, const struct dwarfvars_type *type);
-/** The distinct types of that name, with or without "struct"; NULL after the last. This reads
- *  every unit. */
+/** The distinct types of that name, with or without "struct"; NULL after the last. If there is
+ *  none, those that have it inside a namespace or class. This reads every unit. */
 const struct dwarfvars_type *dwarfvars_type_named(struct dwarfvars *vars, const char *name,
                                                   size_t index);
 

@@ -3,6 +3,8 @@
 
 #include <ctype.h>
 
+const char dv_discriminant_name[] = "(discriminant)";
+
 /* Source code never names what is inside these. */
 static const char *const transparent_wrappers[] = {
     "core::cell::Cell<",
@@ -113,7 +115,7 @@ static void add_variants(struct dwarfvars *vars, struct layout *layout, Dwarf_Di
         struct dwarfvars_member *member = NULL;
         if (dwarf_tag(&child) == DW_TAG_member && (member = add_member(vars, layout, &child)) &&
             !member->name)
-            member->name = DISCRIMINANT_NAME;
+            member->name = dv_discriminant_name;
         if (dwarf_tag(&child) != DW_TAG_variant)
             continue;
         FOR_CHILDREN(field, &child) {
@@ -173,6 +175,17 @@ static void stretch_unknown_members(struct layout *layout, const struct dwarfvar
     }
 }
 
+/* libstdc++ keeps each element of a tuple in a base class of its own, all under one name. */
+static void number_tuple_element(struct dwarfvars *vars, struct layout *layout, const char *name)
+{
+    static const char prefix[] = "std::_Head_base<";
+    if (strncmp(name, prefix, strlen(prefix)) != 0 || layout->members.count != 1)
+        return;
+    const char *number = name + strlen(prefix);
+    layout->members.items->name =
+        dv_format(vars, "%.*s", (int)strspn(number, "0123456789"), number);
+}
+
 const struct layout *dv_layout(struct dwarfvars *vars, const struct dwarfvars_type *type)
 {
     struct type *plain = plain_of(type);
@@ -189,6 +202,7 @@ const struct layout *dv_layout(struct dwarfvars *vars, const struct dwarfvars_ty
     }
     sort_members(vars, layout);
     stretch_unknown_members(layout, type);
+    number_tuple_element(vars, layout, plain->public.name);
     layout->is_transparent = starts_with_any(plain->public.name, transparent_wrappers);
     if (starts_with_any(plain->public.name, storage_templates)) {
         const struct dwarfvars_type *content = dwarfvars_type_argument(vars, type, 0);

@@ -65,16 +65,20 @@ static bool enter_element(struct position *at, uint64_t *index)
     return true;
 }
 
-static struct position enter_member(struct query *query, struct position at,
-                                    const struct dwarfvars_member *member)
+static bool ends_object(struct position at, const struct dwarfvars_member *member)
 {
-    const struct layout *layout = dv_layout(query->vars, at.type);
-    bool is_last = at.type->kind == DWARFVARS_UNION ||
-                   member == &layout->members.items[layout->members.count - 1];
-    /* An array of one in a union is one more view of the same bytes. */
-    if (member->type->count == 1 && (layout->is_rust || at.type->kind == DWARFVARS_UNION))
-        is_last = false;
-    return (struct position){member->type, at.offset - member->offset, at.is_last && is_last,
+    const struct layout *layout = plain_of(at.type)->layout;
+    bool is_union = at.type->kind == DWARFVARS_UNION;
+    /* In a union or in Rust, an array of one is just that. */
+    if (!at.is_last || member->bit_size ||
+        (member->type->count == 1 && (is_union || layout->is_rust)))
+        return false;
+    return is_union || member == &layout->members.items[layout->members.count - 1];
+}
+
+static struct position enter_member(struct position at, const struct dwarfvars_member *member)
+{
+    return (struct position){member->type, at.offset - member->offset, ends_object(at, member),
                              at.depth + 1};
 }
 
@@ -87,38 +91,34 @@ static bool touches(const struct query *query, uint64_t offset,
     return member->bit_size && member->offset - offset < query->width;
 }
 
-static bool may_hold(struct query *query, struct position at, const struct dwarfvars_member *member)
-{
-    return touches(query, at.offset, member) ||
-           (at.is_last && at.offset >= member->offset && !member->bit_size &&
-            enter_member(query, at, member).is_last &&
-            fit_of(query, enter_member(query, at, member)) != FIT_OUTSIDE);
-}
-
 static enum fit member_fit(struct query *query, struct position at,
                            const struct dwarfvars_member *member)
 {
     if (member->bit_size)
         return at.type->kind == DWARFVARS_UNION || query->width <= member->type->size ? FIT_EXACT
                                                                                       : FIT_INSIDE;
-    if (member->name && strcmp(member->name, DISCRIMINANT_NAME) == 0)
+    if (member->name == dv_discriminant_name)
         return FIT_DISCRIMINANT;
     if (member->size && !member->type->size) /* perhaps an empty base that shares its place */
         return FIT_OVERRUNS;
-    struct position inside = enter_member(query, at, member);
+    struct position inside = enter_member(at, member);
     enum fit fit = fit_of(query, inside);
     if (fit == FIT_OVERRUNS && inside.offset + query->width <= member->size)
         return FIT_INSIDE;
     return fit;
 }
 
+static void start_choice(struct choice *choice, enum fit fit)
+{
+    choice->fit = fit;
+    choice->count = 0;
+    choice->has_more = false;
+}
+
 static void consider(struct choice *choice, const struct dwarfvars_member *member, enum fit fit)
 {
-    if (fit > choice->fit) {
-        choice->fit = fit;
-        choice->count = 0;
-        choice->has_more = false;
-    }
+    if (fit > choice->fit)
+        start_choice(choice, fit);
     if (fit < choice->fit || fit == FIT_OUTSIDE)
         return;
     if (choice->count < MAX_ALTERNATIVES)
@@ -132,14 +132,17 @@ static void choose(struct query *query, struct position at, struct choice *choic
 {
     const struct layout *layout = dv_layout(query->vars, at.type);
     bool is_in_plain_member = false;
-    *choice = (struct choice){.fit = FIT_OUTSIDE};
+    start_choice(choice, FIT_OUTSIDE);
     VEC_FOR(member, &layout->members) {
         if (member->offset > at.offset &&
             (is_in_plain_member || member->offset - at.offset >= query->width))
             break;
-        if (!may_hold(query, at, member))
+        if (touches(query, at.offset, member))
+            consider(choice, member, member_fit(query, at, member));
+        else if (at.offset >= member->offset && ends_object(at, member))
+            consider(choice, member, fit_of(query, enter_member(at, member)));
+        else
             continue;
-        consider(choice, member, member_fit(query, at, member));
         is_in_plain_member |= !member->bit_size && choice->fit > FIT_PADDING;
     }
     if (at.offset >= at.type->size || choice->fit > FIT_VIRTUAL_BASE)
@@ -147,7 +150,7 @@ static void choose(struct query *query, struct position at, struct choice *choic
     if (layout->has_virtual_base)
         choice->fit = FIT_VIRTUAL_BASE;
     choice->fit = MAX(choice->fit, FIT_PADDING);
-    if (choice->count > 1 || choice->fit == FIT_VIRTUAL_BASE ||
+    if (choice->count > 1 || layout->has_virtual_base ||
         (choice->count && choice->members[0]->is_variant))
         choice->count = 0;
 }
@@ -237,7 +240,7 @@ static void write_alternatives(struct query *query, struct writer *writer, struc
 {
     for (size_t i = 0; i < choice->count; i++) {
         const struct dwarfvars_member *member = choice->members[i];
-        struct position inside = enter_member(query, at, member);
+        struct position inside = enter_member(at, member);
         if (is_named(query, at, member)) {
             write_name(writer, member->name);
             writer->separator = "|";
@@ -277,7 +280,7 @@ static bool descend(struct query *query, struct writer *writer, struct position 
     const struct dwarfvars_member *member = choice.members[0];
     if (is_named(query, *at, member))
         write_name(writer, member->name);
-    *at = enter_member(query, *at, member);
+    *at = enter_member(*at, member);
     if (member->bit_size)
         at->offset = 0;
     return true;

@@ -74,15 +74,29 @@ static const char *without_keyword(const char *name)
 }
 
 /* Compilers and people differ on the spaces in "Box<Box<char *> >". */
-static bool has_name(struct dwarfvars *vars, Dwarf_Die *die, const char *wanted)
+static bool is_same_name(const char *name, const char *wanted)
 {
-    const char *name = without_keyword(dv_type_name(vars, die, 0));
-    for (wanted = without_keyword(wanted);; name++, wanted++) {
+    for (;; name++, wanted++) {
         name += strspn(name, " ");
         wanted += strspn(wanted, " ");
         if (*name != *wanted || !*name)
             return *name == *wanted;
     }
+}
+
+static bool has_name(struct dwarfvars *vars, Dwarf_Die *die, const char *wanted)
+{
+    return is_same_name(without_keyword(dv_type_name(vars, die, 0)), without_keyword(wanted));
+}
+
+static bool has_name_in_a_scope(struct dwarfvars *vars, Dwarf_Die *die, const char *wanted)
+{
+    for (const char *at = dv_type_name(vars, die, 0); (at = strstr(at, "::"));) {
+        at += strlen("::");
+        if (is_same_name(at, without_keyword(wanted)))
+            return true;
+    }
+    return false;
 }
 
 /* Equal for the copies that units have of one type, whichever compiler made them. */
@@ -124,7 +138,8 @@ static Dwarf_Die *sole_definition(struct dwarfvars *vars, const char *name)
 
 Dwarf_Die *dv_definition(struct dwarfvars *vars, Dwarf_Die *declaration)
 {
-    if (!dwarf_diename(declaration))
+    const char *qualified = dv_qualified_name(vars, declaration);
+    if (!qualified || strstr(qualified, "(anonymous"))
         return NULL;
     const char *name = dv_type_name(vars, declaration, 0);
     Dwarf_Die **known = dv_map_get(&vars->definitions, (uintptr_t)name);
@@ -136,18 +151,20 @@ Dwarf_Die *dv_definition(struct dwarfvars *vars, Dwarf_Die *declaration)
     return *known;
 }
 
-static type_list *distinct_types(struct dwarfvars *vars, const char *name)
+static type_list *distinct_types(struct dwarfvars *vars, const char *name,
+                                 bool (*matches)(struct dwarfvars *, Dwarf_Die *, const char *))
 {
     type_list *types = NEW(&vars->arena, type_list);
     struct map seen = {0};
     bool has_keyword = without_keyword(name) != name;
     VEC_FOR(die, candidates(vars, &vars->all_types, visit_all, name)) {
-        if ((has_keyword && dwarf_tag(die) == DW_TAG_typedef) || !has_name(vars, die, name))
+        if ((has_keyword && dwarf_tag(die) == DW_TAG_typedef) || !matches(vars, die, name))
             continue;
         const struct dwarfvars_type *type = dv_type(vars, die);
         struct type *plain = plain_of(type);
         uint64_t key = is_record(type) ? fingerprint(vars, &plain->die)
                                        : hash_text(HASH_START, plain->public.name);
+        key = hash_text(key, without_keyword(type->name));
         if (plain->is_incomplete || dv_map_get(&seen, key))
             continue;
         dv_map_put(&vars->arena, &seen, key, plain);
@@ -162,7 +179,9 @@ const struct dwarfvars_type *dwarfvars_type_named(struct dwarfvars *vars, const 
     name = dv_respell(vars, name);
     type_list *types = dv_map_get(&vars->types_by_name, (uintptr_t)name);
     if (!types) {
-        types = distinct_types(vars, name);
+        types = distinct_types(vars, name, has_name);
+        if (!types->count)
+            types = distinct_types(vars, name, has_name_in_a_scope);
         dv_map_put(&vars->arena, &vars->types_by_name, (uintptr_t)name, types);
     }
     return POINTER_AT(types, index);

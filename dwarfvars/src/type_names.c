@@ -118,6 +118,8 @@ static const char *declare_array(struct namer *namer, Dwarf_Die *die, const char
     struct dwarfvars *vars = namer->vars;
     uint64_t counts[MAX_DEPTH];
     size_t rank = dv_dimensions(die, counts);
+    if (dwarf_diename(die) && !skipped) /* a vector, such as __m512i */
+        return join(vars, own_name(vars, die), declarator);
     if (dv_language_of(vars, die) == LANGUAGE_RUST) {
         const char *element = declare_type_of(namer, die, "");
         return join(vars, dv_format(vars, "[%s; %" PRIu64 "]", element, counts[0]), declarator);

@@ -25,7 +25,8 @@ struct layout {
     const struct dwarfvars_type *content; /* what its raw bytes stand for, or NULL */
 };
 
-#define DISCRIMINANT_NAME "(discriminant)"
+/** The name of the member that says which variant a Rust enum holds. */
+extern const char dv_discriminant_name[];
 
 static inline struct type *plain_of(const struct dwarfvars_type *type)
 {

@@ -23,7 +23,8 @@ struct variable *dv_new_variable(struct dwarfvars *vars, Dwarf_Die *die, struct 
     public->name = public->function ? dwarf_diename(die) : dv_qualified_name(vars, die);
     public->type = dv_type_of(vars, die);
     public->is_parameter = dwarf_tag(die) == DW_TAG_formal_parameter;
-    public->line = (unsigned)dv_number(die, DW_AT_decl_line, 0);
+    int line = 0;
+    public->line = dwarf_decl_line(die, &line) == 0 ? (unsigned)line : 0;
     return variable;
 }
 

@@ -138,6 +138,7 @@ void expect_data(const void *address, size_t width, const char *path, const char
     check_text(&caller, text, path);
     check_text(&caller, place.element->name, type);
     check_text(&caller, variable->function ? variable->function->name : NULL, function);
+    check_number(&caller, variable->line > 0, true);
 
     /* A static has the same function when it is found by its address alone. */
     variable =

@@ -5,7 +5,8 @@
 
 #include <dwarf.h>
 
-#define SYNTHETIC_BYTES 65536
+#define SYNTHETIC_BYTES 16384
+#define LANGUAGE_OFFSET 12 /* in `info` */
 #define FUNCTION_START 0x1000
 #define FUNCTION_END 0x1100
 

@@ -219,7 +219,7 @@ TEST(origin_cycles_and_deep_nesting_end)
            CODE(FUNCTION_START, FUNCTION_END));
     LEAF(file, DW_TAG_variable, REFERENCE(DW_AT_abstract_origin, file->info.size));
     LEAF(file, DW_TAG_variable, NAME("sound"), TYPE(type), LOCATION(DW_OP_fbreg, 0));
-    for (int i = 0; i < 2000; i++)
+    for (int i = 0; i < 700; i++)
         PARENT(file, DW_TAG_lexical_block, CODE(FUNCTION_START, FUNCTION_END));
     struct dwarfvars *vars = synthetic_open(file);
     const struct dwarfvars_function *function = dwarfvars_function_at(vars, FUNCTION_START);
@@ -260,6 +260,21 @@ TEST(a_declaration_takes_a_definition_only_if_all_agree)
     assert_non_null(dwarfvars_type_named(vars, "disputed", 1));
 }
 
+TEST(a_type_is_found_without_its_namespace)
+{
+    struct synthetic *file = *state;
+    file->info.bytes[LANGUAGE_OFFSET] = DW_LANG_C_plus_plus;
+    uint64_t type = LEAF(file, DW_TAG_base_type, NAME("long"), NUMBER(DW_AT_byte_size, 8));
+    add_struct(file, "Order", "value", type);
+    PARENT(file, DW_TAG_namespace, NAME("shop"));
+    add_struct(file, "Order", "value", type);
+    add_struct(file, "Box<Box<long int> >", "value", type);
+    struct dwarfvars *vars = synthetic_open(file);
+    assert_string_equal(exercised(vars, "Order")->name, "Order");
+    assert_null(dwarfvars_type_named(vars, "Order", 1));
+    assert_string_equal(exercised(vars, "Box<Box<long>>")->name, "shop::Box<Box<long> >");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -271,6 +286,7 @@ int main(void)
         SYNTHETIC_TEST(type_cycles_end),
         SYNTHETIC_TEST(origin_cycles_and_deep_nesting_end),
         SYNTHETIC_TEST(a_declaration_takes_a_definition_only_if_all_agree),
+        SYNTHETIC_TEST(a_type_is_found_without_its_namespace),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 #include "expect.h"
 
 #include <map>
+#include <tuple>
 
 namespace geo
 {
@@ -60,6 +61,10 @@ struct Account {
 
 geo::Label label;
 geo::Left left;
+struct Holder {
+    geo::Left left;
+    std::tuple<int, long> pair;
+} holder;
 geo::Box<unsigned long, 3> box;
 long geo::Left::*field;
 void (geo::Left::*method)(int);
@@ -75,6 +80,9 @@ static void check_classes()
     EXPECT_AT(BYTE(label.layer, 4), 4, "label.(padding)", "geo::Label", nullptr);
     EXPECT(left.left, "geo::Left", nullptr);
     EXPECT_AT(&left.name, 8, "left.(virtual base)", "geo::Left", nullptr);
+    EXPECT_AT(&holder.left.name, 8, "holder.left.(virtual base)", "Holder", nullptr);
+    EXPECT_AT(&std::get<0>(holder.pair), 4, "holder.pair.0", "Holder", nullptr);
+    EXPECT_AT(&std::get<1>(holder.pair), 8, "holder.pair.1", "Holder", nullptr);
     EXPECT(box.slots[2].value, "geo::Box<unsigned long, 3>", nullptr);
     EXPECT_AT(&orders[3].price, 8, "(anonymous namespace)::orders[3].price", "Order", nullptr);
     EXPECT_TYPE(field, "long geo::Left::*");
