@@ -73,6 +73,10 @@ static void expand(struct polynomial *sum, const struct dataflow *flow, uint32_t
         expand(sum, flow, value->a, factor, depth - 1);
         expand(sum, flow, value->b, value->operation == OPERATION_ADD ? factor : -factor,
                depth - 1);
+    } else if (has_constant && value->operation == OPERATION_OR) {
+        /* clang adds in this way where it knows that the bits are clear. */
+        expand(sum, flow, value->a, factor, depth - 1);
+        sum->constant += factor * constant;
     } else if (has_constant && value->operation == OPERATION_MULTIPLY) {
         expand(sum, flow, value->a, factor * constant, depth - 1);
     } else if (has_constant && value->operation == OPERATION_SHIFT_LEFT) {

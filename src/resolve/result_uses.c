@@ -1,15 +1,12 @@
 #include "resolve/result_uses.h"
 
-#include "arch/offsets.h"
 #include "base/number.h"
-#include "base/text.h"
+#include "resolve/allocating_call.h"
 #include "resolve/type_flow.h"
 
 #define NOT_DERIVED INT64_MIN
 /* Beyond this a constant leads to a member or an end, not past a header. */
 #define MAX_HEADER_BYTES 4096
-/* Allocators take their size among the first arguments. */
-#define SIZE_ARGUMENTS 3
 #define MERGE_PASSES 2
 
 struct tracker {
@@ -31,23 +28,12 @@ static int64_t offset_of_merge(const struct tracker *tracker, const struct value
 }
 
 /* Compilers rely on this, so that a block goes on through memset() as that call's result. */
-static bool returns_first_argument(const struct typed_function *function, uint32_t index)
+static bool returns_first_argument(const struct typed_function *function, uint32_t call)
 {
     static const char *const names[] = {"memset",  "memcpy",       "memmove",     "strcpy",
                                         "strncpy", "__memset_chk", "__memcpy_chk"};
-    const struct instruction *call = &function->flow->graph->instructions.items[index];
-    const char *name = NULL;
-    if (call->target) {
-        const struct symbol *callee =
-            symbol_list_find(&binary_symbols(function->binary)->functions, call->target);
-        name = callee ? callee->raw_name : NULL;
-    } else if (call->access_count && call->accesses[0].at.is_in_image) {
-        const struct relocation *slot = relocations_at(binary_relocations(function->binary),
-                                                       (uint64_t)call->accesses[0].at.displacement);
-        name = slot ? slot->symbol : NULL;
-    }
-    for (size_t i = 0; name && i < COUNT_OF(names); i++) {
-        if (text_starts_with(name, names[i]) && strchr("@", name[strlen(names[i])]))
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (call_goes_to(function, call, names[i]))
             return true;
     }
     return false;
@@ -195,26 +181,14 @@ static void follow_block(const struct tracker *tracker, const struct block *bloc
     }
 }
 
-static uint32_t call_returning_to(const struct flow_graph *graph, uint64_t return_address)
-{
-    size_t count = vec_count_up_to(&graph->instructions, return_address - 1);
-    const struct instruction *call = count ? &graph->instructions.items[count - 1] : NULL;
-    return call && call->flow == FLOW_CALL && call->address + call->length == return_address
-               ? (uint32_t)count - 1
-               : NOT_FOUND;
-}
-
 struct result_uses result_uses_find(struct typed_functions *functions,
-                                    const struct typed_function *function, uint64_t return_address)
+                                    const struct typed_function *function, uint32_t call)
 {
     const struct dataflow *flow = function->flow;
-    struct result_uses uses = {.call = call_returning_to(flow->graph, return_address)};
-    if (uses.call == NOT_FOUND)
-        return uses;
-    OWNED_MEMORY uint32_t *after = dataflow_state(flow, uses.call, true);
+    struct result_uses uses = {0};
     OWNED_MEMORY int64_t *offsets = allocate(flow->values.count, sizeof *offsets);
     struct tracker tracker = {functions, function, offsets, &uses};
-    mark_derived_values(&tracker, after[flow->graph->arch->result]);
+    mark_derived_values(&tracker, call_block_value(function, call));
     VEC_FOR(seed, &function->seeds) {
         if (is_derived(&tracker, (uint32_t)seed->value))
             add_view_of(&tracker, (uint32_t)seed->value, seed->pointee);
@@ -224,19 +198,4 @@ struct result_uses result_uses_find(struct typed_functions *functions,
             follow_block(&tracker, block);
     }
     return uses;
-}
-
-bool call_multiplies_by(const struct typed_function *function, uint32_t call, uint64_t size)
-{
-    const struct arch *arch = function->flow->graph->arch;
-    OWNED_MEMORY uint32_t *state = dataflow_state(function->flow, call, false);
-    for (unsigned i = 0; i < SIZE_ARGUMENTS; i++) {
-        struct distance bytes = distance_of_integer(function->flow, state[arch->arguments[i]]);
-        bool is_multiple = bytes.scale_count && magnitude(bytes.offset) % size == 0;
-        for (unsigned j = 0; j < bytes.scale_count; j++)
-            is_multiple &= bytes.scales[j] % size == 0;
-        if (is_multiple)
-            return true;
-    }
-    return false;
 }

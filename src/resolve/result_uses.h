@@ -12,13 +12,10 @@ struct result_uses {
     bool is_returned;
     int64_t returned_offset; /* added to the result before it is returned */
     bool is_kept;            /* stored somewhere as plain memory, as a pool keeps its chunks */
-    uint32_t call;
 };
 
-/** For the call that returns to the link-time address. Nothing is known if there is none. */
+/** `call` is an instruction's index. */
 struct result_uses result_uses_find(struct typed_functions *functions,
-                                    const struct typed_function *function, uint64_t return_address);
-/** Whether one of the call's arguments is computed as a varying number of `size` bytes. */
-bool call_multiplies_by(const struct typed_function *function, uint32_t call, uint64_t size);
+                                    const struct typed_function *function, uint32_t call);
 /** Adds another view of the result: the one at the block's start wins, then the enclosing one. */
 void result_uses_add_view(struct result_uses *uses, struct pointee view);

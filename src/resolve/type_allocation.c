@@ -71,14 +71,6 @@ static struct pointee type_from_rust(const struct allocation_frame *frame,
     return found;
 }
 
-static enum block_extent extent_of(const struct typed_function *function, uint32_t call,
-                                   const struct dwarfvars_type *type, bool is_pooled)
-{
-    if (is_pooled)
-        return BLOCK_FIRST_ONLY;
-    return call_multiplies_by(function, call, type->size) ? BLOCK_ARRAY : BLOCK_UNSURE;
-}
-
 /* Follows the block outward for as long as each function returns it. */
 static struct block_type type_from_uses(struct typed_functions *functions,
                                         const struct allocation_frame *frame,
@@ -92,16 +84,19 @@ static struct block_type type_from_uses(struct typed_functions *functions,
             continue;
         const struct typed_function *function =
             typed_functions_find(functions, call->binary, call->address);
-        if (!function)
+        uint32_t index = function ? call_returning_to(function, call->address + 1) : NOT_FOUND;
+        if (index == NOT_FOUND)
             break;
-        struct result_uses uses = result_uses_find(functions, function, call->address + 1);
+        struct result_uses uses = result_uses_find(functions, function, index);
         if (uses.is_contradicted)
             break;
         const struct dwarfvars_type *before = all.pointee.type;
         uses.pointee.offset = wrapping_sum(uses.pointee.offset, -(uint64_t)all.returned_offset);
         result_uses_add_view(&all, uses.pointee);
         if (all.pointee.type != before)
-            extent = extent_of(function, uses.call, all.pointee.type, all.is_kept);
+            extent = all.is_kept || type_is_open_ended(all.pointee.vars, all.pointee.type)
+                         ? BLOCK_FIRST_ONLY
+                         : call_extent(function, index, all.pointee.type->size);
         if (!uses.is_returned)
             break;
         all.is_kept |= uses.is_kept;
@@ -128,8 +123,7 @@ static bool is_array(const struct block_type *type, uint64_t bytes)
     uint64_t size = type->start.type->size;
     if (bytes % size || type->extent == BLOCK_FIRST_ONLY)
         return false;
-    return type->extent == BLOCK_ARRAY || (bytes / size >= FEWEST_UNSURE_ELEMENTS &&
-                                           !type_is_open_ended(type->start.vars, type->start.type));
+    return type->extent == BLOCK_ARRAY || bytes / size >= FEWEST_UNSURE_ELEMENTS;
 }
 
 struct pointee block_type_at(const struct block_type *type, uint64_t block_size, uint64_t offset,

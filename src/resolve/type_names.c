@@ -54,12 +54,13 @@ struct type_names type_namer_find(struct type_namer *namer, const struct pointee
 const char *type_namer_offset(struct type_namer *namer, const struct pointee *at, unsigned width)
 {
     struct type_names *names = names_of(namer, at, width);
-    if (!names->type_offset && names->member)
-        names->type_offset = names_format(namer->names, "%s +0x%" PRIx64 " (%s)", names->type,
-                                          (uint64_t)at->offset, names->member);
-    else if (!names->type_offset)
-        names->type_offset =
-            names_format(namer->names, "%s +0x%" PRIx64, names->type, (uint64_t)at->offset);
+    if (!names->type_offset) {
+        SCOPED(buffer) text = {0};
+        buffer_printf(&text, "%s +0x%" PRIx64, names->type, (uint64_t)at->offset);
+        if (names->member)
+            buffer_printf(&text, names->member[0] == '(' ? " %s" : " (%s)", names->member);
+        names->type_offset = names_intern(namer->names, buffer_text(&text));
+    }
     return names->type_offset;
 }
 
@@ -96,12 +97,14 @@ static void append_variable_path(struct buffer *out, const struct typing_input *
 
 /* Shows the element's index, if the heap block is plainly an array of the type. */
 static void append_block_index(struct buffer *out, const struct typing_input *input,
-                               const struct pointee *at)
+                               const struct data_type *type)
 {
-    const struct heap_block *block = &input->sample->block;
-    uint64_t size = at->type->size, start = input->data->offset - (uint64_t)at->offset;
-    if (block->id && at->is_array && !at->stride && input->data->has_offset &&
-        start < block->size && block->size > size && block->size % size == 0 && start % size == 0)
+    const struct pointee *at = &type->at;
+    if (!input->data->allocation || !input->data->has_offset || !at->is_array)
+        return;
+    uint64_t size = at->type->size, bytes = input->sample->block.size - type->header_bytes;
+    uint64_t start = input->data->offset - type->header_bytes - (uint64_t)at->offset;
+    if (!at->stride && start < bytes && bytes > size && bytes % size == 0 && start % size == 0)
         buffer_printf(out, "[%" PRIu64 "]", start / size);
 }
 
@@ -114,7 +117,7 @@ const char *type_namer_path(struct type_namer *namer, const struct typing_input 
         append_variable_path(out, input, type);
     } else {
         buffer_puts(out, type_display_name(type->at.type));
-        append_block_index(out, input, &type->at);
+        append_block_index(out, input, type);
         append_steps(out, type->at, input->sample->access.width);
     }
     return buffer_text(out);

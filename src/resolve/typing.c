@@ -1,6 +1,7 @@
 #include "resolve/typing.h"
 
 #include "base/error.h"
+#include "base/number.h"
 #include "base/table.h"
 #include "resolve/type_allocation.h"
 #include "resolve/type_flow.h"
@@ -117,7 +118,8 @@ static struct pointee view_of_variable(struct declaration declaration,
     return pointee_settled(pointee);
 }
 
-static struct pointee view_of_block(struct typing *typing, const struct typing_input *input)
+static struct pointee view_of_block(struct typing *typing, const struct typing_input *input,
+                                    uint64_t *header_bytes)
 {
     const struct data_names *data = input->data;
     if (!data->allocation)
@@ -126,6 +128,7 @@ static struct pointee view_of_block(struct typing *typing, const struct typing_i
     struct typed_allocation *known = table_insert(&typing->allocations, &data->allocation, &is_new);
     if (is_new)
         known->type = type_allocation_find(typing->functions, data->allocation);
+    *header_bytes = magnitude(known->type.start.offset);
     return block_type_at(&known->type, input->sample->block.size, data->offset, data->stride);
 }
 
@@ -142,7 +145,7 @@ static void infer(struct typing *typing, const struct typing_input *input, struc
 {
     consider(type, typing_view(typing, input, TYPE_DATAFLOW), TYPE_DATAFLOW);
     consider(type, typing_view(typing, input, TYPE_POINTER), TYPE_POINTER);
-    struct pointee block = view_of_block(typing, input);
+    struct pointee block = view_of_block(typing, input, &type->header_bytes);
     consider(type, block, TYPE_ALLOCATION);
     /* Pointers may spell one type in several ways, which would split the block's rows. */
     if (block.type && block.offset == type->at.offset && pointee_has_same_type(&block, &type->at)) {

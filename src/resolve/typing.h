@@ -18,6 +18,7 @@ struct data_type {
     enum type_method method;
     struct pointee at;              /* settled */
     struct declaration declaration; /* of the variable that holds the place, whatever the method */
+    uint64_t header_bytes;          /* of a heap block, before its first object */
     enum unresolved unresolved;     /* why there is no type */
 };
 
