@@ -151,13 +151,62 @@ static void append_collapsed(struct buffer *out, const char *name, unsigned limi
     }
 }
 
+static bool fits(struct buffer *text, size_t columns)
+{
+    return text_width(buffer_text(text)) <= columns;
+}
+
+/* Namespaces and modules are named in lower case, unlike most classes. */
+static size_t namespace_length(const char *name, const char *at)
+{
+    size_t length = strspn(at, "abcdefghijklmnopqrstuvwxyz0123456789_");
+    bool starts_name = at == name || strchr("<,( &*", at[-1]);
+    return starts_name && length && text_starts_with(at + length, "::") ? length + 2 : 0;
+}
+
+/* Those of template arguments go first, from the right, and then the name's own. */
+static void drop_namespaces(struct buffer *text, size_t columns)
+{
+    for (size_t at = text->size; at-- > 0;) {
+        const char *name = buffer_text(text);
+        for (size_t length; (length = namespace_length(name, name + at)) && !fits(text, columns);) {
+            memmove(text->bytes + at, name + at + length, text->size + 1 - at - length);
+            text->size -= length;
+        }
+    }
+}
+
+static void collapse_templates(struct buffer *text, size_t columns, unsigned deepest, unsigned last)
+{
+    for (unsigned limit = deepest + 1; limit-- > last && !fits(text, columns);) {
+        OWNED_MEMORY char *name = string_copy(buffer_text(text));
+        text->size = 0;
+        append_collapsed(text, name, limit);
+    }
+}
+
+/* A range of offsets, or an offset after a line number, says less than the name before it. */
+static void drop_offsets(struct buffer *text)
+{
+    const char *name = buffer_text(text), *offset = strrchr(name, '+'), *line = strrchr(name, ':');
+    if (offset && text_starts_with(offset, "+0x") &&
+        (strstr(offset, "..0x") || (line && line + 1 + strspn(line + 1, "0123456789") == offset)))
+        text->size = (size_t)(offset - name);
+}
+
+void readable_strip(struct buffer *text)
+{
+    drop_offsets(text);
+    drop_namespaces(text, 0);
+}
+
 void readable_shorten(struct buffer *text, size_t columns)
 {
-    OWNED_MEMORY char *name = string_copy(buffer_text(text));
-    for (unsigned limit = 3; limit > 0 && text_width(buffer_text(text)) > columns; limit--) {
-        text->size = 0;
-        append_collapsed(text, name, limit - 1);
-    }
+    if (!fits(text, columns))
+        drop_offsets(text);
+    collapse_templates(text, columns, 2, 2);
+    drop_namespaces(text, columns);
+    collapse_templates(text, columns, 1, 0);
     size_t width = text_width(buffer_text(text));
     if (width <= columns || !columns)
         return;

@@ -20,6 +20,8 @@ struct phrase phrase_cost(uint64_t cost, enum cost_unit unit);
 /** 30.1%, of a whole that may be 0 */
 struct phrase phrase_share(uint64_t part, uint64_t whole);
 
-/** Makes printable text fit the columns: template arguments go first, innermost first, and then
- *  the middle. */
+/** Leaves out what a name can most easily do without: namespaces, and a range of offsets. */
+void readable_strip(struct buffer *text);
+/** Makes printable text fit the columns: offsets go first, then namespaces, then template
+ *  arguments from the innermost, and last the middle. */
 void readable_shorten(struct buffer *text, size_t columns);

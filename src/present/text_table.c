@@ -8,12 +8,17 @@
 #define NARROWEST_NAME 10
 /* Even with no limit, one monstrous name must not push all other rows apart. */
 #define WIDEST_NAME 100
+/* So that light rows keep some room too. */
+#define EVERY_COLUMNS_DEMAND 0.03
+#define DEMAND_FOR_DETAIL 0.1
 #define HOT_SHARE 0.10
 #define WARM_SHARE 0.02
 
 struct text_table {
     const struct sheet *sheet;
     size_t *widths; /* 0 for a column that is left out */
+    /* By column and width: the weight of the rows whose cell is at least that wide. */
+    double (*demand)[WIDEST_NAME + 1];
     struct cell *cells;
     struct buffer text;
     size_t padding; /* spaces owed before the next text of the line */
@@ -22,6 +27,7 @@ struct text_table {
 static void text_table_clear(struct text_table *table)
 {
     free(table->widths);
+    free(table->demand);
     free(table->cells);
     buffer_clear(&table->text);
 }
@@ -40,20 +46,60 @@ static size_t format_cell(struct text_table *table, size_t column)
     return is_name(description) ? text_width(buffer_text(&table->text)) : table->text.size;
 }
 
-static void measure(struct text_table *table)
+/* The names in costly rows matter most. */
+static double weight_of_row(const struct text_table *table)
+{
+    for (size_t i = 0; i < table->sheet->column_count; i++) {
+        if (table->sheet->columns[i].format == FORMAT_SHARE)
+            return table->cells[i].text ? table->cells[i].real : 0;
+    }
+    return 1 / (double)table->sheet->row_count;
+}
+
+/* Of the name in table->text. */
+static void add_demand(struct text_table *table, size_t column, size_t width, double weight)
+{
+    table->demand[column][width] += weight * DEMAND_FOR_DETAIL;
+    readable_strip(&table->text);
+    size_t stripped = text_width(buffer_text(&table->text));
+    table->demand[column][MIN(stripped, width)] += weight * (1 - DEMAND_FOR_DETAIL);
+}
+
+static void measure(struct text_table *table, bool has_limit)
 {
     const struct sheet *sheet = table->sheet;
     for (size_t row = 0; row < sheet->row_count; row++) {
         sheet->fill(sheet->context, row, table->cells);
+        double weight = weight_of_row(table);
         for (size_t i = 0; i < sheet->column_count; i++) {
             size_t width = format_cell(table, i);
-            table->widths[i] = MAX(table->widths[i], MIN(width, WIDEST_NAME));
+            width = MIN(width, WIDEST_NAME);
+            table->widths[i] = MAX(table->widths[i], width);
+            if (has_limit && is_name(&sheet->columns[i]))
+                add_demand(table, i, width, weight);
         }
     }
     for (size_t i = 0; i < sheet->column_count; i++) {
         if (table->widths[i] || !sheet->columns[i].is_optional)
             table->widths[i] = MAX(table->widths[i], text_width(sheet->columns[i].heading));
+        table->demand[i][WIDEST_NAME] += EVERY_COLUMNS_DEMAND;
+        for (size_t width = WIDEST_NAME; width > 0; width--)
+            table->demand[i][width - 1] += table->demand[i][width];
     }
+}
+
+static bool can_narrow(const struct text_table *table, size_t column)
+{
+    const struct column *description = &table->sheet->columns[column];
+    return is_name(description) &&
+           table->widths[column] > MAX(NARROWEST_NAME, text_width(description->heading));
+}
+
+/* A long name misses one more character far less than a short one. */
+static double harm_of_narrowing(const struct text_table *table, size_t column)
+{
+    size_t width = table->widths[column];
+    return table->demand[column][width] / (double)(width * width * width);
 }
 
 static void fit(struct text_table *table, size_t limit)
@@ -63,15 +109,16 @@ static void fit(struct text_table *table, size_t limit)
     for (size_t i = 0; i < sheet->column_count; i++)
         total += table->widths[i] ? GAP + table->widths[i] : 0;
     for (; total > limit; total--) {
-        size_t *widest = NULL;
+        size_t cheapest = sheet->column_count;
         for (size_t i = 0; i < sheet->column_count; i++) {
-            if (is_name(&sheet->columns[i]) &&
-                table->widths[i] > (widest ? *widest : NARROWEST_NAME))
-                widest = &table->widths[i];
+            if (can_narrow(table, i) &&
+                (cheapest == sheet->column_count ||
+                 harm_of_narrowing(table, i) < harm_of_narrowing(table, cheapest)))
+                cheapest = i;
         }
-        if (!widest)
+        if (cheapest == sheet->column_count)
             return;
-        --*widest;
+        table->widths[cheapest]--;
     }
 }
 
@@ -139,8 +186,9 @@ void text_table_write(struct output *out, const struct sheet *sheet,
     SCOPED(text_table)
     table = {.sheet = sheet,
              .widths = allocate(sheet->column_count, sizeof(size_t)),
+             .demand = allocate(sheet->column_count, sizeof *table.demand),
              .cells = allocate(sheet->column_count, sizeof(struct cell))};
-    measure(&table);
+    measure(&table, options->columns);
     if (options->columns)
         fit(&table, options->columns);
     write_headings(&table, out);

@@ -101,7 +101,7 @@ def test_a_recording_from_perf_gets_types_without_blocks(memprof, build):
 
 def test_python_has_types_and_they_are_right(memprof):
     require("python3.11-dbg")
-    memprof.record("-F", 5000, "python3.11-dbg", PROGRAMS / "types_dicts.py", 15)
+    memprof.record("-F", 5000, "python3.11-dbg", PROGRAMS / "types_dicts.py", 40)
     rows = accesses(memprof, "*", "--dsos", "python3.11d")
     assert share(rows, lambda row: row["type"]) >= 0.85
 

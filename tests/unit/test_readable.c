@@ -40,9 +40,19 @@ static void templates_are_shortened_from_the_inside(void **state)
     (void)state;
     const char *name = "std::vector<std::pair<int, long> >::at";
     assert_shortens(name, 40, name);
-    assert_shortens(name, 32, "std::vector<std::pair<\u2026> >::at");
-    assert_shortens(name, 20, "std::vector<\u2026>::at");
+    assert_shortens(name, 34, "std::vector<pair<int, long> >::at");
+    assert_shortens(name, 28, "vector<pair<int, long> >::at");
+    assert_shortens(name, 20, "vector<pair<\u2026> >::at");
+    assert_shortens(name, 14, "vector<\u2026>::at");
+    assert_shortens("alloc::btree::node::Leaf<u64>", 16, "node::Leaf<u64>");
     assert_shortens("box<long long>::operator<<", 20, "box<\u2026>::operator<<");
+}
+
+static void an_allocation_site_keeps_its_line(void **state)
+{
+    (void)state;
+    assert_shortens("book.c:41+0x10..0x38", 15, "book.c:41");
+    assert_shortens("order_book.c:41+0x10", 12, "orde\u2026ok.c:41");
 }
 
 static void other_names_keep_both_ends(void **state)
@@ -58,6 +68,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_round_to_their_unit),
         cmocka_unit_test(templates_are_shortened_from_the_inside),
+        cmocka_unit_test(an_allocation_site_keeps_its_line),
         cmocka_unit_test(other_names_keep_both_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
