@@ -20,6 +20,8 @@ struct error *diff_new(const struct report_request *request, const size_t run_co
     for (size_t i = 0; i < run_count[BEFORE] + run_count[AFTER]; i++) {
         struct diff_run run = {i < run_count[BEFORE] ? BEFORE : AFTER, .renames = &diff->renames};
         TRY(report_new(request, &run.report));
+        VEC_FOR(key, &run.report->keys.all)
+            run.sorts_by_line |= *key == field_find("srcline");
         vec_push(&diff->runs, run);
         diff->shape = run.report;
     }
@@ -47,6 +49,8 @@ static struct error *add_sample(void *context, struct naming *naming)
 {
     struct diff_run *run = context;
     sightings_add(run->renames, run->side, naming);
+    if (run->sorts_by_line)
+        sightings_add_source_line(run->renames, run->side, naming);
     grouping_add(run->report->grouping, naming);
     return NULL;
 }
@@ -84,16 +88,17 @@ static const struct diff_run *run_without(const struct diff *diff,
 
 static const char *later_name(const struct diff *diff, const struct field *field, const char *name)
 {
-    if (name_is_among(field->name, "data,data_symbol,alloc_site")) {
-        const char *later = renames_later_name(&diff->renames, diff->names, THING_SITE, name);
-        if (later == name)
-            later = renames_later_name(&diff->renames, diff->names, THING_VARIABLE, name);
-        if (later != name)
-            return later;
+    static const char *const fields_naming[] = {[THING_BINARY] =
+                                                    "data,data_object,code_object,comm",
+                                                [THING_VARIABLE] = "data,data_symbol",
+                                                [THING_SITE] = "data,data_symbol,alloc_site",
+                                                [THING_SOURCE_LINE] = "srcline"};
+    const char *later = name;
+    for (unsigned kind = 0; kind < COUNT_OF(fields_naming) && later == name; kind++) {
+        if (name_is_among(field->name, fields_naming[kind]))
+            later = renames_later_name(&diff->renames, diff->names, kind, name);
     }
-    if (name_is_among(field->name, "data,data_object,code_object,comm"))
-        return renames_later_name(&diff->renames, diff->names, THING_BINARY, name);
-    return name;
+    return later;
 }
 
 static struct cell common_cell(const struct diff *diff, enum side side, const struct field *field,

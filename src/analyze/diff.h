@@ -12,6 +12,7 @@ struct diff_run {
 
     /* Private. */
     struct renames *renames;
+    bool sorts_by_line;
 };
 
 struct diff_row {

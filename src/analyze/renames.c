@@ -13,6 +13,7 @@ enum {
     BUILD = 1 << TRAIT_BUILD,
     POSITION = 1 << TRAIT_POSITION,
     FUNCTION = 1 << TRAIT_FUNCTION,
+    LINE_IN_FUNCTION = 1 << TRAIT_LINE_IN_FUNCTION,
     TYPE = 1 << TRAIT_TYPE,
     SIZE = 1 << TRAIT_SIZE,
     USER = 1 << TRAIT_USER,
@@ -50,6 +51,10 @@ static const struct rule rules[] = {
     {THING_SITE, FUNCTION | SIZE},
     {THING_SITE, TYPE | SIZE | USER},
     {THING_SITE, FUNCTION | TEXT},
+
+    {THING_SOURCE_LINE, BUILD | NAME},
+    {THING_SOURCE_LINE, FUNCTION | LINE_IN_FUNCTION},
+    {THING_SOURCE_LINE, FUNCTION | NAME},
 };
 
 struct candidate {

@@ -1,4 +1,5 @@
-/* Works out what the binaries, variables and allocation sites of one build are called in another.
+/* Works out what the binaries, variables, allocation sites and source lines of one build are
+ * called in another.
  *
  * A rebuild moves a site's line, and may rename the binary that a variable's identity rests on. So
  * things are paired by what stays: their function, type and size, and the code that uses them. */
@@ -12,6 +13,7 @@ enum thing_kind {
     THING_BINARY,
     THING_VARIABLE,
     THING_SITE,
+    THING_SOURCE_LINE,
 };
 
 enum trait {
@@ -20,6 +22,7 @@ enum trait {
     TRAIT_BUILD,    /* of the binary that it is in */
     TRAIT_POSITION, /* its line or address, which gives things their order */
     TRAIT_FUNCTION,
+    TRAIT_LINE_IN_FUNCTION,
     TRAIT_TYPE,
     TRAIT_SIZE,
     TRAIT_USER, /* the function that accesses it, or of a binary that runs */

@@ -70,3 +70,21 @@ void sightings_add(struct renames *renames, enum side side, struct naming *namin
     else if (data_has_name(data))
         see_site(renames_see(renames, side, THING_SITE, data->data), naming);
 }
+
+void sightings_add_source_line(struct renames *renames, enum side side, struct naming *naming)
+{
+    struct code_names *code = naming_code(naming);
+    const char *name = code_srcline(code);
+    struct thing *thing = name ? renames_see(renames, side, THING_SOURCE_LINE, name) : NULL;
+    if (!thing || thing->samples > 1)
+        return;
+    thing->traits[TRAIT_BUILD] = build_trait(code->binary);
+    thing->traits[TRAIT_FUNCTION] = function_trait(code->symbol);
+    struct debug_info *info = binary_debug_info(code->binary);
+    unsigned line = 0, first_line = 0;
+    const char *path = debug_info_source(info, code->address, &line);
+    const char *own_path = debug_info_source(info, code->function_start, &first_line);
+    /* The high bit keeps the function's first line from being "not known". */
+    if (path && own_path && strcmp(path, own_path) == 0)
+        thing->traits[TRAIT_LINE_IN_FUNCTION] = UINT64_C(1) << 32 | (line - first_line);
+}

@@ -25,6 +25,7 @@ struct item added[64];
 #endif
 struct item steady[64];
 
+#line FIRST_LINE
 static long cpu_time_ns(void)
 {
     struct timespec now;
@@ -42,7 +43,6 @@ __attribute__((noinline)) static void walk(struct item *items, long ms)
 
 int main(void)
 {
-#line FIRST_LINE
     struct item *first = calloc(64, sizeof *first);
     struct item *shrinking = calloc(64, sizeof *shrinking);
     struct item *last = calloc(64, sizeof *last);

@@ -109,15 +109,17 @@ class Recording:
 
     def mapping(self, path, start, size, offset=0, protection=READ | EXECUTE, **options):
         """MMAP2, or with old=True MMAP."""
-        body = self.pack("IIQQQ", PID, PID, start, size, offset)
+        pid, inode = options.get("pid", PID), options.get("inode", 0)
+        body = self.pack("IIQQQ", pid, pid, start, size, offset)
         misc = USER | (0 if protection & EXECUTE else MMAP_DATA)
         build_id = options.get("build_id")
         if build_id:
             misc |= HAS_BUILD_ID
         if not options.get("old"):
-            body += self.pack("B3x20s", len(build_id), build_id) if build_id else bytes(24)
-            body += self.pack("II", protection, 2)
-        self.sideband(1 if options.get("old") else 10, body + f"{path}\0".encode(), misc)
+            file = self.words(0, inode, 0)
+            body += self.pack("B3x20s", len(build_id), build_id) if build_id else file
+            body += self.pack("II", protection, 1 if options.get("shared") else 2)
+        self.sideband(1 if options.get("old") else 10, body + f"{path}\0".encode(), misc, pid=pid)
 
     def registers(self, values, vectors=0):
         words = [values.get(name, 0) for name in X86_REGISTERS]
