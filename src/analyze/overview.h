@@ -29,6 +29,7 @@ struct event_overview {
 struct overview {
     VEC(struct recording_overview) recordings;
     VEC(struct event_overview) events;
+    bool has_data_mappings; /* perf records only those of code, unless it is asked */
     bool is_filtered;
     bool cost_is_weight;
 };

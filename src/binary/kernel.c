@@ -213,9 +213,17 @@ static void add_symbols(struct kernel *kernel, uint64_t bias, bool is_same_boot)
     vec_sort(&kernel->owners, by_start);
 }
 
+/** What is known of a kallsyms file before it is read. */
+enum provenance {
+    FROM_SAME_BOOT,
+    FROM_SAME_KERNEL,
+    FROM_ANY_KERNEL, /* `perf inject` caches the running kernel's under the recorded one's id */
+};
+
 /* Why the file cannot be used, or NULL. */
-static const char *load_kallsyms(struct kernel *kernel, const char *path, bool is_same_boot)
+static const char *load_kallsyms(struct kernel *kernel, const char *path, enum provenance from)
 {
+    bool is_same_boot = from == FROM_SAME_BOOT;
     struct kallsyms *kallsyms = &kernel->kallsyms;
     kallsyms_clear(kallsyms);
     if (!path || !file_read_all(path, &kallsyms->text))
@@ -226,6 +234,8 @@ static const char *load_kallsyms(struct kernel *kernel, const char *path, bool i
     uint64_t bias = 0;
     if (!is_same_boot && !find_bias(kernel, (struct listing){kallsyms, address_in_kallsyms}, &bias))
         return "is not the recorded kernel's";
+    if (from == FROM_ANY_KERNEL && bias && !kernel->end_label)
+        return "cannot be checked";
     add_symbols(kernel, bias, is_same_boot);
     return NULL;
 }
@@ -234,17 +244,17 @@ static bool find_kallsyms(struct kernel *kernel)
 {
     OWNED_MEMORY char *saved =
         store_path(kernel->search->store, &kernel->saved_kallsyms, STORE_BINARY);
-    if (!load_kallsyms(kernel, saved, true))
+    if (!load_kallsyms(kernel, saved, FROM_SAME_BOOT))
         return true;
     if (kernel->identity.kind != IDENTITY_BUILD_ID || !kernel->anchor_address)
         return false;
-    if (is_running_kernel(kernel) && !load_kallsyms(kernel, RUNNING_KALLSYMS, false))
+    if (is_running_kernel(kernel) && !load_kallsyms(kernel, RUNNING_KALLSYMS, FROM_SAME_KERNEL))
         return true;
     /* perf writes its copy once for each kernel, so that too may be another boot's. */
     for (size_t place = 0; place < PERF_CACHE_PLACES; place++) {
         OWNED_MEMORY char *cached =
             perf_cache_path(place, kernel->search->symfs, &kernel->identity, "kallsyms");
-        if (!load_kallsyms(kernel, cached, false))
+        if (!load_kallsyms(kernel, cached, FROM_ANY_KERNEL))
             return true;
     }
     return false;
@@ -258,8 +268,8 @@ static const char *load_given_kallsyms(struct kernel *kernel, const char *path)
         return "is not the recorded kernel's";
     /* With no address to check it against, whoever gives the file vouches for it. */
     if (!kernel->anchor_address)
-        return load_kallsyms(kernel, path, true);
-    const char *fault = load_kallsyms(kernel, path, false);
+        return load_kallsyms(kernel, path, FROM_SAME_BOOT);
+    const char *fault = load_kallsyms(kernel, path, FROM_SAME_KERNEL);
     if (!fault && !kernel->end_label &&
         kallsyms_address(&kernel->kallsyms, kernel->anchor) != kernel->anchor_address)
         warning("--kallsyms %s is from another boot, and the recording says too little to check "

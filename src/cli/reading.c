@@ -184,6 +184,10 @@ struct error *reading_parse(const struct argp *argp, struct invocation *invocati
 {
     /* A reader that closes the pipe has seen enough, whatever our parent made of the signal. */
     signal(SIGPIPE, SIG_DFL);
+    sigset_t pipe_signal;
+    sigemptyset(&pipe_signal);
+    sigaddset(&pipe_signal, SIGPIPE);
+    sigprocmask(SIG_UNBLOCK, &pipe_signal, NULL);
     errno = argp_parse(argp, invocation->argc, invocation->argv, 0, NULL, input);
     return errno ? error_errno("cannot read the options") : TAKE(reading->error);
 }

@@ -119,9 +119,17 @@ static struct error *release_first(struct order *order, size_t count)
     return NULL;
 }
 
+static bool is_sample(const struct order *order, struct span record)
+{
+    struct cursor in = cursor_over(record, order->recording->swapped);
+    return record_header_read(&in).type == PERF_RECORD_SAMPLE;
+}
+
 struct error *order_add(struct order *order, struct span record)
 {
     uint64_t time = record_time(order->recording, record);
+    if (!time && is_sample(order, record))
+        time = order->latest;
     if (time < order->latest)
         order->is_unsorted = true;
     order->latest = MAX(order->latest, time);

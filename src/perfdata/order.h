@@ -14,7 +14,8 @@ struct order *order_new(const struct recording *recording, struct event_sink sin
 void order_free(struct order *order);
 DEFINE_OWNED(order)
 
-/** Copies in one whole record of a kernel type. One with no time goes before all that are held. */
+/** Copies in one whole record of a kernel type. With no time, a sample goes after all that are
+ *  held, and any other record before them. */
 struct error *order_add(struct order *order, struct span record) MUST_CHECK;
 /** Ends a pass, and passes on the events that nothing can precede any more. */
 struct error *order_end_round(struct order *order) MUST_CHECK;

@@ -4,6 +4,7 @@
 #include "perfdata/reader.h"
 #include "pipeline/tally.h"
 
+#include <sys/mman.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -52,7 +53,8 @@ static struct error *take_sample(struct replay *replay, struct sample *sample)
     if (event_index == NO_EVENT)
         return NULL;
     struct recording_overview *summary = replay->summary;
-    if (!summary->samples++)
+    summary->samples++;
+    if (!summary->start_ns)
         summary->start_ns = sample->time;
     struct thread *thread = machine_thread(replay->machine, sample->pid, sample->tid);
     completer_run(replay->completer, thread, sample);
@@ -100,6 +102,8 @@ static struct error *take_event(void *context, struct event *event)
         tally_add_loss(replay->tally, event);
         return NULL;
     }
+    if (event->kind == EVENT_MAPPING && !(event->mapping.protection & PROT_EXEC))
+        replay->overview->has_data_mappings = true;
     if (event->kind == EVENT_MAPPING && event->mapping.identity.kind == IDENTITY_NONE)
         identify_mapping(replay, &event->mapping);
     machine_apply(replay->machine, event);

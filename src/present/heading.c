@@ -78,6 +78,10 @@ void heading_write_event(struct output *out, const struct overview *overview,
         output_line(out, STYLE_PLAIN,
                     "# These samples have no data addresses; record with `memprof rec CMD` or "
                     "`perf mem record CMD` to get them.");
+    else if (event->examined && !overview->has_data_mappings)
+        output_line(out, STYLE_PLAIN,
+                    "# The recording lists no mappings of data, such as the heap; `perf record -d` "
+                    "adds them.");
 }
 
 static void fill_recording(void *context, size_t row, struct cell *cells)

@@ -53,6 +53,7 @@ def test_perfs_registers_give_addresses(memprof, perf, mcol):
     assert offsets and 0 <= min(offsets) < AA_BYTES / 2 < max(offsets) < AA_BYTES
     summing = [sample for sample in ours if sample["symbol"] == "mat_column"]
     assert {sample["variable"] for sample in summing if sample["kind"] == "global"} == {"aa"}
+    assert "`perf record -d` adds them" in memprof.run("report").stdout
 
 
 def test_perfs_timer_without_registers_names_no_array(memprof, perf, mcol):

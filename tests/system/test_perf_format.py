@@ -12,6 +12,7 @@ from perf_data import (
     CONTEXT_USER,
     FIELD_BITS,
     HARDWARE,
+    KERNEL,
     L3_HITM,
     MEMORY_FIELDS,
     PID,
@@ -142,6 +143,16 @@ def test_an_old_file_has_mmap_records_plain_ids_and_no_period(memprof, mcol):
     ]
 
 
+def test_an_event_without_times_follows_its_mappings(memprof, mcol):
+    recording = Recording(Event(), Event("untimed", fields="identifier ip tid"))
+    mcol.map_into(recording)
+    for event in 1, 0, 0:
+        recording.sample(event, ip=mcol.address("main"))
+    recording.save(memprof)
+    found = values(memprof.samples(), "symbol", "time_ns")
+    assert found == [("main", None), ("main", 0), ("main", 1000)]
+
+
 def test_a_made_up_fork_inherits_no_mappings(memprof, mcol):
     recording = Recording()
     recording.comm("parent")
@@ -255,6 +266,23 @@ def test_binaries_are_found_under_symfs_and_in_perfs_cache(memprof, mcol, place)
     symfs = ["--symfs", "root"] if place.startswith("root") else []
     found = memprof.samples(*symfs, env={"HOME": str(memprof.directory / "home")})
     assert values(found, "symbol", "variable") == [("mat_column", "aa")]
+
+
+@pytest.mark.parametrize("text,symbol", [(0xFFFFFFFF81000000, "work"), (0xFFFFFFFF92000000, None)])
+def test_perfs_cached_kallsyms_must_fit_a_kernel_of_unknown_length(memprof, text, symbol):
+    recording = Recording()
+    recording.build_ids["[kernel.kallsyms]"] = bytes([1] * 20)
+    place = recording.pack("iIQQQ", -1, 0, text, 1 << 24, text)
+    recording.sideband(1, place + b"[kernel.kallsyms]_text\0", KERNEL)
+    recording.sample(misc=KERNEL, ip=text + 0x110)
+    recording.save(memprof)
+    cache = memprof.directory / ".build-id/01" / ("01" * 19)
+    cache.mkdir(parents=True)
+    symbols = {0: "_text", 0x100: "work", 0x200: "rest"}
+    lines = [f"{0xFFFFFFFF81000000 + at:x} T {name}\n" for at, name in symbols.items()]
+    (cache / "kallsyms").write_text("".join(lines))
+    found = memprof.samples(env={"PERF_BUILDID_DIR": str(memprof.directory)})
+    assert values(found, "symbol") == [(symbol,)]
 
 
 @pytest.mark.parametrize(

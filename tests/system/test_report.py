@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -205,14 +206,16 @@ def test_hostile_names_stay_text(memprof, build):
     assert line["comm"] == "'=a\"\\x1b[2J,\\xff\\x0a"
 
 
-def test_closed_pipe_ends_quietly(timer):
+@pytest.mark.parametrize("command", ["script", "report"])
+def test_closed_pipe_ends_quietly(timer, command):
     with subprocess.Popen(
-        [timer.path, "script", "--json"],
+        [timer.path, command, "--json"],
         cwd=timer.directory,
         env=timer.environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         restore_signals=False,
+        preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE]),
     ) as process:
         process.stdout.close()
         assert process.stderr.read() == b""

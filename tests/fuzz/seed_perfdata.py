@@ -1,0 +1,54 @@
+"""Writes one recording of each form into a directory. Usage: seed_perfdata.py BUILD DIRECTORY"""
+
+import itertools
+import sys
+from pathlib import Path
+
+from elf_image import Image
+from perf_data import CONTEXT_USER, MEMORY_FIELDS, PID, SOFTWARE, Event, Recording
+
+
+def example(mcol, order):
+    stacks = f"{MEMORY_FIELDS} callchain raw regs_user stack_user regs_intr"
+    events = [
+        Event(fields=stacks),
+        Event("cpu-clock", 0, SOFTWARE, stacks, 0),
+        Event("ibs_op//", 0, 11, f"{MEMORY_FIELDS} read branch_stack", 0, read_format=12),
+    ]
+    recording = Recording(*events, order=order, pmus={11: "ibs_op"})
+    words, code, stack = recording.words, mcol.address("mat_column") + 20, 0x7FFC00000000
+    recording.build_ids[mcol.path] = mcol.build_id
+    recording.comm("mcol")
+    mcol.map_into(recording)
+    recording.mapping("[stack]", stack, 0x21000, 0, 3, old=True)
+    recording.sideband(7, recording.pack("IIIIQ", PID + 1, PID, PID + 1, PID, 1))
+    registers = recording.registers({"ip": code, "sp": stack, "di": mcol.address("aa")})
+    for event, raw in (0, b"none"), (0, b"mprf\1\0\6\0\2\1\2\0\10\0\5\0\6\0\1\1\2\2\2\2"), (1, b"none"):
+        recording.sample(
+            event,
+            ip=code,
+            addr=0 if event else mcol.address("aa"),
+            latency=40,
+            callchain=words(2, CONTEXT_USER, code),
+            raw=recording.pack("I", len(raw)) + raw,
+            regs_user=registers,
+            stack_user=recording.stack(words(mcol.address("main") + 40, stack + 16, 0)),
+            regs_intr=words(0),
+        )
+    recording.end_round()
+    recording.sample(2, read=words(1, 500, events[2].id), branch_stack=words(1, 0, 0, 0))
+    recording.sideband(2, words(events[0].id, 5))
+    return recording
+
+
+def main(build, directory):
+    mcol = Image(build / "mcol")
+    for number, (order, packing) in enumerate(itertools.product("<>", [None, 81, 83])):
+        recording = example(mcol, order)
+        if packing:
+            recording.compress(packing, piece=900)
+        (directory / f"seed-{number}-file").write_bytes(recording.as_file())
+        (directory / f"seed-{number}-pipe").write_bytes(recording.as_pipe())
+
+
+main(*map(Path, sys.argv[1:]))
