@@ -158,6 +158,9 @@ static bool measures_latency(const struct sampler *sampler)
     if ((code & 0xff) == INTEL_LATENCY_EVENT || code == INTEL_NEHALEM_LOADS ||
         code == INTEL_ATOM_LOADS || code == INTEL_ATOM_STORES)
         return survey->samples ? survey->with_weight : sampler->attr.precise_ip;
+    /* Stores before Sapphire Rapids: they have a level, and a weight only in a transaction. */
+    if ((code & 0xff) == INTEL_ACCESS_EVENT && !is_on_pmu(sampler, "cpu_atom"))
+        return false;
     if (sampler->cpu == CPU_NOT_X86 || is_named(sampler, "mem-loads"))
         return survey->with_weight && survey->with_access;
     return survey->with_weight_and_level && !sampler->is_l3_miss;

@@ -23,7 +23,11 @@ def example(mcol, order):
     recording.mapping("[stack]", stack, 0x21000, 0, 3, old=True)
     recording.sideband(7, recording.pack("IIIIQ", PID + 1, PID, PID + 1, PID, 1))
     registers = recording.registers({"ip": code, "sp": stack, "di": mcol.address("aa")})
-    for event, raw in (0, b"none"), (0, b"mprf\1\0\6\0\2\1\2\0\10\0\5\0\6\0\1\1\2\2\2\2"), (1, b"none"):
+    for event, raw in (
+        (0, b"none"),
+        (0, b"mprf\1\0\6\0\2\1\2\0\10\0\5\0\6\0\1\1\2\2\2\2"),
+        (1, b"none"),
+    ):
         recording.sample(
             event,
             ip=code,

@@ -38,7 +38,7 @@ def perf_mem_recording(mcol):
     recording.sample(0, ip=code)
     for period, latency, source in (10, 300, RAM_HIT), (20, 40, L1_HIT), (5, 40, L3_HITM):
         recording.sample(1, ip=code, addr=aa, period=period, latency=latency, data_src=source)
-    recording.sample(2, ip=code, addr=aa + 16, period=7, data_src=STORE_L1_MISS)
+    recording.sample(2, ip=code, addr=aa + 16, period=7, latency=99, data_src=STORE_L1_MISS)
     return recording
 
 

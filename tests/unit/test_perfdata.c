@@ -197,6 +197,59 @@ TEST(what_is_written_reads_back_the_same)
     assert_string_equal(reading.warnings, "");
 }
 
+/* Words of every length. */
+static uint64_t random_word(unsigned short *seed)
+{
+    uint64_t word = (uint64_t)jrand48(seed) << 32 ^ (uint64_t)jrand48(seed);
+    return word >> nrand48(seed) % 64;
+}
+
+static void vary_sample(struct sample *sample, unsigned short *seed)
+{
+    sample->ip = random_word(seed);
+    sample->period = random_word(seed);
+    sample->weight = random_word(seed);
+    sample->cpu = (uint32_t)random_word(seed);
+    sample->access = (struct access){ACCESS_MADE, random_word(seed) % 4, 1 + random_word(seed) % 3,
+                                     (uint16_t)random_word(seed), .address = random_word(seed)};
+    for (uint64_t count = random_word(seed) % 8; count; count--)
+        registers_set(&sample->registers, random_word(seed) % MAX_REGISTERS, random_word(seed));
+}
+
+static void write_random(uint32_t compression_level, struct example *example)
+{
+    unsigned short seed[3] = {1, 2, compression_level};
+    OWNED(recording) *recording = example_recording();
+    recording->compression_level = compression_level;
+    OWNED_FD int fd = open(PATH, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    OWNED(writer) *writer = NULL;
+    assert_succeeds(writer_open(fd, PATH, recording, &writer));
+    for (uint64_t time = 1; time <= 20000; time++) {
+        struct event event = example_event(recording, (size_t)nrand48(seed) % EVENT_COUNT);
+        event.time = time;
+        if (event.kind == EVENT_SAMPLE) {
+            event.sample.time = time;
+            vary_sample(&event.sample, seed);
+        }
+        assert_succeeds(writer_add(writer, &event));
+        describe(&example->lines, &event);
+        if (nrand48(seed) % 2000 == 0)
+            assert_succeeds(writer_flush(writer));
+    }
+    assert_succeeds(writer_finish(writer));
+}
+
+TEST(random_events_read_back_the_same_plain_or_compressed)
+{
+    for (uint32_t level = 0; level <= 3; level++) {
+        SCOPED(example) example = {0};
+        write_random(level, &example);
+        SCOPED(reading) reading = read_back();
+        assert_reads_whole(&reading, &example);
+        assert_string_equal(reading.warnings, "");
+    }
+}
+
 TEST(an_unfinished_file_has_everything_and_a_warning)
 {
     SCOPED(example) example = example_write(false, FORMAT_VERSION);
@@ -291,6 +344,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(what_is_written_reads_back_the_same),
+        SCRATCH_TEST(random_events_read_back_the_same_plain_or_compressed),
         SCRATCH_TEST(an_unfinished_file_has_everything_and_a_warning),
         SCRATCH_TEST(a_file_cut_at_any_byte_reads_up_to_the_cut),
         SCRATCH_TEST(a_damaged_byte_loses_nothing_before_it),
