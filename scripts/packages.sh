@@ -27,12 +27,15 @@ TEST_PACKAGES=(
     dwz
     g++
     gdb
+    golang-github-google-pprof-dev # for its profile.proto
     libcmocka-dev
     libdebuginfod1
     libjemalloc2
     libtcmalloc-minimal4
     linux-perf
     lld
+    protobuf-compiler
+    python3-protobuf
     python3-pytest
     sqlite3
     xz-utils

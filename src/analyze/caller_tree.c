@@ -72,16 +72,30 @@ static size_t total_for(struct caller_tree *tree, uint32_t row, struct named_sta
     return index_of_key(&tree->totals, &(struct stack_total_key){row, stack.status, link});
 }
 
+static size_t total_for_sample(struct caller_tree *tree, uint32_t row, struct naming *naming)
+{
+    if (naming->sample->calls.status != STACK_ABSENT)
+        return total_for(tree, row, naming_stack(naming));
+    struct code_names *code = naming_code(naming);
+    struct named_frame frame = {code->symbol, code->object, code->label, code_srcline(code),
+                                naming->sample->mode == MODE_KERNEL ? FRAME_IS_KERNEL : 0};
+    return total_for(tree, row, (struct named_stack){&frame, 1, STACK_ABSENT});
+}
+
 void caller_tree_add(struct caller_tree *tree, uint32_t row, struct naming *naming)
 {
-    if (naming->sample->calls.status == STACK_ABSENT)
-        return;
+    if (naming->sample->calls.status != STACK_ABSENT)
+        caller_tree_add_any(tree, row, naming);
+}
+
+void caller_tree_add_any(struct caller_tree *tree, uint32_t row, struct naming *naming)
+{
     struct known_key key = {stack_fingerprint(&naming->thread->process->space, naming->sample), row,
                             naming->recording_index};
     bool is_new = false;
     struct known_stack *known = table_insert(&tree->known, &key, &is_new);
     if (is_new)
-        known->total = total_for(tree, row, naming_stack(naming));
+        known->total = total_for_sample(tree, row, naming);
     struct stack_total *total = table_entry(&tree->totals, known->total);
     amount_add(&total->amount, naming->cost);
 }
@@ -130,6 +144,19 @@ struct named_stack caller_tree_stack(struct caller_tree *tree, const struct stac
     tree->stack.count = 0;
     for (uint64_t link = total->key.innermost; link;)
         vec_push(&tree->stack, follow(tree, &link));
+    return (struct named_stack){tree->stack.items, tree->stack.count, total->key.status};
+}
+
+struct named_stack caller_tree_outline(struct caller_tree *tree, const struct stack_total *total)
+{
+    static const char *const endings[] = {
+        [STACK_TRUNCATED] = "(truncated)", [STACK_UNRELIABLE] = "(unreliable)"};
+    for (size_t i = caller_tree_stack(tree, total).count; i-- > 0;) {
+        if (tree->stack.items[i].marks & FRAME_FOLLOWS_GAP)
+            vec_insert(&tree->stack, i, (struct named_frame){.label = GAP_TEXT});
+    }
+    if (endings[total->key.status])
+        vec_push(&tree->stack, (struct named_frame){.label = endings[total->key.status]});
     return (struct named_stack){tree->stack.items, tree->stack.count, total->key.status};
 }
 

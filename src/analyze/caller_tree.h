@@ -29,6 +29,8 @@ DEFINE_OWNED(caller_tree)
 
 /** Leaves out a sample with no stack. */
 void caller_tree_add(struct caller_tree *tree, uint32_t row, struct naming *naming);
+/** Takes such a sample too: its stack is its own function alone, with STACK_ABSENT. */
+void caller_tree_add_any(struct caller_tree *tree, uint32_t row, struct naming *naming);
 /** Call it after the last sample, and before the functions below. */
 void caller_tree_finish(struct caller_tree *tree);
 bool caller_tree_is_empty(const struct caller_tree *tree);
@@ -37,6 +39,9 @@ bool caller_tree_is_empty(const struct caller_tree *tree);
 struct stack_totals caller_tree_totals(const struct caller_tree *tree, uint32_t row);
 /** Valid until the next call. */
 struct named_stack caller_tree_stack(struct caller_tree *tree, const struct stack_total *total);
+/** Likewise, for formats that have only frames: a gap, and the end of a stack that is truncated or
+ *  unreliable, are frames with a label alone. */
+struct named_stack caller_tree_outline(struct caller_tree *tree, const struct stack_total *total);
 
 /** Stacks that agree from their innermost frame out to this one. */
 struct branch {

@@ -130,6 +130,11 @@ void grouping_sort(struct grouping *grouping)
     vec_sort(&grouping->ranking, by_event_then_cost);
 }
 
+size_t grouping_row_count(const struct grouping *grouping)
+{
+    return grouping->rows.count;
+}
+
 static size_t rows_before_event(const struct grouping *grouping, uint64_t event_index)
 {
     size_t low = 0, high = grouping->ranking.count;

@@ -51,5 +51,6 @@ uint32_t grouping_add(struct grouping *grouping, struct naming *naming);
 /** Sorts the rows by event, then by falling cost. No sample can be added afterwards. */
 void grouping_sort(struct grouping *grouping);
 
+size_t grouping_row_count(const struct grouping *grouping);
 struct row_range grouping_rows_of_event(const struct grouping *grouping, uint32_t event_index);
 struct row grouping_row(const struct grouping *grouping, size_t position);

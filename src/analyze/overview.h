@@ -40,6 +40,15 @@ static inline void overview_clear(struct overview *overview)
     vec_clear(&overview->events);
 }
 
+/** How many events have samples that the filters keep. */
+static inline size_t overview_sampled_events(const struct overview *overview)
+{
+    size_t count = 0;
+    VEC_FOR(event, &overview->events)
+        count += event->kept.samples > 0;
+    return count;
+}
+
 static inline void amount_add(struct amount *amount, uint64_t cost)
 {
     amount->samples++;

@@ -28,6 +28,7 @@ static const struct command commands[] = {
     {"script", NULL, "Print one line for each sample", command_script, false},
     {"sharing", "c2c", "Show the cache lines that threads contend for", command_sharing, false},
     {"diff", NULL, "Compare the costs before and after a change", command_diff, false},
+    {"export", NULL, "Write an HTML page, a pprof profile or folded stacks", command_export, false},
     {"doctor", NULL, "Show what this machine can sample", command_doctor, false},
     {NULL, NULL, NULL, NULL, false},
 };

@@ -7,8 +7,6 @@
 /** One frame, printable: "norm (inlined)  vec.h:12  (app)". A function's name is shortened to
  *  `widest_name` columns. */
 void frame_append_text(struct buffer *out, const struct named_frame *frame, size_t widest_name);
-/** What text shows in place of the frames that FRAME_FOLLOWS_GAP says may be missing. */
-#define GAP_TEXT "(unknown tail calls)"
 
 /** A line for each frame, after `indent` spaces; then one for a status other than complete. */
 void stack_write_text(struct output *out, struct named_stack stack, size_t indent);

@@ -11,6 +11,9 @@ enum frame_mark {
     FRAME_IS_KERNEL = 1 << 3,
 };
 
+/** What text shows in place of the frames that FRAME_FOLLOWS_GAP says may be missing. */
+#define GAP_TEXT "(unknown tail calls)"
+
 /** Strings are interned, and NULL where they are not known. Equal frames have equal bytes, and
  *  they outlive the resolver. */
 struct named_frame {
