@@ -50,7 +50,7 @@ static void load(struct world *world, const char *path, uint64_t base)
 static void apply_task(struct world *world, enum event_kind kind, uint32_t pid, uint32_t tid)
 {
     machine_apply(world->machine,
-                  &(struct event){kind, .pid = pid, .tid = tid, .task = {PID, PID}});
+                  &(struct event){kind, .pid = pid, .tid = tid, .task = {PID, .parent_tid = PID}});
 }
 
 /* A process that runs "program" and has loaded "one.so". The file "two.so" exists too. */

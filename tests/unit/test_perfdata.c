@@ -96,13 +96,13 @@ static struct event example_event(const struct recording *recording, size_t inde
                     .access = {ACCESS_MADE, OP_MODIFY, ADDRESS_INFERRED, 4, .address = 0x5008},
                     .stack = {(const uint8_t *)"the stack's top.", 16},
                     .registers = {0x180, .values = {[7] = 0x7ff0, [8] = 0x1014}}}},
-        {EVENT_SAMPLE, .sample = {timer, .mode = MODE_USER, .access = {ACCESS_NONE}}},
+        {EVENT_SAMPLE, .sample = {timer, .mode = MODE_USER, .access = {.status = ACCESS_NONE}}},
         {EVENT_SAMPLE,
          .sample = {faults, .mode = MODE_KERNEL, .ip = 0xffffffff81000123, .period = 1,
                     .weight = 0x100000020, .physical_address = 0x9000,
                     .access = {ACCESS_MADE, OP_STORE, ADDRESS_EXACT, .address = UINT64_MAX}}},
-        {EVENT_LOST, .loss = {faults, 12}},
-        {EVENT_THROTTLE, .loss = {faults, 1}},
+        {EVENT_LOST, .loss = {faults, .count = 12}},
+        {EVENT_THROTTLE, .loss = {faults, .count = 1}},
         {EVENT_EXIT, .task = {.parent_pid = 3, .parent_tid = 4}},
     };
     struct event event = events[index];
@@ -297,7 +297,7 @@ TEST(a_damaged_byte_loses_nothing_before_it)
 
 TEST(a_later_format_is_refused)
 {
-    SCOPED(example) example = example_write(true, FORMAT_VERSION + 1);
+    SCOPED(example) example __attribute__((unused)) = example_write(true, FORMAT_VERSION + 1);
     SCOPED(reading) reading = read_back();
     assert_contains(message_of(reading.error), "needs a newer memprof");
 }
@@ -312,7 +312,7 @@ static void add_named(struct order *order, const struct recording *recording, ui
                       const char *name)
 {
     SCOPED(buffer) record = {0};
-    record_encode(recording, &(struct event){EVENT_COMM, time, .comm = {name}}, &record);
+    record_encode(recording, &(struct event){EVENT_COMM, time, .comm = {.name = name}}, &record);
     assert_succeeds(order_add(order, (struct span){record.bytes, record.size}));
 }
 
