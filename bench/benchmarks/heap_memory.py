@@ -11,7 +11,7 @@ BACKLOG_MB = 32
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
-    program = bench.compile("churn.c")
+    program = bench.compile("churn.c", "-pthread")
 
     def peak_mb(made: int, live: int, *options: str) -> float:
         output = bench.record(*options, "sh", "-c", SCRIPT, "sh", program, made, live)

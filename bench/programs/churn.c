@@ -1,9 +1,11 @@
-/* Usage: churn PAIRS [LIVE]
+/* Usage: churn PAIRS [LIVE [THREADS]]
  * Replaces the oldest of LIVE blocks PAIRS times, 16 frames deep, and prints the CPU time of one
- * malloc and free. */
+ * malloc and free. All threads but one are idle. */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 /* The others are main, and three of the C library's. */
 #define RECURSIONS 12
@@ -25,6 +27,12 @@ static __attribute__((noinline)) void descend(int frames)
     }
 }
 
+static void *idle(void *unused)
+{
+    pause();
+    return unused;
+}
+
 static double cpu_ns(void)
 {
     struct timespec now;
@@ -36,6 +44,8 @@ int main(int argc, char **argv)
 {
     pairs = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
     live = argc > 2 ? strtol(argv[2], NULL, 10) : live;
+    for (long threads = argc > 3 ? strtol(argv[3], NULL, 10) : 1; threads > 1; threads--)
+        pthread_create(&(pthread_t){0}, NULL, idle, NULL);
     blocks = calloc((size_t)live, sizeof *blocks);
     double start = cpu_ns();
     descend(RECURSIONS);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
+#include <sys/single_threaded.h>
 #include <sys/stat.h>
 
 #define LANE_COUNT 64
@@ -161,7 +162,7 @@ static bool claim_first_ring(struct lane *lane)
 }
 
 /* Lane 0 is the first to open. The memory may be a parent's, left in any state. */
-static bool open_lane(unsigned index)
+static __attribute__((noinline)) bool open_lane(unsigned index)
 {
     if (index && (!process->has_lane || process->has_all_lanes))
         return false;
@@ -180,10 +181,23 @@ static bool open_lane(unsigned index)
     return true;
 }
 
+/* An exchange waits for the ring's stores, which costs a third of the shim's time. A lone thread
+ * needs none: a signal handler that cuts in has let go again before it returns. */
+static inline bool try_lock(_Atomic uint32_t *lock)
+{
+    if (!__libc_single_threaded)
+        return !atomic_exchange_explicit(lock, 1, memory_order_acquire);
+    if (atomic_load_explicit(lock, memory_order_relaxed))
+        return false;
+    atomic_store_explicit(lock, 1, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+    return true;
+}
+
 static inline bool try_lane(unsigned index)
 {
     _Atomic uint32_t *lock = &process->lanes[index].is_held;
-    if (atomic_exchange_explicit(lock, 1, memory_order_acquire))
+    if (!try_lock(lock))
         return false;
     if (process->lanes[index].is_open || open_lane(index))
         return true;

@@ -1,5 +1,7 @@
-#include "preload/operators.h"
-
+/* C++'s operators new and delete.
+ *
+ * A C++ library's own call malloc, which reports the block. Those of jemalloc and its kind do not,
+ * so the shim reports for them. It holds nothing across the call, and exceptions pass through. */
 #include "preload/real.h"
 #include "preload/report.h"
 
@@ -38,6 +40,16 @@ typedef void delete_function(void *block, size_t second, size_t third);
 /* std::get_new_handler, which is there if the program starts with a C++ library. */
 extern void *_ZSt15get_new_handlerv(void) __attribute__((weak, visibility("default")));
 
+static bool has_searched;
+static void find_operators(void);
+
+static bool is_ready(void)
+{
+    if (!has_searched)
+        find_operators();
+    return report_is_ready();
+}
+
 static bool is_allocators(void *function)
 {
     return code_range_holds(real.allocator, (uintptr_t)function);
@@ -74,7 +86,7 @@ static void *new_without_library(const char *name, bool is_aligned, void *caller
     static new_function *next##name;                                                               \
     EXPORTED void *name(size_t size, size_t second, size_t third)                                  \
     {                                                                                              \
-        if (!report_is_ready() || !next##name)                                                     \
+        if (!is_ready() || !next##name)                                                            \
             return new_without_library(#name, is_aligned, __builtin_return_address(0), size,       \
                                        second, third);                                             \
         if (!is_allocators(next##name))                                                            \
@@ -100,13 +112,17 @@ static void delete_with(delete_function *next, void *block, size_t second, size_
     static delete_function *next##name;                                                            \
     EXPORTED void name(void *block, size_t second, size_t third)                                   \
     {                                                                                              \
-        if (report_is_ready())                                                                     \
+        if (is_ready())                                                                            \
             delete_with(next##name, block, second, third);                                         \
     }
 DELETE_OPERATORS(DEFINE_DELETE)
 
-void operators_find(void)
+/* A failed search allocates, so this waits for the first operator or the shim's turn to start. */
+static __attribute__((constructor)) void find_operators(void)
 {
+    if (has_searched || !report_is_ready())
+        return;
+    has_searched = true;
     if (!_ZSt15get_new_handlerv)
         return;
 #define FIND_DELETE(name) next##name = real_symbol(#name);

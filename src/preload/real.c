@@ -1,7 +1,5 @@
 #include "preload/real.h"
 
-#include "preload/operators.h"
-
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
@@ -50,7 +48,8 @@ bool real_is_bypassed(void)
            symbol->st_shndx != SHN_UNDEF;
 }
 
-/* The first call comes before any second thread, since starting one allocates. */
+/* The first call comes before any second thread, since starting one allocates. It may come from an
+ * allocator that holds its lock, and a failed search allocates: look only for what libc has. */
 bool real_find(void)
 {
     static bool is_searching;
@@ -70,12 +69,10 @@ bool real_find(void)
     FIND(munmap);
     FIND(mremap);
     FIND(dlclose);
-    /* The rest may be missing, and a failed search allocates. */
-    real.is_found = true;
     FIND(valloc);
     FIND(pvalloc);
     find_allocator();
-    operators_find();
+    real.is_found = true;
     errno = saved_errno;
     return true;
 }

@@ -4,7 +4,7 @@
 #include "present/readable.h"
 
 #define COSTLY_SHARE 0.05
-#define FEWEST_SAMPLES_TO_JUDGE 40
+#define FEWEST_SAMPLES_TO_JUDGE 100
 
 /* The source says more than the event's name, unless it leaves open which event is meant. */
 const char *heading_event_label(const struct overview *overview, const struct event_overview *event)

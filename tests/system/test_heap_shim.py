@@ -100,6 +100,12 @@ def test_static_program(memprof, build):
     assert_untracked(memprof, done, "static")
 
 
+def test_program_with_a_malloc_of_its_own(memprof, build):
+    flags = "-O2 -g -fno-builtin -rdynamic"
+    done = record_touches(memprof, build("heap_own_malloc.c", "gcc", flags))
+    assert_untracked(memprof, done, "malloc of its own")
+
+
 def test_cleared_environment(memprof, lives):
     assert_untracked(memprof, record_touches(memprof, "env", "-i", lives, "once"), "LD_PRELOAD")
 
