@@ -119,7 +119,8 @@ struct big template;
 
 NOINLINE void by_value(struct big argument)
 {
-    TOUCH("by_value", argument.values[1400]);
+    /* Never at the start of a page, where the copying of the argument faults. */
+    TOUCH("by_value", argument.values[1401]);
 }
 
 int main(void)

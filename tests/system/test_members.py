@@ -87,7 +87,7 @@ def test_the_innermost_frame_needs_no_stack_dump(memprof, build):
     found = touches(memprof, build("members.c"), "--call-graph", "none")
     paths = {path: sample["data_path"] for _, path, sample in found}
     assert paths["grid.cells[70].w[1].bytes"] == "grid.cells[70].w[1].bytes"
-    assert paths["argument.values[1400]"] == "argument.values[1400]"
+    assert paths["argument.values[1401]"] == "argument.values[1401]"
     # The owner's frame is not known, but the pointer's type is.
     assert paths["grid.cells[812].at.y"] == "struct grid.cells[812].at.y"
 
