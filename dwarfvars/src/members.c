@@ -223,7 +223,8 @@ static uint64_t limited_by(uint64_t alignment, uint64_t number)
     return number ? MIN(alignment, number & -number) : alignment;
 }
 
-static uint64_t alignment_of(struct dwarfvars *vars, const struct dwarfvars_type *type, int depth);
+static uint64_t alignment_of(struct dwarfvars *vars, const struct dwarfvars_type *public,
+                             int depth);
 
 /* DWARF does not mark packed structs. They show by a member or a size that is out of line. */
 static uint64_t record_alignment(struct dwarfvars *vars, struct type *type, int depth)

@@ -57,7 +57,7 @@ static _Thread_local unsigned long counter;
 
 int (*callback)(const char *, ...);
 void (*handlers[2])(void);
-long long (*matrix)[7];
+long long (*matrices[2])[7];
 const char *const *words;
 unsigned short narrow;
 struct {
@@ -98,7 +98,7 @@ static void check_globals(void)
 
     EXPECT_TYPE(callback, "int (*)(char *, ...)");
     EXPECT_TYPE(handlers, "void (*[2])(void)");
-    EXPECT_TYPE(matrix, "long long (*)[7]");
+    EXPECT_TYPE(matrices, "long long (*[2])[7]");
     EXPECT_TYPE(words, "char **");
     EXPECT_TYPE(narrow, "unsigned short");
     EXPECT_TYPE(shared_grid, "grid_t");
