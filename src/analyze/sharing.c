@@ -2,6 +2,8 @@
 
 /* One sample takes part in two meetings, so this asks for at least two sampled writes. */
 #define LEAST_WRITES_AT_ONCE 3
+/* An access with this many samples and no meeting belongs to another phase of the program. */
+#define SAMPLES_OF_A_PHASE 16
 
 struct access_list {
     VEC(struct contended_access) all;
@@ -122,7 +124,8 @@ static enum sharing_verdict judge(struct access_list *parties, enum sharing_evid
     VEC_FOR(access, &parties->all) {
         unsigned offset = contended_access_offset(access);
         unsigned width = MIN(MAX(access->by->width, 1U), CACHE_LINE_BYTES - offset);
-        bool has_say = evidence == EVIDENCE_HITM || access->what->has_met_at_once;
+        bool has_say = evidence == EVIDENCE_HITM || access->what->has_met_at_once ||
+                       access->what->amount.samples < SAMPLES_OF_A_PHASE;
         vec_push(&uses, (struct byte_use){access->by->thread, (uint8_t)offset, (uint8_t)width,
                                           accessor_surely_writes(access->by),
                                           .weight = has_say ? access->what->amount.samples : 0});
@@ -141,8 +144,9 @@ static bool names_line_better(const struct line_access *a, const struct line_acc
 /* The parties are in the order of their threads. */
 static void add_up(struct contended_line *line, const struct access_list *parties)
 {
+    line->main = parties->all.items[0];
     VEC_FOR(access, &parties->all) {
-        if (!line->main.what || names_line_better(access->what, line->main.what))
+        if (names_line_better(access->what, line->main.what))
             line->main = *access;
     }
     VEC_FOR(access, &parties->all) {

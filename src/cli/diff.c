@@ -1,18 +1,12 @@
 /* memprof diff: the costs before and after a change. */
-#include "cli/arguments.h"
 #include "cli/reading.h"
 #include "present/diff_output.h"
 
 #include <unistd.h>
 
-enum {
-    OPTION_TOP = 0x100,
-};
-
 struct diff_options {
     struct reading reading;
     struct report_request request;
-    const char *separator;
     VEC(const char *) files;
     size_t run_count[SIDE_COUNT];
 };
@@ -20,7 +14,7 @@ struct diff_options {
 static const struct argp_option options[] = {
     {"sort", 's', "KEYS", 0, "Match rows by these fields; the default and +KEYS are as in report",
      0},
-    {"top", OPTION_TOP, "N", 0, "Show the N largest changes of each event", 0},
+    {"top", READING_TOP_KEY, "N", 0, "Show the N largest changes of each event", 0},
     {"field-separator", 'x', "SEP", 0, "Print separated values, such as CSV with -x,", 0},
     {0},
 };
@@ -34,18 +28,13 @@ static void diff_options_clear(struct diff_options *chosen)
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct diff_options *chosen = state->input;
-    if (key == ARGP_KEY_INIT)
-        reading_attach(state, &chosen->reading);
-    else if (key == ARGP_KEY_ARG)
+    if (key == ARGP_KEY_ARG) {
         vec_push(&chosen->files, value);
-    else if (key == 's')
-        chosen->request.sort = value;
-    else if (key == 'x')
-        chosen->separator = reading_separator(state, value);
-    else if (key == OPTION_TOP)
-        chosen->request.top = argument_number(state, "--top", value, 1, UINT64_MAX);
-    else
-        return ARGP_ERR_UNKNOWN;
+        return 0;
+    }
+    if (key != 's')
+        return reading_table_option(key, value, state, &chosen->reading);
+    chosen->request.sort = value;
     return 0;
 }
 
@@ -116,8 +105,9 @@ struct error *command_diff(struct invocation *invocation)
     SCOPED(diff_options) chosen = {0};
     mark_divider(invocation);
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
-    TRY(reading_form(&chosen.reading, chosen.separator, &chosen.request.form));
+    TRY(reading_form(&chosen.reading, chosen.reading.separator, &chosen.request.form));
     TRY(choose_files(&chosen));
+    chosen.request.top = chosen.reading.top;
 
     OWNED(names) *names = names_new();
     OWNED(diff) *diff = NULL;
@@ -133,6 +123,6 @@ struct error *command_diff(struct invocation *invocation)
     TRY(diff_finish(diff));
 
     SCOPED(output) out = output_to(STDOUT_FILENO);
-    diff_write(&out, diff, chosen.separator);
+    diff_write(&out, diff, chosen.reading.separator);
     return output_finish(&out);
 }

@@ -179,6 +179,18 @@ void reading_attach(struct argp_state *state, struct reading *reading)
     state->child_inputs[0] = reading;
 }
 
+error_t reading_table_option(int key, const char *value, struct argp_state *state,
+                             struct reading *reading)
+{
+    if (key == ARGP_KEY_INIT)
+        reading_attach(state, reading);
+    if (key == 'x')
+        reading->separator = reading_separator(state, value);
+    if (key == READING_TOP_KEY)
+        reading->top = argument_number(state, "--top", value, 1, UINT64_MAX);
+    return key == ARGP_KEY_INIT || key == 'x' || key == READING_TOP_KEY ? 0 : ARGP_ERR_UNKNOWN;
+}
+
 struct error *reading_parse(const struct argp *argp, struct invocation *invocation, void *input,
                             struct reading *reading)
 {

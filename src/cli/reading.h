@@ -10,6 +10,9 @@
 struct reading {
     struct replay_options replay;
     bool is_json, is_json_lines;
+    /* Set by reading_table_option(). */
+    const char *separator;
+    uint64_t top;
     struct error *error; /* private: the first that an option caused */
 };
 
@@ -19,6 +22,11 @@ void reading_clear(struct reading *reading);
 extern const struct argp_child reading_children[];
 /** A command's parser calls this for ARGP_KEY_INIT. */
 void reading_attach(struct argp_state *state, struct reading *reading);
+/** The key of --top, for a command that lists it among its options. */
+#define READING_TOP_KEY 0xfff
+/** For the keys that a command's own parser leaves over: ARGP_KEY_INIT, -x and --top. */
+error_t reading_table_option(int key, const char *value, struct argp_state *state,
+                             struct reading *reading);
 /** Parses the command line; `input` is for the command's own parser. */
 struct error *reading_parse(const struct argp *argp, struct invocation *invocation, void *input,
                             struct reading *reading) MUST_CHECK;

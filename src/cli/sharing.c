@@ -1,5 +1,4 @@
 /* memprof sharing: the cache lines that threads contend for. */
-#include "cli/arguments.h"
 #include "cli/reading.h"
 #include "present/sharing_output.h"
 
@@ -8,8 +7,7 @@
 #define LINES_IN_TEXT 10
 
 enum {
-    OPTION_TOP = 0x100,
-    OPTION_ACCESSES,
+    OPTION_ACCESSES = 0x100,
 };
 
 struct sharing_options {
@@ -18,7 +16,8 @@ struct sharing_options {
 };
 
 static const struct argp_option options[] = {
-    {"top", OPTION_TOP, "N", 0, "Show the N costliest lines (default 10 in text, else all)", 0},
+    {"top", READING_TOP_KEY, "N", 0, "Show the N costliest lines (default 10 in text, else all)",
+     0},
     {"field-separator", 'x', "SEP", 0, "Print separated values, such as CSV with -x,", 0},
     {"accesses", OPTION_ACCESSES, NULL, 0, "With -x or --jsonl, print the accesses, not the lines",
      0},
@@ -33,17 +32,8 @@ static void sharing_options_clear(struct sharing_options *chosen)
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct sharing_options *chosen = state->input;
-    if (key == ARGP_KEY_INIT)
-        reading_attach(state, &chosen->reading);
-    else if (key == OPTION_TOP)
-        chosen->request.top = argument_number(state, "--top", value, 1, UINT64_MAX);
-    else if (key == 'x')
-        chosen->request.separator = reading_separator(state, value);
-    else if (key == OPTION_ACCESSES)
-        chosen->request.lists_accesses = true;
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
+    chosen->request.lists_accesses |= key == OPTION_ACCESSES;
+    return key == OPTION_ACCESSES ? 0 : reading_table_option(key, value, state, &chosen->reading);
 }
 
 static const struct argp argp = {
@@ -62,6 +52,8 @@ struct error *command_sharing(struct invocation *invocation)
     SCOPED(sharing_options) chosen = {0};
     struct sharing_request *request = &chosen.request;
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
+    request->separator = chosen.reading.separator;
+    request->top = chosen.reading.top;
     TRY(reading_form(&chosen.reading, request->separator, &request->form));
     if (request->form == REPORT_TEXT && !request->top)
         request->top = LINES_IN_TEXT;

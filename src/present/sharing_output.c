@@ -67,7 +67,7 @@ static void fill_line(void *context, size_t row, struct cell *cells)
                            : NULL);
 }
 
-/* A heap block's path starts with its type, which may not tell it from its neighbour. */
+/* Without a variable, a path starts with a type, which may not tell which object is meant. */
 static struct cell place_cell(struct view *view, const struct contended_access *access)
 {
     const struct accessor *by = access->by;
@@ -78,7 +78,7 @@ static struct cell place_cell(struct view *view, const struct contended_access *
     else
         cell_append_exact(&view->name, FORMAT_PLACE,
                           (struct cell){data_label(by), .number = access->what->key.data_offset});
-    if (path && !by->variable && view->line->spans_objects)
+    if (path && !by->variable && (view->line->spans_objects || !by->member))
         buffer_printf(&view->name, " (%s)", data_label(by));
     else if (!path && by->member)
         buffer_printf(&view->name, " (%s)", by->member);

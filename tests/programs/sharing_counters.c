@@ -29,7 +29,7 @@ enum {
     LINE = 64,
     BATCH = 20000,
     TURN_MS = 10,
-    BUCKETS = 256
+    BUCKETS = 16
 };
 
 struct counters {
@@ -94,7 +94,7 @@ static void count_in_buckets(const struct job *job)
     for (long end = now_ms() + run_ms; now_ms() < end;) {
         for (int i = 0; i < BATCH; i++) {
             state = state * 1664525 + 1013904223;
-            ++buckets[state >> 24];
+            ++buckets[state >> 28];
         }
     }
 }

@@ -129,3 +129,9 @@ def test_quiet_on_one_cpu(sharing, memprof):
     assert len(memprof.rows("tid", "--where", "variable=counters")) == 2
     assert found["lines"] == []
     assert "No contended cache lines" in memprof.run("sharing").stdout
+
+
+def test_a_table_that_both_threads_update_is_true_sharing(sharing):
+    lines = sharing("buckets")["lines"]
+    assert {line["variable"] for line in lines} == {"buckets"}
+    assert max(lines, key=lambda line: line["samples"])["verdict"] == "true_sharing"

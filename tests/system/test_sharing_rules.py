@@ -185,6 +185,13 @@ def test_a_table_that_was_written_earlier_is_read_only(memprof):
     assert together(trace, LOAD, LOAD).verdicts(memprof) == []
 
 
+def test_what_a_thread_did_alone_has_no_say(memprof):
+    trace = timer()
+    for tick in range(-100, -1):
+        trace.touch(A, 8, STORE, tick)
+    assert together(trace).verdicts(memprof) == ["false_sharing"]
+
+
 @pytest.mark.parametrize("turn", [3, 10, 100])
 def test_threads_that_swap_lines_and_never_sleep(memprof, turn):
     trace = timer()
