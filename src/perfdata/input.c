@@ -72,7 +72,7 @@ struct error *input_skip(struct input *input, uint64_t size)
         return NULL;
     }
     while (size) {
-        struct span available;
+        struct span available = {0};
         TRY(input_peek(input, 1, &available));
         if (!available.size)
             break;

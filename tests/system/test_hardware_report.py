@@ -221,7 +221,7 @@ def test_rows_are_the_sums_of_their_samples_under_any_keys(memprof, mcol):
         )
     recording.save(memprof)
     samples = memprof.samples()
-    fields = sorted(samples[0].keys() - {"schema", "cost", "stack", "event"})
+    fields = sorted(samples[0].keys() - {"schema", "cost", "stack", "alloc_stack", "event"})
     for _ in range(25):
         keys = ["event", *chance.sample(fields, chance.randint(1, 5))]
         expected = {}
