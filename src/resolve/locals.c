@@ -219,6 +219,9 @@ static enum unresolved search_frame(struct query query, const struct address_spa
     bool is_own_frame = query.address < query.frame->cfa;
     if (is_own_frame && find_saved_register(&query, local))
         return RESOLVED;
+    /* While a frame is built or taken down, locations that count from its pointers are wrong. */
+    if (query.made_access && decode(&query).pushes_end != query.pc)
+        return UNRESOLVED_NO_VARIABLE;
     return find_variable(&query, is_own_frame, local);
 }
 
