@@ -181,9 +181,9 @@ static bool follows_call(const struct arch *arch, const struct binary *binary, u
 
 static void describe_frame_pointer(const struct arch *arch, struct frame_step *step)
 {
-    bool is_based_on_it = step->cfa_register == arch->fp && step->cfa_offset == 2 * WORD_BYTES;
     step->keeps_frame_pointer =
         step->kind == STEP_PLAIN && !(step->lost_registers & REGISTER_BIT(arch->fp));
+    bool is_based_on_it = step->cfa_register == arch->fp && step->cfa_offset == 2 * WORD_BYTES;
     for (unsigned i = 0; i < step->saved_count; i++) {
         if (step->saved[i].number != arch->fp)
             continue;
