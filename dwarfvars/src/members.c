@@ -217,6 +217,19 @@ dwarfvars_type_member(struct dwarfvars *vars, const struct dwarfvars_type *type,
     return is_record(type) ? ITEM_AT(&dv_layout(vars, type)->members, index) : NULL;
 }
 
+const struct dwarfvars_type *dwarfvars_type_content(struct dwarfvars *vars,
+                                                    const struct dwarfvars_type *type)
+{
+    if (!is_record(type))
+        return NULL;
+    const struct layout *layout = dv_layout(vars, type);
+    VEC_FOR(member, &layout->members) {
+        if (layout->is_transparent && member->size == type->size)
+            return member->type;
+    }
+    return layout->content;
+}
+
 /* The largest power of two that divides the number, but at most `alignment`. */
 static uint64_t limited_by(uint64_t alignment, uint64_t number)
 {

@@ -209,7 +209,7 @@ static struct error *add_sample(void *context, struct naming *naming)
 
 struct naming_sink report_sink(struct report *report)
 {
-    return (struct naming_sink){add_sample, report};
+    return (struct naming_sink){add_sample, .context = report};
 }
 
 void report_finish(struct report *report)

@@ -34,7 +34,7 @@ static struct error *add_sample(void *context, struct naming *naming)
 
 struct naming_sink sharing_sink(struct sharing *sharing)
 {
-    return (struct naming_sink){add_sample, &sharing->traffic};
+    return (struct naming_sink){add_sample, .context = &sharing->traffic};
 }
 
 static int by_line_then_thread(const void *left, const void *right)

@@ -34,7 +34,7 @@ static struct error *add_sample(void *context, struct naming *naming)
 
 struct naming_sink stack_profile_sink(struct stack_profile *profile)
 {
-    return (struct naming_sink){add_sample, profile};
+    return (struct naming_sink){add_sample, .context = profile};
 }
 
 void stack_profile_finish(struct stack_profile *profile)

@@ -107,6 +107,19 @@ struct catalog_entry *catalog_find(struct catalog *catalog, uint32_t pid,
     return file->entry;
 }
 
+struct catalog_entry *catalog_entry_at(struct catalog *catalog, size_t index)
+{
+    if (index >= catalog->files.count)
+        return NULL;
+    const struct known_file *file = table_entry(&catalog->files, index);
+    return file->entry;
+}
+
+const struct catalog_options *catalog_options(const struct catalog *catalog)
+{
+    return &catalog->options;
+}
+
 struct kernel *catalog_kernel(struct catalog *catalog)
 {
     return catalog->kernel;

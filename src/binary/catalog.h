@@ -34,6 +34,9 @@ DEFINE_OWNED(catalog)
 struct catalog_entry *catalog_find(struct catalog *catalog, uint32_t pid,
                                    const struct mapping_event *mapping)
     __attribute__((returns_nonnull));
+/** The entries in the order in which their files were first mapped; NULL after the last. */
+struct catalog_entry *catalog_entry_at(struct catalog *catalog, size_t index);
+const struct catalog_options *catalog_options(const struct catalog *catalog);
 /** Valid as long as the catalog. */
 struct kernel *catalog_kernel(struct catalog *catalog) __attribute__((returns_nonnull));
 /** Where binaries are being kept; NULL if they are not. */

@@ -12,6 +12,7 @@ struct invocation {
 struct error *command_doctor(struct invocation *invocation) MUST_CHECK;
 struct error *command_diff(struct invocation *invocation) MUST_CHECK;
 struct error *command_export(struct invocation *invocation) MUST_CHECK;
+struct error *command_layout(struct invocation *invocation) MUST_CHECK;
 struct error *command_record(struct invocation *invocation) MUST_CHECK;
 struct error *command_report(struct invocation *invocation) MUST_CHECK;
 struct error *command_script(struct invocation *invocation) MUST_CHECK;

@@ -147,6 +147,9 @@ static struct error *replay_one(const struct replay *common, const char *path)
     TRY(reader_run(reader, (struct event_sink){take_event, &replay}));
     tally_end(replay.tally, replay.summary->name);
     describe_recording(&replay);
+    struct ended_recording ended = resolver_end(replay.resolver, replay.catalog);
+    if (replay.sink.end_recording)
+        replay.sink.end_recording(replay.sink.context, &ended);
     return NULL;
 }
 

@@ -84,6 +84,12 @@ void heading_write_event(struct output *out, const struct overview *overview,
                     "adds them.");
 }
 
+void heading_write_no_samples(struct output *out)
+{
+    output_line(out, STYLE_PLAIN,
+                "# No samples. Run the program for longer, or sample more often with -F.");
+}
+
 static void fill_recording(void *context, size_t row, struct cell *cells)
 {
     const struct overview *overview = context;

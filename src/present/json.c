@@ -82,6 +82,21 @@ void json_writer_append(struct json_writer *writer, const struct cell *cells, st
     out->size += strlen(text);
 }
 
+void json_append_strings(struct buffer *out, const char *const *strings, size_t count)
+{
+    cJSON *array = cJSON_CreateArray();
+    for (size_t i = 0; i < count; i++) {
+        SCOPED(buffer) valid = {0};
+        text_append_utf8(&valid, strings[i]);
+        cJSON_AddItemToArray(array, cJSON_CreateString(buffer_text(&valid)));
+    }
+    OWNED_MEMORY char *text = cJSON_PrintUnformatted(array);
+    cJSON_Delete(array);
+    if (!text)
+        abort();
+    buffer_puts(out, text);
+}
+
 static void write_rows(struct output *out, const struct sheet *sheet, const char *separator)
 {
     OWNED(json_writer) *writer = json_writer_new(sheet->columns, sheet->column_count);

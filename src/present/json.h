@@ -15,6 +15,9 @@ void json_writer_free(struct json_writer *writer);
 DEFINE_OWNED(json_writer)
 void json_writer_append(struct json_writer *writer, const struct cell *cells, struct buffer *out);
 
+/** An array of strings, for a cell of FORMAT_JSON. */
+void json_append_strings(struct buffer *out, const char *const *strings, size_t count);
+
 /** A document is one object: its schema's version, then tables. */
 void json_begin_document(struct output *out);
 void json_add_table(struct output *out, const char *name, const struct sheet *sheet);

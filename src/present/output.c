@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define WRITE_BYTES 65536
+#define COMMENT_MARK "# "
 
 struct output output_to(int fd)
 {
@@ -55,6 +56,43 @@ void output_style(struct output *out, enum style style)
         buffer_printf(&out->text, "\033[%sm", codes[style]);
 }
 
+size_t output_width(const struct output *out)
+{
+    return out->columns ? out->columns : PAGE_COLUMNS;
+}
+
+static void write_styled(struct output *out, enum style style, const char *text)
+{
+    if (style != STYLE_PLAIN)
+        output_style(out, style);
+    text_append_printable(&out->text, text);
+    if (style != STYLE_PLAIN)
+        output_style(out, STYLE_PLAIN);
+    output_end_line(out);
+}
+
+/* A word that is longer than the line stays whole. */
+static size_t words_fitting(const char *text, size_t columns)
+{
+    size_t fitting = text_prefix_fitting(text, columns);
+    const char *space = text[fitting] ? memrchr(text, ' ', fitting + 1) : text + fitting;
+    return space && space > text ? (size_t)(space - text) : fitting + strcspn(text + fitting, " ");
+}
+
+void output_paragraph(struct output *out, enum style style, const char *mark, const char *text)
+{
+    SCOPED(buffer) printable = {0};
+    text_append_printable(&printable, text);
+    size_t indent = strlen(mark), room = MAX(output_width(out), indent + 1) - indent;
+    for (const char *rest = buffer_text(&printable); *rest; rest += strspn(rest, " ")) {
+        size_t length = words_fitting(rest, room);
+        OWNED_MEMORY char *line = string_format("%-*s%.*s", (int)indent, mark, (int)length, rest);
+        write_styled(out, style, line);
+        mark = strcmp(mark, COMMENT_MARK) == 0 ? mark : "";
+        rest += length;
+    }
+}
+
 void output_line(struct output *out, enum style style, const char *format, ...)
 {
     SCOPED(buffer) line = {0};
@@ -62,12 +100,11 @@ void output_line(struct output *out, enum style style, const char *format, ...)
     va_start(arguments, format);
     buffer_vprintf(&line, format, arguments);
     va_end(arguments);
-    if (style != STYLE_PLAIN)
-        output_style(out, style);
-    text_append_printable(&out->text, buffer_text(&line));
-    if (style != STYLE_PLAIN)
-        output_style(out, STYLE_PLAIN);
-    output_end_line(out);
+    const char *text = buffer_text(&line);
+    if (out->columns && text_starts_with(text, COMMENT_MARK))
+        output_paragraph(out, style, COMMENT_MARK, text + strlen(COMMENT_MARK));
+    else
+        write_styled(out, style, text);
 }
 
 struct error *output_check(const struct output *out)

@@ -6,6 +6,9 @@
 
 #include <stdbool.h>
 
+/** What an output that is no terminal is taken to be, where text has to fit. */
+#define PAGE_COLUMNS 120
+
 enum style {
     STYLE_PLAIN,
     STYLE_BOLD,
@@ -31,7 +34,12 @@ void output_drain(struct output *out);
 void output_end_line(struct output *out);
 /** Sets the style of what follows, where there is colour. */
 void output_style(struct output *out, enum style style);
-/** One line. Whatever a terminal would obey in it is escaped. */
+/** The terminal's columns, or else the page's. */
+size_t output_width(const struct output *out);
+/** Text after a mark, broken into lines that fit. The mark "# " is repeated on each, and any other
+ *  becomes an indent. Whatever a terminal would obey in the text is escaped. */
+void output_paragraph(struct output *out, enum style style, const char *mark, const char *text);
+/** One line, escaped likewise. On a terminal, one that starts with "# " is a paragraph. */
 void output_line(struct output *out, enum style style, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

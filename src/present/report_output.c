@@ -89,8 +89,7 @@ static void write_text(struct output *out, const struct report *report,
         has_section = true;
     }
     if (!has_section)
-        output_line(out, STYLE_PLAIN,
-                    "# No samples. Run the program for longer, or sample more often with -F.");
+        heading_write_no_samples(out);
 }
 
 void report_write(struct output *out, const struct report *report, const struct overview *overview,

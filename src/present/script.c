@@ -168,5 +168,5 @@ static struct error *write_sample(void *context, struct naming *naming)
 
 struct naming_sink script_sink(struct script *script)
 {
-    return (struct naming_sink){write_sample, script};
+    return (struct naming_sink){write_sample, .context = script};
 }

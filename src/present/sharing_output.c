@@ -116,9 +116,7 @@ static void fill_access(void *context, size_t row, struct cell *cells)
 
 static void write_table(struct output *out, const struct sheet *sheet)
 {
-    text_table_write(
-        out, sheet,
-        &(struct text_table_options){.columns = out->columns ? out->columns : PAGE_COLUMNS});
+    text_table_write(out, sheet, &(struct text_table_options){.columns = output_width(out)});
 }
 
 static const char *advice_for(const struct contended_line *line)

@@ -4,9 +4,6 @@
 #include "present/output.h"
 #include "present/sheet.h"
 
-/** What an output that is no terminal is taken to be, where a table has to fit. */
-#define PAGE_COLUMNS 120
-
 struct text_table_options {
     size_t columns; /* long names are shortened to fit; 0 for no limit */
     /** Called after each row's line, with the sheet's context. May be NULL. */

@@ -65,6 +65,12 @@ void resolver_free(struct resolver *resolver)
     free(resolver);
 }
 
+struct ended_recording resolver_end(struct resolver *resolver, struct catalog *catalog)
+{
+    return (struct ended_recording){catalog, typing_functions(resolver->typing),
+                                    &resolver->type_namer};
+}
+
 void naming_start(struct naming *naming, struct resolver *resolver, const struct thread *thread,
                   const struct sample *sample)
 {

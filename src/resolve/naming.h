@@ -67,8 +67,19 @@ const char *naming_data_source(struct naming *naming, enum data_source_part part
 /** An interned name of the kernel's, as text shows it: after "[k] ", and as distinct as before. */
 const char *naming_kernel_label(struct naming *naming, const char *name);
 
+/** A recording whose samples have all been named. Its binaries, and what namings have said about
+ *  them, are about to be freed. */
+struct ended_recording {
+    struct catalog *catalog;
+    struct typed_functions *functions;
+    struct type_namer *type_namer;
+};
+
+struct ended_recording resolver_end(struct resolver *resolver, struct catalog *catalog);
+
 /** Takes the samples that a replay names. */
 struct naming_sink {
     struct error *(*accept)(void *context, struct naming *naming);
     void *context;
+    void (*end_recording)(void *context, const struct ended_recording *recording); /* may be NULL */
 };

@@ -59,6 +59,11 @@ void typing_free(struct typing *typing)
     free(typing);
 }
 
+struct typed_functions *typing_functions(struct typing *typing)
+{
+    return typing->functions;
+}
+
 static bool describes_code(struct binary *binary, uint64_t address)
 {
     struct dwarfvars *vars = binary ? binary_variables(binary) : NULL;

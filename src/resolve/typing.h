@@ -35,6 +35,9 @@ struct typing;
 struct typing *typing_new(void);
 void typing_free(struct typing *typing);
 
+/** The functions that it has decoded and typed. */
+struct typed_functions *typing_functions(struct typing *typing);
+
 void typing_find(struct typing *typing, const struct typing_input *input, struct data_type *type);
 /** What TYPE_POINTER or TYPE_DATAFLOW says on its own; settled. */
 struct pointee typing_view(struct typing *typing, const struct typing_input *input,

@@ -1,0 +1,16 @@
+/* Layouts as text and as JSON. */
+#pragma once
+
+#include "analyze/layout.h"
+#include "present/output.h"
+
+void layouts_write_text(struct output *out, const struct layouts *layouts,
+                        const struct overview *overview);
+/** One line that tells a type from others of its name. The caller frees it. */
+char *layout_describe_candidate(const struct known_type *type);
+
+void layouts_write_json(struct output *out, const struct layouts *layouts,
+                        const struct overview *overview);
+/** The members alone. */
+void layouts_write_json_lines(struct output *out, const struct layouts *layouts,
+                              const struct overview *overview);
