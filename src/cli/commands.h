@@ -9,6 +9,7 @@ struct invocation {
     int exit_status; /* on success; 0 unless the command sets it */
 };
 
+struct error *command_annotate(struct invocation *invocation) MUST_CHECK;
 struct error *command_doctor(struct invocation *invocation) MUST_CHECK;
 struct error *command_diff(struct invocation *invocation) MUST_CHECK;
 struct error *command_export(struct invocation *invocation) MUST_CHECK;

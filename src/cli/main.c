@@ -26,6 +26,7 @@ static const struct command commands[] = {
     {"record", "rec", "Run a command and sample its memory accesses", command_record, true},
     {"report", "rep", "Show the cost table", command_report, false},
     {"script", NULL, "Print one line for each sample", command_script, false},
+    {"annotate", NULL, "Show source and disassembly with their cost", command_annotate, false},
     {"layout", NULL, "Show a type's members with their cost, and advise", command_layout, false},
     {"sharing", "c2c", "Show the cache lines that threads contend for", command_sharing, false},
     {"diff", NULL, "Compare the costs before and after a change", command_diff, false},

@@ -112,7 +112,7 @@ static void write_members(struct output *out, const struct layout *layout, enum 
     choose_rows(&table);
     text_table_write(
         out, &(struct sheet){columns, COUNT_OF(columns), table.rows.count, fill_member, &table},
-        &(struct text_table_options){output_width(out), mark_cache_lines});
+        &(struct text_table_options){output_width(out), .after_row = mark_cache_lines});
 }
 
 static void write_title(struct output *out, const struct layout *layout,

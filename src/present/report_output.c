@@ -67,7 +67,8 @@ static void write_section(struct output *out, const struct report *report,
     SCOPED(report_sheet) rows = {.report = report, .overview = overview};
     report_sheet_add_event(&rows, event_index);
     struct sheet sheet = report_sheet_view(&rows, event->cost_unit);
-    struct text_table_options options = {out->columns, report->callers ? write_callers : NULL};
+    struct text_table_options options = {out->columns,
+                                         .after_row = report->callers ? write_callers : NULL};
     if (!options.columns && report->is_default)
         options.columns = PAGE_COLUMNS;
     if (sheet.row_count)

@@ -193,6 +193,8 @@ void text_table_write(struct output *out, const struct sheet *sheet,
         fit(&table, options->columns);
     write_headings(&table, out);
     for (size_t row = 0; row < sheet->row_count && !out->failure; row++) {
+        if (options->before_row)
+            options->before_row(sheet->context, row, out);
         write_row(&table, row, out);
         if (options->after_row)
             options->after_row(sheet->context, row, out);

@@ -6,8 +6,9 @@
 
 struct text_table_options {
     size_t columns; /* long names are shortened to fit; 0 for no limit */
-    /** Called after each row's line, with the sheet's context. May be NULL. */
+    /* Called around each row's line, with the sheet's context. Either may be NULL. */
     void (*after_row)(void *context, size_t row, struct output *out);
+    void (*before_row)(void *context, size_t row, struct output *out);
 };
 
 void text_table_write(struct output *out, const struct sheet *sheet,

@@ -67,7 +67,7 @@ int main(int argc, char **argv)
         vec_push(&options.paths, argv[i]);
     struct trial trial = {.scores = {{.method = TYPE_POINTER}, {.method = TYPE_DATAFLOW}}};
     OWNED(error) *error =
-        replay_run(&options, names, (struct naming_sink){try_sample, &trial}, &overview);
+        replay_run(&options, names, (struct naming_sink){try_sample, .context = &trial}, &overview);
     typing_free(trial.typing);
     if (error)
         notice("%s", error->message);
