@@ -4,8 +4,9 @@ file(GLOB SHIM_SOURCES CONFIGURE_DEPENDS *.c)
 add_library(memprof-heap MODULE ${SHIM_SOURCES})
 target_include_directories(memprof-heap PRIVATE ..)
 target_compile_definitions(memprof-heap PRIVATE _GNU_SOURCE)
-target_compile_options(memprof-heap PRIVATE -O2 -fno-sanitize=all -fvisibility=hidden -fno-plt
-                                            -fasynchronous-unwind-tables -fno-builtin-malloc -mprfchw)
-target_link_options(memprof-heap PRIVATE -fno-sanitize=all LINKER:-z,now,-z,defs)
+set(SHIM_FLAGS -O3 -funroll-loops -mprfchw $<$<C_COMPILER_ID:GNU>:-flto> -fno-sanitize=all)
+target_compile_options(memprof-heap PRIVATE ${SHIM_FLAGS} -fvisibility=hidden -fno-plt
+                                            -fasynchronous-unwind-tables -fno-builtin-malloc)
+target_link_options(memprof-heap PRIVATE ${SHIM_FLAGS} LINKER:-z,now,-z,defs)
 set_target_properties(memprof-heap PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS memprof-heap DESTINATION lib/memprof)
