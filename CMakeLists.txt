@@ -51,5 +51,6 @@ file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(memprof ${CLI_SOURCES})
 target_compile_definitions(memprof PRIVATE MEMPROF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(memprof PRIVATE memprof_core)
+install(TARGETS memprof DESTINATION bin)
 
 add_subdirectory(tests)

@@ -25,6 +25,7 @@ struct heap_merge {
     struct allocation_stacks stacks;
     struct table processes;
     uint64_t next_block_id;
+    bool has_heard;
     struct stream streams[HEAP_RING_COUNT];
     VEC(struct waiting_stream) waiting; /* those that have events, the earliest last */
 };
@@ -57,6 +58,11 @@ struct tracked_process *heap_merge_process_at(const struct heap_merge *merge, si
 uint64_t heap_merge_next_block_id(const struct heap_merge *merge)
 {
     return merge->next_block_id;
+}
+
+bool heap_merge_has_heard(const struct heap_merge *merge)
+{
+    return merge->has_heard;
 }
 
 static void forget_ended(struct stream *stream)
@@ -146,6 +152,7 @@ static inline void apply(struct heap_merge *merge, struct stream *stream, unsign
     switch (kind) {
     case HEAP_START:
     case HEAP_BYPASSED:
+        merge->has_heard = true;
         heap_forget_blocks(&process->heap);
         process->tracking = kind == HEAP_START ? TRACKING_ON : TRACKING_BYPASSED;
         break;

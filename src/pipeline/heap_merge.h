@@ -27,6 +27,8 @@ void heap_merge_free(struct heap_merge *merge);
 /** Applies the events up to a time, which must have passed. */
 void heap_merge_advance(struct heap_merge *merge, uint64_t time_ns);
 uint64_t heap_merge_next_block_id(const struct heap_merge *merge);
+/** Whether any program has announced its shim. */
+bool heap_merge_has_heard(const struct heap_merge *merge);
 
 /** Valid as long as the merge. */
 struct tracked_process *heap_merge_process(struct heap_merge *merge, uint32_t pid)

@@ -13,6 +13,7 @@
 struct heap_tracker {
     struct heap_rings *rings;
     struct heap_merge *merge;
+    const char *command_name;
     bool is_quiet;
     uint64_t started_ns, last_round_ns;
     VEC(const char *) untracked[TRACKING_ABANDONED + 1]; /* programs, by how they ended up */
@@ -36,6 +37,7 @@ struct heap_tracker *heap_tracker_new(const struct record_options *options)
         return NULL;
     }
     OWNED(heap_tracker) *tracker = NEW(struct heap_tracker);
+    tracker->command_name = path_base_name(options->command[0]);
     tracker->is_quiet = options->is_quiet;
     OWNED(error) *error = prepare(tracker, options);
     if (error)
@@ -177,6 +179,10 @@ void heap_tracker_summarize(struct heap_tracker *tracker)
     struct tracked_process *process = NULL;
     for (size_t i = 0; (process = heap_merge_process_at(tracker->merge, i)); i++)
         end_program(tracker, process);
+    /* A setuid command has no samples to be named by, as the kernel stops following it. */
+    heap_merge_advance(tracker->merge, clock_now_ns());
+    if (!heap_merge_has_heard(tracker->merge) && !tracker->untracked[TRACKING_AWAITED].count)
+        vec_push(&tracker->untracked[TRACKING_AWAITED], tracker->command_name);
     tell_of_untracked(tracker, TRACKING_AWAITED,
                       "static and setuid programs, and those started without memprof's LD_PRELOAD, "
                       "do not load the shim");

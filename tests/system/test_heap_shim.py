@@ -11,6 +11,7 @@ from heap_support import assert_sites, preloading, record_touches, sites_in, tou
 
 SITES = sites_in("heap_lives.c", "heap_plugin.c", "heap_plugin.cpp")
 LIBRARY = "-O2 -g -shared -fPIC"
+NOBODY = 65534
 SHIM = "libmemprof-heap.so"
 
 
@@ -98,6 +99,19 @@ def test_the_users_preload_stays(memprof, build, lives):
 def test_static_program(memprof, build):
     done = record_touches(memprof, build("heap_lives.c", "gcc", "-O2 -g -static -w"), "once")
     assert_untracked(memprof, done, "static")
+
+
+def test_setuid_program(memprof, tmp_path):
+    if os.geteuid() != 0 or os.statvfs(tmp_path).f_flag & os.ST_NOSUID:
+        pytest.skip("making a setuid program needs root, and a file system that allows it")
+    program = shutil.copy("/usr/bin/id", tmp_path)
+    os.chown(program, NOBODY, -1)
+    os.chmod(program, 0o4700)
+    done = memprof.run("record", program, "-u")
+    if int(done.stdout) != NOBODY:
+        pytest.skip("this process may not gain privileges")
+    (line,) = untracked_lines(done)
+    assert "setuid" in line
 
 
 def test_program_with_a_malloc_of_its_own(memprof, build):
