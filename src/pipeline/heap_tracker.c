@@ -31,7 +31,7 @@ struct heap_tracker *heap_tracker_new(const struct record_options *options)
 {
     if (options->skips_heap)
         return NULL;
-    if (!options->command) {
+    if (!options->command || options->targets.processes.ids.count) {
         if (!options->is_quiet)
             notice("the heap is untracked: only a command that memprof starts can be tracked");
         return NULL;

@@ -124,9 +124,10 @@ def test_cleared_environment(memprof, lives):
     assert_untracked(memprof, record_touches(memprof, "env", "-i", lives, "once"), "LD_PRELOAD")
 
 
-def test_attached_program(memprof):
+@pytest.mark.parametrize("ending", ["--duration=0.05", "true"])
+def test_attached_program(memprof, ending):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as target:
-        done = memprof.run("record", "-p", target.pid, "--duration", "0.05")
+        done = memprof.run("record", "-p", target.pid, ending)
     assert len(untracked_lines(done)) == 1
 
 
