@@ -171,11 +171,21 @@ struct pointee pointee_loaded(struct pointee pointee)
     return descent.found;
 }
 
+/* A struct with no members may be one that this unit only declares. */
+static bool is_leaf(struct descent *descent, const struct dwarfvars_type *type, uint64_t offset)
+{
+    (void)offset;
+    return type->kind != DWARFVARS_ARRAY && !dwarfvars_type_member(descent->vars, type, 0);
+}
+
 bool pointee_fits_width(const struct pointee *pointee, unsigned width)
 {
     const struct dwarfvars_type *type = pointee->type;
-    if (type_is_aggregate(type) || width >= VECTOR_BYTES)
+    if (width >= VECTOR_BYTES)
         return true;
+    /* An access to padding shows that the object is really of a type that starts with this one. */
+    if (type_is_aggregate(type))
+        return search(pointee, &(struct descent){.is_wanted = is_leaf});
     if ((uint64_t)pointee->offset + width <= type->size)
         return true;
     /* Compilers join neighbouring elements into one access. For bytes, a cast is likelier. */

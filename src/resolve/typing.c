@@ -134,7 +134,12 @@ static struct pointee view_of_block(struct typing *typing, const struct typing_i
     if (is_new)
         known->type = type_allocation_find(typing->functions, data->allocation);
     *header_bytes = magnitude(known->type.start.offset);
-    return block_type_at(&known->type, input->sample->block.size, data->offset, data->stride);
+    struct pointee view =
+        block_type_at(&known->type, input->sample->block.size, data->offset, data->stride);
+    return view.type && (!type_is_aggregate(view.type) ||
+                         pointee_fits_width(&view, input->sample->access.width))
+               ? view
+               : NO_POINTEE;
 }
 
 static void consider(struct data_type *type, struct pointee view, enum type_method method)

@@ -34,6 +34,11 @@ struct derived {
     long values[3 * PAGE / 8 + 1];
 };
 
+struct tagged {
+    long values[2 * PAGE / 8];
+    char tag;
+};
+
 struct owner {
     struct pair *pairs;
 };
@@ -102,6 +107,8 @@ static NOINLINE void not_arrays(void)
     touch(series, 32004, "struct series.items[3998].high");
     struct header *header = malloc(sizeof *header + 32 * count);
     touch(header, 32000, "-");
+    struct tagged *tagged = malloc(2 * sizeof *tagged);
+    touch(tagged, sizeof tagged->values + 4, "-");
     struct pair *pooled = from_pool(sizeof *pooled);
     touch(pooled, 32000, "-");
     struct derived *derived = (struct derived *)base_new(sizeof *derived);
