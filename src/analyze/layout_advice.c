@@ -1,8 +1,5 @@
 #include "analyze/layout_advice.h"
 
-#include "analyze/name_match.h"
-#include "base/text.h"
-
 #define FEWEST_SAMPLES 16
 #define FIRST_LEVEL_CACHE_BYTES 32768.0
 /* A change has to cut what is fetched to this part. */
@@ -22,17 +19,6 @@ struct contest {
     struct change change;
     double remaining;
 };
-
-static bool is_from_library(const struct type_shape *shape)
-{
-    static const char *const prefixes[] = {
-        "std::", "__gnu_cxx::", "core::", "alloc::", "hashbrown::", "pthread_", "malloc_", "_IO_"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (text_starts_with(name_without_keyword(shape->name), prefixes[i]))
-            return true;
-    }
-    return false;
-}
 
 /* The part of the cost that would remain if it went with the bytes fetched. Sets the gainer. */
 static double weigh(const struct adviser *adviser, struct change *change)
@@ -159,7 +145,7 @@ struct layout_advice layout_advice_make(const struct type_shape *shape,
 {
     struct layout_advice advice = {.current = arrangement_of(shape, users)};
     if (!advice.current.pieces.count || population->samples < FEWEST_SAMPLES ||
-        is_from_library(shape))
+        type_is_from_library(shape->name))
         return advice;
     struct adviser adviser = {users, population, &advice, .to_beat = 1};
     try_reordering(&adviser);

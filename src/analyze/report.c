@@ -174,6 +174,7 @@ struct error *report_new(const struct report_request *request, struct report **o
                                                 .uses_shown_values = request->form == REPORT_TEXT,
                                                 .has_details = needs_details(report)});
     report->callers = request->shows_callers ? caller_tree_new() : NULL;
+    report->leads = request->form == REPORT_TEXT ? leads_new(report->names_types) : NULL;
     *out = TAKE(report);
     return NULL;
 }
@@ -182,6 +183,7 @@ void report_free(struct report *report)
 {
     if (!report)
         return;
+    leads_free(report->leads);
     caller_tree_free(report->callers);
     grouping_free(report->grouping);
     breakdown_clear(&report->breakdown);
@@ -197,6 +199,8 @@ static struct error *add_sample(void *context, struct naming *naming)
     uint32_t row = grouping_add(report->grouping, naming);
     if (report->is_default)
         breakdown_add(&report->breakdown, naming);
+    if (report->leads)
+        leads_add(report->leads, naming);
     if (report->callers)
         caller_tree_add(report->callers, row, naming);
     if (report->names_types) {
@@ -207,9 +211,17 @@ static struct error *add_sample(void *context, struct naming *naming)
     return NULL;
 }
 
+static void end_recording(void *context, const struct ended_recording *recording)
+{
+    (void)recording;
+    struct report *report = context;
+    if (report->leads)
+        leads_end_recording(report->leads);
+}
+
 struct naming_sink report_sink(struct report *report)
 {
-    return (struct naming_sink){add_sample, .context = report};
+    return (struct naming_sink){add_sample, report, end_recording};
 }
 
 void report_finish(struct report *report)

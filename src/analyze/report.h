@@ -5,6 +5,7 @@
 #include "analyze/caller_tree.h"
 #include "analyze/coverage.h"
 #include "analyze/grouping.h"
+#include "analyze/leads.h"
 
 enum measure {
     MEASURE_NONE, /* the column is a sort key */
@@ -52,6 +53,7 @@ struct report {
     VEC(struct coverage) coverage;
     struct grouping *grouping;
     struct breakdown breakdown;  /* empty except in the default report */
+    struct leads *leads;         /* NULL except in text */
     struct caller_tree *callers; /* NULL unless they were asked for */
 };
 

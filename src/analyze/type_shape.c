@@ -44,6 +44,17 @@ const char *type_shape_identity(struct dwarfvars *vars, const struct dwarfvars_t
     return names_intern(names, buffer_text(&text));
 }
 
+bool type_is_from_library(const char *name)
+{
+    static const char *const prefixes[] = {
+        "std::", "__gnu_cxx::", "core::", "alloc::", "hashbrown::", "pthread_", "malloc_", "_IO_"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (text_starts_with(name_without_keyword(name), prefixes[i]))
+            return true;
+    }
+    return false;
+}
+
 static const struct dwarfvars_type *unwrapped(struct dwarfvars *vars,
                                               const struct dwarfvars_type *type)
 {

@@ -46,6 +46,9 @@ struct type_shape type_shape_make(struct dwarfvars *vars, const struct dwarfvars
                                   struct names *names);
 void type_shape_clear(struct type_shape *shape);
 
+/** Whether the name is that of a standard library's type, which a program cannot change. */
+bool type_is_from_library(const char *name);
+
 /** Where an access is among a shape's slots. */
 struct shape_place {
     uint64_t offset; /* with every index taken as 0 */

@@ -61,6 +61,7 @@ static const struct argp_option options[] = {
 void reading_clear(struct reading *reading)
 {
     replay_options_clear(&reading->replay);
+    carried_options_clear(&reading->carried);
     error_free(reading->error);
 }
 
@@ -130,9 +131,23 @@ static struct error *apply_checked(struct replay_options *replay, int key, const
     }
 }
 
+/* Those with a value say what to read and to keep. */
+static void carry_option(struct reading *reading, int key, const char *value)
+{
+    for (size_t i = 0; value && i < COUNT_OF(options); i++) {
+        if (options[i].name && options[i].key == key) {
+            OWNED_MEMORY char *name = key == 'i' || key == 't'
+                                          ? string_format("-%c", key)
+                                          : string_format("--%s", options[i].name);
+            carried_options_add(&reading->carried, name, value);
+        }
+    }
+}
+
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct reading *reading = state->input;
+    carry_option(reading, key, value);
     switch (key) {
     case 'i':
         vec_push(&reading->replay.paths, value);

@@ -4,12 +4,14 @@
 #include "analyze/report.h"
 #include "cli/commands.h"
 #include "pipeline/replay.h"
+#include "present/next_command.h"
 
 #include <argp.h>
 
 struct reading {
     struct replay_options replay;
     bool is_json, is_json_lines;
+    struct carried_options carried;
     /* Set by reading_table_option(). */
     const char *separator;
     uint64_t top;

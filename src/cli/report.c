@@ -106,5 +106,7 @@ struct error *command_report(struct invocation *invocation)
 
     SCOPED(output) out = output_to(STDOUT_FILENO);
     report_write(&out, report, &overview, chosen.separator);
+    if (report->leads)
+        next_command_write(&out, leads_best(report->leads, &overview), &chosen.reading.carried);
     return output_finish(&out);
 }

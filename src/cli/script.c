@@ -66,6 +66,7 @@ struct error *command_script(struct invocation *invocation)
 
     OWNED(names) *names = names_new();
     SCOPED(output) out = output_to(STDOUT_FILENO);
+    chosen.reading.replay.hides_progress = isatty(STDOUT_FILENO);
     OWNED(script) *script = NULL;
     TRY(script_new(&chosen.request, &out, &script));
     SCOPED(overview) overview = {0};

@@ -125,6 +125,14 @@ struct timespec reader_modified(const struct reader *reader)
     return reader->modified;
 }
 
+double reader_fraction_read(const struct reader *reader)
+{
+    double sum = 0;
+    VEC_FOR(part, &reader->parts)
+        sum += part->stream ? stream_fraction_read(part->stream) : 1;
+    return sum / (double)reader->parts.count;
+}
+
 static void survey(struct reader *reader, struct span record)
 {
     struct sampler *sampler = record_sampler(reader->recording, record);

@@ -19,5 +19,7 @@ DEFINE_OWNED(reader)
 const struct recording *reader_recording(const struct reader *reader);
 /** When the file was last written; zero if that is not known. */
 struct timespec reader_modified(const struct reader *reader);
+/** How much of the file has been read, from 0 to 1; 0 if its size is not known. */
+double reader_fraction_read(const struct reader *reader);
 /** Passes every event to the sink. Call it once. */
 struct error *reader_run(struct reader *reader, struct event_sink sink) MUST_CHECK;

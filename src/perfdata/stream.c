@@ -232,3 +232,9 @@ struct error *stream_next(struct stream *stream, struct span *record)
         start_unpacking(stream, header, in);
     }
 }
+
+double stream_fraction_read(const struct stream *stream)
+{
+    const struct input *input = stream->input;
+    return input->size ? (double)input->position / (double)input->size : 0;
+}

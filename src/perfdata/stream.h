@@ -13,3 +13,5 @@ DEFINE_OWNED(stream)
 /** The next whole record, valid until the next call; an empty span at the end. Damage is
  *  skipped, or ends the stream, with a warning. Trace data that follows a record is skipped. */
 struct error *stream_next(struct stream *stream, struct span *record) MUST_CHECK;
+/** From 0 to 1; 0 if the input's size is not known. */
+double stream_fraction_read(const struct stream *stream);

@@ -3,10 +3,13 @@
 #include "complete/completer.h"
 #include "perfdata/reader.h"
 #include "pipeline/tally.h"
+#include "present/progress.h"
 
 #include <sys/mman.h>
 #include <sys/utsname.h>
 #include <unistd.h>
+
+#define SAMPLES_BETWEEN_UPDATES 64
 
 /** One recording being read. */
 struct replay {
@@ -16,7 +19,9 @@ struct replay {
     struct overview *overview;
     struct tally *tally;
     struct utsname this_machine;
+    struct progress *progress;
 
+    const struct reader *reader;
     const struct recording *recording;
     struct recording_overview *summary;
     struct catalog *catalog;
@@ -47,13 +52,24 @@ static uint64_t cost_of(const struct replay *replay, const struct sample *sample
     return sample->sampler->measures_latency ? sample_latency(sample) : 1;
 }
 
+static void show_progress(const struct replay *replay)
+{
+    uint64_t samples = 0;
+    VEC_FOR(recording, &replay->overview->recordings)
+        samples += recording->samples;
+    double files =
+        (double)replay->overview->recordings.count - 1 + reader_fraction_read(replay->reader);
+    progress_update(replay->progress, samples, files / (double)replay->options->paths.count);
+}
+
 static struct error *take_sample(struct replay *replay, struct sample *sample)
 {
     uint32_t event_index = tally_event_of(replay->tally, sample->sampler);
     if (event_index == NO_EVENT)
         return NULL;
     struct recording_overview *summary = replay->summary;
-    summary->samples++;
+    if (++summary->samples % SAMPLES_BETWEEN_UPDATES == 0 && replay->progress->is_wanted)
+        show_progress(replay);
     if (!summary->start_ns)
         summary->start_ns = sample->time;
     struct thread *thread = machine_thread(replay->machine, sample->pid, sample->tid);
@@ -132,6 +148,7 @@ static struct error *replay_one(const struct replay *common, const char *path)
     vec_push(&replay.overview->recordings,
              (struct recording_overview){.name = names_intern(replay.names, path)});
     replay.summary = vec_last(&replay.overview->recordings);
+    replay.reader = reader;
     replay.recording = reader_recording(reader);
     replay.catalog =
         catalog_new(&(struct catalog_options){.symfs = replay.options->symfs,
@@ -174,7 +191,8 @@ struct error *replay_run(struct replay_options *options, struct names *names,
     overview->is_filtered = filter_is_active(&options->filter);
     overview->cost_is_weight = options->cost_is_weight;
     OWNED(tally) *tally = tally_new(overview, names);
-    struct replay common = {options, names, sink, overview, .tally = tally};
+    SCOPED(progress) progress = progress_start(!options->hides_progress);
+    struct replay common = {options, names, sink, overview, .tally = tally, .progress = &progress};
     uname(&common.this_machine);
     VEC_FOR(path, &options->paths)
         TRY(replay_one(&common, *path));

@@ -13,6 +13,7 @@ struct replay_options {
     struct stack_options stacks;
     struct wrapper_globs wrappers;
     bool cost_is_weight;
+    bool hides_progress;
 };
 
 void replay_options_clear(struct replay_options *options);

@@ -34,7 +34,7 @@ static struct error *report_on(const char *path)
     vec_push(&options.paths, path);
     SCOPED(overview) overview = {0};
     struct run run = {.report = report_sink(report)};
-    TRY(replay_run(&options, names, (struct naming_sink){take_sample, &run}, &overview));
+    TRY(replay_run(&options, names, (struct naming_sink){take_sample, .context = &run}, &overview));
     report_finish(report);
     SCOPED(output) out = output_to(STDOUT_FILENO);
     report_write(&out, report, &overview, NULL);

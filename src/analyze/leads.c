@@ -1,0 +1,174 @@
+#include "analyze/leads.h"
+
+#include "analyze/type_shape.h"
+#include "base/clock.h"
+
+/* Contended lines are few and hot, so they outlast the others in a small table. */
+#define RECENT_LINES 1021
+#define MEETING_NS (5 * NS_PER_MS)
+/* Little can be moved about in a struct of two words. */
+#define SMALLEST_TYPE_BYTES 17
+/* The least share of an event's cost that is worth following. */
+#define NOTABLE_SHARE 0.1
+#define FEWEST_MEETINGS 4
+
+struct recent_line {
+    uint64_t line, time_ns;
+    uint32_t pid, tid, cpu;
+    bool writes;
+};
+
+/** The cost of an instruction or of one unit's copy of a type, in the recording being read. */
+struct subject {
+    struct subject_key {
+        const void *what;
+        uint32_t event_index, kind;
+    } key;
+    struct dwarfvars *vars;
+    uint64_t cost;
+};
+
+/** Likewise by name, over all recordings. */
+struct named_subject {
+    struct subject_key key;
+    struct amount amount;
+    const char *identity;
+    bool is_ambiguous;
+};
+
+struct leads {
+    bool looks_at_types;
+    struct names *names;
+    struct table subjects, named;
+    struct recent_line recent[RECENT_LINES];
+};
+
+struct leads *leads_new(bool looks_at_types)
+{
+    struct leads *leads = NEW(struct leads);
+    leads->looks_at_types = looks_at_types;
+    leads->subjects = TABLE_OF(struct subject);
+    leads->named = TABLE_OF(struct named_subject);
+    return leads;
+}
+
+void leads_free(struct leads *leads)
+{
+    if (!leads)
+        return;
+    table_clear(&leads->subjects);
+    table_clear(&leads->named);
+    free(leads);
+}
+
+static bool is_contended(struct leads *leads, const struct sample *sample)
+{
+    if (sample->access.method == ADDRESS_UNKNOWN)
+        return false;
+    if (data_source_is_hitm(sample->data_source))
+        return true;
+    struct recent_line now = {sample->access.address / CACHE_LINE_BYTES,
+                              sample->time,
+                              sample->pid,
+                              sample->tid,
+                              sample->cpu,
+                              sample->access.op & OP_STORE};
+    struct recent_line before = leads->recent[now.line % RECENT_LINES];
+    leads->recent[now.line % RECENT_LINES] = now;
+    return before.line == now.line && before.pid == now.pid && before.tid != now.tid &&
+           (before.cpu != now.cpu || now.cpu == NO_CPU) && (before.writes || now.writes) &&
+           now.time_ns - before.time_ns < MEETING_NS;
+}
+
+static struct subject *charge(struct leads *leads, const struct naming *naming, enum lead_kind kind,
+                              const void *what)
+{
+    struct subject *subject = table_insert(
+        &leads->subjects, &(struct subject_key){what, naming->event_index, kind}, NULL);
+    subject->cost += naming->cost;
+    return subject;
+}
+
+void leads_add(struct leads *leads, struct naming *naming)
+{
+    leads->names = naming->names;
+    if (is_contended(leads, naming->sample)) {
+        struct named_subject *sharing = table_insert(
+            &leads->named, &(struct subject_key){NULL, naming->event_index, LEAD_SHARING}, NULL);
+        amount_add(&sharing->amount, naming->cost);
+    }
+    charge(leads, naming, LEAD_FUNCTION, naming_code(naming));
+    const struct pointee *at = leads->looks_at_types ? &naming_type(naming)->at : NULL;
+    if (at && at->type && at->type->kind == DWARFVARS_STRUCT &&
+        at->type->size >= SMALLEST_TYPE_BYTES)
+        charge(leads, naming, LEAD_TYPE, at->type)->vars = at->vars;
+}
+
+static void add_by_name(struct leads *leads, const struct subject *subject, const char *name,
+                        const char *identity)
+{
+    struct subject_key key = subject->key;
+    key.what = name;
+    struct named_subject *named = table_insert(&leads->named, &key, NULL);
+    named->is_ambiguous |= named->identity && named->identity != identity;
+    named->identity = identity;
+    amount_add(&named->amount, subject->cost);
+}
+
+void leads_end_recording(struct leads *leads)
+{
+    TABLE_FOR(struct subject, subject, &leads->subjects) {
+        if (subject->key.kind == LEAD_FUNCTION) {
+            const struct code_names *code = subject->key.what;
+            if (code->binary && code->function_start)
+                add_by_name(leads, subject, code->label, NULL);
+            continue;
+        }
+        const struct dwarfvars_type *type = subject->key.what;
+        if (!type_is_from_library(type_display_name(type)))
+            add_by_name(leads, subject, names_intern(leads->names, type_display_name(type)),
+                        type_shape_identity(subject->vars, type, leads->names));
+    }
+    table_clear(&leads->subjects);
+    memset(leads->recent, 0, sizeof leads->recent);
+}
+
+/* Cost beats a mere count, such as that of the stores beside perf mem's loads. */
+static uint32_t main_event(const struct overview *overview)
+{
+    uint32_t best = 0;
+    uint64_t best_score = 0;
+    for (uint32_t i = 0; i < overview->events.count; i++) {
+        const struct event_overview *event = &overview->events.items[i];
+        uint64_t score = event->kept.samples;
+        if (score && event->cost_unit != COST_EVENTS)
+            score |= UINT64_C(1) << 63;
+        best = score > best_score ? i : best;
+        best_score = MAX(best_score, score);
+    }
+    return best;
+}
+
+static bool is_notable(const struct named_subject *subject, const struct overview *overview)
+{
+    if (subject->key.kind == LEAD_SHARING && subject->amount.samples < FEWEST_MEETINGS)
+        return false;
+    uint64_t whole = overview->events.items[subject->key.event_index].kept.cost;
+    return subject->key.kind == LEAD_FUNCTION ||
+           (double)subject->amount.cost >= NOTABLE_SHARE * (double)whole;
+}
+
+struct lead leads_best(const struct leads *leads, const struct overview *overview)
+{
+    uint32_t event_index = main_event(overview);
+    const struct named_subject *best = NULL;
+    TABLE_FOR(struct named_subject, subject, &leads->named) {
+        if (subject->key.event_index != event_index || !is_notable(subject, overview))
+            continue;
+        if (!best || subject->key.kind < best->key.kind ||
+            (subject->key.kind == best->key.kind && subject->amount.cost > best->amount.cost))
+            best = subject;
+    }
+    return best ? (struct lead){best->key.kind, best->key.what, best->is_ambiguous}
+                : (struct lead){0};
+}
