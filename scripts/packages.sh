@@ -23,8 +23,11 @@ BUILD_PACKAGES=(
 )
 
 TEST_PACKAGES=(
+    bash-completion
     clang
+    dpkg-dev # with file, finds the dependencies of the .deb
     dwz
+    file
     g++
     gdb
     golang-github-google-pprof-dev # for its profile.proto
@@ -34,7 +37,9 @@ TEST_PACKAGES=(
     libtcmalloc-minimal4
     linux-perf
     lld
+    man-db
     protobuf-compiler
+    python3-jsonschema
     python3-protobuf
     python3-pytest
     sqlite3
@@ -50,6 +55,10 @@ CI_PACKAGES=(
     libclang-rt-dev
     llvm # its symbolizer puts names in sanitizer reports
     mypy
+    python3-ipykernel
+    python3-matplotlib
+    python3-nbclient
+    python3-pandas
     rustc
     shellcheck
 )

@@ -73,7 +73,8 @@ static const struct argp parser = {
     .options = (const struct argp_option[]){{"json", KEY_JSON, .doc = "Print JSON"}, {0}},
     .parser = parse_option,
     .doc = "Shows what you can sample on this machine, and how to mend what you cannot.\v"
-           "Example:\n"
+           "Examples:\n"
+           "  memprof doctor\n"
            "  memprof doctor --json | jq -r .source\n\n"
            "The exit status is 1 if `memprof rec CMD` cannot sample at all.",
 };

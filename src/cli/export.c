@@ -31,9 +31,8 @@ struct export_options {
 };
 
 static const struct argp_option options[] = {
-    {"format", 'f', "FORMAT", 0,
-     "html, pprof or folded. By default FILE's extension decides: .html, .pb.gz or .pprof, .folded",
-     0},
+    {"format", 'f', "html|pprof|folded", 0,
+     "By default FILE's extension decides: .html, .pb.gz or .pprof, .folded", 0},
     {"output", 'o', "FILE", 0, "Write FILE (default -, which is standard output)", 0},
     {0},
 };

@@ -35,10 +35,13 @@ static const struct command commands[] = {
     {NULL, NULL, NULL, NULL, false},
 };
 
+const char *argp_program_version = "memprof " MEMPROF_VERSION;
+
 static void print_help(FILE *out)
 {
     fputs("Usage: memprof [-t load|store] [-i FILE] COMMAND [OPTION...]\n"
-          "Shows which data a program waits for.\n\n",
+          "Shows which data a program waits for.\n\n"
+          "Commands:\n",
           out);
     for (const struct command *command = commands; command->name; command++) {
         OWNED_MEMORY char *names = command->alias
@@ -46,7 +49,12 @@ static void print_help(FILE *out)
                                        : string_copy(command->name);
         fprintf(out, "  %-14s %s\n", names, command->summary);
     }
-    fputs("\nExample:\n"
+    fputs("\nOptions:\n"
+          "  -i, --input=FILE       Read FILE; the same as after the command\n"
+          "  -t, --type=load|store  Keep loads, or stores; the same as after the command\n"
+          "  -h, --help             Show this help\n"
+          "  -V, --version          Show the version\n\n"
+          "Examples:\n"
           "  memprof rec ./app input.txt\n"
           "  memprof report\n\n"
           "`memprof COMMAND --help` lists a command's options.\n",
@@ -112,6 +120,19 @@ static int run(const struct command *command, int argc, char **argv, int positio
     return exit_status_of(command, error);
 }
 
+static bool asks_for_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+}
+
+/* The command that `help COMMAND` or `COMMAND -h` asks about, if the words are one of those. */
+static const struct command *help_topic(const char *word, const char *next)
+{
+    if (next && asks_for_help(word))
+        return find_command(next);
+    return next && strcmp(next, "-h") == 0 ? find_command(word) : NULL;
+}
+
 int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, "C.UTF-8");
@@ -123,12 +144,15 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     }
     const char *word = argv[position];
-    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
+    const struct command *topic = help_topic(word, argv[position + 1]);
+    if (topic)
+        return run(topic, 3, (char *[]){argv[0], "", "--help", NULL}, 1);
+    if (asks_for_help(word)) {
         print_help(stdout);
         return EXIT_SUCCESS;
     }
     if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0) {
-        puts("memprof " MEMPROF_VERSION);
+        puts(argp_program_version);
         return EXIT_SUCCESS;
     }
     const struct command *command = find_command(word);

@@ -37,7 +37,7 @@ static const struct argp_option options[] = {
      "The recorded kernel's ELF file, for lines and types too", 0},
     {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
     {"jsonl", OPTION_JSON_LINES, NULL, 0, "Print the main table as JSON, a row a line", 0},
-    {"cost", OPTION_COST, "RULE", 0,
+    {"cost", OPTION_COST, "total|weight", 0,
      "total (default): latency times period; weight: the bare latency, as in perf mem", 0},
     {"max-stack", OPTION_MAX_STACK, "N", 0, "Keep the N innermost frames of each call stack", 0},
     {"no-inline", OPTION_NO_INLINE, NULL, 0, "Leave inlined calls out of call stacks", 0},

@@ -33,9 +33,9 @@ enum {
 
 static const struct argp_option option_table[] = {
     {.doc = "What to sample:"},
-    {"source", KEY_SOURCE, "NAME",
-     .doc = "pebs, ibs, timer, faults, or auto (the default): the first of pebs, ibs and timer "
-            "that opens"},
+    {"source", KEY_SOURCE, "auto|pebs|ibs|timer|faults",
+     .doc = "Where samples come from; auto, the default, is the first of pebs, ibs and timer that "
+            "opens"},
     {"event", 'e', "EVENT", .doc = "l3-miss, or events in perf's syntax; may be repeated"},
     {"type", 't', "load|store", .doc = "Keep only loads, or only stores"},
     {"ldlat", KEY_LOAD_THRESHOLD, "CYCLES", .doc = "Sample only loads slower than this (pebs: 30)"},
@@ -46,8 +46,8 @@ static const struct argp_option option_table[] = {
     {"phys-data", KEY_PHYSICAL, .doc = "Record physical addresses too"},
     {"delay", 'D', "MS", .doc = "Start to sample this long after CMD starts"},
     {"duration", KEY_DURATION, "SECONDS", .doc = "Sample this long, then end CMD with SIGTERM"},
-    {"call-graph", KEY_CALL_GRAPH, "MODE",
-     .doc = "dwarf[,SIZE] copies SIZE bytes of stack with each sample (the default, 16384); fp and "
+    {"call-graph", KEY_CALL_GRAPH, "dwarf[,SIZE]|fp|none",
+     .doc = "dwarf copies SIZE bytes of stack with each sample (the default, 16384); fp and "
             "none copy 1024"},
     {"max-stack", KEY_MAX_STACK, "N", .doc = "Keep the innermost N frames of each call stack"},
     {"no-heap", KEY_NO_HEAP, .doc = "Do not track CMD's allocations"},
