@@ -53,4 +53,5 @@ target_compile_definitions(memprof PRIVATE MEMPROF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(memprof PRIVATE memprof_core)
 install(TARGETS memprof DESTINATION bin)
 
+add_subdirectory(packaging)
 add_subdirectory(tests)

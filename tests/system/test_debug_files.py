@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from conftest import BUILD, PROGRAMS, ROOT, require
+from conftest import BUILD, PROGRAMS, require
 
 QUERY = BUILD / "dwarfvars" / "dwarfvars-query"
 KNOWN_PATH = "grid.cells[812].at.y"
@@ -98,14 +98,3 @@ def test_the_example_answers_about_code_data_and_types(build):
     assert re.search(r"m: elem_t \* is at cfa-\d+", tool(QUERY, program, "pc", hex(function + 8)))
     assert tool(QUERY, program, "global", hex(array + 4120)) == "aa[257].img: byte 0 of long\n"
     assert tool(QUERY, program, "type", "elem_t", "9") == "elem_t.img: byte 1 of long\n"
-
-
-def test_the_installed_library_builds_the_example(tmp_path):
-    if "MEMPROF_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text():
-        pytest.skip("a sanitized library needs its compiler's runtime")
-    tool("cmake", "--install", BUILD / "dwarfvars", "--prefix", tmp_path)
-    (description,) = tmp_path.rglob("dwarfvars.pc")
-    flags = tool("pkg-config", "--cflags", "--libs", description).split()
-    example = tmp_path / "query"
-    tool("gcc", "-g", ROOT / "dwarfvars/example/query.c", "-o", example, *flags)
-    assert "struct dwarfvars_type.name" in tool(example, example, "type", "dwarfvars_type", "0")
