@@ -175,6 +175,9 @@ static __attribute__((noinline)) bool open_lane(unsigned index)
             stop();
         return false;
     }
+    /* One call, in place of a hundred page faults that would be sampled. */
+    kernel_call(SYS_madvise, (long)lane, offsetof(struct lane, walker.memos), MADV_POPULATE_WRITE,
+                0);
     lane->lock = &process->lanes[index].is_held;
     process->lanes[index].is_open = true;
     process->has_lane = true;

@@ -55,17 +55,25 @@ static bool is_allocators(void *function)
     return code_range_holds(real.allocator, (uintptr_t)function);
 }
 
-/* The operator that a library loaded by dlopen would have bound to. */
-static new_function *operator_of_caller(const char *name, void *caller)
+static new_function *operator_in(const char *path, const char *name)
 {
-    Dl_info object;
-    void *library =
-        dladdr(caller, &object) ? dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
     if (!library)
         return NULL;
     void *function = dlsym(library, name);
     real.dlclose(library);
     return code_range_holds(real.shim, (uintptr_t)function) ? NULL : function;
+}
+
+/* The operator that a library loaded by dlopen would have bound to. After a tail call, the caller
+ * may be no C++. */
+static new_function *operator_of_caller(const char *name, void *caller)
+{
+    Dl_info object;
+    new_function *function = dladdr(caller, &object) ? operator_in(object.dli_fname, name) : NULL;
+    if (!function)
+        function = operator_in("libstdc++.so.6", name);
+    return function ? function : operator_in("libc++.so.1", name);
 }
 
 /* C++ that a C program loads has its library out of the shim's sight. That library is needed only

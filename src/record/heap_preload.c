@@ -19,13 +19,14 @@ struct error *heap_shim_find(char **out)
     if (!program)
         return error_errno("cannot find memprof's own file");
     const char *directory = dirname(program);
-    for (size_t i = 0; i < COUNT_OF(places) && !*out; i++) {
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
         OWNED_MEMORY char *path = string_format("%s/%s/" HEAP_SHIM_NAME, directory, places[i]);
         *out = realpath(path, NULL);
+        if (*out)
+            return NULL;
     }
-    return *out ? NULL
-                : error_new(HEAP_SHIM_NAME " is neither in %s nor in %s/%s", directory, directory,
-                            places[1]);
+    return error_new(HEAP_SHIM_NAME " is neither in %s nor in %s/%s", directory, directory,
+                     places[1]);
 }
 
 /* The link stays, as the workload's children may outlive the recorder. */
@@ -55,6 +56,7 @@ struct error *heap_preload(const struct heap_rings *rings)
 {
     OWNED_MEMORY char *shim = NULL;
     TRY(heap_shim_find(&shim));
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): it overlooks returns_nonnull
     if (strpbrk(shim, SPECIAL_CHARACTERS))
         TRY(replace_with_link(&shim));
     const char *preloaded = getenv("LD_PRELOAD");

@@ -84,7 +84,8 @@ static void use_each_function(void)
     void *block = NULL;
     CHECK(posix_memalign(&block, 256, LARGE) == 0); /* site: posix_memalign */
     touch_middle("posix_memalign", block);
-    touch("huge", (char *)malloc(64 << 20) + (48 << 20)); /* site: huge */
+    char *huge = malloc(64 << 20); /* site: huge */
+    touch("huge", huge + (48 << 20));
 }
 
 static void reuse_an_address(void)

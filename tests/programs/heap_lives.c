@@ -175,7 +175,7 @@ static void outlive(void)
 
 static void busy(void)
 {
-    churn(10000000);
+    churn(6000000);
 }
 
 int main(int argc, char **argv)

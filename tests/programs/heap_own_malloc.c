@@ -10,6 +10,7 @@ void *part_of_cpp(void)
     return NULL;
 }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved
 void *malloc(size_t size)
 {
     static volatile int is_locked;
@@ -38,6 +39,7 @@ void free(void *block)
 {
     (void)block;
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 static void *first_block;
 

@@ -147,7 +147,7 @@ def test_no_heap_leaves_the_environment_alone(memprof, lives):
 
 
 def test_time_in_the_shim_is_the_profilers(memprof, lives):
-    done = memprof.run("record", "--source", "timer", lives, "busy")
+    done = memprof.run("record", "--source", "timer", "-F", 4000, lives, "busy")
     rows = memprof.rows("kind,code_object")
     assert {row["kind"] for row in rows if row["code_object"] == SHIM} == {"profiler"}
     assert {row["code_object"] for row in rows if row["kind"] == "profiler"} == {SHIM}

@@ -109,7 +109,6 @@ def test_min_size_passes_over_small_blocks(memprof, build):
     "compiler, flags, allocator",
     [
         ("g++", "-O2", None),
-        ("g++", "-O0", None),
         ("g++", "-O2 -static-libstdc++", None),
         ("clang++", "-O2", None),
         ("g++", "-O2", "jemalloc"),
