@@ -48,17 +48,21 @@ TEST_PACKAGES=(
 
 CI_PACKAGES=(
     black
+    chromium-driver # brings Chromium, in which the exported page is tested
     clang-format
     clang-tidy
+    eslint
     flake8
     git
     libclang-rt-dev
     llvm # its symbolizer puts names in sanitizer reports
     mypy
+    node-js-yaml # eslint reads its settings with it
     python3-ipykernel
     python3-matplotlib
     python3-nbclient
     python3-pandas
+    python3-selenium
     rustc
     shellcheck
 )

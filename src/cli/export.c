@@ -1,7 +1,9 @@
 /* memprof export: files for people and for other tools. */
+#include "analyze/sink_pair.h"
 #include "cli/arguments.h"
 #include "cli/reading.h"
 #include "present/folded.h"
+#include "present/page.h"
 #include "present/pprof.h"
 
 #include <fcntl.h>
@@ -141,11 +143,26 @@ static struct error *export_stacks(struct export_options *chosen, struct names *
     return output_finish(&out);
 }
 
+static struct error *export_page(struct export_options *chosen, struct names *names)
+{
+    OWNED(object_profile) *profile = object_profile_new(names);
+    OWNED(sharing) *sharing = sharing_new();
+    struct sink_pair both = {object_profile_sink(profile), sharing_sink(sharing)};
+    SCOPED(overview) overview = {0};
+    OWNED_FD int fd = -1;
+    TRY(read_then_open(chosen, names, sink_pair_sink(&both), &overview, &fd));
+    object_profile_finish(profile);
+    sharing_finish(sharing, &overview);
+    SCOPED(output) out = output_to(fd);
+    page_write(&out, profile, sharing, &overview);
+    return output_finish(&out);
+}
+
 struct error *command_export(struct invocation *invocation)
 {
     SCOPED(export_options) chosen = {0};
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
     TRY(settle_format(&chosen));
     OWNED(names) *names = names_new();
-    return export_stacks(&chosen, names);
+    return chosen.format == AS_HTML ? export_page(&chosen, names) : export_stacks(&chosen, names);
 }

@@ -33,3 +33,15 @@ def save_awkward_names(memprof):
     recording.sample(addr=MAPPED, period=1, latency=5)
     data = recording.as_file().replace(stand_in.encode(), AWKWARD)
     (memprof.directory / "perf.data").write_bytes(data)
+
+
+def two_phases(build):
+    """Two seconds that sweep `aa`, then two on `img` in every 64th of its first 16,384 bytes."""
+    mcol = Image(build("mcol.c", "gcc", "-O0 -g"))
+    recording = Recording()
+    mcol.map_into(recording)
+    code, aa = mcol.address("mat_column"), mcol.address("aa")
+    for i in range(4000):
+        offset = i * 1600 if i < 2000 else i % 256 * 64 + 8
+        recording.sample(ip=code, addr=aa + offset, time=(2000 + i) * 10**6, period=1, latency=10)
+    return recording

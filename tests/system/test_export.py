@@ -161,6 +161,7 @@ def test_no_samples_give_a_valid_file_and_a_warning(two_events, decode):
 @pytest.mark.parametrize(
     "arguments, start",
     [
+        ("-o out.html", b"<!DOCTYPE html>"),
         ("-o out.pb.gz", b"\x1f\x8b"),
         ("-o out.PPROF", b"\x1f\x8b"),
         ("-o out.folded", b"cpu/"),

@@ -1,0 +1,10 @@
+/* One HTML file that needs nothing else. Its markup, style and scripts are in present/page/. */
+#pragma once
+
+#include "analyze/object_profile.h"
+#include "analyze/sharing.h"
+#include "present/output.h"
+
+/** Stays under 5 MB, however much there is: each table keeps its costliest rows. */
+void page_write(struct output *out, struct object_profile *profile, const struct sharing *sharing,
+                const struct overview *overview);

@@ -1,0 +1,127 @@
+/* Reads the profile, lists an event's objects and lines, and shows the one that is chosen. */
+/* global format, sum, element, panel, note, facts, choices, column, table */
+/* global heatPanel, layoutPanel, flamePanel, lineTable, linePanels */
+"use strict";
+
+const byId = id => document.getElementById(id);
+const profile = JSON.parse(byId("profile").textContent);
+const run = {from: profile.first_ns, length: Math.max(profile.last_ns - profile.first_ns, 1000)};
+const objects = profile.objects.rows.map((object, rank) => ({
+  ...object,
+  label: labelOf(object),
+  types: object.type_count > 1 ? `${object.type} +${object.type_count - 1}` : object.type,
+  detail: profile.details[rank],
+}));
+
+/* Many functions have a local of one name, and many binaries a section. */
+function labelOf({data, kind, function: owner, data_object: binary}) {
+  const scope = kind === "heap" ? null : owner || (/^\(in /.test(data) ? binary : null);
+  return (data || "(no address)") + (scope ? ` · ${scope}` : "");
+}
+
+function summaryPanel(object, event) {
+  const isHeap = object.kind === "heap";
+  return panel("summary", object.label, null, facts({
+    Cost: `${format.cost(object.cost, event)} (${format.share(object.cost, event.cost)})`,
+    Samples: format.count(object.samples),
+    Loads: object.loads ? format.count(object.loads) : null,
+    Stores: object.stores ? format.count(object.stores) : null,
+    "Mean latency": object.mean_latency && `${object.mean_latency.toFixed(1)} cycles`,
+    Kind: object.kind,
+    [isHeap ? "Largest block" : "Size"]: object.size && format.bytes(object.size),
+    [isHeap ? "Allocated in" : "Declared in"]: object.function,
+    In: isHeap ? null : object.data_object,
+    [object.type_count > 1 ? `Costliest of ${object.type_count} types` : "Type"]: object.type,
+  }));
+}
+
+function usesPanel(object, event) {
+  const {rows, total} = object.detail.uses;
+  return panel("uses", "Code that touches it", null, element("div.scroll", {}, table([
+    column.share(object.cost),
+    column.cost(event),
+    column.name("Function", "symbol"),
+    column.name("Line", "srcline"),
+    ...object.type_count > 1 ? [column.type("Type", "type")] : [],
+    column.name("Member", "member"),
+  ], rows)), total > rows.length ? note(leftOut(total, rows, "row", object.cost)) : null);
+}
+
+function objectPanels(object, event) {
+  if (!object.detail) {
+    return [summaryPanel(object, event), note("The page has no room for more on this object. " +
+      "To see it, export again with --where data=NAME.")];
+  }
+  return [summaryPanel(object, event), heatPanel(object, event, run), layoutPanel(object, event),
+    flamePanel(object, event), usesPanel(object, event)].filter(Boolean);
+}
+
+function leftOut(total, rows, noun, whole) {
+  return `The page leaves out ${format.counted(total - rows.length, `smaller ${noun}`)}, with ` +
+    `${format.share(whole - sum(rows, row => row.cost), whole)} of the cost.`;
+}
+
+function filterObjects(list, rows, event) {
+  const words = byId("filter").value.toLowerCase().split(/\s+/);
+  const matches = object => {
+    const text = [object.data, object.type, object.kind, object.function, object.data_object];
+    return words.every(word => text.join(" ").toLowerCase().includes(word));
+  };
+  const kept = rows.filter(matches);
+  list.keep(matches);
+  const isCut = rows.length < event.object_count;
+  byId("object-count").textContent = `${format.counted(kept.length, "object")}, with ` +
+    `${format.share(sum(kept, object => object.cost), event.cost)} of the cost. ` +
+    (isCut ? leftOut(event.object_count, rows, "object", event.cost) : "");
+}
+
+function showEvent(event) {
+  const rows = objects.filter(object => object.event === event.index);
+  const lines = profile.lines.rows.filter(line => line.event === event.name);
+  const show = (row, panels) => {
+    objectList.mark(row);
+    lineList.mark(row);
+    byId("detail").replaceChildren(...panels);
+  };
+  const showObject = object => show(object, objectPanels(object, event));
+  const showLine = line => show(line, linePanels(line, profile.accesses.rows));
+  const lineList = lineTable(lines, event, showLine);
+  const objectList = table([
+    column.share(event.cost),
+    column.cost(event),
+    column.name("Data", "label"),
+    {...column.type("Type", "types"), width: "27%"},
+    column.word("Kind", "kind", "6em"),
+    column.number("Latency", "mean_latency", latency => latency.toFixed(0)),
+  ], rows, showObject);
+
+  byId("notes").replaceChildren(...event.notes.rows.map(({text}) => element("p", {}, text)));
+  byId("objects").replaceChildren(objectList);
+  byId("filter").oninput = () => filterObjects(objectList, rows, event);
+  filterObjects(objectList, rows, event);
+  const missing = profile.lines.total - profile.lines.rows.length;
+  byId("lines").replaceChildren(lines.length || missing ? lineList : note("None found."),
+    missing ? note(`\`memprof sharing\` has ${format.counted(missing, "more line")}.`) : "");
+
+  const first = rows.find(object => object.data_object !== null) || rows[0];
+  show(first, first ? objectPanels(first, event) : []);
+}
+
+function showPage() {
+  const {rows: [recording], total} = profile.recordings;
+  const title = recording.command || recording.name;
+  document.title = `${title} - memprof`;
+  byId("command").textContent = title;
+  byId("origin").textContent = [
+    recording.name + (total > 1 ? ` and ${format.counted(total - 1, "more recording")}` : ""),
+    recording.hostname,
+    recording.cpu_model,
+  ].filter(Boolean).join(" · ");
+  if (profile.events.rows.length) {
+    byId("events").append(choices(profile.events.rows, event => event.name, showEvent));
+  } else {
+    byId("notes").append("There are no samples.");
+  }
+}
+
+showPage();

@@ -1,0 +1,66 @@
+/* The cache lines that threads contend for. */
+/* exported lineTable, linePanels */
+/* global format, panel, note, facts, column, table, byteGrid */
+"use strict";
+
+const findingOf = line =>
+  (line.evidence === "timing" ? "suspected " : "") + line.verdict.replace("_", " ");
+
+function lineTable(lines, event, onChoose) {
+  lines.forEach(line => line.finding = findingOf(line));
+  return table([
+    column.share(event.cost),
+    column.name("Data", "data"),
+    column.word("Verdict", "finding", "14em"),
+    column.number("Threads", "threads"),
+    column.number("HitM", "hitm"),
+  ], lines, onChoose);
+}
+
+function threadRows(accesses) {
+  const peak = Math.max(...accesses.map(access => access.samples)), rows = new Map();
+  for (const access of accesses) {
+    const label = `${access.tid} ${access.written_back ? "modify" : access.op || ""}`;
+    const spans = rows.get(label) || rows.set(label, new Map()).get(label);
+    const samples = access.samples + (spans.get(access.line_offset) || {samples: 0}).samples;
+    spans.set(access.line_offset, {
+      offset: access.line_offset,
+      size: access.width || 1,
+      samples,
+      text: access.member || access.variable || "",
+      tip: `${access.place}\n${format.counted(samples, "sample")}`,
+      strength: Math.min(1, samples / peak),
+    });
+  }
+  return [...rows].map(([label, spans]) => ({label, spans: [...spans.values()]}));
+}
+
+function linePanels(line, allAccesses) {
+  const accesses = allAccesses.filter(access => access.line === line.id)
+    .map(access => ({...access, place: access.data_path || access.data}));
+  const summary = panel("summary", `Cache line ${line.cacheline}`, null, facts({
+    Verdict: findingOf(line),
+    Data: line.data,
+    Type: line.type,
+    Share: format.share(line.share, 1),
+    Samples: `${format.counted(line.loads, "load")}, ${format.counted(line.stores, "store")}`,
+    Process: line.pid,
+  }), note(line.verdict === "true_sharing"
+    ? "The threads use the same bytes, so padding will not help."
+    : "The threads use different bytes, so moving those 64 bytes apart would end it."));
+  if (!accesses.length) {
+    return [summary, note("The page has no room for its accesses; `memprof sharing` lists them.")];
+  }
+  return [summary, panel("accesses", "Bytes by thread", null, byteGrid(threadRows(accesses)),
+    table([
+      column.number("Offset", "line_offset", format.hex),
+      column.name("Data", "place"),
+      column.number("Thread", "tid", String),
+      column.word("Op", "op", "5em"),
+      column.word("Role", "role", "5em"),
+      column.number("Samples", "samples"),
+      column.number("HitM", "hitm"),
+      column.name("Function", "symbol"),
+      column.name("Line", "srcline"),
+    ], accesses))];
+}
