@@ -47,15 +47,9 @@ void object_profile_free(struct object_profile *profile)
     free(profile);
 }
 
-static uint64_t process_of(const struct naming *naming)
-{
-    return (uint64_t)naming->recording_index << 32 | naming->sample->pid;
-}
-
 static struct data_object object_make(struct naming *naming)
 {
-    struct data_object object = {.first_block = naming->sample->block.id,
-                                 .first_process = process_of(naming)};
+    struct data_object object = {0};
     if (data_has_name(naming_data(naming)))
         object.alloc_function = get_alloc_function(naming).text;
     for (size_t view = 0; view < VIEW_COUNT; view++)
@@ -80,15 +74,21 @@ static void add_heat(struct data_object *object, struct naming *naming)
     const struct data_names *data = naming_data(naming);
     uint64_t time_ns = naming->time_ns, cost = naming->cost;
     heat_map_add(&object->maps[VIEW_TIMELINE], time_ns, 0, cost);
-    if (!data->has_offset)
+    if (data->has_offset) {
+        heat_map_add(&object->maps[VIEW_OFFSET], time_ns, data->offset, cost);
+        heat_map_add(&object->maps[VIEW_STRIDE], time_ns, data->offset % STRIDE_VIEW_BYTES, cost);
+    }
+    const struct access *access = &naming->sample->access;
+    if (data->variable || access->method == ADDRESS_UNKNOWN)
         return;
-    heat_map_add(&object->maps[VIEW_OFFSET], time_ns, data->offset, cost);
-    heat_map_add(&object->maps[VIEW_STRIDE], time_ns, data->offset % STRIDE_VIEW_BYTES, cost);
-    if (!data->allocation)
-        return;
-    heat_map_add(&object->maps[VIEW_ADDRESS], time_ns, naming->sample->access.address, cost);
-    object->has_several_blocks |= naming->sample->block.id != object->first_block;
-    object->has_several_processes |= process_of(naming) != object->first_process;
+    heat_map_add(&object->maps[VIEW_ADDRESS], time_ns, access->address, cost);
+    struct whereabouts here = {(uint64_t)naming->recording_index << 32 |
+                                   (data->is_kernel ? 0 : naming->sample->pid),
+                               data->has_offset ? access->address - data->offset : 0};
+    if (object->maps[VIEW_ADDRESS].samples == 1)
+        object->first = here;
+    object->has_several_memories |= here.memory != object->first.memory;
+    object->needs_addresses |= !data->has_offset || here.start != object->first.start;
 }
 
 static void add_use(struct object_profile *profile, uint32_t id, struct naming *naming)
@@ -154,7 +154,7 @@ static void finish_maps(const struct object_profile *profile, struct data_object
 {
     if (object->maps[VIEW_OFFSET].place.highest < STRIDE_VIEW_BYTES)
         drop_view(object, VIEW_STRIDE);
-    if (!object->has_several_blocks || object->has_several_processes)
+    if (!object->needs_addresses || object->has_several_memories)
         drop_view(object, VIEW_ADDRESS);
     for (enum heat_view view = 0; view < VIEW_COUNT; view++) {
         struct heat_map *map = &object->maps[view];

@@ -20,7 +20,7 @@ enum heat_view {
     VIEW_TIMELINE, /* nothing, so this view has the samples with no address too */
     VIEW_OFFSET,
     VIEW_STRIDE,  /* the offset modulo STRIDE_VIEW_BYTES */
-    VIEW_ADDRESS, /* of heap blocks, whose offsets do not tell them apart */
+    VIEW_ADDRESS, /* where there are no offsets, or several blocks or mappings */
     VIEW_COUNT,
 };
 
@@ -46,8 +46,11 @@ struct data_object {
     size_t use_count;
 
     /* Private. */
-    uint64_t main_type_cost, first_block, first_process;
-    bool has_several_blocks, has_several_processes;
+    uint64_t main_type_cost;
+    struct whereabouts {
+        uint64_t memory, start;
+    } first;
+    bool needs_addresses, has_several_memories;
 };
 
 struct object_profile {

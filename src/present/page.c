@@ -105,8 +105,9 @@ static void append_heading(struct buffer *json, struct page *page)
                       &(struct sheet){recordings, COUNT_OF(recordings),
                                       page->overview->recordings.count, fill_recording, page},
                       HEADING_BYTES);
+    bool is_any_kept = overview_sampled_events(page->overview);
     VEC_FOR(event, &page->overview->events) {
-        if (event->all.samples || event->lost)
+        if (event->kept.samples || (!is_any_kept && (event->all.samples || event->lost)))
             vec_push(&page->events, event);
     }
     page_table_append(

@@ -45,3 +45,11 @@ def two_phases(build):
         offset = i * 1600 if i < 2000 else i % 256 * 64 + 8
         recording.sample(ip=code, addr=aa + offset, time=(2000 + i) * 10**6, period=1, latency=10)
     return recording
+
+
+def two_mappings_of_one_name():
+    recording = Recording()
+    for start in MAPPED, MAPPED + 2**30:
+        recording.mapping("/table", start, 4096, protection=READ | WRITE)
+        recording.sample(addr=start, latency=1)
+    return recording

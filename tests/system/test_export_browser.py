@@ -6,10 +6,27 @@ import shutil
 import pytest
 from conftest import require
 from elf_image import Image
-from export_support import AWKWARD_SHOWN, LOADS, MAPPED, STORES
-from export_support import loads_and_stores, save_awkward_names, two_phases
-from perf_data import CONTEXT_USER, L3_HITM, MEMORY_FIELDS, PID, READ, STORE_L1_MISS, WRITE
-from perf_data import Event, Recording
+from export_support import (
+    AWKWARD_SHOWN,
+    LOADS,
+    MAPPED,
+    STORES,
+    loads_and_stores,
+    save_awkward_names,
+    two_mappings_of_one_name,
+    two_phases,
+)
+from perf_data import (
+    CONTEXT_USER,
+    L3_HITM,
+    MEMORY_FIELDS,
+    PID,
+    READ,
+    STORE_L1_MISS,
+    WRITE,
+    Event,
+    Recording,
+)
 
 ARROW_DOWN = "\ue015"  # as WebDriver encodes the key
 # The browser talks to its driver over a pipe, and can resolve no name.
@@ -115,6 +132,26 @@ def test_each_event_has_its_own_layout_heat(page, build):
     page.find("#events button", STORES).click()
     assert page.column(".layout", "Share") == ["0.0%", "100.0%"]
     assert page.column(".uses", "Function") == ["mat_column"]
+    page.open("-t", "store")
+    assert page.texts("#notes p")[0].startswith(STORES)
+
+
+def test_every_object_of_a_real_recording_opens(page, build):
+    page.memprof.record("--source", "faults", "-c", 7, build("types_orders.c"))
+    page.open()
+    rows = page.all("#objects tbody tr")
+    assert len(rows) >= 2
+    for row in rows:
+        row.click()
+        assert page.texts(".summary h2")[0] in row.text.replace("\n", "")
+        assert page.texts(".flame button")[0] == "all"
+
+
+def test_switching_from_offsets_to_addresses(page):
+    page.open("-i", two_mappings_of_one_name().save(page.memprof))
+    assert page.texts(".places span") == ["0x0"]
+    page.find(".heat button", "Address").click()
+    assert page.texts(".places span")[0] == hex(MAPPED)
 
 
 def test_the_heat_map_is_painted_where_the_samples_are(page, build):

@@ -5,7 +5,14 @@ import re
 import struct
 from collections import Counter
 
-from export_support import AWKWARD_SHOWN, MAPPED, loads_and_stores, save_awkward_names, two_phases
+from export_support import (
+    AWKWARD_SHOWN,
+    MAPPED,
+    loads_and_stores,
+    save_awkward_names,
+    two_mappings_of_one_name,
+    two_phases,
+)
 from perf_data import CONTEXT_USER, MEMORY_FIELDS, READ, USER, WRITE, Event, Recording
 
 MB = 1_000_000
@@ -58,6 +65,23 @@ def test_phases_and_strides_survive_the_binning(memprof, build):
     assert late == {8, 72, 136, 200}
 
 
+def test_a_real_sweep_rises(memprof, build):
+    memprof.record("--source", "faults", "-c", 7, build("export_phases.c"))
+    _, data = export(memprof, "--symbols", "move")
+    assert data["objects"]["rows"][0]["type"] == "struct body"
+    places = [place for _, place, _ in sorted(cells(data["details"][0], "offset"))]
+    assert len(set(places)) >= 16 and places == sorted(places)
+
+
+def test_addresses_tell_mappings_of_one_name_apart_within_one_memory(memprof):
+    name = two_mappings_of_one_name().save(memprof)
+    [detail] = export(memprof)[1]["details"]
+    assert {place for _, place, _ in cells(detail, "offset")} == {0}
+    assert {place for _, place, _ in cells(detail, "address")} == {MAPPED, MAPPED + 2**30}
+    [merged] = export(memprof, "-i", name, "-i", name)[1]["details"]
+    assert [each["view"] for each in merged["maps"]["rows"]] == ["timeline", "offset"]
+
+
 def test_every_panel_adds_up_to_the_report(memprof, build):
     memprof.record("--source", "faults", "-c", 7, build("types_orders.c"))
     _, data = export(memprof, "--where", "alloc_site=?*")
@@ -89,7 +113,7 @@ def test_a_million_samples_on_many_objects_and_stacks_stay_under_5_mb(memprof):
     layout = struct.Struct("<QQIIQQQQ6QQQ")
     for i in range(100_000):
         scattered = i * 0x9E3779B97F4A7C15 % 2**61
-        address = MAPPED + (scattered % (50 if i % 2 else 20_000) << 20) + (scattered >> 42)
+        address = MAPPED + ((scattered >> 7) % (50 if i % 2 else 20_000) << 20) + (scattered >> 42)
         calls = [((scattered >> 8 * n) % 200 + 1 << 20) + 64 for n in range(4)]
         head = (100, calls[0], 4321, 4321, 2 * 10**9 + 1000 * i, address, 0, 1000)
         recording.add(9, layout.pack(*head, 5, CONTEXT_USER, *calls, 100, 0x142), USER)

@@ -7,7 +7,7 @@ const HEAT_COLOURS = [[84, 42, 140], [170, 48, 120], [232, 90, 60], [251, 170, 4
 const CANVAS_WIDTH = 2048, CANVAS_HEIGHT = 512;
 const VIEWS = {
   offset: {label: "Offset", title: "Offset in the object: a sweep is a slope.", ticks: 8},
-  address: {label: "Address", title: "Address, over all the blocks of this site.", ticks: 8},
+  address: {label: "Address", title: "Address in memory.", ticks: 8},
   stride: {title: "Offset modulo 256: a stride makes stripes.", ticks: 4},
 };
 
@@ -103,5 +103,5 @@ function heatPanel(object, event, run) {
     map => show(map, ...strides));
   const unplaced = object.cost - sum(cellsOf(maps[0]), cell => cell.cost);
   return panel("heat", "Heat over time", views, chart, unplaced > object.cost / 1000
-    ? note(`${format.share(unplaced, object.cost)} of the cost has no offset to show.`) : null);
+    ? note(`${format.share(unplaced, object.cost)} of the cost has no known place.`) : null);
 }

@@ -5,7 +5,8 @@
 
 const byId = id => document.getElementById(id);
 const profile = JSON.parse(byId("profile").textContent);
-const run = {from: profile.first_ns, length: Math.max(profile.last_ns - profile.first_ns, 1000)};
+/* With a margin, or the last sample's cell might start at the edge. */
+const run = {from: profile.first_ns, length: (profile.last_ns - profile.first_ns) * 1.005 + 10};
 const objects = profile.objects.rows.map((object, rank) => ({
   ...object,
   label: labelOf(object),
@@ -30,7 +31,7 @@ function summaryPanel(object, event) {
     Kind: object.kind,
     [isHeap ? "Largest block" : "Size"]: object.size && format.bytes(object.size),
     [isHeap ? "Allocated in" : "Declared in"]: object.function,
-    In: isHeap ? null : object.data_object,
+    In: isHeap || object.data_object === object.data ? null : object.data_object,
     [object.type_count > 1 ? `Costliest of ${object.type_count} types` : "Type"]: object.type,
   }));
 }
@@ -117,8 +118,10 @@ function showPage() {
     recording.hostname,
     recording.cpu_model,
   ].filter(Boolean).join(" · ");
-  if (profile.events.rows.length) {
-    byId("events").append(choices(profile.events.rows, event => event.name, showEvent));
+  const events = profile.events.rows, missing = profile.events.total - events.length;
+  if (events.length) {
+    byId("events").append(choices(events, event => event.name, showEvent),
+      missing ? note(`The page leaves out ${format.counted(missing, "more event")}.`) : "");
   } else {
     byId("notes").append("There are no samples.");
   }

@@ -47,7 +47,7 @@ function linePanels(line, allAccesses) {
     Process: line.pid,
   }), note(line.verdict === "true_sharing"
     ? "The threads use the same bytes, so padding will not help."
-    : "The threads use different bytes, so moving those 64 bytes apart would end it."));
+    : "The threads use different bytes, so a line for each thread would end it."));
   if (!accesses.length) {
     return [summary, note("The page has no room for its accesses; `memprof sharing` lists them.")];
   }
@@ -56,7 +56,7 @@ function linePanels(line, allAccesses) {
       column.number("Offset", "line_offset", format.hex),
       column.name("Data", "place"),
       column.number("Thread", "tid", String),
-      column.word("Op", "op", "5em"),
+      column.word("Op", "op", "5.2em"),
       column.word("Role", "role", "5em"),
       column.number("Samples", "samples"),
       column.number("HitM", "hitm"),

@@ -88,12 +88,18 @@ const column = {
     kind: "share"}),
 };
 
+/* Where `file.c:12` does not fit, the file gives way. */
+function keepingLineNumber(text) {
+  const [, file, number] = text.match(/^(.+)(:\d+)$/) || [];
+  return file ? element("div.place", {}, element("span", {}, file), number) : text;
+}
+
 function tableCell({kind, key, show}, row) {
   const value = row[key], text = value === null ? "" : show(value);
   return element(`td.${kind}`, {
     title: kind === "name" ? value || "" : "",
     style: kind === "share" ? {"--share": text} : {},
-  }, text);
+  }, keepingLineNumber(text));
 }
 
 function compareValues(a, b, direction) {
