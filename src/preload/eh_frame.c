@@ -19,7 +19,7 @@ struct common {
 
 struct interpreter {
     const struct common *common;
-    uint64_t location;
+    uint64_t pc, location;
     struct frame_rule rule, initial, remembered[MAX_REMEMBERED];
     unsigned remembered_count;
 };
@@ -148,12 +148,26 @@ static struct frame_place place_at(enum frame_base base, uint64_t offset)
     return (struct frame_place){(int32_t)offset, base};
 }
 
+/* Linkers describe all lazy stubs at once: from some byte of each 16 on, a word is pushed. */
+static uint64_t read_stub_push(struct cursor *code, uint64_t pc)
+{
+    static const uint8_t before[] = {DW_OP_breg0 + REGISTER_RETURN, 0, DW_OP_lit15, DW_OP_and};
+    static const uint8_t after[] = {DW_OP_ge, DW_OP_lit3, DW_OP_shl, DW_OP_plus};
+    if (code->left != sizeof before + 1 + sizeof after ||
+        memcmp(code->next, before, sizeof before) != 0 ||
+        memcmp(code->next + sizeof before + 1, after, sizeof after) != 0)
+        return 0;
+    uint64_t first_byte = (uint64_t)cursor_span(code, code->left).bytes[sizeof before] - DW_OP_lit0;
+    return pc % 16 >= first_byte ? sizeof(uint64_t) : 0;
+}
+
 /* Realigned stacks and signal frames need no more than a register plus an offset, and a load. */
-static struct frame_place read_expression(struct cursor *in, bool *loads)
+static struct frame_place read_expression(struct cursor *in, uint64_t pc, bool *loads)
 {
     struct cursor code = read_block(in);
     enum frame_base base = base_of((uint64_t)cursor_u8(&code) - DW_OP_breg0);
     uint64_t offset = read_leb128(&code, true);
+    offset += read_stub_push(&code, pc);
     *loads = code.left == 1 && code.next[0] == DW_OP_deref;
     return place_at(code.overrun || code.left > *loads ? FRAME_UNKNOWN : base, offset);
 }
@@ -184,7 +198,7 @@ static bool run_register_operation(struct interpreter *state, uint8_t operation,
         place.base = FRAME_UNCHANGED;
         break;
     case DW_CFA_expression:
-        place = read_expression(in, &loads);
+        place = read_expression(in, state->pc, &loads);
         place.base = loads ? FRAME_UNKNOWN : place.base;
         break;
     case DW_CFA_val_expression:
@@ -235,7 +249,7 @@ static bool run_operation(struct interpreter *state, uint8_t operation, struct c
             (int32_t)(read_leb128(in, is_factored) * (is_factored ? common->data_factor : 1));
         return true;
     case DW_CFA_def_cfa_expression:
-        rule->cfa = read_expression(in, &rule->cfa_is_saved);
+        rule->cfa = read_expression(in, state->pc, &rule->cfa_is_saved);
         return true;
     case DW_CFA_remember_state:
         if (state->remembered_count == MAX_REMEMBERED)
@@ -255,10 +269,10 @@ static bool run_operation(struct interpreter *state, uint8_t operation, struct c
     }
 }
 
-static bool run_program(struct interpreter *state, struct cursor in, uint64_t pc)
+static bool run_program(struct interpreter *state, struct cursor in)
 {
     bool is_valid = true;
-    while (is_valid && in.left && state->location <= pc) {
+    while (is_valid && in.left && state->location <= state->pc) {
         uint8_t byte = cursor_u8(&in), operand = byte & OPERAND_MASK;
         switch (byte - operand) {
         case DW_CFA_advance_loc:
@@ -295,12 +309,13 @@ bool eh_frame_rule(struct span image, size_t header_offset, uint64_t pc, struct 
 
     struct interpreter state = {
         .common = &common,
+        .pc = pc,
         .location = start,
         .rule = {.fp.base = FRAME_UNCHANGED, .is_signal_frame = common.is_signal_frame}};
-    if (!run_program(&state, common.program, pc))
+    if (!run_program(&state, common.program))
         return false;
     state.initial = state.rule;
-    if (!run_program(&state, in, pc))
+    if (!run_program(&state, in))
         return false;
     *rule = state.rule;
     return rule->cfa.base != FRAME_UNKNOWN && rule->return_address.base >= FRAME_CFA;

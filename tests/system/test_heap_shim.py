@@ -17,7 +17,8 @@ SHIM = "libmemprof-heap.so"
 
 @pytest.fixture
 def lives(build):
-    return build("heap_lives.c", "gcc", "-O2 -g -pthread")
+    """Bound at the start: the shim cannot walk out of a signal in the loader's lazy binding."""
+    return build("heap_lives.c", "gcc", "-O2 -g -pthread -Wl,-z,now")
 
 
 def untracked_lines(done):
