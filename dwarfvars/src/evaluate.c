@@ -92,7 +92,7 @@ static uint64_t frame_base(struct machine *machine)
 {
     uint64_t value = 0;
     const struct piece *base = machine->piece->frame_base;
-    fail(machine, base ? dwarfvars_evaluate(NULL, &base->public, machine->frame, &value)
+    fail(machine, base ? dwarfvars_evaluate(NULL, &base->exposed, machine->frame, &value)
                        : DWARFVARS_MALFORMED);
     return value;
 }

@@ -81,7 +81,7 @@ static struct sum first_term(const struct piece *piece)
     if (op->atom == DW_OP_call_frame_cfa)
         return (struct sum){DWARFVARS_BASE_CFA, 0, 0};
     if (op->atom == DW_OP_fbreg && piece->frame_base) {
-        const struct dwarfvars_piece *base = &piece->frame_base->public;
+        const struct dwarfvars_piece *base = &piece->frame_base->exposed;
         return (struct sum){base->base, base->base_register,
                             (uint64_t)base->displacement + op->number};
     }
@@ -126,8 +126,8 @@ void dv_reduce(struct piece *piece)
     }
     if (sum.base == DWARFVARS_BASE_EXPRESSION || sum.base_register > UINT16_MAX)
         sum = (struct sum){DWARFVARS_BASE_EXPRESSION, 0, 0};
-    piece->public.storage = is_value ? DWARFVARS_AS_VALUE : DWARFVARS_IN_MEMORY;
-    piece->public.base = sum.base;
-    piece->public.base_register = (unsigned)sum.base_register;
-    piece->public.displacement = (int64_t)sum.displacement;
+    piece->exposed.storage = is_value ? DWARFVARS_AS_VALUE : DWARFVARS_IN_MEMORY;
+    piece->exposed.base = sum.base;
+    piece->exposed.base_register = (unsigned)sum.base_register;
+    piece->exposed.displacement = (int64_t)sum.displacement;
 }

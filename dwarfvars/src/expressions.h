@@ -11,7 +11,7 @@ struct expression {
 };
 
 struct piece {
-    struct dwarfvars_piece public;
+    struct dwarfvars_piece exposed;
     struct expression expression;
     const struct piece *frame_base; /* NULL if it needs or has none */
 };

@@ -14,9 +14,9 @@ const struct dwarfvars_live *dwarfvars_live_at(struct dwarfvars *vars, uint64_t 
         VEC_FOR(variable, variables) {
             const struct location *location = dv_location_of(vars, *variable);
             VEC_FOR(piece, &location->pieces) {
-                if (covers(&piece->public, pc))
+                if (covers(&piece->exposed, pc))
                     PUSH(&vars->arena, &spot->live->all,
-                         (struct dwarfvars_live){&(*variable)->public, &piece->public});
+                         (struct dwarfvars_live){&(*variable)->exposed, &piece->exposed});
             }
         }
     }
@@ -29,7 +29,7 @@ static bool value_at(struct dwarfvars *vars, const struct location *location, ui
                      const struct dwarfvars_frame *frame, uint64_t *value)
 {
     VEC_FOR(found, &location->pieces) {
-        const struct dwarfvars_piece *piece = &found->public;
+        const struct dwarfvars_piece *piece = &found->exposed;
         if (!covers(piece, pc) || dwarfvars_evaluate(vars, piece, frame, value) != DWARFVARS_OK)
             continue;
         if (piece->storage == DWARFVARS_AS_VALUE || !piece->size)
@@ -64,7 +64,7 @@ static const struct location *bound_location(struct dwarfvars *vars, struct scop
 static uint64_t run_time_size(struct dwarfvars *vars, const struct variable *variable, uint64_t pc,
                               const struct dwarfvars_frame *frame)
 {
-    Dwarf_Die *array = &plain_of(variable->public.type)->die;
+    Dwarf_Die *array = &plain_of(variable->exposed.type)->die;
     uint64_t size = dv_type_of(vars, array)->size, counts[MAX_DEPTH];
     size_t rank = dv_dimensions(array, counts), i = 0;
     FOR_CHILDREN(range, array) {
@@ -97,7 +97,7 @@ static const struct variable *owner_of_slot(const struct variable *inner,
         return is_same_scope ? NULL : inner;
     if (!inner->location->is_list)
         return inner;
-    return is_same_scope || inner->public.is_parameter ? outer : inner;
+    return is_same_scope || inner->exposed.is_parameter ? outer : inner;
 }
 
 const struct dwarfvars_variable *dwarfvars_local_at(struct dwarfvars *vars, uint64_t pc,
@@ -115,9 +115,9 @@ const struct dwarfvars_variable *dwarfvars_local_at(struct dwarfvars *vars, uint
         if (variable == best || piece->storage != DWARFVARS_IN_MEMORY ||
             dwarfvars_evaluate(vars, piece, frame, &start) != DWARFVARS_OK || address < start)
             continue;
-        if (!size && variable->public.type->kind == DWARFVARS_ARRAY)
+        if (!size && variable->exposed.type->kind == DWARFVARS_ARRAY)
             size = run_time_size(vars, variable, pc, frame);
-        else if (!size && plain_of(variable->public.type)->is_incomplete)
+        else if (!size && plain_of(variable->exposed.type)->is_incomplete)
             size = 1; /* only its start is certain */
         if (address - start >= size)
             continue;
@@ -128,5 +128,5 @@ const struct dwarfvars_variable *dwarfvars_local_at(struct dwarfvars *vars, uint
             *offset = piece->offset + (address - start);
         }
     }
-    return best && !is_disputed ? &best->public : NULL;
+    return best && !is_disputed ? &best->exposed : NULL;
 }

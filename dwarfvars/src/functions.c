@@ -17,10 +17,10 @@ const struct dwarfvars_function *dv_function(struct dwarfvars *vars, Dwarf_Die *
 {
     struct function *function = dv_map_get(&vars->functions, die_key(die));
     if (function)
-        return &function->public;
+        return &function->exposed;
     function = NEW(&vars->arena, struct function);
     function->die = *die;
-    function->public = (struct dwarfvars_function){
+    function->exposed = (struct dwarfvars_function){
         .name = dv_qualified_name(vars, die),
         .linkage_name = dv_linkage_name(die),
         .file = dv_source_file(vars, die, DW_AT_decl_file),
@@ -30,7 +30,7 @@ const struct dwarfvars_function *dv_function(struct dwarfvars *vars, Dwarf_Die *
         .call_line = caller ? (unsigned)dv_number(die, DW_AT_call_line, 0) : 0,
     };
     dv_map_put(&vars->arena, &vars->functions, die_key(die), function);
-    return &function->public;
+    return &function->exposed;
 }
 
 const struct dwarfvars_type *dwarfvars_function_result(struct dwarfvars *vars,
@@ -65,13 +65,13 @@ const struct dwarfvars_type *dwarfvars_function_parameter(struct dwarfvars *vars
 
 static void add_class_arguments(struct dwarfvars *vars, struct function *function)
 {
-    Dwarf_Die class = dv_declaration(vars, &function->die);
-    if (!dv_parent(vars, &class, &class) || !is_record_tag(dwarf_tag(&class)))
+    Dwarf_Die owner = dv_declaration(vars, &function->die);
+    if (!dv_parent(vars, &owner, &owner) || !is_record_tag(dwarf_tag(&owner)))
         return;
     /* rustc repeats them on the method. */
-    if (dv_language_of(vars, &class) == LANGUAGE_RUST && function->arguments->count)
+    if (dv_language_of(vars, &owner) == LANGUAGE_RUST && function->arguments->count)
         return;
-    const struct dwarfvars_type *type = dv_type(vars, &class), *argument = NULL;
+    const struct dwarfvars_type *type = dv_type(vars, &owner), *argument = NULL;
     for (size_t i = 0; (argument = dwarfvars_type_argument(vars, type, i)); i++)
         PUSH(&vars->arena, function->arguments, argument);
 }

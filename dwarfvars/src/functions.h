@@ -4,7 +4,7 @@
 #include "types.h"
 
 struct function {
-    struct dwarfvars_function public;
+    struct dwarfvars_function exposed;
     Dwarf_Die die;
     type_list *parameters, *arguments; /* NULL until needed */
 };

@@ -30,7 +30,7 @@ static void add_in_scope(struct reader *reader, const struct piece *piece)
     }
     VEC_FOR(range, reader->ranges) {
         struct piece part = *piece;
-        if (location->pieces.count < MAX_PIECES && clip(&part.public, range->start, range->end))
+        if (location->pieces.count < MAX_PIECES && clip(&part.exposed, range->start, range->end))
             PUSH(&reader->vars->arena, &location->pieces, part);
     }
 }
@@ -58,9 +58,9 @@ static void correct_thread_local(struct dwarfvars *vars, struct piece *piece)
         return;
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(dwarf_getelf(vars->dwarf), i, &segment); i++) {
-        uint64_t offset = (uint64_t)piece->public.displacement - segment.p_vaddr;
+        uint64_t offset = (uint64_t)piece->exposed.displacement - segment.p_vaddr;
         if (segment.p_type == PT_TLS && offset < segment.p_memsz)
-            piece->public.displacement = (int64_t)offset;
+            piece->exposed.displacement = (int64_t)offset;
     }
 }
 
@@ -72,16 +72,16 @@ static void add_piece(struct reader *reader, struct piece piece)
             struct piece part = piece;
             part.frame_base = base;
             dv_reduce(&part);
-            if (clip(&part.public, base->public.start_pc, base->public.end_pc))
+            if (clip(&part.exposed, base->exposed.start_pc, base->exposed.end_pc))
                 add_in_scope(reader, &part);
         }
         return;
     }
     dv_reduce(&piece);
-    if (piece.public.base == DWARFVARS_BASE_THREAD_BLOCK)
+    if (piece.exposed.base == DWARFVARS_BASE_THREAD_BLOCK)
         correct_thread_local(reader->vars, &piece);
-    if (piece.public.base != DWARFVARS_BASE_LOAD_BIAS ||
-        !is_discarded((uint64_t)piece.public.displacement))
+    if (piece.exposed.base != DWARFVARS_BASE_LOAD_BIAS ||
+        !is_discarded((uint64_t)piece.exposed.displacement))
         add_in_scope(reader, &piece);
 }
 
@@ -89,7 +89,7 @@ static void add_piece(struct reader *reader, struct piece piece)
 static void add_entry(struct reader *reader, uint64_t start, uint64_t end, Dwarf_Op *ops,
                       size_t count)
 {
-    struct piece piece = {.public = {.start_pc = start, .end_pc = end, .size = reader->size},
+    struct piece piece = {.exposed = {.start_pc = start, .end_pc = end, .size = reader->size},
                           .expression = {reader->attribute, ops, 0}};
     uint64_t bit = 0;
     if (start >= end)
@@ -101,8 +101,8 @@ static void add_entry(struct reader *reader, uint64_t start, uint64_t end, Dwarf
             continue;
         }
         uint64_t bits = in_bits ? op->number : 8 * op->number;
-        piece.public.offset = bit / 8;
-        piece.public.size = bits / 8;
+        piece.exposed.offset = bit / 8;
+        piece.exposed.size = bits / 8;
         if (piece.expression.count && bits && (bit | bits) % 8 == 0 && !(in_bits && op->number2))
             add_piece(reader, piece);
         bit += bits;
@@ -217,6 +217,6 @@ struct location dv_read_constant(struct dwarfvars *vars, Dwarf_Attribute attribu
                                        .size = size,
                                        .storage = DWARFVARS_AS_VALUE,
                                        .displacement = (int64_t)value};
-    add_in_scope(&reader, &(struct piece){.public = constant});
+    add_in_scope(&reader, &(struct piece){.exposed = constant});
     return reader.location;
 }

@@ -202,9 +202,9 @@ const struct layout *dv_layout(struct dwarfvars *vars, const struct dwarfvars_ty
     }
     sort_members(vars, layout);
     stretch_unknown_members(layout, type);
-    number_tuple_element(vars, layout, plain->public.name);
-    layout->is_transparent = starts_with_any(plain->public.name, transparent_wrappers);
-    if (starts_with_any(plain->public.name, storage_templates)) {
+    number_tuple_element(vars, layout, plain->exposed.name);
+    layout->is_transparent = starts_with_any(plain->exposed.name, transparent_wrappers);
+    if (starts_with_any(plain->exposed.name, storage_templates)) {
         const struct dwarfvars_type *content = dwarfvars_type_argument(vars, type, 0);
         layout->content = content && content->size == type->size ? content : NULL;
     }
@@ -236,14 +236,14 @@ static uint64_t limited_by(uint64_t alignment, uint64_t number)
     return number ? MIN(alignment, number & -number) : alignment;
 }
 
-static uint64_t alignment_of(struct dwarfvars *vars, const struct dwarfvars_type *public,
+static uint64_t alignment_of(struct dwarfvars *vars, const struct dwarfvars_type *exposed,
                              int depth);
 
 /* DWARF does not mark packed structs. They show by a member or a size that is out of line. */
 static uint64_t record_alignment(struct dwarfvars *vars, struct type *type, int depth)
 {
     uint64_t widest = 1, limit = UINT64_MAX;
-    VEC_FOR(member, &dv_layout(vars, &type->public)->members) {
+    VEC_FOR(member, &dv_layout(vars, &type->exposed)->members) {
         uint64_t alignment = alignment_of(vars, member->type, depth + 1);
         widest = MAX(widest, alignment);
         if (!member->bit_size && member->offset % alignment)
@@ -253,18 +253,18 @@ static uint64_t record_alignment(struct dwarfvars *vars, struct type *type, int 
         if (dwarf_tag(&child) == DW_TAG_member && !dv_flag(&child, DW_AT_declaration))
             widest = MAX(widest, dv_number(&child, DW_AT_alignment, 1));
     }
-    return limited_by(MIN(widest, limit), type->public.size);
+    return limited_by(MIN(widest, limit), type->exposed.size);
 }
 
 static uint64_t natural_alignment(struct dwarfvars *vars, struct type *type, int depth)
 {
     Dwarf_Die *die = &type->die;
-    uint64_t size = type->public.size;
-    if (type->public.plain != &type->public)
+    uint64_t size = type->exposed.size;
+    if (type->exposed.plain != &type->exposed)
         return alignment_of(vars, dv_type_of(vars, die), depth + 1);
-    if (is_record(&type->public))
+    if (is_record(&type->exposed))
         return record_alignment(vars, type, depth);
-    if (type->public.kind == DWARFVARS_ARRAY && !dv_flag(die, DW_AT_GNU_vector))
+    if (type->exposed.kind == DWARFVARS_ARRAY && !dv_flag(die, DW_AT_GNU_vector))
         return alignment_of(vars, type->target, depth + 1);
     if (dv_number(die, DW_AT_encoding, 0) == DW_ATE_complex_float)
         size /= 2;
@@ -273,9 +273,10 @@ static uint64_t natural_alignment(struct dwarfvars *vars, struct type *type, int
     return limited_by(size, size);
 }
 
-static uint64_t alignment_of(struct dwarfvars *vars, const struct dwarfvars_type *public, int depth)
+static uint64_t alignment_of(struct dwarfvars *vars, const struct dwarfvars_type *exposed,
+                             int depth)
 {
-    struct type *type = (struct type *)public;
+    struct type *type = (struct type *)exposed;
     if (type->alignment || depth > MAX_DEPTH)
         return MAX(type->alignment, 1);
     type->alignment = 1; /* ends a cycle */

@@ -27,7 +27,7 @@ static void add_pieces(struct dwarfvars *vars, struct statics *statics, Dwarf_Di
     dwarf_attr(die, DW_AT_location, &attribute);
     struct location location = dv_read_location(vars, attribute, NULL, 0);
     VEC_FOR(found, &location.pieces) {
-        const struct dwarfvars_piece *piece = &found->public;
+        const struct dwarfvars_piece *piece = &found->exposed;
         bool is_global = piece->base == DWARFVARS_BASE_LOAD_BIAS;
         if (piece->storage != DWARFVARS_IN_MEMORY ||
             (!is_global && piece->base != DWARFVARS_BASE_THREAD_BLOCK))
@@ -89,7 +89,7 @@ static const struct dwarfvars_variable *variable_of(struct dwarfvars *vars, Dwar
         variable = dv_new_variable(vars, die, NULL);
         dv_map_put(&vars->arena, &vars->static_variables, die_key(die), variable);
     }
-    return &variable->public;
+    return &variable->exposed;
 }
 
 static const struct dwarfvars_variable *find_in(struct dwarfvars *vars, const range_index *index,

@@ -163,7 +163,7 @@ static type_list *distinct_types(struct dwarfvars *vars, const char *name,
         const struct dwarfvars_type *type = dv_type(vars, die);
         struct type *plain = plain_of(type);
         uint64_t key = is_record(type) ? fingerprint(vars, &plain->die)
-                                       : hash_text(HASH_START, plain->public.name);
+                                       : hash_text(HASH_START, plain->exposed.name);
         key = hash_text(key, without_keyword(type->name));
         if (plain->is_incomplete || dv_map_get(&seen, key))
             continue;

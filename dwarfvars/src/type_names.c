@@ -157,9 +157,9 @@ static const char *declare_pointer(struct namer *namer, Dwarf_Die *die, const ch
     struct dwarfvars *vars = namer->vars;
     if (dv_language_of(vars, die) == LANGUAGE_RUST && dwarf_diename(die))
         return join(vars, dwarf_diename(die), declarator);
-    Dwarf_Die class;
-    if (dv_follow(vars, die, DW_AT_containing_type, &class) && dv_unqualify(vars, &class))
-        sign = dv_format(vars, "%s::*", declare(namer, &class, "", 0));
+    Dwarf_Die owner;
+    if (dv_follow(vars, die, DW_AT_containing_type, &owner) && dv_unqualify(vars, &owner))
+        sign = dv_format(vars, "%s::*", declare(namer, &owner, "", 0));
     return declare_type_of(namer, die, dv_format(vars, "%s%s", sign, declarator));
 }
 

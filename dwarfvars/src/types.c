@@ -1,11 +1,11 @@
 #include "types.h"
 
 static const struct type void_type = {
-    .public = {.name = "void", .kind = DWARFVARS_VOID, .plain = &void_type.public},
+    .exposed = {.name = "void", .kind = DWARFVARS_VOID, .plain = &void_type.exposed},
     .alignment = 1,
 };
 static const struct type unknown_type = {
-    .public = {.name = "(unknown)", .kind = DWARFVARS_OTHER, .plain = &unknown_type.public},
+    .exposed = {.name = "(unknown)", .kind = DWARFVARS_OTHER, .plain = &unknown_type.exposed},
     .alignment = 1,
 };
 
@@ -37,7 +37,7 @@ bool dv_unqualify(struct dwarfvars *vars, Dwarf_Die *die)
 static const struct dwarfvars_type *make_type_of(struct dwarfvars *vars, Dwarf_Die *die, int depth)
 {
     Dwarf_Die type;
-    return dv_type_entry(vars, die, &type) ? make_type(vars, type, depth + 1) : &void_type.public;
+    return dv_type_entry(vars, die, &type) ? make_type(vars, type, depth + 1) : &void_type.exposed;
 }
 
 size_t dv_dimensions(Dwarf_Die *array, uint64_t counts[MAX_DEPTH])
@@ -59,9 +59,9 @@ static struct type *new_type(struct dwarfvars *vars, Dwarf_Die *die, size_t skip
 {
     struct type *type = NEW(&vars->arena, struct type);
     type->die = *die;
-    type->public.name = dv_type_name(vars, die, skipped);
-    type->public.kind = DWARFVARS_OTHER;
-    type->public.plain = &type->public;
+    type->exposed.name = dv_type_name(vars, die, skipped);
+    type->exposed.kind = DWARFVARS_OTHER;
+    type->exposed.plain = &type->exposed;
     return type;
 }
 
@@ -71,12 +71,12 @@ static void describe_array(struct dwarfvars *vars, struct type *outermost, int d
     const struct dwarfvars_type *element = make_type_of(vars, &outermost->die, depth);
     for (size_t i = dv_dimensions(&outermost->die, counts); i--;) {
         struct type *array = i ? new_type(vars, &outermost->die, i) : outermost;
-        array->public.kind = DWARFVARS_ARRAY;
-        array->public.count = counts[i];
+        array->exposed.kind = DWARFVARS_ARRAY;
+        array->exposed.count = counts[i];
         array->target = element;
-        if (__builtin_mul_overflow(counts[i], element->size, &array->public.size))
-            array->public.size = 0;
-        element = &array->public;
+        if (__builtin_mul_overflow(counts[i], element->size, &array->exposed.size))
+            array->exposed.size = 0;
+        element = &array->exposed;
     }
 }
 
@@ -112,56 +112,49 @@ static uint64_t member_pointer_size(struct dwarfvars *vars, Dwarf_Die *die)
 
 static void describe(struct dwarfvars *vars, struct type *type, int depth)
 {
-    struct dwarfvars_type *public = &type->public;
+    struct dwarfvars_type *exposed = &type->exposed;
     Dwarf_Die *die = &type->die;
     switch (dwarf_tag(die)) {
     case DW_TAG_typedef:
     case DW_TAG_template_alias: {
-        const char *name = public->name;
-        *public = *make_type_of(vars, die, depth);
-        public->name = name;
+        const char *name = exposed->name;
+        *exposed = *make_type_of(vars, die, depth);
+        exposed->name = name;
         return;
     }
     case DW_TAG_array_type:
         describe_array(vars, type, depth);
         return;
     case DW_TAG_base_type:
-        public
-        ->kind = base_kind(die);
+        exposed->kind = base_kind(die);
         break;
     case DW_TAG_enumeration_type:
-        public
-        ->kind = DWARFVARS_INTEGER;
-        public->size = make_type_of(vars, die, depth)->size;
+        exposed->kind = DWARFVARS_INTEGER;
+        exposed->size = make_type_of(vars, die, depth)->size;
         break;
     case DW_TAG_pointer_type:
     case DW_TAG_reference_type:
     case DW_TAG_rvalue_reference_type:
-        public
-        ->kind = DWARFVARS_POINTER;
-        public->size = address_size(die);
+        exposed->kind = DWARFVARS_POINTER;
+        exposed->size = address_size(die);
         break;
     case DW_TAG_ptr_to_member_type:
-        public
-        ->size = member_pointer_size(vars, die);
+        exposed->size = member_pointer_size(vars, die);
         break;
     case DW_TAG_unspecified_type: /* nullptr_t */
-        public
-        ->size = dwarf_diename(die) ? address_size(die) : 0;
+        exposed->size = dwarf_diename(die) ? address_size(die) : 0;
         break;
     case DW_TAG_structure_type:
     case DW_TAG_class_type:
-        public
-        ->kind = DWARFVARS_STRUCT;
+        exposed->kind = DWARFVARS_STRUCT;
         break;
     case DW_TAG_union_type:
-        public
-        ->kind = DWARFVARS_UNION;
+        exposed->kind = DWARFVARS_UNION;
         break;
     default:
         break;
     }
-    public->size = dv_number(die, DW_AT_byte_size, public->size);
+    exposed->size = dv_number(die, DW_AT_byte_size, exposed->size);
 }
 
 /* Pointers and members are followed only when asked for, so a type that is met while it is being
@@ -169,12 +162,12 @@ static void describe(struct dwarfvars *vars, struct type *type, int depth)
 static const struct dwarfvars_type *make_type(struct dwarfvars *vars, Dwarf_Die die, int depth)
 {
     if (!dv_unqualify(vars, &die))
-        return &void_type.public;
+        return &void_type.exposed;
     if (!die.addr || depth > MAX_DEPTH)
-        return &unknown_type.public;
+        return &unknown_type.exposed;
     struct type *type = dv_map_get(&vars->types, die_key(&die));
     if (type)
-        return type->is_being_made ? &unknown_type.public : &type->public;
+        return type->is_being_made ? &unknown_type.exposed : &type->exposed;
 
     bool is_declared = is_record_tag(dwarf_tag(&die)) && dv_flag(&die, DW_AT_declaration);
     Dwarf_Die *definition = is_declared ? dv_definition(vars, &die) : NULL;
@@ -187,7 +180,7 @@ static const struct dwarfvars_type *make_type(struct dwarfvars *vars, Dwarf_Die 
     type->is_being_made = true;
     describe(vars, type, depth);
     type->is_being_made = false;
-    return &type->public;
+    return &type->exposed;
 }
 
 const struct dwarfvars_type *dv_type(struct dwarfvars *vars, Dwarf_Die *die)

@@ -6,7 +6,7 @@
 typedef VEC(const struct dwarfvars_type *) type_list;
 
 struct type {
-    struct dwarfvars_type public;
+    struct dwarfvars_type exposed;
     Dwarf_Die die;
     bool is_being_made;
     bool is_incomplete;                  /* declared, and no definition was found */

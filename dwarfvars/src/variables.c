@@ -13,18 +13,18 @@ static const struct dwarfvars_function *declaring_function(struct dwarfvars *var
 struct variable *dv_new_variable(struct dwarfvars *vars, Dwarf_Die *die, struct scope *scope)
 {
     struct variable *variable = NEW(&vars->arena, struct variable);
-    struct dwarfvars_variable *public = &variable->public;
+    struct dwarfvars_variable *exposed = &variable->exposed;
     variable->die = *die;
     variable->scope = scope;
     if (scope)
-    public->function = dv_scope_function(vars, scope);
-    else if (!dwarf_hasattr(die, DW_AT_declaration)) public->function =
-        declaring_function(vars, die);
-    public->name = public->function ? dwarf_diename(die) : dv_qualified_name(vars, die);
-    public->type = dv_type_of(vars, die);
-    public->is_parameter = dwarf_tag(die) == DW_TAG_formal_parameter;
+        exposed->function = dv_scope_function(vars, scope);
+    else if (!dwarf_hasattr(die, DW_AT_declaration))
+        exposed->function = declaring_function(vars, die);
+    exposed->name = exposed->function ? dwarf_diename(die) : dv_qualified_name(vars, die);
+    exposed->type = dv_type_of(vars, die);
+    exposed->is_parameter = dwarf_tag(die) == DW_TAG_formal_parameter;
     int line = 0;
-    public->line = dwarf_decl_line(die, &line) == 0 ? (unsigned)line : 0;
+    exposed->line = dwarf_decl_line(die, &line) == 0 ? (unsigned)line : 0;
     return variable;
 }
 
@@ -55,7 +55,7 @@ const struct location *dv_location_of(struct dwarfvars *vars, struct variable *v
     if (variable->location)
         return variable->location;
     struct location *location = variable->location = NEW(&vars->arena, struct location);
-    uint64_t size = variable->public.type->size;
+    uint64_t size = variable->exposed.type->size;
     Dwarf_Attribute attribute;
     if (location_attribute(vars, &variable->die, &attribute))
         *location = dv_read_location(vars, attribute, variable->scope, size);
@@ -68,7 +68,7 @@ const struct dwarfvars_piece *
 dwarfvars_piece_of(struct dwarfvars *vars, const struct dwarfvars_variable *variable, size_t index)
 {
     const struct location *location = dv_location_of(vars, (struct variable *)variable);
-    return index < location->pieces.count ? &location->pieces.items[index].public : NULL;
+    return index < location->pieces.count ? &location->pieces.items[index].exposed : NULL;
 }
 
 static bool has_instance_of(struct dwarfvars *vars, struct scope *scope, Dwarf_Die *abstract)
@@ -120,7 +120,7 @@ const struct dwarfvars_variable *dwarfvars_variable_at(struct dwarfvars *vars, u
                                                        size_t index)
 {
     const variable_list *variables = dv_variables_at(vars, dv_spot(vars, pc));
-    return index < variables->count ? &variables->items[index]->public : NULL;
+    return index < variables->count ? &variables->items[index]->exposed : NULL;
 }
 
 const struct dwarfvars_variable *dwarfvars_variable_in(struct dwarfvars *vars, uint64_t pc,
@@ -135,5 +135,5 @@ const struct dwarfvars_variable *dwarfvars_variable_in(struct dwarfvars *vars, u
         for (size_t i = body->scopes.count; i--;)
             add_variables(vars, body->scopes.items[i], body->variables);
     }
-    return index < body->variables->count ? &body->variables->items[index]->public : NULL;
+    return index < body->variables->count ? &body->variables->items[index]->exposed : NULL;
 }

@@ -4,7 +4,7 @@
 #include "locations.h"
 
 struct variable {
-    struct dwarfvars_variable public;
+    struct dwarfvars_variable exposed;
     Dwarf_Die die;
     struct scope *scope;       /* NULL if it was found by its address or symbol */
     struct location *location; /* NULL until needed */

@@ -76,24 +76,25 @@ static uint64_t source_of(const struct mapping_event *mapping)
 void heap_follow_mapping(struct heap *heap, const struct mapping_event *mapping,
                          uint64_t next_block_id)
 {
-    struct code_tenure new = {mapping->start, mapping->start + mapping->size, source_of(mapping),
-                              next_block_id};
+    struct code_tenure tenure = {mapping->start, mapping->start + mapping->size, source_of(mapping),
+                                 next_block_id};
     bool is_code = mapping->protection & PROT_EXEC;
-    for (size_t i = vec_count_up_to(&heap->code, new.end - 1); i-- > 0;) {
+    for (size_t i = vec_count_up_to(&heap->code, tenure.end - 1); i-- > 0;) {
         const struct code_tenure *old = &heap->code.items[i];
-        if (old->end <= new.start)
+        if (old->end <= tenure.start)
             break;
         /* A change of protection is reported as a mapping too. */
-        if (old->source == new.source) {
+        if (old->source == tenure.source) {
             is_code = true;
-            new = (struct code_tenure){MIN(old->start, new.start), MAX(old->end, new.end),
-                                       new.source, MIN(old->first_block_id, new.first_block_id)};
+            tenure = (struct code_tenure){MIN(old->start, tenure.start), MAX(old->end, tenure.end),
+                                          tenure.source,
+                                          MIN(old->first_block_id, tenure.first_block_id)};
         }
         vec_remove(&heap->code, i, 1);
     }
-    size_t at = vec_count_up_to(&heap->code, new.start);
+    size_t at = vec_count_up_to(&heap->code, tenure.start);
     if (is_code)
-        vec_insert(&heap->code, at, new);
+        vec_insert(&heap->code, at, tenure);
 }
 
 static bool is_still_loaded(const struct heap *heap, uint64_t return_address, uint64_t block_id)

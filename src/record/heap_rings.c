@@ -105,10 +105,10 @@ struct error *heap_rings_open(uint64_t min_size, struct heap_rings **out)
                                  .lock = PTHREAD_MUTEX_INITIALIZER,
                                  .end = &rings->first};
     vec_push(&rings->moments, read_clocks(rings));
-    struct stat namespace = {0};
-    stat("/proc/self/ns/pid", &namespace);
+    struct stat pid_namespace = {0};
+    stat("/proc/self/ns/pid", &pid_namespace);
     segment->cookie = clock_now_ns();
-    segment->pid_namespace = namespace.st_ino;
+    segment->pid_namespace = pid_namespace.st_ino;
     segment->min_size = min_size;
     segment->ticks_are_tsc = rings->ticks_are_tsc;
     hold_lifeline(&segment->lifeline);
