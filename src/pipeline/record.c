@@ -22,7 +22,7 @@ struct session {
     struct workload *workload; /* borrowed */
     struct heap_tracker *heap; /* likewise */
     struct plan plan;
-    struct output *output;
+    struct destination *destination;
     struct probes *probes;
     struct queue *queue;
     struct drain *drain;
@@ -35,7 +35,7 @@ static void session_clear(struct session *session)
     drain_free(session->drain);
     queue_free(session->queue);
     probes_free(session->probes);
-    output_free(session->output);
+    destination_free(session->destination);
     plan_clear(&session->plan);
 }
 
@@ -55,18 +55,18 @@ static struct error *session_start(struct session *session)
     raise_descriptor_limit();
     TRY(plan_make(options, &session->plan));
     OWNED_MEMORY char *path =
-        output_expand(options->output, options->command ? session->workload->pid : getpid());
-    TRY(output_open(path, &session->output));
+        destination_expand(options->output, options->command ? session->workload->pid : getpid());
+    TRY(destination_open(path, &session->destination));
     TRY(probes_open(&session->plan, &options->targets, session->workload->pid, &session->probes));
     session->queue = queue_new();
     session->drain = drain_new(session->probes, session->queue, session->workload->signal_fd);
     TRY(heap_tracker_start(session->heap, (uint32_t)session->workload->pid));
-    TRY(record_writer_start(options, session->probes, session->output, session->queue,
+    TRY(record_writer_start(options, session->probes, session->destination, session->queue,
                             session->heap, &session->writer));
     if (!options->delay_ns && !session->probes->starts_at_exec)
         probes_start(session->probes);
     TRY(workload_start(session->workload));
-    output_put_in_place(session->output);
+    destination_put_in_place(session->destination);
     return NULL;
 }
 
@@ -161,9 +161,10 @@ static struct error *record_workload(const struct record_options *options,
         plan_explain_few_samples(&session.plan, totals.samples);
     if (!options->is_quiet)
         notice("wrote %" PRIu64 " sample%s to %s (%.1f MB)", totals.samples,
-               totals.samples == 1 ? "" : "s", session.output->name, (double)totals.bytes / 1e6);
-    if (totals.samples && session.output->target)
-        outcome->path = string_copy(session.output->name);
+               totals.samples == 1 ? "" : "s", session.destination->name,
+               (double)totals.bytes / 1e6);
+    if (totals.samples && session.destination->target)
+        outcome->path = string_copy(session.destination->name);
     return NULL;
 }
 

@@ -178,7 +178,7 @@ static void *run_thread(void *context)
 }
 
 struct error *record_writer_start(const struct record_options *options, const struct probes *probes,
-                                  const struct output *output, struct queue *queue,
+                                  const struct destination *destination, struct queue *queue,
                                   struct heap_tracker *heap, struct record_writer **out)
 {
     OWNED(record_writer) *writer = NEW(struct record_writer);
@@ -197,7 +197,7 @@ struct error *record_writer_start(const struct record_options *options, const st
     writer->completer = completer_new(true);
     writer->order = order_new(opened, (struct event_sink){admit_event, writer});
     writer->lost = allocate(opened->samplers.count, sizeof *writer->lost);
-    TRY(writer_open(output->fd, output->name, writer->written, &writer->file));
+    TRY(writer_open(destination->fd, destination->name, writer->written, &writer->file));
     errno = pthread_create(&writer->thread, NULL, run_thread, writer);
     if (errno)
         return error_errno("cannot start a thread");

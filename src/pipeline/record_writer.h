@@ -3,8 +3,8 @@
 #pragma once
 
 #include "pipeline/heap_tracker.h"
+#include "record/destination.h"
 #include "record/options.h"
-#include "record/output.h"
 #include "record/probes.h"
 #include "record/queue.h"
 
@@ -17,7 +17,7 @@ struct record_writer;
 /** Writes the header and starts to empty the queue. The probes describe the records in it.
  *  Borrows all of them. */
 struct error *record_writer_start(const struct record_options *options, const struct probes *probes,
-                                  const struct output *output, struct queue *queue,
+                                  const struct destination *destination, struct queue *queue,
                                   struct heap_tracker *heap, struct record_writer **out) MUST_CHECK;
 void record_writer_free(struct record_writer *writer);
 DEFINE_OWNED(record_writer)

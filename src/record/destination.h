@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-struct output {
+struct destination {
     int fd;
     char *name;      /* where the user will find it */
     char *target;    /* the name with its links resolved; NULL for a device */
@@ -14,13 +14,13 @@ struct output {
 };
 
 /** Replaces %p with the pid, %h with the host's name and %% with %. The caller frees the result. */
-char *output_expand(const char *pattern, pid_t pid);
+char *destination_expand(const char *pattern, pid_t pid);
 /** Creates an empty, seekable file that only its owner can read. */
-struct error *output_open(const char *path, struct output **out) MUST_CHECK;
+struct error *destination_open(const char *path, struct destination **out) MUST_CHECK;
 /** Removes the file, unless it was put in place. */
-void output_free(struct output *output);
-DEFINE_OWNED(output)
+void destination_free(struct destination *destination);
+DEFINE_OWNED(destination)
 
 /** Renames what is at the path to PATH.old, and puts the file there. If that cannot be done, the
  *  file keeps its temporary name, with a warning. */
-void output_put_in_place(struct output *output);
+void destination_put_in_place(struct destination *destination);
