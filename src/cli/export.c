@@ -58,9 +58,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct export_options *chosen = state->input;
     switch (key) {
-    case ARGP_KEY_INIT:
-        reading_attach(state, &chosen->reading);
-        break;
     case 'f':
         chosen->format = format_named(state, value);
         break;
@@ -68,7 +65,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         chosen->path = strcmp(value, "-") == 0 ? NULL : value;
         break;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return reading_table_option(key, value, state, &chosen->reading);
     }
     return 0;
 }

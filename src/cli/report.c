@@ -6,15 +6,13 @@
 #include <unistd.h>
 
 enum {
-    OPTION_TOP = 0x100,
-    OPTION_PERCENT_LIMIT,
+    OPTION_PERCENT_LIMIT = 0x100,
     OPTION_TOTAL_PERIOD,
 };
 
 struct report_options {
     struct reading reading;
     struct report_request request;
-    const char *separator;
 };
 
 static const struct argp_option options[] = {
@@ -26,7 +24,7 @@ static const struct argp_option options[] = {
      "Show these columns: any field, overhead, samples, cost, period, mean_latency or main_level",
      0},
     {"call-graph", 'g', NULL, 0, "Show the callers under each row", 0},
-    {"top", OPTION_TOP, "N", 0, "Show the N costliest rows of each event", 0},
+    {"top", READING_TOP_KEY, "N", 0, "Show the N costliest rows of each event", 0},
     {"percent-limit", OPTION_PERCENT_LIMIT, "P", 0, "Leave out rows under P percent", 0},
     {"field-separator", 'x', "SEP", 0, "Print separated values, such as CSV with -x,", 0},
     {"show-total-period", OPTION_TOTAL_PERIOD, NULL, 0, "Show each row's sum of periods", 0},
@@ -43,9 +41,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct report_options *chosen = state->input;
     switch (key) {
-    case ARGP_KEY_INIT:
-        reading_attach(state, &chosen->reading);
-        break;
     case 's':
         chosen->request.sort = value;
         break;
@@ -54,12 +49,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         break;
     case 'g':
         chosen->request.shows_callers = true;
-        break;
-    case 'x':
-        chosen->separator = reading_separator(state, value);
-        break;
-    case OPTION_TOP:
-        chosen->request.top = argument_number(state, "--top", value, 1, UINT64_MAX);
         break;
     case OPTION_PERCENT_LIMIT:
         chosen->request.percent_limit = argument_decimal(state, "--percent-limit", value);
@@ -70,7 +59,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case 'n': /* perf's flag for a column that is always there */
         break;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return reading_table_option(key, value, state, &chosen->reading);
     }
     return 0;
 }
@@ -91,9 +80,10 @@ struct error *command_report(struct invocation *invocation)
 {
     SCOPED(report_options) chosen = {0};
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
-    TRY(reading_form(&chosen.reading, chosen.separator, &chosen.request.form));
-    if (chosen.separator && chosen.request.shows_callers)
+    TRY(reading_form(&chosen.reading, chosen.reading.separator, &chosen.request.form));
+    if (chosen.reading.separator && chosen.request.shows_callers)
         return error_usage("-x has no room for callers; use -g with text or --json");
+    chosen.request.top = chosen.reading.top;
 
     OWNED(names) *names = names_new();
     OWNED(report) *report = NULL;
@@ -105,7 +95,7 @@ struct error *command_report(struct invocation *invocation)
         warning("no sample has a call stack; record with --call-graph dwarf");
 
     SCOPED(output) out = output_to(STDOUT_FILENO);
-    report_write(&out, report, &overview, chosen.separator);
+    report_write(&out, report, &overview, chosen.reading.separator);
     if (report->leads)
         next_command_write(&out, leads_best(report->leads, &overview), &chosen.reading.carried);
     return output_finish(&out);

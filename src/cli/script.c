@@ -26,9 +26,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct script_options *chosen = state->input;
     switch (key) {
-    case ARGP_KEY_INIT:
-        reading_attach(state, &chosen->reading);
-        break;
     case 'F':
         chosen->request.fields = value;
         break;
@@ -36,11 +33,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case 'G':
         chosen->request.stacks = key == 'g' ? SCRIPT_STACKS_BELOW : SCRIPT_STACKS_HIDDEN;
         break;
-    case 'x':
-        chosen->request.separator = reading_separator(state, value);
-        break;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return reading_table_option(key, value, state, &chosen->reading);
     }
     return 0;
 }
@@ -60,9 +54,10 @@ struct error *command_script(struct invocation *invocation)
 {
     SCOPED(script_options) chosen = {0};
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
-    chosen.request.is_json = chosen.reading.is_json || chosen.reading.is_json_lines;
-    if (chosen.request.separator && chosen.request.is_json)
-        return error_usage("-x and JSON cannot be combined");
+    enum report_form form = REPORT_TEXT;
+    TRY(reading_form(&chosen.reading, chosen.reading.separator, &form));
+    chosen.request.is_json = form == REPORT_JSON || form == REPORT_JSON_LINES;
+    chosen.request.separator = chosen.reading.separator;
 
     OWNED(names) *names = names_new();
     SCOPED(output) out = output_to(STDOUT_FILENO);
