@@ -89,7 +89,8 @@ const struct dwarfvars_type *dwarfvars_type_content(struct dwarfvars *vars,
                                                     const struct dwarfvars_type *type);
 uint64_t dwarfvars_type_alignment(struct dwarfvars *vars, const struct dwarfvars_type *type);
 /** The distinct types of that name, with or without "struct"; NULL after the last. If there is
- *  none, those that have it inside a namespace or class. This reads every unit. */
+ *  none, those that have it inside a namespace or class, or else those made from a template of that
+ *  name. This reads every unit. */
 const struct dwarfvars_type *dwarfvars_type_named(struct dwarfvars *vars, const char *name,
                                                   size_t index);
 

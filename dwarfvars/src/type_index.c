@@ -99,6 +99,13 @@ static bool has_name_in_a_scope(struct dwarfvars *vars, Dwarf_Die *die, const ch
     return false;
 }
 
+static bool is_from_template(struct dwarfvars *vars, Dwarf_Die *die, const char *wanted)
+{
+    (void)vars;
+    const char *name = dwarf_diename(die), *bare = without_keyword(wanted);
+    return strncmp(name, bare, strlen(bare)) == 0 && name[strlen(bare)] == '<';
+}
+
 /* Equal for the copies that units have of one type, whichever compiler made them. */
 static uint64_t fingerprint(struct dwarfvars *vars, Dwarf_Die *die)
 {
@@ -182,6 +189,8 @@ const struct dwarfvars_type *dwarfvars_type_named(struct dwarfvars *vars, const 
         types = distinct_types(vars, name, has_name);
         if (!types->count)
             types = distinct_types(vars, name, has_name_in_a_scope);
+        if (!types->count)
+            types = distinct_types(vars, name, is_from_template);
         dv_map_put(&vars->arena, &vars->types_by_name, (uintptr_t)name, types);
     }
     return POINTER_AT(types, index);

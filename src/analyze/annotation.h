@@ -81,3 +81,9 @@ static inline struct amount amounts_of_event(const struct amounts *amounts, size
 {
     return event_index < amounts->all.count ? amounts->all.items[event_index] : (struct amount){0};
 }
+
+/** The names of an instruction's data where it has no samples. */
+static inline struct hit_key hit_key_of_line(const struct listing_line *line)
+{
+    return (struct hit_key){line->offset, line->data, line->type, line->member};
+}

@@ -26,7 +26,7 @@ static uint64_t aligned_up(uint64_t offset, uint64_t alignment)
 /* C programs derive one struct from another by putting that first, and cast between the two. */
 static bool is_base(const struct shape_slot *slot)
 {
-    return slot->kind == SLOT_BASE_CLASS || name_is_among(slot->path, "_vptr") ||
+    return slot_is_implied(slot) ||
            (slot->is_aggregate && !slot->offset &&
             name_is_among(slot->path,
                           "base,super,parent,header,hdr,common,ob_base,parent_instance"));
@@ -216,9 +216,11 @@ static double fetched_from_half(const struct arrangement *arrangement, enum half
         phase = 0;
         step = CACHE_LINE_BYTES;
     }
+    if (population_is_in_arrays(population))
+        step = common_divisor(step, size);
     double lines = 0;
     for (uint64_t start = phase % step; start < CACHE_LINE_BYTES; start += step) {
-        lines += population_is_in_arrays(population)
+        lines += user->scans && population_is_in_arrays(population)
                      ? lines_per_element(&bytes, start, size)
                      : (double)count_lines(&bytes, start, &(uint64_t){0});
     }

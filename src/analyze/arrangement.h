@@ -37,7 +37,7 @@ struct arrangement arrangement_of(const struct type_shape *shape, const struct t
  *  order. */
 struct arrangement arrangement_sorted(const struct arrangement *from, uint64_t least_hot_weight,
                                       bool sorts_unused);
-/** The mean bytes of cache lines that the user would fetch for each object. Neighbours in an array
- *  share the lines that they both lie in. */
+/** The mean bytes of cache lines that the user would fetch for each object. Neighbours share the
+ *  lines that they both lie in if they are small, or if the user scans their array. */
 double arrangement_fetched(const struct arrangement *arrangement, const struct type_user *user,
                            const struct population *population);

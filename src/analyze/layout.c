@@ -4,6 +4,7 @@
 
 /* A type behind less than this part of an event's cost is not worth changing. */
 #define SMALLEST_PART 100
+#define FEW_TYPES 5
 
 struct listed_layout {
     struct layout_key {
@@ -115,17 +116,25 @@ static int by_event_then_cost(const void *left, const void *right)
     return COMPARE(a->type->number, b->type->number);
 }
 
-static void choose_costliest(struct layouts *layouts)
+static bool is_notable(const struct layout *layout, const struct overview *overview)
+{
+    return layout->heat.amount.samples &&
+           layout->heat.amount.cost >=
+               overview->events.items[layout->event_index].kept.cost / SMALLEST_PART;
+}
+
+static void choose_costliest(struct layouts *layouts, const struct overview *overview)
 {
     TABLE_FOR(struct listed_layout, listed, &layouts->all)
         vec_push(&layouts->shown, listed->layout);
     vec_sort(&layouts->shown, by_event_then_cost);
-    size_t kept = 0, rank = 0;
+    size_t kept = 0, rank = 0, top = layouts->request.top;
     VEC_FOR(layout, &layouts->shown) {
         if (kept && (*layout)->event_index != layouts->shown.items[kept - 1]->event_index)
             rank = 0;
-        if (rank++ < layouts->request.top)
+        if (top ? rank < top : !rank || (rank < FEW_TYPES && is_notable(*layout, overview)))
             layouts->shown.items[kept++] = *layout;
+        rank++;
     }
     layouts->shown.count = kept;
 }
@@ -172,11 +181,8 @@ static void choose_named(struct layouts *layouts, const struct overview *overvie
 /* Page faults tell where memory is first touched, not which lines are fetched. */
 static bool deserves_advice(const struct layout *layout, const struct overview *overview)
 {
-    if (!layout->heat.amount.samples)
-        return false;
-    const struct event_overview *event = &overview->events.items[layout->event_index];
-    return event->source != SOURCE_FAULTS &&
-           layout->heat.amount.cost >= event->kept.cost / SMALLEST_PART;
+    return is_notable(layout, overview) &&
+           overview->events.items[layout->event_index].source != SOURCE_FAULTS;
 }
 
 void layouts_finish(struct layouts *layouts, const struct overview *overview)
@@ -184,7 +190,7 @@ void layouts_finish(struct layouts *layouts, const struct overview *overview)
     if (layouts->request.type)
         choose_named(layouts, overview);
     else
-        choose_costliest(layouts);
+        choose_costliest(layouts, overview);
     VEC_FOR(shown, &layouts->shown) {
         struct layout *layout = *shown;
         layout_make_rows(layout);

@@ -15,7 +15,7 @@ struct layout_row {
     struct shape_slot slot;
     struct heat own;   /* of all rows, these add up to the type's */
     struct heat total; /* with the deeper rows inside it */
-    bool is_used;      /* by code that ran, though perhaps in no sample */
+    bool is_used;      /* known to be, by code that ran, though perhaps in no sample */
 };
 
 /** One type under one event. */
@@ -35,7 +35,7 @@ struct layout {
 struct layout_request {
     const char *type; /* NULL for the costliest ones */
     uint64_t nth;     /* of the candidates for that name, from 1; 0 if it has to be clear */
-    uint64_t top;     /* types for each event, where none is named */
+    uint64_t top;     /* types for each event, where none is named; 0 for a few notable ones */
 };
 
 struct layouts {

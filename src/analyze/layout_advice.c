@@ -99,12 +99,12 @@ static void try_aligning(struct adviser *adviser)
     advise_winner(adviser, &contest);
 }
 
-/* A function without a loop is called from one, perhaps that which has just fetched the line. So
- * what it reads is hot, however cheap it looks. */
-static bool is_read_by_callee(const struct type_users *users, const struct piece *piece)
+/* Where a loop calls a function, either may read a line that the other has paid for. So what they
+ * read is hot, however cheap it looks. */
+static bool is_read_across_call(const struct type_users *users, const struct piece *piece)
 {
     VEC_FOR(user, &users->all) {
-        if (!user->is_loop && user->has_loads && user->amount.samples > 1 &&
+        if ((!user->is_loop || user->has_helper) && user->has_loads &&
             type_user_touches(user, piece->old_offset, piece->size))
             return true;
     }
@@ -117,7 +117,7 @@ static bool can_split_at(const struct adviser *adviser, uint64_t least_hot_weigh
     VEC_FOR(piece, &adviser->advice->current.pieces) {
         bool is_hot = piece->weight >= least_hot_weight;
         if (piece->stays_last || (is_hot && piece->stays_first) ||
-            (!is_hot && is_read_by_callee(adviser->users, piece)))
+            (!is_hot && is_read_across_call(adviser->users, piece)))
             return false;
         has_cold |= !is_hot && piece->size;
     }

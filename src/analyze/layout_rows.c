@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <limits.h>
+
 struct spot {
     struct spot_key {
         const char *member;
@@ -102,8 +104,15 @@ static bool is_used(const struct layout *layout, const struct shape_slot *slot)
 
 void layout_make_rows(struct layout *layout)
 {
-    VEC_FOR(slot, &layout->type->shape.slots)
-        vec_push(&layout->rows, (struct layout_row){*slot, .is_used = is_used(layout, slot)});
+    /* The bytes that were used do not single out a bit-field, or a part of a union or an array. */
+    unsigned deepest_known = UINT_MAX;
+    VEC_FOR(slot, &layout->type->shape.slots) {
+        bool is_known = slot->depth <= deepest_known && !slot->is_alternative;
+        if (slot->depth <= deepest_known)
+            deepest_known = slot->is_array || slot->is_alternative ? slot->depth : UINT_MAX;
+        vec_push(&layout->rows, (struct layout_row){*slot, .is_used = is_known && !slot->bit_size &&
+                                                                      is_used(layout, slot)});
+    }
     TABLE_FOR(struct spot, spot, &layout->spots)
         heat_add(&row_of(layout, spot)->own, spot->heat);
     add_up(layout);

@@ -1,5 +1,6 @@
 #include "analyze/listing.h"
 
+#include "base/text.h"
 #include "resolve/type_flow.h"
 
 #include <inttypes.h>
@@ -36,11 +37,34 @@ static void append_target(struct buffer *text, const struct listing_source *sour
                       target - symbol->start);
 }
 
+static const char *global_at(const struct listing_source *source, const struct address_form *at)
+{
+    struct symbol *symbol =
+        at->is_in_image
+            ? symbol_list_find(&binary_symbols(source->binary)->objects, (uint64_t)at->displacement)
+            : NULL;
+    return symbol ? symbol_name(symbol, source->names) : NULL;
+}
+
+static const char *outermost_call(const struct listing_source *source, uint64_t address)
+{
+    const struct dwarfvars_function *call =
+        dwarfvars_function_at(binary_variables(source->binary), address);
+    while (call && call->caller && call->caller->caller)
+        call = call->caller;
+    if (!call || !call->call_file)
+        return NULL;
+    return names_format(source->names, "%s:%u", path_base_name(call->call_file), call->call_line);
+}
+
 static void name_access(struct listing_line *line, const struct listing_source *source,
                         const struct instruction *instruction)
 {
     const struct ended_recording *recording = source->recording;
-    if (!instruction->access_count || !line->source_path)
+    if (!instruction->access_count)
+        return;
+    line->data = global_at(source, &instruction->accesses[0].at);
+    if (!line->source_path)
         return;
     const struct typed_function *function =
         typed_functions_find(recording->functions, source->binary, instruction->address);
@@ -61,6 +85,7 @@ static unsigned describe(struct listing_line *line, const struct listing_source 
     struct debug_info *info = binary_debug_info(source->binary);
     if (info) {
         line->srcline = debug_info_line(info, address);
+        line->call_srcline = outermost_call(source, address);
         line->source_path =
             names_intern(source->names, debug_info_source(info, address, &line->source_line));
     }

@@ -10,7 +10,8 @@ struct listing_line {
     const char *instruction;
     const char *srcline, *source_path;
     unsigned source_line;
-    const char *type, *member; /* that it accesses, going by the code alone */
+    const char *call_srcline; /* in the function itself, where the instruction is inlined code */
+    const char *data, *type, *member; /* that it accesses, going by the code alone */
 };
 
 struct listing {

@@ -9,6 +9,7 @@
 /* Beyond these, members are listed but not opened. Broken DWARF can nest without end. */
 #define MAX_DEPTH 16
 #define MAX_SLOTS 8192
+#define VTABLE_POINTER "_vptr"
 
 struct copier {
     struct dwarfvars *vars;
@@ -155,7 +156,7 @@ static void add_member(struct copier *copier, const struct container *in,
                               .is_alternative =
                                   member->is_variant || in->type->kind == DWARFVARS_UNION};
     vec_push(&copier->shape->slots, slot);
-    copier->has_vtable |= strcmp(name, "_vptr") == 0;
+    copier->has_vtable |= strcmp(name, VTABLE_POINTER) == 0;
     open_member(copier, in, slot, member);
 }
 
@@ -263,4 +264,9 @@ struct shape_place type_shape_place(struct dwarfvars *vars, const struct dwarfva
         place.offset -= (uint64_t)(outer.offset - at.offset);
     }
     return place;
+}
+
+bool slot_is_implied(const struct shape_slot *slot)
+{
+    return slot->kind == SLOT_BASE_CLASS || strcmp(slot->path, VTABLE_POINTER) == 0;
 }

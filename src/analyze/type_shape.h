@@ -66,3 +66,6 @@ static inline bool slot_is_unused(const struct shape_slot *slot)
 {
     return slot->kind == SLOT_HOLE || slot->kind == SLOT_PADDING;
 }
+
+/** Whether the compiler places it without a declaration among the members. */
+bool slot_is_implied(const struct shape_slot *slot);

@@ -28,6 +28,12 @@ struct touch {
     bool is_load;
 };
 
+struct code_position {
+    const struct typed_function *function; /* NULL if it cannot be decoded */
+    uint32_t header;                       /* of the innermost loop, or NOT_FOUND */
+    bool scans;
+};
+
 /** The reading of one user's code. */
 struct code_reading {
     struct type_user *user;
@@ -126,8 +132,10 @@ static void read_instruction(struct code_reading *reading, const struct typed_fu
         const struct memory_operand *access = &instruction->accesses[i];
         struct pointee at = type_flow_of_access(function, instruction->address, access->op);
         struct type_place place = known_types_place(reading->types, &at, access->width);
-        if (place.type == reading->type)
-            add_bytes(reading->user, bytes_reached(&place, access->width, at.stride));
+        if (place.type != reading->type)
+            continue;
+        add_bytes(reading->user, bytes_reached(&place, access->width, at.stride));
+        reading->user->has_helper |= depth > 0;
     }
     if (instruction->flow != FLOW_CALL || !instruction->target || depth == MAX_CALL_DEPTH)
         return;
@@ -203,23 +211,46 @@ static struct type_user *user_for(struct type_users *users, const char *function
     return vec_last(&users->all);
 }
 
-static struct type_user *find_user(struct type_users *users, const struct code_names *code,
-                                   struct code_reading reading)
+static struct code_position position_of(const struct code_reading *reading,
+                                        const struct code_names *code)
 {
+    struct code_position position = {.header = NOT_FOUND};
     const struct typed_function *function =
-        code->binary ? typed_functions_find(reading.functions, code->binary, code->address) : NULL;
-    const struct flow_graph *graph = function ? function->flow->graph : NULL;
-    uint32_t index = graph ? flow_graph_find(graph, code->address) : NOT_FOUND;
-    bool is_new = false;
-    if (!graph || index == NOT_FOUND)
-        return user_for(users, code->label, NOT_FOUND, &is_new);
+        code->binary ? typed_functions_find(reading->functions, code->binary, code->address) : NULL;
+    uint32_t index = function ? flow_graph_find(function->flow->graph, code->address) : NOT_FOUND;
+    if (!function || index == NOT_FOUND)
+        return position;
+    const struct dataflow *flow = function->flow;
+    struct loops loops = loops_of(reading->survey, function);
+    position.function = function;
+    position.header = loops.header[flow->graph->block_of[index]];
+    position.scans = position.header != NOT_FOUND &&
+                     flow->graph->instructions.items[index].access_count &&
+                     loops_steps_evenly(&loops, flow, position.header, flow->addresses[index][0]);
+    return position;
+}
 
-    uint32_t header = loops_of(reading.survey, function).header[graph->block_of[index]];
-    reading.user = user_for(users, code->label, header, &is_new);
-    if (is_new)
-        read_code(&reading, function, header, 0);
+static void add_touch(struct type_users *users, const struct touch *touch,
+                      struct code_reading reading)
+{
+    struct code_position position = position_of(&reading, touch->key.code);
+    bool is_new = false;
+    struct type_user *user = user_for(users, touch->key.code->label, position.header, &is_new);
+    reading.user = user;
+    reading.type = touch->type;
+    if (is_new && position.function)
+        read_code(&reading, position.function, position.header, 0);
     table_clear(&reading.visited);
-    return reading.user;
+
+    add_bytes(user, touch->bytes);
+    user->has_loads |= touch->is_load;
+    user->amount.samples += touch->amount.samples;
+    user->amount.cost += touch->amount.cost;
+    if (touch->amount.cost >= user->highest_cost) {
+        user->highest_cost = touch->amount.cost;
+        user->srcline = code_srcline(touch->key.code);
+        user->scans = position.scans;
+    }
 }
 
 static int by_falling_cost(const void *left, const void *right)
@@ -235,18 +266,8 @@ void type_users_end_recording(struct type_users *users, struct known_types *type
                                    .survey = survey,
                                    .functions = functions,
                                    .visited = TABLE_OF(struct function_loops)};
-    TABLE_FOR(struct touch, touch, &users->touches) {
-        reading.type = touch->type;
-        struct type_user *user = find_user(users, touch->key.code, reading);
-        add_bytes(user, touch->bytes);
-        user->has_loads |= touch->is_load;
-        user->amount.samples += touch->amount.samples;
-        user->amount.cost += touch->amount.cost;
-        if (touch->amount.cost >= user->highest_cost) {
-            user->highest_cost = touch->amount.cost;
-            user->srcline = code_srcline(touch->key.code);
-        }
-    }
+    TABLE_FOR(struct touch, touch, &users->touches)
+        add_touch(users, touch, reading);
     table_clear(&users->touches);
     vec_sort(&users->all, by_falling_cost);
 }

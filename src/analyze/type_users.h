@@ -14,6 +14,8 @@ struct type_user {
     const char *function;
     const char *srcline; /* of its costliest access; may be NULL */
     bool is_loop, has_loads;
+    bool scans;      /* its costliest access goes from each object to the next */
+    bool has_helper; /* a function that it calls uses the type too */
     struct amount amount;
     VEC(struct range) bytes; /* of the type: ascending, and apart from each other */
     /* Private. */

@@ -1,6 +1,8 @@
 /* Dominators are found by Cooper, Harvey and Kennedy's iteration. */
 #include "arch/loops.h"
 
+#define MAX_VALUES_FOLLOWED 128
+
 /** One more block than the graph has, the root, leads to every entry. */
 struct search {
     const struct flow_graph *graph;
@@ -139,4 +141,68 @@ bool loops_dominates(const struct loops *loops, uint32_t earlier, uint32_t block
     while (block != NOT_FOUND && block != earlier)
         block = loops->dominator[block];
     return block == earlier;
+}
+
+enum motion {
+    MOTION_STILL,
+    MOTION_EVEN,
+    MOTION_ERRATIC,
+};
+
+struct motion_search {
+    const struct loops *loops;
+    const struct dataflow *flow;
+    uint32_t header;
+    uint32_t open[MAX_VALUES_FOLLOWED]; /* the merges being followed */
+    unsigned open_count, steps;
+};
+
+static enum motion motion_of(struct motion_search *search, uint32_t number);
+
+static enum motion motion_of_merge(struct motion_search *search, uint32_t number)
+{
+    for (unsigned i = 0; i < search->open_count; i++) {
+        if (search->open[i] == number)
+            return MOTION_EVEN;
+    }
+    const struct value *merge = &search->flow->values.items[number];
+    enum motion motion = MOTION_STILL;
+    search->open[search->open_count++] = number;
+    for (uint32_t i = 0; i < merge->b && motion != MOTION_ERRATIC; i++) {
+        enum motion way = motion_of(search, search->flow->merged.items[merge->a + i]);
+        motion = MAX(motion, way);
+    }
+    search->open_count--;
+    return motion;
+}
+
+static enum motion motion_of(struct motion_search *search, uint32_t number)
+{
+    const struct value *value = &search->flow->values.items[number];
+    if (search->steps++ >= MAX_VALUES_FOLLOWED || number == NO_VALUE)
+        return MOTION_ERRATIC;
+    bool is_computed =
+        value->kind == VALUE_UNKNOWN || value->kind == VALUE_MERGE || value_operand_count(value);
+    if (!is_computed || !loops_dominates(search->loops, search->header,
+                                         search->flow->graph->block_of[value->instruction]))
+        return MOTION_STILL;
+    if (value->kind == VALUE_MERGE)
+        return motion_of_merge(search, number);
+    if (value->kind == VALUE_UNKNOWN || value->kind == VALUE_CALL)
+        return MOTION_ERRATIC;
+    enum motion first = motion_of(search, value->a);
+    if (value->kind != VALUE_OPERATION)
+        return value->kind == VALUE_LOAD && first ? MOTION_ERRATIC : first;
+    enum motion second = motion_of(search, value->b);
+    bool is_linear = value->operation == OPERATION_ADD || value->operation == OPERATION_SUBTRACT ||
+                     value->operation == OPERATION_MULTIPLY ||
+                     value->operation == OPERATION_SHIFT_LEFT;
+    return is_linear || !(first || second) ? MAX(first, second) : MOTION_ERRATIC;
+}
+
+bool loops_steps_evenly(const struct loops *loops, const struct dataflow *flow, uint32_t header,
+                        uint32_t value)
+{
+    struct motion_search search = {loops, flow, .header = header};
+    return motion_of(&search, value) == MOTION_EVEN;
 }

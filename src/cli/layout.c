@@ -5,8 +5,6 @@
 
 #include <unistd.h>
 
-#define DEFAULT_TYPES 3
-
 enum {
     OPTION_TOP = 0x100,
     OPTION_NTH,
@@ -19,7 +17,7 @@ struct layout_options {
 };
 
 static const struct argp_option options[] = {
-    {"top", OPTION_TOP, "N", 0, "With no TYPE, show the N costliest of each event (default 3)", 0},
+    {"top", OPTION_TOP, "N", 0, "With no TYPE, show the N costliest of each event", 0},
     {"nth", OPTION_NTH, "N", 0, "Of several types that TYPE may mean, show the Nth", 0},
     {0},
 };
@@ -89,7 +87,7 @@ static struct error *check_choice(const struct layouts *layouts,
 
 struct error *command_layout(struct invocation *invocation)
 {
-    SCOPED(layout_options) chosen = {.request.top = DEFAULT_TYPES};
+    SCOPED(layout_options) chosen = {0};
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
     chosen.request.type = chosen.type.size ? buffer_text(&chosen.type) : NULL;
     if (chosen.request.nth && !chosen.request.type)

@@ -37,8 +37,11 @@ static char *name_of(const struct type_shape *shape, size_t index)
 static void add_names(struct sentences *names, const struct layout *layout,
                       const struct piece *piece)
 {
-    for (size_t i = piece->first_slot; i < piece->end_slot; i++)
-        vec_push(&names->all, name_of(&layout->type->shape, i));
+    const struct type_shape *shape = &layout->type->shape;
+    for (size_t i = piece->first_slot; i < piece->end_slot; i++) {
+        if (!slot_is_implied(&shape->slots.items[i]))
+            vec_push(&names->all, name_of(shape, i));
+    }
 }
 
 struct sentences advice_member_names(const struct layout *layout,
@@ -59,11 +62,6 @@ static void append_list(struct buffer *text, const struct sentences *names, size
         buffer_printf(text, "%s`%s`", i ? ", " : "", names->all.items[i]);
     if (count < names->all.count)
         buffer_printf(text, ", then the other %zu", names->all.count - count);
-}
-
-static void append_user(struct buffer *text, const struct type_user *user)
-{
-    buffer_printf(text, "%s %s", user->is_loop ? "the loop in" : "the function", user->function);
 }
 
 /* The two neighbours among the members that it uses with the most unused bytes between them. */
@@ -94,8 +92,7 @@ static void append_evidence(struct buffer *text, const struct layout *layout,
                             const struct change *change)
 {
     const struct type_user *user = change->gainer;
-    append_user(text, user);
-    text->bytes[0] = 'T';
+    buffer_printf(text, "The %s %s", user->is_loop ? "loop in" : "function", user->function);
     buffer_printf(text,
                   " (%s%s%s of this type's cost) uses %" PRIu64
                   " of the %.0f bytes that it fetches for each object",
@@ -152,10 +149,11 @@ static void append_change(struct buffer *text, const struct layout *layout,
                       "the middle of cache lines.",
                       change == layout->advice.changes.items ? "Align" : "Also align",
                       CACHE_LINE_BYTES);
-    buffer_puts(text, " Then ");
-    append_user(text, change->gainer);
-    buffer_printf(text, " fetches %.0f bytes instead of %.0f.", change->bytes_after,
-                  change->bytes_before);
+    /* Without a scan, one line still serves several small objects, but only while it is cached. */
+    bool is_exact = change->gainer->scans || change->bytes_after >= CACHE_LINE_BYTES;
+    buffer_printf(text, " Then the %s %s %.0f bytes%s for each object instead of %.0f.",
+                  change->gainer->is_loop ? "loop" : "function", is_exact ? "fetches" : "needs",
+                  change->bytes_after, is_exact ? "" : " of cache", change->bytes_before);
 }
 
 struct sentences advice_sentences(const struct layout *layout)

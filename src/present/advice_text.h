@@ -14,6 +14,7 @@ struct sentences {
 struct sentences advice_sentences(const struct layout *layout);
 void sentences_clear(struct sentences *sentences);
 
-/** The names of the members in one half of an arrangement, in their new order. */
+/** The names of the members in one half of an arrangement, in their new order. Base classes and
+ *  the vtable pointer are left out. */
 struct sentences advice_member_names(const struct layout *layout,
                                      const struct arrangement *arrangement, enum half half);

@@ -43,9 +43,7 @@ static void fill_row(void *context, size_t index, struct cell *cells)
     const struct annotated_rows *rows = context;
     const struct annotated_row *row = &rows->all.items[index];
     const struct event_overview *event = &rows->overview->events.items[row->event_index];
-    struct hit hit =
-        row->hit ? *row->hit
-                 : (struct hit){.key = {.type = row->line->type, .member = row->line->member}};
+    struct hit hit = row->hit ? *row->hit : (struct hit){.key = hit_key_of_line(row->line)};
     struct amount amount = amounts_of_event(&hit.amounts, row->event_index);
     *cells++ = cell_text(event->name);
     *cells++ = cell_text(row->function->symbol);

@@ -101,7 +101,7 @@ static struct amount amount_of_row(const struct text_row *row, size_t event_inde
 static struct hit_key names_of_row(struct writer *writer, const struct text_row *row)
 {
     if (!row->hit_count)
-        return (struct hit_key){.type = row->line->type, .member = row->line->member};
+        return hit_key_of_line(row->line);
     if (row->hit_count == 1)
         return row->hits[0]->key;
     writer->others.size = 0;
@@ -129,21 +129,36 @@ static void fill_row(void *context, size_t index, struct cell *cells)
     *cells = cell_text(names.member);
 }
 
+static bool starts_source_line(const struct writer *writer, size_t index)
+{
+    const struct text_row *rows = writer->rows.items;
+    const struct listing_line *line = rows[index].line;
+    for (; line->srcline && index && !rows[index].follows_gap; index--) {
+        const struct listing_line *before = rows[index - 1].line;
+        if (before->srcline)
+            return before->srcline != line->srcline || before->call_srcline != line->call_srcline;
+    }
+    return line->srcline != NULL;
+}
+
 static void write_source(void *context, size_t index, struct output *out)
 {
     struct writer *writer = context;
-    const struct text_row *row = &writer->rows.items[index];
-    const struct listing_line *line = row->line;
-    if (row->follows_gap)
+    const struct listing_line *line = writer->rows.items[index].line;
+    if (writer->rows.items[index].follows_gap)
         output_line(out, STYLE_FAINT, "  ...");
-    if (!line->srcline || (index && !row->follows_gap && row[-1].line->srcline == line->srcline))
+    if (!starts_source_line(writer, index))
         return;
     const char *source =
         source_file_line(source_files_find(&writer->sources, line->source_path), line->source_line);
-    OWNED_MEMORY char *raw = source && *source ? string_format("%s  %s", line->srcline, source)
-                                               : string_copy(line->srcline);
+    SCOPED(buffer) raw = {0};
+    buffer_puts(&raw, line->srcline);
+    if (line->call_srcline)
+        buffer_printf(&raw, " (inlined at %s)", line->call_srcline);
+    if (source && *source)
+        buffer_printf(&raw, "  %s", source);
     SCOPED(buffer) text = {0};
-    text_append_printable(&text, raw);
+    text_append_printable(&text, buffer_text(&raw));
     text.size = text_prefix_fitting(buffer_text(&text), output_width(out));
     output_line(out, STYLE_BOLD, "%s", buffer_text(&text));
 }

@@ -193,8 +193,9 @@ void layouts_write_text(struct output *out, const struct layouts *layouts,
 char *layout_describe_candidate(const struct known_type *type)
 {
     SCOPED(buffer) text = {0};
-    buffer_printf(&text, "%s, %s bytes, %s samples: {", type->shape.name,
-                  phrase_count(type->shape.size).text, phrase_count(type->samples).text);
+    buffer_printf(&text, "%s, %s bytes, %s sample%s: {", type->shape.name,
+                  phrase_count(type->shape.size).text, phrase_count(type->samples).text,
+                  type->samples == 1 ? "" : "s");
     size_t count = 0;
     VEC_FOR(slot, &type->shape.slots) {
         if (!slot->depth && slot->type && count++ <= MEMBERS_OF_CANDIDATE)
