@@ -38,6 +38,7 @@ TEST_PACKAGES=(
     linux-perf
     lld
     man-db
+    pahole
     protobuf-compiler
     python3-jsonschema
     python3-protobuf

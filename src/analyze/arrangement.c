@@ -203,29 +203,35 @@ static double lines_per_element(const struct ranges *bytes, uint64_t start, uint
     return (double)lines / (double)period;
 }
 
+static struct phases phases_of(const struct arrangement *arrangement, uint64_t size,
+                               const struct population *population)
+{
+    struct phases phases = arrangement->is_line_aligned ? (struct phases){0, CACHE_LINE_BYTES}
+                                                        : population_phases(population);
+    if (!phases.step)
+        phases.step = MIN(MAX(arrangement->alignment, USUAL_ALIGNMENT), CACHE_LINE_BYTES);
+    if (population_is_in_arrays(population))
+        phases.step = common_divisor(phases.step, size);
+    return phases;
+}
+
 static double fetched_from_half(const struct arrangement *arrangement, enum half half,
                                 const struct type_user *user, const struct population *population)
 {
     SCOPED(ranges) bytes = moved_bytes(arrangement, half, user);
     if (!bytes.all.count)
         return 0;
-    uint64_t size = arrangement->sizes[half], phase = population->phase, step = population->step;
-    if (!step)
-        step = MIN(MAX(arrangement->alignment, USUAL_ALIGNMENT), CACHE_LINE_BYTES);
-    if (arrangement->is_line_aligned) {
-        phase = 0;
-        step = CACHE_LINE_BYTES;
-    }
-    if (population_is_in_arrays(population))
-        step = common_divisor(step, size);
+    uint64_t size = arrangement->sizes[half];
+    struct phases phases = phases_of(arrangement, size, population);
     double lines = 0;
-    for (uint64_t start = phase % step; start < CACHE_LINE_BYTES; start += step) {
+    for (uint64_t start = phases.first % phases.step; start < CACHE_LINE_BYTES;
+         start += phases.step) {
         lines += user->scans && population_is_in_arrays(population)
                      ? lines_per_element(&bytes, start, size)
                      : (double)count_lines(&bytes, start, &(uint64_t){0});
     }
     /* What else is in a small object's lines belongs to its neighbours. */
-    return MIN(lines * (double)step, (double)MAX(size, vec_last(&bytes.all)->end));
+    return MIN(lines * (double)phases.step, (double)MAX(size, vec_last(&bytes.all)->end));
 }
 
 double arrangement_fetched(const struct arrangement *arrangement, const struct type_user *user,

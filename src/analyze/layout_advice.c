@@ -89,7 +89,7 @@ static void try_aligning(struct adviser *adviser)
     const struct layout_advice *advice = adviser->advice;
     const struct arrangement *from =
         advice->changes.count ? &vec_last(&advice->changes)->arrangement : &advice->current;
-    if (!adviser->population->step || from->sizes[HALF_MAIN] % CACHE_LINE_BYTES)
+    if (!population_phases(adviser->population).step || from->sizes[HALF_MAIN] % CACHE_LINE_BYTES)
         return;
     struct arrangement aligned = *from;
     vec_copy(&aligned.pieces, &from->pieces);

@@ -1,10 +1,11 @@
 #include "analyze/population.h"
 
 #include "base/number.h"
-#include "sample/sample.h"
 
 /* More than any first-level cache holds. */
 #define MAX_OBJECTS 8192
+/* A place this many times rarer than the commonest is a stray. */
+#define STRAY_RATIO 32
 
 struct object {
     struct object_key {
@@ -25,19 +26,26 @@ void population_clear(struct population *population)
 
 void population_add_address(struct population *population, uint64_t space, uint64_t address)
 {
-    if (!population->step) {
-        population->phase = address % CACHE_LINE_BYTES;
-        population->step = CACHE_LINE_BYTES;
-    }
-    uint64_t shift = (address - population->phase) % population->step;
-    if (shift)
-        population->step = (unsigned)common_divisor(population->step, shift);
+    population->starts[address % CACHE_LINE_BYTES]++;
     if (population->objects.count == MAX_OBJECTS)
         return;
     struct object *object =
         table_insert(&population->objects, &(struct object_key){space, address}, NULL);
     population->pairs += object->samples++;
     population->counted++;
+}
+
+struct phases population_phases(const struct population *population)
+{
+    const uint64_t *starts = population->starts;
+    uint64_t commonest = 0, step = CACHE_LINE_BYTES;
+    for (uint64_t i = 0; i < CACHE_LINE_BYTES; i++)
+        commonest = starts[i] > starts[commonest] ? i : commonest;
+    for (uint64_t i = 0; i < CACHE_LINE_BYTES; i++) {
+        if (starts[i] > starts[commonest] / STRAY_RATIO)
+            step = common_divisor(step, (i - commonest) % CACHE_LINE_BYTES);
+    }
+    return (struct phases){commonest, starts[commonest] ? step : 0};
 }
 
 /* Among n objects, one pair of samples in n falls in the same one. */

@@ -2,15 +2,19 @@
 #pragma once
 
 #include "base/table.h"
+#include "sample/sample.h"
 
 struct population {
     uint64_t samples, samples_in_arrays;
-    /* Every object that was seen starts `phase` bytes, plus a multiple of `step`, into a cache
-     * line. With no address, `step` is 0. */
-    unsigned phase, step;
     /* Private. */
+    uint64_t starts[CACHE_LINE_BYTES]; /* samples, by where in a line their object starts */
     struct table objects;
     uint64_t counted, pairs;
+};
+
+/** Objects start `first` bytes, plus a multiple of `step`, into a cache line. */
+struct phases {
+    uint64_t first, step;
 };
 
 struct population population_make(void);
@@ -18,6 +22,8 @@ void population_clear(struct population *population);
 
 /** Counts a sample's object, whose address is one within `space`. */
 void population_add_address(struct population *population, uint64_t space, uint64_t address);
+/** With no address, the step is 0. */
+struct phases population_phases(const struct population *population);
 /** How many equally used objects would give these samples; UINT64_MAX if too many to tell. */
 uint64_t population_size(const struct population *population);
 

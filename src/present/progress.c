@@ -35,8 +35,8 @@ void progress_update(struct progress *progress, uint64_t samples, double fractio
         return;
     SCOPED(buffer) line = {0};
     buffer_printf(&line, "memprof: %s samples", phrase_count(samples).text);
-    if (fraction > 0)
-        buffer_printf(&line, ", %d%%", (int)(100 * MIN(fraction, 1)));
+    if (fraction > 0 && fraction < 1)
+        buffer_printf(&line, ", %d%%", (int)(100 * fraction));
     show(buffer_text(&line));
     progress->is_shown = true;
     progress->due_ns = clock_now_ns() + INTERVAL_NS;

@@ -23,12 +23,9 @@ struct order_details {
 struct order {
     double price;
     int qty;
-    char symbol[16];
-    char note[160];
     char side;
-    long id;
-    long placed_at;
-    char trader[48];
+    long id, placed_at;
+    char symbol[16], note[160], trader[48];
 };
 #else
 struct order {

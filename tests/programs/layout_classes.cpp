@@ -29,6 +29,7 @@ struct Item : Empty, Entity {
     double price = 1;
     char description[200] = {};
     long stock = 2;
+    char supplier[80] = {};
 };
 
 struct Shared : virtual Entity {
@@ -58,7 +59,7 @@ int main()
 {
     std::vector<shop::Item> items(50000);
     double total = 0;
-    for (size_t pass = 0; pass < 2000; pass++) {
+    for (size_t pass = 0; pass < 1000; pass++) {
         items[pass].stock++;
         total += worth(items);
     }

@@ -8,7 +8,7 @@
 enum {
     BYTES = 16 << 20,
     FEW = 16,
-    MILLISECONDS = 150
+    MILLISECONDS = 100
 };
 
 /* `side` is cheap, as `price` has fetched its line. `errors` is on a path that never runs. */
@@ -184,7 +184,7 @@ int main(void)
 {
     static struct link *head;
     char *block = aligned_alloc(64, BYTES + 64);
-    memset(block, 1, BYTES + 64);
+    memset(block, 0, BYTES + 64);
     repeat(fat, block, sizeof(struct fat));
     repeat(front, block, sizeof(struct front));
     repeat(whole, block, sizeof(struct whole));
