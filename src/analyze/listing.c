@@ -99,6 +99,9 @@ static unsigned describe(struct listing_line *line, const struct listing_source 
     arch->disassemble(code, address, &text);
     if (instruction.target)
         append_target(&text, source, instruction.target);
+    const char *global = global_at(source, &instruction.accesses[0].at);
+    if (global && !instruction.access_count)
+        buffer_printf(&text, " <%s>", global);
     line->instruction = names_intern(source->names, buffer_text(&text));
     name_access(line, source, &instruction);
     return instruction.length;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    SIDE = 2000
+    SIDE = 4096
 };
 
 static long grid[SIDE][SIDE];
@@ -29,7 +29,7 @@ __attribute__((noinline)) long grid_sum(void)
 
 int main(int argc, char **argv)
 {
-    long passes = argc > 1 ? strtol(argv[1], NULL, 10) : 50;
+    long passes = argc > 1 ? strtol(argv[1], NULL, 10) : 12;
     for (int row = 0; row < SIDE; row++) {
         for (int column = 0; column < SIDE; column++)
             grid[row][column] = row ^ column;

@@ -107,5 +107,5 @@ def test_a_wrong_name_gets_the_nearest(memprof, own_mcol):
 
 def test_an_inlined_function_shows_its_caller(memprof, build):
     memprof.record("--source", "faults", build("layout_classes.cpp", "g++", "-O2 -g"))
-    assert {row["symbol"] for row in annotate(memprof, "Item::Item")} == {"main"}
+    assert {row["symbol"] for row in annotate(memprof, "vector::vector")} == {"main"}
     assert "(inlined at layout_classes.cpp:" in memprof.run("annotate", "main").stdout

@@ -1,0 +1,44 @@
+"""Runs the commands of doc/guide.md, one investigation at a time."""
+
+import os
+import re
+import subprocess
+
+import pytest
+from conftest import BUILD, ROOT, require, require_sampling
+
+SECTIONS = re.split(r"^## ", (ROOT / "doc" / "guide.md").read_text(), flags=re.M)[1:]
+# What a command prints whatever the timings are, where the guide shows it.
+CERTAIN = re.compile(r"^# Next: .*|^# Total: |^# (?:Before|After): .*|uses \d+ of the \d+", re.M)
+NEEDS_IDLE_CPUS = "# Next: memprof sharing"
+
+
+def steps(section):
+    """Each command, with the output that the guide shows."""
+    for block in re.findall(r"^```console\n(.*?)^```", section, re.M | re.S):
+        for step in re.split(r"^\$ ", block, flags=re.M)[1:]:
+            yield step.split("\n", 1)
+
+
+@pytest.mark.parametrize("section", SECTIONS, ids=lambda section: section.split("\n")[0])
+def test_commands_print_what_the_guide_shows(memprof, section):
+    require("cc")
+    require_sampling()
+    (memprof.directory / "tests").symlink_to(ROOT / "tests")
+    (memprof.directory / "build").mkdir()
+    commands = list(steps(section))
+    assert "memprof rec" in commands[1][0] and "memprof diff" in commands[-1][0]
+    for command, shown in commands:
+        done = subprocess.run(
+            ["sh", "-c", command],
+            cwd=memprof.directory,
+            env={**memprof.environment, "PATH": f"{BUILD}:{os.environ['PATH']}"},
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert done.returncode == 0, done.stderr
+        if command.startswith("memprof rec"):
+            assert done.stdout == shown
+        for line in set(CERTAIN.findall(shown)) - {NEEDS_IDLE_CPUS}:
+            assert line in done.stdout
