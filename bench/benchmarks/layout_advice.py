@@ -50,6 +50,6 @@ def measure(bench: Bench) -> Iterator[Figure]:
     check_follows(bench, programs[1], advice["order"])
     check_follows(bench, programs[2], advice["hot"])
     trials = [partial(microseconds_a_pass, bench, program) for program in programs]
-    before, reordered, split = map(statistics.median, in_turns(ROUNDS, *trials))
+    before, reordered, split = (statistics.median(times) for times in in_turns(ROUNDS, *trials))
     yield Figure("a pass, reordered", "us", reordered, "before", before, 0.9 * before)
     yield Figure("a pass, split", "us", split, "before", before, 0.5 * before)

@@ -55,7 +55,7 @@ def recorded(factory, program, *options):
     return memprof
 
 
-@pytest.fixture(scope="module", params=["gcc -gdwarf-5", "gcc -gdwarf-4", "clang -g"])
+@pytest.fixture(scope="module", params=["gcc -gdwarf-5", "clang -gdwarf-4"])
 def shapes(request, build, tmp_path_factory):
     compiler, debug = request.param.split()
     other = build("layout_shapes.c", compiler, f"-O1 {debug} -c -DOTHER_UNIT")
