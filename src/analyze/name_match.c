@@ -46,7 +46,8 @@ static bool matches_from(const char *typed, const char *name)
 
 bool name_abbreviates(const char *typed, const char *name)
 {
-    for (const char *at = name; *at && *typed; at = after_brackets(at)) {
+    for (const char *at = name; *at && *typed && strcmp(at, "const") != 0;
+         at = after_brackets(at)) {
         if ((at == name || at[-1] == ':' || at[-1] == ' ') && matches_from(typed, at))
             return true;
     }

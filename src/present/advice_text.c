@@ -160,12 +160,10 @@ struct sentences advice_sentences(const struct layout *layout)
 {
     struct sentences sentences = {0};
     SCOPED(buffer) text = {0};
-    const struct type_user *described = NULL;
     VEC_FOR(change, &layout->advice.changes) {
-        if (change->gainer != described) {
+        if (change == layout->advice.changes.items || change->gainer != change[-1].gainer) {
             append_evidence(&text, layout, change);
             add_sentence(&sentences, &text);
-            described = change->gainer;
         }
         append_change(&text, layout, change);
         add_sentence(&sentences, &text);

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 #define BAR_COLUMNS 10
+#define STEPS_PER_COLUMN 8
 #define MEMBERS_OF_CANDIDATE 4
 
 struct member_table {
@@ -54,11 +55,11 @@ static const char *heat_bar(struct buffer *text, const struct layout_row *row, u
     if (!row->total.amount.samples)
         return row->is_used ? "(used)" : NULL;
     double share = (double)row->total.amount.cost / (double)MAX(whole, 1);
-    size_t length = MAX((size_t)(share * BAR_COLUMNS * COUNT_OF(eighths)), 1);
+    size_t length = MAX((size_t)(share * BAR_COLUMNS * STEPS_PER_COLUMN), 1);
     text->size = 0;
-    for (size_t i = 0; i < length / COUNT_OF(eighths); i++)
+    for (size_t i = 0; i < length / STEPS_PER_COLUMN; i++)
         buffer_puts(text, "\u2588");
-    buffer_puts(text, eighths[length % COUNT_OF(eighths)]);
+    buffer_puts(text, eighths[length % STEPS_PER_COLUMN]);
     return buffer_text(text);
 }
 

@@ -74,10 +74,9 @@ struct picked {
 
 NOINLINE long scanned(void *array, size_t count)
 {
-    const struct scanned *all = array;
     long sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += all[i].first * all[i].last;
+    for (const struct scanned *one = array, *end = one + count; one < end; one++)
+        sum += one->first * one->last;
     return sum;
 }
 
