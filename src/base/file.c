@@ -19,17 +19,20 @@ bool file_write_all(int fd, const void *bytes, size_t size)
     return true;
 }
 
-bool file_read_all(const char *path, struct buffer *out)
+bool file_read_rest(int fd, struct buffer *out)
 {
-    OWNED_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
     for (;;) {
         ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer_room(out, READ_BYTES), READ_BYTES));
         if (got <= 0)
             return got == 0;
         out->size += (size_t)got;
     }
+}
+
+bool file_read_all(const char *path, struct buffer *out)
+{
+    OWNED_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && file_read_rest(fd, out);
 }
 
 char *file_first_line(const char *path)

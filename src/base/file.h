@@ -6,6 +6,8 @@
 #include <stdbool.h>
 
 bool file_write_all(int fd, const void *bytes, size_t size);
+/** Appends what is left to read. */
+bool file_read_rest(int fd, struct buffer *out);
 /** Appends the whole file. */
 bool file_read_all(const char *path, struct buffer *out);
 /** The first line without its end, or NULL. The caller frees it. */

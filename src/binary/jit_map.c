@@ -42,7 +42,7 @@ void jit_map_load(struct jit_map *map, uint32_t pid, struct names *names)
     if (fd < 0)
         return;
     SCOPED(buffer) text = {0};
-    if (!is_trusted(fd) || !file_read_all(path, &text)) {
+    if (!is_trusted(fd) || !file_read_rest(fd, &text)) {
         warning("%s is another user's or cannot be read, so JIT code has no names", path);
         return;
     }
