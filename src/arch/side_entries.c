@@ -8,11 +8,6 @@ static bool is_within(struct range range, uint64_t address)
     return address >= range.start && address < range.end;
 }
 
-static int by_value(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 static void search_segment(struct far_jumps *jumps, const struct arch *arch, struct binary *binary,
                            uint64_t start)
 {
@@ -37,7 +32,7 @@ struct far_jumps far_jumps_find(const struct arch *arch, struct binary *binary)
         if (segment->flags & PF_X)
             search_segment(&jumps, arch, binary, segment->address);
     }
-    vec_sort(&jumps.targets, by_value);
+    vec_sort_by_key(&jumps.targets);
     return jumps;
 }
 

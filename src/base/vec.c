@@ -24,6 +24,11 @@ void array_sort(void *items, size_t count, size_t item_size,
         qsort(items, count, item_size, compare);
 }
 
+int array_compare_keys(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
 size_t array_count_up_to(const void *items, size_t count, size_t item_size, uint64_t key)
 {
     size_t low = 0;
@@ -35,4 +40,13 @@ size_t array_count_up_to(const void *items, size_t count, size_t item_size, uint
             count = middle;
     }
     return low;
+}
+
+const void *array_range_at(const void *items, size_t count, size_t item_size, uint64_t place)
+{
+    count = array_count_up_to(items, count, item_size, place);
+    if (!count)
+        return NULL;
+    const uint64_t *bounds = (const void *)((const char *)items + (count - 1) * item_size);
+    return place < bounds[1] ? bounds : NULL;
 }

@@ -18,8 +18,14 @@ void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 void vec_shift(void *items, size_t from, size_t to, size_t count, size_t item_size);
 void array_sort(void *items, size_t count, size_t item_size,
                 int (*compare)(const void *, const void *));
-/** How many items have a key <= `key`. Each item starts with its uint64_t key; keys ascend. */
+
+/* For items that start with a uint64_t key. The searches need the keys to ascend. */
+int array_compare_keys(const void *left, const void *right);
+/** How many items have a key <= `key`. */
 size_t array_count_up_to(const void *items, size_t count, size_t item_size, uint64_t key);
+/** For disjoint ranges, whose key is followed by their uint64_t end: the one that holds `place`, or
+ *  NULL. */
+const void *array_range_at(const void *items, size_t count, size_t item_size, uint64_t place);
 
 #define vec_item_size(v) sizeof(__typeof__((v)->items[0]))
 #define vec_reserve(v, wanted)                                                                     \
@@ -39,6 +45,8 @@ size_t array_count_up_to(const void *items, size_t count, size_t item_size, uint
     ((to)->items = duplicate((from)->items, (from)->count * vec_item_size(from)),                  \
      (to)->capacity = (to)->count = (from)->count)
 #define vec_sort(v, compare) array_sort((v)->items, (v)->count, vec_item_size(v), compare)
+#define vec_sort_by_key(v) vec_sort(v, array_compare_keys)
+#define vec_range_at(v, place) array_range_at((v)->items, (v)->count, vec_item_size(v), place)
 #define vec_count_up_to(v, key) array_count_up_to((v)->items, (v)->count, vec_item_size(v), key)
 #define vec_clear(v) (free((v)->items), (v)->items = NULL, (v)->count = (v)->capacity = 0)
 

@@ -45,11 +45,6 @@ static uint8_t address_encoding(const Dwarf_CIE *cie, bool is_32_bit)
     return DW_EH_PE_absptr;
 }
 
-static int by_start(const void *left, const void *right)
-{
-    return COMPARE(((const struct range *)left)->start, ((const struct range *)right)->start);
-}
-
 void frame_index_load(struct frame_index *index, const struct elf_file *file)
 {
     GElf_Shdr header;
@@ -80,7 +75,7 @@ void frame_index_load(struct frame_index *index, const struct elf_file *file)
             vec_push(&index->ranges,
                      (struct described_code){{start, start + size}, header.sh_addr + offset});
     }
-    vec_sort(&index->ranges, by_start);
+    vec_sort_by_key(&index->ranges);
 }
 
 void frame_index_clear(struct frame_index *index)
@@ -90,7 +85,5 @@ void frame_index_clear(struct frame_index *index)
 
 const struct described_code *frame_index_find(const struct frame_index *index, uint64_t address)
 {
-    size_t count = vec_count_up_to(&index->ranges, address);
-    const struct described_code *last = count ? &index->ranges.items[count - 1] : NULL;
-    return last && address < last->range.end ? last : NULL;
+    return vec_range_at(&index->ranges, address);
 }

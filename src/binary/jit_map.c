@@ -22,11 +22,6 @@ static void add_line(struct jit_map *map, const char *line, struct names *names)
             (struct symbol){start, size, .raw_name = names_intern_length(names, name, length)});
 }
 
-static int by_start(const void *left, const void *right)
-{
-    return COMPARE(((const struct symbol *)left)->start, ((const struct symbol *)right)->start);
-}
-
 /* Anyone can write to /tmp. Root reads the maps of the users whose programs it profiles. */
 static bool is_trusted(int fd)
 {
@@ -49,7 +44,7 @@ void jit_map_load(struct jit_map *map, uint32_t pid, struct names *names)
     char *rest = (char *)buffer_text(&text);
     for (const char *line; (line = strsep(&rest, "\n"));)
         add_line(map, line, names);
-    vec_sort(&map->functions.all, by_start);
+    vec_sort_by_key(&map->functions.all);
     uint64_t furthest_end = 0;
     VEC_FOR(function, &map->functions.all) {
         furthest_end = MAX(furthest_end, function->start + function->size);

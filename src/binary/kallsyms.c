@@ -51,12 +51,6 @@ static bool is_section_edge(const struct kallsyms_entry *entry)
     return is_edge;
 }
 
-static int by_address(const void *left, const void *right)
-{
-    const struct kallsyms_entry *a = left, *b = right;
-    return COMPARE(a->start, b->start);
-}
-
 /* Where another module or another kind of section follows, anything may lie between the two. */
 static uint64_t guess_size(const struct kallsyms_entry *entry, const struct kallsyms_entry *next)
 {
@@ -77,7 +71,7 @@ void kallsyms_parse(struct kallsyms *kallsyms)
         if (parse_line(strsep(&rest, "\n"), &entry))
             vec_push(&kallsyms->entries, entry);
     }
-    vec_sort(&kallsyms->entries, by_address);
+    vec_sort_by_key(&kallsyms->entries);
     const struct kallsyms_entry *next = NULL;
     for (size_t i = kallsyms->entries.count; i-- > 0;) {
         struct kallsyms_entry *entry = &kallsyms->entries.items[i];

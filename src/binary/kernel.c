@@ -180,12 +180,6 @@ static void add_symbol(struct kernel *kernel, const struct kallsyms_entry *entry
     vec_last(&kernel->owners)->end = start + entry->size;
 }
 
-static int by_start(const void *left, const void *right)
-{
-    const struct module *a = left, *b = right;
-    return COMPARE(a->start, b->start);
-}
-
 static void add_symbols(struct kernel *kernel, uint64_t bias, bool is_same_boot)
 {
     struct verdict {
@@ -210,7 +204,7 @@ static void add_symbols(struct kernel *kernel, uint64_t bias, bool is_same_boot)
     }
     symbol_list_finish(&kernel->functions);
     symbol_list_finish(&kernel->variables);
-    vec_sort(&kernel->owners, by_start);
+    vec_sort_by_key(&kernel->owners);
 }
 
 /** What is known of a kallsyms file before it is read. */
@@ -311,20 +305,14 @@ bool kernel_has_variables(struct kernel *kernel)
     return kernel->vmlinux || kernel->variables.all.count;
 }
 
-static const char *module_at(const struct module *modules, size_t count, uint64_t address)
-{
-    count = array_count_up_to(modules, count, sizeof *modules, address);
-    return count && address < modules[count - 1].end ? modules[count - 1].name : NULL;
-}
-
 static struct kernel_name name_in(struct kernel *kernel, struct symbol_list *list, uint64_t address)
 {
     load(kernel);
     struct symbol *symbol = symbol_list_find(list, address);
     if (!symbol)
         return (struct kernel_name){0};
-    const char *owner = module_at(kernel->owners.items, kernel->owners.count, address);
-    owner = owner ? owner : kernel->name;
+    const struct module *module = vec_range_at(&kernel->owners, address);
+    const char *owner = module ? module->name : kernel->name;
     return (struct kernel_name){owner, symbol_name(symbol, kernel->names),
                                 symbol_distinct_name(list, symbol, owner, kernel->names),
                                 address - symbol->start};
@@ -333,9 +321,10 @@ static struct kernel_name name_in(struct kernel *kernel, struct symbol_list *lis
 struct kernel_name kernel_function_at(struct kernel *kernel, uint64_t address)
 {
     struct kernel_name name = name_in(kernel, &kernel->functions, address);
-    if (!name.object)
-        name.object = module_at(kernel->mapped.items, kernel->mapped.count, address);
-    name.object = name.object ? name.object : kernel->name;
+    if (!name.object) {
+        const struct module *module = vec_range_at(&kernel->mapped, address);
+        name.object = module ? module->name : kernel->name;
+    }
     return name;
 }
 

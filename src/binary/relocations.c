@@ -44,12 +44,6 @@ static void add_section(struct relocations *relocations, const struct elf_file *
     }
 }
 
-static int by_address(const void *left, const void *right)
-{
-    return COMPARE(((const struct relocation *)left)->address,
-                   ((const struct relocation *)right)->address);
-}
-
 void relocations_load(struct relocations *relocations, const struct elf_file *file)
 {
     GElf_Shdr header;
@@ -57,7 +51,7 @@ void relocations_load(struct relocations *relocations, const struct elf_file *fi
         if (header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC)
             add_section(relocations, file, section, &header);
     }
-    vec_sort(&relocations->all, by_address);
+    vec_sort_by_key(&relocations->all);
 }
 
 void relocations_clear(struct relocations *relocations)

@@ -27,29 +27,19 @@ void address_space_copy(struct address_space *to, const struct address_space *fr
     vec_copy(&to->stacks, &from->stacks);
 }
 
-/* Of sorted, disjoint items that start with `start` and `end`, the one that holds the address. */
-#define ITEM_AT(v, address) item_at((v)->items, (v)->count, vec_item_size(v), address)
-static const void *item_at(const void *items, size_t count, size_t size, uint64_t address)
-{
-    count = array_count_up_to(items, count, size, address);
-    const uint64_t *bounds =
-        count ? (const void *)((const char *)items + (count - 1) * size) : NULL;
-    return bounds && address < bounds[1] ? bounds : NULL;
-}
-
 const struct region *address_space_region(const struct address_space *space, uint64_t address)
 {
-    return ITEM_AT(&space->regions, address);
+    return vec_range_at(&space->regions, address);
 }
 
 const struct image *address_space_image(const struct address_space *space, uint64_t address)
 {
-    return ITEM_AT(&space->images, address);
+    return vec_range_at(&space->images, address);
 }
 
 const struct thread_stack *address_space_stack(const struct address_space *space, uint64_t address)
 {
-    const struct thread_stack *stack = ITEM_AT(&space->stacks, address);
+    const struct thread_stack *stack = vec_range_at(&space->stacks, address);
     return stack && stack->is_confirmed ? stack : NULL;
 }
 
@@ -160,7 +150,7 @@ static void update_stacks(struct address_space *space, const struct region *regi
             vec_remove(&space->stacks, i - 1, 1);
     }
     uint64_t end = guarded_stack_end(space, region);
-    if (end && !ITEM_AT(&space->stacks, region->start)) {
+    if (end && !vec_range_at(&space->stacks, region->start)) {
         size_t at = vec_count_up_to(&space->stacks, region->start);
         vec_insert(&space->stacks, at, (struct thread_stack){region->start, end, false, tid});
     }

@@ -99,9 +99,8 @@ void heap_follow_mapping(struct heap *heap, const struct mapping_event *mapping,
 
 static bool is_still_loaded(const struct heap *heap, uint64_t return_address, uint64_t block_id)
 {
-    size_t count = vec_count_up_to(&heap->code, return_address - 1);
-    const struct code_tenure *code = count ? &heap->code.items[count - 1] : NULL;
-    return code && return_address <= code->end && code->first_block_id <= block_id;
+    const struct code_tenure *code = vec_range_at(&heap->code, return_address - 1);
+    return code && code->first_block_id <= block_id;
 }
 
 static bool holds(const struct live_block *block, uint64_t address)

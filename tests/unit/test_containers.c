@@ -3,11 +3,6 @@
 #include "base/vec.h"
 #include "support.h"
 
-static int ascending(const void *left, const void *right)
-{
-    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 TEST(vec_keeps_order_through_insertions_and_removals)
 {
     OWNED_VEC VEC(int) numbers = {0};
@@ -37,12 +32,12 @@ TEST(vec_copy_is_independent)
 TEST(vec_search_counts_equal_keys)
 {
     OWNED_VEC VEC(uint64_t) keys = {0};
-    vec_sort(&keys, ascending);
+    vec_sort_by_key(&keys);
     assert_int_equal(vec_count_up_to(&keys, 5), 0);
     const uint64_t unsorted[] = {UINT64_MAX, 5, 2, 5};
     for (size_t i = 0; i < COUNT_OF(unsorted); i++)
         vec_push(&keys, unsorted[i]);
-    vec_sort(&keys, ascending);
+    vec_sort_by_key(&keys);
     assert_int_equal(vec_count_up_to(&keys, 1), 0);
     assert_int_equal(vec_count_up_to(&keys, 4), 1);
     assert_int_equal(vec_count_up_to(&keys, 5), 3);
@@ -52,6 +47,19 @@ TEST(vec_search_counts_equal_keys)
 struct pair {
     uint64_t key, value;
 };
+
+TEST(vec_range_holds_its_start_but_not_its_end)
+{
+    OWNED_VEC VEC(struct pair) ranges = {0};
+    assert_null(vec_range_at(&ranges, 0));
+    vec_push(&ranges, (struct pair){2, 4});
+    vec_push(&ranges, (struct pair){6, 7});
+    assert_null(vec_range_at(&ranges, 1));
+    assert_ptr_equal(vec_range_at(&ranges, 2), &ranges.items[0]);
+    assert_null(vec_range_at(&ranges, 4));
+    assert_ptr_equal(vec_range_at(&ranges, 6), &ranges.items[1]);
+    assert_null(vec_range_at(&ranges, UINT64_MAX));
+}
 
 TEST(table_keeps_entries_and_their_order_as_it_grows)
 {
@@ -130,6 +138,7 @@ int main(void)
         cmocka_unit_test(vec_keeps_order_through_insertions_and_removals),
         cmocka_unit_test(vec_copy_is_independent),
         cmocka_unit_test(vec_search_counts_equal_keys),
+        cmocka_unit_test(vec_range_holds_its_start_but_not_its_end),
         cmocka_unit_test(table_keeps_entries_and_their_order_as_it_grows),
         cmocka_unit_test(table_holds_a_key_once_until_it_is_cleared),
         cmocka_unit_test(equal_names_share_an_address),
