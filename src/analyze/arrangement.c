@@ -2,6 +2,7 @@
 
 #include "analyze/fields.h"
 #include "base/number.h"
+#include "base/word_list.h"
 
 /* What malloc guarantees. */
 #define USUAL_ALIGNMENT 16

@@ -1,6 +1,7 @@
 #include "analyze/diff.h"
 
 #include "analyze/sightings.h"
+#include "base/word_list.h"
 
 #define NOT_RECORDED UINT32_MAX
 

@@ -1,8 +1,7 @@
 #include "analyze/fields.h"
 
 #include "analyze/field_values.h"
-
-#include <strings.h>
+#include "base/word_list.h"
 
 #define KEYWORD FIELD_IS_KEYWORD
 #define TYPED FIELD_NEEDS_TYPE
@@ -122,17 +121,6 @@ size_t field_list_add(struct field_list *list, const struct field *field)
 const struct field *field_at(size_t index)
 {
     return index < COUNT_OF(fields) ? &fields[index] : NULL;
-}
-
-bool name_is_among(const char *name, const char *list)
-{
-    while (*list) {
-        size_t length = strcspn(list, ",");
-        if (strlen(name) == length && strncasecmp(name, list, length) == 0)
-            return true;
-        list += length + (list[length] != 0);
-    }
-    return false;
 }
 
 const struct field *field_find(const char *name)

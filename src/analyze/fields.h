@@ -35,8 +35,6 @@ const struct field *field_find(const char *name);
 /** As field_find; the error lists the valid names. `role` is for it, as in "sort key". */
 struct error *field_require(const char *name, const char *role, const struct field **out)
     MUST_CHECK;
-/** Whether the name is one of those in a list with commas, in any letter case. */
-bool name_is_among(const char *name, const char *list);
 
 static inline struct cell field_value(const struct field *field, struct naming *naming,
                                       bool is_shown)

@@ -1,6 +1,7 @@
 #include "base/word_list.h"
 
 #include <string.h>
+#include <strings.h>
 
 static size_t item_length(const char *text)
 {
@@ -30,4 +31,15 @@ void word_list_clear(struct word_list *list)
     VEC_FOR(word, &list->all)
         free(*word);
     vec_clear(&list->all);
+}
+
+bool name_is_among(const char *name, const char *list)
+{
+    while (*list) {
+        size_t length = strcspn(list, ",");
+        if (strlen(name) == length && strncasecmp(name, list, length) == 0)
+            return true;
+        list += length + (list[length] != 0);
+    }
+    return false;
 }

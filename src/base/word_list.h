@@ -3,6 +3,8 @@
 
 #include "base/vec.h"
 
+#include <stdbool.h>
+
 struct word_list {
     VEC(char *) all;
 };
@@ -11,3 +13,6 @@ struct word_list {
  *  brackets or parentheses, as in a C++ name, does not end an item. */
 void word_list_split(struct word_list *list, const char *text);
 void word_list_clear(struct word_list *list);
+
+/** Whether the name is one of those in a list with commas, in any letter case. */
+bool name_is_among(const char *name, const char *list);

@@ -1,4 +1,5 @@
 /* memprof diff: the costs before and after a change. */
+#include "base/word_list.h"
 #include "cli/reading.h"
 #include "present/diff_output.h"
 

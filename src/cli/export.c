@@ -1,5 +1,6 @@
 /* memprof export: files for people and for other tools. */
 #include "analyze/sink_pair.h"
+#include "base/word_list.h"
 #include "cli/arguments.h"
 #include "cli/reading.h"
 #include "present/folded.h"

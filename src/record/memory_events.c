@@ -1,6 +1,7 @@
 #include "record/memory_events.h"
 
 #include "arch/arch.h"
+#include "base/word_list.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -17,15 +18,6 @@
 #define RETIRED_LOADS_EVENT 0xd1
 #define L3_MISS_UMASK 0x20
 #define GRACEMONT_DRAM_UMASK 0x80
-
-static bool is_among(const char *name, const char *const *names, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (strcasecmp(name, names[i]) == 0)
-            return true;
-    }
-    return false;
-}
 
 static bool has_pebs(const struct pmu *pmu)
 {
@@ -98,14 +90,13 @@ static uint64_t config_of(const struct pmu *pmu, const char *event)
 /* 0 where no such event gives addresses. Later efficiency cores give the umask other meanings. */
 static unsigned l3_miss_umask(const struct pmu *pmu)
 {
-    static const char *const gracemont[] = {"gracemont", "alderlake_hybrid"};
-    static const char *const too_old[] = {"sandybridge", "ivybridge"};
     if (!has_pebs(pmu))
         return 0;
     if ((config_of(pmu, EVENT_LOADS) & 0xff) != LATENCY_EVENT)
-        return is_among(pmu->generation, gracemont, COUNT_OF(gracemont)) ? GRACEMONT_DRAM_UMASK : 0;
+        return name_is_among(pmu->generation, "gracemont,alderlake_hybrid") ? GRACEMONT_DRAM_UMASK
+                                                                            : 0;
     if (*pmu->generation)
-        return is_among(pmu->generation, too_old, COUNT_OF(too_old)) ? 0 : L3_MISS_UMASK;
+        return name_is_among(pmu->generation, "sandybridge,ivybridge") ? 0 : L3_MISS_UMASK;
     /* Before Linux 4.14 the generation has no name. */
     bool is_newer = config_of(pmu, EVENT_STORES) == HASWELL_STORES ||
                     pmu_has_event(pmu, EVENT_LOAD_HELPER) || pmu_is_hybrid(pmu);
@@ -115,10 +106,9 @@ static unsigned l3_miss_umask(const struct pmu *pmu)
 /* Intel's two names are taken here as well, since libpfm4 may be older than the CPU. */
 bool l3_miss_encode(const struct pmu *pmu, const char *name, struct perf_event_attr *attr)
 {
-    static const char *const intel_names[] = {"mem_load_retired.l3_miss",
-                                              "mem_load_uops_retired.l3_miss"};
     bool is_own_name = strcasecmp(name, EVENT_L3_MISS) == 0;
-    if (!is_own_name && !is_among(name, intel_names, COUNT_OF(intel_names)))
+    if (!is_own_name &&
+        !name_is_among(name, "mem_load_retired.l3_miss,mem_load_uops_retired.l3_miss"))
         return false;
     if (strcmp(pmu->name, PMU_IBS) == 0)
         return is_own_name && pmu_set_field(pmu, "l3missonly", 1, attr) == SETTING_DONE;
@@ -142,8 +132,8 @@ struct error *l3_miss_refusal(const struct pmus *pmus)
 
 bool memory_event_or_pmu_exists(const char *name)
 {
-    static const char *const names[] = {
-        EVENT_LOADS, EVENT_STORES, EVENT_LOAD_HELPER, EVENT_L3_MISS, PMU_IBS, "cpu",
-        "cpu_core",  "cpu_atom",   TAG_LOADS,         TAG_STORES,    TAG_IBS};
-    return is_among(name, names, COUNT_OF(names));
+    return name_is_among(name,
+                         EVENT_LOADS "," EVENT_STORES "," EVENT_LOAD_HELPER "," EVENT_L3_MISS) ||
+           name_is_among(name, TAG_LOADS "," TAG_STORES "," TAG_IBS) ||
+           name_is_among(name, "cpu,cpu_core,cpu_atom," PMU_IBS);
 }
