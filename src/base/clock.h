@@ -1,6 +1,8 @@
 /* The clock of every recording that memprof makes. */
 #pragma once
 
+#include "base/memory.h"
+
 #include <stdint.h>
 #include <time.h>
 
@@ -13,4 +15,10 @@ static inline uint64_t clock_now_ns(void)
     struct timespec now;
     clock_gettime(RECORDING_CLOCK, &now);
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+/** -1, 0 or 1. */
+static inline int timespec_compare(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? COMPARE(a.tv_sec, b.tv_sec) : COMPARE(a.tv_nsec, b.tv_nsec);
 }

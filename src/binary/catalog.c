@@ -66,8 +66,8 @@ static struct elf_file *keep(struct store *store, struct elf_file *original, con
     OWNED(elf_file) *debug = elf_file_has_dwarf(file) ? NULL : debug_file_find_nearby(file, path);
     if (debug)
         store_keep(store, identity, STORE_DEBUG_FILE, debug->contents);
-    OWNED(elf_file) *copy = store_open(store, identity, STORE_BINARY);
-    return copy && elf_file_is(copy, identity) ? TAKE(copy) : TAKE(file);
+    struct elf_file *copy = elf_file_keep_if(store_open(store, identity, STORE_BINARY), identity);
+    return copy ? copy : TAKE(file);
 }
 
 static void open_entry(struct catalog *catalog, uint32_t pid, const struct mapping_event *mapping,

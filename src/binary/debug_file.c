@@ -124,9 +124,9 @@ struct elf_file *debug_file_find_nearby(const struct elf_file *binary, const cha
 /* Takes over the path. */
 static struct elf_file *open_if_it_is(char *path, const struct file_identity *id)
 {
-    OWNED(elf_file) *file = elf_file_open(path);
+    struct elf_file *file = elf_file_open(path);
     free(path);
-    return file && elf_file_is(file, id) ? TAKE(file) : NULL;
+    return elf_file_keep_if(file, id);
 }
 
 static struct elf_file *find_dwz_under(const char *root, const char *user, const char *link,
@@ -147,8 +147,5 @@ struct elf_file *debug_file_find_dwz(const struct elf_file *user, const char *pa
         file = find_dwz_under(paths->symfs, path, link, &id);
     if (!file)
         file = find_dwz_under("", path, link, &id);
-    if (file)
-        return file;
-    OWNED(elf_file) *downloaded = download(paths, build_id);
-    return downloaded && elf_file_is(downloaded, &id) ? TAKE(downloaded) : NULL;
+    return file ? file : elf_file_keep_if(download(paths, build_id), &id);
 }

@@ -73,6 +73,14 @@ bool elf_file_is(const struct elf_file *file, const struct file_identity *identi
     return identity_equal(&actual, identity);
 }
 
+struct elf_file *elf_file_keep_if(struct elf_file *file, const struct file_identity *identity)
+{
+    if (file && identity->kind != IDENTITY_NONE && elf_file_is(file, identity))
+        return file;
+    elf_file_free(file);
+    return NULL;
+}
+
 static bool holds(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
     return size <= file->contents.size - MIN(offset, file->contents.size);

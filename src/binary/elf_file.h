@@ -27,6 +27,8 @@ struct span elf_file_build_id(const struct elf_file *file);
 /** The build id if there is one, else the content hash. */
 struct file_identity elf_file_identity(const struct elf_file *file);
 bool elf_file_is(const struct elf_file *file, const struct file_identity *identity);
+/** Takes over the file, which may be NULL. Returns it if it has the identity, and else NULL. */
+struct elf_file *elf_file_keep_if(struct elf_file *file, const struct file_identity *identity);
 /** Whether it holds all the segments and sections that its headers promise. */
 bool elf_file_is_whole(const struct elf_file *file);
 

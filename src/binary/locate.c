@@ -1,5 +1,6 @@
 #include "binary/locate.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/perf_cache.h"
@@ -55,18 +56,13 @@ static bool may_be_other_systems(const struct stat *status, const struct mapping
     return is_system_file && mapping->host != HOST_THIS && status->st_ino != mapping->inode.number;
 }
 
-static bool is_later(struct timespec a, struct timespec b)
-{
-    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}
-
 /* With no identity to go by, the file must at least show no sign of having been replaced. */
 static enum likeness likeness_by_status(int fd, const struct mapping_event *mapping,
                                         struct timespec recorded)
 {
     struct stat status;
     if (fstat(fd, &status) < 0 || is_other_inode(fd, &status, &mapping->inode) ||
-        (recorded.tv_sec && is_later(status.st_mtim, recorded)))
+        (recorded.tv_sec && timespec_compare(status.st_mtim, recorded) > 0))
         return LIKENESS_CHANGED;
     if (!may_be_other_systems(&status, mapping))
         return LIKENESS_SAME;
@@ -118,15 +114,6 @@ struct elf_file *locate_running(uint32_t pid, const struct mapping_event *mappin
     return NULL;
 }
 
-/* Takes over the file. */
-static struct elf_file *if_identical(struct elf_file *candidate,
-                                     const struct file_identity *identity)
-{
-    OWNED(elf_file) *file = candidate;
-    return file && identity->kind != IDENTITY_NONE && elf_file_is(file, identity) ? TAKE(file)
-                                                                                  : NULL;
-}
-
 static struct elf_file *locate_in_symfs(const char *symfs, const char *path,
                                         const struct file_identity *identity)
 {
@@ -146,7 +133,7 @@ static struct elf_file *locate_at_path(const struct mapping_event *mapping, cons
                                        struct timespec recorded, enum likeness *likeness)
 {
     if (strcmp(path, VDSO_NAME) == 0)
-        return if_identical(own_vdso(), &mapping->identity);
+        return elf_file_keep_if(own_vdso(), &mapping->identity);
     bool was_deleted = strcmp(path, mapping->path) != 0;
     if (was_deleted && mapping->identity.kind == IDENTITY_NONE)
         return NULL;
@@ -177,7 +164,7 @@ struct elf_file *locate_recorded(const struct mapping_event *mapping,
         consider(&best, locate_at_path(mapping, path, recorded, likeness)) ||
         (search->store &&
          consider(&best,
-                  if_identical(store_open(search->store, identity, STORE_BINARY), identity)));
+                  elf_file_keep_if(store_open(search->store, identity, STORE_BINARY), identity)));
     /* Before perf 4.8 the link led to the file itself. */
     const char *const cached_names[] = {"elf", "vdso", ""};
     for (size_t i = 0; !is_found && i < COUNT_OF(cached_names); i++)

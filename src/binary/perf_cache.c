@@ -19,9 +19,9 @@ struct elf_file *perf_cache_open(const char *symfs, const struct file_identity *
 {
     for (size_t place = 0; place < PERF_CACHE_PLACES; place++) {
         OWNED_MEMORY char *path = perf_cache_path(place, symfs, identity, name);
-        OWNED(elf_file) *file = path ? elf_file_open(path) : NULL;
-        if (file && elf_file_is(file, identity))
-            return TAKE(file);
+        struct elf_file *file = path ? elf_file_keep_if(elf_file_open(path), identity) : NULL;
+        if (file)
+            return file;
     }
     return NULL;
 }

@@ -1,5 +1,6 @@
 #include "binary/store.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -116,9 +117,8 @@ struct entry {
 
 static int latest_first(const void *left, const void *right)
 {
-    const struct timespec *a = &((const struct entry *)left)->used;
-    const struct timespec *b = &((const struct entry *)right)->used;
-    return a->tv_sec != b->tv_sec ? COMPARE(b->tv_sec, a->tv_sec) : COMPARE(b->tv_nsec, a->tv_nsec);
+    const struct entry *a = left, *b = right;
+    return timespec_compare(b->used, a->used);
 }
 
 void store_trim(struct store *store)
