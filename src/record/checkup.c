@@ -15,9 +15,6 @@
 #include <sched.h>
 #include <unistd.h>
 
-#define THIS_TASK 0
-#define EVERY_TASK (-1)
-
 void checkup_clear(struct checkup *checkup)
 {
     VEC_FOR(finding, &checkup->findings) {
@@ -81,12 +78,11 @@ static struct error *try_default_buffers(enum source *source, struct buffer *det
         buffer_printf(detail, "%" PRIu64 " KB for each CPU", wanted >> 10);
         return NULL;
     }
+    struct permissions permissions = permissions_of_self();
     /* Twice the samples' rings has room for the mappings' too. */
     return error_new("only %" PRIu64 " of %" PRIu64 " KB for each CPU can be locked, so a burst "
                      "may lose samples; run `%s%" PRIu64 "`",
-                     plan.ring_bytes >> 10, wanted >> 10,
-                     permissions_of_self().is_in_container ? "docker run --ulimit memlock="
-                                                           : "sudo prlimit --pid $$ --memlock=",
+                     plan.ring_bytes >> 10, wanted >> 10, permissions_memlock_command(&permissions),
                      2 * wanted * cpus);
 }
 
@@ -110,8 +106,7 @@ static struct error *try_kernel_code(struct buffer *detail)
     if (cause == EACCES && permissions.paranoid > 1)
         return error_new("kernel.perf_event_paranoid is %ld, which lets only root sample the "
                          "kernel; run `sudo sysctl kernel.perf_event_paranoid=1`%s",
-                         permissions.paranoid,
-                         permissions.is_in_container ? " on the container's host" : "");
+                         permissions.paranoid, permissions_sysctl_place(&permissions));
     return cause ? refusal_to_open("the kernel", cause, &permissions) : NULL;
 }
 

@@ -8,7 +8,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define EVERY_TASK (-1)
 /* Threads of a later round have all but certainly inherited their events. */
 #define MAX_ATTACH_ROUNDS 8
 /* The part of the sideband's ring that fills before the recorder is woken. */

@@ -34,12 +34,23 @@ struct permissions permissions_of_self(void)
     };
 }
 
+const char *permissions_sysctl_place(const struct permissions *permissions)
+{
+    return permissions->is_in_container ? " on the container's host" : "";
+}
+
+const char *permissions_memlock_command(const struct permissions *permissions)
+{
+    return permissions->is_in_container ? "docker run --ulimit memlock="
+                                        : "sudo prlimit --pid $$ --memlock=";
+}
+
 static struct error *refusal_by_paranoid(const struct permissions *permissions)
 {
     return error_new("kernel.perf_event_paranoid is %ld, which lets only root sample; "
                      "run `sudo sysctl kernel.perf_event_paranoid=%d`%s",
                      permissions->paranoid, HIGHEST_USABLE_PARANOID,
-                     permissions->is_in_container ? " on the container's host" : "");
+                     permissions_sysctl_place(permissions));
 }
 
 static struct error *refusal_by_seccomp(const struct permissions *permissions, bool is_paranoid)
@@ -123,8 +134,5 @@ struct error *refusal_to_map(uint64_t bytes, int cause, const struct permissions
         return error_errno("cannot map %" PRIu64 " KB of sample buffers (-m sets their size)", kb);
     return error_new("the sample buffers need %" PRIu64 " KB of locked memory, and the limit is "
                      "%" PRIu64 " KB; give a smaller -m, or run `%s%" PRIu64 "`",
-                     kb, permissions->lockable_kb,
-                     permissions->is_in_container ? "docker run --ulimit memlock="
-                                                  : "sudo prlimit --pid $$ --memlock=",
-                     bytes);
+                     kb, permissions->lockable_kb, permissions_memlock_command(permissions), bytes);
 }

@@ -28,3 +28,8 @@ struct error *refusal_of_event(const struct planned_event *event, int cause,
 /** For rings of `bytes` in all, whose mmap failed with errno `cause`. */
 struct error *refusal_to_map(uint64_t bytes, int cause, const struct permissions *permissions)
     MUST_CHECK;
+
+/** What follows a sysctl command in a message: where to run it, or "". */
+const char *permissions_sysctl_place(const struct permissions *permissions);
+/** The command that raises the limit of locked memory, up to its number of bytes. */
+const char *permissions_memlock_command(const struct permissions *permissions);

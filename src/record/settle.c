@@ -6,9 +6,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define THIS_TASK 0
-#define ANY_TASK (-1)
-
 /* What can be given up, the least loss first. */
 enum step {
     STEP_LOST_TOTAL,
@@ -157,7 +154,7 @@ static struct trial trial_with(const struct planned_event *event, unsigned steps
 
 static int open_trial(const struct bench *bench, const struct trial *trial)
 {
-    return bench->open(&trial->attr, trial->steps >> STEP_FOLLOWING & 1 ? ANY_TASK : THIS_TASK,
+    return bench->open(&trial->attr, trial->steps >> STEP_FOLLOWING & 1 ? EVERY_TASK : THIS_TASK,
                        (int)bench->event->cpus.numbers.items[0], bench->leader);
 }
 

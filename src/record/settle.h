@@ -3,6 +3,10 @@
 
 #include "record/plan.h"
 
+/* Tasks that perf_event_open takes besides a thread's id. */
+#define THIS_TASK 0
+#define EVERY_TASK (-1)
+
 /** As perf_event_open: a descriptor, or -1 with errno set. */
 typedef int (*event_opener)(const struct perf_event_attr *attr, int task, int cpu, int leader);
 

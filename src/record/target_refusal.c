@@ -9,8 +9,7 @@ struct error *refusal_of_whole_cpus(int cause, const struct permissions *permiss
         return NULL;
     return error_new("kernel.perf_event_paranoid is %ld, which lets only root sample whole CPUs; "
                      "run `sudo sysctl kernel.perf_event_paranoid=0`%s",
-                     permissions->paranoid,
-                     permissions->is_in_container ? " on the container's host" : "");
+                     permissions->paranoid, permissions_sysctl_place(permissions));
 }
 
 struct error *refusal_to_attach(pid_t task, int cause, const struct permissions *permissions)
