@@ -22,7 +22,7 @@ struct polynomial {
 
 static bool trace(struct web *web, const struct dataflow *flow, uint32_t merge, unsigned nesting);
 
-void distance_add_scale(struct distance *distance, uint64_t scale)
+static void distance_add_scale(struct distance *distance, uint64_t scale)
 {
     for (unsigned i = 0; i < distance->scale_count; i++)
         scale = distance->scales[i] == scale ? 0 : scale;

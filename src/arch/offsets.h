@@ -14,7 +14,6 @@ struct distance {
     unsigned scale_count;
 };
 
-void distance_add_scale(struct distance *distance, uint64_t scale);
 void distance_add(struct distance *distance, const struct distance *other);
 
 /** The value as a number of bytes. */

@@ -35,16 +35,11 @@ static void write_text(struct output *out)
     out->text.size = 0;
 }
 
-void output_drain(struct output *out)
-{
-    if (out->text.size >= WRITE_BYTES)
-        write_text(out);
-}
-
 void output_end_line(struct output *out)
 {
     buffer_u8(&out->text, '\n');
-    output_drain(out);
+    if (out->text.size >= WRITE_BYTES)
+        write_text(out);
 }
 
 void output_style(struct output *out, enum style style)

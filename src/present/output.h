@@ -19,7 +19,7 @@ enum style {
 };
 
 struct output {
-    struct buffer text; /* append to it, then call output_end_line() or output_drain() */
+    struct buffer text; /* append to it, then call output_end_line() */
     int fd;
     size_t columns; /* of the terminal; 0 if it is none */
     bool has_colour;
@@ -29,8 +29,7 @@ struct output {
 struct output output_to(int fd);
 void output_clear(struct output *out);
 
-/** Writes the text if enough has gathered. */
-void output_drain(struct output *out);
+/** Also writes the text, if enough has gathered. */
 void output_end_line(struct output *out);
 /** Sets the style of what follows, where there is colour. */
 void output_style(struct output *out, enum style style);

@@ -123,8 +123,7 @@ static const char *advice_for(const struct contended_line *line)
 {
     if (line->verdict == TRUE_SHARING)
         return "The threads use the same bytes, so padding will not help. Write less often, or "
-               "keep "
-               "a copy for each thread.";
+               "keep a copy for each thread.";
     if (line->has_victim)
         return "A victim only reads, but loses the line at each write. Move it 64 bytes away from "
                "what is written.";
