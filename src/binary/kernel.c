@@ -103,7 +103,7 @@ bool kernel_owns(const struct kernel *kernel, uint64_t address)
 }
 
 /** A kallsyms list or an ELF file, and how to find a symbol's address in it. */
-struct listing {
+struct symbol_source {
     const void *symbols;
     uint64_t (*address_of)(const void *symbols, const char *name);
 };
@@ -119,13 +119,13 @@ static uint64_t address_in_elf(const void *file, const char *name)
 }
 
 /* False for another kernel's symbols: a kernel moves by whole pages, and keeps its length. */
-static bool find_bias(const struct kernel *kernel, struct listing listing, uint64_t *bias)
+static bool find_bias(const struct kernel *kernel, struct symbol_source source, uint64_t *bias)
 {
-    uint64_t anchor = listing.address_of(listing.symbols, kernel->anchor);
+    uint64_t anchor = source.address_of(source.symbols, kernel->anchor);
     *bias = kernel->anchor_address - anchor;
     bool has_label = false, has_same_length = false;
     for (size_t i = 0; kernel->end_label && i < COUNT_OF(end_labels); i++) {
-        uint64_t label = listing.address_of(listing.symbols, end_labels[i]);
+        uint64_t label = source.address_of(source.symbols, end_labels[i]);
         has_label |= label != 0;
         has_same_length |= label + *bias == kernel->end_label;
     }
@@ -149,7 +149,7 @@ static const char *load_vmlinux(struct kernel *kernel)
         return "is not the recorded kernel: its build id differs";
     if (!kernel->anchor_address)
         return "cannot be placed, as the recording lacks the kernel's address";
-    if (!find_bias(kernel, (struct listing){file, address_in_elf}, &kernel->vmlinux_bias))
+    if (!find_bias(kernel, (struct symbol_source){file, address_in_elf}, &kernel->vmlinux_bias))
         return "has no symbols, or is not the recorded kernel";
     kernel->vmlinux =
         binary_new(TAKE(file), KERNEL_NAME, &kernel->identity, kernel->search, kernel->names);
@@ -226,7 +226,8 @@ static const char *load_kallsyms(struct kernel *kernel, const char *path, enum p
     if (!kallsyms->entries.count)
         return "has no addresses; copy " RUNNING_KALLSYMS " as root";
     uint64_t bias = 0;
-    if (!is_same_boot && !find_bias(kernel, (struct listing){kallsyms, address_in_kallsyms}, &bias))
+    if (!is_same_boot &&
+        !find_bias(kernel, (struct symbol_source){kallsyms, address_in_kallsyms}, &bias))
         return "is not the recorded kernel's";
     if (from == FROM_ANY_KERNEL && bias && !kernel->end_label)
         return "cannot be checked";

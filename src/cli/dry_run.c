@@ -30,16 +30,16 @@ static const struct {
     FIELD(IDENTIFIER), FIELD(REGS_INTR), FIELD(PHYS_ADDR), FIELD(WEIGHT_STRUCT),
 };
 
-struct listing {
+struct event_rows {
     const struct plan *plan;
     bool is_json;
     struct buffer cpus, fields;
 };
 
-static void listing_clear(struct listing *listing)
+static void event_rows_clear(struct event_rows *rows)
 {
-    buffer_clear(&listing->cpus);
-    buffer_clear(&listing->fields);
+    buffer_clear(&rows->cpus);
+    buffer_clear(&rows->fields);
 }
 
 static const char *list_cpus(const struct cpu_list *cpus, struct buffer *out)
@@ -75,8 +75,8 @@ static const char *const call_graph_names[] = {
 
 static void fill_event(void *context, size_t row, struct cell *cells)
 {
-    struct listing *listing = context;
-    const struct planned_event *events = listing->plan->events.items, *event = &events[row];
+    struct event_rows *rows = context;
+    const struct planned_event *events = rows->plan->events.items, *event = &events[row];
     const struct perf_event_attr *attr = &event->attr;
     const struct cell values[COUNT_OF(columns)] = {
         cell_text(event->name),
@@ -95,8 +95,8 @@ static void fill_event(void *context, size_t row, struct cell *cells)
         cell_text(call_graph_names[event->call_graph]),
         cell_number_if(attr->sample_max_stack, attr->sample_max_stack),
         cell_number_if(attr->sample_stack_user, attr->sample_stack_user),
-        cell_text(list_cpus(&event->cpus, &listing->cpus)),
-        cell_text(list_fields(attr->sample_type, listing->is_json, &listing->fields)),
+        cell_text(list_cpus(&event->cpus, &rows->cpus)),
+        cell_text(list_fields(attr->sample_type, rows->is_json, &rows->fields)),
     };
     memcpy(cells, values, sizeof values);
 }
@@ -136,9 +136,9 @@ struct error *dry_run_print(const struct record_options *options)
     SCOPED(plan) plan = {0};
     TRY(plan_draft(options, &plan));
     plan_print_notes(&plan, options->is_quiet);
-    SCOPED(listing) listing = {.plan = &plan, .is_json = options->is_json};
+    SCOPED(event_rows) rows = {.plan = &plan, .is_json = options->is_json};
     /* The sideband, which comes last, is the same in every plan. */
-    struct sheet sheet = {columns, COUNT_OF(columns), plan.events.count - 1, fill_event, &listing};
+    struct sheet sheet = {columns, COUNT_OF(columns), plan.events.count - 1, fill_event, &rows};
     SCOPED(output) out = output_to(STDOUT_FILENO);
     (options->is_json ? write_json : write_text)(&plan, &sheet, &out);
     return output_finish(&out);

@@ -11,7 +11,7 @@
 #define RECENT_GROUPS 1024
 #define FEWEST_WORTH_A_SWEEP 1024
 
-struct cell {
+struct block_cell {
     uint32_t users;
     uint16_t count, capacity;
     struct live_block blocks[];
@@ -20,7 +20,7 @@ struct cell {
 /** Neighbouring cells of one scale. */
 struct group {
     uint64_t key;
-    struct cell *cells[CELLS_PER_GROUP];
+    struct block_cell *cells[CELLS_PER_GROUP];
 };
 
 struct block_set {
@@ -41,7 +41,7 @@ static uint64_t group_key(unsigned scale, uint64_t cell_number)
     return (uint64_t)scale << 56 | cell_number / CELLS_PER_GROUP;
 }
 
-static void cell_release(struct cell *cell)
+static void cell_release(struct block_cell *cell)
 {
     if (!cell || --cell->users)
         return;
@@ -108,8 +108,8 @@ static inline struct block_set *set_for_writing(struct block_set **owner)
     return set;
 }
 
-static inline struct cell **cell_place(struct block_set *set, unsigned scale, uint64_t address,
-                                       bool creates)
+static inline struct block_cell **cell_place(struct block_set *set, unsigned scale,
+                                             uint64_t address, bool creates)
 {
     uint64_t number = address >> cell_bits(scale), key = group_key(scale, number);
     uint32_t *recent = &set->recent[(key + (uint64_t)scale * 97) % RECENT_GROUPS];
@@ -125,11 +125,11 @@ static inline struct cell **cell_place(struct block_set *set, unsigned scale, ui
 }
 
 /* Replaces the cell with one that has a single user. */
-static struct cell *cell_resize(struct cell **place, unsigned capacity)
+static struct block_cell *cell_resize(struct block_cell **place, unsigned capacity)
 {
-    struct cell *old = *place;
+    struct block_cell *old = *place;
     bool is_shared = old && old->users > 1;
-    struct cell *cell =
+    struct block_cell *cell =
         reallocate(is_shared ? NULL : old, 1, sizeof *cell + capacity * sizeof cell->blocks[0]);
     if (!old) {
         cell->count = 0;
@@ -145,7 +145,7 @@ static struct cell *cell_resize(struct cell **place, unsigned capacity)
 }
 
 /* The count if there is none. */
-static inline unsigned index_of(const struct cell *cell, uint64_t start)
+static inline unsigned index_of(const struct block_cell *cell, uint64_t start)
 {
     unsigned index = 0;
     while (index < cell->count && cell->blocks[index].start != start)
@@ -160,7 +160,7 @@ void block_set_add(struct block_set **owner, const struct live_block *block)
     while (scale + 1 < SCALE_COUNT && block->size > UINT64_C(1) << cell_bits(scale))
         scale++;
     set->scales_used |= 1U << scale;
-    struct cell **place = cell_place(set, scale, block->start, true), *cell = *place;
+    struct block_cell **place = cell_place(set, scale, block->start, true), *cell = *place;
     unsigned count = cell ? cell->count : 0;
     if (!cell || cell->users > 1 || count == cell->capacity)
         cell = cell_resize(place, MIN(count + count / 2 + 2, UINT16_MAX));
@@ -177,8 +177,8 @@ bool block_set_take(struct block_set **owner, uint64_t start, struct live_block 
 {
     struct block_set *set = set_for_writing(owner);
     for (unsigned left = set->scales_used; left; left &= left - 1) {
-        struct cell **place = cell_place(set, (unsigned)__builtin_ctz(left), start, false);
-        struct cell *cell = place ? *place : NULL;
+        struct block_cell **place = cell_place(set, (unsigned)__builtin_ctz(left), start, false);
+        struct block_cell *cell = place ? *place : NULL;
         unsigned index = cell ? index_of(cell, start) : 0;
         if (!cell || index == cell->count)
             continue;
@@ -197,7 +197,7 @@ static const struct live_block *find_in_cell(const struct block_set *set, unsign
 {
     uint64_t key = group_key(scale, number);
     const struct group *group = table_find(&set->groups, &key);
-    const struct cell *cell = group ? group->cells[number % CELLS_PER_GROUP] : NULL;
+    const struct block_cell *cell = group ? group->cells[number % CELLS_PER_GROUP] : NULL;
     for (unsigned i = 0; cell && i < cell->count; i++) {
         const struct live_block *block = &cell->blocks[i];
         if (address - block->start < block->size && (!best || block->id > best->id))
