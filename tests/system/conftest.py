@@ -7,8 +7,10 @@ import json
 import os
 import platform
 import shutil
+import signal
 import struct
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -16,8 +18,14 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MEMPROF_BUILD", ROOT / "build")).resolve()
 PROGRAMS = ROOT / "tests" / "programs"
+# Files that perf wrote on real hardware. They are not part of the project.
+REAL_RECORDINGS = ROOT.parent / "shared" / "recordings"
 CTEST_SKIPPED = 77
 SYS_PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}
+
+needs_real_recordings = pytest.mark.skipif(
+    not REAL_RECORDINGS.is_dir(), reason=f"there is no {REAL_RECORDINGS}"
+)
 
 
 def pytest_sessionfinish(session):
@@ -31,6 +39,25 @@ def require(*tools):
     for tool in tools:
         if not shutil.which(tool):
             pytest.skip(f"{tool} is not installed")
+
+
+def tool(*command, **options):
+    """What another program prints. It must succeed; if it is not installed, the test is skipped."""
+    require(command[0])
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def default_interrupts():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
 
 
 def values(rows, *names):

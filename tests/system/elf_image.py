@@ -1,9 +1,8 @@
 """A compiled program as a loader would map it, for recordings that tests write out."""
 
 import re
-import subprocess
 
-from conftest import require
+from conftest import require, tool
 from perf_data import EXECUTE, READ, WRITE
 
 PROTECTIONS = {"R": READ, "W": WRITE, "E": EXECUTE, " ": 0}
@@ -18,8 +17,7 @@ class Image:
         self.build_id = bytes.fromhex(found[1]) if found else None
 
     def output(self, *command):
-        done = subprocess.run([*command, self.path], check=True, capture_output=True, text=True)
-        return done.stdout
+        return tool(*command, self.path)
 
     def address(self, symbol):
         return self.bias + int(re.search(rf"^ *\d+: (\w+) .* {symbol}$", self.headers, re.M)[1], 16)

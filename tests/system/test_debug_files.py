@@ -5,15 +5,10 @@ import shutil
 import subprocess
 
 import pytest
-from conftest import BUILD, PROGRAMS, require
+from conftest import BUILD, PROGRAMS, tool
 
 QUERY = BUILD / "dwarfvars" / "dwarfvars-query"
 KNOWN_PATH = "grid.cells[812].at.y"
-
-
-def tool(*command, **options):
-    require(command[0])
-    return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
 
 
 def compile_members(output, *flags):

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from conftest import PROGRAMS, require, require_sampling
+from conftest import PROGRAMS, require, require_sampling, tool
 from cpus import stand_in, sysfs
 
 DEVICES = Path("/sys/bus/event_source/devices")
@@ -25,13 +25,8 @@ def watched(build):
     return build("events_watched.c", "gcc", "-O2 -g -no-pie")
 
 
-def output_of(*command):
-    require(command[0])
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-
 def perf_events(memprof):
-    lines = output_of("perf", "script", "-G", "-Fevent", "-i", memprof.directory / "memprof.data")
+    lines = tool("perf", "script", "-G", "-Fevent", "-i", memprof.directory / "memprof.data")
     return Counter(line.strip().removesuffix(":") for line in lines.splitlines())
 
 
@@ -115,7 +110,7 @@ def test_a_stack_limit_may_exceed_the_kernels(memprof, watched):
 
 
 def address_of(program, symbol):
-    lines = map(str.split, output_of("nm", program).splitlines())
+    lines = map(str.split, tool("nm", program).splitlines())
     return next(f"0x{words[0]}" for words in lines if words[-1] == symbol)
 
 

@@ -3,10 +3,9 @@
 import os
 import re
 import shutil
-import subprocess
 
 import pytest
-from conftest import require
+from conftest import require, tool
 
 SPOT = 5000
 FLAGS = "-O2 -g -pthread"
@@ -52,11 +51,6 @@ def assert_unnamed(sample, owner, reason):
     assert (sample["variable"], sample["data_object"]) == (None, owner)
     assert sample["unresolved"] == reason
     assert sample["data_symbol"] == sample["addr"]
-
-
-def tool(*command):
-    require(command[0])
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def install(built, path):

@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from conftest import BUILD, require, require_sampling
+from conftest import BUILD, require_sampling, tool
 from heap_support import assert_sites, preloading, record_touches, sites_in, touched
 
 SITES = sites_in("heap_lives.c", "heap_plugin.c", "heap_plugin.cpp")
@@ -170,8 +170,7 @@ def test_installed_tree(memprof, lives, tmp_path, prefix):
 
 
 def test_shim_needs_libc_alone():
-    require("readelf")
-    dynamic = subprocess.run(["readelf", "-d", BUILD / SHIM], capture_output=True, text=True).stdout
+    dynamic = tool("readelf", "-d", BUILD / SHIM)
     assert [line.split()[-1] for line in dynamic.splitlines() if "NEEDED" in line] == [
         "[libc.so.6]"
     ]

@@ -8,17 +8,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, ROOT, require
+from conftest import BUILD, ROOT, require, tool
 from help_text import commands, fields, long_options, section
 
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
-
-
-def tool(*command, **options):
-    require(command[0])
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def require_plain_build():

@@ -9,12 +9,11 @@ import shutil
 import signal
 import subprocess
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from conftest import Memprof, require, require_sampling
+from conftest import Memprof, default_interrupts, require, require_sampling, tool, wait_until
 
 FAULTS = ("--source", "faults", "--call-graph", "dwarf,64")
 NOBODY = 65534
@@ -36,10 +35,6 @@ def assert_finished(memprof, pages):
 
 def limit(which, soft, hard=None):
     return lambda: resource.setrlimit(which, (soft, soft if hard is None else hard))
-
-
-def default_interrupts():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 @contextlib.contextmanager
@@ -67,13 +62,6 @@ def touch_again(recorder):
     assert recorder.stdout.readline() == "touched\n"
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-
-
 def test_says_its_source_and_shows_the_top_rows(memprof, build):
     done = memprof.run("rec", "--source", "TIMER", "-d", "-W", "-gU", build("mcol.c"), 500)
     assert done.stdout == "124750\n"
@@ -88,8 +76,7 @@ def test_perf_reads_the_same_samples(memprof, build, extra):
     memprof.record("--source", "faults", *extra, build("mcol.c"), 1)
 
     def perf(*arguments):
-        command = ["perf", *arguments, "-i", memprof.directory / "memprof.data"]
-        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+        return tool("perf", *arguments, "-i", memprof.directory / "memprof.data")
 
     theirs = [line.split() for line in perf("script", "-G", "-F", "addr,ip").splitlines()]
     assert theirs == [[s["addr"][2:], s["ip"][2:]] for s in memprof.samples()]

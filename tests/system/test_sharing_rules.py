@@ -4,7 +4,7 @@ import csv
 import json
 
 import pytest
-from conftest import ROOT, values
+from conftest import REAL_RECORDINGS, needs_real_recordings, values
 from elf_image import Image
 from perf_data import (
     KERNEL,
@@ -25,7 +25,6 @@ LINE, MS = 0x7F0000001000, 10**6
 STORE, LOAD = STORE_L1_MISS, LOAD_ONLY
 LOADS, STORES = "cpu/mem-loads,ldlat=30/P", "cpu/mem-stores/P"
 A, B, C = 0, 1, 2
-REAL = ROOT.parent / "shared" / "recordings"
 
 
 class Trace(Recording):
@@ -232,9 +231,9 @@ def test_forms_filters_and_several_recordings(memprof):
     assert values(merged, "recording", "threads") == [("perf.data", 2)] * 2
 
 
-@pytest.mark.skipif(not REAL.is_dir(), reason="there is no ../shared/recordings")
+@needs_real_recordings
 def test_real_recordings_without_contention(memprof):
-    for path in REAL.glob("*.data"):
+    for path in REAL_RECORDINGS.glob("*.data"):
         assert json.loads(memprof.run("sharing", "--json", "-i", path).stdout)["lines"] == []
         text = memprof.run("sharing", "-i", path).stdout
         assert ("no data addresses" in text) == (path.name != "pebs-loads-skylake.data")

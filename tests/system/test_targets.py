@@ -7,9 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import require_sampling
+from conftest import default_interrupts, require_sampling, wait_until
 from cpus import sysfs
-from test_record import default_interrupts, wait_until
 
 PAGE = 4096
 WORKERS = 3
