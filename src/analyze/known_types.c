@@ -124,11 +124,15 @@ static const char *member_at(struct known_types *types, const struct pointee *at
 static struct type_place find_place(struct known_types *types, struct pointee at, unsigned width)
 {
     struct type_place place = {0};
+    const struct dwarfvars_type *outermost = at.type;
+    if (!types->wanted)
+        at = pointee_in_own_type(at);
     struct pointee found = at;
     for (unsigned depth = 0; depth < MAX_NESTING; depth++) {
         struct known_type *type = known_type_of(types, &at);
         if (type && (!place.type || type->match > place.type->match)) {
-            place = (struct type_place){type, .is_nested = depth > 0, .is_element = at.is_array};
+            place = (struct type_place){type, .is_nested = at.type != outermost,
+                                        .is_element = at.is_array};
             found = at;
         }
         if (!types->wanted || !pointee_step_inward(&at))

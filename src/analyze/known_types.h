@@ -39,7 +39,7 @@ struct known_types {
 };
 
 /** With a wanted name, accesses count for the types of that name, wherever they are nested. With
- *  NULL they count for their outermost type. Borrows its arguments. */
+ *  NULL they count for the outermost of the program's own types. Borrows its arguments. */
 struct known_types known_types_make(struct names *names, const char *wanted);
 void known_types_clear(struct known_types *types);
 

@@ -11,6 +11,9 @@
 /* The least share of an event's cost that is worth following. */
 #define NOTABLE_SHARE 0.1
 #define FEWEST_MEETINGS 4
+/* Past so many samples, one in a few stands for the others. */
+#define SAMPLES_ALL_CHARGED 65536
+#define THINNING 13
 
 struct recent_line {
     uint64_t line, time_ns;
@@ -22,7 +25,8 @@ struct recent_line {
 struct subject {
     struct subject_key {
         const void *what;
-        uint32_t event_index, kind;
+        uint32_t event_index;
+        uint16_t kind, offset; /* into a type, while the recording is read */
     } key;
     struct dwarfvars *vars;
     uint64_t cost;
@@ -39,6 +43,7 @@ struct named_subject {
 struct leads {
     bool looks_at_types;
     struct names *names;
+    uint64_t samples;
     struct table subjects, named;
     struct recent_line recent[RECENT_LINES];
 };
@@ -80,13 +85,23 @@ static bool is_contended(struct leads *leads, const struct sample *sample)
            now.time_ns - before.time_ns < MEETING_NS;
 }
 
-static struct subject *charge(struct leads *leads, const struct naming *naming, enum lead_kind kind,
-                              const void *what)
+static struct subject *charge(struct leads *leads, struct subject_key key, uint64_t cost)
 {
-    struct subject *subject = table_insert(
-        &leads->subjects, &(struct subject_key){what, naming->event_index, kind}, NULL);
-    subject->cost += naming->cost;
+    struct subject *subject = table_insert(&leads->subjects, &key, NULL);
+    subject->cost += cost;
     return subject;
+}
+
+static void charge_code_and_type(struct leads *leads, struct naming *naming, uint64_t cost)
+{
+    charge(leads, (struct subject_key){naming_code(naming), naming->event_index, LEAD_FUNCTION, 0},
+           cost);
+    const struct pointee *at = leads->looks_at_types ? &naming_type(naming)->at : NULL;
+    if (!at || !at->type || at->type->kind != DWARFVARS_STRUCT)
+        return;
+    uint16_t offset = (uint16_t)MIN(at->offset, UINT16_MAX);
+    charge(leads, (struct subject_key){at->type, naming->event_index, LEAD_TYPE, offset}, cost)
+        ->vars = at->vars;
 }
 
 void leads_add(struct leads *leads, struct naming *naming)
@@ -94,14 +109,13 @@ void leads_add(struct leads *leads, struct naming *naming)
     leads->names = naming->names;
     if (is_contended(leads, naming->sample)) {
         struct named_subject *sharing = table_insert(
-            &leads->named, &(struct subject_key){NULL, naming->event_index, LEAD_SHARING}, NULL);
+            &leads->named, &(struct subject_key){NULL, naming->event_index, LEAD_SHARING, 0}, NULL);
         amount_add(&sharing->amount, naming->cost);
     }
-    charge(leads, naming, LEAD_FUNCTION, naming_code(naming));
-    const struct pointee *at = leads->looks_at_types ? &naming_type(naming)->at : NULL;
-    if (at && at->type && at->type->kind == DWARFVARS_STRUCT &&
-        at->type->size >= SMALLEST_TYPE_BYTES)
-        charge(leads, naming, LEAD_TYPE, at->type)->vars = at->vars;
+    if (leads->samples++ < SAMPLES_ALL_CHARGED)
+        charge_code_and_type(leads, naming, naming->cost);
+    else if (leads->samples % THINNING == 0)
+        charge_code_and_type(leads, naming, THINNING * naming->cost);
 }
 
 static void add_by_name(struct leads *leads, const struct subject *subject, const char *name,
@@ -109,6 +123,7 @@ static void add_by_name(struct leads *leads, const struct subject *subject, cons
 {
     struct subject_key key = subject->key;
     key.what = name;
+    key.offset = 0;
     struct named_subject *named = table_insert(&leads->named, &key, NULL);
     named->is_ambiguous |= named->identity && named->identity != identity;
     named->identity = identity;
@@ -124,8 +139,9 @@ void leads_end_recording(struct leads *leads)
                 add_by_name(leads, subject, code->label, NULL);
             continue;
         }
-        const struct dwarfvars_type *type = subject->key.what;
-        if (!type_is_from_library(type_display_name(type)))
+        struct pointee at = {subject->vars, subject->key.what, .offset = subject->key.offset};
+        const struct dwarfvars_type *type = pointee_in_own_type(at).type;
+        if (type->size >= SMALLEST_TYPE_BYTES && !type_is_from_library(type_display_name(type)))
             add_by_name(leads, subject, names_intern(leads->names, type_display_name(type)),
                         type_shape_identity(subject->vars, type, leads->names));
     }

@@ -246,6 +246,19 @@ bool pointee_step_inward(struct pointee *at)
     return member != NULL;
 }
 
+struct pointee pointee_in_own_type(struct pointee at)
+{
+    struct pointee inner = at;
+    for (unsigned depth = 0; depth < 2 * MAX_DEPTH; depth++) {
+        if (type_is_aggregate(inner.type) && !type_is_from_library(inner.type->plain->name) &&
+            !type_is_from_library(type_display_name(inner.type)))
+            return inner;
+        if (!pointee_step_inward(&inner))
+            break;
+    }
+    return at;
+}
+
 struct shape_place type_shape_place(struct dwarfvars *vars, const struct dwarfvars_type *type,
                                     uint64_t offset)
 {

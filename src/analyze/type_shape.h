@@ -62,6 +62,10 @@ struct shape_place type_shape_place(struct dwarfvars *vars, const struct dwarfva
  *  False if there is none, or several overlap there. */
 bool pointee_step_inward(struct pointee *at);
 
+/** The outermost struct or union over the place that is the program's own, such as the value in a
+ *  std::map's node. The place itself if there is none. */
+struct pointee pointee_in_own_type(struct pointee at);
+
 static inline bool slot_is_unused(const struct shape_slot *slot)
 {
     return slot->kind == SLOT_HOLE || slot->kind == SLOT_PADDING;

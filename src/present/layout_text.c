@@ -1,5 +1,6 @@
 #include "present/layout_output.h"
 
+#include "base/text.h"
 #include "present/advice_text.h"
 #include "present/heading.h"
 #include "present/readable.h"
@@ -42,7 +43,11 @@ static const char *shown_name(struct buffer *text, const struct shape_slot *slot
 {
     text->size = 0;
     buffer_repeat(text, ' ', (size_t)2 * slot->depth);
-    buffer_puts(text, slot->kind == SLOT_BASE_CLASS ? "(base class)" : slot->path);
+    /* The indent stands for the start of the path. */
+    const char *dot =
+        slot->depth && !text_ends_with(slot->path, ".") ? strrchr(slot->path, '.') : NULL;
+    const char *name = dot ? dot + 1 : slot->path;
+    buffer_puts(text, slot->kind == SLOT_BASE_CLASS ? "(base class)" : name);
     if (slot->bit_size)
         buffer_printf(text, ":%u (from bit %u)", slot->bit_size, slot->bit_offset);
     return buffer_text(text);

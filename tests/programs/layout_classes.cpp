@@ -1,4 +1,5 @@
 /* Classes for comparing layouts with pahole, and a loop over fat ones with a base and a vtable. */
+#include <list>
 #include <string>
 #include <vector>
 
@@ -55,13 +56,27 @@ __attribute__((noinline)) double worth(const std::vector<shop::Item> &items)
     return sum;
 }
 
-int main()
+__attribute__((noinline)) double worth(const std::list<shop::Item> &items)
 {
-    std::vector<shop::Item> items(50000);
+    double sum = 0;
+    for (const shop::Item &item : items)
+        sum += item.price / static_cast<double>(item.stock);
+    return sum;
+}
+
+template <typename Items> static double repeat()
+{
+    Items items(50000);
     double total = 0;
-    for (size_t pass = 0; pass < 1000; pass++) {
-        items[pass].stock++;
+    for (size_t pass = 0; pass < 500; pass++) {
+        items.front().stock++;
         total += worth(items);
     }
-    return total == 0;
+    return total;
+}
+
+/* With an argument, the items are in a list. */
+int main(int argc, char **)
+{
+    return (argc > 1 ? repeat<std::list<shop::Item>>() : repeat<std::vector<shop::Item>>()) == 0;
 }

@@ -145,6 +145,13 @@ def test_classes(build, tmp_path_factory, compiler):
     assert layout(memprof, "Box")["types"][0]["type"] == "shop::Box<double>"
 
 
+def test_a_containers_node_stands_back_for_its_value(memprof, build):
+    memprof.record("-F", "5000", build("layout_classes.cpp", "g++", "-O2 -g"), "list")
+    assert memprof.run("report").stdout.endswith(" layout shop::Item\n")
+    item = next(t for t in layout(memprof)["types"] if t["type"] == "shop::Item")
+    assert set(item["order"][:3]) == {"price", "stock", "shelf"} and item["hot"] is None
+
+
 def test_rust(build, tmp_path_factory):
     program = build("layout_fields.rs", "rustc", "-O -g")
     memprof = recorded(tmp_path_factory, program)
