@@ -48,9 +48,27 @@ static void append_escaped(struct buffer *out, const char *text, bool printable_
     }
 }
 
-void text_append_utf8(struct buffer *out, const char *text)
+bool text_append_utf8(struct buffer *out, const char *text)
 {
-    append_escaped(out, text, false);
+    size_t plain = plain_prefix(text);
+    buffer_append(out, text, plain);
+    append_escaped(out, text + plain, false);
+    return !text[plain];
+}
+
+void text_escape_json_controls(struct buffer *json, size_t start)
+{
+    OWNED_MEMORY char *copy = string_copy(buffer_text(json) + start);
+    json->size = start;
+    for (const char *text = copy; *text;) {
+        wchar_t character = 0;
+        size_t size = decode(text, &character);
+        if (iswcntrl((wint_t)character) || reorders_text(character))
+            buffer_printf(json, "\\u%04x", (unsigned)character);
+        else
+            buffer_append(json, text, size);
+        text += MAX(size, 1);
+    }
 }
 
 void text_append_printable(struct buffer *out, const char *text)

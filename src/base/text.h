@@ -5,10 +5,13 @@
 
 #include <stdbool.h>
 
-/** Appends valid UTF-8: each byte that is not becomes \xNN. */
-void text_append_utf8(struct buffer *out, const char *text);
+/** Appends valid UTF-8: each byte that is not becomes \xNN. True if all was printable ASCII. */
+bool text_append_utf8(struct buffer *out, const char *text);
 /** As text_append_utf8, and escapes what a terminal would obey instead of showing. */
 void text_append_printable(struct buffer *out, const char *text);
+/** In the one line of JSON that runs from `start`, turns into \uNNNN what JSON allows in a string
+ *  but a terminal or a reader of lines would obey. */
+void text_escape_json_controls(struct buffer *json, size_t start);
 /** Terminal columns that printable text takes. */
 size_t text_width(const char *text);
 /** The bytes of the longest prefix of printable text that fits the columns. */

@@ -22,6 +22,13 @@ static int compare_aliases(const struct symbol *a, const struct symbol *b)
     return order ? order : strcmp(a->raw_name, b->raw_name);
 }
 
+void symbol_drop_version(char *name)
+{
+    char *version = *name ? strchr(name + 1, '@') : NULL;
+    if (version)
+        *version = 0;
+}
+
 static int by_start_then_outermost(const void *left, const void *right)
 {
     const struct symbol *a = left, *b = right;
@@ -103,7 +110,7 @@ const char *symbol_name(struct symbol *symbol, struct names *names)
         return symbol->name;
     OWNED_MEMORY char *raw = string_copy(symbol->raw_name);
     bool is_stub = text_ends_with(raw, "@plt");
-    raw[strcspn(raw, "@")] = 0;
+    symbol_drop_version(raw);
     if (symbol->is_data)
         drop_uniqueness_suffix(raw);
     OWNED_MEMORY char *plain = demangle(raw);

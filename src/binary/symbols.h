@@ -39,3 +39,5 @@ const char *symbol_distinct_name(struct symbol_list *list, struct symbol *symbol
 size_t symbol_length_without_clone(const char *name);
 /** A C++ or Rust name in its source form, or NULL if it is neither. The caller frees it. */
 char *demangle(const char *name);
+/** Cuts `name@VERSION` or `name@plt` to the name, which may itself begin with @. */
+void symbol_drop_version(char *name);

@@ -24,6 +24,8 @@ static const struct argp_option options[] = {
      "Show the N costliest functions of each event (default 5 in text, all in JSON)", 0},
     {"all", OPTION_ALL, NULL, 0, "Show every instruction, however far from a sample", 0},
     {"source-dir", OPTION_SOURCE_DIR, "DIR", 0, "Look for source files under DIR first", 0},
+    {"field-separator", 'x', "SEP", 0, "Print the rows as separated values, such as CSV with -x,",
+     0},
     {0},
 };
 
@@ -35,9 +37,7 @@ static void annotate_options_clear(struct annotate_options *chosen)
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct annotate_options *chosen = state->input;
-    if (key == ARGP_KEY_INIT)
-        reading_attach(state, &chosen->reading);
-    else if (key == OPTION_TOP)
+    if (key == OPTION_TOP)
         chosen->request.top = argument_number(state, "--top", value, 1, UINT64_MAX);
     else if (key == OPTION_ALL)
         chosen->style.shows_all = true;
@@ -46,7 +46,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     else if (key == ARGP_KEY_ARG && !chosen->request.symbol)
         chosen->request.symbol = value;
     else
-        return ARGP_ERR_UNKNOWN;
+        return reading_table_option(key, value, state, &chosen->reading);
     return 0;
 }
 
@@ -81,7 +81,9 @@ struct error *command_annotate(struct invocation *invocation)
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
     if (chosen.style.source_directory && access(chosen.style.source_directory, X_OK) != 0)
         return error_errno("cannot use --source-dir %s", chosen.style.source_directory);
-    bool is_text = !chosen.reading.is_json && !chosen.reading.is_json_lines;
+    enum report_form form = REPORT_TEXT;
+    TRY(reading_form(&chosen.reading, chosen.reading.separator, &form));
+    bool is_text = form == REPORT_TEXT;
     request->uses_shown_values = is_text;
     request->lists_unsampled = is_text || request->symbol || chosen.style.shows_all;
     if (is_text && !request->top)
@@ -99,6 +101,6 @@ struct error *command_annotate(struct invocation *invocation)
     if (is_text)
         annotation_write_text(&out, annotation, &overview, &chosen.style);
     else
-        annotation_write_json(&out, annotation, &overview, chosen.reading.is_json_lines);
+        annotation_write_table(&out, annotation, &overview, form, chosen.reading.separator);
     return output_finish(&out);
 }

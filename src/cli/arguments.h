@@ -13,4 +13,5 @@ double argument_decimal(const struct argp_state *state, const char *option, cons
 /** What -t takes: load, store, or both with a comma between them (OP_MODIFY). */
 enum access_op argument_operations(const struct argp_state *state, const char *text);
 
-#define argument_refuse(state, ...) argp_failure(state, argp_err_exit_status, 0, __VA_ARGS__)
+void argument_refuse(const struct argp_state *state, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));

@@ -19,6 +19,8 @@ struct layout_options {
 static const struct argp_option options[] = {
     {"top", OPTION_TOP, "N", 0, "With no TYPE, show the N costliest of each event", 0},
     {"nth", OPTION_NTH, "N", 0, "Of several types that TYPE may mean, show the Nth", 0},
+    {"field-separator", 'x', "SEP", 0,
+     "Print the members as separated values, such as CSV with -x,", 0},
     {0},
 };
 
@@ -32,9 +34,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct layout_options *chosen = state->input;
     switch (key) {
-    case ARGP_KEY_INIT:
-        reading_attach(state, &chosen->reading);
-        break;
     case OPTION_TOP:
         chosen->request.top = argument_number(state, "--top", value, 1, UINT64_MAX);
         break;
@@ -45,7 +44,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         buffer_printf(&chosen->type, "%s%s", chosen->type.size ? " " : "", value);
         break;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return reading_table_option(key, value, state, &chosen->reading);
     }
     return 0;
 }
@@ -89,6 +88,8 @@ struct error *command_layout(struct invocation *invocation)
 {
     SCOPED(layout_options) chosen = {0};
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
+    enum report_form form = REPORT_TEXT;
+    TRY(reading_form(&chosen.reading, chosen.reading.separator, &form));
     chosen.request.type = chosen.type.size ? buffer_text(&chosen.type) : NULL;
     if (chosen.request.nth && !chosen.request.type)
         return error_usage("--nth needs a TYPE");
@@ -102,11 +103,11 @@ struct error *command_layout(struct invocation *invocation)
         TRY(check_choice(layouts, &chosen.request));
 
     SCOPED(output) out = output_to(STDOUT_FILENO);
-    if (chosen.reading.is_json_lines)
-        layouts_write_json_lines(&out, layouts, &overview);
-    else if (chosen.reading.is_json)
+    if (form == REPORT_TEXT)
+        layouts_write_text(&out, layouts, &overview);
+    else if (form == REPORT_JSON)
         layouts_write_json(&out, layouts, &overview);
     else
-        layouts_write_text(&out, layouts, &overview);
+        layouts_write_members(&out, layouts, &overview, chosen.reading.separator);
     return output_finish(&out);
 }

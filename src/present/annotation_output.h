@@ -1,7 +1,8 @@
-/* Annotated functions as text and as JSON. */
+/* Annotated functions as text and as a table. */
 #pragma once
 
 #include "analyze/annotation.h"
+#include "analyze/report.h"
 #include "present/output.h"
 
 struct annotation_style {
@@ -11,6 +12,7 @@ struct annotation_style {
 
 void annotation_write_text(struct output *out, const struct annotation *annotation,
                            const struct overview *overview, const struct annotation_style *style);
-/** With `is_lines`, the rows alone. */
-void annotation_write_json(struct output *out, const struct annotation *annotation,
-                           const struct overview *overview, bool is_lines);
+/** Any form but text. `separator` is for REPORT_SEPARATED. */
+void annotation_write_table(struct output *out, const struct annotation *annotation,
+                            const struct overview *overview, enum report_form form,
+                            const char *separator);

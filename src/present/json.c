@@ -47,28 +47,32 @@ void json_writer_free(struct json_writer *writer)
     free(writer);
 }
 
-static void gather_values(struct json_writer *writer, const struct cell *cells)
+/* True if all text was printable ASCII. */
+static bool gather_values(struct json_writer *writer, const struct cell *cells)
 {
+    bool is_plain = true;
     writer->values.size = 0;
     for (size_t i = 0; i < writer->count; i++) {
         enum cell_format format = writer->columns[i].format;
         writer->starts[i] = writer->values.size;
         if (format == FORMAT_TEXT && cells[i].text) {
-            text_append_utf8(&writer->values, cells[i].text);
+            is_plain &= text_append_utf8(&writer->values, cells[i].text);
         } else if (format == FORMAT_PLACE) {
             writer->raw.size = 0;
             cell_append_exact(&writer->raw, format, cells[i]);
-            text_append_utf8(&writer->values, buffer_text(&writer->raw));
+            is_plain &= text_append_utf8(&writer->values, buffer_text(&writer->raw));
         } else {
             cell_append_exact(&writer->values, format, cells[i]);
         }
         buffer_u8(&writer->values, 0);
     }
+    return is_plain;
 }
 
 void json_writer_append(struct json_writer *writer, const struct cell *cells, struct buffer *out)
 {
-    gather_values(writer, cells);
+    bool is_plain = gather_values(writer, cells);
+    size_t start = out->size;
     cJSON *item = writer->object->child;
     for (size_t i = 0; item; i++, item = item->next) {
         int type = cell_format_is_string(writer->columns[i].format) ? cJSON_String : cJSON_Raw;
@@ -80,6 +84,8 @@ void json_writer_append(struct json_writer *writer, const struct cell *cells, st
     if (!cJSON_PrintPreallocated(writer->object, text, (int)room, false))
         abort();
     out->size += strlen(text);
+    if (!is_plain)
+        text_escape_json_controls(out, start);
 }
 
 void json_append_strings(struct buffer *out, const char *const *strings, size_t count)
@@ -94,7 +100,9 @@ void json_append_strings(struct buffer *out, const char *const *strings, size_t 
     cJSON_Delete(array);
     if (!text)
         abort();
+    size_t start = out->size;
     buffer_puts(out, text);
+    text_escape_json_controls(out, start);
 }
 
 static void write_rows(struct output *out, const struct sheet *sheet, const char *separator)

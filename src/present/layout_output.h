@@ -1,4 +1,4 @@
-/* Layouts as text and as JSON. */
+/* Layouts as text and as tables. */
 #pragma once
 
 #include "analyze/layout.h"
@@ -11,6 +11,6 @@ char *layout_describe_candidate(const struct known_type *type);
 
 void layouts_write_json(struct output *out, const struct layouts *layouts,
                         const struct overview *overview);
-/** The members alone. */
-void layouts_write_json_lines(struct output *out, const struct layouts *layouts,
-                              const struct overview *overview);
+/** The members alone: as separated values, or with no separator as JSON Lines. */
+void layouts_write_members(struct output *out, const struct layouts *layouts,
+                           const struct overview *overview, const char *separator);

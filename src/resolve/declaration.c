@@ -4,7 +4,7 @@ struct declaration declaration_seen_by(struct code_place user, const char *symbo
 {
     struct dwarfvars *vars = user.binary ? binary_variables(user.binary) : NULL;
     OWNED_MEMORY char *name = string_copy(symbol);
-    name[strcspn(name, "@")] = 0;
+    symbol_drop_version(name);
     return (struct declaration){vars,
                                 vars ? dwarfvars_global_named(vars, name, user.address) : NULL};
 }

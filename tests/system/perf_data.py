@@ -3,6 +3,7 @@
 It shares no code with memprof's own writer, so that the two cannot agree on a mistake.
 """
 
+import os
 import struct
 from dataclasses import dataclass, field
 
@@ -75,7 +76,7 @@ class Recording:
         return self.pack(f"{len(values)}Q", *values)
 
     def string(self, text):
-        data = padded(text.encode() + b"\0")
+        data = padded(os.fsencode(text) + b"\0")
         return self.pack("I", len(data)) + data
 
     def record(self, kind, body=b"", misc=0):
@@ -105,7 +106,7 @@ class Recording:
         self.add(kind, padded(body) + trailer, misc)
 
     def comm(self, name, pid=PID):
-        self.sideband(3, self.pack("II", pid, pid) + name.encode() + b"\0", pid=pid)
+        self.sideband(3, self.pack("II", pid, pid) + os.fsencode(name) + b"\0", pid=pid)
 
     def mapping(self, path, start, size, offset=0, protection=READ | EXECUTE, **options):
         """MMAP2, or with old=True MMAP."""
@@ -119,7 +120,7 @@ class Recording:
             file = self.words(0, inode, 0)
             body += self.pack("B3x20s", len(build_id), build_id) if build_id else file
             body += self.pack("II", protection, 1 if options.get("shared") else 2)
-        self.sideband(1 if options.get("old") else 10, body + f"{path}\0".encode(), misc, pid=pid)
+        self.sideband(1 if options.get("old") else 10, body + os.fsencode(f"{path}\0"), misc, pid=pid)
 
     def registers(self, values, vectors=0):
         words = [values.get(name, 0) for name in X86_REGISTERS]

@@ -11,14 +11,19 @@ static void assert_becomes(void (*append)(struct buffer *, const char *), const 
     assert_string_equal(buffer_text(&out), expected);
 }
 
+static void append_utf8(struct buffer *out, const char *text)
+{
+    assert_false(text_append_utf8(out, text));
+}
+
 TEST(invalid_utf8_is_escaped_byte_by_byte)
 {
-    assert_becomes(text_append_utf8, "é漢😀\n", "é漢😀\n");
-    assert_becomes(text_append_utf8, "x\xffy", "x\\xffy");
-    assert_becomes(text_append_utf8, "cut \xe6\xbc", "cut \\xe6\\xbc");
-    assert_becomes(text_append_utf8, "overlong \xc0\xaf", "overlong \\xc0\\xaf");
-    assert_becomes(text_append_utf8, "surrogate \xed\xa0\x80", "surrogate \\xed\\xa0\\x80");
-    assert_becomes(text_append_utf8, "beyond \xf4\x90\x80\x80", "beyond \\xf4\\x90\\x80\\x80");
+    assert_becomes(append_utf8, "é漢😀\n", "é漢😀\n");
+    assert_becomes(append_utf8, "x\xffy", "x\\xffy");
+    assert_becomes(append_utf8, "cut \xe6\xbc", "cut \\xe6\\xbc");
+    assert_becomes(append_utf8, "overlong \xc0\xaf", "overlong \\xc0\\xaf");
+    assert_becomes(append_utf8, "surrogate \xed\xa0\x80", "surrogate \\xed\\xa0\\x80");
+    assert_becomes(append_utf8, "beyond \xf4\x90\x80\x80", "beyond \\xf4\\x90\\x80\\x80");
 }
 
 TEST(what_a_terminal_would_obey_is_escaped)

@@ -3,6 +3,7 @@
 #include "present/advice_text.h"
 #include "present/heading.h"
 #include "present/json.h"
+#include "present/separated.h"
 
 struct listed_row {
     const struct layout *layout;
@@ -145,10 +146,13 @@ void layouts_write_json(struct output *out, const struct layouts *layouts,
     json_end_document(out);
 }
 
-void layouts_write_json_lines(struct output *out, const struct layouts *layouts,
-                              const struct overview *overview)
+void layouts_write_members(struct output *out, const struct layouts *layouts,
+                           const struct overview *overview, const char *separator)
 {
     SCOPED(tables) tables = {layouts, .overview = overview};
     struct sheet sheet = list_rows(&tables, false);
-    json_write_lines(out, &sheet);
+    if (separator)
+        separated_write_sheet(out, &sheet, separator);
+    else
+        json_write_lines(out, &sheet);
 }

@@ -2,6 +2,7 @@
 
 #include "present/heading.h"
 #include "present/json.h"
+#include "present/separated.h"
 
 struct annotated_row {
     const struct annotated_function *function;
@@ -60,8 +61,9 @@ static void fill_row(void *context, size_t index, struct cell *cells)
     *cells = cell_text(row->function->label);
 }
 
-void annotation_write_json(struct output *out, const struct annotation *annotation,
-                           const struct overview *overview, bool is_lines)
+void annotation_write_table(struct output *out, const struct annotation *annotation,
+                            const struct overview *overview, enum report_form form,
+                            const char *separator)
 {
     static const struct column columns[] = {
         {"event", .format = FORMAT_TEXT},       {"symbol", .format = FORMAT_TEXT},
@@ -79,12 +81,14 @@ void annotation_write_json(struct output *out, const struct annotation *annotati
         }
     }
     struct sheet sheet = {columns, COUNT_OF(columns), rows.all.count, fill_row, &rows};
-    if (is_lines) {
+    if (form == REPORT_SEPARATED) {
+        separated_write_sheet(out, &sheet, separator);
+    } else if (form == REPORT_JSON_LINES) {
         json_write_lines(out, &sheet);
-        return;
+    } else {
+        json_begin_document(out);
+        heading_add_json(out, overview);
+        json_add_table(out, "rows", &sheet);
+        json_end_document(out);
     }
-    json_begin_document(out);
-    heading_add_json(out, overview);
-    json_add_table(out, "rows", &sheet);
-    json_end_document(out);
 }
