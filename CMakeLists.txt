@@ -49,8 +49,9 @@ add_library(memprof_core STATIC ${CORE_SOURCES} page_template.c)
 target_include_directories(memprof_core PUBLIC src)
 target_link_libraries(memprof_core PUBLIC dwarfvars)
 target_compile_definitions(memprof_core PUBLIC _GNU_SOURCE XXH_INLINE_ALL)
-target_link_libraries(memprof_core PUBLIC PkgConfig::LIBRARIES ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY}
-                                          ${PFM_LIBRARY} Threads::Threads m)
+# libiberty follows libc: its obstack functions have the names of glibc's, but other signatures.
+target_link_libraries(memprof_core PUBLIC PkgConfig::LIBRARIES ${ZYDIS_LIBRARY} ${PFM_LIBRARY}
+                                          Threads::Threads m c ${IBERTY_LIBRARY})
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(memprof ${CLI_SOURCES})

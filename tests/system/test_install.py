@@ -60,6 +60,11 @@ def test_the_schemas_and_the_manual_are_installed(tree):
         assert set(os.listdir(tree / place / folder)) == wanted
 
 
+def test_obstacks_come_from_glibc(memprof):
+    """dwarfvars is compiled for glibc's obstacks, and libiberty has others of the same name."""
+    assert set(re.findall(r" (\w) _obstack_", tool("nm", memprof.path))) == {"U"}
+
+
 def test_the_deb_works_and_depends_on_what_it_links(memprof, build, tmp_path):
     require_plain_build()
     require("dpkg-shlibdeps", "file")
