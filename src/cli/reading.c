@@ -1,6 +1,7 @@
 #include "cli/reading.h"
 
 #include "cli/arguments.h"
+#include "perfdata/header.h"
 
 #include <signal.h>
 #include <strings.h>
@@ -27,8 +28,8 @@ enum {
 static const struct argp_option options[] = {
     {NULL, 0, NULL, 0, "Input and output:", 10},
     {"input", 'i', "FILE", 0,
-     "Read FILE (default memprof.data, else perf.data; - is standard input). Repeat it to merge "
-     "recordings",
+     "Read FILE (default memprof.data, else perf.data; - is standard input). Repeat it, or list "
+     "more files after it, to merge recordings",
      0},
     {"symfs", OPTION_SYMFS, "DIR", 0, "Look for binaries and debug files under DIR too", 0},
     {"kallsyms", OPTION_KALLSYMS, "FILE", 0, "The recorded kernel's /proc/kallsyms or System.map",
@@ -144,6 +145,16 @@ static void carry_option(struct reading *reading, int key, const char *value)
     }
 }
 
+/* Makes `-i rank.*.data` work. Their contents tell such files from a type's or a symbol's name. */
+static void take_following_recordings(struct reading *reading, struct argp_state *state)
+{
+    while (state->next < state->argc && header_begins_file(state->argv[state->next])) {
+        const char *path = state->argv[state->next++];
+        carry_option(reading, 'i', path);
+        vec_push(&reading->replay.paths, path);
+    }
+}
+
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct reading *reading = state->input;
@@ -151,6 +162,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     switch (key) {
     case 'i':
         vec_push(&reading->replay.paths, value);
+        take_following_recordings(reading, state);
         return 0;
     case 't':
         reading->replay.filter.operations |= argument_operations(state, value);

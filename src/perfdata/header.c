@@ -1,8 +1,10 @@
 #include "perfdata/header.h"
 
+#include "base/file.h"
 #include "perfdata/features.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #define SECTION_BYTES 16
 /* Far above any real section, so that a corrupt size costs no more than this. */
@@ -174,6 +176,14 @@ static struct error *read_file_header(struct input *input, struct recording *rec
             TRY(read_features(input, &header, recording));
     }
     return input_skip(input, header.data.offset);
+}
+
+bool header_begins_file(const char *path)
+{
+    OWNED_FD int fd = file_open_regular(path);
+    uint64_t magic = 0;
+    return fd >= 0 && read(fd, &magic, sizeof magic) == sizeof magic &&
+           (magic == FILE_MAGIC || magic == bswap_64(FILE_MAGIC));
 }
 
 struct error *header_read(struct input *input, struct recording *recording,

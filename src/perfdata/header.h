@@ -10,6 +10,8 @@ struct data_extent {
     uint64_t end;        /* of the data; UINT64_MAX if it runs to the end of the input */
 };
 
+/** Whether the path names a regular file that begins as a recording does. */
+bool header_begins_file(const char *path);
 /** Reads the header into the recording and leaves the input at the first record. */
 struct error *header_read(struct input *input, struct recording *recording,
                           struct data_extent *extent) MUST_CHECK;
