@@ -17,6 +17,13 @@ install(FILES ${TOP}/dwarfvars/example/query.c DESTINATION ${DOCS}/dwarfvars/exa
 install(FILES ${TOP}/tests/programs/mcol.c ${TOP}/tests/programs/guide_orders.c
         DESTINATION ${DOCS}/tests/programs)
 
+# The notices of the libraries that are linked into the program, where Debian keeps them.
+foreach(library libiberty libxxhash)
+    install(FILES /usr/share/doc/${library}-dev/copyright RENAME ${library}
+            DESTINATION ${DOCS}/licenses OPTIONAL)
+endforeach()
+install(FILES /usr/share/common-licenses/LGPL-2.1 DESTINATION ${DOCS}/licenses OPTIONAL)
+
 # The man pages come from running the program, which a cross build cannot do.
 if(NOT CMAKE_CROSSCOMPILING)
     add_custom_command(OUTPUT man1/memprof.1
