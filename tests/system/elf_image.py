@@ -17,7 +17,7 @@ class Image:
         self.build_id = bytes.fromhex(found[1]) if found else None
 
     def output(self, *command):
-        return tool(*command, self.path)
+        return tool(*command, self.path, errors="replace")
 
     def address(self, symbol):
         return self.bias + int(re.search(rf"^ *\d+: (\w+) .* {symbol}$", self.headers, re.M)[1], 16)

@@ -6,11 +6,10 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import unicodedata
 
 import pytest
-from conftest import PROGRAMS, Memprof, require
+from conftest import PROGRAMS, Memprof, tool
 from elf_image import Image
 from help_text import commands, fields
 from odd_program import record_hardware
@@ -41,11 +40,10 @@ def with_odd_names(data):
 
 @pytest.fixture(scope="module")
 def odd(tmp_path_factory):
-    require("gcc")
     memprof = Memprof(tmp_path_factory.mktemp("odd"))
     source, plain, program = (memprof.directory / name for name in (SOURCE + ".c", "a", PROGRAM))
     shutil.copy(PROGRAMS / "odd_names.c", source)
-    subprocess.run(["gcc", "-O1", "-g", source, "-o", plain], check=True)
+    tool("gcc", "-O1", "-g", source, "-o", plain)
     image = Image(plain)
     shutil.copy(plain, program)
     for path in source, program:
