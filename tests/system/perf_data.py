@@ -120,7 +120,8 @@ class Recording:
             file = self.words(0, inode, 0)
             body += self.pack("B3x20s", len(build_id), build_id) if build_id else file
             body += self.pack("II", protection, 1 if options.get("shared") else 2)
-        self.sideband(1 if options.get("old") else 10, body + os.fsencode(f"{path}\0"), misc, pid=pid)
+        body += os.fsencode(path) + b"\0"
+        self.sideband(1 if options.get("old") else 10, body, misc, pid=pid)
 
     def registers(self, values, vectors=0):
         words = [values.get(name, 0) for name in X86_REGISTERS]
