@@ -10,7 +10,6 @@ from conftest import BUILD, ROOT, require, require_sampling
 SECTIONS = re.split(r"^## ", (ROOT / "doc" / "guide.md").read_text(), flags=re.M)[1:]
 # What a command prints whatever the timings are, where the guide shows it.
 CERTAIN = re.compile(r"^# Next: .*|^# Total: |^# (?:Before|After): .*|uses \d+ of the \d+", re.M)
-NEEDS_IDLE_CPUS = "# Next: memprof sharing"
 
 
 def steps(section):
@@ -40,5 +39,5 @@ def test_commands_print_what_the_guide_shows(memprof, section):
         assert done.returncode == 0, done.stderr
         if command.startswith("memprof rec"):
             assert done.stdout == shown
-        for line in set(CERTAIN.findall(shown)) - {NEEDS_IDLE_CPUS}:
+        for line in CERTAIN.findall(shown):
             assert line in done.stdout
