@@ -93,6 +93,16 @@ struct instruction {
     struct effect effects[2];
 };
 
+/** Whether the instruction sets the register and goes on to the next one. */
+static inline bool instruction_moves(const struct instruction *instruction, unsigned reg)
+{
+    for (unsigned i = 0; i < instruction->effect_count; i++) {
+        if (instruction->effects[i].target == reg)
+            return instruction->flow == FLOW_NEXT;
+    }
+    return false;
+}
+
 /** The low `width` bytes of the value, extended to 64 bits. */
 static inline uint64_t extend_bytes(uint64_t value, unsigned width, bool is_signed)
 {

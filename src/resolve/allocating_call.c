@@ -76,6 +76,18 @@ static bool is_array_size(const struct distance *bytes, unsigned argument, uint6
     return magnitude(bytes->offset) % size == 0;
 }
 
+/* n * (size + other), or n * size + m * other. A count of bytes or of members says nothing. */
+static bool is_size_of_several_arrays(const struct distance *bytes, uint64_t size)
+{
+    bool has_whole = false, has_part = false;
+    for (unsigned i = 0; i < bytes->scale_count; i++) {
+        uint64_t scale = bytes->scales[i];
+        has_whole |= scale >= size;
+        has_part |= scale % size != 0;
+    }
+    return has_whole && has_part;
+}
+
 enum block_extent call_extent(const struct typed_function *function, uint32_t call, uint64_t size)
 {
     const struct arch *arch = function->flow->graph->arch;
@@ -88,5 +100,6 @@ enum block_extent call_extent(const struct typed_function *function, uint32_t ca
         if (!i && bytes.scale_count && (uint64_t)bytes.offset == size)
             return BLOCK_FIRST_ONLY;
     }
-    return BLOCK_UNSURE;
+    struct distance first = distance_of_integer(function->flow, state[arch->arguments[0]]);
+    return is_size_of_several_arrays(&first, size) ? BLOCK_FIRST_ONLY : BLOCK_UNSURE;
 }

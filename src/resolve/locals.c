@@ -57,15 +57,6 @@ void locals_free(struct locals *locals)
     free(locals);
 }
 
-static bool moves_stack_pointer(const struct arch *arch, const struct instruction *instruction)
-{
-    for (unsigned i = 0; i < instruction->effect_count; i++) {
-        if (instruction->effects[i].target == arch->sp)
-            return instruction->flow == FLOW_NEXT;
-    }
-    return false;
-}
-
 static struct decoded decode(const struct query *query)
 {
     struct code_place key = {query->code->binary, query->pc};
@@ -76,7 +67,7 @@ static struct decoded decode(const struct query *query)
         query->arch->decode(binary_bytes_at(key.binary, key.address), key.address, &instruction);
         *decoded = (struct decoded){key, instruction.length, instruction.flow, key.address};
         for (unsigned i = 0;
-             i < MAX_SAVED_REGISTERS && moves_stack_pointer(query->arch, &instruction); i++) {
+             i < MAX_SAVED_REGISTERS && instruction_moves(&instruction, query->arch->sp); i++) {
             uint64_t next = decoded->pushes_end += instruction.length;
             query->arch->decode(binary_bytes_at(key.binary, next), next, &instruction);
         }

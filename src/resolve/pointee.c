@@ -178,6 +178,13 @@ static bool is_leaf(struct descent *descent, const struct dwarfvars_type *type, 
     return type->kind != DWARFVARS_ARRAY && !dwarfvars_type_member(descent->vars, type, 0);
 }
 
+bool pointee_is_in_virtual_base(const struct pointee *pointee)
+{
+    struct dwarfvars_place place;
+    return dwarfvars_type_at(pointee->vars, pointee->type, (uint64_t)pointee->offset, 1, &place) &&
+           text_ends_with(place.member, "(virtual base)");
+}
+
 bool pointee_fits_width(const struct pointee *pointee, unsigned width)
 {
     const struct dwarfvars_type *type = pointee->type;
@@ -246,6 +253,12 @@ bool pointee_is_in_bytes(const struct pointee *pointee)
 {
     return type_is_generic(pointee->type) ||
            search(pointee, &(struct descent){.is_wanted = is_byte_array});
+}
+
+bool pointee_is_in_array_of(const struct pointee *outer, const struct dwarfvars_type *element)
+{
+    struct pointee index = {.stride = element->size};
+    return search(outer, &(struct descent){.is_wanted = is_indexed_array, .subject = &index});
 }
 
 /* How much a view says about what the memory really holds. */

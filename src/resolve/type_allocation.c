@@ -20,12 +20,19 @@ static struct pointee first_argument(const struct allocation_frame *frame)
     return pointee_in_object(vars, dwarfvars_function_argument(vars, frame->function, 0), 0);
 }
 
+/* The C++ library's own operator new seldom has DWARF. */
+static bool is_cpp_allocator(const struct allocation_frame *frame)
+{
+    return frame->function
+               ? is_named(frame, "operator new") || is_named(frame, "std::__1::__libcpp_")
+               : frame->role != ROLE_USER;
+}
+
 /* Only the innermost functions count: a constructor may allocate something else. */
 static struct pointee type_from_cpp(const struct allocation_frame *frame,
                                     const struct allocation_frame *end)
 {
-    while (frame < end &&
-           (is_named(frame, "operator new") || is_named(frame, "std::__1::__libcpp_")))
+    while (frame < end && is_cpp_allocator(frame))
         frame++;
     if (frame == end || !(is_named(frame, "std::") || is_named(frame, "__gnu_cxx::")))
         return NO_POINTEE;

@@ -230,6 +230,11 @@ struct pointee type_flow_of_access(const struct typed_function *function, uint64
         /* A string instruction has moved its pointers on by some number of elements. */
         if (instruction->is_repeated)
             return NO_POINTEE;
+        /* A call or a push writes below the stack pointer, whatever array starts there. */
+        if (access->at.base == flow->graph->arch->sp && access->op == OP_STORE &&
+            (instruction->flow == FLOW_CALL ||
+             instruction_moves(instruction, flow->graph->arch->sp)))
+            return NO_POINTEE;
         struct pointee pointee = type_flow_of_value(function, flow->addresses[index][i], index);
         return pointee.type && pointee_fits_width(&pointee, access->width) ? pointee : NO_POINTEE;
     }

@@ -123,8 +123,18 @@ static struct pointee view_of_variable(struct declaration declaration,
     return pointee_settled(pointee);
 }
 
+/* Only its size says that the block is one array, and the code indexes it as another. */
+static bool is_other_array(const struct block_type *block, const struct pointee *view,
+                           const struct pointee *by_code)
+{
+    return block->extent == BLOCK_UNSURE && view->is_array && by_code->type && by_code->is_array &&
+           !type_is_generic(by_code->type) && !type_is_aggregate(by_code->type) &&
+           !pointee_is_in_array_of(view, by_code->type);
+}
+
+/* `type` has what the code says of the place, and gets the size of the block's header. */
 static struct pointee view_of_block(struct typing *typing, const struct typing_input *input,
-                                    uint64_t *header_bytes)
+                                    struct data_type *type)
 {
     const struct data_names *data = input->data;
     if (!data->allocation)
@@ -133,13 +143,14 @@ static struct pointee view_of_block(struct typing *typing, const struct typing_i
     struct typed_allocation *known = table_insert(&typing->allocations, &data->allocation, &is_new);
     if (is_new)
         known->type = type_allocation_find(typing->functions, data->allocation);
-    *header_bytes = magnitude(known->type.start.offset);
+    type->header_bytes = magnitude(known->type.start.offset);
     struct pointee view =
         block_type_at(&known->type, input->sample->block.size, data->offset, data->stride);
-    return view.type && (!type_is_aggregate(view.type) ||
-                         pointee_fits_width(&view, input->sample->access.width))
-               ? view
-               : NO_POINTEE;
+    if (!view.type || !type_is_aggregate(view.type))
+        return view;
+    bool fits =
+        pointee_fits_width(&view, input->sample->access.width) || pointee_is_in_virtual_base(&view);
+    return fits && !is_other_array(&known->type, &view, &type->at) ? view : NO_POINTEE;
 }
 
 static void consider(struct data_type *type, struct pointee view, enum type_method method)
@@ -155,7 +166,7 @@ static void infer(struct typing *typing, const struct typing_input *input, struc
 {
     consider(type, typing_view(typing, input, TYPE_DATAFLOW), TYPE_DATAFLOW);
     consider(type, typing_view(typing, input, TYPE_POINTER), TYPE_POINTER);
-    struct pointee block = view_of_block(typing, input, &type->header_bytes);
+    struct pointee block = view_of_block(typing, input, type);
     consider(type, block, TYPE_ALLOCATION);
     /* Pointers may spell one type in several ways, which would split the block's rows. */
     if (block.type && block.offset == type->at.offset && pointee_has_same_type(&block, &type->at)) {

@@ -116,9 +116,20 @@ static NOINLINE void not_arrays(void)
     touch(base_new(sizeof *derived), sizeof derived->base + PAGE + 8, "-");
 }
 
+/* The blocks' sizes are multiples of the first array's element too. */
+static NOINLINE void two_arrays(void)
+{
+    size_t n = count;
+    struct pair *pairs = malloc(n * (sizeof *pairs + sizeof(int)));
+    touch(pairs, n * sizeof *pairs + 8000, "-");
+    struct pair *more = malloc(n * sizeof *more + count * sizeof(long));
+    touch(more, n * sizeof *more + 8000, "-");
+}
+
 int main(void)
 {
     arrays();
     not_arrays();
+    two_arrays();
     return 0;
 }

@@ -122,3 +122,11 @@ def test_blocks_have_the_type_that_they_were_given_and_no_other(memprof, build, 
     printed = memprof.record("--source", "faults", program).stdout
     samples = memprof.samples("--where", "symbol=touch*", "--where", "kind=heap")
     assert [f"{s['addr']} {s['data_path'] or '-'}" for s in samples] == printed.splitlines()
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_deque_nodes_virtual_bases_and_a_second_array_in_a_block(memprof, build, compiler):
+    printed = memprof.record("--source", "faults", build("types_classes.cpp", compiler)).stdout
+    samples = memprof.samples("--where", "symbol=touch_*", "--where", "kind=heap")
+    found = [f"{s['addr']}\t{s['type']}\t{s['member'] or '-'}" for s in samples]
+    assert found == printed.splitlines() and len(found) == 3
