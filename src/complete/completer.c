@@ -57,8 +57,7 @@ static void complete_access(struct completer *completer, struct thread *thread,
                             struct sample *sample)
 {
     struct access *access = &sample->access;
-    if (completer->is_live)
-        thread_local_probe(thread);
+    thread_local_probe(thread, sample, completer->is_live);
     const struct sampler *taker =
         sample->sampler->leader ? sample->sampler->leader : sample->sampler;
     if (access->method == ADDRESS_EXACT)

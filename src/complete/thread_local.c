@@ -1,5 +1,6 @@
 #include "complete/thread_local.h"
 
+#include <string.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #define MAX_PROBES 4
 /* glibc's and musl's thread descriptors are smaller than this. */
 #define DESCRIPTOR_BYTES 2048
+#define DESCRIPTOR_ALIGNMENT 64
 
 bool slice_may_be_thread_local(const struct slice *slice)
 {
@@ -123,11 +125,8 @@ void thread_local_from_address(const struct thread *thread, struct access *acces
 
 /* The C library registers a list head that lies in the thread's descriptor. The descriptor starts
  * at the thread pointer, with a word that points at itself. */
-void thread_local_probe(struct thread *thread)
+static void ask_running_thread(struct thread *thread)
 {
-    if (thread->thread_pointer || thread->thread_pointer_probes == MAX_PROBES)
-        return;
-    thread->thread_pointer_probes++;
     char *head = NULL;
     size_t head_size = 0;
     if (syscall(SYS_get_robust_list, thread->tid, &head, &head_size) != 0 || !head)
@@ -143,4 +142,50 @@ void thread_local_probe(struct thread *thread)
             address_space_region(&thread->process->space, address))
             thread->thread_pointer = address;
     }
+}
+
+/* glibc publishes it for debuggers. 0 with any other library. */
+static uint64_t descriptor_size(const struct address_space *space)
+{
+    VEC_FOR(image, &space->images) {
+        uint64_t address = 0;
+        if (strcmp(image->binary->name, "libc.so.6") != 0 ||
+            !elf_exported_value(image->binary->file, "_thread_db_sizeof_pthread", &address))
+            continue;
+        struct cursor size = cursor_over(binary_bytes_at(image->binary, address), false);
+        return cursor_u32(&size);
+    }
+    return 0;
+}
+
+/* glibc puts the descriptor at the top of the thread's stack. The thread's first frame points to
+ * it, which tells such a stack from a coroutine's. */
+static void find_above_stack(struct thread *thread, const struct sample *sample)
+{
+    const struct address_space *space = &thread->process->space;
+    const struct image *program = address_space_main_image(space);
+    const struct arch *arch =
+        program ? arch_for_machine(program->binary->file->header.e_machine) : NULL;
+    if (!arch || !registers_have(&sample->registers, arch->sp))
+        return;
+    const struct thread_stack *stack =
+        address_space_stack(space, sample->registers.values[arch->sp]);
+    /* Only a stack whose mapping was seen has a known top. */
+    uint64_t size = stack && stack->creator && sample->stack.size ? descriptor_size(space) : 0;
+    if (!size)
+        return;
+    uint64_t descriptor = (stack->end - size) & ~(uint64_t)(DESCRIPTOR_ALIGNMENT - 1);
+    if (memmem(sample->stack.bytes, sample->stack.size, &descriptor, sizeof descriptor))
+        thread->thread_pointer = descriptor;
+}
+
+void thread_local_probe(struct thread *thread, const struct sample *sample, bool is_live)
+{
+    if (thread->thread_pointer || thread->thread_pointer_probes == MAX_PROBES)
+        return;
+    thread->thread_pointer_probes++;
+    if (is_live)
+        ask_running_thread(thread);
+    if (!thread->thread_pointer)
+        find_above_stack(thread, sample);
 }

@@ -17,5 +17,6 @@ void thread_local_from_terms(const struct terms *terms, const struct image *code
  */
 void thread_local_from_address(const struct thread *thread, struct access *access);
 
-/** Tries to read the thread pointer of a thread that may still be running. */
-void thread_local_probe(struct thread *thread);
+/** Tries to learn the thread pointer from a sample's stack, or if `is_live` from the thread itself,
+ *  which may have ended. */
+void thread_local_probe(struct thread *thread, const struct sample *sample, bool is_live);

@@ -155,6 +155,7 @@ static inline void apply(struct heap_merge *merge, struct stream *stream, unsign
         merge->has_heard = true;
         heap_forget_blocks(&process->heap);
         process->tracking = kind == HEAP_START ? TRACKING_ON : TRACKING_BYPASSED;
+        process->thread_pointer = operand;
         break;
     case HEAP_STACK:
         define_stack(merge, stream, operand, words);

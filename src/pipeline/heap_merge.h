@@ -16,6 +16,7 @@ struct tracked_process {
     struct heap heap;
     enum heap_tracking tracking;
     const char *sampled_name; /* interned; NULL until its program has a sample */
+    uint64_t thread_pointer;  /* of its main thread; 0 once the machine has been told */
 };
 
 struct heap_merge;

@@ -116,12 +116,28 @@ static void follow_fork(struct heap_tracker *tracker, struct tracked_process *ch
     child->tracking = parent->tracking;
 }
 
-void heap_tracker_follow(struct heap_tracker *tracker, struct machine *machine, struct event *event)
+static bool is_of_a_process(const struct event *event)
 {
-    if (!tracker || event->kind == EVENT_LOST || event->kind == EVENT_THROTTLE ||
-        (event->kind == EVENT_MAPPING && event->mapping.is_kernel))
+    return event->kind != EVENT_LOST && event->kind != EVENT_THROTTLE &&
+           !(event->kind == EVENT_MAPPING && event->mapping.is_kernel);
+}
+
+void heap_tracker_catch_up(struct heap_tracker *tracker, struct machine *machine,
+                           const struct event *event)
+{
+    if (!tracker || !is_of_a_process(event))
         return;
     heap_merge_advance(tracker->merge, event->time);
+    struct tracked_process *process = heap_merge_process(tracker->merge, event->pid);
+    if (process->thread_pointer && machine_has_thread(machine, event->pid, event->pid))
+        machine_thread(machine, event->pid, event->pid)->thread_pointer = process->thread_pointer;
+    process->thread_pointer = 0;
+}
+
+void heap_tracker_follow(struct heap_tracker *tracker, struct machine *machine, struct event *event)
+{
+    if (!tracker || !is_of_a_process(event))
+        return;
     struct tracked_process *process = heap_merge_process(tracker->merge, event->pid);
     const struct thread *thread = machine_thread(machine, event->pid, event->tid);
     if (event->kind == EVENT_SAMPLE) {

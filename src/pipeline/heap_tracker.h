@@ -21,7 +21,11 @@ uint64_t heap_tracker_deadline_ns(const struct heap_tracker *tracker);
 /** Lets the workload run on untracked. */
 void heap_tracker_stop(struct heap_tracker *tracker);
 
-/* These two are for the thread that writes the recording. */
+/* These three are for the thread that writes the recording. */
+
+/** Takes each event first of all, and applies what the shims reported before it. */
+void heap_tracker_catch_up(struct heap_tracker *tracker, struct machine *machine,
+                           const struct event *event);
 
 /** Takes each event in time order: a sample once it is complete, the others once the machine has
  *  them. A sample's block lasts until the next call. */

@@ -106,6 +106,7 @@ static struct error *add_remapping(struct record_writer *writer, const struct sa
 static struct error *accept_event(void *context, struct event *event)
 {
     struct record_writer *writer = context;
+    heap_tracker_catch_up(writer->heap, writer->machine, event);
     switch (event->kind) {
     case EVENT_SAMPLE:
         completer_run(writer->completer, machine_thread(writer->machine, event->pid, event->tid),

@@ -34,7 +34,8 @@ static __attribute__((noinline)) bool get_ready(void)
     if (real.can_find_objects && channel_open(&min_size)) {
         is_bypassed = real_is_bypassed();
         is_reporting = true;
-        report_plain(is_bypassed ? HEAP_BYPASSED : HEAP_START, 0, NULL, 0);
+        report_plain(is_bypassed ? HEAP_BYPASSED : HEAP_START,
+                     (uintptr_t)__builtin_thread_pointer(), NULL, 0);
     }
     return true;
 }

@@ -26,7 +26,7 @@
 
 /** An event is a word of ticks, a word with its kind and an operand, and the words noted here. */
 enum heap_event_kind {
-    HEAP_START = 1, /* a program starts */
+    HEAP_START = 1, /* a program starts; the operand is its thread pointer */
     HEAP_BYPASSED,  /* likewise, one whose own malloc comes before the shim's */
     HEAP_STACK,     /* defines a slot of this ring: operand is count and slot; `count` callers */
     HEAP_ALLOCATE,  /* the operand is an address, as in all below; size and slot */

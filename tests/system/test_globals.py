@@ -317,3 +317,11 @@ def test_changed_binary_without_the_store(memprof, build, tmp_path, flags, how):
     (tmp_path / "copies").mkdir()
     install(original, tmp_path / "copies/app")
     assert_named(run.touches("--symfs", "copies")["bss"], "old_bss", "app")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_thread_local_behind_a_pointer_in_threads_that_end_at_once(memprof, build, compiler):
+    program = build("globals_tls_pointer.c", compiler, "-O2 -g -pthread")
+    memprof.record("--source", "faults", program)
+    samples = memprof.samples("--where", "symbol=touch*", "-t", "store")
+    assert [(s["kind"], s["data_path"]) for s in samples] == [("tls", "counts[4000]")] * 4
