@@ -28,9 +28,6 @@
 #define CONTENT_HASH_MAJOR 0x706d656dU /* "memp" */
 #define CONTENT_HASH_MINOR 0x68736168U /* "hash" */
 
-/* In the config of a software event, marks the rest as the id of a tracepoint. */
-#define WRITTEN_TRACEPOINT (UINT64_C(1) << 32)
-
 /** Records that perf itself writes. They have no sample_id trailer. */
 enum user_record_type {
     RECORD_FIRST_USER_TYPE = 64,

@@ -226,6 +226,9 @@ void sampler_classify(struct sampler *sampler)
                          is_named(sampler, "mem-loads-aux");
     sampler->is_watchpoint =
         attr->type == PERF_TYPE_BREAKPOINT && !(attr->bp_type & HW_BREAKPOINT_X);
+    sampler->is_tracepoint =
+        attr->type == PERF_TYPE_TRACEPOINT ||
+        (attr->type == PERF_TYPE_SOFTWARE && attr->config & WRITTEN_TRACEPOINT);
     sampler->source = source_of(sampler);
     sampler->op = operation_of(sampler);
     sampler->registers = registers_of(sampler);

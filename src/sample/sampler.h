@@ -48,12 +48,15 @@ struct sampler {
     enum access_op op;             /* the one operation that it samples, if it has one */
     enum register_state registers; /* in a user sample that comes with its address */
     bool measures_latency;
-    bool is_watchpoint;
+    bool is_watchpoint, is_tracepoint;
     bool is_l3_miss;         /* all that it samples missed L3 */
     bool tags_any_operation; /* and names a load or store wherever there was one */
     bool has_code_addresses; /* ADDR is a branch target or the like, and no data address */
     bool is_helper;          /* exists for another sampler's sake and has no cost of its own */
 };
+
+/* In the config of a software event, marks the rest as the id of a tracepoint. */
+#define WRITTEN_TRACEPOINT (UINT64_C(1) << 32)
 
 /** Fills in the derived members, and a name if there is none. */
 void sampler_classify(struct sampler *sampler);

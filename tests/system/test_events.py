@@ -180,6 +180,7 @@ def test_a_tracepoint_keeps_its_own_stack_limit(memprof, record_traced, watched)
     }
     assert deepest == {brk: 2, "faults": 4}
     assert counts[brk] >= 5
+    assert {(s["kind"], s["unresolved"]) for s in samples if s["event"] == brk} == {("none", None)}
     assert perf_events(memprof) == counts
 
 
