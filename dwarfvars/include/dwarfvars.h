@@ -214,6 +214,21 @@ struct dwarfvars_piece {
 const struct dwarfvars_piece *
 dwarfvars_piece_of(struct dwarfvars *vars, const struct dwarfvars_variable *variable, size_t index);
 
+#define DWARFVARS_MAX_LOADS 2
+
+/** An address that is found by following pointers: start at the base, then `count` times add a
+ *  displacement and load the pointer that is there. */
+struct dwarfvars_loads {
+    enum dwarfvars_base base; /* a register or the CFA */
+    unsigned base_register;
+    unsigned count;
+    int64_t displacements[DWARFVARS_MAX_LOADS];
+};
+
+/** Whether the piece's address has that form, as those of variable-length arrays and of OpenMP's
+ *  shared variables do. Code that makes the same loads then has the address. */
+bool dwarfvars_piece_loads(const struct dwarfvars_piece *piece, struct dwarfvars_loads *loads);
+
 #define DWARFVARS_REGISTERS 64
 
 /** What is known of a frame. Addresses here are run-time addresses. */

@@ -131,3 +131,27 @@ void dv_reduce(struct piece *piece)
     piece->exposed.base_register = (unsigned)sum.base_register;
     piece->exposed.displacement = (int64_t)sum.displacement;
 }
+
+bool dwarfvars_piece_loads(const struct dwarfvars_piece *piece, struct dwarfvars_loads *loads)
+{
+    const struct piece *whole = (const struct piece *)piece;
+    const Dwarf_Op *ops = whole->expression.ops, *end = ops + whole->expression.count;
+    if (piece->storage != DWARFVARS_IN_MEMORY || end[-1].atom != DW_OP_deref)
+        return false;
+    struct sum sum = first_term(whole);
+    if ((sum.base != DWARFVARS_BASE_REGISTER && sum.base != DWARFVARS_BASE_CFA) ||
+        sum.base_register > UINT16_MAX)
+        return false;
+    *loads = (struct dwarfvars_loads){sum.base, (unsigned)sum.base_register, .count = 0};
+    for (const Dwarf_Op *op = ops + 1; op < end; op++) {
+        if (op->atom == DW_OP_plus_uconst) {
+            sum.displacement += op->number;
+        } else if (op->atom == DW_OP_deref && loads->count < DWARFVARS_MAX_LOADS) {
+            loads->displacements[loads->count++] = (int64_t)sum.displacement;
+            sum.displacement = 0;
+        } else {
+            return false;
+        }
+    }
+    return true;
+}

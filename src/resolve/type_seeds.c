@@ -16,13 +16,15 @@ struct typed_functions {
     struct table functions;
 };
 
-/** A piece of a variable that is in a register or in the frame. */
+/** A piece of a variable that is in a register, in the frame, or behind pointers from either. */
 struct holder {
     uint64_t start_pc;
     struct dwarfvars_live live;
     uint8_t reg; /* NO_REGISTER for the CFA */
     struct pointee pointee;
-    size_t latest_seed; /* one more than its index */
+    size_t latest_seed;           /* one more than its index */
+    struct dwarfvars_loads loads; /* none unless it is behind pointers */
+    uint32_t first_loaded;        /* the value that the first of them last gave */
 };
 
 struct sweep {
@@ -63,9 +65,17 @@ struct pointee pointee_of_register_piece(struct dwarfvars *vars, const struct dw
 static void add_holder(struct sweep *sweep, struct dwarfvars_live live)
 {
     const struct dwarfvars_piece *piece = live.piece;
-    struct holder holder = {piece->start_pc, live, NO_REGISTER, NO_POINTEE, 0};
-    if (piece->base == DWARFVARS_BASE_REGISTER &&
-        piece->base_register < sweep->arch->dwarf_register_count) {
+    struct holder holder = {piece->start_pc, live, NO_REGISTER, .pointee = NO_POINTEE};
+    struct dwarfvars_loads loads;
+    if (dwarfvars_piece_loads(piece, &loads) &&
+        loads.base_register < sweep->arch->dwarf_register_count) {
+        holder.loads = loads;
+        if (loads.base == DWARFVARS_BASE_REGISTER)
+            holder.reg = sweep->arch->dwarf_registers[loads.base_register];
+        holder.pointee =
+            pointee_in_object(sweep->function->vars, live.variable->type, (int64_t)piece->offset);
+    } else if (piece->base == DWARFVARS_BASE_REGISTER &&
+               piece->base_register < sweep->arch->dwarf_register_count) {
         holder.reg = sweep->arch->dwarf_registers[piece->base_register];
         holder.pointee = pointee_of_register_piece(sweep->function->vars, &live);
     }
@@ -108,11 +118,13 @@ static void advance_to(struct sweep *sweep, uint64_t pc)
     sweep->active.count = kept;
 }
 
-/* Where a piece stands in the frame, or NO_OFFSET. */
+/* Where a piece, or the first pointer to it, stands in the frame; or NO_OFFSET. */
 static int32_t frame_offset_of_holder(const struct sweep *sweep, const struct holder *holder,
                                       struct frame_position position)
 {
-    struct address_form form = {holder->live.piece->displacement, .base = holder->reg};
+    struct address_form form = {holder->loads.count ? holder->loads.displacements[0]
+                                                    : holder->live.piece->displacement,
+                                .base = holder->reg};
     if (holder->reg == NO_REGISTER) {
         /* The CFA is just above the return address. */
         position.sp = POINTER_BYTES;
@@ -126,7 +138,7 @@ static void seed_registers(struct sweep *sweep, uint32_t index, const uint32_t *
     struct typed_function *function = sweep->function;
     VEC_FOR(active, &sweep->active) {
         struct holder *holder = *active;
-        if (holder->reg == NO_REGISTER || !state[holder->reg] ||
+        if (holder->reg == NO_REGISTER || holder->loads.count || !state[holder->reg] ||
             frame_offset_of_holder(sweep, holder, function->flow->frame.before[index]) != NO_OFFSET)
             continue;
         struct seed *latest =
@@ -154,13 +166,42 @@ static void seed_frame_access(struct sweep *sweep, uint32_t index, uint32_t valu
         const struct dwarfvars_live *live = &(*active)->live;
         int32_t start = frame_offset_of_holder(sweep, *active, position);
         uint64_t distance = (uint64_t)((int64_t)offset - start);
-        if (live->piece->storage != DWARFVARS_IN_MEMORY || start == NO_OFFSET ||
-            distance >= live->piece->size)
+        if (live->piece->storage != DWARFVARS_IN_MEMORY || (*active)->loads.count ||
+            start == NO_OFFSET || distance >= live->piece->size)
             continue;
         struct pointee pointee =
             pointee_held_in(function->vars, live->variable, live->piece->offset + distance);
         if (pointee.type)
             vec_push(&function->seeds, (struct seed){value, index, index + 1, pointee});
+    }
+}
+
+static bool is_first_load(const struct sweep *sweep, const struct holder *holder, uint32_t index)
+{
+    const struct dataflow *flow = sweep->function->flow;
+    const struct address_form *at = &flow->graph->instructions.items[index].accesses[0].at;
+    int32_t slot = frame_offset_of_holder(sweep, holder, flow->frame.before[index]);
+    if (slot != NO_OFFSET)
+        return slot == frame_offset_of(sweep->arch, flow->frame.before[index], at);
+    return at->base == holder->reg && at->displacement == holder->loads.displacements[0];
+}
+
+/* Seeds a loaded value that is the address of a variable. `base` was in the base register. */
+static void seed_load(struct sweep *sweep, uint32_t index, uint32_t base, uint32_t value)
+{
+    struct typed_function *function = sweep->function;
+    const struct memory_operand *access = function->flow->graph->instructions.items[index].accesses;
+    if (!base || !value || access->width != POINTER_BYTES || access->at.index != NO_REGISTER)
+        return;
+    VEC_FOR(active, &sweep->active) {
+        struct holder *holder = *active;
+        bool is_first = holder->loads.count && is_first_load(sweep, holder, index);
+        bool is_second = holder->loads.count > 1 && base == holder->first_loaded &&
+                         access->at.displacement == holder->loads.displacements[1];
+        if (is_first)
+            holder->first_loaded = value;
+        if (holder->loads.count == 1 ? is_first : is_second)
+            vec_push(&function->seeds, (struct seed){value, index, index + 1, holder->pointee});
     }
 }
 
@@ -188,7 +229,10 @@ static void sweep_block(struct sweep *sweep, const struct block *block)
         advance_to(sweep, instruction->address);
         seed_registers(sweep, i, state);
         uint32_t stored = dataflow_stored_value(instruction, state);
+        uint8_t reg = instruction->access_count ? instruction->accesses[0].at.base : NO_REGISTER;
+        uint32_t base = reg == NO_REGISTER ? NO_VALUE : state[reg];
         dataflow_step(flow, i, state);
+        seed_load(sweep, i, base, loaded_value(flow, instruction, state));
         if (stored)
             advance_to(sweep, instruction->address + instruction->length);
         if (instruction->access_count)

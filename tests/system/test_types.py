@@ -130,3 +130,16 @@ def test_deque_nodes_virtual_bases_and_a_second_array_in_a_block(memprof, build,
     samples = memprof.samples("--where", "symbol=touch_*", "--where", "kind=heap")
     found = [f"{s['addr']}\t{s['type']}\t{s['member'] or '-'}" for s in samples]
     assert found == printed.splitlines() and len(found) == 3
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_variables_whose_address_is_in_memory_that_is_not_sampled(memprof, build, level):
+    memprof.record("--source", "faults", build("types_indirect.c", "gcc", f"{level} -g -fopenmp"))
+
+    def last_store(symbol):
+        sample = memprof.samples("--where", f"symbol={symbol}", "-t", "store")[-1]
+        return sample["kind"], sample["type"], sample["member"]
+
+    assert last_store("shared._omp_fn*") == ("stack", "struct cell", "value")
+    if level == "-O0":
+        assert last_store("variable_length") == ("stack", "struct cell", "key")
