@@ -62,6 +62,7 @@ def test_the_schemas_and_the_manual_are_installed(tree):
 
 def test_obstacks_come_from_glibc(memprof):
     """dwarfvars is compiled for glibc's obstacks, and libiberty has others of the same name."""
+    require_plain_build()
     assert set(re.findall(r" (\w) _obstack_", tool("nm", memprof.path))) == {"U"}
 
 
