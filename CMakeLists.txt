@@ -60,4 +60,5 @@ target_link_libraries(memprof PRIVATE memprof_core)
 install(TARGETS memprof DESTINATION bin)
 
 add_subdirectory(packaging)
+add_subdirectory(bench)
 add_subdirectory(tests)

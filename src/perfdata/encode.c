@@ -118,7 +118,8 @@ static void encode_sample(const struct sampler *sampler, const struct sample *sa
     buffer_u64(out, sample->period);
     if (sampler_has_stacks(sampler))
         encode_callchain(sample, !sampler->attr.exclude_callchain_user, out);
-    encode_raw(sample, out);
+    if (sampler->attr.sample_type & PERF_SAMPLE_RAW)
+        encode_raw(sample, out);
     if (sampler->attr.sample_type & PERF_SAMPLE_STACK_USER)
         encode_user_state(sample, sampler->attr.sample_regs_user, start, out);
     buffer_u64(out, sample->weight);

@@ -1,0 +1,2 @@
+add_executable(generate_samples generator/generate_samples.c generator/load_sites.c)
+target_link_libraries(generate_samples PRIVATE memprof_core)
