@@ -4,6 +4,8 @@ import os
 import shutil
 import statistics
 import subprocess
+import tempfile
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +19,19 @@ Word = str | int | Path
 
 class MissingTool(Exception):
     """The benchmark cannot run here."""
+
+
+def rounded(value: float) -> str:
+    return f"{value:.2f}" if abs(value) < 10 else f"{value:.1f}"
+
+
+@dataclass(frozen=True, order=True)
+class Usage:
+    """What one run of a command took."""
+
+    seconds: float
+    cpu_seconds: float
+    megabytes: float  # resident, at most
 
 
 @dataclass(frozen=True)
@@ -35,11 +50,18 @@ class Figure:
         return self.at_most is None or self.value <= self.at_most
 
     def __str__(self) -> str:
-        peer = f"{self.peer}: {self.peer_value:.1f} {self.unit}"
-        line = f"{self.what:<44} {self.value:8.1f} {self.unit:<3} {peer}"
+        peer = f"{self.peer}: {rounded(self.peer_value)} {self.unit}"
+        line = f"{self.what:<44} {rounded(self.value):>8} {self.unit:<3} {peer}"
         if self.at_most is None:
             return line
-        return f"{line}; goal of {self.at_most:.1f} {'met' if self.meets_goal else 'MISSED'}"
+        return f"{line}; goal of {rounded(self.at_most)} {'met' if self.meets_goal else 'MISSED'}"
+
+
+def runnable(command: Sequence[Word]) -> list[str]:
+    words = [str(word) for word in command]
+    if not shutil.which(words[0]):
+        raise MissingTool(words[0])
+    return words
 
 
 @dataclass(frozen=True)
@@ -49,18 +71,48 @@ class Bench:
     directory: Path
     memprof: Path = BUILD / "memprof"
 
+    @property
+    def environment(self) -> dict[str, str]:
+        return dict(os.environ, XDG_CACHE_HOME=str(self.directory / "cache"))
+
     def run(self, *command: Word) -> str:
         """Returns what the command printed."""
-        words = [str(word) for word in command]
-        if not shutil.which(words[0]):
-            raise MissingTool(words[0])
-        environment = dict(os.environ, XDG_CACHE_HOME=str(self.directory / "cache"))
+        words = runnable(command)
         done = subprocess.run(
-            words, cwd=self.directory, env=environment, capture_output=True, text=True
+            words, cwd=self.directory, env=self.environment, capture_output=True, text=True
         )
         if done.returncode:
             raise RuntimeError(f"{' '.join(words)} failed:\n{done.stderr}")
         return done.stdout
+
+    def usage(self, *command: Word, fed_by: Sequence[Word] = ("true",)) -> Usage:
+        """Runs the command on what another one prints, and discards its output."""
+        words = runnable(command)
+        with (
+            subprocess.Popen(runnable(fed_by), stdout=subprocess.PIPE) as feeder,
+            tempfile.TemporaryFile("w+") as errors,
+        ):
+            start = time.monotonic()
+            process = subprocess.Popen(
+                words,
+                cwd=self.directory,
+                env=self.environment,
+                stdin=feeder.stdout,
+                stdout=subprocess.DEVNULL,
+                stderr=errors,
+            )
+            _, process.returncode, used = os.wait4(process.pid, 0)
+            seconds = time.monotonic() - start
+            if process.returncode:
+                errors.seek(0)
+                raise RuntimeError(f"{' '.join(words)} failed:\n{errors.read()}")
+        if feeder.returncode:
+            raise RuntimeError(f"{fed_by[0]} failed")
+        return Usage(seconds, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6)
+
+    def median_usage(self, rounds: int, *command: Word) -> Usage:
+        """That of the run whose time is the median."""
+        return sorted(self.usage(*command) for _ in range(rounds))[rounds // 2]
 
     def record(self, *arguments: Word) -> str:
         return self.run(self.memprof, "record", "-q", *arguments)

@@ -3,15 +3,46 @@
 #include "base/vec.h"
 
 #include <string.h>
-#include <xxhash.h>
 
 struct table_slot {
     uint32_t hash;
     uint32_t entry_number; /* index + 1; 0 marks an empty slot */
 };
 
+/* Keys are read a word at a time, as they were written. Wider loads, such as memcmp's, wait for
+ * those stores to reach the cache, and so for every miss before them. */
+static inline uint64_t word_at(const char *key, size_t offset)
+{
+    uint64_t word;
+    memcpy(&word, key + offset, sizeof word);
+    return word;
+}
+
+static inline uint32_t hash_of(const char *key, size_t size)
+{
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = 0;
+    size_t i = 0;
+    for (; i + sizeof hash <= size; i += sizeof hash)
+        hash = (hash ^ hash >> 32 ^ word_at(key, i)) * golden_ratio;
+    for (; i < size; i++)
+        hash = (hash ^ hash >> 32 ^ (uint8_t)key[i]) * golden_ratio;
+    return (uint32_t)((hash ^ hash >> 32) * golden_ratio >> 32);
+}
+
+static inline bool are_equal(const char *a, const char *b, size_t size)
+{
+    uint64_t difference = 0;
+    size_t i = 0;
+    for (; i + sizeof difference <= size; i += sizeof difference)
+        difference |= word_at(a, i) ^ word_at(b, i);
+    for (; i < size; i++)
+        difference |= a[i] != b[i];
+    return !difference;
+}
+
 /* The slot that holds the key, or the empty one where it belongs. */
-static struct table_slot *probe(const struct table *table, const void *key, uint32_t hash)
+static inline struct table_slot *probe(const struct table *table, const void *key, uint32_t hash)
 {
     size_t mask = table->slot_count - 1;
     for (size_t at = hash & mask;; at = (at + 1) & mask) {
@@ -19,7 +50,7 @@ static struct table_slot *probe(const struct table *table, const void *key, uint
         if (!slot->entry_number)
             return slot;
         if (slot->hash == hash &&
-            memcmp(table_entry(table, slot->entry_number - 1), key, table->key_size) == 0)
+            are_equal(table_entry(table, slot->entry_number - 1), key, table->key_size))
             return slot;
     }
 }
@@ -45,7 +76,7 @@ void *table_find(const struct table *table, const void *key)
 {
     if (!table->count)
         return NULL;
-    const struct table_slot *slot = probe(table, key, (uint32_t)XXH3_64bits(key, table->key_size));
+    const struct table_slot *slot = probe(table, key, hash_of(key, table->key_size));
     return slot->entry_number ? table_entry(table, slot->entry_number - 1) : NULL;
 }
 
@@ -53,7 +84,7 @@ void *table_insert(struct table *table, const void *key, bool *added)
 {
     if (2 * table->count >= table->slot_count)
         grow_slots(table);
-    uint32_t hash = (uint32_t)XXH3_64bits(key, table->key_size);
+    uint32_t hash = hash_of(key, table->key_size);
     struct table_slot *slot = probe(table, key, hash);
     if (added)
         *added = !slot->entry_number;

@@ -2,14 +2,6 @@
 
 #include <string.h>
 
-void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
-{
-    if (items && wanted <= *capacity)
-        return items;
-    *capacity = MAX(MAX(wanted, 2 * *capacity), 4);
-    return reallocate(items, *capacity, item_size);
-}
-
 void vec_shift(void *items, size_t from, size_t to, size_t count, size_t item_size)
 {
     if (count)
@@ -27,19 +19,6 @@ void array_sort(void *items, size_t count, size_t item_size,
 int array_compare_keys(const void *left, const void *right)
 {
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
-size_t array_count_up_to(const void *items, size_t count, size_t item_size, uint64_t key)
-{
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (*(const uint64_t *)((const char *)items + middle * item_size) <= key)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
 }
 
 const void *array_range_at(const void *items, size_t count, size_t item_size, uint64_t place)

@@ -13,19 +13,39 @@
 /** Guards a VEC variable. */
 #define OWNED_VEC OWNED_MEMORY
 
-void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
-    __attribute__((returns_nonnull));
+__attribute__((returns_nonnull)) static inline void *vec_grow(void *items, size_t *capacity,
+                                                              size_t wanted, size_t item_size)
+{
+    if (items && wanted <= *capacity)
+        return items;
+    *capacity = MAX(MAX(wanted, 2 * *capacity), 4);
+    return reallocate(items, *capacity, item_size);
+}
+
 void vec_shift(void *items, size_t from, size_t to, size_t count, size_t item_size);
 void array_sort(void *items, size_t count, size_t item_size,
                 int (*compare)(const void *, const void *));
 
 /* For items that start with a uint64_t key. The searches need the keys to ascend. */
 int array_compare_keys(const void *left, const void *right);
-/** How many items have a key <= `key`. */
-size_t array_count_up_to(const void *items, size_t count, size_t item_size, uint64_t key);
 /** For disjoint ranges, whose key is followed by their uint64_t end: the one that holds `place`, or
  *  NULL. */
 const void *array_range_at(const void *items, size_t count, size_t item_size, uint64_t place);
+/** How many items have a key <= `key`. */
+static inline size_t array_count_up_to(const void *items, size_t count, size_t item_size,
+                                       uint64_t key)
+{
+    if (!count)
+        return 0;
+    /* Sampled addresses are unpredictable, so no branch depends on the key. */
+    const char *bytes = items;
+    size_t low = 0;
+    for (; count > 1; count -= count / 2) {
+        size_t middle = low + count / 2;
+        low = *(const uint64_t *)(bytes + middle * item_size) <= key ? middle : low;
+    }
+    return low + (*(const uint64_t *)(bytes + low * item_size) <= key);
+}
 
 #define vec_item_size(v) sizeof(__typeof__((v)->items[0]))
 #define vec_reserve(v, wanted)                                                                     \

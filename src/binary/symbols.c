@@ -40,6 +40,7 @@ static int by_start_then_outermost(const void *left, const void *right)
 void symbol_list_finish(struct symbol_list *list)
 {
     vec_sort(&list->all, by_start_then_outermost);
+    list->starts.count = 0;
     size_t kept = 0;
     uint64_t furthest_end = 0;
     VEC_FOR(symbol, &list->all) {
@@ -49,6 +50,7 @@ void symbol_list_finish(struct symbol_list *list)
         furthest_end = MAX(furthest_end, symbol->start + symbol->size);
         symbol->furthest_end = furthest_end;
         list->all.items[kept++] = *symbol;
+        vec_push(&list->starts, symbol->start);
     }
     list->all.count = kept;
 }
@@ -56,11 +58,12 @@ void symbol_list_finish(struct symbol_list *list)
 void symbol_list_clear(struct symbol_list *list)
 {
     vec_clear(&list->all);
+    vec_clear(&list->starts);
 }
 
 struct symbol *symbol_list_find(const struct symbol_list *list, uint64_t address)
 {
-    for (size_t i = vec_count_up_to(&list->all, address); i > 0; i--) {
+    for (size_t i = vec_count_up_to(&list->starts, address); i > 0; i--) {
         struct symbol *symbol = &list->all.items[i - 1];
         if (symbol->furthest_end <= address)
             break;

@@ -21,6 +21,7 @@ struct symbol {
 
 struct symbol_list {
     VEC(struct symbol) all;
+    VEC(uint64_t) starts; /* of `all` again: a search among these misses the cache far less */
     bool has_counted_namesakes;
 };
 

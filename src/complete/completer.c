@@ -1,5 +1,6 @@
 #include "complete/completer.h"
 
+#include "complete/bare_access.h"
 #include "complete/recover.h"
 #include "complete/thread_local.h"
 #include "complete/unwind.h"
@@ -7,6 +8,7 @@
 
 struct completer {
     struct site_cache *sites;
+    struct bare_accesses bare;
     struct unwinder *unwinder;
     struct frame_list recorded;
     uint64_t block_callers[HEAP_MAX_CALLERS];
@@ -16,7 +18,7 @@ struct completer {
 struct completer *completer_new(bool is_live)
 {
     struct completer *completer = NEW(struct completer);
-    *completer = (struct completer){.sites = site_cache_new(), .is_live = is_live};
+    *completer = (struct completer){.sites = site_cache_new(), .bare = bare_accesses_make(), .is_live = is_live};
     completer->unwinder = unwinder_new(site_cache_code(completer->sites));
     return completer;
 }
@@ -26,6 +28,7 @@ void completer_free(struct completer *completer)
     if (!completer)
         return;
     unwinder_free(completer->unwinder);
+    bare_accesses_clear(&completer->bare);
     site_cache_free(completer->sites);
     vec_clear(&completer->recorded.frames);
     free(completer);
@@ -40,13 +43,17 @@ static bool is_past_its_access(const struct sampler *taker, const struct sample 
            taker->attr.precise_ip == 1 && !sample->is_ip_exact;
 }
 
-static void complete_given_address(struct site_cache *sites, const struct sampler *taker,
+static void complete_given_address(struct completer *completer, const struct sampler *taker,
                                    struct thread *thread, struct sample *sample)
 {
+    struct site_cache *sites = completer->sites;
     sample->registers.state = taker->registers;
     if (is_past_its_access(taker, sample)) {
         recover_trapped(sites, thread, sample, taker->is_watchpoint ? taker->attr.bp_len : 1);
     } else if (taker->source != SOURCE_IBS || sample->is_ip_exact) {
+        if (!sample->registers.valid &&
+            bare_access_describe(&completer->bare, &thread->process->space, sample))
+            return;
         recover_details(sites, thread, sample);
         if (taker->registers == REGISTERS_AFTER)
             recover_retired_pc(sites, thread, sample);
@@ -61,7 +68,7 @@ static void complete_access(struct completer *completer, struct thread *thread,
     const struct sampler *taker =
         sample->sampler->leader ? sample->sampler->leader : sample->sampler;
     if (access->method == ADDRESS_EXACT)
-        complete_given_address(completer->sites, taker, thread, sample);
+        complete_given_address(completer, taker, thread, sample);
     else if (taker->source == SOURCE_TIMER && sample->registers.valid)
         recover_interrupted(completer->sites, thread, sample);
     if (access->method != ADDRESS_UNKNOWN && !(access->is_tls && access->tls.module))

@@ -1,6 +1,7 @@
 #include "perfdata/order.h"
 
 #include "base/buffer.h"
+#include "base/keyed.h"
 #include "perfdata/callchain.h"
 #include "perfdata/counts.h"
 #include "perfdata/decode.h"
@@ -12,16 +13,23 @@
 /* Deferred frames follow when the task returns to user mode, which is mostly at once. */
 #define MAX_DEFERRAL_RECORDS 4096
 
-struct held {
-    uint64_t time;
-    uint32_t offset, size;
+#define CHUNK_BYTES ((size_t)64 << 10)
+
+/** Records stay where they were copied to, and a chunk is used again once all of its have gone. */
+struct chunk {
+    uint8_t *bytes;
+    size_t records;
 };
 
 struct order {
     const struct recording *recording;
     struct event_sink sink;
-    struct buffer bytes, spare;
-    VEC(struct held) held;
+    VEC(struct chunk) chunks;
+    VEC(size_t) idle_chunks;
+    size_t filling, filled_bytes; /* the chunk that takes new records */
+    /* By time. The value is a record's position in all the chunks, times CHUNK_BYTES, plus its
+     * size. */
+    struct keyed_list held;
     struct counts counts;
     struct buffer callchain;
     bool is_unsorted, has_rounds;
@@ -35,6 +43,7 @@ struct order *order_new(const struct recording *recording, struct event_sink sin
     order->recording = recording;
     order->sink = sink;
     order->counts = counts_make();
+    vec_push(&order->chunks, (struct chunk){.bytes = allocate(CHUNK_BYTES, 1)});
     return order;
 }
 
@@ -42,18 +51,57 @@ void order_free(struct order *order)
 {
     if (!order)
         return;
-    buffer_clear(&order->bytes);
-    buffer_clear(&order->spare);
+    VEC_FOR(chunk, &order->chunks)
+        free(chunk->bytes);
+    vec_clear(&order->chunks);
+    vec_clear(&order->idle_chunks);
     buffer_clear(&order->callchain);
     counts_clear(&order->counts);
-    vec_clear(&order->held);
+    vec_clear(&order->held.all);
     free(order);
+}
+
+static size_t chunk_of(struct keyed held)
+{
+    return held.value / CHUNK_BYTES / CHUNK_BYTES;
 }
 
 static struct span held_record(const struct order *order, size_t index)
 {
-    const struct held *held = &order->held.items[index];
-    return (struct span){order->bytes.bytes + held->offset, held->size};
+    struct keyed held = order->held.all.items[index];
+    const uint8_t *bytes = order->chunks.items[chunk_of(held)].bytes;
+    return (struct span){bytes + held.value / CHUNK_BYTES % CHUNK_BYTES, held.value % CHUNK_BYTES};
+}
+
+static void change_chunk(struct order *order)
+{
+    order->filled_bytes = 0;
+    if (!order->chunks.items[order->filling].records)
+        return;
+    if (order->idle_chunks.count) {
+        order->filling = vec_pop(&order->idle_chunks);
+    } else {
+        order->filling = order->chunks.count;
+        vec_push(&order->chunks, (struct chunk){.bytes = allocate(CHUNK_BYTES, 1)});
+    }
+}
+
+static void hold(struct order *order, struct span record, uint64_t time)
+{
+    if (record.size > CHUNK_BYTES - order->filled_bytes)
+        change_chunk(order);
+    struct chunk *chunk = &order->chunks.items[order->filling];
+    memcpy(chunk->bytes + order->filled_bytes, record.bytes, record.size);
+    chunk->records++;
+    uint64_t position = order->filling * CHUNK_BYTES + order->filled_bytes;
+    vec_push(&order->held.all, (struct keyed){time, position * CHUNK_BYTES + record.size});
+    order->filled_bytes += record.size;
+}
+
+static size_t held_bytes(const struct order *order)
+{
+    return (order->chunks.count - order->idle_chunks.count) * CHUNK_BYTES +
+           order->held.all.count * sizeof(struct keyed);
 }
 
 /* `index` is the sample's. */
@@ -63,7 +111,7 @@ static void mend_callchain(struct order *order, size_t index, struct sample *sam
     struct span deferred = {0};
     uint64_t cookie = 0;
     if (callchain_is_deferred(sample->callchain, swapped, &cookie)) {
-        size_t end = MIN(order->held.count, index + MAX_DEFERRAL_RECORDS);
+        size_t end = MIN(order->held.all.count, index + MAX_DEFERRAL_RECORDS);
         while (++index < end &&
                !callchain_in_record(held_record(order, index), swapped, cookie, &deferred))
             continue;
@@ -88,34 +136,23 @@ static struct error *pass_on(struct order *order, size_t index)
     return event.kind == EVENT_IGNORED ? NULL : order->sink.accept(order->sink.context, &event);
 }
 
-static int by_time_then_arrival(const void *left, const void *right)
-{
-    const struct held *a = left, *b = right;
-    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->offset, b->offset);
-}
-
 static void sort_held(struct order *order)
 {
     if (order->is_unsorted)
-        vec_sort(&order->held, by_time_then_arrival);
+        keyed_list_sort(&order->held);
     order->is_unsorted = false;
 }
 
 static struct error *release_first(struct order *order, size_t count)
 {
-    if (!count)
-        return NULL;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         TRY(pass_on(order, i));
-    vec_remove(&order->held, 0, count);
-    struct buffer kept = order->spare;
-    kept.size = 0;
-    VEC_FOR(held, &order->held) {
-        buffer_append(&kept, order->bytes.bytes + held->offset, held->size);
-        held->offset = (uint32_t)(kept.size - held->size);
+        size_t chunk = chunk_of(order->held.all.items[i]);
+        if (--order->chunks.items[chunk].records == 0 && chunk != order->filling)
+            vec_push(&order->idle_chunks, chunk);
     }
-    order->spare = order->bytes;
-    order->bytes = kept;
+    if (count)
+        vec_remove(&order->held.all, 0, count);
     return NULL;
 }
 
@@ -133,13 +170,11 @@ struct error *order_add(struct order *order, struct span record)
     if (time < order->latest)
         order->is_unsorted = true;
     order->latest = MAX(order->latest, time);
-    vec_push(&order->held, (struct held){time, (uint32_t)order->bytes.size, (uint32_t)record.size});
-    buffer_append(&order->bytes, record.bytes, record.size);
-    size_t size = order->bytes.size + order->held.count * sizeof(struct held);
-    if (size < (order->has_rounds ? MAX_HELD_BYTES_IN_ROUNDS : MAX_HELD_BYTES))
+    hold(order, record, time);
+    if (held_bytes(order) < (order->has_rounds ? MAX_HELD_BYTES_IN_ROUNDS : MAX_HELD_BYTES))
         return NULL;
     sort_held(order);
-    return release_first(order, order->held.count / 2);
+    return release_first(order, order->held.all.count / 2);
 }
 
 struct error *order_end_round(struct order *order)
@@ -153,13 +188,13 @@ struct error *order_end_round(struct order *order)
 struct error *order_release_through(struct order *order, uint64_t time)
 {
     sort_held(order);
-    return release_first(order, vec_count_up_to(&order->held, time));
+    return release_first(order, vec_count_up_to(&order->held.all, time));
 }
 
 struct error *order_finish(struct order *order)
 {
     sort_held(order);
-    return release_first(order, order->held.count);
+    return release_first(order, order->held.all.count);
 }
 
 uint64_t order_malformed_count(const struct order *order)

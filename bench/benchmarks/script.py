@@ -1,0 +1,27 @@
+"""one line for each of 4 million load samples over python3.11d"""
+
+from collections.abc import Iterator
+
+from harness import Bench, Figure
+from workload import SAMPLES, generate, generator
+
+ROUNDS = 3
+FIELDS = "comm,tid,time,addr,data_symbol,latency,level,ip,symbol"
+# perf names the data wherever it prints both addr and sym.
+PERF_FIELDS = "comm,tid,time,addr,weight,data_src,ip,sym"
+
+
+def measure(bench: Bench) -> Iterator[Figure]:
+    flat = generate(bench)
+    text = bench.median_usage(ROUNDS, bench.memprof, "script", "-i", flat, "-F", FIELDS)
+    peer = bench.usage("perf", "script", "-i", flat, "-F", PERF_FIELDS)
+    yield Figure("the same fields as text", "s", text.seconds, "perf", peer.seconds, peer.seconds / 5)
+
+    json = bench.usage(bench.memprof, "script", "-i", flat, "--json")
+    each, peer_each = 1e6 * json.seconds / SAMPLES, 1e6 * peer.seconds / SAMPLES
+    yield Figure("--json, a sample", "us", each, "perf's text", peer_each, 8)
+    more = bench.usage(
+        bench.memprof, "script", "-i", "-", "--json", fed_by=generator(3 * SAMPLES, False, "-")
+    )
+    what = "  its memory at three times the samples"
+    yield Figure(what, "MB", more.megabytes, "at one", json.megabytes, 1.1 * json.megabytes)
