@@ -102,16 +102,17 @@ static struct error *add_process(struct generator *generator)
         uint64_t start = PAGE_DOWN(segment->address);
         uint32_t protection = PROT_READ | (segment->flags & PF_W ? PROT_WRITE : 0) |
                               (segment->flags & PF_X ? PROT_EXEC : 0);
-        TRY(add_mapping(generator, (struct mapping_event){
-                                       start, PAGE_UP(segment->address + segment->file_size) - start,
-                                       PAGE_DOWN(segment->file_offset), protection,
-                                       .identity = program->identity, .path = program->path}));
+        TRY(add_mapping(
+            generator,
+            (struct mapping_event){start, PAGE_UP(segment->address + segment->file_size) - start,
+                                   PAGE_DOWN(segment->file_offset), protection,
+                                   .identity = program->identity, .path = program->path}));
     }
     uint32_t writable = PROT_READ | PROT_WRITE;
     TRY(add_mapping(generator,
                     (struct mapping_event){HEAP_START, HEAP_BYTES, 0, writable, .path = "[heap]"}));
-    return add_mapping(
-        generator, (struct mapping_event){STACK_START, STACK_BYTES, 0, writable, .path = "[stack]"});
+    return add_mapping(generator, (struct mapping_event){STACK_START, STACK_BYTES, 0, writable,
+                                                         .path = "[stack]"});
 }
 
 static void draw_cost(struct random *random, struct sample *sample)

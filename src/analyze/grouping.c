@@ -1,6 +1,10 @@
 #include "analyze/grouping.h"
 
+#include "base/keyed.h"
 #include "base/table.h"
+
+/* Sorted rows lie anywhere in memory, and are mostly read in order. */
+#define PREFETCHED_ROWS 8
 
 struct level_cost {
     struct {
@@ -8,11 +12,6 @@ struct level_cost {
         const char *level;
     } key;
     uint64_t cost;
-};
-
-struct ranked_row {
-    uint64_t cost;
-    uint32_t event_index, id;
 };
 
 /* A row is its event's index, its keys, its totals and perhaps its details, in that order. */
@@ -25,7 +24,7 @@ struct grouping {
     struct grouping_options options;
     struct row_key *key; /* of the sample being added */
     struct table rows, levels;
-    VEC(struct ranked_row) ranking;
+    struct keyed_list ranking; /* the ids of the rows, by the indexes of their events */
 };
 
 struct grouping *grouping_new(const struct grouping_options *options)
@@ -48,7 +47,7 @@ void grouping_free(struct grouping *grouping)
     free(grouping->key);
     table_clear(&grouping->rows);
     table_clear(&grouping->levels);
-    vec_clear(&grouping->ranking);
+    vec_clear(&grouping->ranking.all);
     free(grouping);
 }
 
@@ -95,7 +94,7 @@ uint32_t grouping_add(struct grouping *grouping, struct naming *naming)
             cell->text = names_intern(naming->names, cell->text);
         cell++;
     }
-    char *row = table_insert(&grouping->rows, grouping->key, NULL);
+    char *row = naming_table_insert(naming, HINT_ROW, &grouping->rows, grouping->key, NULL);
     uint32_t id = table_index(&grouping->rows, row);
 
     struct row_totals *totals = totals_of(grouping, row);
@@ -111,23 +110,19 @@ uint32_t grouping_add(struct grouping *grouping, struct naming *naming)
 }
 
 /* Rows of equal cost stay in the order of their first samples. */
-static int by_event_then_cost(const void *left, const void *right)
-{
-    const struct ranked_row *a = left, *b = right;
-    if (a->event_index != b->event_index)
-        return COMPARE(a->event_index, b->event_index);
-    return a->cost != b->cost ? COMPARE(b->cost, a->cost) : COMPARE(a->id, b->id);
-}
-
 void grouping_sort(struct grouping *grouping)
 {
-    vec_reserve(&grouping->ranking, grouping->rows.count);
+    struct keyed_list *ranking = &grouping->ranking;
+    vec_reserve(&ranking->all, grouping->rows.count);
     for (uint32_t id = 0; id < grouping->rows.count; id++) {
         struct row_key *row = table_entry(&grouping->rows, id);
-        vec_push(&grouping->ranking, (struct ranked_row){totals_of(grouping, row)->amount.cost,
-                                                         (uint32_t)row->event_index, id});
+        uint64_t cost = totals_of(grouping, row)->amount.cost;
+        vec_push(&ranking->all, (struct keyed){UINT64_MAX - cost, row->event_index << 32 | id});
     }
-    vec_sort(&grouping->ranking, by_event_then_cost);
+    keyed_list_sort(ranking);
+    VEC_FOR(ranked, &ranking->all)
+        *ranked = (struct keyed){ranked->value >> 32, (uint32_t)ranked->value};
+    keyed_list_sort(ranking);
 }
 
 size_t grouping_row_count(const struct grouping *grouping)
@@ -135,30 +130,18 @@ size_t grouping_row_count(const struct grouping *grouping)
     return grouping->rows.count;
 }
 
-static size_t rows_before_event(const struct grouping *grouping, uint64_t event_index)
-{
-    size_t low = 0, high = grouping->ranking.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (grouping->ranking.items[middle].event_index < event_index)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 struct row_range grouping_rows_of_event(const struct grouping *grouping, uint32_t event_index)
 {
-    size_t first = rows_before_event(grouping, event_index);
-    return (struct row_range){first,
-                              rows_before_event(grouping, event_index + UINT64_C(1)) - first};
+    size_t first = event_index ? vec_count_up_to(&grouping->ranking.all, event_index - 1) : 0;
+    return (struct row_range){first, vec_count_up_to(&grouping->ranking.all, event_index) - first};
 }
 
 struct row grouping_row(const struct grouping *grouping, size_t position)
 {
-    const struct ranked_row *ranked = &grouping->ranking.items[position];
-    struct row_key *row = table_entry(&grouping->rows, ranked->id);
-    return (struct row){ranked->id, ranked->event_index, row->cells, totals_of(grouping, row),
-                        details_of(grouping, row)};
+    const struct keyed *ranked = &grouping->ranking.all.items[position];
+    if (position + PREFETCHED_ROWS < grouping->ranking.all.count)
+        table_prefetch(&grouping->rows, ranked[PREFETCHED_ROWS].value);
+    struct row_key *row = table_entry(&grouping->rows, ranked->value);
+    return (struct row){(uint32_t)ranked->value, (uint32_t)ranked->key, row->cells,
+                        totals_of(grouping, row), details_of(grouping, row)};
 }

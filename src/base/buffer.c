@@ -1,7 +1,5 @@
 #include "base/buffer.h"
 
-#include "base/vec.h"
-
 #include <stdio.h>
 #include <string.h>
 
@@ -11,34 +9,10 @@ void buffer_clear(struct buffer *buffer)
     *buffer = (struct buffer){0};
 }
 
-uint8_t *buffer_room(struct buffer *buffer, size_t size)
-{
-    buffer->bytes = vec_grow(buffer->bytes, &buffer->capacity, buffer->size + size, 1);
-    return buffer->bytes + buffer->size;
-}
-
-void buffer_append(struct buffer *buffer, const void *bytes, size_t size)
-{
-    if (size)
-        memcpy(buffer_room(buffer, size), bytes, size);
-    buffer->size += size;
-}
-
-void buffer_repeat(struct buffer *buffer, char byte, size_t count)
-{
-    memset(buffer_room(buffer, count), byte, count);
-    buffer->size += count;
-}
-
 void buffer_consume(struct buffer *buffer, size_t size)
 {
     buffer->size -= size;
     vec_shift(buffer->bytes, size, 0, buffer->size, 1);
-}
-
-void buffer_u8(struct buffer *buffer, uint8_t value)
-{
-    buffer_append(buffer, &value, sizeof value);
 }
 
 void buffer_u16(struct buffer *buffer, uint16_t value)

@@ -1,10 +1,11 @@
 /* Bytes or text under construction. Zero is an empty buffer. */
 #pragma once
 
-#include "base/memory.h"
+#include "base/vec.h"
 
 #include <stdarg.h>
 #include <stdint.h>
+#include <string.h>
 
 struct buffer {
     uint8_t *bytes;
@@ -12,15 +13,37 @@ struct buffer {
 };
 
 void buffer_clear(struct buffer *buffer);
+
 /** Room for `size` more bytes, not yet counted in buffer->size. */
-uint8_t *buffer_room(struct buffer *buffer, size_t size) __attribute__((returns_nonnull));
-void buffer_append(struct buffer *buffer, const void *bytes, size_t size);
-void buffer_repeat(struct buffer *buffer, char byte, size_t count);
+__attribute__((returns_nonnull)) static inline uint8_t *buffer_room(struct buffer *buffer,
+                                                                    size_t size)
+{
+    buffer->bytes = vec_grow(buffer->bytes, &buffer->capacity, buffer->size + size, 1);
+    return buffer->bytes + buffer->size;
+}
+
+static inline void buffer_append(struct buffer *buffer, const void *bytes, size_t size)
+{
+    if (size)
+        memcpy(buffer_room(buffer, size), bytes, size);
+    buffer->size += size;
+}
+
+static inline void buffer_repeat(struct buffer *buffer, char byte, size_t count)
+{
+    memset(buffer_room(buffer, count), byte, count);
+    buffer->size += count;
+}
+
+static inline void buffer_u8(struct buffer *buffer, uint8_t value)
+{
+    buffer_append(buffer, &value, sizeof value);
+}
+
 /** Drops the first `size` bytes. */
 void buffer_consume(struct buffer *buffer, size_t size);
 
 /* Integers in the host's byte order. */
-void buffer_u8(struct buffer *buffer, uint8_t value);
 void buffer_u16(struct buffer *buffer, uint16_t value);
 void buffer_u32(struct buffer *buffer, uint32_t value);
 void buffer_u64(struct buffer *buffer, uint64_t value);

@@ -18,7 +18,7 @@ static inline uint64_t word_at(const char *key, size_t offset)
     return word;
 }
 
-static inline uint32_t hash_of(const char *key, size_t size)
+static inline uint32_t hash_bytes(const char *key, size_t size)
 {
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
     uint64_t hash = 0;
@@ -30,7 +30,7 @@ static inline uint32_t hash_of(const char *key, size_t size)
     return (uint32_t)((hash ^ hash >> 32) * golden_ratio >> 32);
 }
 
-static inline bool are_equal(const char *a, const char *b, size_t size)
+static inline bool bytes_equal(const char *a, const char *b, size_t size)
 {
     uint64_t difference = 0;
     size_t i = 0;
@@ -39,6 +39,19 @@ static inline bool are_equal(const char *a, const char *b, size_t size)
     for (; i < size; i++)
         difference |= a[i] != b[i];
     return !difference;
+}
+
+/* Most keys are two words, for which the loops then unroll. */
+#define USUAL_KEY_BYTES 16
+
+static inline uint32_t hash_of(const char *key, size_t size)
+{
+    return size == USUAL_KEY_BYTES ? hash_bytes(key, USUAL_KEY_BYTES) : hash_bytes(key, size);
+}
+
+static inline bool are_equal(const char *a, const char *b, size_t size)
+{
+    return size == USUAL_KEY_BYTES ? bytes_equal(a, b, USUAL_KEY_BYTES) : bytes_equal(a, b, size);
 }
 
 /* The slot that holds the key, or the empty one where it belongs. */
@@ -98,6 +111,49 @@ void *table_insert(struct table *table, const void *key, bool *added)
     memset(entry + table->key_size, 0, table->entry_size - table->key_size);
     *slot = (struct table_slot){.hash = hash, .entry_number = (uint32_t)table->count};
     return entry;
+}
+
+void *table_insert_hinted(struct table *table, const void *key, uint32_t *hint, bool *added)
+{
+    if (*hint < table->count && are_equal(table_entry(table, *hint), key, table->key_size)) {
+        if (added)
+            *added = false;
+        return table_entry(table, *hint);
+    }
+    void *entry = table_insert(table, key, added);
+    *hint = table_index(table, entry);
+    return entry;
+}
+
+/* UINT32_MAX if no entry has the hash. */
+static uint32_t index_with_hash(const struct table *table, uint32_t hash)
+{
+    for (size_t at = hash;; at++) {
+        struct table_slot slot = table->slots[at & (table->slot_count - 1)];
+        if (slot.hash == hash || !slot.entry_number)
+            return slot.entry_number - 1;
+    }
+}
+
+const void *table_expect(const struct table *table, struct table_forecast *forecast,
+                         const void *key)
+{
+    if (!table->count)
+        return NULL;
+    size_t turn = forecast->turn++ % TABLE_FORECAST_STEP;
+    uint32_t fetched = forecast->indexes[turn];
+    forecast->indexes[turn] = index_with_hash(table, forecast->hashes[turn]);
+    table_prefetch(table, forecast->indexes[turn]);
+    forecast->hashes[turn] = hash_of(key, table->key_size);
+    __builtin_prefetch(&table->slots[forecast->hashes[turn] & (table->slot_count - 1)]);
+    return fetched < table->count ? table_entry(table, fetched) : NULL;
+}
+
+void table_empty(struct table *table)
+{
+    if (table->count)
+        memset(table->slots, 0, table->slot_count * sizeof *table->slots);
+    table->count = 0;
 }
 
 void table_clear(struct table *table)

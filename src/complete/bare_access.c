@@ -35,7 +35,8 @@ struct known_binary {
 struct bare_accesses bare_accesses_make(void)
 {
     return (struct bare_accesses){TABLE_OF(struct known_instruction),
-                                  TABLE_OF(struct known_function), TABLE_OF(struct known_binary)};
+                                  TABLE_OF(struct known_function),
+                                  .binaries = TABLE_OF(struct known_binary)};
 }
 
 void bare_accesses_clear(struct bare_accesses *accesses)
@@ -148,7 +149,8 @@ static bool can_have_made(const struct known_instruction *known, const struct im
                           const struct sample *sample)
 {
     const struct access *access = &sample->access;
-    uint64_t fixed = (uint64_t)known->displacement + (known->place == PLACE_IN_IMAGE ? code->bias : 0);
+    uint64_t fixed =
+        (uint64_t)known->displacement + (known->place == PLACE_IN_IMAGE ? code->bias : 0);
     bool is_fixed = known->place == PLACE_IN_IMAGE || known->place == PLACE_ABSOLUTE;
     return known->op & (access->op ? access->op : OP_MODIFY) &&
            access->address - sample->ip >= known->length &&
@@ -172,4 +174,13 @@ bool bare_access_describe(struct bare_accesses *accesses, const struct address_s
         sample->access.is_in_frame = known->place == PLACE_IN_FRAME;
     }
     return known->place != PLACE_TAKES_FUNCTION;
+}
+
+void bare_access_expect(struct bare_accesses *accesses, const struct address_space *space,
+                        uint64_t ip)
+{
+    const struct image *code = accesses->instructions.count ? address_space_image(space, ip) : NULL;
+    if (code)
+        table_expect(&accesses->instructions, &accesses->forecast,
+                     &(struct code_key){code->binary, ip - code->bias});
 }

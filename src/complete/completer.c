@@ -18,7 +18,8 @@ struct completer {
 struct completer *completer_new(bool is_live)
 {
     struct completer *completer = NEW(struct completer);
-    *completer = (struct completer){.sites = site_cache_new(), .bare = bare_accesses_make(), .is_live = is_live};
+    *completer = (struct completer){
+        .sites = site_cache_new(), .bare = bare_accesses_make(), .is_live = is_live};
     completer->unwinder = unwinder_new(site_cache_code(completer->sites));
     return completer;
 }
@@ -86,4 +87,9 @@ void completer_run(struct completer *completer, struct thread *thread, struct sa
         complete_access(completer, thread, sample);
     unwinder_run(completer->unwinder, &thread->process->space, sample);
     sample->is_complete = true;
+}
+
+void completer_expect(struct completer *completer, const struct thread *thread, uint64_t ip)
+{
+    bare_access_expect(&completer->bare, &thread->process->space, ip);
 }

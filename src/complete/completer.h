@@ -14,3 +14,5 @@ DEFINE_OWNED(completer)
 
 /** The sample's frames last until the next call. */
 void completer_run(struct completer *completer, struct thread *thread, struct sample *sample);
+/** Says that a sample at the ip is coming, probably of this thread. */
+void completer_expect(struct completer *completer, const struct thread *thread, uint64_t ip);

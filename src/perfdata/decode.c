@@ -9,16 +9,24 @@
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |                 \
      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
+#define FIELDS_BEFORE_ADDRESS                                                                      \
+    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+
 /* In a LOST_SAMPLES record's misc: perf's --filter turned them down. */
 #define DROPPED_BY_FILTER (1U << 15)
 
-static size_t bytes_of(uint64_t sample_type, uint64_t fields)
+/* With constant `fields` this unrolls, whereas a portable build calls a function to count bits. */
+static inline size_t bytes_of(uint64_t sample_type, uint64_t fields)
 {
-    return 8 * (size_t)__builtin_popcountll(sample_type & fields);
+    size_t bytes = 0;
+#pragma GCC unroll 8
+    for (; fields; fields &= fields - 1)
+        bytes += sample_type & fields & -fields ? 8 : 0;
+    return bytes;
 }
 
 /* 0 where the offset is outside the record. */
-static uint64_t word_at(struct cursor body, size_t offset)
+static inline uint64_t word_at(struct cursor body, size_t offset)
 {
     cursor_span(&body, offset);
     return cursor_u64(&body);
@@ -35,8 +43,8 @@ static size_t id_offset(uint64_t type, bool is_sample, size_t body_size)
     return body_size - bytes_of(type, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
 }
 
-static struct sampler *sampler_of(const struct recording *recording, bool is_sample,
-                                  struct cursor body)
+static inline struct sampler *sampler_of(const struct recording *recording, bool is_sample,
+                                         struct cursor body)
 {
     if (!recording->samplers.count)
         return NULL;
@@ -51,7 +59,7 @@ static struct sampler *sampler_of(const struct recording *recording, bool is_sam
     return sampler || (is_sample && id) ? sampler : first;
 }
 
-static uint64_t time_of(const struct sampler *sampler, bool is_sample, struct cursor body)
+static inline uint64_t time_of(const struct sampler *sampler, bool is_sample, struct cursor body)
 {
     uint64_t type = sampler->attr.sample_type;
     if (!(type & PERF_SAMPLE_TIME))
@@ -80,6 +88,16 @@ uint64_t record_time(const struct recording *recording, struct span record)
     const struct sampler *sampler =
         type < RECORD_FIRST_USER_TYPE ? sampler_of(recording, is_sample, in) : NULL;
     return sampler ? time_of(sampler, is_sample, in) : 0;
+}
+
+struct sample_place record_place(const struct recording *recording, struct span record)
+{
+    struct cursor in = cursor_over(record, recording->swapped);
+    if (record_header_read(&in).type != PERF_RECORD_SAMPLE || !recording->samplers.count)
+        return (struct sample_place){0};
+    uint64_t type = recording->samplers.items[0]->attr.sample_type;
+    return (struct sample_place){word_at(in, bytes_of(type, PERF_SAMPLE_IDENTIFIER)),
+                                 word_at(in, bytes_of(type, FIELDS_BEFORE_ADDRESS))};
 }
 
 static void decode_file_identity(struct cursor *in, uint16_t misc, struct mapping_event *mapping)

@@ -22,6 +22,8 @@ static inline struct record_header record_header_read(struct cursor *in)
 struct sampler *record_sampler(const struct recording *recording, struct span record);
 /** The record's time, without decoding the rest; 0 if it has none. */
 uint64_t record_time(const struct recording *recording, struct span record);
+/** Likewise a sample's place, if it is laid out as the first sampler's are. Good for a guess. */
+struct sample_place record_place(const struct recording *recording, struct span record);
 
 /** Decodes a whole record of a kernel type; false if it is malformed or belongs to no sampler.
  *  The event borrows from the record. */

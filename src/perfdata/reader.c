@@ -34,6 +34,7 @@ struct reader {
     struct announcements announcements;
     struct order *order;
     struct event_sink sink;
+    struct forecast_sink forecast;
     uint64_t samples, malformed;
 };
 
@@ -227,10 +228,16 @@ static void warn_of_unknown_fields(const struct reader *reader)
                 reader->name, unknown);
 }
 
+void reader_foretell(struct reader *reader, struct forecast_sink forecast)
+{
+    reader->forecast = forecast;
+}
+
 struct error *reader_run(struct reader *reader, struct event_sink sink)
 {
     reader->sink = sink;
     reader->order = order_new(reader->recording, (struct event_sink){pass_on, reader});
+    order_foretell(reader->order, reader->forecast);
     TRY(read_parts(reader));
     announcements_warn_of_trace(&reader->announcements, reader->path);
     warn_of_unknown_fields(reader);

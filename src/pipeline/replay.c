@@ -28,6 +28,7 @@ struct replay {
     struct machine *machine;
     struct completer *completer;
     struct resolver *resolver;
+    const struct thread *latest_thread; /* to be sampled; NULL at first */
 };
 
 void replay_options_clear(struct replay_options *options)
@@ -74,7 +75,9 @@ static struct error *take_sample(struct replay *replay, struct sample *sample)
         summary->start_ns = sample->time;
     struct thread *thread = machine_thread(replay->machine, sample->pid, sample->tid);
     completer_run(replay->completer, thread, sample);
-    thread_note_calls(thread, &sample->calls);
+    if (thread_note_calls(thread, &sample->calls))
+        findings_outdate(resolver_findings(replay->resolver));
+    replay->latest_thread = thread;
 
     struct event_overview *event = &replay->overview->events.items[event_index];
     struct naming naming;
@@ -123,7 +126,16 @@ static struct error *take_event(void *context, struct event *event)
     if (event->kind == EVENT_MAPPING && event->mapping.identity.kind == IDENTITY_NONE)
         identify_mapping(replay, &event->mapping);
     machine_apply(replay->machine, event);
+    findings_outdate(resolver_findings(replay->resolver));
     return NULL;
+}
+
+static void expect_sample(void *context, const struct sample_place *place)
+{
+    struct replay *replay = context;
+    if (replay->latest_thread)
+        completer_expect(replay->completer, replay->latest_thread, place->ip);
+    findings_expect(resolver_findings(replay->resolver), place);
 }
 
 static void describe_recording(struct replay *replay)
@@ -161,6 +173,7 @@ static struct error *replay_one(const struct replay *common, const char *path)
                                    &replay.options->stacks, &replay.options->wrappers);
 
     tally_begin(replay.tally, replay.recording);
+    reader_foretell(reader, (struct forecast_sink){expect_sample, &replay});
     TRY(reader_run(reader, (struct event_sink){take_event, &replay}));
     tally_end(replay.tally, replay.summary->name);
     describe_recording(&replay);

@@ -159,14 +159,15 @@ void machine_apply(struct machine *machine, struct event *event)
     }
 }
 
-void thread_note_calls(struct thread *thread, const struct call_stack *calls)
+bool thread_note_calls(struct thread *thread, const struct call_stack *calls)
 {
     if (calls->status == STACK_UNRELIABLE || !calls->count)
-        return;
+        return false;
     const struct frame *outermost = &calls->frames[calls->count - 1];
     uint64_t top = MAX(outermost->sp, outermost->cfa);
     if (top <= thread->highest_frame)
-        return;
+        return false;
     thread->highest_frame = top;
     address_space_frames_seen(&thread->process->space, calls->frames[0].sp, top);
+    return true;
 }

@@ -28,6 +28,7 @@ struct resolver {
     struct type_namer type_namer;
     struct code_cache *functions;
     struct table loads;
+    struct findings_cache findings;
 };
 
 struct resolver *resolver_new(struct names *names, struct kernel *kernel,
@@ -45,6 +46,7 @@ struct resolver *resolver_new(struct names *names, struct kernel *kernel,
     resolver->type_namer = type_namer_make(names);
     resolver->functions = code_cache_new();
     resolver->loads = TABLE_OF(struct known_load);
+    resolver->findings = findings_cache_make();
     return resolver;
 }
 
@@ -52,6 +54,7 @@ void resolver_free(struct resolver *resolver)
 {
     if (!resolver)
         return;
+    findings_cache_clear(&resolver->findings);
     table_clear(&resolver->loads);
     code_cache_free(resolver->functions);
     type_namer_clear(&resolver->type_namer);
@@ -71,6 +74,11 @@ struct ended_recording resolver_end(struct resolver *resolver, struct catalog *c
                                     &resolver->type_namer};
 }
 
+struct findings_cache *resolver_findings(struct resolver *resolver)
+{
+    return &resolver->findings;
+}
+
 void naming_start(struct naming *naming, struct resolver *resolver, const struct thread *thread,
                   const struct sample *sample)
 {
@@ -78,28 +86,28 @@ void naming_start(struct naming *naming, struct resolver *resolver, const struct
     naming->thread = thread;
     naming->names = resolver->names;
     naming->resolver = resolver;
-    naming->code = NULL;
-    naming->has_data = naming->has_type = false;
+    naming->found = findings_of(&resolver->findings, sample);
 }
 
 struct code_names *naming_code(struct naming *naming)
 {
-    if (!naming->code)
-        naming->code = code_resolver_find(naming->resolver->code, &naming->thread->process->space,
-                                          naming->sample->mode, naming->sample->ip);
-    return naming->code;
+    if (!naming->found->code)
+        naming->found->code =
+            code_resolver_find(naming->resolver->code, &naming->thread->process->space,
+                               naming->sample->mode, naming->sample->ip);
+    return naming->found->code;
 }
 
 const struct data_names *naming_data(struct naming *naming)
 {
-    if (!naming->has_data) {
-        data_find(&naming->resolver->data, naming->thread, naming->sample, &naming->data);
+    if (!naming->found->has_data) {
+        data_find(&naming->resolver->data, naming->thread, naming->sample, &naming->found->data);
         /* Looking up the code is what warns that its binary is missing. */
-        if (naming->data.unresolved == UNRESOLVED_BINARY_MISSING)
-            naming->code = naming_code(naming);
+        if (naming->found->data.unresolved == UNRESOLVED_BINARY_MISSING)
+            naming->found->code = naming_code(naming);
     }
-    naming->has_data = true;
-    return &naming->data;
+    naming->found->has_data = true;
+    return &naming->found->data;
 }
 
 struct typing_input naming_typing_input(struct naming *naming)
@@ -110,20 +118,25 @@ struct typing_input naming_typing_input(struct naming *naming)
 
 const struct data_type *naming_type(struct naming *naming)
 {
-    if (!naming->has_type) {
+    if (!naming->found->has_type) {
         struct typing_input input = naming_typing_input(naming);
-        typing_find(naming->resolver->typing, &input, &naming->type);
+        typing_find(naming->resolver->typing, &input, &naming->found->type);
     }
-    naming->has_type = true;
-    return &naming->type;
+    naming->found->has_type = true;
+    return &naming->found->type;
 }
 
 struct type_names naming_type_names(struct naming *naming)
 {
-    const struct data_type *type = naming_type(naming);
-    if (!type->method)
-        return (struct type_names){0};
-    return type_namer_find(&naming->resolver->type_namer, &type->at, naming->sample->access.width);
+    struct findings *found = naming->found;
+    if (!found->has_type_names) {
+        const struct data_type *type = naming_type(naming);
+        found->type_names = type->method ? type_namer_find(&naming->resolver->type_namer, &type->at,
+                                                           naming->sample->access.width)
+                                         : (struct type_names){0};
+    }
+    found->has_type_names = true;
+    return found->type_names;
 }
 
 const char *naming_type_offset(struct naming *naming)
@@ -157,6 +170,8 @@ struct named_stack naming_allocation_stack(struct naming *naming)
 
 bool naming_is_in_shim(const struct naming *naming)
 {
+    if (naming->found->has_data)
+        return naming->found->data.kind == KIND_PROFILER;
     return data_is_profilers(&naming->resolver->data, naming->thread, naming->sample);
 }
 
@@ -194,6 +209,13 @@ const char *naming_data_source(struct naming *naming, enum data_source_part part
         source->parts[i] = text.size ? names_intern(naming->names, buffer_text(&text)) : NULL;
     }
     return source->parts[part];
+}
+
+void *naming_table_insert(struct naming *naming, enum hint hint, struct table *table,
+                          const void *key, bool *added)
+{
+    naming->resolver->findings.hinted[hint] = table;
+    return table_insert_hinted(table, key, &naming->found->hints[hint], added);
 }
 
 const char *naming_kernel_label(struct naming *naming, const char *name)

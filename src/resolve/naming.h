@@ -4,6 +4,7 @@
 
 #include "resolve/code.h"
 #include "resolve/data.h"
+#include "resolve/findings.h"
 #include "resolve/stack.h"
 #include "resolve/type_names.h"
 #include "sample/data_source.h"
@@ -19,6 +20,9 @@ struct resolver *resolver_new(struct names *names, struct kernel *kernel,
 void resolver_free(struct resolver *resolver);
 DEFINE_OWNED(resolver)
 
+/** For the driver, which tells it of coming samples and of changes to the address spaces. */
+struct findings_cache *resolver_findings(struct resolver *resolver);
+
 /** Valid until the next event of the recording. */
 struct naming {
     const struct sample *sample;
@@ -33,10 +37,7 @@ struct naming {
 
     /* Private. */
     struct resolver *resolver;
-    struct code_names *code;
-    bool has_data, has_type;
-    struct data_names data;
-    struct data_type type;
+    struct findings *found;
 };
 
 void naming_start(struct naming *naming, struct resolver *resolver, const struct thread *thread,
@@ -63,6 +64,11 @@ bool naming_is_written_back(struct naming *naming);
 enum unresolved naming_unresolved(struct naming *naming);
 /** What the hardware said about this part of the access, interned; or NULL. */
 const char *naming_data_source(struct naming *naming, enum data_source_part part);
+
+/** As table_insert, but faster where like samples have had the same key. Each hint serves one
+ * table, which must outlast the recording. */
+void *naming_table_insert(struct naming *naming, enum hint hint, struct table *table,
+                          const void *key, bool *added) __attribute__((returns_nonnull));
 
 /** An interned name of the kernel's, as text shows it: after "[k] ", and as distinct as before. */
 const char *naming_kernel_label(struct naming *naming, const char *name);

@@ -72,3 +72,14 @@ struct event_sink {
     struct error *(*accept)(void *context, struct event *event);
     void *context;
 };
+
+/** Where a sample that will soon be passed on was taken. */
+struct sample_place {
+    uint64_t ip, address;
+};
+
+/** Lets a stage fetch what it will need for a sample. Nothing else may depend on it. */
+struct forecast_sink {
+    void (*expect)(void *context, const struct sample_place *place); /* may be NULL */
+    void *context;
+};
