@@ -20,11 +20,15 @@ def measure(bench: Bench) -> Iterator[Figure]:
         return bench.median_usage(ROUNDS, bench.memprof, "report", "-i", path, *options)
 
     first, peer = ours("--sort", FIRST_KEYS), perf(FIRST_KEYS)
-    yield Figure(f"--sort {FIRST_KEYS}", "s", first.seconds, "perf", peer.seconds, peer.seconds / 20)
+    yield Figure(
+        f"--sort {FIRST_KEYS}", "s", first.seconds, "perf", peer.seconds, peer.seconds / 20
+    )
     yield Figure("  its memory", "MB", first.megabytes, "perf", peer.megabytes, MOST_MEGABYTES)
 
     wide, peer = ours("--sort", f"{FIRST_KEYS},latency"), perf(f"{FIRST_KEYS},local_weight")
-    yield Figure("the same plus latency", "s", wide.seconds, "perf", peer.seconds, peer.seconds / 15)
+    yield Figure(
+        "the same plus latency", "s", wide.seconds, "perf", peer.seconds, peer.seconds / 15
+    )
     yield Figure("  its memory", "MB", wide.megabytes, "perf", peer.megabytes, peer.megabytes / 4)
 
     for what, usage, factor in (

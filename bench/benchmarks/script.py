@@ -15,7 +15,9 @@ def measure(bench: Bench) -> Iterator[Figure]:
     flat = generate(bench)
     text = bench.median_usage(ROUNDS, bench.memprof, "script", "-i", flat, "-F", FIELDS)
     peer = bench.usage("perf", "script", "-i", flat, "-F", PERF_FIELDS)
-    yield Figure("the same fields as text", "s", text.seconds, "perf", peer.seconds, peer.seconds / 5)
+    yield Figure(
+        "the same fields as text", "s", text.seconds, "perf", peer.seconds, peer.seconds / 5
+    )
 
     json = bench.usage(bench.memprof, "script", "-i", flat, "--json")
     each, peer_each = 1e6 * json.seconds / SAMPLES, 1e6 * peer.seconds / SAMPLES

@@ -6,6 +6,14 @@
 /* Sorted rows lie anywhere in memory, and are mostly read in order. */
 #define PREFETCHED_ROWS 8
 
+/* A row has the costs of the first levels that were seen. Those of the rest are in a table. */
+#define LEVELS_IN_ROW 6
+
+struct kept_details {
+    struct row_details shown;
+    uint64_t level_costs[LEVELS_IN_ROW];
+};
+
 struct level_cost {
     struct {
         uint64_t row;
@@ -24,6 +32,7 @@ struct grouping {
     struct grouping_options options;
     struct row_key *key; /* of the sample being added */
     struct table rows, levels;
+    const char *levels_in_row[LEVELS_IN_ROW];
     struct keyed_list ranking; /* the ids of the rows, by the indexes of their events */
 };
 
@@ -31,7 +40,7 @@ struct grouping *grouping_new(const struct grouping_options *options)
 {
     size_t key_size = sizeof(struct row_key) + options->keys->all.count * sizeof(struct cell);
     size_t row_size = key_size + sizeof(struct row_totals) +
-                      (options->has_details ? sizeof(struct row_details) : 0);
+                      (options->has_details ? sizeof(struct kept_details) : 0);
     struct grouping *grouping = NEW(struct grouping);
     *grouping = (struct grouping){.options = *options,
                                   .key = allocate(1, key_size),
@@ -61,6 +70,19 @@ static struct row_details *details_of(const struct grouping *grouping, void *row
     return grouping->options.has_details ? (void *)(totals_of(grouping, row) + 1) : NULL;
 }
 
+static uint64_t *cost_of_level(struct grouping *grouping, uint32_t id, struct row_details *details,
+                               const char *level)
+{
+    for (size_t i = 0; i < LEVELS_IN_ROW; i++) {
+        if (!grouping->levels_in_row[i])
+            grouping->levels_in_row[i] = level;
+        if (grouping->levels_in_row[i] == level)
+            return &((struct kept_details *)details)->level_costs[i];
+    }
+    struct level_cost wanted = {.key = {id, level}};
+    return &((struct level_cost *)table_insert(&grouping->levels, &wanted.key, NULL))->cost;
+}
+
 static void add_details(struct grouping *grouping, uint32_t id, struct naming *naming,
                         struct row_details *details)
 {
@@ -73,14 +95,13 @@ static void add_details(struct grouping *grouping, uint32_t id, struct naming *n
         details->highest_offset = MAX(details->highest_offset, data->offset);
         details->has_offsets = true;
     }
-    struct level_cost wanted = {.key = {id, naming_data_source(naming, PART_LEVEL)}};
-    if (!wanted.key.level)
+    const char *level = naming_data_source(naming, PART_LEVEL);
+    if (!level)
         return;
-    struct level_cost *level = table_insert(&grouping->levels, &wanted.key, NULL);
-    level->cost += naming->cost;
-    if (!details->main_level || level->cost > details->main_level_cost) {
-        details->main_level = level->key.level;
-        details->main_level_cost = level->cost;
+    uint64_t cost = *cost_of_level(grouping, id, details, level) += naming->cost;
+    if (!details->main_level || cost > details->main_level_cost) {
+        details->main_level = level;
+        details->main_level_cost = cost;
     }
 }
 
@@ -140,7 +161,7 @@ struct row grouping_row(const struct grouping *grouping, size_t position)
 {
     const struct keyed *ranked = &grouping->ranking.all.items[position];
     if (position + PREFETCHED_ROWS < grouping->ranking.all.count)
-        table_prefetch(&grouping->rows, ranked[PREFETCHED_ROWS].value);
+        table_prefetch(&grouping->rows, ranked[PREFETCHED_ROWS].value, grouping->rows.entry_size);
     struct row_key *row = table_entry(&grouping->rows, ranked->value);
     return (struct row){(uint32_t)ranked->value, (uint32_t)ranked->key, row->cells,
                         totals_of(grouping, row), details_of(grouping, row)};

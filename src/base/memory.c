@@ -1,9 +1,14 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+#define HUGE_PAGE_BYTES ((size_t)2 << 20)
 
 static void *or_abort(void *block)
 {
@@ -14,14 +19,26 @@ static void *or_abort(void *block)
     return block;
 }
 
+/* Large blocks are mostly tables, read at random. The advice covers all of the block's pages:
+ * a mapping that it has split can no longer grow in place. */
+static void *with_huge_pages(void *block, size_t size)
+{
+    if (size >= HUGE_PAGE_BYTES) {
+        size_t lead = (uintptr_t)block % (size_t)getpagesize();
+        madvise((char *)block - lead, lead + malloc_usable_size(block), MADV_HUGEPAGE);
+    }
+    return block;
+}
+
 void *allocate(size_t count, size_t size)
 {
-    return or_abort(calloc(MAX(count, 1), MAX(size, 1)));
+    return with_huge_pages(or_abort(calloc(MAX(count, 1), MAX(size, 1))), count * size);
 }
 
 void *reallocate(void *block, size_t count, size_t size)
 {
-    return or_abort(reallocarray(block, MAX(count, 1), MAX(size, 1)));
+    return with_huge_pages(or_abort(reallocarray(block, MAX(count, 1), MAX(size, 1))),
+                           count * size);
 }
 
 void *duplicate(const void *bytes, size_t size)

@@ -143,7 +143,7 @@ const void *table_expect(const struct table *table, struct table_forecast *forec
     size_t turn = forecast->turn++ % TABLE_FORECAST_STEP;
     uint32_t fetched = forecast->indexes[turn];
     forecast->indexes[turn] = index_with_hash(table, forecast->hashes[turn]);
-    table_prefetch(table, forecast->indexes[turn]);
+    table_prefetch(table, forecast->indexes[turn], table->entry_size - forecast->unwanted_bytes);
     forecast->hashes[turn] = hash_of(key, table->key_size);
     __builtin_prefetch(&table->slots[forecast->hashes[turn] & (table->slot_count - 1)]);
     return fetched < table->count ? table_entry(table, fetched) : NULL;

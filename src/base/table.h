@@ -44,6 +44,7 @@ static inline void *table_entry(const struct table *table, size_t index)
 struct table_forecast {
     uint32_t hashes[TABLE_FORECAST_STEP], indexes[TABLE_FORECAST_STEP];
     size_t turn;
+    size_t unwanted_bytes; /* at the end of an entry */
 };
 
 /** Starts to fetch the key's slot, and the entry of the key from TABLE_FORECAST_STEP calls ago.
@@ -51,18 +52,18 @@ struct table_forecast {
 const void *table_expect(const struct table *table, struct table_forecast *forecast,
                          const void *key);
 
-/** Starts to fetch the entry, if there is one at the index. gcc sees no effect in that, and drops a
- *  call that it has not inlined. */
+/** Starts to fetch the first `size` bytes of the entry, if there is one at the index. gcc sees no
+ * effect in that, and drops a call that it has not inlined. */
 __attribute__((always_inline)) static inline void table_prefetch(const struct table *table,
-                                                                 size_t index)
+                                                                 size_t index, size_t size)
 {
     const size_t line_bytes = 64;
     if (index >= table->count)
         return;
     const char *entry = table_entry(table, index);
-    for (size_t at = 0; at < table->entry_size; at += line_bytes)
+    for (size_t at = 0; at < size; at += line_bytes)
         __builtin_prefetch(entry + at);
-    __builtin_prefetch(entry + table->entry_size - 1);
+    __builtin_prefetch(entry + size - 1);
 }
 
 static inline uint32_t table_index(const struct table *table, const void *entry)

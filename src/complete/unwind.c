@@ -1,5 +1,6 @@
 #include "complete/unwind.h"
 
+#include "complete/chain_cache.h"
 #include "complete/frame_step.h"
 #include "complete/general_step.h"
 #include "complete/sole_caller.h"
@@ -14,6 +15,7 @@ struct unwinder {
     struct step_cache *steps;
     struct general_stepper *general;
     struct sole_callers sole_callers;
+    struct chain_cache chains;
     struct frame_list list;
 };
 
@@ -38,6 +40,7 @@ struct unwinder *unwinder_new(struct code_cache *code)
     unwinder->steps = step_cache_new(code);
     unwinder->general = general_stepper_new();
     unwinder->sole_callers = sole_callers_make(code);
+    unwinder->chains = chain_cache_make();
     return unwinder;
 }
 
@@ -48,6 +51,7 @@ void unwinder_free(struct unwinder *unwinder)
     step_cache_free(unwinder->steps);
     general_stepper_free(unwinder->general);
     sole_callers_clear(&unwinder->sole_callers);
+    chain_cache_clear(&unwinder->chains);
     vec_clear(&unwinder->list.frames);
     free(unwinder);
 }
@@ -273,15 +277,12 @@ static size_t user_frame_limit(const struct sampler *sampler, size_t kernel_fram
     return asked ? MIN(asked - MIN(asked - 1, kernel_frames), MAX_FRAMES) : MAX_FRAMES;
 }
 
-void unwinder_run(struct unwinder *unwinder, const struct address_space *space,
-                  struct sample *sample)
+static void walk_stack(struct unwinder *unwinder, const struct address_space *space,
+                       struct chain_parts parts, struct sample *sample)
 {
     struct frame_list *list = &unwinder->list;
-    struct chain_parts parts = callchain_split(sample);
     size_t kernel_frames = chain_length(parts.kernel);
     bool has_stacks = sampler_has_stacks(sample->sampler);
-    if (sample->mode == MODE_GUEST || (!has_stacks && !sample->registers.valid))
-        return;
     struct walk walk = {.unwinder = unwinder,
                         .space = space,
                         .arch = arch_of(space),
@@ -304,4 +305,21 @@ void unwinder_run(struct unwinder *unwinder, const struct address_space *space,
     sample->calls = (struct call_stack){.frames = list->frames.items,
                                         .count = (uint32_t)list->frames.count,
                                         .status = has_stacks ? status : STACK_ABSENT};
+}
+
+void unwinder_run(struct unwinder *unwinder, const struct address_space *space,
+                  struct sample *sample)
+{
+    if (sample->mode == MODE_GUEST ||
+        (!sampler_has_stacks(sample->sampler) && !sample->registers.valid))
+        return;
+    struct chain_parts parts = callchain_split(sample);
+    struct chain_verdict *verdict = chain_cache_find(&unwinder->chains, space, sample);
+    if (verdict && verdict->count) {
+        sample->calls = chain_verdict_stack(verdict, parts.user, &unwinder->list);
+        return;
+    }
+    walk_stack(unwinder, space, parts, sample);
+    if (verdict)
+        chain_verdict_learn(verdict, parts.user, &sample->calls);
 }

@@ -4,9 +4,18 @@
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #define ELLIPSIS "\u2026"
+
+static void append_fixed_point(struct buffer *out, uint64_t whole, uint64_t fraction, uint64_t one)
+{
+    buffer_decimal(out, whole);
+    size_t point = out->size;
+    buffer_decimal(out, one + fraction);
+    out->bytes[point] = '.';
+}
 
 /* Three digits, and the first unit that allows them. */
 static void append_scaled(struct buffer *out, uint64_t number, const char *const *units)
@@ -19,15 +28,13 @@ static void append_scaled(struct buffer *out, uint64_t number, const char *const
     double value = (double)number;
     for (; value >= 999.5 && units[1]; units++)
         value /= 1000;
-    buffer_printf(out, "%.*f%s", (value < 99.95) + (value < 9.995), value, units[0]);
-}
-
-static void append_fixed_point(struct buffer *out, uint64_t whole, uint64_t fraction, uint64_t one)
-{
-    buffer_decimal(out, whole);
-    size_t point = out->size;
-    buffer_decimal(out, one + fraction);
-    out->bytes[point] = '.';
+    uint64_t one = value < 9.995 ? 100 : value < 99.95 ? 10 : 1;
+    uint64_t digits = (uint64_t)llrintl((long double)value * one);
+    if (one > 1)
+        append_fixed_point(out, digits / one, digits % one, one);
+    else
+        buffer_decimal(out, digits);
+    buffer_puts(out, units[0]);
 }
 
 static void append_tenths(struct buffer *out, double value)

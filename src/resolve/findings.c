@@ -21,7 +21,11 @@ struct known_findings {
 
 struct findings_cache findings_cache_make(void)
 {
-    return (struct findings_cache){.known = TABLE_OF(struct known_findings), .epoch = 1};
+    /* Types are not fetched until a report is seen to ask for them. */
+    size_t type_bytes = sizeof(struct findings) - offsetof(struct findings, type);
+    return (struct findings_cache){.known = TABLE_OF(struct known_findings),
+                                   .forecast.unwanted_bytes = type_bytes,
+                                   .epoch = 1};
 }
 
 void findings_cache_clear(struct findings_cache *cache)
@@ -81,11 +85,14 @@ void findings_expect(struct findings_cache *cache, const struct sample_place *pl
         return;
     __builtin_prefetch(known->findings.code);
     __builtin_prefetch(&known->findings.code->srcline);
-    if (known->findings.has_type)
+    if (known->findings.has_type) {
+        cache->forecast.unwanted_bytes = 0;
         __builtin_prefetch(known->findings.type.at.type);
+    }
     for (size_t i = 0; i < HINT_COUNT; i++) {
         if (cache->hinted[i])
-            table_prefetch(cache->hinted[i], known->findings.hints[i]);
+            table_prefetch(cache->hinted[i], known->findings.hints[i],
+                           cache->hinted[i]->entry_size);
     }
 }
 

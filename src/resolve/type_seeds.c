@@ -317,6 +317,8 @@ bool seed_holds_at(const struct typed_function *function, const struct seed *see
     if (overlaps(seed, &graph->blocks.items[birth]))
         return true;
     uint32_t queue[MAX_BLOCKS_SEARCHED] = {graph->block_of[instruction]};
+    OWNED_MEMORY bool *is_queued = allocate(graph->blocks.count, sizeof *is_queued);
+    is_queued[queue[0]] = true;
     for (size_t next = 0, count = 1; next < count; next++) {
         const struct block *block = &graph->blocks.items[queue[next]];
         if (overlaps(seed, block))
@@ -325,10 +327,9 @@ bool seed_holds_at(const struct typed_function *function, const struct seed *see
             block->edge_count > MAX_BLOCKS_SEARCHED - count)
             return false;
         for (uint32_t i = 0; i < block->edge_count; i++) {
-            size_t at = 0;
-            for (queue[count] = block_edges(graph, block)[i].from; queue[at] != queue[count];)
-                at++;
-            count += at == count;
+            uint32_t from = queue[count] = block_edges(graph, block)[i].from;
+            count += !is_queued[from];
+            is_queued[from] = true;
         }
     }
     return true;
