@@ -5,6 +5,9 @@
 
 /* Sorted rows lie anywhere in memory, and are mostly read in order. */
 #define PREFETCHED_ROWS 8
+/* With more rows than this, like samples seldom share one, so hints fail to find it. */
+#define MOST_HINTED_ROWS 300000
+#define QUEUED_SAMPLES (2 * (size_t)TABLE_FORECAST_STEP)
 
 /* A row has the costs of the first levels that were seen. Those of the rest are in a table. */
 #define LEVELS_IN_ROW 6
@@ -32,6 +35,10 @@ struct grouping {
     struct grouping_options options;
     struct row_key *key; /* of the sample being added */
     struct table rows, levels;
+    /* Samples that wait for their rows to be fetched: a ring of rows of one sample each. */
+    char *queue;
+    size_t queued;
+    struct table_forecast forecast;
     const char *levels_in_row[LEVELS_IN_ROW];
     struct keyed_list ranking; /* the ids of the rows, by the indexes of their events */
 };
@@ -44,6 +51,7 @@ struct grouping *grouping_new(const struct grouping_options *options)
     struct grouping *grouping = NEW(struct grouping);
     *grouping = (struct grouping){.options = *options,
                                   .key = allocate(1, key_size),
+                                  .queue = allocate(QUEUED_SAMPLES, row_size),
                                   .rows = {.key_size = key_size, .entry_size = row_size},
                                   .levels = TABLE_OF(struct level_cost)};
     return grouping;
@@ -54,6 +62,7 @@ void grouping_free(struct grouping *grouping)
     if (!grouping)
         return;
     free(grouping->key);
+    free(grouping->queue);
     table_clear(&grouping->rows);
     table_clear(&grouping->levels);
     vec_clear(&grouping->ranking.all);
@@ -105,34 +114,78 @@ static void add_details(struct grouping *grouping, uint32_t id, struct naming *n
     }
 }
 
-uint32_t grouping_add(struct grouping *grouping, struct naming *naming)
+static void fill_key(const struct grouping *grouping, struct naming *naming, struct row_key *key)
 {
-    struct cell *cell = grouping->key->cells;
-    grouping->key->event_index = naming->event_index;
+    struct cell *cell = key->cells;
+    key->event_index = naming->event_index;
     VEC_FOR(field, &grouping->options.keys->all) {
         *cell = field_value(*field, naming, grouping->options.uses_shown_values);
         if ((*field)->traits & FIELD_IS_TRANSIENT)
             cell->text = names_intern(naming->names, cell->text);
         cell++;
     }
+}
+
+static struct row_totals totals_of_sample(const struct naming *naming)
+{
+    uint32_t latency = sample_latency(naming->sample);
+    return (struct row_totals){.amount = {1, naming->cost},
+                               .cost_squares = (double)naming->cost * (double)naming->cost,
+                               .period = naming->sample->period,
+                               .latency_sum = latency,
+                               .latency_samples = latency > 0};
+}
+
+static void add_totals(struct row_totals *sum, struct row_totals more)
+{
+    sum->amount.samples += more.amount.samples;
+    sum->amount.cost += more.amount.cost;
+    sum->cost_squares += more.cost_squares;
+    sum->period += more.period;
+    sum->latency_sum += more.latency_sum;
+    sum->latency_samples += more.latency_samples;
+}
+
+uint32_t grouping_add(struct grouping *grouping, struct naming *naming)
+{
+    fill_key(grouping, naming, grouping->key);
     char *row = naming_table_insert(naming, HINT_ROW, &grouping->rows, grouping->key, NULL);
     uint32_t id = table_index(&grouping->rows, row);
-
-    struct row_totals *totals = totals_of(grouping, row);
-    uint32_t latency = sample_latency(naming->sample);
-    amount_add(&totals->amount, naming->cost);
-    totals->cost_squares += (double)naming->cost * (double)naming->cost;
-    totals->period += naming->sample->period;
-    totals->latency_sum += latency;
-    totals->latency_samples += latency > 0;
+    add_totals(totals_of(grouping, row), totals_of_sample(naming));
     if (grouping->options.has_details)
         add_details(grouping, id, naming, details_of(grouping, row));
     return id;
 }
 
+/* Adds the oldest of the queued samples to its row, and returns the room that it had. */
+static void *advance_queue(struct grouping *grouping)
+{
+    char *oldest =
+        grouping->queue + grouping->queued++ % QUEUED_SAMPLES * grouping->rows.entry_size;
+    struct row_totals *waiting = totals_of(grouping, oldest);
+    if (waiting->amount.samples)
+        add_totals(totals_of(grouping, table_insert(&grouping->rows, oldest, NULL)), *waiting);
+    waiting->amount.samples = 0;
+    return oldest;
+}
+
+void grouping_add_soon(struct grouping *grouping, struct naming *naming)
+{
+    if (grouping->options.has_details || grouping->rows.count <= MOST_HINTED_ROWS) {
+        grouping_add(grouping, naming);
+        return;
+    }
+    struct row_key *waiting = advance_queue(grouping);
+    fill_key(grouping, naming, waiting);
+    *totals_of(grouping, waiting) = totals_of_sample(naming);
+    table_expect(&grouping->rows, &grouping->forecast, waiting);
+}
+
 /* Rows of equal cost stay in the order of their first samples. */
 void grouping_sort(struct grouping *grouping)
 {
+    for (size_t i = 0; i < QUEUED_SAMPLES; i++)
+        advance_queue(grouping);
     struct keyed_list *ranking = &grouping->ranking;
     vec_reserve(&ranking->all, grouping->rows.count);
     for (uint32_t id = 0; id < grouping->rows.count; id++) {

@@ -48,6 +48,8 @@ DEFINE_OWNED(grouping)
 
 /** Returns the id of the sample's row. Ids count up from 0. */
 uint32_t grouping_add(struct grouping *grouping, struct naming *naming);
+/** Faster where rows are many, as it need not wait for the row. grouping_sort() completes it. */
+void grouping_add_soon(struct grouping *grouping, struct naming *naming);
 /** Sorts the rows by event, then by falling cost. No sample can be added afterwards. */
 void grouping_sort(struct grouping *grouping);
 

@@ -196,13 +196,14 @@ void report_free(struct report *report)
 static struct error *add_sample(void *context, struct naming *naming)
 {
     struct report *report = context;
-    uint32_t row = grouping_add(report->grouping, naming);
+    if (report->callers)
+        caller_tree_add(report->callers, grouping_add(report->grouping, naming), naming);
+    else
+        grouping_add_soon(report->grouping, naming);
     if (report->is_default)
         breakdown_add(&report->breakdown, naming);
     if (report->leads)
         leads_add(report->leads, naming);
-    if (report->callers)
-        caller_tree_add(report->callers, row, naming);
     if (report->names_types) {
         while (report->coverage.count <= naming->event_index)
             vec_push(&report->coverage, (struct coverage){0});

@@ -57,26 +57,26 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 }
 
 /* printf would take most of the time that `script` spends on a sample. */
-static inline void append_digits(struct buffer *buffer, uint64_t value, unsigned base)
+static inline void append_digits(struct buffer *buffer, uint64_t value, unsigned base, size_t count)
 {
-    char digits[20];
-    size_t first = sizeof digits;
-    do {
-        digits[--first] = "0123456789abcdef"[value % base];
-        value /= base;
-    } while (value);
-    buffer_append(buffer, digits + first, sizeof digits - first);
+    uint8_t *digits = buffer_room(buffer, count);
+    buffer->size += count;
+    for (; count--; value /= base)
+        digits[count] = (uint8_t) "0123456789abcdef"[value % base];
 }
 
 void buffer_decimal(struct buffer *buffer, uint64_t value)
 {
-    append_digits(buffer, value, 10);
+    size_t count = 1;
+    for (uint64_t power = 1; power <= value / 10; power *= 10)
+        count++;
+    append_digits(buffer, value, 10, count);
 }
 
 void buffer_hex(struct buffer *buffer, uint64_t value)
 {
-    buffer_puts(buffer, "0x");
-    append_digits(buffer, value, 16);
+    buffer_append(buffer, "0x", 2);
+    append_digits(buffer, value, 16, (size_t)(64 - __builtin_clzll(value | 1) + 3) / 4);
 }
 
 const char *buffer_text(struct buffer *buffer)

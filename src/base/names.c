@@ -6,6 +6,9 @@
 #include <string.h>
 #include <xxhash.h>
 
+/* Names are packed together, so that printing them seldom misses the cache. */
+#define BLOCK_BYTES ((size_t)64 << 10)
+
 struct name {
     XXH128_hash_t key; /* wide enough to stand for the text */
     char *text;
@@ -13,6 +16,9 @@ struct name {
 
 struct names {
     struct table by_hash;
+    VEC(char *) blocks;
+    char *room; /* zeros, in the latest block */
+    size_t room_size;
 };
 
 struct names *names_new(void)
@@ -26,10 +32,23 @@ void names_free(struct names *names)
 {
     if (!names)
         return;
-    TABLE_FOR(struct name, name, &names->by_hash)
-        free(name->text);
+    VEC_FOR(block, &names->blocks)
+        free(*block);
+    vec_clear(&names->blocks);
     table_clear(&names->by_hash);
     free(names);
+}
+
+static char *take_room(struct names *names, size_t size)
+{
+    if (size > names->room_size) {
+        names->room_size = MAX(size, BLOCK_BYTES);
+        names->room = allocate(names->room_size, 1);
+        vec_push(&names->blocks, names->room);
+    }
+    names->room_size -= size;
+    names->room += size;
+    return names->room - size;
 }
 
 const char *names_intern_length(struct names *names, const char *text, size_t length)
@@ -37,7 +56,7 @@ const char *names_intern_length(struct names *names, const char *text, size_t le
     XXH128_hash_t hash = XXH3_128bits(text, length);
     struct name *name = table_insert(&names->by_hash, &hash, NULL);
     if (!name->text)
-        name->text = memcpy(allocate(length + 1, 1), text, length);
+        name->text = memcpy(take_room(names, length + 1), text, length);
     return name->text;
 }
 

@@ -85,6 +85,7 @@ void findings_expect(struct findings_cache *cache, const struct sample_place *pl
         return;
     __builtin_prefetch(known->findings.code);
     __builtin_prefetch(&known->findings.code->srcline);
+    __builtin_prefetch(known->findings.data.data);
     if (known->findings.has_type) {
         cache->forecast.unwanted_bytes = 0;
         __builtin_prefetch(known->findings.type.at.type);

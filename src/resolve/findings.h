@@ -11,8 +11,6 @@
 /** The tables, outside the resolver, in which like samples tend to find the same entry. */
 enum hint {
     HINT_ROW,
-    HINT_FUNCTION_LEAD,
-    HINT_TYPE_LEAD,
     HINT_CALLERS,
     HINT_COUNT,
 };
