@@ -10,19 +10,9 @@ void listing_clear(struct listing *listing)
     vec_clear(&listing->lines);
 }
 
-static const struct arch *arch_of(const struct binary *binary)
-{
-    return arch_for_machine(binary->file->header.e_machine);
-}
-
-static struct symbol *function_at(struct binary *binary, uint64_t address)
-{
-    return symbol_list_find(&binary_symbols(binary)->functions, address);
-}
-
 static void append_target(struct buffer *text, const struct listing_source *source, uint64_t target)
 {
-    struct symbol *symbol = function_at(source->binary, target);
+    struct symbol *symbol = binary_function_symbol(source->binary, target);
     struct range function = {0};
     if (symbol)
         function.start = symbol->start;
@@ -89,7 +79,7 @@ static unsigned describe(struct listing_line *line, const struct listing_source 
         line->source_path =
             names_intern(source->names, debug_info_source(info, address, &line->source_line));
     }
-    const struct arch *arch = arch_of(source->binary);
+    const struct arch *arch = arch_of_binary(source->binary);
     struct span code = binary_bytes_at(source->binary, address);
     if (!arch || !code.size)
         return 0;
@@ -109,7 +99,7 @@ static unsigned describe(struct listing_line *line, const struct listing_source 
 
 void listing_add_function(struct listing *listing, const struct listing_source *source)
 {
-    const struct symbol *symbol = function_at(source->binary, source->start);
+    const struct symbol *symbol = binary_function_symbol(source->binary, source->start);
     struct range bounds = {0};
     if (symbol)
         bounds.end = symbol->start + symbol->size;

@@ -1,10 +1,12 @@
 #include "arch/arch.h"
 
+#include "binary/binary.h"
+
 #include <sys/utsname.h>
 
-const struct arch *arch_for_machine(unsigned elf_machine)
+const struct arch *arch_of_binary(const struct binary *binary)
 {
-    return elf_machine == arch_x86_64.elf_machine ? &arch_x86_64 : NULL;
+    return binary->file->header.e_machine == arch_x86_64.elf_machine ? &arch_x86_64 : NULL;
 }
 
 const struct arch *arch_of_host(void)

@@ -42,9 +42,11 @@ struct arch {
     uint64_t (*jump_target)(struct span code, uint64_t address, bool is_far);
 };
 
+struct binary;
+
 extern const struct arch arch_x86_64;
 
 /** NULL for a machine whose code memprof cannot read. */
-const struct arch *arch_for_machine(unsigned elf_machine);
+const struct arch *arch_of_binary(const struct binary *binary);
 /** The architecture of this machine, or NULL. */
 const struct arch *arch_of_host(void);

@@ -56,7 +56,7 @@ static const struct far_jumps *far_jumps_of(struct code_cache *cache, const stru
 struct function_code *code_cache_function(struct code_cache *cache, struct binary *binary,
                                           uint64_t address)
 {
-    const struct arch *arch = arch_for_machine(binary->file->header.e_machine);
+    const struct arch *arch = arch_of_binary(binary);
     struct range bounds;
     if (!arch || !binary_function_at(binary, address, &bounds))
         return NULL;

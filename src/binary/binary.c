@@ -134,6 +134,11 @@ struct elf_symbols *binary_symbols(struct binary *binary)
     return &binary->symbols;
 }
 
+struct symbol *binary_function_symbol(struct binary *binary, uint64_t address)
+{
+    return symbol_list_find(&binary_symbols(binary)->functions, address);
+}
+
 const struct relocations *binary_relocations(struct binary *binary)
 {
     if (needs_loading(binary, PART_RELOCATIONS))
@@ -161,6 +166,12 @@ struct dwarfvars *binary_variables(struct binary *binary)
     return info ? debug_info_variables(info) : NULL;
 }
 
+const struct dwarfvars_function *binary_source_function(struct binary *binary, uint64_t address)
+{
+    struct dwarfvars *vars = binary ? binary_variables(binary) : NULL;
+    return vars ? dwarfvars_function_at(vars, address) : NULL;
+}
+
 static const struct described_code *described_code_at(struct binary *binary, uint64_t address)
 {
     if (needs_loading(binary, PART_FRAMES))
@@ -175,7 +186,7 @@ bool binary_function_at(struct binary *binary, uint64_t address, struct range *f
         *function = described->range;
         return true;
     }
-    const struct symbol *symbol = symbol_list_find(&binary_symbols(binary)->functions, address);
+    const struct symbol *symbol = binary_function_symbol(binary, address);
     if (symbol)
         *function = (struct range){symbol->start, symbol->start + symbol->size};
     return symbol != NULL;

@@ -65,11 +65,15 @@ bool binary_is_read_only(const struct binary *binary, uint64_t address);
 const char *binary_section_at(struct binary *binary, uint64_t address);
 
 struct elf_symbols *binary_symbols(struct binary *binary);
+/** The symbol of the function that holds the address, or NULL. */
+struct symbol *binary_function_symbol(struct binary *binary, uint64_t address);
 const struct relocations *binary_relocations(struct binary *binary);
 /** NULL without DWARF. */
 struct debug_info *binary_debug_info(struct binary *binary);
 /** Likewise. */
 struct dwarfvars *binary_variables(struct binary *binary);
+/** The innermost function that DWARF has at the address, or NULL. The binary may be NULL. */
+const struct dwarfvars_function *binary_source_function(struct binary *binary, uint64_t address);
 /** The bounds of the function at the address, from .eh_frame or a symbol; false if not known. */
 bool binary_function_at(struct binary *binary, uint64_t address, struct range *function);
 /** The address of the entry in .eh_frame that describes the pc, or 0. */

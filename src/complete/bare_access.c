@@ -126,7 +126,7 @@ static enum operand_place place_of(const struct arch *arch, struct binary *binar
 static void examine(struct bare_accesses *accesses, struct binary *binary,
                     struct known_instruction *known)
 {
-    const struct arch *arch = arch_for_machine(binary->file->header.e_machine);
+    const struct arch *arch = arch_of_binary(binary);
     uint64_t ip = known->key.address;
     struct range function;
     if (!arch || !binary_function_at(binary, ip, &function))

@@ -201,7 +201,7 @@ static struct frame_step *find_step(struct step_cache *cache, struct binary *bin
         &((struct known_step *)table_insert(&cache->steps, &key, &is_new))->step;
     if (!is_new)
         return step;
-    const struct arch *arch = arch_for_machine(binary->file->header.e_machine);
+    const struct arch *arch = arch_of_binary(binary);
     const struct frame_rule *rule = binary_frame_rule(binary, pc - is_return_address);
     step->cfa_register = NO_REGISTER;
     if (rule)

@@ -149,7 +149,7 @@ static bool missed_only_return_address(unw_cursor_t *cursor, const struct view *
 uint64_t general_step(struct general_stepper *stepper, const struct image *image, uint64_t pc,
                       const struct stack_dump *dump, struct registers *registers)
 {
-    const struct arch *arch = arch_for_machine(image->binary->file->header.e_machine);
+    const struct arch *arch = arch_of_binary(image->binary);
     uint64_t entry = binary_frame_entry_at(image->binary, pc - image->bias);
     struct view view = {arch, image, dump, registers, pc, .entry = entry + image->bias};
     unw_cursor_t cursor;

@@ -164,8 +164,7 @@ static void find_above_stack(struct thread *thread, const struct sample *sample)
 {
     const struct address_space *space = &thread->process->space;
     const struct image *program = address_space_main_image(space);
-    const struct arch *arch =
-        program ? arch_for_machine(program->binary->file->header.e_machine) : NULL;
+    const struct arch *arch = program ? arch_of_binary(program->binary) : NULL;
     if (!arch || !registers_have(&sample->registers, arch->sp))
         return;
     const struct thread_stack *stack =

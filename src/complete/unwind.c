@@ -242,7 +242,7 @@ static const struct arch *arch_of(const struct address_space *space)
 {
     if (!space->images.count)
         return NULL;
-    return arch_for_machine(space->images.items[0].binary->file->header.e_machine);
+    return arch_of_binary(space->images.items[0].binary);
 }
 
 /* Adds frame 0, unless the sample says nothing about user code. */

@@ -20,8 +20,7 @@ uint32_t call_returning_to(const struct typed_function *function, uint64_t retur
 static const char *callee_name(struct binary *binary, const struct instruction *call)
 {
     if (call->target) {
-        const struct symbol *callee =
-            symbol_list_find(&binary_symbols(binary)->functions, call->target);
+        const struct symbol *callee = binary_function_symbol(binary, call->target);
         return callee ? callee->raw_name : NULL;
     }
     const struct address_form *at = &call->accesses[0].at;

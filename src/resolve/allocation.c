@@ -58,9 +58,7 @@ void allocation_resolver_free(struct allocation_resolver *resolver)
 
 static void add_frames(struct allocation_resolver *resolver, struct allocation_frame frame)
 {
-    struct debug_info *info = frame.code->binary ? binary_debug_info(frame.code->binary) : NULL;
-    if (info)
-        frame.function = dwarfvars_function_at(debug_info_variables(info), frame.code->address);
+    frame.function = binary_source_function(frame.code->binary, frame.code->address);
     do {
         frame.role = frame_role_of(frame.code, frame.function, resolver->wrappers);
         vec_push(&resolver->frames, frame);

@@ -52,7 +52,7 @@ static void name_in_binary(struct names *names, struct binary *binary, uint64_t 
                            struct code_names *code)
 {
     *code = (struct code_names){.object = binary->name, .binary = binary, .address = address};
-    struct symbol *symbol = symbol_list_find(&binary_symbols(binary)->functions, address);
+    struct symbol *symbol = binary_function_symbol(binary, address);
     struct range function;
     if (symbol) {
         code->label = code->symbol = symbol_name(symbol, names);

@@ -110,7 +110,7 @@ static bool find_saved_register(const struct query *query, struct local *local)
         number >= query->arch->dwarf_register_count)
         return false;
     name_register(query, query->arch->dwarf_registers[number],
-                  symbol_list_find(&binary_symbols(binary)->functions, query->pc), local);
+                  binary_function_symbol(binary, query->pc), local);
     return true;
 }
 

@@ -65,9 +65,7 @@ static const char *line_of_call(struct names *names, const struct dwarfvars_func
 
 static void expand_code(struct stack_resolver *resolver, struct code_names *code, uint64_t marks)
 {
-    struct debug_info *info = code->binary ? binary_debug_info(code->binary) : NULL;
-    const struct dwarfvars_function *function =
-        info ? dwarfvars_function_at(debug_info_variables(info), code->address) : NULL;
+    const struct dwarfvars_function *function = binary_source_function(code->binary, code->address);
     const char *srcline = code_srcline(code);
     for (; function && function->caller; function = function->caller) {
         if (!resolver->options.hides_inlined) {

@@ -66,14 +66,13 @@ void tail_finder_free(struct tail_finder *finder)
 
 static struct function function_at(struct binary *binary, uint64_t address)
 {
-    return (struct function){binary, symbol_list_find(&binary_symbols(binary)->functions, address)};
+    return (struct function){binary, binary_function_symbol(binary, address)};
 }
 
 /* DWARF's call sites tell a jump through a function pointer from that of a switch. */
 static bool may_jump_through_pointer(struct function function)
 {
-    struct debug_info *info = binary_debug_info(function.binary);
-    struct dwarfvars *vars = info ? debug_info_variables(info) : NULL;
+    struct dwarfvars *vars = binary_variables(function.binary);
     if (!vars || !dwarfvars_function_at(vars, function.symbol->start))
         return true;
     const struct dwarfvars_call *call = NULL;
@@ -102,7 +101,7 @@ static struct exits exits_of(struct tail_finder *finder, struct function functio
 {
     bool is_new = false;
     struct exits *exits = table_insert(&finder->exits, &function.symbol, &is_new);
-    const struct arch *arch = arch_for_machine(function.binary->file->header.e_machine);
+    const struct arch *arch = arch_of_binary(function.binary);
     if (!is_new || !arch)
         return *exits;
     struct span code = binary_bytes_at(function.binary, function.symbol->start);

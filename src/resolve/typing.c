@@ -64,12 +64,6 @@ struct typed_functions *typing_functions(struct typing *typing)
     return typing->functions;
 }
 
-static bool describes_code(struct binary *binary, uint64_t address)
-{
-    struct dwarfvars *vars = binary ? binary_variables(binary) : NULL;
-    return vars && dwarfvars_function_at(vars, address);
-}
-
 /* Valid until the next call. */
 static const struct typed_access *typed_access(struct typing *typing,
                                                const struct typing_input *input)
@@ -78,7 +72,7 @@ static const struct typed_access *typed_access(struct typing *typing,
     struct access_key key = {code, input->sample->access.op};
     bool is_new = false;
     struct typed_access *access = table_insert(&typing->accesses, &key, &is_new);
-    if (is_new && describes_code(code->binary, code->address)) {
+    if (is_new && binary_source_function(code->binary, code->address)) {
         const struct typed_function *function =
             typed_functions_find(typing->functions, code->binary, code->address);
         access->has_debug_info = true;

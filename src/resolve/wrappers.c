@@ -53,8 +53,7 @@ bool is_allocator_entry(const char *raw_name)
 
 static bool is_rust(const struct code_names *code)
 {
-    const struct symbol *symbol =
-        symbol_list_find(&binary_symbols(code->binary)->functions, code->address);
+    const struct symbol *symbol = binary_function_symbol(code->binary, code->address);
     return symbol && (text_starts_with(symbol->raw_name, "_R") ||
                       !fnmatch("_ZN*17h*E*", symbol->raw_name, 0));
 }
@@ -80,7 +79,7 @@ static bool is_void_pointer(struct dwarfvars *vars, const struct dwarfvars_type 
 static bool returns_untyped_memory(const struct code_names *code,
                                    const struct dwarfvars_function *function)
 {
-    struct dwarfvars *vars = debug_info_variables(binary_debug_info(code->binary));
+    struct dwarfvars *vars = binary_variables(code->binary);
     return is_void_pointer(vars, dwarfvars_function_result(vars, function)) &&
            (!is_void_pointer(vars, dwarfvars_function_parameter(vars, function, 0)) ||
             dwarfvars_function_parameter(vars, function, 1));
