@@ -9,11 +9,17 @@ enum mark {
     IS_ENTRY = 4,
 };
 
-uint32_t flow_graph_find(const struct flow_graph *graph, uint64_t address)
+uint32_t flow_graph_holding(const struct flow_graph *graph, uint64_t address)
 {
     size_t count = vec_count_up_to(&graph->instructions, address);
-    return count && graph->instructions.items[count - 1].address == address ? (uint32_t)count - 1
-                                                                            : NOT_FOUND;
+    return count ? (uint32_t)count - 1 : NOT_FOUND;
+}
+
+uint32_t flow_graph_find(const struct flow_graph *graph, uint64_t address)
+{
+    uint32_t index = flow_graph_holding(graph, address);
+    bool starts_there = index != NOT_FOUND && graph->instructions.items[index].address == address;
+    return starts_there ? index : NOT_FOUND;
 }
 
 static void decode_function(struct flow_graph *graph, struct binary *binary, struct range function)

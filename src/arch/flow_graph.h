@@ -29,6 +29,8 @@ void flow_graph_build(struct flow_graph *graph, const struct arch *arch, struct 
                       struct range function, const struct far_jumps *far_jumps);
 void flow_graph_clear(struct flow_graph *graph);
 
+/** The index of the last instruction that starts at or before the address, or NOT_FOUND. */
+uint32_t flow_graph_holding(const struct flow_graph *graph, uint64_t address);
 /** The index of the instruction that starts at the address, or NOT_FOUND. */
 uint32_t flow_graph_find(const struct flow_graph *graph, uint64_t address);
 

@@ -103,6 +103,17 @@ static inline bool instruction_moves(const struct instruction *instruction, unsi
     return false;
 }
 
+/** A REGISTER_BIT for each. */
+static inline uint32_t instruction_written_registers(const struct instruction *instruction)
+{
+    uint32_t written = instruction->clobbers;
+    for (unsigned i = 0; i < instruction->effect_count; i++) {
+        if (instruction->effects[i].target < TARGET_FLAGS)
+            written |= REGISTER_BIT(instruction->effects[i].target);
+    }
+    return written;
+}
+
 /** The low `width` bytes of the value, extended to 64 bits. */
 static inline uint64_t extend_bytes(uint64_t value, unsigned width, bool is_signed)
 {

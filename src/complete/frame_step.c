@@ -67,15 +67,6 @@ static void step_from_distance(const struct arch *arch, uint8_t base, int32_t di
     step->saved[step->saved_count++] = (struct saved_register){-WORD_BYTES, arch->pc};
 }
 
-static bool writes(const struct instruction *instruction, uint8_t number)
-{
-    for (unsigned i = 0; i < instruction->effect_count; i++) {
-        if (instruction->effects[i].target == number)
-            return true;
-    }
-    return instruction->clobbers & REGISTER_BIT(number);
-}
-
 /* lld and mold describe no PLT. A stub only pushes and jumps; the one that pushes from memory is
  * the shared first, and the others reach it with a word pushed already. */
 static void step_in_plt(const struct arch *arch, struct binary *binary, uint64_t pc,
@@ -86,7 +77,7 @@ static void step_in_plt(const struct arch *arch, struct binary *binary, uint64_t
     struct instruction instruction;
     for (uint64_t at = entry; at < entry + PLT_ENTRY_BYTES; at += instruction.length) {
         arch->decode(binary_bytes_at(binary, at), at, &instruction);
-        if (!writes(&instruction, arch->sp))
+        if (!(instruction_written_registers(&instruction) & REGISTER_BIT(arch->sp)))
             continue;
         pushed += at < pc ? WORD_BYTES : 0;
         pushed += at == entry && instruction.access_count == 2 ? WORD_BYTES : 0;
@@ -117,17 +108,11 @@ static bool is_plain_offset(int32_t offset)
     return offset <= 0 && offset > -REALIGNMENT_GAP;
 }
 
-static uint32_t instruction_holding(const struct flow_graph *graph, uint64_t address)
-{
-    size_t count = vec_count_up_to(&graph->instructions, address);
-    return count ? (uint32_t)count - 1 : NOT_FOUND;
-}
-
 /* With no rules, the function's own code still shows how far it has moved the stack. */
 static void step_from_code(const struct arch *arch, struct function_code *function, uint64_t pc,
                            struct frame_step *step)
 {
-    uint32_t index = instruction_holding(&function->graph, pc);
+    uint32_t index = flow_graph_holding(&function->graph, pc);
     if (index == NOT_FOUND)
         return;
     struct frame_position at = function_code_dataflow(function)->frame.before[index];
@@ -140,10 +125,8 @@ static void step_from_code(const struct arch *arch, struct function_code *functi
     /* With nothing on the stack, whatever was saved has been restored. */
     if (at.sp == 0)
         return;
-    VEC_FOR(instruction, &function->graph.instructions) {
-        for (uint8_t number = 0; number < arch->register_count; number++)
-            step->lost_registers |= writes(instruction, number) ? REGISTER_BIT(number) : 0;
-    }
+    VEC_FOR(instruction, &function->graph.instructions)
+        step->lost_registers |= instruction_written_registers(instruction);
 }
 
 static void step_without_rule(struct step_cache *cache, const struct arch *arch,
@@ -234,7 +217,7 @@ uint32_t frame_size_at(struct step_cache *cache, struct binary *binary, uint64_t
     step->has_size = true;
     struct function_code *function = code_cache_function(cache->code, binary, return_address - 1);
     uint32_t index =
-        function ? instruction_holding(&function->graph, return_address - 1) : NOT_FOUND;
+        function ? flow_graph_holding(&function->graph, return_address - 1) : NOT_FOUND;
     if (index == NOT_FOUND || !starts_with_empty_frame(binary, function))
         return 0;
     int32_t sp = function_code_dataflow(function)->frame.before[index].sp;

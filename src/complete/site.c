@@ -84,16 +84,6 @@ static struct arrival arrival_after(struct function_code *function, uint32_t ind
     return arrival;
 }
 
-static uint32_t written_registers(const struct instruction *instruction)
-{
-    uint32_t written = instruction->clobbers;
-    for (unsigned i = 0; i < instruction->effect_count; i++) {
-        if (instruction->effects[i].target < TARGET_FLAGS)
-            written |= REGISTER_BIT(instruction->effects[i].target);
-    }
-    return written;
-}
-
 /* Walks back from an edge, while there is one way to go, to where the flags were set. */
 static struct flag_clues find_flag_clues(const struct flow_graph *graph, const struct edge *edge)
 {
@@ -106,7 +96,7 @@ static struct flag_clues find_flag_clues(const struct flow_graph *graph, const s
                 clues.setter = instruction->flags_change == FLAGS_FROM_EFFECT ? instruction : NULL;
                 return clues;
             }
-            clues.stale |= written_registers(instruction);
+            clues.stale |= instruction_written_registers(instruction);
             if (instruction->flow == FLOW_BRANCH && clues.branch_count < COUNT_OF(clues.branches)) {
                 clues.branches[clues.branch_count].branch = instruction;
                 clues.branches[clues.branch_count++].is_taken = edge->is_taken;

@@ -78,10 +78,10 @@ static uint64_t find_sole_caller(struct code_cache *code, struct binary *binary,
 {
     uint64_t end = is_address_taken(binary, function) ? 0 : end_of_sole_reference(binary, function);
     struct function_code *caller = end ? code_cache_function(code, binary, end - 1) : NULL;
-    size_t count = caller ? vec_count_up_to(&caller->graph.instructions, end - 1) : 0;
-    if (!count || is_near_jump_target(caller->graph.arch, binary, function))
+    uint32_t index = caller ? flow_graph_holding(&caller->graph, end - 1) : NOT_FOUND;
+    if (index == NOT_FOUND || is_near_jump_target(caller->graph.arch, binary, function))
         return 0;
-    const struct instruction *call = &caller->graph.instructions.items[count - 1];
+    const struct instruction *call = &caller->graph.instructions.items[index];
     return call->flow == FLOW_CALL && call->target == function ? end : 0;
 }
 

@@ -10,11 +10,12 @@
 uint32_t call_returning_to(const struct typed_function *function, uint64_t return_address)
 {
     const struct flow_graph *graph = function->flow->graph;
-    size_t count = vec_count_up_to(&graph->instructions, return_address - 1);
-    const struct instruction *call = count ? &graph->instructions.items[count - 1] : NULL;
-    return call && call->flow == FLOW_CALL && call->address + call->length == return_address
-               ? (uint32_t)count - 1
-               : NOT_FOUND;
+    uint32_t index = flow_graph_holding(graph, return_address - 1);
+    if (index == NOT_FOUND)
+        return NOT_FOUND;
+    const struct instruction *call = &graph->instructions.items[index];
+    return call->flow == FLOW_CALL && call->address + call->length == return_address ? index
+                                                                                     : NOT_FOUND;
 }
 
 static const char *callee_name(struct binary *binary, const struct instruction *call)
