@@ -127,7 +127,7 @@ bool caller_tree_is_empty(const struct caller_tree *tree)
 
 struct stack_totals caller_tree_totals(const struct caller_tree *tree, uint32_t row)
 {
-    size_t first = row ? vec_count_up_to(&tree->rows, row - 1) : 0;
+    size_t first = vec_count_below(&tree->rows, row);
     size_t count = vec_count_up_to(&tree->rows, row) - first;
     return (struct stack_totals){count ? table_entry(&tree->totals, first) : NULL, count};
 }

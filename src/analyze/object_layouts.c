@@ -59,7 +59,7 @@ void object_layouts_finish(struct object_layouts *layouts)
 
 struct layouts_of_object object_layouts_of(const struct object_layouts *layouts, uint64_t object)
 {
-    size_t first = object ? vec_count_up_to(&layouts->objects, object - 1) : 0;
+    size_t first = vec_count_below(&layouts->objects, object);
     size_t count = vec_count_up_to(&layouts->objects, object) - first;
     return (struct layouts_of_object){count ? table_entry(&layouts->all, first) : NULL, count};
 }

@@ -68,6 +68,7 @@ static inline size_t array_count_up_to(const void *items, size_t count, size_t i
 #define vec_sort_by_key(v) vec_sort(v, array_compare_keys)
 #define vec_range_at(v, place) array_range_at((v)->items, (v)->count, vec_item_size(v), place)
 #define vec_count_up_to(v, key) array_count_up_to((v)->items, (v)->count, vec_item_size(v), key)
+#define vec_count_below(v, key) ((key) ? vec_count_up_to(v, (key)-1) : 0)
 #define vec_clear(v) (free((v)->items), (v)->items = NULL, (v)->count = (v)->capacity = 0)
 
 /** Loops with `item` pointing at each item. The array must not grow meanwhile. */

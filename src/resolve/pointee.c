@@ -8,7 +8,6 @@
 #define MAX_NESTING 32
 /* Unions multiply the paths to one place. */
 #define MAX_STEPS 512
-#define POINTER_BYTES 8
 #define VECTOR_BYTES 16
 
 /** A search of the types that lie over one place, from the outermost inward. */

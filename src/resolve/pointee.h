@@ -4,6 +4,8 @@
 
 #include <dwarfvars.h>
 
+#define POINTER_BYTES 8
+
 /** The address is that of an object of `type`, plus `offset`, plus some multiple of `stride`. */
 struct pointee {
     struct dwarfvars *vars;            /* that owns the type */

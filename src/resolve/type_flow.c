@@ -110,7 +110,8 @@ const struct dwarfvars_function *real_function_at(struct dwarfvars *vars, uint64
     return function;
 }
 
-struct pointee type_flow_of_result(const struct typed_function *function, uint32_t call)
+/* Going by the callee's declaration; not settled. */
+static struct pointee from_call(const struct typed_function *function, uint32_t call)
 {
     const struct instruction *instruction = &function->flow->graph->instructions.items[call];
     struct dwarfvars *vars = function->vars;
@@ -134,7 +135,7 @@ static struct pointee from_source(struct question *question, struct origin origi
     if (value->kind == VALUE_LOAD && value->width == 8) {
         pointee = from_load(question, origin.value, depth);
     } else if (value->kind == VALUE_CALL) {
-        pointee = type_flow_of_result(function, value->instruction);
+        pointee = from_call(function, value->instruction);
     } else if (value->kind == VALUE_IN_IMAGE || (value->kind == VALUE_CONSTANT && is_fixed)) {
         pointee = in_symbol(function, false, (uint64_t)value->constant, value->instruction);
     } else if (value->kind == VALUE_THREAD_POINTER && origin.distance.offset < 0) {

@@ -11,8 +11,6 @@ struct pointee type_flow_of_value(const struct typed_function *function, uint32_
  *  `op` tells which is meant. */
 struct pointee type_flow_of_access(const struct typed_function *function, uint64_t address,
                                    enum access_op op);
-/** What the result of a call points to, going by the callee's declaration; not settled. */
-struct pointee type_flow_of_result(const struct typed_function *function, uint32_t call);
 
 /** The real function whose code is at the pc, or NULL. */
 const struct dwarfvars_function *real_function_at(struct dwarfvars *vars, uint64_t pc);

@@ -5,7 +5,6 @@
 #include "resolve/frame_state.h"
 #include "resolve/type_seeds.h"
 
-#define POINTER_BYTES 8
 /* Of a struct that holds pointers, such as an iterator or a vector. */
 #define MAX_HOLDER_BYTES 32
 

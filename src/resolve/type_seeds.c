@@ -4,7 +4,6 @@
 #include "base/table.h"
 
 #define MAX_BLOCKS_SEARCHED 128
-#define POINTER_BYTES 8
 
 struct cached_function {
     const struct function_code *key;
@@ -50,7 +49,9 @@ struct pointee pointee_held_in(struct dwarfvars *vars, const struct dwarfvars_va
     return offset ? NO_POINTEE : pointee_of_pointer(vars, type);
 }
 
-struct pointee pointee_of_register_piece(struct dwarfvars *vars, const struct dwarfvars_live *live)
+/* What the register that a piece is based on points to; not settled. */
+static struct pointee pointee_of_register_piece(struct dwarfvars *vars,
+                                                const struct dwarfvars_live *live)
 {
     const struct dwarfvars_piece *piece = live->piece;
     struct pointee pointee = NO_POINTEE;
@@ -84,12 +85,6 @@ static void add_holder(struct sweep *sweep, struct dwarfvars_live live)
         vec_push(&sweep->holders, holder);
 }
 
-static int by_start(const void *left, const void *right)
-{
-    return COMPARE(((const struct holder *)left)->start_pc,
-                   ((const struct holder *)right)->start_pc);
-}
-
 static void find_holders(struct sweep *sweep, uint64_t address)
 {
     struct dwarfvars *vars = sweep->function->vars;
@@ -101,7 +96,7 @@ static void find_holders(struct sweep *sweep, uint64_t address)
         for (size_t j = 0; (live.piece = dwarfvars_piece_of(vars, live.variable, j)); j++)
             add_holder(sweep, live);
     }
-    vec_sort(&sweep->holders, by_start);
+    vec_sort_by_key(&sweep->holders);
 }
 
 static void advance_to(struct sweep *sweep, uint64_t pc)
@@ -298,7 +293,7 @@ const struct typed_function *typed_functions_find(struct typed_functions *cache,
 const struct seed *typed_function_seeds(const struct typed_function *function, uint32_t value,
                                         size_t *count)
 {
-    size_t first = value ? vec_count_up_to(&function->seeds, value - 1) : 0;
+    size_t first = vec_count_below(&function->seeds, value);
     *count = vec_count_up_to(&function->seeds, value) - first;
     return *count ? function->seeds.items + first : NULL;
 }

@@ -36,8 +36,6 @@ const struct seed *typed_function_seeds(const struct typed_function *function, u
 bool seed_holds_at(const struct typed_function *function, const struct seed *seed,
                    uint32_t instruction);
 
-/** What the register that a piece is based on points to, going by the piece; not settled. */
-struct pointee pointee_of_register_piece(struct dwarfvars *vars, const struct dwarfvars_live *live);
 /** What the pointer `offset` bytes into a variable points to. */
 struct pointee pointee_held_in(struct dwarfvars *vars, const struct dwarfvars_variable *variable,
                                uint64_t offset);
