@@ -16,12 +16,12 @@ struct adviser {
 
 /** The best of some arrangements. */
 struct contest {
-    struct change change;
+    struct layout_change change;
     double remaining;
 };
 
 /* The part of the cost that would remain if it went with the bytes fetched. Sets the gainer. */
-static double weigh(const struct adviser *adviser, struct change *change)
+static double weigh(const struct adviser *adviser, struct layout_change *change)
 {
     double total = 0, saved = 0, most_saved = 0;
     VEC_FOR(user, &adviser->users->all) {
@@ -34,7 +34,8 @@ static double weigh(const struct adviser *adviser, struct change *change)
         saved += saving;
         if (saving > most_saved) {
             most_saved = saving;
-            *change = (struct change){change->kind, change->arrangement, user, before, after};
+            *change =
+                (struct layout_change){change->kind, change->arrangement, user, before, after};
         }
     }
     return change->gainer ? 1 - saved / total : 1;
@@ -44,7 +45,7 @@ static double weigh(const struct adviser *adviser, struct change *change)
 static void enter(const struct adviser *adviser, struct contest *contest,
                   struct arrangement arrangement)
 {
-    struct change change = {contest->change.kind, .arrangement = arrangement};
+    struct layout_change change = {contest->change.kind, .arrangement = arrangement};
     double remaining = weigh(adviser, &change);
     if (remaining < contest->remaining) {
         arrangement_clear(&contest->change.arrangement);
@@ -54,14 +55,14 @@ static void enter(const struct adviser *adviser, struct contest *contest,
     }
 }
 
-static struct contest contest_for(const struct adviser *adviser, enum change_kind kind)
+static struct contest contest_for(const struct adviser *adviser, enum layout_change_kind kind)
 {
     return (struct contest){.change.kind = kind, .remaining = WORTHWHILE * adviser->to_beat};
 }
 
 static void advise_winner(struct adviser *adviser, struct contest *contest)
 {
-    const struct change *change = &contest->change;
+    const struct layout_change *change = &contest->change;
     double in_use = (double)population_size(adviser->population) * change->bytes_before;
     if (change->gainer && in_use > FIRST_LEVEL_CACHE_BYTES) {
         vec_push(&adviser->advice->changes, *change);

@@ -3,14 +3,14 @@
 
 #include "analyze/arrangement.h"
 
-enum change_kind {
+enum layout_change_kind {
     CHANGE_REORDER,
     CHANGE_ALIGN,
     CHANGE_SPLIT,
 };
 
-struct change {
-    enum change_kind kind;
+struct layout_change {
+    enum layout_change_kind kind;
     struct arrangement arrangement;
     const struct type_user *gainer;   /* the user that gains most */
     double bytes_before, bytes_after; /* that it fetches for each object */
@@ -19,7 +19,7 @@ struct change {
 struct layout_advice {
     struct arrangement current;
     /* From the least work to the most, each gaining more than the one before. */
-    VEC(struct change) changes;
+    VEC(struct layout_change) changes;
 };
 
 /** No change is advised where the samples are few, the objects in use fit the first-level cache, or

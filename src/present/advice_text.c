@@ -89,7 +89,7 @@ static void append_widest_gap(struct buffer *text, const struct layout *layout,
 }
 
 static void append_evidence(struct buffer *text, const struct layout *layout,
-                            const struct change *change)
+                            const struct layout_change *change)
 {
     const struct type_user *user = change->gainer;
     buffer_printf(text, "The %s %s", user->is_loop ? "loop in" : "function", user->function);
@@ -104,7 +104,7 @@ static void append_evidence(struct buffer *text, const struct layout *layout,
 }
 
 static void append_reorder(struct buffer *text, const struct layout *layout,
-                           const struct change *change)
+                           const struct layout_change *change)
 {
     const struct arrangement *arrangement = &change->arrangement;
     SCOPED(sentences) names = advice_member_names(layout, arrangement, HALF_MAIN);
@@ -125,7 +125,7 @@ static void append_reorder(struct buffer *text, const struct layout *layout,
 }
 
 static void append_split(struct buffer *text, const struct layout *layout,
-                         const struct change *change)
+                         const struct layout_change *change)
 {
     SCOPED(sentences) names = advice_member_names(layout, &change->arrangement, HALF_MAIN);
     buffer_puts(text, "Split hot from cold: keep ");
@@ -137,7 +137,7 @@ static void append_split(struct buffer *text, const struct layout *layout,
 }
 
 static void append_change(struct buffer *text, const struct layout *layout,
-                          const struct change *change)
+                          const struct layout_change *change)
 {
     if (change->kind == CHANGE_REORDER)
         append_reorder(text, layout, change);

@@ -51,7 +51,7 @@ static struct cell list_cell(struct buffer *text, const struct sentences *list)
 
 /* Null unless such a change is advised. */
 static struct cell members_after(struct buffer *text, const struct layout *layout,
-                                 enum change_kind kind)
+                                 enum layout_change_kind kind)
 {
     VEC_FOR(change, &layout->advice.changes) {
         if (change->kind == kind) {
