@@ -106,7 +106,7 @@ struct error *command_diff(struct invocation *invocation)
     SCOPED(diff_options) chosen = {0};
     mark_divider(invocation);
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
-    TRY(reading_form(&chosen.reading, chosen.reading.separator, &chosen.request.form));
+    TRY(reading_form(&chosen.reading, &chosen.request.form));
     TRY(choose_files(&chosen));
     chosen.request.top = chosen.reading.top;
 

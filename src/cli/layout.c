@@ -89,7 +89,7 @@ struct error *command_layout(struct invocation *invocation)
     SCOPED(layout_options) chosen = {0};
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
     enum report_form form = REPORT_TEXT;
-    TRY(reading_form(&chosen.reading, chosen.reading.separator, &form));
+    TRY(reading_form(&chosen.reading, &form));
     chosen.request.type = chosen.type.size ? buffer_text(&chosen.type) : NULL;
     if (chosen.request.nth && !chosen.request.type)
         return error_usage("--nth needs a TYPE");

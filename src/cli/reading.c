@@ -201,21 +201,30 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp reading_argp = {.options = options, .parser = parse_option};
 const struct argp_child reading_children[] = {{.argp = &reading_argp, .group = 10}, {0}};
 
-void reading_attach(struct argp_state *state, struct reading *reading)
+/* A tab is hard to type, so \t stands for one. */
+static const char *separator_from(const struct argp_state *state, const char *text)
 {
-    state->child_inputs[0] = reading;
+    if (!*text || strpbrk(text, "\"\n"))
+        argument_refuse(state, "-x takes a separator such as a comma");
+    return strcmp(text, "\\t") == 0 ? "\t" : text;
 }
 
 error_t reading_table_option(int key, const char *value, struct argp_state *state,
                              struct reading *reading)
 {
-    if (key == ARGP_KEY_INIT)
-        reading_attach(state, reading);
-    if (key == 'x')
-        reading->separator = reading_separator(state, value);
-    if (key == READING_TOP_KEY)
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = reading;
+        return 0;
+    case 'x':
+        reading->separator = separator_from(state, value);
+        return 0;
+    case READING_TOP_KEY:
         reading->top = argument_number(state, "--top", value, 1, UINT64_MAX);
-    return key == ARGP_KEY_INIT || key == 'x' || key == READING_TOP_KEY ? 0 : ARGP_ERR_UNKNOWN;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
 }
 
 struct error *reading_parse(const struct argp *argp, struct invocation *invocation, void *input,
@@ -246,20 +255,12 @@ char *reading_help_with_fields(int key, const char *text, void *input)
     return string_copy(buffer_text(&help));
 }
 
-const char *reading_separator(const struct argp_state *state, const char *text)
-{
-    if (!*text || strpbrk(text, "\"\n"))
-        argument_refuse(state, "-x takes a separator such as a comma");
-    return strcmp(text, "\\t") == 0 ? "\t" : text;
-}
-
-struct error *reading_form(const struct reading *reading, const char *separator,
-                           enum report_form *form)
+struct error *reading_form(const struct reading *reading, enum report_form *form)
 {
     if (!reading->is_json && !reading->is_json_lines) {
-        *form = separator ? REPORT_SEPARATED : REPORT_TEXT;
+        *form = reading->separator ? REPORT_SEPARATED : REPORT_TEXT;
         return NULL;
     }
     *form = reading->is_json_lines ? REPORT_JSON_LINES : REPORT_JSON;
-    return separator ? error_usage("-x and JSON cannot be combined") : NULL;
+    return reading->separator ? error_usage("-x and JSON cannot be combined") : NULL;
 }

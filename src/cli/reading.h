@@ -22,8 +22,6 @@ void reading_clear(struct reading *reading);
 
 /** The `children` of a reading command's argp. */
 extern const struct argp_child reading_children[];
-/** A command's parser calls this for ARGP_KEY_INIT. */
-void reading_attach(struct argp_state *state, struct reading *reading);
 /** The key of --top, for a command that lists it among its options. */
 #define READING_TOP_KEY 0xfff
 /** For the keys that a command's own parser leaves over: ARGP_KEY_INIT, -x and --top. */
@@ -35,8 +33,5 @@ struct error *reading_parse(const struct argp *argp, struct invocation *invocati
 
 /** An argp help_filter that lists the fields after the help text. */
 char *reading_help_with_fields(int key, const char *text, void *input);
-/** What -x takes, with \t for a tab. */
-const char *reading_separator(const struct argp_state *state, const char *text);
-/** The form that the options ask for. `separator` is that of -x, or NULL. */
-struct error *reading_form(const struct reading *reading, const char *separator,
-                           enum report_form *form) MUST_CHECK;
+/** The form that the options ask for. */
+struct error *reading_form(const struct reading *reading, enum report_form *form) MUST_CHECK;

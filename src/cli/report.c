@@ -80,7 +80,7 @@ struct error *command_report(struct invocation *invocation)
 {
     SCOPED(report_options) chosen = {0};
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
-    TRY(reading_form(&chosen.reading, chosen.reading.separator, &chosen.request.form));
+    TRY(reading_form(&chosen.reading, &chosen.request.form));
     if (chosen.reading.separator && chosen.request.shows_callers)
         return error_usage("-x has no room for callers; use -g with text or --json");
     chosen.request.top = chosen.reading.top;

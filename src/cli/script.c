@@ -55,7 +55,7 @@ struct error *command_script(struct invocation *invocation)
     SCOPED(script_options) chosen = {0};
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
     enum report_form form = REPORT_TEXT;
-    TRY(reading_form(&chosen.reading, chosen.reading.separator, &form));
+    TRY(reading_form(&chosen.reading, &form));
     chosen.request.is_json = form == REPORT_JSON || form == REPORT_JSON_LINES;
     chosen.request.separator = chosen.reading.separator;
 

@@ -54,7 +54,7 @@ struct error *command_sharing(struct invocation *invocation)
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
     request->separator = chosen.reading.separator;
     request->top = chosen.reading.top;
-    TRY(reading_form(&chosen.reading, request->separator, &request->form));
+    TRY(reading_form(&chosen.reading, &request->form));
     if (request->form == REPORT_TEXT && !request->top)
         request->top = LINES_IN_TEXT;
 
