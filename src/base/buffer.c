@@ -50,10 +50,7 @@ void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(buffer, format, arguments);
-    va_end(arguments);
+    BUFFER_PRINT_ARGUMENTS(buffer, format);
 }
 
 /* printf would take most of the time that `script` spends on a sample. */

@@ -56,6 +56,14 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
+/** In a function like printf: appends what the arguments after its parameter `format` make. */
+#define BUFFER_PRINT_ARGUMENTS(buffer, format)                                                     \
+    do {                                                                                           \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        buffer_vprintf(buffer, format, arguments);                                                 \
+        va_end(arguments);                                                                         \
+    } while (0)
 void buffer_decimal(struct buffer *buffer, uint64_t value);
 /** With 0x before it. */
 void buffer_hex(struct buffer *buffer, uint64_t value);

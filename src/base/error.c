@@ -7,15 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Formats the variadic arguments that follow `format` into a buffer. */
-#define FORMAT_ARGUMENTS(buffer, format)                                                           \
-    do {                                                                                           \
-        va_list arguments;                                                                         \
-        va_start(arguments, format);                                                               \
-        buffer_vprintf(buffer, format, arguments);                                                 \
-        va_end(arguments);                                                                         \
-    } while (0)
-
 static struct error *error_from(enum error_kind kind, struct buffer *message)
 {
     struct error *error = NEW(struct error);
@@ -27,14 +18,14 @@ static struct error *error_from(enum error_kind kind, struct buffer *message)
 struct error *error_new(const char *format, ...)
 {
     SCOPED(buffer) message = {0};
-    FORMAT_ARGUMENTS(&message, format);
+    BUFFER_PRINT_ARGUMENTS(&message, format);
     return error_from(ERROR_FAILURE, &message);
 }
 
 struct error *error_usage(const char *format, ...)
 {
     SCOPED(buffer) message = {0};
-    FORMAT_ARGUMENTS(&message, format);
+    BUFFER_PRINT_ARGUMENTS(&message, format);
     return error_from(ERROR_USAGE, &message);
 }
 
@@ -42,7 +33,7 @@ struct error *error_errno(const char *format, ...)
 {
     int cause = errno;
     SCOPED(buffer) message = {0};
-    FORMAT_ARGUMENTS(&message, format);
+    BUFFER_PRINT_ARGUMENTS(&message, format);
     buffer_printf(&message, ": %s", strerror(cause));
     return error_from(ERROR_FAILURE, &message);
 }
@@ -58,7 +49,7 @@ void notice(const char *format, ...)
 {
     SCOPED(buffer) message = {0};
     SCOPED(buffer) line = {0};
-    FORMAT_ARGUMENTS(&message, format);
+    BUFFER_PRINT_ARGUMENTS(&message, format);
     text_append_printable(&line, buffer_text(&message));
     fprintf(stderr, "memprof: %s\n", buffer_text(&line));
 }

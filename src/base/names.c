@@ -76,9 +76,6 @@ const char *names_distinct(struct names *names, const char *text, const char *id
 const char *names_format(struct names *names, const char *format, ...)
 {
     SCOPED(buffer) text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
+    BUFFER_PRINT_ARGUMENTS(&text, format);
     return names_intern(names, buffer_text(&text));
 }

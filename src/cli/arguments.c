@@ -10,10 +10,7 @@ void argument_refuse(const struct argp_state *state, const char *format, ...)
 {
     SCOPED(buffer) message = {0};
     SCOPED(buffer) printable = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&message, format, arguments);
-    va_end(arguments);
+    BUFFER_PRINT_ARGUMENTS(&message, format);
     text_append_printable(&printable, buffer_text(&message));
     argp_failure(state, argp_err_exit_status, 0, "%s", buffer_text(&printable));
 }

@@ -91,10 +91,7 @@ void output_paragraph(struct output *out, enum style style, const char *mark, co
 void output_line(struct output *out, enum style style, const char *format, ...)
 {
     SCOPED(buffer) line = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&line, format, arguments);
-    va_end(arguments);
+    BUFFER_PRINT_ARGUMENTS(&line, format);
     const char *text = buffer_text(&line);
     if (out->columns && text_starts_with(text, COMMENT_MARK))
         output_paragraph(out, style, COMMENT_MARK, text + strlen(COMMENT_MARK));

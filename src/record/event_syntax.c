@@ -36,10 +36,7 @@ static const struct {
 struct error *event_error(const char *text, size_t position, const char *format, ...)
 {
     SCOPED(buffer) cause = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&cause, format, arguments);
-    va_end(arguments);
+    BUFFER_PRINT_ARGUMENTS(&cause, format);
     return error_usage("event '%s', position %zu: %s", text, position + 1, buffer_text(&cause));
 }
 

@@ -205,10 +205,7 @@ bool plan_shrink(struct plan *plan)
 void plan_add_note(struct plan *plan, bool is_warning, const char *format, ...)
 {
     SCOPED(buffer) text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
+    BUFFER_PRINT_ARGUMENTS(&text, format);
     VEC_FOR(note, &plan->notes) {
         if (strcmp(note->text, buffer_text(&text)) == 0)
             return;
