@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "present/annotation_output.h"
 
 #include "base/text.h"
@@ -21,7 +22,7 @@ struct text_row {
     bool is_continuation, follows_gap;
 };
 
-struct writer {
+struct annotator {
     const struct overview *overview;
     const struct annotation_style *style;
     VEC(size_t) events; /* those with samples */
@@ -32,43 +33,43 @@ struct writer {
     struct buffer others;
 };
 
-static void writer_clear(struct writer *writer)
+static void annotator_clear(struct annotator *annotator)
 {
-    vec_clear(&writer->events);
-    vec_clear(&writer->columns);
-    names_free(writer->headings);
-    source_files_clear(&writer->sources);
-    vec_clear(&writer->rows);
-    buffer_clear(&writer->others);
+    vec_clear(&annotator->events);
+    vec_clear(&annotator->columns);
+    names_free(annotator->headings);
+    source_files_clear(&annotator->sources);
+    vec_clear(&annotator->rows);
+    buffer_clear(&annotator->others);
 }
 
-static const struct event_overview *event_of(const struct writer *writer, size_t position)
+static const struct event_overview *event_of(const struct annotator *annotator, size_t position)
 {
-    return &writer->overview->events.items[writer->events.items[position]];
+    return &annotator->overview->events.items[annotator->events.items[position]];
 }
 
-static const char *event_label(const struct writer *writer, size_t position)
+static const char *event_label(const struct annotator *annotator, size_t position)
 {
-    return heading_event_label(writer->overview, event_of(writer, position));
+    return heading_event_label(annotator->overview, event_of(annotator, position));
 }
 
 /* Events whose names would take over a third of the width go by number. */
-static void add_event_columns(struct writer *writer, struct output *out)
+static void add_event_columns(struct annotator *annotator, struct output *out)
 {
     size_t width = 0;
-    for (size_t i = 0; i < writer->events.count; i++)
-        width += text_width(event_label(writer, i));
-    for (size_t i = 0; i < writer->events.count; i++) {
-        const char *heading = event_label(writer, i);
+    for (size_t i = 0; i < annotator->events.count; i++)
+        width += text_width(event_label(annotator, i));
+    for (size_t i = 0; i < annotator->events.count; i++) {
+        const char *heading = event_label(annotator, i);
         if (width > output_width(out) / 3) {
-            heading = names_format(writer->headings, "[%zu]", i + 1);
-            output_line(out, STYLE_PLAIN, "# %s is %s", heading, event_label(writer, i));
+            heading = names_format(annotator->headings, "[%zu]", i + 1);
+            output_line(out, STYLE_PLAIN, "# %s is %s", heading, event_label(annotator, i));
         }
-        vec_push(&writer->columns, (struct column){.heading = heading, .format = FORMAT_SHARE});
+        vec_push(&annotator->columns, (struct column){.heading = heading, .format = FORMAT_SHARE});
     }
 }
 
-static void add_columns(struct writer *writer, struct output *out)
+static void add_columns(struct annotator *annotator, struct output *out)
 {
     static const struct column after_costs[] = {
         {.heading = "Offset", .format = FORMAT_OFFSET, .is_optional = true},
@@ -76,16 +77,17 @@ static void add_columns(struct writer *writer, struct output *out)
         {.heading = "Data", .format = FORMAT_TEXT, .is_optional = true},
         {.heading = "Type", .format = FORMAT_TEXT, .is_optional = true},
         {.heading = "Member", .format = FORMAT_TEXT, .is_optional = true}};
-    if (writer->events.count > 1) {
-        add_event_columns(writer, out);
+    if (annotator->events.count > 1) {
+        add_event_columns(annotator, out);
     } else {
-        vec_push(&writer->columns, (struct column){.heading = "Overhead", .format = FORMAT_SHARE});
-        vec_push(&writer->columns,
-                 (struct column){.heading = "Cost",
-                                 .format = readable_cost_format(event_of(writer, 0)->cost_unit)});
+        vec_push(&annotator->columns,
+                 (struct column){.heading = "Overhead", .format = FORMAT_SHARE});
+        vec_push(&annotator->columns, (struct column){.heading = "Cost",
+                                                      .format = readable_cost_format(
+                                                          event_of(annotator, 0)->cost_unit)});
     }
     for (size_t i = 0; i < COUNT_OF(after_costs); i++)
-        vec_push(&writer->columns, after_costs[i]);
+        vec_push(&annotator->columns, after_costs[i]);
 }
 
 static struct amount amount_of_row(const struct text_row *row, size_t event_index)
@@ -98,29 +100,29 @@ static struct amount amount_of_row(const struct text_row *row, size_t event_inde
     return sum;
 }
 
-static struct hit_key names_of_row(struct writer *writer, const struct text_row *row)
+static struct hit_key names_of_row(struct annotator *annotator, const struct text_row *row)
 {
     if (!row->hit_count)
         return hit_key_of_line(row->line);
     if (row->hit_count == 1)
         return row->hits[0]->key;
-    writer->others.size = 0;
-    buffer_printf(&writer->others, "(%zu others)", row->hit_count);
-    return (struct hit_key){.data = buffer_text(&writer->others)};
+    annotator->others.size = 0;
+    buffer_printf(&annotator->others, "(%zu others)", row->hit_count);
+    return (struct hit_key){.data = buffer_text(&annotator->others)};
 }
 
 static void fill_row(void *context, size_t index, struct cell *cells)
 {
-    struct writer *writer = context;
-    const struct text_row *row = &writer->rows.items[index];
-    for (size_t i = 0; i < writer->events.count; i++) {
-        struct amount amount = amount_of_row(row, writer->events.items[i]);
-        uint64_t whole = MAX(event_of(writer, i)->kept.cost, 1);
+    struct annotator *annotator = context;
+    const struct text_row *row = &annotator->rows.items[index];
+    for (size_t i = 0; i < annotator->events.count; i++) {
+        struct amount amount = amount_of_row(row, annotator->events.items[i]);
+        uint64_t whole = MAX(event_of(annotator, i)->kept.cost, 1);
         *cells++ = amount.samples ? cell_ratio(amount.cost, whole) : NULL_CELL;
-        if (writer->events.count == 1)
+        if (annotator->events.count == 1)
             *cells++ = cell_number_if(amount.samples, amount.cost);
     }
-    struct hit_key names = names_of_row(writer, row);
+    struct hit_key names = names_of_row(annotator, row);
     *cells++ = cell_number_if(!row->is_continuation && row->line->offset != NO_PLACE_OFFSET,
                               row->line->offset);
     *cells++ = cell_text(row->is_continuation ? NULL : row->line->instruction);
@@ -129,9 +131,9 @@ static void fill_row(void *context, size_t index, struct cell *cells)
     *cells = cell_text(names.member);
 }
 
-static bool starts_source_line(const struct writer *writer, size_t index)
+static bool starts_source_line(const struct annotator *annotator, size_t index)
 {
-    const struct text_row *rows = writer->rows.items;
+    const struct text_row *rows = annotator->rows.items;
     const struct listing_line *line = rows[index].line;
     for (; line->srcline && index && !rows[index].follows_gap; index--) {
         const struct listing_line *before = rows[index - 1].line;
@@ -143,14 +145,14 @@ static bool starts_source_line(const struct writer *writer, size_t index)
 
 static void write_source(void *context, size_t index, struct output *out)
 {
-    struct writer *writer = context;
-    const struct listing_line *line = writer->rows.items[index].line;
-    if (writer->rows.items[index].follows_gap)
+    struct annotator *annotator = context;
+    const struct listing_line *line = annotator->rows.items[index].line;
+    if (annotator->rows.items[index].follows_gap)
         output_line(out, STYLE_FAINT, "  ...");
-    if (!starts_source_line(writer, index))
+    if (!starts_source_line(annotator, index))
         return;
-    const char *source =
-        source_file_line(source_files_find(&writer->sources, line->source_path), line->source_line);
+    const char *source = source_file_line(source_files_find(&annotator->sources, line->source_path),
+                                          line->source_line);
     SCOPED(buffer) raw = {0};
     buffer_puts(&raw, line->srcline);
     if (line->call_srcline)
@@ -163,11 +165,12 @@ static void write_source(void *context, size_t index, struct output *out)
     output_line(out, STYLE_BOLD, "%s", buffer_text(&text));
 }
 
-static bool *lines_to_show(const struct writer *writer, const struct annotated_function *function)
+static bool *lines_to_show(const struct annotator *annotator,
+                           const struct annotated_function *function)
 {
     size_t count = function->listing.lines.count;
     bool *is_shown = allocate(count, sizeof *is_shown);
-    if (writer->style->shows_all || count <= LONGEST_SHOWN_WHOLE)
+    if (annotator->style->shows_all || count <= LONGEST_SHOWN_WHOLE)
         return memset(is_shown, true, count * sizeof *is_shown);
     VEC_FOR(hit, &function->hits) {
         size_t at = vec_count_up_to(&function->listing.lines, (*hit)->key.offset) - 1;
@@ -179,72 +182,68 @@ static bool *lines_to_show(const struct writer *writer, const struct annotated_f
     return is_shown;
 }
 
-static void add_rows_of_line(struct writer *writer, struct text_row row)
+static void add_rows_of_line(struct annotator *annotator, struct text_row row)
 {
     size_t left = row.hit_count;
     for (size_t shown = 1; left > 1 && shown < MAX_HITS_PER_LINE; shown++) {
         row.hit_count = 1;
-        vec_push(&writer->rows, row);
+        vec_push(&annotator->rows, row);
         row = (struct text_row){row.line, row.hits + 1, --left, .is_continuation = true};
     }
-    vec_push(&writer->rows, row);
+    vec_push(&annotator->rows, row);
 }
 
-static void choose_rows(struct writer *writer, const struct annotated_function *function)
+static void choose_rows(struct annotator *annotator, const struct annotated_function *function)
 {
-    OWNED_MEMORY bool *is_shown = lines_to_show(writer, function);
+    OWNED_MEMORY bool *is_shown = lines_to_show(annotator, function);
     const struct hit *const *next = function->hits.items, *const *end = next + function->hits.count;
-    writer->rows.count = 0;
+    annotator->rows.count = 0;
     for (size_t i = 0; i < function->listing.lines.count; i++) {
         struct text_row row = {&function->listing.lines.items[i], next,
                                .follows_gap = i && !is_shown[i - 1]};
         for (; next < end && (*next)->key.offset == row.line->offset; next++)
             row.hit_count++;
         if (is_shown[i])
-            add_rows_of_line(writer, row);
+            add_rows_of_line(annotator, row);
     }
 }
 
-static void write_title(const struct writer *writer, const struct annotated_function *function,
-                        struct output *out)
+static void write_title(const struct annotator *annotator,
+                        const struct annotated_function *function, struct output *out)
 {
     SCOPED(buffer) title = {0};
     buffer_puts(&title, function->label);
     if (function->symbol && function->object)
         buffer_printf(&title, " in %s", function->object);
-    for (size_t i = 0; i < writer->events.count; i++) {
-        const struct event_overview *event = event_of(writer, i);
-        uint64_t cost = amounts_of_event(&function->amounts, writer->events.items[i]).cost;
-        buffer_printf(&title, "%s %s, %s of %s", i ? ";" : ":",
-                      phrase_cost(cost, event->cost_unit).text,
-                      phrase_share(cost, event->kept.cost).text,
-                      writer->events.count > 1 ? writer->columns.items[i].heading : "the cost");
+    for (size_t i = 0; i < annotator->events.count; i++) {
+        const struct event_overview *event = event_of(annotator, i);
+        uint64_t cost = amounts_of_event(&function->amounts, annotator->events.items[i]).cost;
+        buffer_printf(
+            &title, "%s %s, %s of %s", i ? ";" : ":", phrase_cost(cost, event->cost_unit).text,
+            phrase_share(cost, event->kept.cost).text,
+            annotator->events.count > 1 ? annotator->columns.items[i].heading : "the cost");
     }
     output_end_line(out);
     output_paragraph(out, STYLE_BOLD, "# ", buffer_text(&title));
 }
 
-static bool is_later(struct timespec a, struct timespec b)
-{
-    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}
-
 /* Says what is missing or doubtful. One file of each kind is named. */
-static void write_notes(struct writer *writer, const struct annotated_function *function,
+static void write_notes(struct annotator *annotator, const struct annotated_function *function,
                         struct output *out)
 {
     const char *missing = NULL, *changed = NULL;
     bool has_code = false, has_lines = false;
-    VEC_FOR(row, &writer->rows) {
+    VEC_FOR(row, &annotator->rows) {
         const char *path = row->line->source_path;
         has_code |= row->line->instruction != NULL;
         if (!path)
             continue;
         has_lines = true;
-        const struct source_file *file = source_files_find(&writer->sources, path);
+        const struct source_file *file = source_files_find(&annotator->sources, path);
         if (!missing && !file->starts.count)
             missing = path;
-        if (!changed && function->recorded.tv_sec && is_later(file->modified, function->recorded))
+        if (!changed && function->recorded.tv_sec &&
+            timespec_compare(file->modified, function->recorded) > 0)
             changed = path;
     }
     if (!has_code)
@@ -261,37 +260,37 @@ static void write_notes(struct writer *writer, const struct annotated_function *
                     changed);
 }
 
-static void write_function(struct writer *writer, const struct annotated_function *function,
+static void write_function(struct annotator *annotator, const struct annotated_function *function,
                            struct output *out)
 {
-    choose_rows(writer, function);
-    write_title(writer, function, out);
-    write_notes(writer, function, out);
+    choose_rows(annotator, function);
+    write_title(annotator, function, out);
+    write_notes(annotator, function, out);
     text_table_write(out,
-                     &(struct sheet){writer->columns.items, writer->columns.count,
-                                     writer->rows.count, fill_row, writer},
+                     &(struct sheet){annotator->columns.items, annotator->columns.count,
+                                     annotator->rows.count, fill_row, annotator},
                      &(struct text_table_options){output_width(out), .before_row = write_source});
 }
 
 void annotation_write_text(struct output *out, const struct annotation *annotation,
                            const struct overview *overview, const struct annotation_style *style)
 {
-    SCOPED(writer)
-    writer = {overview, style, .headings = names_new(),
-              .sources = source_files_make(style->source_directory)};
+    SCOPED(annotator)
+    annotator = {overview, style, .headings = names_new(),
+                 .sources = source_files_make(style->source_directory)};
     for (size_t i = 0; i < overview->events.count; i++) {
         if (overview->events.items[i].all.samples) {
-            vec_push(&writer.events, i);
+            vec_push(&annotator.events, i);
             heading_write_event(out, overview, &overview->events.items[i]);
         }
     }
-    if (!writer.events.count) {
+    if (!annotator.events.count) {
         heading_write_no_samples(out);
         return;
     }
-    add_columns(&writer, out);
+    add_columns(&annotator, out);
     VEC_FOR(function, &annotation->shown)
-        write_function(&writer, *function, out);
+        write_function(&annotator, *function, out);
     if (annotation->left_out) {
         output_end_line(out);
         output_line(out, STYLE_FAINT, "# %s more function%s; --top N shows more.",
