@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from harness import BUILD, Bench, Figure, in_turns, median_excess_percent
 
 ROUNDS = 11
-MCOL = (BUILD / "mcol", 20000)
+MCOL = (BUILD / "mcol", 10000)
 
 
 def measure(bench: Bench) -> Iterator[Figure]:

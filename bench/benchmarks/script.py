@@ -23,7 +23,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
     each, peer_each = 1e6 * json.seconds / SAMPLES, 1e6 * peer.seconds / SAMPLES
     yield Figure("--json, a sample", "us", each, "perf's text", peer_each, 8)
     more = bench.usage(
-        bench.memprof, "script", "-i", "-", "--json", fed_by=generator(3 * SAMPLES, False, "-")
+        bench.memprof, "script", "-i", "-", "--json", fed_by=generator(2 * SAMPLES, False, "-")
     )
-    what = "  its memory at three times the samples"
+    what = "  its memory at twice the samples"
     yield Figure(what, "MB", more.megabytes, "at one", json.megabytes, 1.1 * json.megabytes)

@@ -13,7 +13,7 @@
 #define FEWEST_MEETINGS 4
 /* Past so many samples, one in a few stands for the others. */
 #define SAMPLES_ALL_CHARGED 65536
-#define THINNING 13
+#define THINNING 61
 
 struct recent_line {
     uint64_t line, time_ns;

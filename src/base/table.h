@@ -37,7 +37,7 @@ static inline void *table_entry(const struct table *table, size_t index)
     return table->entries + index * table->entry_size;
 }
 
-#define TABLE_FORECAST_STEP 4
+#define TABLE_FORECAST_STEP 6
 
 /** Keys that are about to be looked up. A lookup in a large table waits for memory twice; with a
  *  forecast, the waits of many lookups overlap. Zero is an empty one. */

@@ -13,7 +13,7 @@
 /* Deferred frames follow when the task returns to user mode, which is mostly at once. */
 #define MAX_DEFERRAL_RECORDS 4096
 
-#define FORECAST_RECORDS (3 * TABLE_FORECAST_STEP)
+#define FORECAST_RECORDS (3 * (size_t)TABLE_FORECAST_STEP)
 #define CHUNK_BYTES ((size_t)64 << 10)
 
 /** Records stay where they were copied to, and a chunk is used again once all of its have gone. */

@@ -1,3 +1,4 @@
+#include "base/keyed.h"
 #include "base/names.h"
 #include "base/table.h"
 #include "base/vec.h"
@@ -132,6 +133,46 @@ TEST(buffer_aligns_from_a_start)
     assert_memory_equal(bytes.bytes, "xxxxx\0\0\0\0\0\0", 11);
 }
 
+TEST(keyed_sort_keeps_the_order_of_equal_keys)
+{
+    for (uint64_t count = 0; count < 200; count++) {
+        struct keyed_list list = {0};
+        uint64_t sum = 0;
+        for (uint64_t i = 0; i < count; i++)
+            vec_push(&list.all, (struct keyed){i * i * 7919 % 23, i});
+        keyed_list_sort(&list);
+        VEC_FOR(item, &list.all) {
+            sum += item->value + 1;
+            assert_true(item == list.all.items || item[-1].key < item->key ||
+                        (item[-1].key == item->key && item[-1].value < item->value));
+        }
+        assert_int_equal(sum, count * (count + 1) / 2);
+        vec_clear(&list.all);
+    }
+}
+
+TEST(table_corrects_a_wrong_hint_and_forecasts_the_right_entry)
+{
+    SCOPED(table) table = TABLE_OF(struct keyed);
+    struct table_forecast forecast = {0};
+    uint32_t hint = UINT32_MAX;
+    for (uint64_t key = 0; key < 200; key++) {
+        bool added = false;
+        struct keyed *entry = table_insert_hinted(&table, &(uint64_t){key % 100}, &hint, &added);
+        assert_int_equal(entry->key, key % 100);
+        assert_int_equal(hint, key % 100);
+        assert_int_equal(added, key < 100);
+    }
+    const uint64_t delay = 2 * (uint64_t)TABLE_FORECAST_STEP;
+    for (uint64_t key = 0; key < 100; key++) {
+        const void *entry = table_expect(&table, &forecast, &key);
+        if (key >= delay)
+            assert_ptr_equal(entry, table_entry(&table, key - delay));
+    }
+    table_empty(&table);
+    assert_null(table_find(&table, &delay));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -141,6 +182,8 @@ int main(void)
         cmocka_unit_test(vec_range_holds_its_start_but_not_its_end),
         cmocka_unit_test(table_keeps_entries_and_their_order_as_it_grows),
         cmocka_unit_test(table_holds_a_key_once_until_it_is_cleared),
+        cmocka_unit_test(keyed_sort_keeps_the_order_of_equal_keys),
+        cmocka_unit_test(table_corrects_a_wrong_hint_and_forecasts_the_right_entry),
         cmocka_unit_test(equal_names_share_an_address),
         cmocka_unit_test(buffer_formats_extreme_numbers),
         cmocka_unit_test(buffer_aligns_from_a_start),
