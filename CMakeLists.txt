@@ -38,12 +38,12 @@ enable_testing()
 set(DWARFVARS_FUZZ ${MEMPROF_FUZZ})
 add_subdirectory(dwarfvars)
 
-file(GLOB PAGE_FILES CONFIGURE_DEPENDS src/present/page/*)
+file(GLOB PAGE_FILES CONFIGURE_DEPENDS src/present/export/page/*)
 add_custom_command(OUTPUT page_template.c DEPENDS ${PAGE_FILES}
                    COMMAND ${CMAKE_COMMAND} -DOUTPUT=page_template.c
-                           -P ${PROJECT_SOURCE_DIR}/src/present/page/embed.cmake)
+                           -P ${PROJECT_SOURCE_DIR}/src/present/export/page/embed.cmake)
 
-file(GLOB CORE_SOURCES CONFIGURE_DEPENDS src/*/*.c)
+file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli|preload)/[^/]*$")
 add_library(memprof_core STATIC ${CORE_SOURCES} page_template.c)
 target_include_directories(memprof_core PUBLIC src)

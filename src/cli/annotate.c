@@ -1,7 +1,7 @@
 /* memprof annotate: source and disassembly, with the cost and the data of each access. */
 #include "cli/arguments.h"
 #include "cli/reading.h"
-#include "present/annotation_output.h"
+#include "present/annotate/annotation_output.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 /* memprof diff: the costs before and after a change. */
 #include "base/word_list.h"
 #include "cli/reading.h"
-#include "present/diff_output.h"
+#include "present/diff/diff_output.h"
 
 #include <unistd.h>
 

@@ -1,11 +1,11 @@
 /* memprof export: files for people and for other tools. */
-#include "analyze/sink_pair.h"
+#include "analyze/export/sink_pair.h"
 #include "base/word_list.h"
 #include "cli/arguments.h"
 #include "cli/reading.h"
-#include "present/folded.h"
-#include "present/page.h"
-#include "present/pprof.h"
+#include "present/export/folded.h"
+#include "present/export/page.h"
+#include "present/export/pprof.h"
 
 #include <fcntl.h>
 #include <strings.h>

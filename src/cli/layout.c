@@ -1,7 +1,7 @@
 /* memprof layout: a type's members, with the cost of each. */
 #include "cli/arguments.h"
 #include "cli/reading.h"
-#include "present/layout_output.h"
+#include "present/layout/layout_output.h"
 
 #include <unistd.h>
 

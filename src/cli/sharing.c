@@ -1,6 +1,6 @@
 /* memprof sharing: the cache lines that threads contend for. */
 #include "cli/reading.h"
-#include "present/sharing_output.h"
+#include "present/sharing/sharing_output.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 /* The rules of `sharing` that need heap blocks, widths or inferred addresses. */
-#include "analyze/line_traffic.h"
-#include "analyze/line_verdict.h"
+#include "analyze/sharing/line_traffic.h"
+#include "analyze/sharing/line_verdict.h"
 #include "support.h"
 
 #define TICK_NS UINT64_C(1000000)

@@ -1,5 +1,5 @@
 /* Which allocation site of one build is which in another, and when a cost has changed. */
-#include "analyze/renames.h"
+#include "analyze/diff/renames.h"
 #include "binary/symbols.h"
 #include "support.h"
 

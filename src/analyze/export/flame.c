@@ -1,0 +1,52 @@
+#include "analyze/export/flame.h"
+
+#include "base/table.h"
+
+static void add_stack(struct table *nodes, struct named_stack stack, enum flame_root root,
+                      uint64_t cost)
+{
+    uint64_t parent = 0;
+    for (size_t i = 0; i < stack.count; i++) {
+        const struct named_frame *frame =
+            &stack.frames[root == FROM_INNERMOST ? i : stack.count - 1 - i];
+        bool is_new = false;
+        struct flame_node *node =
+            table_insert(nodes, &(struct flame_key){frame->label, frame->object, parent}, &is_new);
+        if (is_new)
+            node->birth = nodes->count;
+        node->cost += cost;
+        parent = node->birth;
+    }
+}
+
+static int by_cost_then_birth(const void *left, const void *right)
+{
+    const struct flame_node *a = left, *b = right;
+    return a->cost != b->cost ? COMPARE(b->cost, a->cost) : COMPARE(a->birth, b->birth);
+}
+
+struct flame flame_make(struct caller_tree *stacks, uint32_t row, enum flame_root root)
+{
+    SCOPED(table) nodes = TABLE_OF(struct flame_node);
+    struct stack_totals totals = caller_tree_totals(stacks, row);
+    for (size_t i = 0; i < totals.count; i++)
+        add_stack(&nodes, caller_tree_outline(stacks, &totals.all[i]), root,
+                  totals.all[i].amount.cost);
+
+    struct flame flame = {0};
+    TABLE_FOR(struct flame_node, node, &nodes)
+        vec_push(&flame.nodes, *node);
+    vec_sort(&flame.nodes, by_cost_then_birth);
+    OWNED_MEMORY uint64_t *rank_by_birth = allocate(nodes.count + 1, sizeof *rank_by_birth);
+    uint64_t rank = 0;
+    VEC_FOR(node, &flame.nodes) {
+        rank_by_birth[node->birth] = ++rank;
+        node->key.parent = rank_by_birth[node->key.parent];
+    }
+    return flame;
+}
+
+void flame_clear(struct flame *flame)
+{
+    vec_clear(&flame->nodes);
+}

@@ -1,0 +1,65 @@
+#include "analyze/export/object_layouts.h"
+
+#include "analyze/layout/layout_rows.h"
+
+struct object_layouts object_layouts_make(struct names *names)
+{
+    return (struct object_layouts){.types = known_types_make(names, NULL),
+                                   .all = TABLE_OF(struct object_layout)};
+}
+
+void object_layouts_clear(struct object_layouts *layouts)
+{
+    TABLE_FOR(struct object_layout, each, &layouts->all) {
+        table_clear(&each->layout.spots);
+        vec_clear(&each->layout.rows);
+    }
+    table_clear(&layouts->all);
+    vec_clear(&layouts->objects);
+    known_types_clear(&layouts->types);
+}
+
+void object_layouts_add(struct object_layouts *layouts, uint32_t object, struct naming *naming)
+{
+    struct type_place place =
+        known_types_place(&layouts->types, &naming_type(naming)->at, naming->sample->access.width);
+    if (!place.type)
+        return;
+    bool is_new = false;
+    struct object_layout *found =
+        table_insert(&layouts->all, &(struct object_layout_key){object, place.type}, &is_new);
+    if (is_new)
+        found->layout =
+            (struct layout){place.type, naming->event_index, .spots = layout_spots_make()};
+    layout_add_heat(&found->layout, naming, &place);
+}
+
+void object_layouts_end_recording(struct object_layouts *layouts,
+                                  const struct ended_recording *recording)
+{
+    known_types_end_recording(&layouts->types, recording->catalog);
+}
+
+static int by_object_then_cost(const void *left, const void *right)
+{
+    const struct object_layout *a = left, *b = right;
+    if (a->key.object != b->key.object)
+        return COMPARE(a->key.object, b->key.object);
+    int order = COMPARE(b->layout.heat.amount.cost, a->layout.heat.amount.cost);
+    return order ? order : COMPARE(a->key.type->number, b->key.type->number);
+}
+
+void object_layouts_finish(struct object_layouts *layouts)
+{
+    array_sort(layouts->all.entries, layouts->all.count, sizeof(struct object_layout),
+               by_object_then_cost);
+    TABLE_FOR(struct object_layout, each, &layouts->all)
+        vec_push(&layouts->objects, each->key.object);
+}
+
+struct layouts_of_object object_layouts_of(const struct object_layouts *layouts, uint64_t object)
+{
+    size_t first = vec_count_below(&layouts->objects, object);
+    size_t count = vec_count_up_to(&layouts->objects, object) - first;
+    return (struct layouts_of_object){count ? table_entry(&layouts->all, first) : NULL, count};
+}

@@ -1,0 +1,22 @@
+#include "analyze/export/sink_pair.h"
+
+static struct error *accept_sample(void *context, struct naming *naming)
+{
+    const struct sink_pair *pair = context;
+    TRY(pair->first.accept(pair->first.context, naming));
+    return pair->second.accept(pair->second.context, naming);
+}
+
+static void end_recording(void *context, const struct ended_recording *recording)
+{
+    const struct sink_pair *pair = context;
+    if (pair->first.end_recording)
+        pair->first.end_recording(pair->first.context, recording);
+    if (pair->second.end_recording)
+        pair->second.end_recording(pair->second.context, recording);
+}
+
+struct naming_sink sink_pair_sink(struct sink_pair *pair)
+{
+    return (struct naming_sink){accept_sample, pair, end_recording};
+}

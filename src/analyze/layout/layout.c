@@ -1,0 +1,201 @@
+#include "analyze/layout/layout.h"
+
+#include "analyze/layout/layout_rows.h"
+
+/* A type behind less than this part of an event's cost is not worth changing. */
+#define SMALLEST_PART 100
+#define FEW_TYPES 5
+
+struct listed_layout {
+    struct layout_key {
+        const struct known_type *type;
+        uint64_t event_index;
+    } key;
+    struct layout *layout;
+};
+
+struct layouts *layouts_new(const struct layout_request *request, struct names *names)
+{
+    struct layouts *layouts = NEW(struct layouts);
+    *layouts = (struct layouts){.request = *request,
+                                .types = known_types_make(names, request->type),
+                                .code = code_survey_make(),
+                                .all = TABLE_OF(struct listed_layout)};
+    return layouts;
+}
+
+void layouts_free(struct layouts *layouts)
+{
+    if (!layouts)
+        return;
+    TABLE_FOR(struct listed_layout, listed, &layouts->all) {
+        struct layout *layout = listed->layout;
+        layout_advice_clear(&layout->advice);
+        population_clear(&layout->population);
+        type_users_clear(&layout->users);
+        table_clear(&layout->spots);
+        vec_clear(&layout->rows);
+        free(layout);
+    }
+    table_clear(&layouts->all);
+    code_survey_clear(&layouts->code);
+    known_types_clear(&layouts->types);
+    vec_clear(&layouts->shown);
+    vec_clear(&layouts->candidates);
+    free(layouts);
+}
+
+static struct layout *layout_of(struct layouts *layouts, const struct known_type *type,
+                                uint32_t event_index)
+{
+    struct listed_layout *listed =
+        table_insert(&layouts->all, &(struct layout_key){type, event_index}, NULL);
+    if (!listed->layout) {
+        listed->layout = NEW(struct layout);
+        *listed->layout = (struct layout){.type = type,
+                                          .event_index = event_index,
+                                          .users = type_users_make(),
+                                          .population = population_make(),
+                                          .spots = layout_spots_make()};
+    }
+    return listed->layout;
+}
+
+static void count_object(struct population *population, struct naming *naming,
+                         const struct type_place *place)
+{
+    const struct pointee *at = &naming_type(naming)->at;
+    const struct access *access = &naming->sample->access;
+    population->samples++;
+    population->samples_in_arrays += place->is_nested ? place->is_element : at->is_array;
+    /* Behind a lost index, the offset is that of the first element and not of the address. */
+    if (access->method != ADDRESS_UNKNOWN && !at->stride)
+        population_add_address(population,
+                               (uint64_t)naming->recording_index << 32 | naming->sample->pid,
+                               access->address - place->offset);
+}
+
+static struct error *add_sample(void *context, struct naming *naming)
+{
+    struct layouts *layouts = context;
+    code_survey_add(&layouts->code, naming);
+    struct type_place place =
+        known_types_place(&layouts->types, &naming_type(naming)->at, naming->sample->access.width);
+    if (!place.type)
+        return NULL;
+    place.type->samples++;
+    struct layout *layout = layout_of(layouts, place.type, naming->event_index);
+    layout_add_heat(layout, naming, &place);
+    type_users_add(&layout->users, naming, &place);
+    count_object(&layout->population, naming, &place);
+    return NULL;
+}
+
+static void end_recording(void *context, const struct ended_recording *recording)
+{
+    struct layouts *layouts = context;
+    TABLE_FOR(struct listed_layout, listed, &layouts->all)
+        type_users_end_recording(&listed->layout->users, &layouts->types, &layouts->code,
+                                 recording->functions);
+    code_survey_clear(&layouts->code);
+    known_types_end_recording(&layouts->types, recording->catalog);
+}
+
+struct naming_sink layouts_sink(struct layouts *layouts)
+{
+    return (struct naming_sink){add_sample, layouts, end_recording};
+}
+
+static int by_event_then_cost(const void *left, const void *right)
+{
+    const struct layout *a = *(struct layout *const *)left, *b = *(struct layout *const *)right;
+    if (a->event_index != b->event_index)
+        return COMPARE(a->event_index, b->event_index);
+    if (a->heat.amount.cost != b->heat.amount.cost)
+        return COMPARE(b->heat.amount.cost, a->heat.amount.cost);
+    return COMPARE(a->type->number, b->type->number);
+}
+
+static bool is_notable(const struct layout *layout, const struct overview *overview)
+{
+    return layout->heat.amount.samples &&
+           layout->heat.amount.cost >=
+               overview->events.items[layout->event_index].kept.cost / SMALLEST_PART;
+}
+
+static void choose_costliest(struct layouts *layouts, const struct overview *overview)
+{
+    TABLE_FOR(struct listed_layout, listed, &layouts->all)
+        vec_push(&layouts->shown, listed->layout);
+    vec_sort(&layouts->shown, by_event_then_cost);
+    size_t kept = 0, rank = 0, top = layouts->request.top;
+    VEC_FOR(layout, &layouts->shown) {
+        if (kept && (*layout)->event_index != layouts->shown.items[kept - 1]->event_index)
+            rank = 0;
+        if (top ? rank < top : !rank || (rank < FEW_TYPES && is_notable(*layout, overview)))
+            layouts->shown.items[kept++] = *layout;
+        rank++;
+    }
+    layouts->shown.count = kept;
+}
+
+/* Having samples counts for more than having the full name. */
+static int likelihood(const struct known_type *type)
+{
+    return (type->samples ? MATCH_FULL : 0) + (int)type->match;
+}
+
+static int by_likelihood(const void *left, const void *right)
+{
+    const struct known_type *a = *(const struct known_type *const *)left;
+    const struct known_type *b = *(const struct known_type *const *)right;
+    if (likelihood(a) != likelihood(b))
+        return likelihood(b) - likelihood(a);
+    return a->samples != b->samples ? COMPARE(b->samples, a->samples)
+                                    : COMPARE(a->number, b->number);
+}
+
+static const struct known_type *choose_candidate(struct layouts *layouts)
+{
+    VEC_FOR(type, &layouts->types.all)
+        vec_push(&layouts->candidates, *type);
+    vec_sort(&layouts->candidates, by_likelihood);
+    const struct known_type **all = layouts->candidates.items;
+    size_t count = layouts->candidates.count, nth = layouts->request.nth;
+    if (nth)
+        return nth <= count ? all[nth - 1] : NULL;
+    return count == 1 || (count && likelihood(all[0]) > likelihood(all[1])) ? all[0] : NULL;
+}
+
+static void choose_named(struct layouts *layouts, const struct overview *overview)
+{
+    const struct known_type *type = choose_candidate(layouts);
+    for (uint32_t i = 0; type && i < overview->events.count; i++) {
+        if (overview->events.items[i].all.samples)
+            vec_push(&layouts->shown, layout_of(layouts, type, i));
+    }
+    if (type && !layouts->shown.count)
+        vec_push(&layouts->shown, layout_of(layouts, type, NO_LAYOUT_EVENT));
+}
+
+/* Page faults tell where memory is first touched, not which lines are fetched. */
+static bool deserves_advice(const struct layout *layout, const struct overview *overview)
+{
+    return is_notable(layout, overview) &&
+           overview->events.items[layout->event_index].source != SOURCE_FAULTS;
+}
+
+void layouts_finish(struct layouts *layouts, const struct overview *overview)
+{
+    if (layouts->request.type)
+        choose_named(layouts, overview);
+    else
+        choose_costliest(layouts, overview);
+    VEC_FOR(shown, &layouts->shown) {
+        struct layout *layout = *shown;
+        layout_make_rows(layout);
+        if (deserves_advice(layout, overview))
+            layout->advice =
+                layout_advice_make(&layout->type->shape, &layout->users, &layout->population);
+    }
+}

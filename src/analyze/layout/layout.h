@@ -1,0 +1,60 @@
+/* Types with the cost of each member.
+ *
+ * Make a `layouts`, pass a replay its sink (with the sink's end_recording), call layouts_finish(),
+ * and read `shown`. */
+#pragma once
+
+#include "analyze/layout/layout_advice.h"
+
+struct heat {
+    struct amount amount;
+    uint64_t loads, stores; /* samples; one that modifies counts as both */
+};
+
+struct layout_row {
+    struct shape_slot slot;
+    struct heat own;   /* of all rows, these add up to the type's */
+    struct heat total; /* with the deeper rows inside it */
+    bool is_used;      /* known to be, by code that ran, though perhaps in no sample */
+};
+
+/** One type under one event. */
+struct layout {
+    const struct known_type *type;
+    uint32_t event_index; /* NO_LAYOUT_EVENT if the recordings have no event with samples */
+    struct heat heat;
+    VEC(struct layout_row) rows; /* the shape's slots, and the overlaps that were sampled */
+    struct type_users users;
+    struct population population;
+    struct layout_advice advice;
+    struct table spots; /* private */
+};
+
+#define NO_LAYOUT_EVENT UINT32_MAX
+
+struct layout_request {
+    const char *type; /* NULL for the costliest ones */
+    uint64_t nth;     /* of the candidates for that name, from 1; 0 if it has to be clear */
+    uint64_t top;     /* types for each event, where none is named; 0 for a few notable ones */
+};
+
+struct layouts {
+    /* These are filled by layouts_finish(). */
+    VEC(struct layout *) shown;                /* by event, then by falling cost */
+    VEC(const struct known_type *) candidates; /* for the name, the likeliest first */
+
+    /* Private. */
+    struct layout_request request;
+    struct known_types types;
+    struct code_survey code;
+    struct table all;
+};
+
+/** Borrows the names and the request's text. */
+struct layouts *layouts_new(const struct layout_request *request, struct names *names);
+void layouts_free(struct layouts *layouts);
+DEFINE_OWNED(layouts)
+
+struct naming_sink layouts_sink(struct layouts *layouts);
+/** Call it after the last recording. Nothing is shown if the name means no type, or several. */
+void layouts_finish(struct layouts *layouts, const struct overview *overview);

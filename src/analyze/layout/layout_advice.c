@@ -1,0 +1,164 @@
+#include "analyze/layout/layout_advice.h"
+
+#define FEWEST_SAMPLES 16
+#define FIRST_LEVEL_CACHE_BYTES 32768.0
+/* A change has to cut what is fetched to this part. */
+#define WORTHWHILE 0.8
+/* The others are taken to neither gain nor lose. */
+#define MAX_USERS_WEIGHED 32
+
+struct adviser {
+    const struct type_users *users;
+    const struct population *population;
+    struct layout_advice *advice;
+    double to_beat; /* what remains after the best change so far */
+};
+
+/** The best of some arrangements. */
+struct contest {
+    struct layout_change change;
+    double remaining;
+};
+
+/* The part of the cost that would remain if it went with the bytes fetched. Sets the gainer. */
+static double weigh(const struct adviser *adviser, struct layout_change *change)
+{
+    double total = 0, saved = 0, most_saved = 0;
+    VEC_FOR(user, &adviser->users->all) {
+        total += (double)user->amount.cost;
+        if (user - adviser->users->all.items >= MAX_USERS_WEIGHED)
+            continue;
+        double before = arrangement_fetched(&adviser->advice->current, user, adviser->population);
+        double after = arrangement_fetched(&change->arrangement, user, adviser->population);
+        double saving = before > 0 ? (double)user->amount.cost * (1 - after / before) : 0;
+        saved += saving;
+        if (saving > most_saved) {
+            most_saved = saving;
+            *change =
+                (struct layout_change){change->kind, change->arrangement, user, before, after};
+        }
+    }
+    return change->gainer ? 1 - saved / total : 1;
+}
+
+/* Takes over the arrangement. Of equals, the first wins. */
+static void enter(const struct adviser *adviser, struct contest *contest,
+                  struct arrangement arrangement)
+{
+    struct layout_change change = {contest->change.kind, .arrangement = arrangement};
+    double remaining = weigh(adviser, &change);
+    if (remaining < contest->remaining) {
+        arrangement_clear(&contest->change.arrangement);
+        *contest = (struct contest){change, remaining};
+    } else {
+        arrangement_clear(&arrangement);
+    }
+}
+
+static struct contest contest_for(const struct adviser *adviser, enum layout_change_kind kind)
+{
+    return (struct contest){.change.kind = kind, .remaining = WORTHWHILE * adviser->to_beat};
+}
+
+static void advise_winner(struct adviser *adviser, struct contest *contest)
+{
+    const struct layout_change *change = &contest->change;
+    double in_use = (double)population_size(adviser->population) * change->bytes_before;
+    if (change->gainer && in_use > FIRST_LEVEL_CACHE_BYTES) {
+        vec_push(&adviser->advice->changes, *change);
+        adviser->to_beat = contest->remaining;
+    } else {
+        arrangement_clear(&contest->change.arrangement);
+    }
+}
+
+static void try_reordering(struct adviser *adviser)
+{
+    struct contest contest = contest_for(adviser, CHANGE_REORDER);
+    struct arrangement gentle = arrangement_sorted(&adviser->advice->current, 0, false);
+    if (gentle.sizes[HALF_MAIN] <= gentle.old_size)
+        enter(adviser, &contest, gentle);
+    else
+        arrangement_clear(&gentle);
+    enter(adviser, &contest, arrangement_sorted(&adviser->advice->current, 0, true));
+    advise_winner(adviser, &contest);
+}
+
+/* On top of the new order, if there is one. */
+static void try_aligning(struct adviser *adviser)
+{
+    const struct layout_advice *advice = adviser->advice;
+    const struct arrangement *from =
+        advice->changes.count ? &vec_last(&advice->changes)->arrangement : &advice->current;
+    if (!population_phases(adviser->population).step || from->sizes[HALF_MAIN] % CACHE_LINE_BYTES)
+        return;
+    struct arrangement aligned = *from;
+    vec_copy(&aligned.pieces, &from->pieces);
+    aligned.is_line_aligned = true;
+    struct contest contest = contest_for(adviser, CHANGE_ALIGN);
+    enter(adviser, &contest, aligned);
+    advise_winner(adviser, &contest);
+}
+
+/* Where a loop calls a function, either may read a line that the other has paid for. So what they
+ * read is hot, however cheap it looks. */
+static bool is_read_across_call(const struct type_users *users, const struct piece *piece)
+{
+    VEC_FOR(user, &users->all) {
+        if ((!user->is_loop || user->has_helper) && user->has_loads &&
+            type_user_touches(user, piece->old_offset, piece->size))
+            return true;
+    }
+    return false;
+}
+
+static bool can_split_at(const struct adviser *adviser, uint64_t least_hot_weight)
+{
+    bool has_cold = false;
+    VEC_FOR(piece, &adviser->advice->current.pieces) {
+        bool is_hot = piece->weight >= least_hot_weight;
+        if (piece->stays_last || (is_hot && piece->stays_first) ||
+            (!is_hot && is_read_across_call(adviser->users, piece)))
+            return false;
+        has_cold |= !is_hot && piece->size;
+    }
+    return has_cold;
+}
+
+static void try_splitting(struct adviser *adviser)
+{
+    if (!population_is_in_arrays(adviser->population))
+        return;
+    struct contest contest = contest_for(adviser, CHANGE_SPLIT);
+    SCOPED(arrangement) sorted = arrangement_sorted(&adviser->advice->current, 0, true);
+    uint64_t tried = 0;
+    VEC_FOR(piece, &sorted.pieces) {
+        if (piece->weight && piece->weight != tried && can_split_at(adviser, piece->weight))
+            enter(adviser, &contest, arrangement_sorted(&sorted, piece->weight, true));
+        tried = piece->weight;
+    }
+    advise_winner(adviser, &contest);
+}
+
+struct layout_advice layout_advice_make(const struct type_shape *shape,
+                                        const struct type_users *users,
+                                        const struct population *population)
+{
+    struct layout_advice advice = {.current = arrangement_of(shape, users)};
+    if (!advice.current.pieces.count || population->samples < FEWEST_SAMPLES ||
+        type_is_from_library(shape->name))
+        return advice;
+    struct adviser adviser = {users, population, &advice, .to_beat = 1};
+    try_reordering(&adviser);
+    try_aligning(&adviser);
+    try_splitting(&adviser);
+    return advice;
+}
+
+void layout_advice_clear(struct layout_advice *advice)
+{
+    VEC_FOR(change, &advice->changes)
+        arrangement_clear(&change->arrangement);
+    vec_clear(&advice->changes);
+    arrangement_clear(&advice->current);
+}

@@ -1,0 +1,30 @@
+/* The changes to a struct that would make its users fetch fewer cache lines. */
+#pragma once
+
+#include "analyze/layout/arrangement.h"
+
+enum layout_change_kind {
+    CHANGE_REORDER,
+    CHANGE_ALIGN,
+    CHANGE_SPLIT,
+};
+
+struct layout_change {
+    enum layout_change_kind kind;
+    struct arrangement arrangement;
+    const struct type_user *gainer;   /* the user that gains most */
+    double bytes_before, bytes_after; /* that it fetches for each object */
+};
+
+struct layout_advice {
+    struct arrangement current;
+    /* From the least work to the most, each gaining more than the one before. */
+    VEC(struct layout_change) changes;
+};
+
+/** No change is advised where the samples are few, the objects in use fit the first-level cache, or
+ *  the type is a standard library's. Borrows the users. */
+struct layout_advice layout_advice_make(const struct type_shape *shape,
+                                        const struct type_users *users,
+                                        const struct population *population);
+void layout_advice_clear(struct layout_advice *advice);

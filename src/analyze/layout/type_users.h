@@ -1,0 +1,50 @@
+/* The loops and functions that use a type, and which of its bytes each one uses.
+ *
+ * Samples alone would miss a member that is cheap only because another has fetched its line, so
+ * the code that is known to have run beside a sampled access counts too. */
+#pragma once
+
+#include "analyze/layout/known_types.h"
+#include "analyze/overview.h"
+#include "resolve/naming.h"
+#include "resolve/type_seeds.h"
+
+/** The innermost loop around some accesses, or else their function. Strings are interned. */
+struct type_user {
+    const char *function;
+    const char *srcline; /* of its costliest access; may be NULL */
+    bool is_loop, has_loads;
+    bool scans;      /* its costliest access goes from each object to the next */
+    bool has_helper; /* a function that it calls uses the type too */
+    struct amount amount;
+    VEC(struct range) bytes; /* of the type: ascending, and apart from each other */
+    /* Private. */
+    uint32_t loop; /* the block that heads it */
+    uint64_t highest_cost;
+};
+
+struct type_users {
+    VEC(struct type_user) all;
+    struct table touches; /* private: the sampled accesses of the recording being read */
+};
+
+/** What is known of one recording's code. */
+struct code_survey {
+    struct table sampled, loops;
+};
+
+struct code_survey code_survey_make(void);
+void code_survey_clear(struct code_survey *survey);
+/** Every sample is evidence that its instruction ran. */
+void code_survey_add(struct code_survey *survey, struct naming *naming);
+
+struct type_users type_users_make(void);
+void type_users_clear(struct type_users *users);
+void type_users_add(struct type_users *users, struct naming *naming,
+                    const struct type_place *place);
+/** Turns the recording's accesses into users, and sorts those by falling cost. */
+void type_users_end_recording(struct type_users *users, struct known_types *types,
+                              struct code_survey *survey, struct typed_functions *functions);
+
+bool type_user_touches(const struct type_user *user, uint64_t offset, uint64_t size);
+uint64_t type_user_byte_count(const struct type_user *user);

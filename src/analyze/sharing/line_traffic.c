@@ -1,0 +1,161 @@
+#include "analyze/sharing/line_traffic.h"
+
+#include "analyze/field_values.h"
+
+#include <xxhash.h>
+
+#define IDLE_THREADS 0x80000000U
+
+enum memory_kind {
+    MEMORY_OF_PROCESS,
+    MEMORY_OF_KERNEL,
+    MEMORY_OF_FILE,
+    MEMORY_PHYSICAL,
+};
+
+struct known_accessor {
+    struct accessor key;
+};
+
+struct line_traffic line_traffic_make(void)
+{
+    return (struct line_traffic){TABLE_OF(struct known_accessor), TABLE_OF(struct line_access),
+                                 TABLE_OF(struct line_meetings), .meetings = meetings_new()};
+}
+
+void line_traffic_clear(struct line_traffic *traffic)
+{
+    table_clear(&traffic->accessors);
+    table_clear(&traffic->accesses);
+    table_clear(&traffic->lines);
+    vec_clear(&traffic->reports_hitm);
+    meetings_free(traffic->meetings);
+}
+
+static struct line_id line_in(const struct naming *naming, enum memory_kind kind, uint64_t owner,
+                              uint64_t address)
+{
+    const uint64_t memory[] = {naming->recording_index, kind, owner};
+    return (struct line_id){XXH3_64bits(memory, sizeof memory), CACHE_LINE_OF(address)};
+}
+
+/* Physical addresses come last: pages move, and forked processes share them until one writes. */
+static struct line_id line_of(struct naming *naming)
+{
+    const struct sample *sample = naming->sample;
+    uint64_t address = sample->access.address;
+    if (naming_data(naming)->is_kernel)
+        return line_in(naming, MEMORY_OF_KERNEL, 0, address);
+    const struct region *region = address_space_region(&naming->thread->process->space, address);
+    if (region && region->shared_file)
+        return line_in(naming, MEMORY_OF_FILE, region->shared_file,
+                       address - region->origin + region->file_offset);
+    if (sample->physical_address && (!region || region->is_shared))
+        return line_in(naming, MEMORY_PHYSICAL, 0, sample->physical_address);
+    return line_in(naming, MEMORY_OF_PROCESS, sample->pid, address);
+}
+
+static struct accessor accessor_of(struct naming *naming, uint32_t thread)
+{
+    const struct sample *sample = naming->sample;
+    struct type_names typed = naming_type_names(naming);
+    return (struct accessor){.comm = get_comm(naming).text,
+                             .symbol = get_symbol(naming).text,
+                             .symbol_label = show_symbol(naming).text,
+                             .srcline = get_srcline(naming).text,
+                             .data = get_data(naming).text,
+                             .data_label = show_data(naming).text,
+                             .variable = get_variable(naming).text,
+                             .type = typed.type,
+                             .member = typed.member,
+                             .recording_index = naming->recording_index,
+                             .event_index = naming->event_index,
+                             .pid = sample->pid,
+                             .tid = sample->tid,
+                             .thread = thread,
+                             .op = sample->access.op,
+                             .is_written_back = naming_is_written_back(naming),
+                             .width = sample->access.width,
+                             .is_inferred = sample->access.method == ADDRESS_INFERRED,
+                             .is_kernel_memory = naming_data(naming)->is_kernel};
+}
+
+static struct line_access *count_access(struct line_traffic *traffic, struct naming *naming,
+                                        const struct accessor *accessor)
+{
+    const struct data_names *data = naming_data(naming);
+    struct line_access_key key = {
+        naming->sample->access.address, data->has_offset ? data->offset : NO_PLACE_OFFSET,
+        meetings_line_number(traffic->meetings, line_of(naming)),
+        table_index(&traffic->accessors, table_insert(&traffic->accessors, accessor, NULL))};
+    bool is_new = false;
+    struct line_access *access = table_insert(&traffic->accesses, &key, &is_new);
+    if (is_new)
+        access->data_path = names_intern(naming->names, naming_data_path(naming));
+    amount_add(&access->amount, naming->cost);
+    access->hitm += data_source_is_hitm(naming->sample->data_source);
+    return access;
+}
+
+static void place_block(struct visit *visit, const struct sample *sample)
+{
+    const struct heap_block *block = &sample->block;
+    uint64_t line = CACHE_LINE_OF(sample->access.address);
+    if (sample->access.address - block->start >= block->size)
+        return;
+    visit->block = block->id;
+    visit->block_start = (uint8_t)(MAX(block->start, line) - line);
+    visit->block_end = (uint8_t)MIN(block->start + block->size - line, CACHE_LINE_BYTES);
+}
+
+static void count_meeting(struct line_traffic *traffic, struct line_access *access,
+                          struct meeting meeting)
+{
+    if (meeting.kind == MEETING_NONE)
+        return;
+    struct line_access *other = table_entry(&traffic->accesses, meeting.other_tag);
+    struct line_meetings *line = table_insert(&traffic->lines, &access->key.line, NULL);
+    line->all++;
+    access->has_met = other->has_met = true;
+    if (meeting.kind == MEETING_AT_ONCE) {
+        line->writes_at_once += meeting.has_write;
+        access->has_met_at_once = other->has_met_at_once = true;
+    }
+}
+
+/* IBS fills in the snoop only where another cache answered. */
+static void note_hardware(struct line_traffic *traffic, struct naming *naming)
+{
+    const struct sampler *sampler = naming->sample->sampler;
+    while (traffic->reports_hitm.count <= naming->recording_index)
+        vec_push(&traffic->reports_hitm, false);
+    bool *reports = &traffic->reports_hitm.items[naming->recording_index];
+    *reports = *reports || sampler->tags_any_operation ||
+               (sampler->op != OP_STORE && naming_data_source(naming, PART_SNOOP));
+}
+
+void line_traffic_add(struct line_traffic *traffic, struct naming *naming)
+{
+    const struct sample *sample = naming->sample;
+    const struct data_names *data = naming_data(naming);
+    bool is_task = sample->tid && sample->tid != NO_TASK;
+    struct visitor visitor = {is_task ? sample->tid : IDLE_THREADS | sample->cpu,
+                              naming->event_index};
+    note_hardware(traffic, naming);
+    if (sample->sampler->source == SOURCE_TIMER)
+        meetings_add_tick(traffic->meetings, visitor, data->data, sample->period);
+    if (sample->access.method == ADDRESS_UNKNOWN || sample->mode == MODE_GUEST ||
+        data->kind == KIND_PROFILER)
+        return;
+
+    struct accessor accessor = accessor_of(naming, visitor.thread);
+    struct line_access *access = count_access(traffic, naming, &accessor);
+    struct visit visit = {.visitor = visitor,
+                          .time_ns = naming->time_ns,
+                          .object = data->data,
+                          .cpu = sample->cpu,
+                          .tag = table_index(&traffic->accesses, access),
+                          .writes = accessor_surely_writes(&accessor)};
+    place_block(&visit, sample);
+    count_meeting(traffic, access, meetings_add_visit(traffic->meetings, access->key.line, &visit));
+}

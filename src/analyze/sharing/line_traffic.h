@@ -1,0 +1,64 @@
+/* Gathers who did what on each cache line. Memory grows with lines and with the distinct accesses
+ * to them, not with samples. */
+#pragma once
+
+#include "analyze/fields.h"
+#include "analyze/overview.h"
+#include "analyze/sharing/meetings.h"
+#include "base/table.h"
+
+/** What accesses to many lines have in common. Strings are interned, and NULL where unknown. */
+struct accessor {
+    const char *comm, *symbol, *symbol_label, *srcline;
+    const char *data, *data_label, *variable, *type, *member;
+    uint32_t recording_index, event_index;
+    uint32_t pid, tid;
+    uint32_t thread; /* the tid, except that each CPU's idle task is a thread of its own */
+    uint32_t width;
+    enum access_op op;
+    bool is_written_back; /* a load that stands for its store: stalls land on the load */
+    bool is_inferred;
+    uint16_t is_kernel_memory; /* this wide so that the struct, a table's key, has no padding */
+};
+
+struct line_access {
+    struct line_access_key {
+        uint64_t address;
+        uint64_t data_offset; /* or NO_PLACE_OFFSET */
+        uint32_t line, accessor;
+    } key;
+    const char *data_path; /* interned, or NULL */
+    struct amount amount;
+    uint64_t hitm;
+    bool has_met, has_met_at_once; /* another thread */
+};
+
+/** Of a line that several threads used. */
+struct line_meetings {
+    uint32_t key; /* the line's number */
+    uint64_t all, writes_at_once;
+};
+
+struct line_traffic {
+    struct table accessors, accesses, lines;
+    VEC(bool) reports_hitm; /* by recording: whether its hardware would have told */
+
+    /* Private. */
+    struct meetings *meetings;
+};
+
+struct line_traffic line_traffic_make(void);
+void line_traffic_clear(struct line_traffic *traffic);
+void line_traffic_add(struct line_traffic *traffic, struct naming *naming);
+
+static inline const struct accessor *line_traffic_accessor(const struct line_traffic *traffic,
+                                                           const struct line_access *access)
+{
+    return table_entry(&traffic->accessors, access->key.accessor);
+}
+
+/** An inferred access may never have been made, so it is no proof of a write. */
+static inline bool accessor_surely_writes(const struct accessor *accessor)
+{
+    return (accessor->op & OP_STORE || accessor->is_written_back) && !accessor->is_inferred;
+}

@@ -1,0 +1,225 @@
+#include "analyze/sharing/sharing.h"
+
+/* One sample takes part in two meetings, so this asks for at least two sampled writes. */
+#define LEAST_WRITES_AT_ONCE 3
+/* An access with this many samples and no meeting belongs to another phase of the program. */
+#define SAMPLES_OF_A_PHASE 16
+
+struct access_list {
+    VEC(struct contended_access) all;
+};
+
+struct sharing *sharing_new(void)
+{
+    struct sharing *sharing = NEW(struct sharing);
+    sharing->traffic = line_traffic_make();
+    return sharing;
+}
+
+void sharing_free(struct sharing *sharing)
+{
+    if (!sharing)
+        return;
+    line_traffic_clear(&sharing->traffic);
+    vec_clear(&sharing->lines);
+    vec_clear(&sharing->accesses);
+    free(sharing);
+}
+
+static struct error *add_sample(void *context, struct naming *naming)
+{
+    line_traffic_add(context, naming);
+    return NULL;
+}
+
+struct naming_sink sharing_sink(struct sharing *sharing)
+{
+    return (struct naming_sink){add_sample, .context = &sharing->traffic};
+}
+
+static int by_line_then_thread(const void *left, const void *right)
+{
+    const struct contended_access *a = left, *b = right;
+    if (a->what->key.line != b->what->key.line)
+        return COMPARE(a->what->key.line, b->what->key.line);
+    return a->by->thread != b->by->thread ? COMPARE(a->by->thread, b->by->thread)
+                                          : COMPARE(a->what, b->what);
+}
+
+static int by_offset(const void *left, const void *right)
+{
+    const struct contended_access *a = left, *b = right;
+    int order = COMPARE(contended_access_offset(a), contended_access_offset(b));
+    return order ? order : by_line_then_thread(a, b);
+}
+
+static int by_event_then_cost(const void *left, const void *right)
+{
+    const struct contended_line *a = left, *b = right;
+    if (a->main.by->event_index != b->main.by->event_index)
+        return COMPARE(a->main.by->event_index, b->main.by->event_index);
+    return a->amount.cost != b->amount.cost ? COMPARE(b->amount.cost, a->amount.cost)
+                                            : COMPARE(a->first_access, b->first_access);
+}
+
+static bool has_met(const struct contended_access *access, enum sharing_evidence evidence)
+{
+    return evidence == EVIDENCE_HITM ? access->what->has_met : access->what->has_met_at_once;
+}
+
+/* A thread that had the line to itself, or a block that lay there at another time, is no party. */
+static struct access_list parties_among(const struct contended_access *accesses, size_t count,
+                                        enum sharing_evidence evidence)
+{
+    struct party {
+        struct party_key {
+            uint64_t thread;
+            const char *data;
+        } key;
+    };
+    SCOPED(table) parties = TABLE_OF(struct party);
+    for (const struct contended_access *access = accesses; access < accesses + count; access++) {
+        if (has_met(access, evidence))
+            table_insert(&parties, &(struct party_key){access->by->thread, access->by->data}, NULL);
+    }
+    struct access_list list = {0};
+    for (const struct contended_access *access = accesses; access < accesses + count; access++) {
+        if (table_find(&parties, &(struct party_key){access->by->thread, access->by->data}))
+            vec_push(&list.all, *access);
+    }
+    return list;
+}
+
+static void access_list_clear(struct access_list *list)
+{
+    vec_clear(&list->all);
+}
+
+/* Handing a line over once causes one HitM, and is no contention. */
+static bool has_hitm_evidence(const struct access_list *parties, const struct line_meetings *met)
+{
+    uint64_t hitm = 0;
+    VEC_FOR(access, &parties->all)
+        hitm += access->what->hitm;
+    return hitm > 1 || (hitm && met->all > 1);
+}
+
+/* Hardware that reports HitM and saw none has the last word. */
+static bool has_timing_evidence(const struct sharing *sharing, const struct overview *overview,
+                                const struct access_list *parties, const struct line_meetings *met)
+{
+    if (met->writes_at_once < LEAST_WRITES_AT_ONCE)
+        return false;
+    VEC_FOR(access, &parties->all) {
+        if (overview->events.items[access->by->event_index].source == SOURCE_TIMER ||
+            !sharing->traffic.reports_hitm.items[access->by->recording_index])
+            return true;
+    }
+    return false;
+}
+
+static enum sharing_verdict judge(struct access_list *parties, enum sharing_evidence evidence)
+{
+    OWNED_VEC VEC(struct byte_use) uses = {0};
+    VEC_FOR(access, &parties->all) {
+        unsigned offset = contended_access_offset(access);
+        unsigned width = MIN(MAX(access->by->width, 1U), CACHE_LINE_BYTES - offset);
+        bool has_say = evidence == EVIDENCE_HITM || access->what->has_met_at_once ||
+                       access->what->amount.samples < SAMPLES_OF_A_PHASE;
+        vec_push(&uses, (struct byte_use){access->by->thread, (uint8_t)offset, (uint8_t)width,
+                                          accessor_surely_writes(access->by),
+                                          .weight = has_say ? access->what->amount.samples : 0});
+    }
+    enum sharing_verdict verdict = line_verdict(uses.items, uses.count);
+    for (size_t i = 0; i < uses.count; i++)
+        parties->all.items[i].role = uses.items[i].role;
+    return verdict;
+}
+
+static bool names_line_better(const struct line_access *a, const struct line_access *b)
+{
+    return a->hitm != b->hitm ? a->hitm > b->hitm : a->amount.samples > b->amount.samples;
+}
+
+/* The parties are in the order of their threads. */
+static void add_up(struct contended_line *line, const struct access_list *parties)
+{
+    line->main = parties->all.items[0];
+    VEC_FOR(access, &parties->all) {
+        if (names_line_better(access->what, line->main.what))
+            line->main = *access;
+    }
+    VEC_FOR(access, &parties->all) {
+        const struct accessor *by = access->by;
+        struct amount amount = access->what->amount;
+        if (by->event_index == line->main.by->event_index) {
+            line->amount.samples += amount.samples;
+            line->amount.cost += amount.cost;
+        }
+        line->loads += by->op & OP_LOAD ? amount.samples : 0;
+        line->stores += by->op & OP_STORE ? amount.samples : 0;
+        line->hitm += access->what->hitm;
+        line->thread_count += access == parties->all.items || by->thread != access[-1].by->thread;
+        line->spans_objects |= by->data != line->main.by->data;
+        line->spans_processes |= by->pid != line->main.by->pid;
+        line->has_victim |= access->role == ROLE_VICTIM;
+    }
+}
+
+static void add_line(struct sharing *sharing, struct access_list *parties,
+                     enum sharing_evidence evidence)
+{
+    struct contended_line line = {judge(parties, evidence), evidence,
+                                  .first_access = sharing->accesses.count,
+                                  .access_count = parties->all.count};
+    add_up(&line, parties);
+    vec_push(&sharing->lines, line);
+    sharing->stray_hitm -= line.hitm;
+    vec_sort(&parties->all, by_offset);
+    VEC_FOR(access, &parties->all)
+        vec_push(&sharing->accesses, *access);
+}
+
+static void examine_line(struct sharing *sharing, const struct overview *overview,
+                         const struct contended_access *accesses, size_t count)
+{
+    const struct line_meetings *met =
+        table_find(&sharing->traffic.lines, &accesses->what->key.line);
+    SCOPED(access_list) in_turn = parties_among(accesses, count, EVIDENCE_HITM);
+    SCOPED(access_list) at_once = parties_among(accesses, count, EVIDENCE_TIMING);
+    if (has_hitm_evidence(&in_turn, met))
+        add_line(sharing, &in_turn, EVIDENCE_HITM);
+    else if (has_timing_evidence(sharing, overview, &at_once, met))
+        add_line(sharing, &at_once, EVIDENCE_TIMING);
+}
+
+static bool has_several_threads(const struct table *accessors)
+{
+    for (size_t i = 1; i < accessors->count; i++) {
+        const struct accessor *a = table_entry(accessors, i - 1), *b = table_entry(accessors, i);
+        if (a->recording_index == b->recording_index && a->thread != b->thread)
+            return true;
+    }
+    return false;
+}
+
+void sharing_finish(struct sharing *sharing, const struct overview *overview)
+{
+    const struct line_traffic *traffic = &sharing->traffic;
+    OWNED_VEC VEC(struct contended_access) shared = {0};
+    TABLE_FOR(struct line_access, access, &traffic->accesses) {
+        sharing->stray_hitm += access->hitm;
+        if (table_find(&traffic->lines, &access->key.line))
+            vec_push(&shared, (struct contended_access){line_traffic_accessor(traffic, access),
+                                                        .what = access});
+    }
+    vec_sort(&shared, by_line_then_thread);
+    for (size_t first = 0, end = 0; first < shared.count; first = end) {
+        uint32_t line = shared.items[first].what->key.line;
+        while (end < shared.count && shared.items[end].what->key.line == line)
+            end++;
+        examine_line(sharing, overview, shared.items + first, end - first);
+    }
+    vec_sort(&sharing->lines, by_event_then_cost);
+    sharing->has_several_threads = has_several_threads(&traffic->accessors);
+}

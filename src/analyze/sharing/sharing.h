@@ -1,0 +1,53 @@
+/* The cache lines that threads contend for, and the accesses that take part. */
+#pragma once
+
+#include "analyze/sharing/line_traffic.h"
+#include "analyze/sharing/line_verdict.h"
+
+enum sharing_evidence {
+    EVIDENCE_HITM,   /* hardware found the line modified in another core's cache */
+    EVIDENCE_TIMING, /* threads used it at once, and one wrote: contention is only suspected */
+};
+
+struct contended_access {
+    const struct accessor *by;
+    const struct line_access *what;
+    enum sharing_role role;
+};
+
+struct contended_line {
+    enum sharing_verdict verdict;
+    enum sharing_evidence evidence;
+    /** The access that names the line: its event, process, address and data are the line's. */
+    struct contended_access main;
+    struct amount amount; /* of that event */
+    /* Samples of all events; one that modifies is both a load and a store. */
+    uint64_t loads, stores, hitm;
+    uint32_t thread_count;
+    bool spans_objects, spans_processes, has_victim;
+    size_t first_access, access_count;
+};
+
+struct sharing {
+    /* Filled by sharing_finish(). */
+    VEC(struct contended_line) lines;      /* by event, then costliest first */
+    VEC(struct contended_access) accesses; /* each line's together, by offset */
+    uint64_t stray_hitm;                   /* HitM samples that are on none of the lines */
+    bool has_several_threads;              /* with addresses, in one recording */
+
+    /* Private. */
+    struct line_traffic traffic;
+};
+
+struct sharing *sharing_new(void);
+void sharing_free(struct sharing *sharing);
+DEFINE_OWNED(sharing)
+
+struct naming_sink sharing_sink(struct sharing *sharing);
+/** Call it after the last sample. */
+void sharing_finish(struct sharing *sharing, const struct overview *overview);
+
+static inline unsigned contended_access_offset(const struct contended_access *access)
+{
+    return (unsigned)(access->what->key.address % CACHE_LINE_BYTES);
+}

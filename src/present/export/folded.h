@@ -1,0 +1,9 @@
+/* Folded stacks, as flamegraph.pl and speedscope read them: `comm;outer;inner;data cost`. */
+#pragma once
+
+#include "analyze/export/stack_profile.h"
+#include "present/output.h"
+
+/** Where several events have samples, each line starts with its event, and a warning says so. */
+void folded_write(struct output *out, const struct stack_profile *profile,
+                  const struct overview *overview);

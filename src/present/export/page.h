@@ -1,0 +1,11 @@
+/* One HTML file that needs nothing else. Its markup, style and scripts are in present/export/page/.
+ */
+#pragma once
+
+#include "analyze/export/object_profile.h"
+#include "analyze/sharing/sharing.h"
+#include "present/output.h"
+
+/** Stays under 5 MB, however much there is: each table keeps its costliest rows. */
+void page_write(struct output *out, struct object_profile *profile, const struct sharing *sharing,
+                const struct overview *overview);

@@ -1,9 +1,0 @@
-/* A gzipped profile.proto, as pprof, Parca, Pyroscope and speedscope read it. The data is each
- * stack's leaf frame, and its fields are labels. Each event has sample types of its own. */
-#pragma once
-
-#include "analyze/stack_profile.h"
-#include "present/output.h"
-
-void pprof_write(struct output *out, const struct stack_profile *profile,
-                 const struct overview *overview);

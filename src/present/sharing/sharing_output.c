@@ -1,0 +1,230 @@
+#include "present/sharing/sharing_output.h"
+
+#include "present/heading.h"
+#include "present/json.h"
+#include "present/readable.h"
+#include "present/separated.h"
+#include "present/sharing/sharing_sheets.h"
+#include "present/text_table.h"
+
+#include <inttypes.h>
+
+/* The rows of one table of text. */
+struct view {
+    const struct sharing *sharing;
+    const struct overview *overview;
+    const struct contended_line *line; /* whose accesses they are */
+    struct buffer name, cost;
+};
+
+static void view_clear(struct view *view)
+{
+    buffer_clear(&view->name);
+    buffer_clear(&view->cost);
+}
+
+static const char *finding(const struct contended_line *line)
+{
+    if (line->evidence == EVIDENCE_HITM)
+        return line->verdict == FALSE_SHARING ? "false sharing" : "true sharing";
+    return line->verdict == FALSE_SHARING ? "suspected false sharing" : "suspected true sharing";
+}
+
+static const char *data_label(const struct accessor *by)
+{
+    return by->data_label ? by->data_label : "(unnamed)";
+}
+
+/* As text, because the rows of one table may be of events with different units. */
+static struct cell cost_cell(struct view *view, const struct accessor *by, uint64_t cost)
+{
+    enum cost_unit unit = view->overview->events.items[by->event_index].cost_unit;
+    view->cost.size = 0;
+    buffer_puts(&view->cost, phrase_cost(cost, unit).text);
+    return cell_text(buffer_text(&view->cost));
+}
+
+static void fill_line(void *context, size_t row, struct cell *cells)
+{
+    struct view *view = context;
+    const struct contended_line *line = &view->sharing->lines.items[row];
+    const struct accessor *main = line->main.by;
+    const struct overview *overview = view->overview;
+    view->name.size = 0;
+    buffer_printf(&view->name, "%s%s", data_label(main), line->spans_objects ? " and more" : "");
+    *cells++ = cell_number(row + 1);
+    *cells++ = cell_ratio(line->amount.cost, overview->events.items[main->event_index].kept.cost);
+    *cells++ = cost_cell(view, main, line->amount.cost);
+    *cells++ = cell_number_if(line->evidence == EVIDENCE_HITM, line->hitm);
+    *cells++ = cell_number(line->loads);
+    *cells++ = cell_number(line->stores);
+    *cells++ = cell_number(line->thread_count);
+    *cells++ = cell_text(finding(line));
+    *cells++ = cell_text(buffer_text(&view->name));
+    *cells++ = cell_text(main->type);
+    *cells = cell_text(overview->recordings.count > 1
+                           ? overview->recordings.items[main->recording_index].name
+                           : NULL);
+}
+
+/* Without a variable, a path starts with a type, which may not tell which object is meant. */
+static struct cell place_cell(struct view *view, const struct contended_access *access)
+{
+    const struct accessor *by = access->by;
+    const char *path = access->what->data_path;
+    view->name.size = 0;
+    if (path)
+        buffer_puts(&view->name, path);
+    else
+        cell_append_exact(&view->name, FORMAT_PLACE,
+                          (struct cell){data_label(by), .number = access->what->key.data_offset});
+    if (path && !by->variable && (view->line->spans_objects || !by->member))
+        buffer_printf(&view->name, " (%s)", data_label(by));
+    else if (!path && by->member)
+        buffer_printf(&view->name, " (%s)", by->member);
+    return cell_text(buffer_text(&view->name));
+}
+
+static const char *note_on(const struct contended_access *access)
+{
+    if (access->role == ROLE_VICTIM)
+        return access->by->is_inferred ? "victim, inferred" : "victim";
+    if (access->role == ROLE_SHARED_BYTES)
+        return access->by->is_inferred ? "shared, inferred" : "shared";
+    return access->by->is_inferred ? "inferred" : NULL;
+}
+
+static void fill_access(void *context, size_t row, struct cell *cells)
+{
+    struct view *view = context;
+    const struct contended_line *line = view->line;
+    const struct contended_access *access =
+        &view->sharing->accesses.items[line->first_access + row];
+    const struct accessor *by = access->by;
+    *cells++ = cell_number(contended_access_offset(access));
+    *cells++ = place_cell(view, access);
+    *cells++ = cell_number_if(line->spans_processes, by->pid);
+    *cells++ = cell_number_if(by->tid != NO_TASK, by->tid);
+    *cells++ = cell_text(by->is_written_back ? "load+store" : access_op_name(by->op));
+    *cells++ = cell_number(access->what->amount.samples);
+    *cells++ = cell_number_if(line->evidence == EVIDENCE_HITM, access->what->hitm);
+    *cells++ = cost_cell(view, by, access->what->amount.cost);
+    *cells++ = cell_text(by->symbol_label);
+    *cells++ = cell_text(by->srcline);
+    *cells = cell_text(note_on(access));
+}
+
+static void write_table(struct output *out, const struct sheet *sheet)
+{
+    text_table_write(out, sheet, &(struct text_table_options){.columns = output_width(out)});
+}
+
+static const char *advice_for(const struct contended_line *line)
+{
+    if (line->verdict == TRUE_SHARING)
+        return "The threads use the same bytes, so padding will not help. Write less often, or "
+               "keep a copy for each thread.";
+    if (line->has_victim)
+        return "A victim only reads, but loses the line at each write. Move it 64 bytes away from "
+               "what is written.";
+    return "The threads use different bytes. Give each thread's data a line of its own, as with "
+           "alignas(64).";
+}
+
+static void write_line(struct output *out, struct view *view, size_t index)
+{
+    static const struct column columns[] = {
+        {NULL, "Offset", FORMAT_OFFSET, false}, {NULL, "Data", FORMAT_TEXT, false},
+        {NULL, "Pid", FORMAT_NUMBER, true},     {NULL, "Tid", FORMAT_NUMBER, false},
+        {NULL, "Op", FORMAT_TEXT, true},        {NULL, "Samples", FORMAT_NUMBER, false},
+        {NULL, "HitM", FORMAT_NUMBER, true},    {NULL, "Cost", FORMAT_FIGURE, false},
+        {NULL, "Symbol", FORMAT_TEXT, false},   {NULL, "Source Line", FORMAT_TEXT, true},
+        {NULL, "Note", FORMAT_TEXT, true}};
+    const struct contended_line *line = view->line = &view->sharing->lines.items[index];
+    const struct accessor *main = line->main.by;
+    OWNED_MEMORY char *owner = main->is_kernel_memory
+                                   ? string_copy("the kernel")
+                                   : string_format("process %" PRIu32, main->pid);
+    output_end_line(out);
+    output_line(out, STYLE_BOLD, "# Line %zu, at 0x%" PRIx64 " in %s: %s", index + 1,
+                CACHE_LINE_OF(line->main.what->key.address), owner, finding(line));
+    write_table(out,
+                &(struct sheet){columns, COUNT_OF(columns), line->access_count, fill_access, view});
+    output_line(out, STYLE_PLAIN, "# %s", advice_for(line));
+}
+
+static void write_lines(struct output *out, struct view *view, size_t count)
+{
+    static const struct column columns[] = {
+        {NULL, "Line", FORMAT_NUMBER, false},    {NULL, "Overhead", FORMAT_SHARE, false},
+        {NULL, "Cost", FORMAT_FIGURE, false},    {NULL, "HitM", FORMAT_NUMBER, true},
+        {NULL, "Loads", FORMAT_NUMBER, false},   {NULL, "Stores", FORMAT_NUMBER, false},
+        {NULL, "Threads", FORMAT_NUMBER, false}, {NULL, "Verdict", FORMAT_TEXT, false},
+        {NULL, "Data", FORMAT_TEXT, false},      {NULL, "Type", FORMAT_TEXT, true},
+        {NULL, "Recording", FORMAT_TEXT, true}};
+    bool is_suspected = false;
+    for (size_t i = 0; i < count; i++)
+        is_suspected |= view->sharing->lines.items[i].evidence == EVIDENCE_TIMING;
+    if (is_suspected)
+        output_line(out, STYLE_PLAIN,
+                    "# Suspected: threads on different CPUs used the line at once, and at least "
+                    "one wrote to it.");
+    write_table(out, &(struct sheet){columns, COUNT_OF(columns), count, fill_line, view});
+    size_t left_out = view->sharing->lines.count - count;
+    if (left_out)
+        output_line(out, STYLE_FAINT, "# %s more line%s; --top shows more.",
+                    phrase_count(left_out).text, left_out == 1 ? "" : "s");
+    for (size_t i = 0; i < count; i++)
+        write_line(out, view, i);
+}
+
+static const char *reason_for_no_lines(const struct sharing *sharing,
+                                       const struct overview *overview)
+{
+    if (overview->is_filtered)
+        return " among the samples kept; the filters must keep both threads, and the writes";
+    return sharing->has_several_threads ? "" : ": fewer than two threads have sampled addresses";
+}
+
+static void write_text(struct output *out, const struct sharing *sharing,
+                       const struct overview *overview, size_t count)
+{
+    VEC_FOR(event, &overview->events) {
+        if (event->all.samples || event->lost)
+            heading_write_event(out, overview, event);
+    }
+    if (sharing->stray_hitm)
+        output_line(out, STYLE_PLAIN,
+                    "# Not listed: %s HitM on lines with one sampled thread or a single handover.",
+                    phrase_count(sharing->stray_hitm).text);
+    SCOPED(view) view = {sharing, .overview = overview};
+    if (count)
+        write_lines(out, &view, count);
+    else
+        output_line(out, STYLE_GOOD, "# No contended cache lines%s.",
+                    reason_for_no_lines(sharing, overview));
+}
+
+void sharing_write(struct output *out, const struct sharing *sharing,
+                   const struct overview *overview, const struct sharing_request *request)
+{
+    size_t count = request->top ? MIN(request->top, sharing->lines.count) : sharing->lines.count;
+    if (request->form == REPORT_TEXT) {
+        write_text(out, sharing, overview, count);
+        return;
+    }
+    SCOPED(sharing_sheets) sheets = sharing_sheets_make(sharing, overview, count);
+    struct sheet lines = sharing_sheets_lines(&sheets), accesses = sharing_sheets_accesses(&sheets);
+    const struct sheet *main = request->lists_accesses ? &accesses : &lines;
+    if (request->form == REPORT_SEPARATED) {
+        separated_write_sheet(out, main, request->separator);
+    } else if (request->form == REPORT_JSON_LINES) {
+        json_write_lines(out, main);
+    } else {
+        json_begin_document(out);
+        heading_add_json(out, overview);
+        json_add_table(out, "lines", &lines);
+        json_add_table(out, "accesses", &accesses);
+        json_end_document(out);
+    }
+}
