@@ -165,6 +165,9 @@ struct dwarfvars_variable {
     unsigned line; /* of its declaration */
 };
 
+/** The file that declares it, with its directory. */
+const char *dwarfvars_variable_file(struct dwarfvars *vars,
+                                    const struct dwarfvars_variable *variable);
 /** The locals, statics and parameters in scope at the pc, innermost first, through lexical blocks
  *  and inlined calls; NULL after the last. */
 const struct dwarfvars_variable *dwarfvars_variable_at(struct dwarfvars *vars, uint64_t pc,

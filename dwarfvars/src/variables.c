@@ -137,3 +137,9 @@ const struct dwarfvars_variable *dwarfvars_variable_in(struct dwarfvars *vars, u
     }
     return index < body->variables->count ? &body->variables->items[index]->exposed : NULL;
 }
+
+const char *dwarfvars_variable_file(struct dwarfvars *vars,
+                                    const struct dwarfvars_variable *variable)
+{
+    return dv_source_file(vars, &((struct variable *)variable)->die, DW_AT_decl_file);
+}

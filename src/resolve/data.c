@@ -136,6 +136,18 @@ static void name_stack(const struct data_resolver *resolver, struct data_names *
     data->unresolved = UNRESOLVED_NO_VARIABLE;
 }
 
+static void set_local(struct data_names *data, const struct local *local, uint64_t stride)
+{
+    data->unresolved = RESOLVED;
+    data->data = local->distinct_name;
+    data->variable = local->name;
+    data->function = local->function;
+    data->local = local->declaration;
+    data->offset = local->offset;
+    data->stride = stride;
+    data->has_offset = !stride;
+}
+
 /* With a lost index, the base may be the frame's own pointer, and the displacement the array's
  * place in the frame. */
 static void name_local(const struct data_resolver *resolver, const struct address_space *space,
@@ -154,13 +166,16 @@ static void name_local(const struct data_resolver *resolver, const struct addres
         data->unresolved = UNRESOLVED_ADDRESS_LOST;
         return;
     }
-    data->data = local.distinct_name;
-    data->variable = local.name;
-    data->function = local.function;
-    data->local = local.declaration;
-    data->offset = local.offset;
-    data->stride = place.stride;
-    data->has_offset = !place.stride;
+    set_local(data, &local, place.stride);
+}
+
+void data_name_local_array(const struct data_resolver *resolver, const struct pointee *element,
+                           struct data_names *data)
+{
+    struct local local;
+    locals_name(resolver->locals, (struct declaration){element->vars, element->local}, &local);
+    local.offset = (uint64_t)element->offset;
+    set_local(data, &local, element->stride ? element->stride : element->type->size);
 }
 
 static void name_mapping(const struct region *region, struct place place, struct data_names *data)

@@ -4,6 +4,7 @@
 #include "process/machine.h"
 #include "resolve/allocation.h"
 #include "resolve/locals.h"
+#include "resolve/pointee.h"
 
 enum data_kind {
     KIND_UNKNOWN,
@@ -59,4 +60,7 @@ bool data_is_profilers(const struct data_resolver *resolver, const struct thread
                        const struct sample *sample);
 void data_find(const struct data_resolver *resolver, const struct thread *thread,
                const struct sample *sample, struct data_names *data);
+/** Names a place on a stack after the `local` of a settled pointee, with no index. */
+void data_name_local_array(const struct data_resolver *resolver, const struct pointee *element,
+                           struct data_names *data);
 const char *data_kind_name(enum data_kind kind);

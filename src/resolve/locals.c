@@ -114,20 +114,29 @@ static bool find_saved_register(const struct query *query, struct local *local)
     return true;
 }
 
+/* gcc moves a parallel region to a function of its own, and declares the variables again there. */
+static const char *declaring_function(struct names *names,
+                                      const struct dwarfvars_function *function)
+{
+    if (!function)
+        return NULL;
+    const char *suffix = function->name ? strstr(function->name, "._omp_fn.") : NULL;
+    return suffix ? names_format(names, "%.*s", (int)(suffix - function->name), function->name)
+                  : names_intern(names, function->name);
+}
+
 /* Every inlined copy of a function has its own variables, which are one to the programmer. */
-static void name_variable(struct locals *locals, struct declaration declaration,
-                          struct local *local)
+void locals_name(struct locals *locals, struct declaration declaration, struct local *local)
 {
     const struct dwarfvars_variable *variable = declaration.variable;
     struct slot_key key = {variable, NULL};
     struct local *known = &((struct named_slot *)table_insert(&locals->slots, &key, NULL))->local;
     if (!known->name) {
-        const struct dwarfvars_function *function = variable->function;
+        const char *file = dwarfvars_variable_file(declaration.vars, variable);
         known->name = names_intern(locals->names, variable->name);
-        known->function = function ? names_intern(locals->names, function->name) : NULL;
-        OWNED_MEMORY char *identity =
-            string_format("%s:%u %s", function && function->file ? function->file : "",
-                          variable->line, known->function ? known->function : "");
+        known->function = declaring_function(locals->names, variable->function);
+        OWNED_MEMORY char *identity = string_format("%s:%u %s", file ? file : "", variable->line,
+                                                    known->function ? known->function : "");
         known->distinct_name = names_distinct(locals->names, known->name, identity);
         known->declaration = declaration;
     }
@@ -190,7 +199,7 @@ static enum unresolved find_variable(const struct query *query, bool is_own_fram
     const struct dwarfvars_variable *variable = choose_variable(query, vars, &offset);
     if (!variable || !variable->name || !(is_own_frame || variable->is_parameter))
         return UNRESOLVED_NO_VARIABLE;
-    name_variable(query->locals, (struct declaration){vars, variable}, local);
+    locals_name(query->locals, (struct declaration){vars, variable}, local);
     local->offset = offset;
     return RESOLVED;
 }

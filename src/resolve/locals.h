@@ -24,3 +24,5 @@ void locals_free(struct locals *locals);
 /** Fills in `local`, or says why it cannot. */
 enum unresolved locals_find(struct locals *locals, const struct address_space *space,
                             const struct sample *sample, uint64_t address, struct local *local);
+/** Fills in `local`, but for its offset, for a variable that was found in another way. */
+void locals_name(struct locals *locals, struct declaration declaration, struct local *local);

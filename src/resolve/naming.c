@@ -98,6 +98,16 @@ struct code_names *naming_code(struct naming *naming)
     return naming->found->code;
 }
 
+/* No frame shows where a variable-length array ends, or what another thread's stack holds. */
+static void find_local_by_code(struct naming *naming)
+{
+    struct typing_input input = {&naming->thread->process->space, naming->sample,
+                                 naming_code(naming), &naming->found->data};
+    struct pointee view = typing_view(naming->resolver->typing, &input, TYPE_DATAFLOW);
+    if (view.type && view.local && view.local->name)
+        data_name_local_array(&naming->resolver->data, &view, &naming->found->data);
+}
+
 const struct data_names *naming_data(struct naming *naming)
 {
     if (!naming->found->has_data) {
@@ -105,6 +115,9 @@ const struct data_names *naming_data(struct naming *naming)
         /* Looking up the code is what warns that its binary is missing. */
         if (naming->found->data.unresolved == UNRESOLVED_BINARY_MISSING)
             naming->found->code = naming_code(naming);
+        if (naming->found->data.kind == KIND_STACK && !naming->found->data.variable &&
+            !naming->sample->access.is_in_frame)
+            find_local_by_code(naming);
     }
     naming->found->has_data = true;
     return &naming->found->data;

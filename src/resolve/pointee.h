@@ -14,6 +14,7 @@ struct pointee {
     uint64_t stride;     /* of an index into one of its members; 0 if there is none */
     bool is_array;       /* more objects of the type stand before or after it */
     bool is_from_symbol; /* the code names the object itself, as it does a global */
+    const struct dwarfvars_variable *local; /* the array that the code took it from, or NULL */
 };
 
 #define NO_POINTEE ((struct pointee){0})

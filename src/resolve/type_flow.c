@@ -151,6 +151,8 @@ static struct pointee from_web(struct question *question, const struct web *web,
                                const struct distance *distance, unsigned depth)
 {
     struct pointee_choice answer = {0};
+    const struct dwarfvars_variable *local = NULL;
+    bool has_source = false;
     for (const struct web_value *at = web->values + 1; at < web->values + web->count; at++) {
         struct origin origin = {at->value, *distance};
         origin.distance.offset = wrapping_sum(distance->offset, (uint64_t)at->offset);
@@ -159,7 +161,11 @@ static struct pointee from_web(struct question *question, const struct web *web,
             at->is_source ? follow(question, origin, at->used_at, depth + 1)
                           : from_seeds(question->function, &origin, at->used_at, NULL);
         pointee_choice_generalise(&answer, pointee_chosen(way));
+        if (at->is_source)
+            local = !has_source || local == way.best.local ? way.best.local : NULL;
+        has_source |= at->is_source;
     }
+    answer.best.local = local;
     return pointee_chosen(answer);
 }
 
@@ -200,6 +206,9 @@ static struct pointee_choice follow(struct question *question, struct origin ori
     for (unsigned i = 0; i < count; i++)
         pointee_choice_refine(&derived,
                               pointee_chosen(follow(question, origins[i], at, depth + 1)));
+    /* Further arrays are made by subtracting from the latest one's start. */
+    if (value->kind == VALUE_OPERATION && value->operation == OPERATION_SUBTRACT)
+        derived.best.local = NULL;
     /* Where the two contradict each other, the variable is the result of a cast. */
     struct pointee view = pointee_chosen(derived);
     if (pointee_prefer(&answer.best, &view) == PREFER_SECOND)

@@ -80,6 +80,9 @@ static void add_holder(struct sweep *sweep, struct dwarfvars_live live)
         holder.reg = sweep->arch->dwarf_registers[piece->base_register];
         holder.pointee = pointee_of_register_piece(sweep->function->vars, &live);
     }
+    /* Other variables may be said to be wherever their value was copied from. */
+    if (piece->storage == DWARFVARS_IN_MEMORY && live.variable->type->kind == DWARFVARS_ARRAY)
+        holder.pointee.local = live.variable;
     if (holder.pointee.type ||
         (piece->base == DWARFVARS_BASE_CFA && piece->storage == DWARFVARS_IN_MEMORY))
         vec_push(&sweep->holders, holder);

@@ -138,8 +138,9 @@ def test_variables_whose_address_is_in_memory_that_is_not_sampled(memprof, build
 
     def last_store(symbol):
         sample = memprof.samples("--where", f"symbol={symbol}", "-t", "store")[-1]
-        return sample["kind"], sample["type"], sample["member"]
+        return sample["kind"], sample["type"], sample["data_path"]
 
-    assert last_store("shared._omp_fn*") == ("stack", "struct cell", "value")
+    assert last_store("shared._omp_fn*") == ("stack", "struct cell", "cells[].value")
+    assert memprof.samples("--where", "data_path=cells[[]].value")[0]["data_function"] == "shared"
     if level == "-O0":
-        assert last_store("variable_length") == ("stack", "struct cell", "key")
+        assert last_store("variable_length") == ("stack", "struct cell", "cells[].key")
