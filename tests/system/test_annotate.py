@@ -109,3 +109,9 @@ def test_an_inlined_function_shows_its_caller(memprof, build):
     memprof.record("--source", "faults", build("layout_classes.cpp", "g++", "-O2 -g"))
     assert {row["symbol"] for row in annotate(memprof, "vector::vector")} == {"main"}
     assert "(inlined at layout_classes.cpp:" in memprof.run("annotate", "main").stdout
+
+
+def test_a_call_does_not_access_the_array_at_the_stack_pointer(memprof, build):
+    memprof.record("--source", "faults", build("types_indirect.c", "gcc", "-O2 -g -fopenmp"))
+    rows = annotate(memprof, "variable_length")
+    assert {row["type"] for row in rows if row["instruction"].startswith("call")} == {None}
