@@ -7,6 +7,9 @@
 #include <stddef.h>
 #include <stdlib.h>
 
+/** Blocks of at least this size get huge pages, where the kernel has them. */
+#define HUGE_PAGE_BYTES (2 << 20)
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -5,6 +5,7 @@
 
 #include <argp.h>
 #include <locale.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -136,6 +137,8 @@ static const struct command *help_topic(const char *word, const char *next)
 int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, "C.UTF-8");
+    /* Left to itself, malloc raises this, and growing tables then leave holes in its heap. */
+    mallopt(M_MMAP_THRESHOLD, HUGE_PAGE_BYTES);
     int position = 1;
     while (position < argc && early_option_words(argv[position]))
         position += early_option_words(argv[position]);

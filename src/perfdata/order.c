@@ -8,7 +8,7 @@
 
 /* Past this much, the older half goes on regardless. Some files have no rounds, and in those that
  * do, a round may hold the full rings of hundreds of CPUs. */
-#define MAX_HELD_BYTES ((size_t)64 << 20)
+#define MAX_HELD_BYTES ((size_t)32 << 20)
 #define MAX_HELD_BYTES_IN_ROUNDS ((size_t)250 << 20)
 /* Deferred frames follow when the task returns to user mode, which is mostly at once. */
 #define MAX_DEFERRAL_RECORDS 4096
