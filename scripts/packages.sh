@@ -64,6 +64,7 @@ CI_PACKAGES=(
     python3-nbclient
     python3-pandas
     python3-selenium
+    python3.11-dbg # a large real program with debug information
     rustc
     shellcheck
 )
