@@ -1,6 +1,5 @@
 //! A vector of structs, boxes and a B-tree, each read by a function of its own.
 use std::collections::BTreeMap;
-use std::hint::black_box;
 
 const COUNT: u64 = 200_000;
 
@@ -9,6 +8,11 @@ struct Body {
     position: [f64; 7],
     mass: u64,
     velocity: [f64; 8],
+}
+
+/// Hides a value from the optimiser, in compilers that lack `hint::black_box`.
+fn black_box<T: Copy>(value: T) -> T {
+    unsafe { std::ptr::read_volatile(&value) }
 }
 
 #[inline(never)]
