@@ -59,6 +59,17 @@ static bool is_rust_allocator(const struct allocation_frame *frame)
     return !frame->function && frame->role != ROLE_USER;
 }
 
+/* Not `new_uninit_slice` or `clone`, whose argument is not the block's one object. */
+static bool is_rust_box_constructor(const struct allocation_frame *frame)
+{
+    static const char *const names[] = {"::new<", "::new_in<", "new_uninit<", "new_uninit_in<"};
+    for (size_t i = 0; is_named(frame, "alloc::boxed::") && i < COUNT_OF(names); i++) {
+        if (strstr(frame->function->name, names[i]))
+            return true;
+    }
+    return false;
+}
+
 /* The outermost of a vector's own functions decides: the compiler merges the inner ones of types
  * that have one size. */
 static struct pointee type_from_rust(const struct allocation_frame *frame,
@@ -69,7 +80,7 @@ static struct pointee type_from_rust(const struct allocation_frame *frame,
         if (is_named(frame, "alloc::raw_vec::RawVec<") || is_named(frame, "alloc::vec::Vec<")) {
             found = first_argument(frame);
             found.is_array = true;
-        } else if (!found.type && is_named(frame, "alloc::boxed::Box<")) {
+        } else if (!found.type && is_rust_box_constructor(frame)) {
             return first_argument(frame);
         } else if (!is_rust_allocator(frame)) {
             break;

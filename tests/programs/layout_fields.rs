@@ -1,6 +1,10 @@
 //! A struct whose fields the compiler reorders, an enum, and a loop over a fat `repr(C)` struct.
 use std::cell::Cell;
-use std::hint::black_box;
+
+/// Hides a value from the optimiser, in compilers that lack `hint::black_box`.
+fn black_box<T: Copy>(value: T) -> T {
+    unsafe { std::ptr::read_volatile(&value) }
+}
 
 #[allow(dead_code)]
 #[derive(Clone)]

@@ -238,7 +238,8 @@ def test_report_draws_callers_as_a_tree(memprof, shapes):
     tree = [
         re.sub(r"  stack_shapes.c:\d+|  \(stack_shapes\)", "", line) for line in text.split("\n")
     ]
-    assert tree[-8:-2] == [
+    tree = [line for line in tree if line and not line.startswith("#")]
+    assert tree[-6:] == [
         "            100.0%  touch",
         "                    fill",
         "               50.0%  realigned_frame",

@@ -88,7 +88,9 @@ def test_rust_vector_and_btree(memprof, build):
     def is_node(row):
         return row["alloc_site"] == site(source, "ages") and "Node<u64, u32>" in (row["type"] or "")
 
-    assert share(accesses(memprof, "*look_up*"), is_node) >= 0.9
+    # Some compilers do not inline the search.
+    rows = accesses(memprof, "*look_up*") + accesses(memprof, "*search_tree*")
+    assert share(rows, is_node) >= 0.9
 
 
 def test_a_recording_from_perf_gets_types_without_blocks(memprof, build):

@@ -4,6 +4,8 @@
 #define FIRST_LEVEL_CACHE_BYTES 32768.0
 /* A change has to cut what is fetched to this part. */
 #define WORTHWHILE 0.8
+/* A split changes all the code that uses the type. */
+#define WORTH_A_SPLIT 0.7
 /* The others are taken to neither gain nor lose. */
 #define MAX_USERS_WEIGHED 32
 
@@ -57,7 +59,8 @@ static void enter(const struct adviser *adviser, struct contest *contest,
 
 static struct contest contest_for(const struct adviser *adviser, enum layout_change_kind kind)
 {
-    return (struct contest){.change.kind = kind, .remaining = WORTHWHILE * adviser->to_beat};
+    double part = kind == CHANGE_SPLIT ? WORTH_A_SPLIT : WORTHWHILE;
+    return (struct contest){.change.kind = kind, .remaining = part * adviser->to_beat};
 }
 
 static void advise_winner(struct adviser *adviser, struct contest *contest)
