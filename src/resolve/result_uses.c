@@ -105,6 +105,8 @@ void result_uses_add_view(struct result_uses *uses, struct pointee view)
 static void add_view_of(const struct tracker *tracker, uint32_t value, struct pointee view)
 {
     view.offset = wrapping_sum(view.offset, -(uint64_t)tracker->offsets[value]);
+    tracker->uses->is_carved |=
+        view.type && view.type->size && type_is_generic(view.type) && !view.offset;
     result_uses_add_view(tracker->uses, view);
 }
 

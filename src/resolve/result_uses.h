@@ -11,7 +11,8 @@ struct result_uses {
     bool is_contradicted; /* it is given types that cannot both be right */
     bool is_returned;
     int64_t returned_offset; /* added to the result before it is returned */
-    bool is_kept;            /* stored somewhere as plain memory, as a pool keeps its chunks */
+    bool is_carved; /* a variable holds it as bytes, so it may be cut into several objects */
+    bool is_kept;   /* stored somewhere as plain memory, as a pool keeps its chunks */
 };
 
 /** `call` is an instruction's index. */

@@ -115,6 +115,8 @@ static struct block_type type_from_uses(struct typed_functions *functions,
             extent = all.is_kept || type_is_open_ended(all.pointee.vars, all.pointee.type)
                          ? BLOCK_FIRST_ONLY
                          : call_extent(function, index, all.pointee.type->size);
+        if (all.pointee.type != before && uses.is_carved && extent == BLOCK_UNSURE)
+            extent = BLOCK_FIRST_ONLY;
         if (!uses.is_returned)
             break;
         all.is_kept |= uses.is_kept;

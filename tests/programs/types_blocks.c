@@ -101,8 +101,17 @@ static NOINLINE void arrays(void)
     touch(owner.pairs, 32000, "struct pair[2000].left");
 }
 
+NOINLINE void clear_first(char *bytes)
+{
+    struct pair *first = (struct pair *)bytes;
+    first->left = 0;
+}
+
 static NOINLINE void not_arrays(void)
 {
+    char *bytes = malloc(64000);
+    clear_first(bytes);
+    touch(bytes, 32000, "-");
     struct series *series = malloc(sizeof *series + 16 * count);
     touch(series, 32004, "struct series.items[3998].high");
     struct header *header = malloc(sizeof *header + 32 * count);
