@@ -1,5 +1,6 @@
 """The generated recordings that the reading benchmarks share."""
 
+import os
 from pathlib import Path
 
 from harness import BUILD, Bench, MissingTool, Word
@@ -22,4 +23,7 @@ def generator(
 def generate(bench: Bench, stacks: bool = False) -> Path:
     path = bench.directory / ("stacks.data" if stacks else "flat.data")
     bench.run(*generator(SAMPLES, stacks, path))
+    # Otherwise it would be written back during the first measurement.
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
     return path

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from harness import BUILD, Bench, Figure, in_turns, median_excess_percent
 
-ROUNDS = 11
-MCOL = (BUILD / "mcol", 10000)
+ROUNDS = 9
+MCOL = (BUILD / "mcol", 40000)
 
 
 def measure(bench: Bench) -> Iterator[Figure]:

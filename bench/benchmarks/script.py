@@ -6,8 +6,7 @@ from harness import Bench, Figure
 from workload import SAMPLES, generate, generator
 
 ROUNDS = 3
-FIELDS = "comm,tid,time,addr,data_symbol,latency,level,ip,symbol"
-# perf names the data wherever it prints both addr and sym.
+FIELDS = "comm,tid,time,addr,op,level,snoop,tlb,locked,blocked,latency,ip,symbol"
 PERF_FIELDS = "comm,tid,time,addr,weight,data_src,ip,sym"
 
 
