@@ -135,8 +135,10 @@ void dv_reduce(struct piece *piece)
 bool dwarfvars_piece_loads(const struct dwarfvars_piece *piece, struct dwarfvars_loads *loads)
 {
     const struct piece *whole = (const struct piece *)piece;
+    if (piece->storage != DWARFVARS_IN_MEMORY || !whole->expression.count)
+        return false;
     const Dwarf_Op *ops = whole->expression.ops, *end = ops + whole->expression.count;
-    if (piece->storage != DWARFVARS_IN_MEMORY || end[-1].atom != DW_OP_deref)
+    if (end[-1].atom != DW_OP_deref)
         return false;
     struct sum sum = first_term(whole);
     if ((sum.base != DWARFVARS_BASE_REGISTER && sum.base != DWARFVARS_BASE_CFA) ||

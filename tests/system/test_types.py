@@ -85,12 +85,12 @@ def test_rust_vector_and_btree(memprof, build):
     bodies = (site(source, "bodies"), "types_collections::Body", "mass")
     assert share(accesses(memprof, "*weigh*"), lambda row: names(row) == bodies) >= 0.9
 
-    def is_node(row):
-        return row["alloc_site"] == site(source, "ages") and "Node<u64, u32>" in (row["type"] or "")
-
     # Some compilers do not inline the search.
     rows = accesses(memprof, "*look_up*") + accesses(memprof, "*search_tree*")
-    assert share(rows, is_node) >= 0.9
+    assert share(rows, lambda row: "Node<u64, u32>" in (row["type"] or "")) >= 0.9
+    # The value's load overwrites its own base, so nothing shows which block it read.
+    with_address = [row for row in rows if row["kind"] != "unknown"]
+    assert share(with_address, lambda row: row["alloc_site"] == site(source, "ages")) >= 0.95
 
 
 def test_a_recording_from_perf_gets_types_without_blocks(memprof, build):
