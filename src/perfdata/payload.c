@@ -78,12 +78,15 @@ static void encode_calls(const struct sample *sample, struct buffer *out)
     buffer_u8(out, calls->status);
     call_stack_pack(calls, out);
     field_end(out, start);
-    if (!calls->count || !sample->stack.size || sample->registers.state == REGISTERS_UNRELATED)
+    if (!calls->count || sample->registers.state == REGISTERS_UNRELATED)
         return;
     const struct frame *innermost = &calls->frames[0];
     size_t size = MIN(sample->stack.size, KEPT_FRAME_BYTES);
+    size = MIN(size, innermost->cfa - innermost->sp);
+    if (!size)
+        return;
     start = field_begin(out, TAG_FRAME_BYTES);
-    buffer_append(out, sample->stack.bytes, MIN(size, innermost->cfa - innermost->sp));
+    buffer_append(out, sample->stack.bytes, size);
     field_end(out, start);
 }
 
