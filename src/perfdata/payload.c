@@ -78,7 +78,7 @@ static void encode_calls(const struct sample *sample, struct buffer *out)
     buffer_u8(out, calls->status);
     call_stack_pack(calls, out);
     field_end(out, start);
-    if (!calls->count || sample->registers.state == REGISTERS_UNRELATED)
+    if (!calls->count || !sample->registers.valid || sample->registers.state == REGISTERS_UNRELATED)
         return;
     const struct frame *innermost = &calls->frames[0];
     size_t size = MIN(sample->stack.size, KEPT_FRAME_BYTES);
