@@ -183,9 +183,7 @@ static void look_into_bytes(struct typing *typing, const struct typing_input *in
 static void ask_for_debug_info(struct typing *typing, const struct typing_input *input)
 {
     const struct image *program = address_space_main_image(input->space);
-    if (typing->has_asked_for_debug_info || !program ||
-        (program->binary != input->code->binary && program->binary != input->data->binary) ||
-        binary_debug_info(program->binary))
+    if (typing->has_asked_for_debug_info || !program || binary_debug_info(program->binary))
         return;
     typing->has_asked_for_debug_info = true;
     warning("%s has no debug information, so its types, members and locals have no names; compile "
