@@ -113,6 +113,7 @@ TEST(the_innermost_frame_is_kept_up_to_its_end)
         struct sample written = sample_at(LEAF, two, 2), read = {0};
         written.stack = (struct span){dump, sizeof dump};
         written.registers.state = when;
+        registers_set(&written.registers, 0, 0);
         SCOPED(buffer) out = {0};
         payload_encode(&written, &out);
         assert_true(payload_decode((struct span){out.bytes, out.size}, &read));
