@@ -60,8 +60,7 @@ void caller_tree_free(struct caller_tree *tree)
 
 static size_t index_of_key(struct table *table, const void *key)
 {
-    const char *entry = table_insert(table, key, NULL);
-    return (size_t)(entry - table->entries) / table->entry_size;
+    return table_index(table, table_insert(table, key, NULL));
 }
 
 static size_t total_for(struct caller_tree *tree, uint32_t row, struct named_stack stack)

@@ -97,7 +97,7 @@ static void add_details(struct grouping *grouping, uint32_t id, struct naming *n
 {
     const struct data_names *data = naming_data(naming);
     details->kind = data->kind;
-    details->is_object = data->variable || (data->allocation && data->allocation->site);
+    details->is_object = data_has_name(data);
     if (data->has_offset) {
         if (!details->has_offsets || data->offset < details->lowest_offset)
             details->lowest_offset = data->offset;

@@ -1,5 +1,4 @@
 /* memprof annotate: source and disassembly, with the cost and the data of each access. */
-#include "cli/arguments.h"
 #include "cli/reading.h"
 #include "present/annotate/annotation_output.h"
 
@@ -8,8 +7,7 @@
 #define FUNCTIONS_IN_TEXT 5
 
 enum {
-    OPTION_TOP = 0x100,
-    OPTION_ALL,
+    OPTION_ALL = 0x100,
     OPTION_SOURCE_DIR,
 };
 
@@ -20,7 +18,7 @@ struct annotate_options {
 };
 
 static const struct argp_option options[] = {
-    {"top", OPTION_TOP, "N", 0,
+    {"top", READING_TOP_KEY, "N", 0,
      "Show the N costliest functions of each event (default 5 in text, all in JSON)", 0},
     {"all", OPTION_ALL, NULL, 0, "Show every instruction, however far from a sample", 0},
     {"source-dir", OPTION_SOURCE_DIR, "DIR", 0, "Look for source files under DIR first", 0},
@@ -37,9 +35,7 @@ static void annotate_options_clear(struct annotate_options *chosen)
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct annotate_options *chosen = state->input;
-    if (key == OPTION_TOP)
-        chosen->request.top = argument_number(state, "--top", value, 1, UINT64_MAX);
-    else if (key == OPTION_ALL)
+    if (key == OPTION_ALL)
         chosen->style.shows_all = true;
     else if (key == OPTION_SOURCE_DIR)
         chosen->style.source_directory = value;
@@ -79,6 +75,7 @@ struct error *command_annotate(struct invocation *invocation)
     SCOPED(annotate_options) chosen = {0};
     struct annotation_request *request = &chosen.request;
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
+    chosen.request.top = chosen.reading.top;
     if (chosen.style.source_directory && access(chosen.style.source_directory, X_OK) != 0)
         return error_errno("cannot use --source-dir %s", chosen.style.source_directory);
     enum report_form form = REPORT_TEXT;

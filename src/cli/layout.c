@@ -6,8 +6,7 @@
 #include <unistd.h>
 
 enum {
-    OPTION_TOP = 0x100,
-    OPTION_NTH,
+    OPTION_NTH = 0x100,
 };
 
 struct layout_options {
@@ -17,7 +16,7 @@ struct layout_options {
 };
 
 static const struct argp_option options[] = {
-    {"top", OPTION_TOP, "N", 0, "With no TYPE, show the N costliest of each event", 0},
+    {"top", READING_TOP_KEY, "N", 0, "With no TYPE, show the N costliest of each event", 0},
     {"nth", OPTION_NTH, "N", 0, "Of several types that TYPE may mean, show the Nth", 0},
     {"field-separator", 'x', "SEP", 0,
      "Print the members as separated values, such as CSV with -x,", 0},
@@ -34,9 +33,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct layout_options *chosen = state->input;
     switch (key) {
-    case OPTION_TOP:
-        chosen->request.top = argument_number(state, "--top", value, 1, UINT64_MAX);
-        break;
     case OPTION_NTH:
         chosen->request.nth = argument_number(state, "--nth", value, 1, UINT64_MAX);
         break;
@@ -88,6 +84,7 @@ struct error *command_layout(struct invocation *invocation)
 {
     SCOPED(layout_options) chosen = {0};
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
+    chosen.request.top = chosen.reading.top;
     enum report_form form = REPORT_TEXT;
     TRY(reading_form(&chosen.reading, &form));
     chosen.request.type = chosen.type.size ? buffer_text(&chosen.type) : NULL;

@@ -2,6 +2,7 @@
 
 #include "arch/write_back.h"
 #include "base/table.h"
+#include "resolve/type_seeds.h"
 
 struct described_source {
     uint64_t key;
@@ -26,7 +27,6 @@ struct resolver {
     struct stack_resolver *stacks;
     struct typing *typing;
     struct type_namer type_namer;
-    struct code_cache *functions;
     struct table loads;
     struct findings_cache findings;
 };
@@ -44,7 +44,6 @@ struct resolver *resolver_new(struct names *names, struct kernel *kernel,
     resolver->stacks = stack_resolver_new(resolver->code, names, stacks);
     resolver->typing = typing_new();
     resolver->type_namer = type_namer_make(names);
-    resolver->functions = code_cache_new();
     resolver->loads = TABLE_OF(struct known_load);
     resolver->findings = findings_cache_make();
     return resolver;
@@ -56,7 +55,6 @@ void resolver_free(struct resolver *resolver)
         return;
     findings_cache_clear(&resolver->findings);
     table_clear(&resolver->loads);
-    code_cache_free(resolver->functions);
     type_namer_clear(&resolver->type_namer);
     typing_free(resolver->typing);
     stack_resolver_free(resolver->stacks);
@@ -198,7 +196,8 @@ bool naming_is_written_back(struct naming *naming)
     struct known_load *load = table_insert(&naming->resolver->loads, &code, &is_new);
     if (is_new)
         load->is_written_back =
-            load_is_written_back(naming->resolver->functions, code->binary, code->address);
+            load_is_written_back(typed_functions_code(typing_functions(naming->resolver->typing)),
+                                 code->binary, code->address);
     return load->is_written_back;
 }
 

@@ -89,6 +89,16 @@ static struct pointee type_from_rust(const struct allocation_frame *frame,
     return found;
 }
 
+/* `all` has the type that this call gave, and what the functions inside it did with the block. */
+static enum block_extent extent_of(const struct typed_function *function, uint32_t call,
+                                   const struct result_uses *all, bool is_carved)
+{
+    if (all->is_kept || type_is_open_ended(all->pointee.vars, all->pointee.type))
+        return BLOCK_FIRST_ONLY;
+    enum block_extent extent = call_extent(function, call, all->pointee.type->size);
+    return is_carved && extent == BLOCK_UNSURE ? BLOCK_FIRST_ONLY : extent;
+}
+
 /* Follows the block outward for as long as each function returns it. */
 static struct block_type type_from_uses(struct typed_functions *functions,
                                         const struct allocation_frame *frame,
@@ -112,11 +122,7 @@ static struct block_type type_from_uses(struct typed_functions *functions,
         uses.pointee.offset = wrapping_sum(uses.pointee.offset, -(uint64_t)all.returned_offset);
         result_uses_add_view(&all, uses.pointee);
         if (all.pointee.type != before)
-            extent = all.is_kept || type_is_open_ended(all.pointee.vars, all.pointee.type)
-                         ? BLOCK_FIRST_ONLY
-                         : call_extent(function, index, all.pointee.type->size);
-        if (all.pointee.type != before && uses.is_carved && extent == BLOCK_UNSURE)
-            extent = BLOCK_FIRST_ONLY;
+            extent = extent_of(function, index, &all, uses.is_carved);
         if (!uses.is_returned)
             break;
         all.is_kept |= uses.is_kept;

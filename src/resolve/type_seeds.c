@@ -276,6 +276,11 @@ void typed_functions_free(struct typed_functions *cache)
     free(cache);
 }
 
+struct code_cache *typed_functions_code(struct typed_functions *cache)
+{
+    return cache->code;
+}
+
 const struct typed_function *typed_functions_find(struct typed_functions *cache,
                                                   struct binary *binary, uint64_t address)
 {

@@ -22,6 +22,8 @@ struct typed_functions;
 
 struct typed_functions *typed_functions_new(void);
 void typed_functions_free(struct typed_functions *cache);
+/** The functions that it has decoded, for others to share. */
+struct code_cache *typed_functions_code(struct typed_functions *cache);
 
 /** The function around a link-time address, valid as long as the cache; NULL if it cannot be
  *  decoded. */
