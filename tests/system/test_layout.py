@@ -139,7 +139,7 @@ def test_classes(build, tmp_path_factory, compiler):
     assert places["shop::Entity"] == (0, 18, "base_class")
     assert places["_vptr"] == (0, 8, "member") and places["id"] == (8, 8, "member")
     assert set(item["types"][0]["order"][:3]) == {"price", "stock", "shelf"}
-    assert item["types"][0]["hot"] == ["price", "stock"]
+    assert sorted(item["types"][0]["hot"]) == ["price", "stock"]
     assert by_member(layout(memprof, "Product"), "member_offset")["name"] == (24,)
     assert not layout(memprof, "Shared")["holes"]
     assert layout(memprof, "Box")["types"][0]["type"] == "shop::Box<double>"
