@@ -25,7 +25,7 @@ void breakdown_add(struct breakdown *breakdown, struct naming *naming)
     struct source_cost *source = table_insert(&breakdown->sources, &key, &is_new);
     for (unsigned part = 0; is_new && part < PART_COUNT; part++)
         source->parts[part] = naming_data_source(naming, part);
-    source->cost += naming->cost;
+    source->cost += naming_cost(naming);
 }
 
 static struct portion *portion_named(struct portions *portions, const char *name)

@@ -92,12 +92,11 @@ void caller_tree_add_any(struct caller_tree *tree, uint32_t row, struct naming *
     struct known_key key = {stack_fingerprint(&naming->thread->process->space, naming->sample), row,
                             naming->recording_index};
     bool is_new = false;
-    struct known_stack *known =
-        naming_table_insert(naming, HINT_CALLERS, &tree->known, &key, &is_new);
+    struct known_stack *known = table_insert(&tree->known, &key, &is_new);
     if (is_new)
         known->total = total_for_sample(tree, row, naming);
     struct stack_total *total = table_entry(&tree->totals, known->total);
-    amount_add(&total->amount, naming->cost);
+    amount_add(&total->amount, naming->totals->amount);
 }
 
 static int by_row_then_cost(const void *left, const void *right)

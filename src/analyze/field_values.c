@@ -58,7 +58,7 @@ struct cell get_mode(struct naming *naming)
 
 struct cell get_cost(struct naming *naming)
 {
-    return cell_number(naming->cost);
+    return cell_number(naming_cost(naming));
 }
 
 struct cell get_op(struct naming *naming)

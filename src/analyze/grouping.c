@@ -5,9 +5,6 @@
 
 /* Sorted rows lie anywhere in memory, and are mostly read in order. */
 #define PREFETCHED_ROWS 8
-/* With more rows than this, like samples seldom share one, so hints fail to find it. */
-#define MOST_HINTED_ROWS 300000
-#define QUEUED_SAMPLES (2 * (size_t)TABLE_FORECAST_STEP)
 
 /* A row has the costs of the first levels that were seen. Those of the rest are in a table. */
 #define LEVELS_IN_ROW 6
@@ -35,10 +32,7 @@ struct grouping {
     struct grouping_options options;
     struct row_key *key; /* of the sample being added */
     struct table rows, levels;
-    /* Samples that wait for their rows to be fetched: a ring of rows of one sample each. */
-    char *queue;
-    size_t queued;
-    struct table_forecast forecast;
+    struct table_batch waiting; /* rows of one naming each */
     const char *levels_in_row[LEVELS_IN_ROW];
     struct keyed_list ranking; /* the ids of the rows, by the indexes of their events */
 };
@@ -46,15 +40,21 @@ struct grouping {
 struct grouping *grouping_new(const struct grouping_options *options)
 {
     size_t key_size = sizeof(struct row_key) + options->keys->all.count * sizeof(struct cell);
-    size_t row_size = key_size + sizeof(struct row_totals) +
-                      (options->has_details ? sizeof(struct kept_details) : 0);
+    size_t row_size =
+        key_size + sizeof(struct totals) + (options->has_details ? sizeof(struct kept_details) : 0);
     struct grouping *grouping = NEW(struct grouping);
     *grouping = (struct grouping){.options = *options,
                                   .key = allocate(1, key_size),
-                                  .queue = allocate(QUEUED_SAMPLES, row_size),
                                   .rows = {.key_size = key_size, .entry_size = row_size},
                                   .levels = TABLE_OF(struct level_cost)};
+    grouping->waiting = table_batch_make(&grouping->rows);
     return grouping;
+}
+
+unsigned grouping_details(const struct grouping *grouping)
+{
+    return field_list_details(grouping->options.keys) |
+           (grouping->options.has_details ? DETAIL_DATA_SOURCE : 0);
 }
 
 void grouping_free(struct grouping *grouping)
@@ -62,14 +62,14 @@ void grouping_free(struct grouping *grouping)
     if (!grouping)
         return;
     free(grouping->key);
-    free(grouping->queue);
+    table_batch_clear(&grouping->waiting);
     table_clear(&grouping->rows);
     table_clear(&grouping->levels);
     vec_clear(&grouping->ranking.all);
     free(grouping);
 }
 
-static struct row_totals *totals_of(const struct grouping *grouping, void *row)
+static struct totals *totals_of(const struct grouping *grouping, void *row)
 {
     return (void *)((char *)row + grouping->rows.key_size);
 }
@@ -107,7 +107,7 @@ static void add_details(struct grouping *grouping, uint32_t id, struct naming *n
     const char *level = naming_data_source(naming, PART_LEVEL);
     if (!level)
         return;
-    uint64_t cost = *cost_of_level(grouping, id, details, level) += naming->cost;
+    uint64_t cost = *cost_of_level(grouping, id, details, level) += naming_cost(naming);
     if (!details->main_level || cost > details->main_level_cost) {
         details->main_level = level;
         details->main_level_cost = cost;
@@ -126,72 +126,56 @@ static void fill_key(const struct grouping *grouping, struct naming *naming, str
     }
 }
 
-static struct row_totals totals_of_sample(const struct naming *naming)
-{
-    uint32_t latency = sample_latency(naming->sample);
-    return (struct row_totals){.amount = {1, naming->cost},
-                               .cost_squares = (double)naming->cost * (double)naming->cost,
-                               .period = naming->sample->period,
-                               .latency_sum = latency,
-                               .latency_samples = latency > 0};
-}
-
-static void add_totals(struct row_totals *sum, struct row_totals more)
-{
-    sum->amount.samples += more.amount.samples;
-    sum->amount.cost += more.amount.cost;
-    sum->cost_squares += more.cost_squares;
-    sum->period += more.period;
-    sum->latency_sum += more.latency_sum;
-    sum->latency_samples += more.latency_samples;
-}
-
 uint32_t grouping_add(struct grouping *grouping, struct naming *naming)
 {
     fill_key(grouping, naming, grouping->key);
-    char *row = naming_table_insert(naming, HINT_ROW, &grouping->rows, grouping->key, NULL);
+    char *row = table_insert(&grouping->rows, grouping->key, NULL);
     uint32_t id = table_index(&grouping->rows, row);
-    add_totals(totals_of(grouping, row), totals_of_sample(naming));
+    totals_add(totals_of(grouping, row), naming->totals);
     if (grouping->options.has_details)
         add_details(grouping, id, naming, details_of(grouping, row));
     return id;
 }
 
-/* Adds the oldest of the queued samples to its row, and returns the room that it had. */
-static void *advance_queue(struct grouping *grouping)
+static void add_waiting(struct grouping *grouping)
 {
-    char *oldest =
-        grouping->queue + grouping->queued++ % QUEUED_SAMPLES * grouping->rows.entry_size;
-    struct row_totals *waiting = totals_of(grouping, oldest);
-    if (waiting->amount.samples)
-        add_totals(totals_of(grouping, table_insert(&grouping->rows, oldest, NULL)), *waiting);
-    waiting->amount.samples = 0;
-    return oldest;
+    struct table_batch *waiting = &grouping->waiting;
+    table_batch_insert(waiting, &grouping->rows);
+    for (size_t i = 0; i < waiting->count; i++)
+        totals_add(totals_of(grouping, table_entry(&grouping->rows, waiting->indexes[i])),
+                   totals_of(grouping, table_batch_entry(waiting, i)));
+    waiting->count = 0;
 }
 
 void grouping_add_soon(struct grouping *grouping, struct naming *naming)
 {
-    if (grouping->options.has_details || grouping->rows.count <= MOST_HINTED_ROWS) {
+    if (grouping->options.has_details) {
         grouping_add(grouping, naming);
         return;
     }
-    struct row_key *waiting = advance_queue(grouping);
-    fill_key(grouping, naming, waiting);
-    *totals_of(grouping, waiting) = totals_of_sample(naming);
-    table_expect(&grouping->rows, &grouping->forecast, waiting);
+    struct row_key *row = table_batch_entry(&grouping->waiting, grouping->waiting.count++);
+    fill_key(grouping, naming, row);
+    *totals_of(grouping, row) = *naming->totals;
+    if (grouping->waiting.count == TABLE_BATCH_ENTRIES)
+        add_waiting(grouping);
 }
 
-/* Rows of equal cost stay in the order of their first samples. */
+/* Each sort keeps the order of the one before among its equals. */
 void grouping_sort(struct grouping *grouping)
 {
-    for (size_t i = 0; i < QUEUED_SAMPLES; i++)
-        advance_queue(grouping);
+    add_waiting(grouping);
+    table_freeze(&grouping->rows);
     struct keyed_list *ranking = &grouping->ranking;
     vec_reserve(&ranking->all, grouping->rows.count);
     for (uint32_t id = 0; id < grouping->rows.count; id++) {
         struct row_key *row = table_entry(&grouping->rows, id);
-        uint64_t cost = totals_of(grouping, row)->amount.cost;
-        vec_push(&ranking->all, (struct keyed){UINT64_MAX - cost, row->event_index << 32 | id});
+        vec_push(&ranking->all,
+                 (struct keyed){totals_of(grouping, row)->first, row->event_index << 32 | id});
+    }
+    keyed_list_sort(ranking);
+    VEC_FOR(ranked, &ranking->all) {
+        void *row = table_entry(&grouping->rows, (uint32_t)ranked->value);
+        ranked->key = UINT64_MAX - totals_of(grouping, row)->amount.cost;
     }
     keyed_list_sort(ranking);
     VEC_FOR(ranked, &ranking->all)
@@ -214,7 +198,7 @@ struct row grouping_row(const struct grouping *grouping, size_t position)
 {
     const struct keyed *ranked = &grouping->ranking.all.items[position];
     if (position + PREFETCHED_ROWS < grouping->ranking.all.count)
-        table_prefetch(&grouping->rows, ranked[PREFETCHED_ROWS].value, grouping->rows.entry_size);
+        table_prefetch(&grouping->rows, ranked[PREFETCHED_ROWS].value);
     struct row_key *row = table_entry(&grouping->rows, ranked->value);
     return (struct row){(uint32_t)ranked->value, (uint32_t)ranked->key, row->cells,
                         totals_of(grouping, row), details_of(grouping, row)};

@@ -10,13 +10,6 @@ struct grouping_options {
     bool has_details;              /* keep each row's offsets and main level */
 };
 
-struct row_totals {
-    struct amount amount;
-    double cost_squares; /* summed over the samples: the variance that sampling gives the cost */
-    uint64_t period;
-    uint64_t latency_sum, latency_samples;
-};
-
 struct row_details {
     uint64_t lowest_offset, highest_offset;
     bool has_offsets;
@@ -31,7 +24,7 @@ struct row {
     uint32_t id; /* what grouping_add() returned for its samples */
     uint32_t event_index;
     const struct cell *keys;
-    const struct row_totals *totals;
+    const struct totals *totals;
     const struct row_details *details; /* NULL unless they were asked for */
 };
 
@@ -46,11 +39,14 @@ struct grouping *grouping_new(const struct grouping_options *options);
 void grouping_free(struct grouping *grouping);
 DEFINE_OWNED(grouping)
 
+/** The details of a sample that it reads. */
+unsigned grouping_details(const struct grouping *grouping);
 /** Returns the id of the sample's row. Ids count up from 0. */
 uint32_t grouping_add(struct grouping *grouping, struct naming *naming);
 /** Faster where rows are many, as it need not wait for the row. grouping_sort() completes it. */
 void grouping_add_soon(struct grouping *grouping, struct naming *naming);
-/** Sorts the rows by event, then by falling cost. No sample can be added afterwards. */
+/** Sorts the rows by event, then by falling cost, then by their first samples. No sample can be
+ * added afterwards. */
 void grouping_sort(struct grouping *grouping);
 
 size_t grouping_row_count(const struct grouping *grouping);

@@ -1,25 +1,12 @@
 #include "analyze/leads.h"
 
 #include "analyze/type_shape.h"
-#include "base/clock.h"
 
-/* Contended lines are few and hot, so they outlast the others in a small table. */
-#define RECENT_LINES 1021
-#define MEETING_NS (5 * NS_PER_MS)
 /* Little can be moved about in a struct of two words. */
 #define SMALLEST_TYPE_BYTES 17
 /* The least share of an event's cost that is worth following. */
 #define NOTABLE_SHARE 0.1
 #define FEWEST_MEETINGS 4
-/* Past so many samples, one in a few stands for the others. */
-#define SAMPLES_ALL_CHARGED 65536
-#define THINNING 61
-
-struct recent_line {
-    uint64_t line, time_ns;
-    uint32_t pid, tid, cpu;
-    bool writes;
-};
 
 /** The cost of an instruction or of one unit's copy of a type, in the recording being read. */
 struct subject {
@@ -43,9 +30,7 @@ struct named_subject {
 struct leads {
     bool looks_at_types;
     struct names *names;
-    uint64_t samples;
     struct table subjects, named;
-    struct recent_line recent[RECENT_LINES];
 };
 
 struct leads *leads_new(bool looks_at_types)
@@ -64,25 +49,6 @@ void leads_free(struct leads *leads)
     table_clear(&leads->subjects);
     table_clear(&leads->named);
     free(leads);
-}
-
-static bool is_contended(struct leads *leads, const struct sample *sample)
-{
-    if (sample->access.method == ADDRESS_UNKNOWN)
-        return false;
-    if (data_source_is_hitm(sample->data_source))
-        return true;
-    struct recent_line now = {sample->access.address / CACHE_LINE_BYTES,
-                              sample->time,
-                              sample->pid,
-                              sample->tid,
-                              sample->cpu,
-                              sample->access.op & OP_STORE};
-    struct recent_line before = leads->recent[now.line % RECENT_LINES];
-    leads->recent[now.line % RECENT_LINES] = now;
-    return before.line == now.line && before.pid == now.pid && before.tid != now.tid &&
-           (before.cpu != now.cpu || now.cpu == NO_CPU) && (before.writes || now.writes) &&
-           now.time_ns - before.time_ns < MEETING_NS;
 }
 
 static struct subject *charge(struct leads *leads, struct subject_key key, uint64_t cost)
@@ -107,15 +73,12 @@ static void charge_code_and_type(struct leads *leads, struct naming *naming, uin
 void leads_add(struct leads *leads, struct naming *naming)
 {
     leads->names = naming->names;
-    if (is_contended(leads, naming->sample)) {
+    if (naming->is_contended) {
         struct named_subject *sharing = table_insert(
             &leads->named, &(struct subject_key){NULL, naming->event_index, LEAD_SHARING, 0}, NULL);
-        amount_add(&sharing->amount, naming->cost);
+        amount_add(&sharing->amount, naming->totals->amount);
     }
-    if (leads->samples++ < SAMPLES_ALL_CHARGED)
-        charge_code_and_type(leads, naming, naming->cost);
-    else if (leads->samples % THINNING == 0)
-        charge_code_and_type(leads, naming, THINNING * naming->cost);
+    charge_code_and_type(leads, naming, naming_cost(naming));
 }
 
 static void add_by_name(struct leads *leads, const struct subject *subject, const char *name,
@@ -127,7 +90,7 @@ static void add_by_name(struct leads *leads, const struct subject *subject, cons
     struct named_subject *named = table_insert(&leads->named, &key, NULL);
     named->is_ambiguous |= named->identity && named->identity != identity;
     named->identity = identity;
-    amount_add(&named->amount, subject->cost);
+    amount_add(&named->amount, (struct amount){1, subject->cost});
 }
 
 void leads_end_recording(struct leads *leads)
@@ -146,7 +109,6 @@ void leads_end_recording(struct leads *leads)
                         type_shape_identity(subject->vars, type, leads->names));
     }
     table_clear(&leads->subjects);
-    memset(leads->recent, 0, sizeof leads->recent);
 }
 
 /* Cost beats a mere count, such as that of the stores beside perf mem's loads. */

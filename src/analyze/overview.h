@@ -2,11 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "sample/sampler.h"
-
-struct amount {
-    uint64_t samples, cost;
-};
+#include "sample/totals.h"
 
 /** Strings are interned, and NULL where the recording does not say. */
 struct recording_overview {
@@ -47,10 +43,4 @@ static inline size_t overview_sampled_events(const struct overview *overview)
     VEC_FOR(event, &overview->events)
         count += event->kept.samples > 0;
     return count;
-}
-
-static inline void amount_add(struct amount *amount, uint64_t cost)
-{
-    amount->samples++;
-    amount->cost += cost;
 }

@@ -222,7 +222,10 @@ static void end_recording(void *context, const struct ended_recording *recording
 
 struct naming_sink report_sink(struct report *report)
 {
-    return (struct naming_sink){add_sample, report, end_recording};
+    unsigned details = grouping_details(report->grouping) | (report->callers ? DETAIL_STACK : 0) |
+                       (report->is_default ? DETAIL_DATA_SOURCE : 0) |
+                       (report->leads ? DETAIL_CONTENTION : 0);
+    return (struct naming_sink){add_sample, report, end_recording, ~details};
 }
 
 void report_finish(struct report *report)

@@ -3,10 +3,7 @@
 #include "base/table.h"
 
 struct cached_function {
-    struct function_key {
-        const struct binary *binary;
-        uint64_t start;
-    } key;
+    struct code_place key; /* its start */
     struct function_code *code;
 };
 
@@ -60,7 +57,7 @@ struct function_code *code_cache_function(struct code_cache *cache, struct binar
     struct range bounds;
     if (!arch || !binary_function_at(binary, address, &bounds))
         return NULL;
-    struct function_key key = {binary, bounds.start};
+    struct code_place key = {binary, bounds.start};
     struct cached_function *function = table_insert(&cache->functions, &key, NULL);
     if (!function->code) {
         function->code = NEW(struct function_code);

@@ -49,11 +49,15 @@ static inline struct span cursor_array(struct cursor *in, uint64_t count, size_t
 
 static inline void cursor_copy(struct cursor *in, void *out, size_t size)
 {
-    struct span span = cursor_span(in, size);
-    if (span.size)
-        memcpy(out, span.bytes, size);
-    else
+    if (__builtin_expect(size > in->left, 0)) {
+        in->overrun = true;
+        in->left = 0;
         memset(out, 0, size);
+    } else if (size) {
+        memcpy(out, in->next, size);
+        in->next += size;
+        in->left -= size;
+    }
 }
 
 static inline uint8_t cursor_u8(struct cursor *in)

@@ -3,41 +3,58 @@
 #include <stdbool.h>
 #include <string.h>
 
-static size_t end_of_run(const struct keyed *items, size_t start, size_t count)
+#define WIDEST_DIGIT_BITS 11U
+#define NARROWEST_DIGIT_BITS 4U
+
+/** Some bits of a key's distance from the least. */
+struct digit {
+    uint64_t least;
+    unsigned shift, bits;
+};
+
+static inline size_t digit_of(struct digit digit, uint64_t key)
 {
-    size_t end = MIN(start + 1, count);
-    while (end < count && items[end - 1].key <= items[end].key)
-        end++;
-    return end;
+    return (key - digit.least) >> digit.shift & ((1U << digit.bits) - 1);
 }
 
-static void merge(const struct keyed *from, size_t left, size_t middle, size_t end,
-                  struct keyed *to)
+static void sort_by_digit(const struct keyed *from, size_t count, struct digit digit,
+                          struct keyed *to)
 {
-    size_t right = middle;
-    for (to += left; left < middle && right < end; to++) {
-        bool takes_right = from[right].key < from[left].key;
-        *to = from[takes_right ? right : left];
-        right += takes_right;
-        left += !takes_right;
+    size_t places[1U << WIDEST_DIGIT_BITS], values = (size_t)1 << digit.bits;
+    memset(places, 0, values * sizeof *places);
+    for (size_t i = 0; i < count; i++)
+        places[digit_of(digit, from[i].key)]++;
+    for (size_t value = 0, taken = 0; value < values; value++) {
+        taken += places[value];
+        places[value] = taken - places[value];
     }
-    memcpy(to, from + left, (middle - left) * sizeof *to);
-    memcpy(to + (middle - left), from + right, (end - right) * sizeof *to);
+    for (size_t i = 0; i < count; i++)
+        to[places[digit_of(digit, from[i].key)]++] = from[i];
 }
 
+/* A radix sort, by those bits in which the keys differ. */
 void keyed_list_sort(struct keyed_list *list)
 {
-    size_t count = list->all.count;
-    OWNED_MEMORY struct keyed *spare = NULL;
-    while (end_of_run(list->all.items, 0, count) < count) {
+    struct digit digit = {.least = UINT64_MAX, .bits = NARROWEST_DIGIT_BITS};
+    uint64_t previous = 0, differing = 0;
+    bool is_sorted = true;
+    VEC_FOR(item, &list->all) {
+        digit.least = MIN(digit.least, item->key);
+        is_sorted &= previous <= item->key;
+        previous = item->key;
+    }
+    if (is_sorted)
+        return;
+    VEC_FOR(item, &list->all)
+        differing |= item->key - digit.least;
+    while (digit.bits < WIDEST_DIGIT_BITS && list->all.count >> digit.bits > 1)
+        digit.bits++;
+    OWNED_MEMORY struct keyed *spare = reallocate(NULL, list->all.capacity, sizeof *spare);
+    while (differing) {
+        digit.shift = (unsigned)__builtin_ctzll(differing);
+        differing &= ~(((UINT64_C(1) << digit.bits) - 1) << digit.shift);
         struct keyed *from = list->all.items;
-        if (!spare)
-            spare = reallocate(NULL, list->all.capacity, sizeof *spare);
-        for (size_t start = 0, end; start < count; start = end) {
-            size_t middle = end_of_run(from, start, count);
-            end = end_of_run(from, middle, count);
-            merge(from, start, middle, end, spare);
-        }
+        sort_by_digit(from, list->all.count, digit, spare);
         list->all.items = spare;
         spare = from;
     }

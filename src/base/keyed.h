@@ -12,5 +12,5 @@ struct keyed_list {
     VEC(struct keyed) all;
 };
 
-/** Equal keys keep their order. The fewer ascending runs the list has, the less time it takes. */
+/** Equal keys keep their order. */
 void keyed_list_sort(struct keyed_list *list);

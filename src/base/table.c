@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+#define FEWEST_SLOTS ((size_t)16)
+#define SPARSEST_KEPT 16
+
 struct table_slot {
     uint32_t hash;
     uint32_t entry_number; /* index + 1; 0 marks an empty slot */
@@ -20,14 +23,13 @@ static inline uint64_t word_at(const char *key, size_t offset)
 
 static inline uint32_t hash_bytes(const char *key, size_t size)
 {
-    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
     uint64_t hash = 0;
     size_t i = 0;
     for (; i + sizeof hash <= size; i += sizeof hash)
-        hash = (hash ^ hash >> 32 ^ word_at(key, i)) * golden_ratio;
+        hash = (hash ^ hash >> 32 ^ word_at(key, i)) * HASH_MULTIPLIER;
     for (; i < size; i++)
-        hash = (hash ^ hash >> 32 ^ (uint8_t)key[i]) * golden_ratio;
-    return (uint32_t)((hash ^ hash >> 32) * golden_ratio >> 32);
+        hash = (hash ^ hash >> 32 ^ (uint8_t)key[i]) * HASH_MULTIPLIER;
+    return (uint32_t)((hash ^ hash >> 32) * HASH_MULTIPLIER >> 32);
 }
 
 static inline bool bytes_equal(const char *a, const char *b, size_t size)
@@ -70,7 +72,7 @@ static inline struct table_slot *probe(const struct table *table, const void *ke
 
 static void grow_slots(struct table *table)
 {
-    size_t count = MAX(2 * table->slot_count, 16);
+    size_t count = MAX(2 * table->slot_count, FEWEST_SLOTS);
     struct table_slot *slots = allocate(count, sizeof *slots);
     for (size_t i = 0; i < table->slot_count; i++) {
         if (!table->slots[i].entry_number)
@@ -93,67 +95,110 @@ void *table_find(const struct table *table, const void *key)
     return slot->entry_number ? table_entry(table, slot->entry_number - 1) : NULL;
 }
 
-void *table_insert(struct table *table, const void *key, bool *added)
+static inline void *insert_hashed(struct table *table, const void *key, uint32_t hash, bool *added,
+                                  uint32_t *index)
 {
     if (2 * table->count >= table->slot_count)
         grow_slots(table);
-    uint32_t hash = hash_of(key, table->key_size);
     struct table_slot *slot = probe(table, key, hash);
     if (added)
         *added = !slot->entry_number;
-    if (slot->entry_number)
-        return table_entry(table, slot->entry_number - 1);
+    if (!slot->entry_number) {
+        table->entries =
+            vec_grow(table->entries, &table->capacity, table->count + 1, table->entry_size);
+        char *entry = table_entry(table, table->count++);
+        memcpy(entry, key, table->key_size);
+        memset(entry + table->key_size, 0, table->entry_size - table->key_size);
+        *slot = (struct table_slot){.hash = hash, .entry_number = (uint32_t)table->count};
+    }
+    *index = slot->entry_number - 1;
+    return table_entry(table, *index);
+}
 
+void *table_insert(struct table *table, const void *key, bool *added)
+{
+    uint32_t index;
+    return insert_hashed(table, key, hash_of(key, table->key_size), added, &index);
+}
+
+void table_append(struct table *table, const void *entry)
+{
     table->entries =
         vec_grow(table->entries, &table->capacity, table->count + 1, table->entry_size);
-    char *entry = table_entry(table, table->count++);
-    memcpy(entry, key, table->key_size);
-    memset(entry + table->key_size, 0, table->entry_size - table->key_size);
-    *slot = (struct table_slot){.hash = hash, .entry_number = (uint32_t)table->count};
-    return entry;
+    memcpy(table_entry(table, table->count++), entry, table->entry_size);
 }
 
-void *table_insert_hinted(struct table *table, const void *key, uint32_t *hint, bool *added)
+struct table_batch table_batch_make(const struct table *table)
 {
-    if (*hint < table->count && are_equal(table_entry(table, *hint), key, table->key_size)) {
-        if (added)
-            *added = false;
-        return table_entry(table, *hint);
-    }
-    void *entry = table_insert(table, key, added);
-    *hint = table_index(table, entry);
-    return entry;
+    return (struct table_batch){allocate(TABLE_BATCH_ENTRIES, table->entry_size),
+                                .entry_size = table->entry_size};
 }
 
-/* UINT32_MAX if no entry has the hash. */
-static uint32_t index_with_hash(const struct table *table, uint32_t hash)
+void table_batch_clear(struct table_batch *batch)
+{
+    free(TAKE(batch->entries));
+}
+
+static void fetch_slots(const struct table *table, const char *keys, size_t stride, size_t count,
+                        uint32_t *hashes)
+{
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_of(keys + i * stride, table->key_size);
+        __builtin_prefetch(&table->slots[hashes[i] & (table->slot_count - 1)]);
+    }
+}
+
+/* The first entry with the hash, or NULL. */
+__attribute__((always_inline)) static inline const void *fetch_entry(const struct table *table,
+                                                                     uint32_t hash)
 {
     for (size_t at = hash;; at++) {
         struct table_slot slot = table->slots[at & (table->slot_count - 1)];
-        if (slot.hash == hash || !slot.entry_number)
-            return slot.entry_number - 1;
+        if (!slot.entry_number)
+            return NULL;
+        if (slot.hash == hash)
+            return table_prefetch(table, slot.entry_number - 1);
     }
 }
 
-const void *table_expect(const struct table *table, struct table_forecast *forecast,
-                         const void *key)
+void table_fetch(const struct table *table, const void *keys, size_t count, const void **entries)
 {
-    if (!table->count)
-        return NULL;
-    size_t turn = forecast->turn++ % TABLE_FORECAST_STEP;
-    uint32_t fetched = forecast->indexes[turn];
-    forecast->indexes[turn] = index_with_hash(table, forecast->hashes[turn]);
-    table_prefetch(table, forecast->indexes[turn], table->entry_size - forecast->unwanted_bytes);
-    forecast->hashes[turn] = hash_of(key, table->key_size);
-    __builtin_prefetch(&table->slots[forecast->hashes[turn] & (table->slot_count - 1)]);
-    return fetched < table->count ? table_entry(table, fetched) : NULL;
+    uint32_t hashes[TABLE_BATCH_ENTRIES];
+    if (table->count)
+        fetch_slots(table, keys, table->key_size, count, hashes);
+    for (size_t i = 0; i < count; i++) {
+        const void *entry = table->count ? fetch_entry(table, hashes[i]) : NULL;
+        if (entries)
+            entries[i] = entry;
+    }
+}
+
+void table_batch_insert(struct table_batch *batch, struct table *table)
+{
+    if (!table->slot_count)
+        grow_slots(table);
+    uint32_t hashes[TABLE_BATCH_ENTRIES];
+    size_t count = batch->count;
+    fetch_slots(table, batch->entries, batch->entry_size, count, hashes);
+    for (size_t i = 0; i < count; i++)
+        fetch_entry(table, hashes[i]);
+    for (size_t i = 0; i < count; i++)
+        insert_hashed(table, table_batch_entry(batch, i), hashes[i], NULL, &batch->indexes[i]);
 }
 
 void table_empty(struct table *table)
 {
-    if (table->count)
+    /* Wiping slots that a far larger filling has left would cost more than the entries did. */
+    if (table->slot_count > SPARSEST_KEPT * MAX(table->count, FEWEST_SLOTS))
+        table_clear(table);
+    else if (table->count && table->slots)
         memset(table->slots, 0, table->slot_count * sizeof *table->slots);
     table->count = 0;
+}
+
+void table_freeze(struct table *table)
+{
+    free(TAKE(table->slots));
 }
 
 void table_clear(struct table *table)

@@ -7,6 +7,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/** 2^64 divided by the golden ratio. Each bit of a word has a say in the high bits of the product.
+ */
+#define HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
+
 struct table {
     size_t key_size, entry_size;
     char *entries;
@@ -24,11 +28,12 @@ void *table_find(const struct table *table, const void *key);
 /** The entry with this key. A new one is zero after the key, and sets *added (may be NULL). */
 void *table_insert(struct table *table, const void *key, bool *added)
     __attribute__((returns_nonnull));
-/** As table_insert, but first tries entry number *hint, which it sets to the entry's index. */
-void *table_insert_hinted(struct table *table, const void *key, uint32_t *hint, bool *added)
-    __attribute__((returns_nonnull));
-/** Drops the entries, but keeps their memory for the next ones. */
+/** Adds a copy of the entry, for a table that serves as a list and is only read by index. */
+void table_append(struct table *table, const void *entry);
+/** Drops the entries, but keeps their memory for as many again. */
 void table_empty(struct table *table);
+/** Frees what finds the entries. They can then only be read by index, or cleared. */
+void table_freeze(struct table *table);
 /** Frees the entries. The table stays usable. */
 void table_clear(struct table *table);
 
@@ -37,33 +42,41 @@ static inline void *table_entry(const struct table *table, size_t index)
     return table->entries + index * table->entry_size;
 }
 
-#define TABLE_FORECAST_STEP 6
-
-/** Keys that are about to be looked up. A lookup in a large table waits for memory twice; with a
- *  forecast, the waits of many lookups overlap. Zero is an empty one. */
-struct table_forecast {
-    uint32_t hashes[TABLE_FORECAST_STEP], indexes[TABLE_FORECAST_STEP];
-    size_t turn;
-    size_t unwanted_bytes; /* at the end of an entry */
-};
-
-/** Starts to fetch the key's slot, and the entry of the key from TABLE_FORECAST_STEP calls ago.
- *  Returns what is probably the entry of the key from twice as long ago, or NULL. */
-const void *table_expect(const struct table *table, struct table_forecast *forecast,
-                         const void *key);
-
-/** Starts to fetch the first `size` bytes of the entry, if there is one at the index. gcc sees no
- * effect in that, and drops a call that it has not inlined. */
-__attribute__((always_inline)) static inline void table_prefetch(const struct table *table,
-                                                                 size_t index, size_t size)
+/** Starts to fetch an entry, and returns it. gcc sees no effect in that, and drops a call that it
+ * has not inlined. */
+__attribute__((always_inline)) static inline const void *table_prefetch(const struct table *table,
+                                                                        size_t index)
 {
     const size_t line_bytes = 64;
-    if (index >= table->count)
-        return;
     const char *entry = table_entry(table, index);
-    for (size_t at = 0; at < size; at += line_bytes)
+    for (size_t at = 0; at < table->entry_size; at += line_bytes)
         __builtin_prefetch(entry + at);
-    __builtin_prefetch(entry + size - 1);
+    __builtin_prefetch(entry + table->entry_size - 1);
+    return entry;
+}
+
+#define TABLE_BATCH_ENTRIES 128
+
+/** Starts to fetch the entries of up to TABLE_BATCH_ENTRIES keys. A lookup in a large table waits
+ *  for memory twice; in a batch, the waits overlap. `entries`, unless it is NULL, gets what is
+ *  probably each key's entry, or NULL. */
+void table_fetch(const struct table *table, const void *keys, size_t count, const void **entries);
+
+/** Entries whose keys are to be inserted as a batch. */
+struct table_batch {
+    char *entries;
+    size_t entry_size, count;
+    uint32_t indexes[TABLE_BATCH_ENTRIES];
+};
+
+struct table_batch table_batch_make(const struct table *table);
+void table_batch_clear(struct table_batch *batch);
+/** As table_insert for each key, in order. Sets `indexes` to those of the table's entries. */
+void table_batch_insert(struct table_batch *batch, struct table *table);
+
+static inline void *table_batch_entry(const struct table_batch *batch, size_t index)
+{
+    return batch->entries + index * batch->entry_size;
 }
 
 static inline uint32_t table_index(const struct table *table, const void *entry)

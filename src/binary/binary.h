@@ -48,6 +48,12 @@ struct binary {
     VEC(struct section_range) sections;
 };
 
+/** An instruction, by its link-time address. `binary` is NULL if it is in none. */
+struct code_place {
+    struct binary *binary;
+    uint64_t address;
+};
+
 /** Takes over the file; NULL if it has nothing to load. Borrows `search` and `names`. */
 struct binary *binary_new(struct elf_file *file, const char *path,
                           const struct file_identity *identity, const struct search_paths *search,

@@ -2,11 +2,6 @@
 
 #include "arch/arch.h"
 
-struct code_key {
-    const struct binary *binary;
-    uint64_t address;
-};
-
 enum operand_place {
     PLACE_TAKES_FUNCTION, /* the instruction alone cannot tell */
     PLACE_ANYWHERE,
@@ -16,14 +11,14 @@ enum operand_place {
 };
 
 struct known_instruction {
-    struct code_key key;
+    struct code_place key;
     int64_t displacement;
     uint16_t width;
     uint8_t length, op, place;
 };
 
 struct known_function {
-    struct code_key key;
+    struct code_place key;
     bool has_thread_locals;
 };
 
@@ -81,7 +76,7 @@ static bool function_has_thread_locals(struct bare_accesses *accesses, const str
         return false;
     bool is_new = false;
     struct known_function *known =
-        table_insert(&accesses->functions, &(struct code_key){binary, function.start}, &is_new);
+        table_insert(&accesses->functions, &(struct code_place){binary, function.start}, &is_new);
     for (uint64_t at = function.start; is_new && at < function.end && !known->has_thread_locals;) {
         struct instruction instruction;
         struct span bytes = binary_bytes_at(binary, at);
@@ -164,7 +159,7 @@ bool bare_access_describe(struct bare_accesses *accesses, const struct address_s
     if (!code)
         return false;
     bool is_new = false;
-    struct code_key key = {code->binary, sample->ip - code->bias};
+    struct code_place key = {code->binary, sample->ip - code->bias};
     struct known_instruction *known = table_insert(&accesses->instructions, &key, &is_new);
     if (is_new)
         examine(accesses, code->binary, known);
@@ -176,11 +171,8 @@ bool bare_access_describe(struct bare_accesses *accesses, const struct address_s
     return known->place != PLACE_TAKES_FUNCTION;
 }
 
-void bare_access_expect(struct bare_accesses *accesses, const struct address_space *space,
-                        uint64_t ip)
+void bare_accesses_expect(const struct bare_accesses *accesses, const struct code_place *places,
+                          size_t count)
 {
-    const struct image *code = accesses->instructions.count ? address_space_image(space, ip) : NULL;
-    if (code)
-        table_expect(&accesses->instructions, &accesses->forecast,
-                     &(struct code_key){code->binary, ip - code->bias});
+    table_fetch(&accesses->instructions, places, count, NULL);
 }

@@ -8,7 +8,6 @@
 
 struct bare_accesses {
     struct table instructions, functions, binaries;
-    struct table_forecast forecast;
 };
 
 struct bare_accesses bare_accesses_make(void);
@@ -18,6 +17,6 @@ void bare_accesses_clear(struct bare_accesses *accesses);
  *  ip can have made the access. False if only the whole function can tell. */
 bool bare_access_describe(struct bare_accesses *accesses, const struct address_space *space,
                           struct sample *sample);
-/** Says that a sample at the ip is coming. */
-void bare_access_expect(struct bare_accesses *accesses, const struct address_space *space,
-                        uint64_t ip);
+/** Starts to fetch what it knows of up to TABLE_BATCH_ENTRIES instructions. */
+void bare_accesses_expect(const struct bare_accesses *accesses, const struct code_place *places,
+                          size_t count);

@@ -89,7 +89,8 @@ void completer_run(struct completer *completer, struct thread *thread, struct sa
     sample->is_complete = true;
 }
 
-void completer_expect(struct completer *completer, const struct thread *thread, uint64_t ip)
+void completer_expect(const struct completer *completer, const struct code_place *places,
+                      size_t count)
 {
-    bare_access_expect(&completer->bare, &thread->process->space, ip);
+    bare_accesses_expect(&completer->bare, places, count);
 }

@@ -14,5 +14,6 @@ DEFINE_OWNED(completer)
 
 /** The sample's frames last until the next call. */
 void completer_run(struct completer *completer, struct thread *thread, struct sample *sample);
-/** Says that a sample at the ip is coming, probably of this thread. */
-void completer_expect(struct completer *completer, const struct thread *thread, uint64_t ip);
+/** Says that samples are coming from these instructions, up to TABLE_BATCH_ENTRIES of them. */
+void completer_expect(const struct completer *completer, const struct code_place *places,
+                      size_t count);

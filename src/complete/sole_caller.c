@@ -1,10 +1,7 @@
 #include "complete/sole_caller.h"
 
 struct known_caller {
-    struct caller_key {
-        const struct binary *binary;
-        uint64_t function;
-    } key;
+    struct code_place key; /* the start of the function that is called */
     uint64_t return_address;
 };
 
@@ -91,7 +88,7 @@ uint64_t sole_caller_of(struct sole_callers *callers, struct binary *binary, uin
     if (!binary_function_at(binary, pc, &function))
         return 0;
     bool is_new = false;
-    struct caller_key key = {binary, function.start};
+    struct code_place key = {binary, function.start};
     struct known_caller *known = table_insert(&callers->known, &key, &is_new);
     if (is_new)
         known->return_address = find_sole_caller(callers->code, binary, function.start);

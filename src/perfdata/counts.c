@@ -56,7 +56,7 @@ struct error *counts_expand(struct counts *counts, const struct recording *recor
         own.sample.period = growth_of(counts, sample, id, value);
         if (!member || !own.sample.period)
             continue;
-        if (member != sample->sampler && !member->attr.sample_period)
+        if (member != sample->sampler && !member->attr.sample_period && !member->leader)
             member->leader = sample->sampler;
         own.sample.sampler = member;
         TRY(sink.accept(sink.context, &own));

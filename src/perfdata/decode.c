@@ -9,9 +9,6 @@
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |                 \
      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
-#define FIELDS_BEFORE_ADDRESS                                                                      \
-    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
-
 /* In a LOST_SAMPLES record's misc: perf's --filter turned them down. */
 #define DROPPED_BY_FILTER (1U << 15)
 
@@ -88,16 +85,6 @@ uint64_t record_time(const struct recording *recording, struct span record)
     const struct sampler *sampler =
         type < RECORD_FIRST_USER_TYPE ? sampler_of(recording, is_sample, in) : NULL;
     return sampler ? time_of(sampler, is_sample, in) : 0;
-}
-
-struct sample_place record_place(const struct recording *recording, struct span record)
-{
-    struct cursor in = cursor_over(record, recording->swapped);
-    if (record_header_read(&in).type != PERF_RECORD_SAMPLE || !recording->samplers.count)
-        return (struct sample_place){0};
-    uint64_t type = recording->samplers.items[0]->attr.sample_type;
-    return (struct sample_place){word_at(in, bytes_of(type, PERF_SAMPLE_IDENTIFIER)),
-                                 word_at(in, bytes_of(type, FIELDS_BEFORE_ADDRESS))};
 }
 
 static void decode_file_identity(struct cursor *in, uint16_t misc, struct mapping_event *mapping)

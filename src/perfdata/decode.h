@@ -12,9 +12,10 @@ struct record_header {
 static inline struct record_header record_header_read(struct cursor *in)
 {
     struct record_header header;
-    header.type = cursor_u32(in);
-    header.misc = cursor_u16(in);
-    header.size = cursor_u16(in);
+    cursor_copy(in, &header, sizeof header);
+    if (in->swap)
+        header = (struct record_header){bswap_32(header.type), bswap_16(header.misc),
+                                        bswap_16(header.size)};
     return header;
 }
 
@@ -22,8 +23,6 @@ static inline struct record_header record_header_read(struct cursor *in)
 struct sampler *record_sampler(const struct recording *recording, struct span record);
 /** The record's time, without decoding the rest; 0 if it has none. */
 uint64_t record_time(const struct recording *recording, struct span record);
-/** Likewise a sample's place, if it is laid out as the first sampler's are. Good for a guess. */
-struct sample_place record_place(const struct recording *recording, struct span record);
 
 /** Decodes a whole record of a kernel type; false if it is malformed or belongs to no sampler.
  *  The event borrows from the record. */

@@ -5,8 +5,6 @@
 #include "perfdata/payload.h"
 #include "sample/data_source.h"
 
-#include <stddef.h>
-
 /* Newer than the kernel headers that memprof may be built with. */
 #define BRANCH_COUNTERS (1U << 19)
 #define REGISTERS_ABI_SIMD (1U << 2)
@@ -136,8 +134,7 @@ bool sample_decode(const struct sampler *sampler, uint16_t misc, struct cursor *
 {
     const struct perf_event_attr *attr = &sampler->attr;
     uint64_t type = attr->sample_type;
-    memset(sample, 0, offsetof(struct sample, registers.values));
-    sample->sampler = sampler;
+    sample_reset(sample, sampler);
     sample->mode = mode_of(misc);
     sample->is_ip_exact = misc & PERF_RECORD_MISC_EXACT_IP;
     decode_identifiers(attr, in, sample);

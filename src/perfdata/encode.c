@@ -214,6 +214,7 @@ void record_encode(const struct recording *recording, const struct event *event,
     uint64_t id = sampler_written_id(recording->samplers.items[0]);
     size_t start = 0;
     switch (event->kind) {
+    case EVENT_ANNOUNCEMENT:
     case EVENT_IGNORED:
         return;
     case EVENT_SAMPLE:

@@ -13,7 +13,6 @@
 /* Deferred frames follow when the task returns to user mode, which is mostly at once. */
 #define MAX_DEFERRAL_RECORDS 4096
 
-#define FORECAST_RECORDS (3 * (size_t)TABLE_FORECAST_STEP)
 #define CHUNK_BYTES ((size_t)64 << 10)
 
 /** Records stay where they were copied to, and a chunk is used again once all of its have gone. */
@@ -25,7 +24,6 @@ struct chunk {
 struct order {
     const struct recording *recording;
     struct event_sink sink;
-    struct forecast_sink forecast;
     VEC(struct chunk) chunks;
     VEC(size_t) idle_chunks;
     size_t filling, filled_bytes; /* the chunk that takes new records */
@@ -61,11 +59,6 @@ void order_free(struct order *order)
     counts_clear(&order->counts);
     vec_clear(&order->held.all);
     free(order);
-}
-
-void order_foretell(struct order *order, struct forecast_sink forecast)
-{
-    order->forecast = forecast;
 }
 
 static size_t chunk_of(struct keyed held)
@@ -143,17 +136,6 @@ static struct error *pass_on(struct order *order, size_t index)
     return event.kind == EVENT_IGNORED ? NULL : order->sink.accept(order->sink.context, &event);
 }
 
-static void foretell(const struct order *order, size_t index)
-{
-    if (!order->forecast.expect || index + FORECAST_RECORDS >= order->held.all.count)
-        return;
-    struct span later = held_record(order, index + FORECAST_RECORDS);
-    __builtin_prefetch(later.bytes);
-    __builtin_prefetch(later.bytes + later.size - 1);
-    struct sample_place place = record_place(order->recording, held_record(order, index));
-    order->forecast.expect(order->forecast.context, &place);
-}
-
 static void sort_held(struct order *order)
 {
     if (order->is_unsorted)
@@ -164,7 +146,6 @@ static void sort_held(struct order *order)
 static struct error *release_first(struct order *order, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        foretell(order, i + FORECAST_RECORDS);
         TRY(pass_on(order, i));
         size_t chunk = chunk_of(order->held.all.items[i]);
         if (--order->chunks.items[chunk].records == 0 && chunk != order->filling)

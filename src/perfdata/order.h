@@ -14,8 +14,6 @@ struct order *order_new(const struct recording *recording, struct event_sink sin
 void order_free(struct order *order);
 DEFINE_OWNED(order)
 
-/** Tells of each sample a little before it is passed on. */
-void order_foretell(struct order *order, struct forecast_sink forecast);
 /** Copies in one whole record of a kernel type. With no time, a sample goes after all that are
  *  held, and any other record before them. */
 struct error *order_add(struct order *order, struct span record) MUST_CHECK;

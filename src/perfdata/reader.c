@@ -34,7 +34,6 @@ struct reader {
     struct announcements announcements;
     struct order *order;
     struct event_sink sink;
-    struct forecast_sink forecast;
     uint64_t samples, malformed;
 };
 
@@ -154,9 +153,16 @@ static bool is_surveying(const struct reader *reader)
 static struct error *pass_on(void *context, struct event *event)
 {
     struct reader *reader = context;
-    if (event->kind == EVENT_SAMPLE)
+    if (event->kind == EVENT_SAMPLE && !event->sample.sampler->survey.is_closed)
         reader->recording->samplers.items[event->sample.sampler->index]->survey.is_closed = true;
     return reader->sink.accept(reader->sink.context, event);
+}
+
+static struct error *take_announcement(struct reader *reader, struct span record)
+{
+    TRY(pass_on(reader, &(struct event){.kind = EVENT_ANNOUNCEMENT}));
+    reader->malformed += !announcements_take(&reader->announcements, reader->recording, record);
+    return NULL;
 }
 
 static struct error *take_record(struct reader *reader, struct span record)
@@ -168,10 +174,9 @@ static struct error *take_record(struct reader *reader, struct span record)
     if (type < RECORD_FIRST_USER_TYPE)
         return order_add(reader->order, record);
     if (type != RECORD_FINISHED_ROUND)
-        reader->malformed += !announcements_take(&reader->announcements, reader->recording, record);
-    else if (reader->parts.count == 1 && !is_surveying(reader))
-        return order_end_round(reader->order);
-    return NULL;
+        return take_announcement(reader, record);
+    return reader->parts.count == 1 && !is_surveying(reader) ? order_end_round(reader->order)
+                                                             : NULL;
 }
 
 static struct error *read_turn(struct reader *reader, struct part *part)
@@ -228,16 +233,10 @@ static void warn_of_unknown_fields(const struct reader *reader)
                 reader->name, unknown);
 }
 
-void reader_foretell(struct reader *reader, struct forecast_sink forecast)
-{
-    reader->forecast = forecast;
-}
-
 struct error *reader_run(struct reader *reader, struct event_sink sink)
 {
     reader->sink = sink;
     reader->order = order_new(reader->recording, (struct event_sink){pass_on, reader});
-    order_foretell(reader->order, reader->forecast);
     TRY(read_parts(reader));
     announcements_warn_of_trace(&reader->announcements, reader->path);
     warn_of_unknown_fields(reader);

@@ -21,7 +21,5 @@ const struct recording *reader_recording(const struct reader *reader);
 struct timespec reader_modified(const struct reader *reader);
 /** How much of the file has been read, from 0 to 1; 0 if its size is not known. */
 double reader_fraction_read(const struct reader *reader);
-/** Has reader_run() tell of each sample a little before it passes it on. */
-void reader_foretell(struct reader *reader, struct forecast_sink forecast);
 /** Passes every event to the sink. Call it once. */
 struct error *reader_run(struct reader *reader, struct event_sink sink) MUST_CHECK;

@@ -18,7 +18,7 @@ struct replay_options {
 
 void replay_options_clear(struct replay_options *options);
 
-/** Passes each sample that the filter keeps to the sink, one recording after another and each in
- *  time order, and fills in the overview. */
+/** Passes each sample that the filter keeps to the sink, one recording after another, and fills
+ *  in the overview. They come in time order unless the sink ignores time. */
 struct error *replay_run(struct replay_options *options, struct names *names,
                          struct naming_sink sink, struct overview *overview) MUST_CHECK;

@@ -103,13 +103,23 @@ static uint32_t confirm_event(struct tally *tally, const struct sampler *sampler
     }
 }
 
-uint32_t tally_event_of(struct tally *tally, const struct sampler *sampler)
+bool tally_has_met(const struct tally *tally, const struct sampler *sampler)
+{
+    return sampler->index < tally->samplers.count &&
+           tally->samplers.items[sampler->index].has_samples;
+}
+
+void tally_meet(struct tally *tally, const struct sampler *sampler)
 {
     struct sampler_state *state = state_of(tally, sampler);
-    if (!state->has_samples && state->event_index != NO_EVENT)
+    if (state->event_index != NO_EVENT)
         state->event_index = confirm_event(tally, sampler, state->event_index);
     state->has_samples = true;
-    return state->event_index;
+}
+
+uint32_t tally_event_of(const struct tally *tally, const struct sampler *sampler)
+{
+    return tally->samplers.items[sampler->index].event_index;
 }
 
 void tally_add_loss(struct tally *tally, const struct event *event)

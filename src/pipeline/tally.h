@@ -14,12 +14,14 @@ struct tally;
 /** Borrows both. */
 struct tally *tally_new(struct overview *overview, struct names *names);
 void tally_free(struct tally *tally);
-DEFINE_OWNED(tally)
 
 /** Borrows the recording until tally_end(). */
 void tally_begin(struct tally *tally, const struct recording *recording);
-/** The index of the event that the sampler's samples belong to; NO_EVENT for a helper. */
-uint32_t tally_event_of(struct tally *tally, const struct sampler *sampler);
+bool tally_has_met(const struct tally *tally, const struct sampler *sampler);
+/** Settles a sampler's event, at its first sample. The overview must have all samples before. */
+void tally_meet(struct tally *tally, const struct sampler *sampler);
+/** The index of the event of a sampler that it has met; NO_EVENT for a helper. */
+uint32_t tally_event_of(const struct tally *tally, const struct sampler *sampler);
 /** Takes an EVENT_LOST or EVENT_THROTTLE. */
 void tally_add_loss(struct tally *tally, const struct event *event);
 /** Adds the recording's losses to its events. `name` is for messages. */

@@ -71,7 +71,7 @@ static struct cell value_of(struct report_sheet *rows, const struct report_colum
                             const struct row *row)
 {
     const struct event_overview *event = &rows->overview->events.items[row->event_index];
-    const struct row_totals *totals = row->totals;
+    const struct totals *totals = row->totals;
     switch (column->measure) {
     case MEASURE_EVENT:
         return cell_text(event->name);

@@ -168,5 +168,8 @@ static struct error *write_sample(void *context, struct naming *naming)
 
 struct naming_sink script_sink(struct script *script)
 {
-    return (struct naming_sink){write_sample, .context = script};
+    bool has_stacks = script->has_stack_column || script->request.stacks == SCRIPT_STACKS_BELOW;
+    unsigned details =
+        DETAIL_TIME | field_list_details(&script->fields) | (has_stacks ? DETAIL_STACK : 0);
+    return (struct naming_sink){write_sample, script, .ignored_details = ~details};
 }

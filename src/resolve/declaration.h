@@ -10,12 +10,6 @@ struct declaration {
     const struct dwarfvars_variable *variable; /* NULL if there is none */
 };
 
-/** An instruction. `binary` is NULL if it is in none. */
-struct code_place {
-    struct binary *binary;
-    uint64_t address;
-};
-
 /** `user` is code that touches the symbol: its unit is likely to declare it, which spares a search
  *  and gives types to the variables of libraries that have no debug information. */
 struct declaration declaration_find(struct binary *owner, const struct symbol *symbol,

@@ -72,9 +72,14 @@ struct ended_recording resolver_end(struct resolver *resolver, struct catalog *c
                                     &resolver->type_namer};
 }
 
-struct findings_cache *resolver_findings(struct resolver *resolver)
+void resolver_expect(const struct resolver *resolver, const struct code_place *places, size_t count)
 {
-    return &resolver->findings;
+    code_resolver_expect(resolver->code, places, count);
+}
+
+void resolver_outdate(struct resolver *resolver)
+{
+    findings_outdate(&resolver->findings);
 }
 
 void naming_start(struct naming *naming, struct resolver *resolver, const struct thread *thread,
@@ -221,13 +226,6 @@ const char *naming_data_source(struct naming *naming, enum data_source_part part
         source->parts[i] = text.size ? names_intern(naming->names, buffer_text(&text)) : NULL;
     }
     return source->parts[part];
-}
-
-void *naming_table_insert(struct naming *naming, enum hint hint, struct table *table,
-                          const void *key, bool *added)
-{
-    naming->resolver->findings.hinted[hint] = table;
-    return table_insert_hinted(table, key, &naming->found->hints[hint], added);
 }
 
 const char *naming_kernel_label(struct naming *naming, const char *name)

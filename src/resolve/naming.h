@@ -8,7 +8,7 @@
 #include "resolve/stack.h"
 #include "resolve/type_names.h"
 #include "sample/data_source.h"
-#include "sample/sampler.h"
+#include "sample/totals.h"
 
 /** The caches of one recording. */
 struct resolver;
@@ -20,10 +20,14 @@ struct resolver *resolver_new(struct names *names, struct kernel *kernel,
 void resolver_free(struct resolver *resolver);
 DEFINE_OWNED(resolver)
 
-/** For the driver, which tells it of coming samples and of changes to the address spaces. */
-struct findings_cache *resolver_findings(struct resolver *resolver);
+/** Says that samples are coming from these instructions, up to TABLE_BATCH_ENTRIES of them. */
+void resolver_expect(const struct resolver *resolver, const struct code_place *places,
+                     size_t count);
+/** Says that some address may have changed its meaning. */
+void resolver_outdate(struct resolver *resolver);
 
-/** Valid until the next event of the recording. */
+/** One sample, or several that differ only in details that the sink ignores. Valid until the next
+ *  event of the recording. */
 struct naming {
     const struct sample *sample;
     const struct thread *thread;
@@ -33,7 +37,8 @@ struct naming {
     uint32_t recording_index, event_index;
     enum cost_unit cost_unit;
     uint64_t time_ns; /* since the recording's first sample */
-    uint64_t cost;
+    const struct totals *totals;
+    bool is_contended; /* probably on a line that threads fight over */
 
     /* Private. */
     struct resolver *resolver;
@@ -42,6 +47,11 @@ struct naming {
 
 void naming_start(struct naming *naming, struct resolver *resolver, const struct thread *thread,
                   const struct sample *sample);
+
+static inline uint64_t naming_cost(const struct naming *naming)
+{
+    return naming->totals->amount.cost;
+}
 
 struct code_names *naming_code(struct naming *naming) __attribute__((returns_nonnull));
 const struct data_names *naming_data(struct naming *naming) __attribute__((returns_nonnull));
@@ -65,11 +75,6 @@ enum unresolved naming_unresolved(struct naming *naming);
 /** What the hardware said about this part of the access, interned; or NULL. */
 const char *naming_data_source(struct naming *naming, enum data_source_part part);
 
-/** As table_insert, but faster where like samples have had the same key. Each hint serves one
- * table, which must outlast the recording. */
-void *naming_table_insert(struct naming *naming, enum hint hint, struct table *table,
-                          const void *key, bool *added) __attribute__((returns_nonnull));
-
 /** An interned name of the kernel's, as text shows it: after "[k] ", and as distinct as before. */
 const char *naming_kernel_label(struct naming *naming, const char *name);
 
@@ -83,9 +88,12 @@ struct ended_recording {
 
 struct ended_recording resolver_end(struct resolver *resolver, struct catalog *catalog);
 
-/** Takes the samples that a replay names. */
+/** Takes the samples that a replay names. Calls come one at a time, but from any thread. */
 struct naming_sink {
     struct error *(*accept)(void *context, struct naming *naming);
     void *context;
     void (*end_recording)(void *context, const struct ended_recording *recording); /* may be NULL */
+    /* With DETAIL_TIME among these, a naming may stand for several samples, and they come in no
+     * order of time. */
+    unsigned ignored_details;
 };

@@ -51,7 +51,8 @@ enum event_kind {
     EVENT_FORK,
     EVENT_EXIT,
     EVENT_LOST,
-    EVENT_THROTTLE, /* the kernel paused a sampler; uses `loss` */
+    EVENT_THROTTLE,     /* the kernel paused a sampler; uses `loss` */
+    EVENT_ANNOUNCEMENT, /* the samplers, or what else describes the recording, may now change */
 };
 
 struct event {
@@ -70,16 +71,5 @@ struct event {
 /** The next stage of the pipeline. It may change the event, and keeps none of it. */
 struct event_sink {
     struct error *(*accept)(void *context, struct event *event);
-    void *context;
-};
-
-/** Where a sample that will soon be passed on was taken. */
-struct sample_place {
-    uint64_t ip, address;
-};
-
-/** Lets a stage fetch what it will need for a sample. Nothing else may depend on it. */
-struct forecast_sink {
-    void (*expect)(void *context, const struct sample_place *place); /* may be NULL */
     void *context;
 };

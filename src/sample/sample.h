@@ -3,6 +3,8 @@
 
 #include "base/cursor.h"
 
+#include <stddef.h>
+
 #define MAX_REGISTERS 33
 #define NO_CPU UINT32_MAX
 #define NO_TASK UINT32_MAX
@@ -137,8 +139,16 @@ struct sample {
     struct span counts;         /* PERF_SAMPLE_READ, in the recording's byte order */
     struct span callchain;      /* the kernel's, as 64-bit words */
     struct span stack;          /* user memory from the stack pointer up */
-    struct registers registers; /* last: decoding does not clear its values */
+    struct registers registers; /* last: sample_reset() does not clear its values */
 };
+
+/** Makes it one of the sampler's of which nothing is known. */
+static inline void sample_reset(struct sample *sample, const struct sampler *sampler)
+{
+    /* For memset, gcc would use `rep stos`, whose start costs as much as decoding a sample. */
+    explicit_bzero(sample, offsetof(struct sample, registers.values));
+    sample->sampler = sampler;
+}
 
 static inline bool registers_have(const struct registers *registers, unsigned number)
 {

@@ -269,21 +269,10 @@ const char *cost_unit_name(enum cost_unit unit)
     return names[unit];
 }
 
-uint32_t sample_latency(const struct sample *sample)
-{
-    return sample->sampler->measures_latency ? (uint32_t)sample->weight : 0;
-}
-
 uint16_t sample_instruction_latency(const struct sample *sample)
 {
     const struct sampler *sampler = sample->sampler;
     bool has_one =
         sampler->measures_latency && sampler->attr.sample_type & PERF_SAMPLE_WEIGHT_STRUCT;
     return has_one ? (uint16_t)(sample->weight >> 32) : 0;
-}
-
-uint64_t sample_cost(const struct sample *sample)
-{
-    return sample->sampler->measures_latency ? sample_latency(sample) * sample->period
-                                             : sample->period;
 }

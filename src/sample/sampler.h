@@ -69,8 +69,17 @@ const char *source_name(enum source source);
 const char *cost_unit_name(enum cost_unit unit);
 
 /** Cycles; 0 if none were measured. */
-uint32_t sample_latency(const struct sample *sample);
+static inline uint32_t sample_latency(const struct sample *sample)
+{
+    return sample->sampler->measures_latency ? (uint32_t)sample->weight : 0;
+}
+
 /** Cycles from the instruction's start to its end; 0 if none were measured. */
 uint16_t sample_instruction_latency(const struct sample *sample);
+
 /** The total that the sample stands for, in its sampler's cost unit. */
-uint64_t sample_cost(const struct sample *sample);
+static inline uint64_t sample_cost(const struct sample *sample)
+{
+    return sample->sampler->measures_latency ? sample_latency(sample) * sample->period
+                                             : sample->period;
+}

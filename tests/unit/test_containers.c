@@ -139,7 +139,7 @@ TEST(keyed_sort_keeps_the_order_of_equal_keys)
         struct keyed_list list = {0};
         uint64_t sum = 0;
         for (uint64_t i = 0; i < count; i++)
-            vec_push(&list.all, (struct keyed){i * i * 7919 % 23, i});
+            vec_push(&list.all, (struct keyed){(i * i * 7919 % 23 - 5) << i % 3 * 29, i});
         keyed_list_sort(&list);
         VEC_FOR(item, &list.all) {
             sum += item->value + 1;
@@ -151,26 +151,28 @@ TEST(keyed_sort_keeps_the_order_of_equal_keys)
     }
 }
 
-TEST(table_corrects_a_wrong_hint_and_forecasts_the_right_entry)
+TEST(table_batch_finds_old_keys_and_adds_each_new_one_once)
 {
     SCOPED(table) table = TABLE_OF(struct keyed);
-    struct table_forecast forecast = {0};
-    uint32_t hint = UINT32_MAX;
-    for (uint64_t key = 0; key < 200; key++) {
-        bool added = false;
-        struct keyed *entry = table_insert_hinted(&table, &(uint64_t){key % 100}, &hint, &added);
-        assert_int_equal(entry->key, key % 100);
-        assert_int_equal(hint, key % 100);
-        assert_int_equal(added, key < 100);
+    SCOPED(table_batch) batch = table_batch_make(&table);
+    const uint64_t distinct = 300;
+    for (uint64_t first = 0; first < 4 * distinct; first += batch.count) {
+        for (batch.count = 0; batch.count < TABLE_BATCH_ENTRIES; batch.count++)
+            *(uint64_t *)table_batch_entry(&batch, batch.count) =
+                (first + batch.count) / 2 % distinct;
+        table_batch_insert(&batch, &table);
+        for (size_t i = 0; i < batch.count; i++)
+            assert_int_equal(batch.indexes[i], (first + i) / 2 % distinct);
     }
-    const uint64_t delay = 2 * (uint64_t)TABLE_FORECAST_STEP;
-    for (uint64_t key = 0; key < 100; key++) {
-        const void *entry = table_expect(&table, &forecast, &key);
-        if (key >= delay)
-            assert_ptr_equal(entry, table_entry(&table, key - delay));
-    }
+    assert_int_equal(table.count, distinct);
+
+    const uint64_t keys[] = {7, distinct};
+    const void *entries[COUNT_OF(keys)];
+    table_fetch(&table, keys, COUNT_OF(keys), entries);
+    assert_ptr_equal(entries[0], table_entry(&table, 7));
+    assert_null(entries[1]);
     table_empty(&table);
-    assert_null(table_find(&table, &delay));
+    assert_null(table_find(&table, keys));
 }
 
 int main(void)
@@ -183,7 +185,7 @@ int main(void)
         cmocka_unit_test(table_keeps_entries_and_their_order_as_it_grows),
         cmocka_unit_test(table_holds_a_key_once_until_it_is_cleared),
         cmocka_unit_test(keyed_sort_keeps_the_order_of_equal_keys),
-        cmocka_unit_test(table_corrects_a_wrong_hint_and_forecasts_the_right_entry),
+        cmocka_unit_test(table_batch_finds_old_keys_and_adds_each_new_one_once),
         cmocka_unit_test(equal_names_share_an_address),
         cmocka_unit_test(buffer_formats_extreme_numbers),
         cmocka_unit_test(buffer_aligns_from_a_start),

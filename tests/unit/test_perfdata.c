@@ -51,7 +51,7 @@ static struct error *describe(void *out, struct event *event)
         buffer_printf(out, "%s %d", event->comm.name, event->comm.is_exec);
     else if (event->kind == EVENT_FORK || event->kind == EVENT_EXIT)
         buffer_printf(out, "%u/%u", event->task.parent_pid, event->task.parent_tid);
-    else
+    else if (event->kind != EVENT_ANNOUNCEMENT)
         buffer_printf(out, "%s %" PRIu64, event->loss.sampler->name, event->loss.count);
     buffer_puts(out, "\n");
     return NULL;

@@ -110,7 +110,7 @@ static void amounts_add(struct amounts *amounts, const struct naming *naming)
 {
     while (amounts->all.count <= naming->event_index)
         vec_push(&amounts->all, (struct amount){0});
-    amount_add(&amounts->all.items[naming->event_index], naming->cost);
+    amount_add(&amounts->all.items[naming->event_index], naming->totals->amount);
 }
 
 static uint64_t offset_of(struct naming *naming)
@@ -211,7 +211,7 @@ static void end_recording(void *context, const struct ended_recording *recording
 
 struct naming_sink annotation_sink(struct annotation *annotation)
 {
-    return (struct naming_sink){add_sample, annotation, end_recording};
+    return (struct naming_sink){add_sample, annotation, end_recording, .ignored_details = ~0U};
 }
 
 static double weight_of(const struct amounts *amounts, const struct overview *overview)

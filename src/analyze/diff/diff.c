@@ -120,7 +120,7 @@ static struct observation *observations_of(const struct diff *diff, void *entry)
     return (void *)((char *)entry + diff->costs.key_size);
 }
 
-static void observe(struct observation *observation, const struct row_totals *totals)
+static void observe(struct observation *observation, const struct totals *totals)
 {
     observation->samples += totals->amount.samples;
     observation->cost += totals->amount.cost;

@@ -72,7 +72,7 @@ static uint64_t size_of(const struct data_names *data, const struct sample *samp
 static void add_heat(struct data_object *object, struct naming *naming)
 {
     const struct data_names *data = naming_data(naming);
-    uint64_t time_ns = naming->time_ns, cost = naming->cost;
+    uint64_t time_ns = naming->time_ns, cost = naming_cost(naming);
     heat_map_add(&object->maps[VIEW_TIMELINE], time_ns, 0, cost);
     if (data->has_offset) {
         heat_map_add(&object->maps[VIEW_OFFSET], time_ns, data->offset, cost);
@@ -97,7 +97,7 @@ static void add_use(struct object_profile *profile, uint32_t id, struct naming *
     struct object_use_key key = {id, show_symbol(naming).text, get_srcline(naming).text, names.type,
                                  names.member};
     struct object_use *use = table_insert(&profile->uses, &key, NULL);
-    amount_add(&use->amount, naming->cost);
+    amount_add(&use->amount, naming->totals->amount);
     if (!names.type)
         return;
     struct data_object *object = &profile->objects.items[id];
@@ -105,7 +105,7 @@ static void add_use(struct object_profile *profile, uint32_t id, struct naming *
     struct type_cost *type =
         table_insert(&profile->type_costs, &(struct type_cost_key){id, names.type}, &is_new);
     object->type_count += is_new;
-    type->cost += naming->cost;
+    type->cost += naming_cost(naming);
     if (type->cost >= object->main_type_cost) {
         object->main_type = names.type;
         object->main_type_cost = type->cost;
@@ -140,7 +140,7 @@ static void end_recording(void *context, const struct ended_recording *recording
 
 struct naming_sink object_profile_sink(struct object_profile *profile)
 {
-    return (struct naming_sink){add_sample, profile, end_recording};
+    return (struct naming_sink){add_sample, profile, .end_recording = end_recording};
 }
 
 static void drop_view(struct data_object *object, enum heat_view view)

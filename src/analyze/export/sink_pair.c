@@ -18,5 +18,6 @@ static void end_recording(void *context, const struct ended_recording *recording
 
 struct naming_sink sink_pair_sink(struct sink_pair *pair)
 {
-    return (struct naming_sink){accept_sample, pair, end_recording};
+    return (struct naming_sink){accept_sample, pair, end_recording,
+                                pair->first.ignored_details & pair->second.ignored_details};
 }

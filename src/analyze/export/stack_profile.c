@@ -34,7 +34,8 @@ static struct error *add_sample(void *context, struct naming *naming)
 
 struct naming_sink stack_profile_sink(struct stack_profile *profile)
 {
-    return (struct naming_sink){add_sample, .context = profile};
+    return (struct naming_sink){
+        add_sample, profile, .ignored_details = ~(grouping_details(profile->rows) | DETAIL_STACK)};
 }
 
 void stack_profile_finish(struct stack_profile *profile)

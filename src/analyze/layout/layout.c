@@ -103,7 +103,7 @@ static void end_recording(void *context, const struct ended_recording *recording
 
 struct naming_sink layouts_sink(struct layouts *layouts)
 {
-    return (struct naming_sink){add_sample, layouts, end_recording};
+    return (struct naming_sink){add_sample, layouts, .end_recording = end_recording};
 }
 
 static int by_event_then_cost(const void *left, const void *right)

@@ -30,8 +30,8 @@ void layout_add_heat(struct layout *layout, const struct naming *naming,
                      const struct type_place *place)
 {
     const struct access *access = &naming->sample->access;
-    struct heat heat = {
-        {1, naming->cost}, (access->op & OP_LOAD) != 0, (access->op & OP_STORE) != 0};
+    struct heat heat = {naming->totals->amount, (access->op & OP_LOAD) != 0,
+                        (access->op & OP_STORE) != 0};
     struct spot *spot = table_insert(
         &layout->spots, &(struct spot_key){place->member, place->in_shape.offset}, NULL);
     spot->width = MAX(spot->width, access->width);

@@ -6,10 +6,7 @@
 #define MAX_CALL_DEPTH 2
 
 struct sampled_instruction {
-    struct instruction_key {
-        const struct binary *binary;
-        uint64_t address;
-    } key;
+    struct code_place key;
 };
 
 struct function_loops {
@@ -61,7 +58,7 @@ void code_survey_clear(struct code_survey *survey)
 void code_survey_add(struct code_survey *survey, struct naming *naming)
 {
     const struct code_names *code = naming_code(naming);
-    table_insert(&survey->sampled, &(struct instruction_key){code->binary, code->address}, NULL);
+    table_insert(&survey->sampled, &(struct code_place){code->binary, code->address}, NULL);
 }
 
 static struct loops loops_of(struct code_survey *survey, const struct typed_function *function)
@@ -106,7 +103,7 @@ void type_users_add(struct type_users *users, struct naming *naming, const struc
                                      has_moved || naming_type(naming)->at.stride || !access->width);
     touch->type = place->type;
     touch->is_load |= access->op != OP_STORE;
-    amount_add(&touch->amount, naming->cost);
+    amount_add(&touch->amount, naming->totals->amount);
 }
 
 static void add_bytes(struct type_user *user, struct range bytes)
@@ -151,7 +148,7 @@ static bool is_sampled(const struct code_survey *survey, const struct typed_func
     const struct instruction *instructions = function->flow->graph->instructions.items;
     for (uint32_t i = block->first; i < block->end; i++) {
         if (table_find(&survey->sampled,
-                       &(struct instruction_key){function->binary, instructions[i].address}))
+                       &(struct code_place){function->binary, instructions[i].address}))
             return true;
     }
     return false;

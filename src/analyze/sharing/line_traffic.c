@@ -92,7 +92,7 @@ static struct line_access *count_access(struct line_traffic *traffic, struct nam
     struct line_access *access = table_insert(&traffic->accesses, &key, &is_new);
     if (is_new)
         access->data_path = names_intern(naming->names, naming_data_path(naming));
-    amount_add(&access->amount, naming->cost);
+    amount_add(&access->amount, naming->totals->amount);
     access->hitm += data_source_is_hitm(naming->sample->data_source);
     return access;
 }

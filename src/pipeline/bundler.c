@@ -1,0 +1,64 @@
+#include "pipeline/bundler.h"
+
+#include "base/job.h"
+
+/* The first set is small, so that debug information is read while the recording still is. Later
+ * ones gain by being large only where samples are added up. */
+#define SMALL_SET_BYTES ((size_t)4 << 20)
+#define LARGE_SET_BYTES ((size_t)48 << 20)
+
+struct bundler {
+    struct bundle_sink sink;
+    bool keeps_order;
+    struct bundles *filling, *full;
+    size_t limit;
+    struct job naming; /* of the full set */
+};
+
+struct bundler *bundler_new(const struct packing *packing, struct bundle_sink sink)
+{
+    struct bundler *bundler = NEW(struct bundler);
+    *bundler = (struct bundler){sink, packing->details & DETAIL_TIME, bundles_new(packing),
+                                bundles_new(packing), .limit = SMALL_SET_BYTES};
+    return bundler;
+}
+
+void bundler_free(struct bundler *bundler)
+{
+    if (!bundler)
+        return;
+    job_clear(&bundler->naming);
+    bundles_free(bundler->filling);
+    bundles_free(bundler->full);
+    free(bundler);
+}
+
+static struct error *release_full_set(void *context)
+{
+    struct bundler *bundler = context;
+    return bundles_release(bundler->full, bundler->sink);
+}
+
+struct error *bundler_add(struct bundler *bundler, const struct bundle *more)
+{
+    if (bundles_add(bundler->filling, more) < bundler->limit)
+        return NULL;
+    TRY(job_wait(&bundler->naming));
+    struct bundles *empty = bundler->full;
+    bundler->full = bundler->filling;
+    bundler->filling = empty;
+    bundler->limit = bundler->keeps_order ? SMALL_SET_BYTES : LARGE_SET_BYTES;
+    job_start(&bundler->naming, release_full_set, bundler);
+    return NULL;
+}
+
+struct error *bundler_pause(struct bundler *bundler)
+{
+    return bundler->keeps_order ? bundler_flush(bundler) : job_wait(&bundler->naming);
+}
+
+struct error *bundler_flush(struct bundler *bundler)
+{
+    TRY(job_wait(&bundler->naming));
+    return bundles_release(bundler->filling, bundler->sink);
+}

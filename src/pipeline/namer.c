@@ -1,0 +1,141 @@
+#include "pipeline/namer.h"
+
+#include "complete/completer.h"
+
+#include <sys/mman.h>
+#include <sys/utsname.h>
+
+struct namer {
+    struct namer_setting setting;
+    const struct recording *recording;
+    struct utsname this_machine;
+    struct catalog *catalog;
+    struct machine *machine;
+    struct completer *completer;
+    struct resolver *resolver;
+    const struct thread *latest; /* to be sampled; NULL at first */
+};
+
+struct namer *namer_new(const struct namer_setting *setting, const struct recording *recording,
+                        struct timespec modified)
+{
+    struct replay_options *options = setting->options;
+    struct namer *namer = NEW(struct namer);
+    namer->setting = *setting;
+    namer->recording = recording;
+    uname(&namer->this_machine);
+    namer->catalog = catalog_new(&(struct catalog_options){.symfs = options->symfs,
+                                                           .recorded = modified,
+                                                           .kernel_files = options->kernel_files},
+                                 setting->names);
+    namer->machine = machine_new(namer->catalog, setting->names);
+    namer->completer = completer_new(false);
+    namer->resolver = resolver_new(setting->names, catalog_kernel(namer->catalog), &options->stacks,
+                                   &options->wrappers);
+    return namer;
+}
+
+void namer_free(struct namer *namer)
+{
+    if (!namer)
+        return;
+    resolver_free(namer->resolver);
+    completer_free(namer->completer);
+    machine_free(namer->machine);
+    catalog_free(namer->catalog);
+    free(namer);
+}
+
+static void identify_mapping(const struct namer *namer, struct mapping_event *mapping)
+{
+    const struct file_identity *listed = recording_build_id(namer->recording, mapping->path);
+    const char *host = namer->recording->hostname;
+    if (listed)
+        mapping->identity = *listed;
+    if (!host)
+        mapping->host = HOST_UNKNOWN;
+    else if (strcmp(host, namer->this_machine.nodename) != 0)
+        mapping->host = HOST_OTHER;
+}
+
+void namer_apply(struct namer *namer, struct event *event)
+{
+    if (event->kind == EVENT_MAPPING && !(event->mapping.protection & PROT_EXEC))
+        namer->setting.overview->has_data_mappings = true;
+    if (event->kind == EVENT_MAPPING && event->mapping.identity.kind == IDENTITY_NONE)
+        identify_mapping(namer, &event->mapping);
+    machine_apply(namer->machine, event);
+    resolver_outdate(namer->resolver);
+}
+
+const struct thread *namer_complete(struct namer *namer, struct sample *sample)
+{
+    struct thread *thread = machine_thread(namer->machine, sample->pid, sample->tid);
+    completer_run(namer->completer, thread, sample);
+    if (thread_note_calls(thread, &sample->calls))
+        resolver_outdate(namer->resolver);
+    return namer->latest = thread;
+}
+
+struct error *namer_pass_on(struct namer *namer, const struct thread *thread,
+                            const struct bundle *bundle)
+{
+    const struct namer_setting *setting = &namer->setting;
+    struct overview *overview = setting->overview;
+    struct naming naming;
+    naming_start(&naming, namer->resolver, thread, bundle->sample);
+    naming.recording = vec_last(&overview->recordings)->name;
+    naming.recording_index = (uint32_t)overview->recordings.count - 1;
+    naming.event_index = tally_event_of(setting->tally, bundle->sample->sampler);
+    struct event_overview *event = &overview->events.items[naming.event_index];
+    naming.event = event->name;
+    naming.cost_unit = event->cost_unit;
+    naming.time_ns = bundle->time_ns;
+    naming.totals = &bundle->totals;
+    naming.is_contended = bundle->is_contended;
+
+    struct amount amount = bundle->totals.amount;
+    amount_add(&event->all, amount);
+    event->examined += bundle->sample->access.status != ACCESS_UNEXAMINED ? amount.samples : 0;
+    event->shim_cost += naming_is_in_shim(&naming) ? amount.cost : 0;
+    if (!filter_keeps(&setting->options->filter, &naming))
+        return NULL;
+    amount_add(&event->kept, amount);
+    return setting->sink.accept(setting->sink.context, &naming);
+}
+
+static struct error *take_bundle(void *context, const struct bundle *bundle)
+{
+    struct namer *namer = context;
+    return namer_pass_on(namer, namer_complete(namer, bundle->sample), bundle);
+}
+
+/* Takes them for the latest thread's. A wrong guess only costs time. */
+static void expect_instructions(void *context, const uint64_t *ips, size_t count)
+{
+    const struct namer *namer = context;
+    struct code_place places[TABLE_BATCH_ENTRIES];
+    size_t found = 0;
+    for (size_t i = 0; namer->latest && i < count; i++) {
+        const struct image *code = address_space_image(&namer->latest->process->space, ips[i]);
+        if (code)
+            places[found++] = (struct code_place){code->binary, ips[i] - code->bias};
+    }
+    if (!found)
+        return;
+    completer_expect(namer->completer, places, found);
+    resolver_expect(namer->resolver, places, found);
+}
+
+struct bundle_sink namer_sink(struct namer *namer)
+{
+    return (struct bundle_sink){take_bundle, expect_instructions, namer};
+}
+
+void namer_finish(struct namer *namer)
+{
+    const struct naming_sink *sink = &namer->setting.sink;
+    struct ended_recording ended = resolver_end(namer->resolver, namer->catalog);
+    if (sink->end_recording)
+        sink->end_recording(sink->context, &ended);
+}

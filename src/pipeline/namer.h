@@ -1,0 +1,35 @@
+/* The stages that one recording's events pass once they are read: track, complete, name, filter.
+ * Any thread may use it, one at a time. */
+#pragma once
+
+#include "pipeline/bundles.h"
+#include "pipeline/replay.h"
+#include "pipeline/tally.h"
+
+/** All of it is borrowed. The recording is the last of the overview's. */
+struct namer_setting {
+    struct replay_options *options;
+    struct names *names;
+    struct naming_sink sink;
+    struct overview *overview;
+    struct tally *tally;
+};
+
+struct namer;
+
+/** `modified` is when the recording was last written. */
+struct namer *namer_new(const struct namer_setting *setting, const struct recording *recording,
+                        struct timespec modified);
+void namer_free(struct namer *namer);
+
+/** Follows an event that is no sample. */
+void namer_apply(struct namer *namer, struct event *event);
+/** Returns the sample's thread. */
+const struct thread *namer_complete(struct namer *namer, struct sample *sample);
+/** Counts samples that have just been completed, and gives the sink those that the filter keeps. */
+struct error *namer_pass_on(struct namer *namer, const struct thread *thread,
+                            const struct bundle *bundle) MUST_CHECK;
+/** Completes bundles and passes them on. */
+struct bundle_sink namer_sink(struct namer *namer);
+/** Tells the sink that the recording has ended. */
+void namer_finish(struct namer *namer);

@@ -1,0 +1,98 @@
+#include "pipeline/packing.h"
+
+#include <xxhash.h>
+
+#define WORD_BYTES sizeof(uint64_t)
+
+struct key {
+    uint64_t ip, address;
+    uint32_t pid, tid, cpu;
+    uint32_t sampler : 16, mode : 3, status : 3, op : 4, method : 4;
+    uint32_t is_ip_exact : 1, is_contended : 1;
+    /* Those that are kept: the sample's own words, the callchain's hash, and last the time. */
+    uint64_t words[];
+};
+
+static const struct {
+    enum detail detail;
+    size_t offset;
+} detail_words[MAX_DETAIL_WORDS] = {
+    {DETAIL_PERIOD, offsetof(struct sample, period)},
+    {DETAIL_WEIGHT, offsetof(struct sample, weight)},
+    {DETAIL_DATA_SOURCE, offsetof(struct sample, data_source)},
+    {DETAIL_PHYSICAL_ADDRESS, offsetof(struct sample, physical_address)},
+    {DETAIL_PAGE_SIZE, offsetof(struct sample, data_page_size)},
+};
+
+struct packing packing_make(const struct recording *recording, unsigned details)
+{
+    struct packing packing = {recording, .details = details};
+    for (size_t i = 0; i < MAX_DETAIL_WORDS; i++) {
+        if (details & detail_words[i].detail)
+            packing.word_offsets[packing.word_count++] = detail_words[i].offset;
+    }
+    size_t words = packing.word_count + !!(details & DETAIL_STACK) + !!(details & DETAIL_TIME);
+    packing.key_size = sizeof(struct key) + words * WORD_BYTES;
+    packing.size = packing.key_size + sizeof(struct totals);
+    return packing;
+}
+
+void bundle_pack(const struct packing *packing, const struct bundle *bundle, void *packed)
+{
+    const struct sample *sample = bundle->sample;
+    struct key *key = packed;
+    *key = (struct key){.ip = sample->ip,
+                        .address = sample->access.address,
+                        .pid = sample->pid,
+                        .tid = sample->tid,
+                        .cpu = packing->details & DETAIL_CPU ? sample->cpu : 0,
+                        .sampler = (uint16_t)sample->sampler->index,
+                        .mode = sample->mode,
+                        .status = sample->access.status,
+                        .op = sample->access.op,
+                        .method = sample->access.method,
+                        .is_ip_exact = sample->is_ip_exact,
+                        .is_contended = bundle->is_contended};
+    uint64_t *word = key->words;
+    for (size_t i = 0; i < packing->word_count; i++)
+        memcpy(word++, (const char *)sample + packing->word_offsets[i], WORD_BYTES);
+    if (packing->details & DETAIL_STACK)
+        *word++ = XXH3_64bits(sample->callchain.bytes, sample->callchain.size);
+    if (packing->details & DETAIL_TIME)
+        *word = bundle->time_ns;
+    *packed_totals(packing, packed) = bundle->totals;
+}
+
+void bundle_unpack(const struct packing *packing, const void *packed, struct bundle *bundle)
+{
+    const struct key *key = packed;
+    struct sample *sample = bundle->sample;
+    sample_reset(sample, packing->recording->samplers.items[key->sampler]);
+    sample->ip = key->ip;
+    sample->pid = key->pid;
+    sample->tid = key->tid;
+    sample->cpu = key->cpu;
+    sample->mode = key->mode;
+    sample->is_ip_exact = key->is_ip_exact;
+    sample->access.status = key->status;
+    sample->access.op = key->op;
+    sample->access.method = key->method;
+    sample->access.address = key->address;
+    const uint64_t *word = key->words;
+    for (size_t i = 0; i < packing->word_count; i++)
+        memcpy((char *)sample + packing->word_offsets[i], word++, WORD_BYTES);
+    word += !!(packing->details & DETAIL_STACK);
+    bundle->time_ns = packing->details & DETAIL_TIME ? *word : 0;
+    bundle->is_contended = key->is_contended;
+    memcpy(&bundle->totals, (const char *)packed + packing->key_size, sizeof bundle->totals);
+}
+
+uint64_t packed_ip(const void *packed)
+{
+    return ((const struct key *)packed)->ip;
+}
+
+uint64_t packed_chain_hash(const struct packing *packing, const void *packed)
+{
+    return ((const struct key *)packed)->words[packing->word_count];
+}
