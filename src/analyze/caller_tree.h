@@ -1,5 +1,5 @@
-/* The distinct call stacks of each row of a table, and the tree of callers that they form. Each
- * stack is named once, and memory grows with distinct stacks, not samples. */
+/* The distinct call stacks of each row of a table. Each stack is named once, and memory grows with
+ * distinct stacks, not samples. */
 #pragma once
 
 #include "analyze/overview.h"
@@ -9,16 +9,24 @@
 struct stack_total {
     struct stack_total_key {
         uint32_t row;
-        enum stack_status status;
-        uint64_t innermost; /* private */
+        uint32_t stack; /* private */
     } key;
     struct amount amount;
+    uint64_t first; /* as in struct totals */
 };
 
 /** Borrowed from the tree. */
 struct stack_totals {
     const struct stack_total *all;
     size_t count;
+};
+
+/** A stack whose frames are numbers, innermost first. Equal frames have equal numbers. */
+struct numbered_stack {
+    const uint32_t *frames; /* borrowed from the tree */
+    uint32_t count;
+    uint32_t function; /* the first frame without its line */
+    enum stack_status status;
 };
 
 struct caller_tree;
@@ -37,30 +45,14 @@ bool caller_tree_is_empty(const struct caller_tree *tree);
 
 /** Costliest first. */
 struct stack_totals caller_tree_totals(const struct caller_tree *tree, uint32_t row);
+struct numbered_stack caller_tree_numbered(const struct caller_tree *tree,
+                                           const struct stack_total *total);
+/** Frames are numbered from 0 up to this. */
+size_t caller_tree_frame_count(const struct caller_tree *tree);
+const struct named_frame *caller_tree_frame(const struct caller_tree *tree, uint32_t number);
+
 /** Valid until the next call. */
 struct named_stack caller_tree_stack(struct caller_tree *tree, const struct stack_total *total);
 /** Likewise, for formats that have only frames: a gap, and the end of a stack that is truncated or
  *  unreliable, are frames with a label alone. */
 struct named_stack caller_tree_outline(struct caller_tree *tree, const struct stack_total *total);
-
-/** Stacks that agree from their innermost frame out to this one. */
-struct branch {
-    struct named_frame frame; /* zero where they have ended; the innermost has no line */
-    enum stack_status ending; /* where they have ended, their status; else STACK_ABSENT */
-    uint64_t cost;
-    uint64_t callers_id; /* stands for their callers, if they have some and agree on all; else 0 */
-
-    /* Private. */
-    size_t first, count;
-};
-
-/** Costliest first. */
-struct branches {
-    VEC(struct branch) all;
-};
-
-void branches_clear(struct branches *branches);
-/** Starts on a row, which ends the use of all earlier branches. */
-struct branches caller_tree_innermost(struct caller_tree *tree, uint32_t row);
-/** Can be asked once of each branch. */
-struct branches caller_tree_callers_of(struct caller_tree *tree, const struct branch *callee);

@@ -11,8 +11,8 @@ bool cell_format_is_string(enum cell_format format)
 
 static void append_place(struct buffer *out, struct cell cell)
 {
-    buffer_puts(out, cell.text);
     if (cell.text != cell_number_mark) {
+        buffer_puts(out, cell.text);
         if (cell.number == NO_PLACE_OFFSET)
             return;
         buffer_u8(out, '+');

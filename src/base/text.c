@@ -30,8 +30,33 @@ static size_t plain_prefix(const char *text)
     return size;
 }
 
-static void append_escaped(struct buffer *out, const char *text, bool printable_only)
+static bool is_plain_word(const uint8_t *bytes)
 {
+    const uint64_t ones = UINT64_MAX / UINT8_MAX;
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    /* A byte outside the range has its top bit set in one of these. */
+    return !(((word - ones * ' ') | (word + ones * (0x7f - '~')) | word) & ones * 0x80);
+}
+
+/* Nearly all text is printable ASCII, and millions of names may be written. */
+static bool append_if_plain(struct buffer *out, const char *text)
+{
+    size_t size = strlen(text);
+    uint8_t *copy = memcpy(buffer_room(out, size + sizeof(uint64_t)), text, size);
+    memset(copy + size, ' ', sizeof(uint64_t));
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        if (!is_plain_word(copy + at))
+            return false;
+    }
+    out->size += size;
+    return true;
+}
+
+static bool append_escaped(struct buffer *out, const char *text, bool printable_only)
+{
+    if (append_if_plain(out, text))
+        return true;
     while (*text) {
         size_t size = plain_prefix(text);
         if (!size) {
@@ -46,14 +71,12 @@ static void append_escaped(struct buffer *out, const char *text, bool printable_
             buffer_printf(out, "\\x%02x", (unsigned char)*text);
         text += MAX(size, 1);
     }
+    return false;
 }
 
 bool text_append_utf8(struct buffer *out, const char *text)
 {
-    size_t plain = plain_prefix(text);
-    buffer_append(out, text, plain);
-    append_escaped(out, text + plain, false);
-    return !text[plain];
+    return append_escaped(out, text, false);
 }
 
 void text_escape_json_controls(struct buffer *json, size_t start)
@@ -71,9 +94,9 @@ void text_escape_json_controls(struct buffer *json, size_t start)
     }
 }
 
-void text_append_printable(struct buffer *out, const char *text)
+bool text_append_printable(struct buffer *out, const char *text)
 {
-    append_escaped(out, text, true);
+    return append_escaped(out, text, true);
 }
 
 static size_t measure(const char *text, size_t limit, size_t *columns)

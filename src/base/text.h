@@ -8,7 +8,7 @@
 /** Appends valid UTF-8: each byte that is not becomes \xNN. True if all was printable ASCII. */
 bool text_append_utf8(struct buffer *out, const char *text);
 /** As text_append_utf8, and escapes what a terminal would obey instead of showing. */
-void text_append_printable(struct buffer *out, const char *text);
+bool text_append_printable(struct buffer *out, const char *text);
 /** In the one line of JSON that runs from `start`, turns into \uNNNN what JSON allows in a string
  *  but a terminal or a reader of lines would obey. */
 void text_escape_json_controls(struct buffer *json, size_t start);

@@ -1,6 +1,5 @@
 #include "present/callers.h"
 
-#include "base/table.h"
 #include "present/json.h"
 #include "present/readable.h"
 #include "sample/call_stack.h"
@@ -12,59 +11,92 @@
 #define MARGIN 12
 #define SHARE_COLUMNS 6
 #define BRANCH_COLUMNS 2
+#define GAP 2
 
-/** The latest line of a row's tree that shows a frame. */
 struct shown_frame {
-    struct named_frame key;
+    size_t start;  /* of its text */
+    uint32_t size; /* 0 until it has been shown */
+    bool follows_gap;
+    /* Of the latest line that shows it. */
+    uint32_t row;
     uint64_t callers_id;
 };
 
 struct tree_writer {
+    struct callers_text *text;
     struct output *out;
-    struct caller_tree *tree;
+    uint32_t row;
     uint64_t event_cost;
     double least_cost;
-    struct table *shown;
 };
+
+void callers_text_clear(struct callers_text *text)
+{
+    climb_clear(&text->climb);
+    free(TAKE(text->frames));
+    buffer_clear(&text->frame_texts);
+}
 
 /* A share stands only where it changes: on the first line of a branch. */
 static void start_line(const struct tree_writer *writer, size_t depth, const uint64_t *cost)
 {
-    buffer_printf(&writer->out->text, "%*s%*s  ", (int)(MARGIN + BRANCH_COLUMNS * depth), "",
-                  SHARE_COLUMNS, cost ? phrase_share(*cost, writer->event_cost).text : "");
+    struct buffer *line = &writer->out->text;
+    buffer_repeat(line, ' ', MARGIN + BRANCH_COLUMNS * depth + SHARE_COLUMNS + GAP);
+    if (cost) {
+        struct phrase share = phrase_share(*cost, writer->event_cost);
+        size_t size = strlen(share.text);
+        memcpy(line->bytes + line->size - GAP - size, share.text, size);
+    }
 }
 
 static void write_note(const struct tree_writer *writer, size_t depth, const uint64_t *cost,
                        const char *note)
 {
     start_line(writer, depth, cost);
-    output_line(writer->out, STYLE_FAINT, "%s", note);
+    output_styled_line(writer->out, STYLE_FAINT, note);
 }
 
-static void write_frame(const struct tree_writer *writer, const struct branch *branch, size_t depth,
-                        bool starts_branch)
+static void write_ending(const struct tree_writer *writer, enum stack_status ending, size_t depth,
+                         const uint64_t *cost)
 {
-    const uint64_t *cost = starts_branch ? &branch->cost : NULL;
-    const struct named_frame *frame = &branch->frame;
-    if (!frame->label) {
-        OWNED_MEMORY char *note = string_format("(%s)", stack_status_name(branch->ending));
-        if (starts_branch || branch->ending != STACK_COMPLETE)
-            write_note(writer, depth, cost, note);
-        return;
+    static const char *const notes[] = {[STACK_COMPLETE] = "(complete)",
+                                        [STACK_TRUNCATED] = "(truncated)",
+                                        [STACK_UNRELIABLE] = "(unreliable)"};
+    if (cost || ending != STACK_COMPLETE)
+        write_note(writer, depth, cost, notes[ending]);
+}
+
+static struct shown_frame *shown_frame(struct callers_text *text, uint32_t number)
+{
+    struct shown_frame *shown = &text->frames[number];
+    if (!shown->size) {
+        const struct named_frame *frame = caller_tree_frame(text->climb.tree, number);
+        shown->start = text->frame_texts.size;
+        frame_append_text(&text->frame_texts, frame, WIDEST_NAME);
+        shown->size = (uint32_t)(text->frame_texts.size - shown->start);
+        shown->follows_gap = frame->marks & FRAME_FOLLOWS_GAP;
     }
-    if (frame->marks & FRAME_FOLLOWS_GAP) {
+    return shown;
+}
+
+static void write_frame(const struct tree_writer *writer, const struct shown_frame *frame,
+                        size_t depth, const uint64_t *cost)
+{
+    if (frame->follows_gap) {
         write_note(writer, depth, cost, GAP_TEXT);
         cost = NULL;
     }
     start_line(writer, depth, cost);
-    frame_append_text(&writer->out->text, frame, WIDEST_NAME);
+    buffer_append(&writer->out->text, writer->text->frame_texts.bytes + frame->start, frame->size);
     output_end_line(writer->out);
 }
 
-static bool repeats_callers(const struct tree_writer *writer, const struct branch *branch)
+static bool repeats_callers(const struct tree_writer *writer, struct shown_frame *shown,
+                            const struct branch *branch)
 {
-    struct shown_frame *shown = table_insert(writer->shown, &branch->frame, NULL);
-    bool repeats = branch->callers_id && branch->callers_id == shown->callers_id;
+    bool repeats =
+        branch->callers_id && branch->callers_id == shown->callers_id && shown->row == writer->row;
+    shown->row = writer->row;
     shown->callers_id = branch->callers_id;
     return repeats;
 }
@@ -73,17 +105,20 @@ static bool repeats_callers(const struct tree_writer *writer, const struct branc
 static struct branches write_branch(const struct tree_writer *writer, struct branch branch,
                                     size_t depth)
 {
-    for (bool is_first = true;; is_first = false) {
-        write_frame(writer, &branch, depth, is_first);
-        if (repeats_callers(writer, &branch)) {
-            write_note(writer, depth, NULL, "(its callers as above)");
-            return (struct branches){0};
-        }
-        struct branches callers = caller_tree_callers_of(writer->tree, &branch);
-        if (callers.all.count != 1)
+    struct branches callers = {0};
+    for (const uint64_t *cost = &branch.cost;; cost = NULL) {
+        if (branch.frame == NO_FRAME) {
+            write_ending(writer, branch.ending, depth, cost);
             return callers;
-        branch = callers.all.items[0];
-        branches_clear(&callers);
+        }
+        struct shown_frame *shown = shown_frame(writer->text, branch.frame);
+        write_frame(writer, shown, depth, cost);
+        if (repeats_callers(writer, shown, &branch)) {
+            write_note(writer, depth, NULL, "(its callers as above)");
+            return callers;
+        }
+        if (!climb_step(&writer->text->climb, &branch, &callers))
+            return callers;
     }
 }
 
@@ -104,14 +139,15 @@ static void write_branches(const struct tree_writer *writer, const struct branch
         write_note(writer, depth, &rest, "(smaller callers)");
 }
 
-void callers_write_text(struct output *out, struct caller_tree *tree, uint32_t row,
+void callers_text_write(struct callers_text *text, struct output *out, uint32_t row,
                         uint64_t row_cost, uint64_t event_cost)
 {
-    SCOPED(table) shown = TABLE_OF(struct shown_frame);
+    if (!text->frames)
+        text->frames = allocate(caller_tree_frame_count(text->climb.tree), sizeof *text->frames);
     struct tree_writer writer = {
-        out, tree, event_cost,
-        MIN(LEAST_ROW_SHARE * (double)row_cost, LEAST_EVENT_SHARE * (double)event_cost), &shown};
-    SCOPED(branches) innermost = caller_tree_innermost(tree, row);
+        text, out, row, event_cost,
+        MIN(LEAST_ROW_SHARE * (double)row_cost, LEAST_EVENT_SHARE * (double)event_cost)};
+    SCOPED(branches) innermost = climb_start(&text->climb, row);
     write_branches(&writer, &innermost, 0);
     if (innermost.all.count)
         output_end_line(out);

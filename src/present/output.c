@@ -28,18 +28,29 @@ void output_clear(struct output *out)
     buffer_clear(&out->text);
 }
 
-static void write_text(struct output *out)
+static void write_text(struct output *out, struct buffer *text)
 {
-    if (!out->failure && !file_write_all(out->fd, out->text.bytes, out->text.size))
+    if (!out->failure && !file_write_all(out->fd, text->bytes, text->size))
         out->failure = errno;
-    out->text.size = 0;
+    text->size = 0;
+}
+
+struct output output_for_later(const struct output *out)
+{
+    return (struct output){.fd = -1, .columns = out->columns, .has_colour = out->has_colour};
+}
+
+void output_add(struct output *out, struct output *gathered)
+{
+    write_text(out, &out->text);
+    write_text(out, &gathered->text);
 }
 
 void output_end_line(struct output *out)
 {
     buffer_u8(&out->text, '\n');
-    if (out->text.size >= WRITE_BYTES)
-        write_text(out);
+    if (out->text.size >= WRITE_BYTES && out->fd >= 0)
+        write_text(out, &out->text);
 }
 
 void output_style(struct output *out, enum style style)
@@ -56,7 +67,7 @@ size_t output_width(const struct output *out)
     return out->columns ? out->columns : PAGE_COLUMNS;
 }
 
-static void write_styled(struct output *out, enum style style, const char *text)
+void output_styled_line(struct output *out, enum style style, const char *text)
 {
     if (style != STYLE_PLAIN)
         output_style(out, style);
@@ -82,7 +93,7 @@ void output_paragraph(struct output *out, enum style style, const char *mark, co
     for (const char *rest = buffer_text(&printable); *rest; rest += strspn(rest, " ")) {
         size_t length = words_fitting(rest, room);
         OWNED_MEMORY char *line = string_format("%-*s%.*s", (int)indent, mark, (int)length, rest);
-        write_styled(out, style, line);
+        output_styled_line(out, style, line);
         mark = strcmp(mark, COMMENT_MARK) == 0 ? mark : "";
         rest += length;
     }
@@ -96,7 +107,7 @@ void output_line(struct output *out, enum style style, const char *format, ...)
     if (out->columns && text_starts_with(text, COMMENT_MARK))
         output_paragraph(out, style, COMMENT_MARK, text + strlen(COMMENT_MARK));
     else
-        write_styled(out, style, text);
+        output_styled_line(out, style, text);
 }
 
 struct error *output_check(const struct output *out)
@@ -107,6 +118,6 @@ struct error *output_check(const struct output *out)
 
 struct error *output_finish(struct output *out)
 {
-    write_text(out);
+    write_text(out, &out->text);
     return output_check(out);
 }

@@ -20,14 +20,18 @@ enum style {
 
 struct output {
     struct buffer text; /* append to it, then call output_end_line() */
-    int fd;
-    size_t columns; /* of the terminal; 0 if it is none */
+    int fd;             /* negative if the text is only gathered */
+    size_t columns;     /* of the terminal; 0 if it is none */
     bool has_colour;
     int failure; /* errno */
 };
 
 struct output output_to(int fd);
 void output_clear(struct output *out);
+/** Gathers text in the manner of `out`, for output_add(). */
+struct output output_for_later(const struct output *out);
+/** Writes what the other one has gathered, after its own text, and empties that one. */
+void output_add(struct output *out, struct output *gathered);
 
 /** Also writes the text, if enough has gathered. */
 void output_end_line(struct output *out);
@@ -38,6 +42,8 @@ size_t output_width(const struct output *out);
 /** Text after a mark, broken into lines that fit. The mark "# " is repeated on each, and any other
  *  becomes an indent. Whatever a terminal would obey in the text is escaped. */
 void output_paragraph(struct output *out, enum style style, const char *mark, const char *text);
+/** The rest of a line, escaped likewise. */
+void output_styled_line(struct output *out, enum style style, const char *text);
 /** One line, escaped likewise. On a terminal, one that starts with "# " is a paragraph. */
 void output_line(struct output *out, enum style style, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

@@ -45,21 +45,28 @@ static void append_tenths(struct buffer *out, double value)
     append_fixed_point(out, tenths / 10, tenths % 10, 10);
 }
 
-void readable_append(struct buffer *out, enum cell_format format, struct cell cell)
+static bool append_place(struct buffer *out, struct cell cell)
+{
+    bool is_ascii = true;
+    if (cell.text != cell_number_mark) {
+        is_ascii = text_append_printable(out, cell.text);
+        cell.text = "";
+    }
+    cell_append_exact(out, FORMAT_PLACE, cell);
+    return is_ascii;
+}
+
+bool readable_append(struct buffer *out, enum cell_format format, struct cell cell)
 {
     static const char *const durations[] = {" ns", " us", " ms", " s", NULL};
     static const char *const amounts[] = {"", " k", " M", " G", " T", " P", NULL};
     if (!cell.text)
-        return;
+        return true;
     switch (format) {
     case FORMAT_TEXT:
-        text_append_printable(out, cell.text);
-        break;
+        return text_append_printable(out, cell.text);
     case FORMAT_PLACE:
-        text_append_printable(out, cell.text);
-        cell.text = cell.text == cell_number_mark ? cell.text : "";
-        cell_append_exact(out, format, cell);
-        break;
+        return append_place(out, cell);
     case FORMAT_OFFSET:
         buffer_hex(out, cell.number);
         break;
@@ -86,6 +93,7 @@ void readable_append(struct buffer *out, enum cell_format format, struct cell ce
     default:
         cell_append_exact(out, format, cell);
     }
+    return format != FORMAT_FIGURE && format != FORMAT_JSON;
 }
 
 enum cell_format readable_cost_format(enum cost_unit unit)
@@ -96,7 +104,7 @@ enum cell_format readable_cost_format(enum cost_unit unit)
 static struct phrase phrase_from(struct buffer *text)
 {
     struct phrase phrase;
-    snprintf(phrase.text, sizeof phrase.text, "%s", buffer_text(text));
+    *(char *)mempcpy(phrase.text, buffer_text(text), MIN(text->size, sizeof phrase.text - 1)) = 0;
     return phrase;
 }
 

@@ -4,8 +4,8 @@
 #include "analyze/cell.h"
 #include "sample/sampler.h"
 
-/** Appends nothing for null. */
-void readable_append(struct buffer *out, enum cell_format format, struct cell cell);
+/** Appends nothing for null. True if all is ASCII, so that each byte is a column. */
+bool readable_append(struct buffer *out, enum cell_format format, struct cell cell);
 /** The format for a cost in this unit. */
 enum cell_format readable_cost_format(enum cost_unit unit);
 

@@ -22,9 +22,9 @@ static void write_rows_left_out(struct output *out, const struct report *report,
 
 static void write_callers(void *context, size_t index, struct output *out)
 {
-    const struct report_sheet *rows = context;
+    struct report_sheet *rows = context;
     struct row row = report_sheet_row(rows, index);
-    callers_write_text(out, rows->report->callers, row.id, row.totals->amount.cost,
+    callers_text_write(&rows->trees, out, row.id, row.totals->amount.cost,
                        rows->overview->events.items[row.event_index].kept.cost);
 }
 
@@ -64,11 +64,13 @@ static void write_section(struct output *out, const struct report *report,
     heading_write_event(out, overview, event);
     coverage_write_text(out, report, overview, event_index);
     write_breakdown(out, report, event_index, event->kept.cost);
-    SCOPED(report_sheet) rows = {.report = report, .overview = overview};
+    SCOPED(report_sheet) rows = report_sheet_make(report, overview);
+    SCOPED(report_sheet) same_rows = report_sheet_make(report, overview);
     report_sheet_add_event(&rows, event_index);
+    report_sheet_add_event(&same_rows, event_index);
     struct sheet sheet = report_sheet_view(&rows, event->cost_unit);
-    struct text_table_options options = {out->columns,
-                                         .after_row = report->callers ? write_callers : NULL};
+    struct text_table_options options = {out->columns, report->callers ? write_callers : NULL,
+                                         .second_context = &same_rows};
     if (!options.columns && report->is_default)
         options.columns = PAGE_COLUMNS;
     if (sheet.row_count)
@@ -100,7 +102,7 @@ void report_write(struct output *out, const struct report *report, const struct 
         write_text(out, report, overview);
         return;
     }
-    SCOPED(report_sheet) rows = {.report = report, .overview = overview};
+    SCOPED(report_sheet) rows = report_sheet_make(report, overview);
     for (uint32_t i = 0; i < overview->events.count; i++)
         report_sheet_add_event(&rows, i);
     struct sheet sheet = report_sheet_view(&rows, COST_EVENTS);

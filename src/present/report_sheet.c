@@ -2,12 +2,18 @@
 
 #include "present/readable.h"
 
+struct report_sheet report_sheet_make(const struct report *report, const struct overview *overview)
+{
+    return (struct report_sheet){report, overview, .trees.climb.tree = report->callers};
+}
+
 void report_sheet_clear(struct report_sheet *rows)
 {
     vec_clear(&rows->columns);
     vec_clear(&rows->ranges);
     buffer_clear(&rows->data_range);
     callers_json_clear(&rows->callers);
+    callers_text_clear(&rows->trees);
 }
 
 void report_sheet_add_event(struct report_sheet *rows, uint32_t event_index)

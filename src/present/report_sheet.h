@@ -12,8 +12,11 @@ struct report_sheet {
     VEC(struct row_range) ranges;
     struct buffer data_range;
     struct callers_json callers;
+    struct callers_text trees;
 };
 
+/** Borrows both. It has no rows yet. */
+struct report_sheet report_sheet_make(const struct report *report, const struct overview *overview);
 void report_sheet_clear(struct report_sheet *rows);
 /** Adds the rows of an event that the report's limits keep. */
 void report_sheet_add_event(struct report_sheet *rows, uint32_t event_index);
