@@ -35,6 +35,19 @@ static inline void buffer_repeat(struct buffer *buffer, char byte, size_t count)
     buffer->size += count;
 }
 
+/** Appends spaces. */
+static inline void buffer_pad(struct buffer *buffer, size_t count)
+{
+    /* Mostly they are few, and a fixed number is written without a call. */
+    const size_t usual_count = 32;
+    if (count > usual_count) {
+        buffer_repeat(buffer, ' ', count);
+        return;
+    }
+    memset(buffer_room(buffer, usual_count), ' ', usual_count);
+    buffer->size += count;
+}
+
 static inline void buffer_u8(struct buffer *buffer, uint8_t value)
 {
     buffer_append(buffer, &value, sizeof value);

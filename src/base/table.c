@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define FEWEST_SLOTS ((size_t)16)
+#define LARGE_SLOT_COUNT ((size_t)1 << 20)
 #define SPARSEST_KEPT 16
 
 struct table_slot {
@@ -70,6 +71,13 @@ static inline struct table_slot *probe(const struct table *table, const void *ke
     }
 }
 
+/* A large table trades some speed for memory. */
+static inline bool is_crowded(const struct table *table)
+{
+    size_t quarters = table->slot_count < LARGE_SLOT_COUNT ? 2 : 3;
+    return 4 * table->count >= quarters * table->slot_count;
+}
+
 static void grow_slots(struct table *table)
 {
     size_t count = MAX(2 * table->slot_count, FEWEST_SLOTS);
@@ -98,7 +106,7 @@ void *table_find(const struct table *table, const void *key)
 static inline void *insert_hashed(struct table *table, const void *key, uint32_t hash, bool *added,
                                   uint32_t *index)
 {
-    if (2 * table->count >= table->slot_count)
+    if (is_crowded(table))
         grow_slots(table);
     struct table_slot *slot = probe(table, key, hash);
     if (added)

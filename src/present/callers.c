@@ -41,7 +41,7 @@ void callers_text_clear(struct callers_text *text)
 static void start_line(const struct tree_writer *writer, size_t depth, const uint64_t *cost)
 {
     struct buffer *line = &writer->out->text;
-    buffer_repeat(line, ' ', MARGIN + BRANCH_COLUMNS * depth + SHARE_COLUMNS + GAP);
+    buffer_pad(line, MARGIN + BRANCH_COLUMNS * depth + SHARE_COLUMNS + GAP);
     if (cost) {
         struct phrase share = phrase_share(*cost, writer->event_cost);
         size_t size = strlen(share.text);

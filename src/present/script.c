@@ -2,29 +2,23 @@
 
 #include "base/word_list.h"
 #include "present/json.h"
-#include "present/readable.h"
-#include "present/separated.h"
+#include "present/row_stream.h"
 #include "present/stack_output.h"
 
 #define TEXT_FIELDS                                                                                \
     "comm,tid,time,event,op,addr,data_symbol,member,data_object,latency,level,ip,symbol,"          \
     "code_object,srcline"
-/* Lines are written at once, so a column is as wide as its widest value so far, up to this. */
-#define WIDEST_PADDED 32
 #define STACK_INDENT 8
 
 struct script {
     struct script_request request;
-    struct output *out;
     struct field_list fields;
-    VEC(struct column) columns;
-    struct cell *cells; /* the fields', then the stacks', then the schema's version for JSON */
-    size_t *widths;
+    VEC(struct column)
+    columns; /* the fields, then the stacks, then the schema's version for JSON */
     bool has_stack_column, has_alloc_stack_column;
     struct stack_json *stack_json;
-    struct buffer stack_text, alloc_stack_text;
-    struct json_writer *json;
-    struct separated_writer separated;
+    struct output stack; /* gathers the text of one */
+    struct row_stream *rows;
 };
 
 static struct error *add_fields(struct script *script, const char *list)
@@ -70,12 +64,8 @@ struct error *script_new(const struct script_request *request, struct output *ou
                          struct script **result)
 {
     OWNED(script) *script = NEW(struct script);
-    *script = (struct script){.request = *request, .out = out};
+    *script = (struct script){.request = *request, .stack = output_for_later(out)};
     TRY(choose_fields(script));
-    size_t count =
-        script->fields.all.count + script->has_stack_column + script->has_alloc_stack_column;
-    script->cells = allocate(count + 1, sizeof(struct cell));
-    script->widths = allocate(count, sizeof(size_t));
     VEC_FOR(field, &script->fields.all)
         vec_push(&script->columns, (struct column){(*field)->name, .format = (*field)->format});
     enum cell_format stack_format = request->is_json ? FORMAT_JSON : FORMAT_TEXT;
@@ -86,13 +76,10 @@ struct error *script_new(const struct script_request *request, struct output *ou
     if (request->is_json) {
         script->stack_json = stack_json_new();
         vec_push(&script->columns, (struct column){"schema", .format = FORMAT_NUMBER});
-        script->cells[count] = cell_number(JSON_SCHEMA_VERSION);
-        script->json = json_writer_new(script->columns.items, script->columns.count);
-    } else if (request->separator) {
-        script->separated = (struct separated_writer){script->columns.items, count,
-                                                      .separator = request->separator};
-        separated_write_names(&script->separated, out);
     }
+    struct row_form form = {script->columns.items, script->columns.count, request->separator,
+                            request->is_json};
+    script->rows = row_stream_new(&form, out);
     *result = TAKE(script);
     return NULL;
 }
@@ -101,69 +88,60 @@ void script_free(struct script *script)
 {
     if (!script)
         return;
-    json_writer_free(script->json);
+    row_stream_free(script->rows);
     stack_json_free(script->stack_json);
-    buffer_clear(&script->stack_text);
-    buffer_clear(&script->alloc_stack_text);
-    separated_writer_clear(&script->separated);
+    output_clear(&script->stack);
     field_list_clear(&script->fields);
     vec_clear(&script->columns);
-    free(script->cells);
-    free(script->widths);
     free(script);
 }
 
-static void write_text_line(struct script *script)
-{
-    struct buffer *text = &script->out->text;
-    size_t padding = 0;
-    for (size_t i = 0; i < script->columns.count; i++) {
-        buffer_repeat(text, ' ', padding);
-        size_t start = text->size;
-        readable_append(text, script->columns.items[i].format, script->cells[i]);
-        if (text->size == start)
-            buffer_u8(text, '-');
-        size_t width = MIN(text->size - start, WIDEST_PADDED);
-        script->widths[i] = MAX(script->widths[i], width);
-        padding = script->widths[i] - width + 1;
-    }
-    output_end_line(script->out);
-}
-
-static struct cell stack_cell(struct script *script, struct named_stack stack, struct buffer *text)
+static const char *stack_in_line(struct script *script, struct named_stack stack)
 {
     if (stack.status == STACK_ABSENT)
-        return NULL_CELL;
-    text->size = 0;
-    if (script->json)
-        buffer_puts(text, stack_json_text(script->stack_json, stack));
-    else
-        stack_append_line(text, stack);
-    return cell_text(buffer_text(text));
+        return NULL;
+    if (script->request.is_json)
+        return stack_json_text(script->stack_json, stack);
+    script->stack.text.size = 0;
+    stack_append_line(&script->stack.text, stack);
+    return buffer_text(&script->stack.text);
+}
+
+static const char *stack_in_lines(struct script *script, struct named_stack stack)
+{
+    script->stack.text.size = 0;
+    stack_write_text(&script->stack, stack, STACK_INDENT);
+    return buffer_text(&script->stack.text);
 }
 
 static struct error *write_sample(void *context, struct naming *naming)
 {
     struct script *script = context;
-    bool is_text = !script->json && !script->request.separator;
-    struct cell *cell = script->cells;
-    VEC_FOR(field, &script->fields.all)
-        *cell++ = field_value(*field, naming, is_text);
-    if (script->has_stack_column)
-        *cell++ = stack_cell(script, naming_stack(naming), &script->stack_text);
-    if (script->has_alloc_stack_column)
-        *cell = stack_cell(script, naming_allocation_stack(naming), &script->alloc_stack_text);
-    if (is_text) {
-        write_text_line(script);
-        if (script->request.stacks == SCRIPT_STACKS_BELOW)
-            stack_write_text(script->out, naming_stack(naming), STACK_INDENT);
-    } else if (script->json) {
-        json_writer_append(script->json, script->cells, &script->out->text);
-        output_end_line(script->out);
-    } else {
-        separated_write_row(&script->separated, script->cells, script->out);
+    const struct script_request *request = &script->request;
+    bool is_text = !request->is_json && !request->separator;
+    VEC_FOR(field, &script->fields.all) {
+        struct cell cell = field_value(*field, naming, is_text);
+        if ((*field)->traits & FIELD_IS_TRANSIENT)
+            row_stream_add_copy(script->rows, cell.text);
+        else
+            row_stream_add(script->rows, cell);
     }
-    return output_check(script->out);
+    if (script->has_stack_column)
+        row_stream_add_copy(script->rows, stack_in_line(script, naming_stack(naming)));
+    if (script->has_alloc_stack_column)
+        row_stream_add_copy(script->rows, stack_in_line(script, naming_allocation_stack(naming)));
+    if (request->is_json)
+        row_stream_add(script->rows, cell_number(JSON_SCHEMA_VERSION));
+    bool has_stack_below = is_text && request->stacks == SCRIPT_STACKS_BELOW;
+    return row_stream_end_row(
+        script->rows, has_stack_below ? stack_in_lines(script, naming_stack(naming)) : NULL);
+}
+
+static void end_recording(void *context, const struct ended_recording *recording)
+{
+    (void)recording;
+    const struct script *script = context;
+    row_stream_flush(script->rows);
 }
 
 struct naming_sink script_sink(struct script *script)
@@ -171,5 +149,5 @@ struct naming_sink script_sink(struct script *script)
     bool has_stacks = script->has_stack_column || script->request.stacks == SCRIPT_STACKS_BELOW;
     unsigned details =
         DETAIL_TIME | field_list_details(&script->fields) | (has_stacks ? DETAIL_STACK : 0);
-    return (struct naming_sink){write_sample, script, .ignored_details = ~details};
+    return (struct naming_sink){write_sample, script, end_recording, ~details};
 }

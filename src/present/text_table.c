@@ -24,6 +24,7 @@ struct text_table {
     void *context;
     size_t first_row, end_row;
     struct output *out;
+    struct job job; /* of the second one */
     size_t *widths; /* 0 for a column that is left out */
     /* By column and width: the weight of the rows whose cell is at least that wide. */
     double (*demand)[WIDEST_NAME + 1];
@@ -45,6 +46,7 @@ static struct text_table text_table_make(const struct sheet *sheet,
 
 static void text_table_clear(struct text_table *table)
 {
+    job_clear(&table->job);
     free(table->widths);
     free(table->demand);
     free(table->cells);
@@ -112,10 +114,10 @@ static void share_rows(struct text_table *first, struct text_table *second, size
     first->first_row = start;
     first->end_row = second->first_row = is_shared ? start + (end - start) / 2 : end;
     second->end_row = end;
-    SCOPED(job) job = {0};
     if (is_shared)
-        job_start(&job, work, second);
+        job_start(&second->job, work, second);
     work(first);
+    error_free(job_wait(&second->job));
 }
 
 static void measure(struct text_table *table, struct text_table *second)
@@ -188,7 +190,7 @@ static void place(struct text_table *table, size_t column, size_t width, enum st
     bool is_left_aligned = is_name(&table->sheet->columns[column]);
     table->padding += is_left_aligned ? 0 : spare;
     if (table->text.size) {
-        buffer_repeat(&out->text, ' ', table->padding);
+        buffer_pad(&out->text, table->padding);
         table->padding = 0;
         if (style != STYLE_PLAIN)
             output_style(out, style);

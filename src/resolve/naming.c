@@ -89,6 +89,7 @@ void naming_start(struct naming *naming, struct resolver *resolver, const struct
     naming->thread = thread;
     naming->names = resolver->names;
     naming->resolver = resolver;
+    naming->source_parts = NULL;
     naming->found = findings_of(&resolver->findings, sample);
 }
 
@@ -217,6 +218,8 @@ enum unresolved naming_unresolved(struct naming *naming)
 
 const char *naming_data_source(struct naming *naming, enum data_source_part part)
 {
+    if (naming->source_parts)
+        return naming->source_parts[part];
     uint64_t word = naming->sample->data_source;
     bool is_new = false;
     struct described_source *source = table_insert(&naming->resolver->sources, &word, &is_new);
@@ -225,6 +228,7 @@ const char *naming_data_source(struct naming *naming, enum data_source_part part
         data_source_describe(word, i, &text);
         source->parts[i] = text.size ? names_intern(naming->names, buffer_text(&text)) : NULL;
     }
+    naming->source_parts = source->parts;
     return source->parts[part];
 }
 

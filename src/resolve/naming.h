@@ -43,6 +43,7 @@ struct naming {
     /* Private. */
     struct resolver *resolver;
     struct findings *found;
+    const char *const *source_parts;
 };
 
 void naming_start(struct naming *naming, struct resolver *resolver, const struct thread *thread,
