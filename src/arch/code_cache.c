@@ -29,8 +29,7 @@ void code_cache_free(struct code_cache *cache)
     if (!cache)
         return;
     TABLE_FOR(struct cached_function, function, &cache->functions) {
-        dataflow_clear(&function->code->flow);
-        flow_graph_clear(&function->code->graph);
+        function_code_drop(function->code);
         free(function->code);
     }
     TABLE_FOR(struct cached_binary, binary, &cache->binaries)
@@ -62,9 +61,10 @@ struct function_code *code_cache_function(struct code_cache *cache, struct binar
     if (!function->code) {
         function->code = NEW(struct function_code);
         function->code->bounds = bounds;
-        flow_graph_build(&function->code->graph, arch, binary, bounds,
-                         far_jumps_of(cache, arch, binary));
     }
+    if (!function->code->graph.arch)
+        flow_graph_build(&function->code->graph, arch, binary, function->code->bounds,
+                         far_jumps_of(cache, arch, binary));
     return function->code;
 }
 
@@ -73,4 +73,11 @@ const struct dataflow *function_code_dataflow(struct function_code *function)
     if (!function->flow.graph)
         dataflow_build(&function->flow, &function->graph);
     return &function->flow;
+}
+
+void function_code_drop(struct function_code *function)
+{
+    dataflow_clear(&function->flow);
+    flow_graph_clear(&function->graph);
+    *function = (struct function_code){.bounds = function->bounds};
 }

@@ -20,3 +20,5 @@ DEFINE_OWNED(code_cache)
 struct function_code *code_cache_function(struct code_cache *cache, struct binary *binary,
                                           uint64_t address);
 const struct dataflow *function_code_dataflow(struct function_code *function);
+/** Frees its graph and dataflow. code_cache_function() makes them again. */
+void function_code_drop(struct function_code *function);

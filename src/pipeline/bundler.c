@@ -2,16 +2,18 @@
 
 #include "base/job.h"
 
-/* The first set is small, so that debug information is read while the recording still is. Later
- * ones gain by being large only where samples are added up. */
-#define SMALL_SET_BYTES ((size_t)4 << 20)
-#define LARGE_SET_BYTES ((size_t)48 << 20)
+/* Sets gain by being large only where samples are added up. */
+#define ORDERED_SET_BYTES ((size_t)4 << 20)
+#define MERGED_SET_BYTES ((size_t)48 << 20)
+/* The first set ends early, so that debug information is read while the recording still is. By
+ * then few instructions have not been seen. */
+#define FIRST_SET_SAMPLES 500000
 
 struct bundler {
     struct bundle_sink sink;
     bool keeps_order;
     struct bundles *filling, *full;
-    size_t limit;
+    uint64_t samples;
     struct job naming; /* of the full set */
 };
 
@@ -19,7 +21,7 @@ struct bundler *bundler_new(const struct packing *packing, struct bundle_sink si
 {
     struct bundler *bundler = NEW(struct bundler);
     *bundler = (struct bundler){sink, packing->details & DETAIL_TIME, bundles_new(packing),
-                                bundles_new(packing), .limit = SMALL_SET_BYTES};
+                                bundles_new(packing), .samples = 0};
     return bundler;
 }
 
@@ -41,13 +43,14 @@ static struct error *release_full_set(void *context)
 
 struct error *bundler_add(struct bundler *bundler, const struct bundle *more)
 {
-    if (bundles_add(bundler->filling, more) < bundler->limit)
+    size_t limit = bundler->keeps_order ? ORDERED_SET_BYTES : MERGED_SET_BYTES;
+    bundler->samples++;
+    if (bundles_add(bundler->filling, more) < limit && bundler->samples != FIRST_SET_SAMPLES)
         return NULL;
     TRY(job_wait(&bundler->naming));
     struct bundles *empty = bundler->full;
     bundler->full = bundler->filling;
     bundler->filling = empty;
-    bundler->limit = bundler->keeps_order ? SMALL_SET_BYTES : LARGE_SET_BYTES;
     job_start(&bundler->naming, release_full_set, bundler);
     return NULL;
 }

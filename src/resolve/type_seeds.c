@@ -4,15 +4,20 @@
 #include "base/table.h"
 
 #define MAX_BLOCKS_SEARCHED 128
+/* A decoded instruction and its values take about 500 bytes. */
+#define MAX_NEW_INSTRUCTIONS 16384
 
 struct cached_function {
-    const struct function_code *key;
-    struct typed_function *function;
+    struct function_code *key;
+    struct typed_function *function; /* NULL after it has been dropped */
 };
 
 struct typed_functions {
     struct code_cache *code;
     struct table functions;
+    /* Those that have been typed only once so far, and are still held. */
+    VEC(struct function_code *) new_ones;
+    size_t new_instructions;
 };
 
 /** A piece of a variable that is in a register, in the frame, or behind pointers from either. */
@@ -259,18 +264,25 @@ static void find_seeds(struct typed_function *function, uint64_t address)
 struct typed_functions *typed_functions_new(void)
 {
     struct typed_functions *cache = NEW(struct typed_functions);
-    *cache = (struct typed_functions){code_cache_new(), TABLE_OF(struct cached_function)};
+    *cache =
+        (struct typed_functions){code_cache_new(), .functions = TABLE_OF(struct cached_function)};
     return cache;
+}
+
+static void typed_function_free(struct typed_function *function)
+{
+    if (function)
+        vec_clear(&function->seeds);
+    free(function);
 }
 
 void typed_functions_free(struct typed_functions *cache)
 {
     if (!cache)
         return;
-    TABLE_FOR(struct cached_function, cached, &cache->functions) {
-        vec_clear(&cached->function->seeds);
-        free(cached->function);
-    }
+    TABLE_FOR(struct cached_function, cached, &cache->functions)
+        typed_function_free(cached->function);
+    vec_clear(&cache->new_ones);
     table_clear(&cache->functions);
     code_cache_free(cache->code);
     free(cache);
@@ -287,7 +299,12 @@ const struct typed_function *typed_functions_find(struct typed_functions *cache,
     struct function_code *code = code_cache_function(cache->code, binary, address);
     if (!code)
         return NULL;
-    struct cached_function *cached = table_insert(&cache->functions, &code, NULL);
+    bool is_new = false;
+    struct cached_function *cached = table_insert(&cache->functions, &code, &is_new);
+    if (is_new) {
+        vec_push(&cache->new_ones, code);
+        cache->new_instructions += code->graph.instructions.count;
+    }
     if (!cached->function) {
         cached->function = NEW(struct typed_function);
         *cached->function = (struct typed_function){binary, binary_variables(binary),
@@ -296,6 +313,21 @@ const struct typed_function *typed_functions_find(struct typed_functions *cache,
             find_seeds(cached->function, code->bounds.start);
     }
     return cached->function;
+}
+
+void typed_functions_trim(struct typed_functions *cache)
+{
+    if (cache->new_instructions <= MAX_NEW_INSTRUCTIONS || cache->new_ones.count < 2)
+        return;
+    struct function_code *latest = vec_pop(&cache->new_ones);
+    while (cache->new_ones.count) {
+        struct cached_function *cached =
+            table_insert(&cache->functions, &vec_pop(&cache->new_ones), NULL);
+        typed_function_free(TAKE(cached->function));
+        function_code_drop(cached->key);
+    }
+    vec_push(&cache->new_ones, latest);
+    cache->new_instructions = latest->graph.instructions.count;
 }
 
 const struct seed *typed_function_seeds(const struct typed_function *function, uint32_t value,

@@ -25,10 +25,13 @@ void typed_functions_free(struct typed_functions *cache);
 /** The functions that it has decoded, for others to share. */
 struct code_cache *typed_functions_code(struct typed_functions *cache);
 
-/** The function around a link-time address, valid as long as the cache; NULL if it cannot be
+/** The function around a link-time address, valid until the cache is trimmed; NULL if it cannot be
  *  decoded. */
 const struct typed_function *typed_functions_find(struct typed_functions *cache,
                                                   struct binary *binary, uint64_t address);
+/** Drops older functions if there are many. One that is then asked for again is kept for good, so
+ *  none is typed more than twice. */
+void typed_functions_trim(struct typed_functions *cache);
 
 /** The seeds of a value, *count of them. */
 const struct seed *typed_function_seeds(const struct typed_function *function, uint32_t value,

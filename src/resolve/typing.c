@@ -78,6 +78,7 @@ static const struct typed_access *typed_access(struct typing *typing,
         access->has_debug_info = true;
         if (function)
             access->pointee = type_flow_of_access(function, code->address, key.op);
+        typed_functions_trim(typing->functions);
     }
     return access;
 }

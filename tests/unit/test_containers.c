@@ -4,6 +4,8 @@
 #include "base/vec.h"
 #include "support.h"
 
+#include <inttypes.h>
+
 TEST(vec_keeps_order_through_insertions_and_removals)
 {
     OWNED_VEC VEC(int) numbers = {0};
@@ -123,6 +125,19 @@ TEST(buffer_formats_extreme_numbers)
     assert_string_equal(buffer_text(&text), "0xfffffffffffffffe");
 }
 
+TEST(buffer_writes_numbers_of_every_length_as_printf_does)
+{
+    for (uint64_t value = 0; value < UINT64_MAX / 3; value += value / 2 + 1) {
+        SCOPED(buffer) text = {0};
+        buffer_decimal(&text, value);
+        buffer_pad(&text, value % 40);
+        buffer_hex(&text, value);
+        OWNED_MEMORY char *expected =
+            string_format("%" PRIu64 "%*s0x%" PRIx64, value, (int)(value % 40), "", value);
+        assert_string_equal(buffer_text(&text), expected);
+    }
+}
+
 TEST(buffer_aligns_from_a_start)
 {
     SCOPED(buffer) bytes = {0};
@@ -188,6 +203,7 @@ int main(void)
         cmocka_unit_test(table_batch_finds_old_keys_and_adds_each_new_one_once),
         cmocka_unit_test(equal_names_share_an_address),
         cmocka_unit_test(buffer_formats_extreme_numbers),
+        cmocka_unit_test(buffer_writes_numbers_of_every_length_as_printf_does),
         cmocka_unit_test(buffer_aligns_from_a_start),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

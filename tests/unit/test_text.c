@@ -3,27 +3,36 @@
 
 #include <locale.h>
 
-static void assert_becomes(void (*append)(struct buffer *, const char *), const char *text,
+static void assert_becomes(bool (*append)(struct buffer *, const char *), const char *text,
                            const char *expected)
 {
     SCOPED(buffer) out = {0};
-    append(&out, text);
+    assert_false(append(&out, text));
     assert_string_equal(buffer_text(&out), expected);
-}
-
-static void append_utf8(struct buffer *out, const char *text)
-{
-    assert_false(text_append_utf8(out, text));
 }
 
 TEST(invalid_utf8_is_escaped_byte_by_byte)
 {
-    assert_becomes(append_utf8, "é漢😀\n", "é漢😀\n");
-    assert_becomes(append_utf8, "x\xffy", "x\\xffy");
-    assert_becomes(append_utf8, "cut \xe6\xbc", "cut \\xe6\\xbc");
-    assert_becomes(append_utf8, "overlong \xc0\xaf", "overlong \\xc0\\xaf");
-    assert_becomes(append_utf8, "surrogate \xed\xa0\x80", "surrogate \\xed\\xa0\\x80");
-    assert_becomes(append_utf8, "beyond \xf4\x90\x80\x80", "beyond \\xf4\\x90\\x80\\x80");
+    assert_becomes(text_append_utf8, "é漢😀\n", "é漢😀\n");
+    assert_becomes(text_append_utf8, "x\xffy", "x\\xffy");
+    assert_becomes(text_append_utf8, "cut \xe6\xbc", "cut \\xe6\\xbc");
+    assert_becomes(text_append_utf8, "overlong \xc0\xaf", "overlong \\xc0\\xaf");
+    assert_becomes(text_append_utf8, "surrogate \xed\xa0\x80", "surrogate \\xed\\xa0\\x80");
+    assert_becomes(text_append_utf8, "beyond \xf4\x90\x80\x80", "beyond \\xf4\\x90\\x80\\x80");
+}
+
+TEST(only_printable_ascii_is_plain_wherever_it_stands)
+{
+    for (int byte = 1; byte <= UINT8_MAX; byte++) {
+        for (size_t at = 0; at < 18; at++) {
+            char text[] = "~ seventeen bytes ";
+            text[at] = (char)byte;
+            SCOPED(buffer) out = {0};
+            bool is_plain = byte >= ' ' && byte <= '~';
+            assert_int_equal(text_append_printable(&out, text), is_plain);
+            assert_int_equal(strcmp(buffer_text(&out), text) == 0, is_plain);
+        }
+    }
 }
 
 TEST(what_a_terminal_would_obey_is_escaped)
@@ -82,6 +91,7 @@ int main(void)
     setlocale(LC_CTYPE, "C.UTF-8");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(invalid_utf8_is_escaped_byte_by_byte),
+        cmocka_unit_test(only_printable_ascii_is_plain_wherever_it_stands),
         cmocka_unit_test(what_a_terminal_would_obey_is_escaped),
         cmocka_unit_test(width_is_in_columns),
         cmocka_unit_test(numbers_are_whole_and_unsigned),
