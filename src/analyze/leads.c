@@ -8,7 +8,7 @@
 #define NOTABLE_SHARE 0.1
 #define FEWEST_MEETINGS 4
 
-/** The cost of an instruction or of one unit's copy of a type, in the recording being read. */
+/** The cost of a function or of one unit's copy of a type, in the recording being read. */
 struct subject {
     struct subject_key {
         const void *what;
@@ -58,10 +58,13 @@ static struct subject *charge(struct leads *leads, struct subject_key key, uint6
     return subject;
 }
 
-static void charge_code_and_type(struct leads *leads, struct naming *naming, uint64_t cost)
+static void charge_code_and_type(struct leads *leads, struct naming *naming)
 {
-    charge(leads, (struct subject_key){naming_code(naming), naming->event_index, LEAD_FUNCTION, 0},
-           cost);
+    uint64_t cost = naming_cost(naming);
+    const struct code_names *code = naming_code(naming);
+    if (code->binary && code->function_start)
+        charge(leads, (struct subject_key){code->label, naming->event_index, LEAD_FUNCTION, 0},
+               cost);
     const struct pointee *at = leads->looks_at_types ? &naming_type(naming)->at : NULL;
     if (!at || !at->type || at->type->kind != DWARFVARS_STRUCT)
         return;
@@ -78,7 +81,7 @@ void leads_add(struct leads *leads, struct naming *naming)
             &leads->named, &(struct subject_key){NULL, naming->event_index, LEAD_SHARING, 0}, NULL);
         amount_add(&sharing->amount, naming->totals->amount);
     }
-    charge_code_and_type(leads, naming, naming_cost(naming));
+    charge_code_and_type(leads, naming);
 }
 
 static void add_by_name(struct leads *leads, const struct subject *subject, const char *name,
@@ -97,9 +100,7 @@ void leads_end_recording(struct leads *leads)
 {
     TABLE_FOR(struct subject, subject, &leads->subjects) {
         if (subject->key.kind == LEAD_FUNCTION) {
-            const struct code_names *code = subject->key.what;
-            if (code->binary && code->function_start)
-                add_by_name(leads, subject, code->label, NULL);
+            add_by_name(leads, subject, subject->key.what, NULL);
             continue;
         }
         struct pointee at = {subject->vars, subject->key.what, .offset = subject->key.offset};

@@ -27,11 +27,11 @@ static void decode_function(struct flow_graph *graph, struct binary *binary, str
     struct cursor in = cursor_over(binary_bytes_at(binary, function.start), false);
     uint64_t address = function.start;
     while (address < function.end && in.left && graph->instructions.count < MAX_INSTRUCTIONS) {
-        struct instruction instruction;
-        graph->arch->decode((struct span){in.next, in.left}, address, &instruction);
-        vec_push(&graph->instructions, instruction);
-        cursor_span(&in, instruction.length);
-        address += instruction.length;
+        vec_reserve(&graph->instructions, graph->instructions.count + 1);
+        struct instruction *instruction = &graph->instructions.items[graph->instructions.count++];
+        graph->arch->decode((struct span){in.next, in.left}, address, instruction);
+        cursor_span(&in, instruction->length);
+        address += instruction->length;
     }
 }
 

@@ -7,7 +7,7 @@
 #define MERGED_SET_BYTES ((size_t)48 << 20)
 /* The first set ends early, so that debug information is read while the recording still is. By
  * then few instructions have not been seen. */
-#define FIRST_SET_SAMPLES 500000
+#define FIRST_SET_SAMPLES 400000
 
 struct bundler {
     struct bundle_sink sink;

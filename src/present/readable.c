@@ -184,6 +184,8 @@ static size_t namespace_length(const char *name, const char *at)
 /* Those of template arguments go first, from the right, and then the name's own. */
 static void drop_namespaces(struct buffer *text, size_t columns)
 {
+    if (!strchr(buffer_text(text), ':'))
+        return;
     for (size_t at = text->size; at-- > 0;) {
         const char *name = buffer_text(text);
         for (size_t length; (length = namespace_length(name, name + at)) && !fits(text, columns);) {
@@ -195,6 +197,8 @@ static void drop_namespaces(struct buffer *text, size_t columns)
 
 static void collapse_templates(struct buffer *text, size_t columns, unsigned deepest, unsigned last)
 {
+    if (!strchr(buffer_text(text), '<'))
+        return;
     for (unsigned limit = deepest + 1; limit-- > last && !fits(text, columns);) {
         OWNED_MEMORY char *name = string_copy(buffer_text(text));
         text->size = 0;
