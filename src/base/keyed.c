@@ -1,6 +1,5 @@
 #include "base/keyed.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 #define WIDEST_DIGIT_BITS 11U
@@ -20,11 +19,12 @@ static inline size_t digit_of(struct digit digit, uint64_t key)
 static void sort_by_digit(const struct keyed *from, size_t count, struct digit digit,
                           struct keyed *to)
 {
-    size_t places[1U << WIDEST_DIGIT_BITS], values = (size_t)1 << digit.bits;
+    uint32_t places[1U << WIDEST_DIGIT_BITS];
+    size_t values = (size_t)1 << digit.bits;
     memset(places, 0, values * sizeof *places);
     for (size_t i = 0; i < count; i++)
         places[digit_of(digit, from[i].key)]++;
-    for (size_t value = 0, taken = 0; value < values; value++) {
+    for (uint32_t value = 0, taken = 0; value < values; value++) {
         taken += places[value];
         places[value] = taken - places[value];
     }
@@ -33,29 +33,38 @@ static void sort_by_digit(const struct keyed *from, size_t count, struct digit d
 }
 
 /* A radix sort, by those bits in which the keys differ. */
-void keyed_list_sort(struct keyed_list *list)
+static void sort_items(struct keyed *items, size_t count, uint64_t least)
 {
-    struct digit digit = {.least = UINT64_MAX, .bits = NARROWEST_DIGIT_BITS};
-    uint64_t previous = 0, differing = 0;
-    bool is_sorted = true;
-    VEC_FOR(item, &list->all) {
-        digit.least = MIN(digit.least, item->key);
-        is_sorted &= previous <= item->key;
-        previous = item->key;
-    }
-    if (is_sorted)
-        return;
-    VEC_FOR(item, &list->all)
-        differing |= item->key - digit.least;
-    while (digit.bits < WIDEST_DIGIT_BITS && list->all.count >> digit.bits > 1)
+    struct digit digit = {least, .bits = NARROWEST_DIGIT_BITS};
+    while (digit.bits < WIDEST_DIGIT_BITS && 2 * count >> digit.bits)
         digit.bits++;
-    OWNED_MEMORY struct keyed *spare = reallocate(NULL, list->all.capacity, sizeof *spare);
+    uint64_t differing = 0;
+    for (size_t i = 0; i < count; i++)
+        differing |= items[i].key - least;
+    OWNED_MEMORY struct keyed *spare = reallocate(NULL, count, sizeof *spare);
+    struct keyed *sorted = items;
     while (differing) {
         digit.shift = (unsigned)__builtin_ctzll(differing);
         differing &= ~(((UINT64_C(1) << digit.bits) - 1) << digit.shift);
-        struct keyed *from = list->all.items;
-        sort_by_digit(from, list->all.count, digit, spare);
-        list->all.items = spare;
-        spare = from;
+        struct keyed *to = sorted == items ? spare : items;
+        sort_by_digit(sorted, count, digit, to);
+        sorted = to;
     }
+    if (sorted != items)
+        memcpy(items, sorted, count * sizeof *items);
+}
+
+void keyed_list_sort(struct keyed_list *list)
+{
+    struct keyed *items = list->all.items;
+    size_t count = list->all.count, ascending = 1;
+    while (ascending < count && items[ascending - 1].key <= items[ascending].key)
+        ascending++;
+    if (ascending >= count)
+        return;
+    uint64_t least = UINT64_MAX;
+    for (size_t i = ascending; i < count; i++)
+        least = MIN(least, items[i].key);
+    size_t settled = array_count_up_to(items, ascending, sizeof *items, least);
+    sort_items(items + settled, count - settled, least);
 }

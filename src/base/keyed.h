@@ -12,5 +12,6 @@ struct keyed_list {
     VEC(struct keyed) all;
 };
 
-/** Equal keys keep their order. */
+/** Equal keys keep their order. Items at the start that are in their places cost little. The list
+ *  must have fewer than 2^32. */
 void keyed_list_sort(struct keyed_list *list);

@@ -5,6 +5,7 @@
 /* Sets gain by being large only where samples are added up. */
 #define ORDERED_SET_BYTES ((size_t)4 << 20)
 #define MERGED_SET_BYTES ((size_t)48 << 20)
+#define WELL_MERGED_SET_BYTES ((size_t)144 << 20)
 /* The first set ends early, so that debug information is read while the recording still is. By
  * then few instructions have not been seen. */
 #define FIRST_SET_SAMPLES 400000
@@ -41,11 +42,19 @@ static struct error *release_full_set(void *context)
     return bundles_release(bundler->full, bundler->sink);
 }
 
+static bool is_full(const struct bundler *bundler, struct bundles_size size)
+{
+    if (bundler->keeps_order)
+        return size.bytes >= ORDERED_SET_BYTES;
+    bool merges_well = 2 * size.samples >= 3 * size.bundles;
+    return size.bytes >= (merges_well ? WELL_MERGED_SET_BYTES : MERGED_SET_BYTES) ||
+           bundler->samples == FIRST_SET_SAMPLES;
+}
+
 struct error *bundler_add(struct bundler *bundler, const struct bundle *more)
 {
-    size_t limit = bundler->keeps_order ? ORDERED_SET_BYTES : MERGED_SET_BYTES;
     bundler->samples++;
-    if (bundles_add(bundler->filling, more) < limit && bundler->samples != FIRST_SET_SAMPLES)
+    if (!is_full(bundler, bundles_add(bundler->filling, more)))
         return NULL;
     TRY(job_wait(&bundler->naming));
     struct bundles *empty = bundler->full;

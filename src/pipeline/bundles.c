@@ -12,6 +12,7 @@ struct chain {
 
 struct bundles {
     struct packing packing;
+    size_t samples;
     struct table all, chains;
     struct buffer chain_bytes;
     struct keyed_list by_ip;
@@ -90,7 +91,7 @@ static void take_in_waiting(struct bundles *bundles)
     bundles->waiting.count = bundles->waiting_chain_bytes.size = 0;
 }
 
-size_t bundles_add(struct bundles *bundles, const struct bundle *more)
+struct bundles_size bundles_add(struct bundles *bundles, const struct bundle *more)
 {
     size_t index = bundles->waiting.count++;
     void *packed = table_batch_entry(&bundles->waiting, index);
@@ -104,7 +105,9 @@ size_t bundles_add(struct bundles *bundles, const struct bundle *more)
     }
     if (bundles->waiting.count == TABLE_BATCH_ENTRIES)
         take_in_waiting(bundles);
-    return bundles->all.count * bundles->all.entry_size + bundles->chain_bytes.size;
+    size_t count = bundles->all.count;
+    return (struct bundles_size){++bundles->samples, count,
+                                 count * bundles->all.entry_size + bundles->chain_bytes.size};
 }
 
 static struct error *pass_on(const struct bundles *bundles, size_t index, struct bundle_sink sink)
@@ -163,6 +166,6 @@ struct error *bundles_release(struct bundles *bundles, struct bundle_sink sink)
                                                : pass_on_by_ip(bundles, sink));
     table_empty(&bundles->all);
     table_empty(&bundles->chains);
-    bundles->chain_bytes.size = 0;
+    bundles->samples = bundles->chain_bytes.size = 0;
     return NULL;
 }

@@ -15,13 +15,18 @@ struct bundle_sink {
     void *context;
 };
 
+/** Of what is held, give or take the latest few. */
+struct bundles_size {
+    size_t samples, bundles, bytes;
+};
+
 struct bundles;
 
 struct bundles *bundles_new(const struct packing *packing);
 void bundles_free(struct bundles *bundles);
 
-/** The sample must be one that can be packed. Returns about how many bytes it now holds. */
-size_t bundles_add(struct bundles *bundles, const struct bundle *more);
+/** The sample must be one that can be packed. */
+struct bundles_size bundles_add(struct bundles *bundles, const struct bundle *more);
 /** Passes the bundles on and drops them. With DETAIL_TIME they keep their order. Without it they
  *  are sorted by instruction: what naming one needs is then in the CPU's cache from the last. */
 struct error *bundles_release(struct bundles *bundles, struct bundle_sink sink) MUST_CHECK;

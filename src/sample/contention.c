@@ -11,6 +11,12 @@ bool contention_includes(struct contention *contention, const struct sample *sam
         return false;
     if (data_source_is_hitm(sample->data_source))
         return true;
+    /* One thread alone has no one to meet. */
+    if (contention->threads < 2) {
+        contention->threads += !contention->threads || contention->first_tid != sample->tid;
+        contention->first_tid = sample->tid;
+        return false;
+    }
     struct recent_line now = {sample->access.address / CACHE_LINE_BYTES,
                               sample->time,
                               sample->pid,

@@ -8,6 +8,7 @@
 
 /** Zero has seen nothing. */
 struct contention {
+    uint32_t first_tid, threads; /* counted up to two */
     struct recent_line {
         uint64_t line, time_ns;
         uint32_t pid, tid, cpu;
