@@ -129,9 +129,11 @@ static void interpret_address(struct sample *sample)
     }
 }
 
-bool sample_decode(const struct sampler *sampler, uint16_t misc, struct cursor *in,
-                   struct sample *sample)
+/* With all calls inlined, the cursor stays in registers. */
+__attribute__((flatten)) bool sample_decode(const struct sampler *sampler, uint16_t misc,
+                                            const struct cursor *body, struct sample *sample)
 {
+    struct cursor rest = {body->next, body->left, body->swap, body->overrun}, *in = &rest;
     const struct perf_event_attr *attr = &sampler->attr;
     uint64_t type = attr->sample_type;
     sample_reset(sample, sampler);
@@ -160,5 +162,5 @@ bool sample_decode(const struct sampler *sampler, uint16_t misc, struct cursor *
     optional_word(in, type & PERF_SAMPLE_CGROUP);
     sample->data_page_size = optional_word(in, type & PERF_SAMPLE_DATA_PAGE_SIZE);
     interpret_address(sample);
-    return !in->overrun && payload_decode(raw, sample);
+    return !in->overrun && (!raw.size || payload_decode(raw, sample));
 }

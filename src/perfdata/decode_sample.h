@@ -4,5 +4,5 @@
 #include "sample/sampler.h"
 
 /** Decodes what follows the record's header; false if it is malformed. */
-bool sample_decode(const struct sampler *sampler, uint16_t misc, struct cursor *in,
+bool sample_decode(const struct sampler *sampler, uint16_t misc, const struct cursor *body,
                    struct sample *sample);

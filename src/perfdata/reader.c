@@ -35,6 +35,7 @@ struct reader {
     struct order *order;
     struct event_sink sink;
     uint64_t samples, malformed;
+    size_t closed_surveys;
 };
 
 static int is_ring_file(const struct dirent *entry)
@@ -137,7 +138,6 @@ static void survey(struct reader *reader, struct span record)
 {
     struct sampler *sampler = record_sampler(reader->recording, record);
     struct event event;
-    reader->samples++;
     if (!sampler || sampler->survey.is_closed || sampler->survey.samples >= SURVEYED_SAMPLES ||
         !record_decode(reader->recording, record, &event))
         return;
@@ -153,8 +153,10 @@ static bool is_surveying(const struct reader *reader)
 static struct error *pass_on(void *context, struct event *event)
 {
     struct reader *reader = context;
-    if (event->kind == EVENT_SAMPLE && !event->sample.sampler->survey.is_closed)
+    if (event->kind == EVENT_SAMPLE && !event->sample.sampler->survey.is_closed) {
         reader->recording->samplers.items[event->sample.sampler->index]->survey.is_closed = true;
+        reader->closed_surveys++;
+    }
     return reader->sink.accept(reader->sink.context, event);
 }
 
@@ -169,7 +171,8 @@ static struct error *take_record(struct reader *reader, struct span record)
 {
     struct cursor in = cursor_over(record, reader->recording->swapped);
     uint32_t type = record_header_read(&in).type;
-    if (type == PERF_RECORD_SAMPLE)
+    reader->samples += type == PERF_RECORD_SAMPLE;
+    if (type == PERF_RECORD_SAMPLE && reader->closed_surveys < reader->recording->samplers.count)
         survey(reader, record);
     if (type < RECORD_FIRST_USER_TYPE)
         return order_add(reader->order, record);
