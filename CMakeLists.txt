@@ -57,6 +57,13 @@ file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(memprof ${CLI_SOURCES})
 target_compile_definitions(memprof PRIVATE MEMPROF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(memprof PRIVATE memprof_core)
+# Each sample passes many small functions in different files. Only memprof itself is optimised as a
+# whole; the tests link the ordinary code in the same objects, which is far quicker.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT MEMPROF_SANITIZE)
+    target_compile_options(memprof_core PRIVATE -flto -ffat-lto-objects)
+    target_link_options(memprof PRIVATE -flto=auto)
+    target_link_options(memprof_core INTERFACE $<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:NAME>,memprof>>:-fno-lto>)
+endif()
 install(TARGETS memprof DESTINATION bin)
 
 add_subdirectory(packaging)

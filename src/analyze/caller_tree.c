@@ -25,7 +25,6 @@ struct seen_stack {
 
 struct caller_tree {
     struct table frames, stacks, seen, totals;
-    struct table_batch waiting; /* frames */
     VEC(uint32_t) numbers;
     VEC(size_t) row_starts; /* in the totals, once they are sorted; one more than there are rows */
     VEC(struct named_frame) stack;
@@ -38,7 +37,6 @@ struct caller_tree *caller_tree_new(void)
     tree->stacks = TABLE_OF(struct kept_stack);
     tree->seen = TABLE_OF(struct seen_stack);
     tree->totals = TABLE_OF(struct stack_total);
-    tree->waiting = table_batch_make(&tree->frames);
     return tree;
 }
 
@@ -50,7 +48,6 @@ void caller_tree_free(struct caller_tree *tree)
     table_clear(&tree->stacks);
     table_clear(&tree->seen);
     table_clear(&tree->totals);
-    table_batch_clear(&tree->waiting);
     vec_clear(&tree->numbers);
     vec_clear(&tree->row_starts);
     vec_clear(&tree->stack);
@@ -59,15 +56,12 @@ void caller_tree_free(struct caller_tree *tree)
 
 static void append_numbers(struct caller_tree *tree, struct named_stack stack)
 {
-    struct table_batch *waiting = &tree->waiting;
     vec_reserve(&tree->numbers, tree->numbers.count + stack.count);
-    for (size_t done = 0; done < stack.count; done += waiting->count) {
-        waiting->count = MIN(stack.count - done, TABLE_BATCH_ENTRIES);
-        memcpy(waiting->entries, stack.frames + done, waiting->count * sizeof *stack.frames);
-        table_batch_insert(waiting, &tree->frames);
-        for (size_t i = 0; i < waiting->count; i++)
-            vec_push(&tree->numbers, waiting->indexes[i]);
-    }
+    for (size_t done = 0; done < stack.count; done += TABLE_BATCH_ENTRIES)
+        table_insert_batch(&tree->frames, stack.frames + done,
+                           MIN(stack.count - done, TABLE_BATCH_ENTRIES),
+                           tree->numbers.items + tree->numbers.count + done);
+    tree->numbers.count += stack.count;
 }
 
 /* Returns its index. */

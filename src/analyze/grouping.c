@@ -32,7 +32,8 @@ struct grouping {
     struct grouping_options options;
     struct row_key *key; /* of the sample being added */
     struct table rows, levels;
-    struct table_batch waiting; /* rows of one naming each */
+    char *waiting; /* a batch of rows, of one naming each */
+    size_t waiting_count;
     const char *levels_in_row[LEVELS_IN_ROW];
     struct keyed_list ranking; /* the ids of the rows, by the indexes of their events */
 };
@@ -45,9 +46,9 @@ struct grouping *grouping_new(const struct grouping_options *options)
     struct grouping *grouping = NEW(struct grouping);
     *grouping = (struct grouping){.options = *options,
                                   .key = allocate(1, key_size),
+                                  .waiting = allocate(TABLE_BATCH_ENTRIES, row_size),
                                   .rows = {.key_size = key_size, .entry_size = row_size},
                                   .levels = TABLE_OF(struct level_cost)};
-    grouping->waiting = table_batch_make(&grouping->rows);
     return grouping;
 }
 
@@ -62,7 +63,7 @@ void grouping_free(struct grouping *grouping)
     if (!grouping)
         return;
     free(grouping->key);
-    table_batch_clear(&grouping->waiting);
+    free(grouping->waiting);
     table_clear(&grouping->rows);
     table_clear(&grouping->levels);
     vec_clear(&grouping->ranking.all);
@@ -137,14 +138,19 @@ uint32_t grouping_add(struct grouping *grouping, struct naming *naming)
     return id;
 }
 
+static void *waiting_row(const struct grouping *grouping, size_t index)
+{
+    return grouping->waiting + index * grouping->rows.entry_size;
+}
+
 static void add_waiting(struct grouping *grouping)
 {
-    struct table_batch *waiting = &grouping->waiting;
-    table_batch_insert(waiting, &grouping->rows);
-    for (size_t i = 0; i < waiting->count; i++)
-        totals_add(totals_of(grouping, table_entry(&grouping->rows, waiting->indexes[i])),
-                   totals_of(grouping, table_batch_entry(waiting, i)));
-    waiting->count = 0;
+    uint32_t ids[TABLE_BATCH_ENTRIES];
+    table_insert_batch(&grouping->rows, grouping->waiting, grouping->waiting_count, ids);
+    for (size_t i = 0; i < grouping->waiting_count; i++)
+        totals_add(totals_of(grouping, table_entry(&grouping->rows, ids[i])),
+                   totals_of(grouping, waiting_row(grouping, i)));
+    grouping->waiting_count = 0;
 }
 
 void grouping_add_soon(struct grouping *grouping, struct naming *naming)
@@ -153,10 +159,10 @@ void grouping_add_soon(struct grouping *grouping, struct naming *naming)
         grouping_add(grouping, naming);
         return;
     }
-    struct row_key *row = table_batch_entry(&grouping->waiting, grouping->waiting.count++);
+    struct row_key *row = waiting_row(grouping, grouping->waiting_count++);
     fill_key(grouping, naming, row);
     *totals_of(grouping, row) = *naming->totals;
-    if (grouping->waiting.count == TABLE_BATCH_ENTRIES)
+    if (grouping->waiting_count == TABLE_BATCH_ENTRIES)
         add_waiting(grouping);
 }
 

@@ -129,24 +129,6 @@ void *table_insert(struct table *table, const void *key, bool *added)
     return insert_hashed(table, key, hash_of(key, table->key_size), added, &index);
 }
 
-void table_append(struct table *table, const void *entry)
-{
-    table->entries =
-        vec_grow(table->entries, &table->capacity, table->count + 1, table->entry_size);
-    memcpy(table_entry(table, table->count++), entry, table->entry_size);
-}
-
-struct table_batch table_batch_make(const struct table *table)
-{
-    return (struct table_batch){allocate(TABLE_BATCH_ENTRIES, table->entry_size),
-                                .entry_size = table->entry_size};
-}
-
-void table_batch_clear(struct table_batch *batch)
-{
-    free(TAKE(batch->entries));
-}
-
 static void fetch_slots(const struct table *table, const char *keys, size_t stride, size_t count,
                         uint32_t *hashes)
 {
@@ -181,17 +163,17 @@ void table_fetch(const struct table *table, const void *keys, size_t count, cons
     }
 }
 
-void table_batch_insert(struct table_batch *batch, struct table *table)
+void table_insert_batch(struct table *table, const void *entries, size_t count, uint32_t *indexes)
 {
     if (!table->slot_count)
         grow_slots(table);
+    const char *keys = entries;
     uint32_t hashes[TABLE_BATCH_ENTRIES];
-    size_t count = batch->count;
-    fetch_slots(table, batch->entries, batch->entry_size, count, hashes);
+    fetch_slots(table, keys, table->entry_size, count, hashes);
     for (size_t i = 0; i < count; i++)
         fetch_entry(table, hashes[i]);
     for (size_t i = 0; i < count; i++)
-        insert_hashed(table, table_batch_entry(batch, i), hashes[i], NULL, &batch->indexes[i]);
+        insert_hashed(table, keys + i * table->entry_size, hashes[i], NULL, &indexes[i]);
 }
 
 void table_empty(struct table *table)
@@ -199,7 +181,7 @@ void table_empty(struct table *table)
     /* Wiping slots that a far larger filling has left would cost more than the entries did. */
     if (table->slot_count > SPARSEST_KEPT * MAX(table->count, FEWEST_SLOTS))
         table_clear(table);
-    else if (table->count && table->slots)
+    else if (table->count)
         memset(table->slots, 0, table->slot_count * sizeof *table->slots);
     table->count = 0;
 }

@@ -28,8 +28,6 @@ void *table_find(const struct table *table, const void *key);
 /** The entry with this key. A new one is zero after the key, and sets *added (may be NULL). */
 void *table_insert(struct table *table, const void *key, bool *added)
     __attribute__((returns_nonnull));
-/** Adds a copy of the entry, for a table that serves as a list and is only read by index. */
-void table_append(struct table *table, const void *entry);
 /** Drops the entries, but keeps their memory for as many again. */
 void table_empty(struct table *table);
 /** Frees what finds the entries. They can then only be read by index, or cleared. */
@@ -62,22 +60,9 @@ __attribute__((always_inline)) static inline const void *table_prefetch(const st
  *  probably each key's entry, or NULL. */
 void table_fetch(const struct table *table, const void *keys, size_t count, const void **entries);
 
-/** Entries whose keys are to be inserted as a batch. */
-struct table_batch {
-    char *entries;
-    size_t entry_size, count;
-    uint32_t indexes[TABLE_BATCH_ENTRIES];
-};
-
-struct table_batch table_batch_make(const struct table *table);
-void table_batch_clear(struct table_batch *batch);
-/** As table_insert for each key, in order. Sets `indexes` to those of the table's entries. */
-void table_batch_insert(struct table_batch *batch, struct table *table);
-
-static inline void *table_batch_entry(const struct table_batch *batch, size_t index)
-{
-    return batch->entries + index * batch->entry_size;
-}
+/** As table_insert for the keys of up to TABLE_BATCH_ENTRIES entries, in order and as a batch.
+ *  Gives the indexes of the table's own entries. */
+void table_insert_batch(struct table *table, const void *entries, size_t count, uint32_t *indexes);
 
 static inline uint32_t table_index(const struct table *table, const void *entry)
 {

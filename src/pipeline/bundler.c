@@ -1,28 +1,38 @@
 #include "pipeline/bundler.h"
 
 #include "base/job.h"
+#include "pipeline/bundles.h"
 
-/* Sets gain by being large only where samples are added up. */
-#define ORDERED_SET_BYTES ((size_t)4 << 20)
-#define MERGED_SET_BYTES ((size_t)48 << 20)
+#define LIST_BYTES ((size_t)512 << 10)
+/* A set gains by being large only as far as its samples are alike. */
+#define SET_BYTES ((size_t)48 << 20)
 #define WELL_MERGED_SET_BYTES ((size_t)144 << 20)
 /* The first set ends early, so that debug information is read while the recording still is. By
  * then few instructions have not been seen. */
 #define FIRST_SET_SAMPLES 400000
 
 struct bundler {
+    struct packed_list gathered;
+    bool has_waiting; /* some sample has not reached the sink */
+    /* Keeps the reader's cache line from the other threads. */
+    char gap[CACHE_LINE_BYTES];
+
+    struct packing packing;
     struct bundle_sink sink;
-    bool keeps_order;
+    struct packed_list list;
+    struct job taking_list;
     struct bundles *filling, *full;
-    uint64_t samples;
-    struct job naming; /* of the full set */
+    bool has_filled_a_set;
+    struct job naming_set;
 };
 
 struct bundler *bundler_new(const struct packing *packing, struct bundle_sink sink)
 {
     struct bundler *bundler = NEW(struct bundler);
-    *bundler = (struct bundler){sink, packing->details & DETAIL_TIME, bundles_new(packing),
-                                bundles_new(packing), .samples = 0};
+    bundler->packing = *packing;
+    bundler->sink = sink;
+    bundler->filling = bundles_new(packing);
+    bundler->full = bundles_new(packing);
     return bundler;
 }
 
@@ -30,47 +40,90 @@ void bundler_free(struct bundler *bundler)
 {
     if (!bundler)
         return;
-    job_clear(&bundler->naming);
+    job_clear(&bundler->taking_list);
+    job_clear(&bundler->naming_set);
+    packed_list_clear(&bundler->gathered);
+    packed_list_clear(&bundler->list);
     bundles_free(bundler->filling);
     bundles_free(bundler->full);
     free(bundler);
 }
 
-static struct error *release_full_set(void *context)
+static bool keeps_order(const struct bundler *bundler)
+{
+    return bundler->packing.details & DETAIL_TIME;
+}
+
+static struct error *name_full_set(void *context)
 {
     struct bundler *bundler = context;
     return bundles_release(bundler->full, bundler->sink);
 }
 
-static bool is_full(const struct bundler *bundler, struct bundles_size size)
+static bool is_set_full(const struct bundler *bundler)
 {
-    if (bundler->keeps_order)
-        return size.bytes >= ORDERED_SET_BYTES;
+    struct bundles_size size = bundles_size(bundler->filling);
     bool merges_well = 2 * size.samples >= 3 * size.bundles;
-    return size.bytes >= (merges_well ? WELL_MERGED_SET_BYTES : MERGED_SET_BYTES) ||
-           bundler->samples == FIRST_SET_SAMPLES;
+    return size.bytes >= (merges_well ? WELL_MERGED_SET_BYTES : SET_BYTES) ||
+           (!bundler->has_filled_a_set && size.samples >= FIRST_SET_SAMPLES);
+}
+
+static struct error *change_sets(struct bundler *bundler)
+{
+    TRY(job_wait(&bundler->naming_set));
+    struct bundles *empty = bundler->full;
+    bundler->full = bundler->filling;
+    bundler->filling = empty;
+    bundler->has_filled_a_set = true;
+    job_start(&bundler->naming_set, name_full_set, bundler);
+    return NULL;
+}
+
+static struct error *take_list(void *context)
+{
+    struct bundler *bundler = context;
+    if (keeps_order(bundler))
+        return packed_list_pass_on(&bundler->list, &bundler->packing, bundler->sink);
+    bundles_add(bundler->filling, &bundler->list);
+    return NULL;
+}
+
+static struct error *change_lists(struct bundler *bundler)
+{
+    TRY(job_wait(&bundler->taking_list));
+    struct packed_list taken = bundler->list;
+    packed_list_empty(&taken);
+    bundler->list = bundler->gathered;
+    bundler->gathered = taken;
+    return NULL;
 }
 
 struct error *bundler_add(struct bundler *bundler, const struct bundle *more)
 {
-    bundler->samples++;
-    if (!is_full(bundler, bundles_add(bundler->filling, more)))
+    struct packed_list *gathered = &bundler->gathered;
+    packed_list_add(gathered, &bundler->packing, more);
+    bundler->has_waiting = true;
+    if (gathered->bundles.size + gathered->chains.size < LIST_BYTES)
         return NULL;
-    TRY(job_wait(&bundler->naming));
-    struct bundles *empty = bundler->full;
-    bundler->full = bundler->filling;
-    bundler->filling = empty;
-    job_start(&bundler->naming, release_full_set, bundler);
+    TRY(change_lists(bundler));
+    if (is_set_full(bundler))
+        TRY(change_sets(bundler));
+    job_start(&bundler->taking_list, take_list, bundler);
     return NULL;
 }
 
 struct error *bundler_pause(struct bundler *bundler)
 {
-    return bundler->keeps_order ? bundler_flush(bundler) : job_wait(&bundler->naming);
+    return keeps_order(bundler) ? bundler_flush(bundler) : job_wait(&bundler->naming_set);
 }
 
 struct error *bundler_flush(struct bundler *bundler)
 {
-    TRY(job_wait(&bundler->naming));
+    if (!bundler->has_waiting)
+        return NULL;
+    bundler->has_waiting = false;
+    TRY(change_lists(bundler));
+    TRY(take_list(bundler));
+    TRY(job_wait(&bundler->naming_set));
     return bundles_release(bundler->filling, bundler->sink);
 }

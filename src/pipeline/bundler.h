@@ -1,9 +1,11 @@
-/* Decides when bundles are named. A second thread names a full set while the next is filled.
+/* Takes samples from the reader to be named, with other threads doing all that they can.
  *
- * What is in a set depends on the recording alone, and sets are named one at a time, in order. */
+ * Samples are gathered in short lists. With DETAIL_TIME, a second thread names each list in order.
+ * Without it, that thread adds them to a set of bundles, and a third names a set once it is full.
+ * Where lists and sets end depends on the recording alone, and they are named one at a time. */
 #pragma once
 
-#include "pipeline/bundles.h"
+#include "pipeline/packing.h"
 
 struct bundler;
 

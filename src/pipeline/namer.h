@@ -2,7 +2,7 @@
  * Any thread may use it, one at a time. */
 #pragma once
 
-#include "pipeline/bundles.h"
+#include "pipeline/packing.h"
 #include "pipeline/replay.h"
 #include "pipeline/tally.h"
 

@@ -37,7 +37,7 @@ struct packing packing_make(const struct recording *recording, unsigned details)
     return packing;
 }
 
-void bundle_pack(const struct packing *packing, const struct bundle *bundle, void *packed)
+static void bundle_pack(const struct packing *packing, const struct bundle *bundle, void *packed)
 {
     const struct sample *sample = bundle->sample;
     struct key *key = packed;
@@ -63,7 +63,7 @@ void bundle_pack(const struct packing *packing, const struct bundle *bundle, voi
     *packed_totals(packing, packed) = bundle->totals;
 }
 
-void bundle_unpack(const struct packing *packing, const void *packed, struct bundle *bundle)
+static void bundle_unpack(const struct packing *packing, const void *packed, struct bundle *bundle)
 {
     const struct key *key = packed;
     struct sample *sample = bundle->sample;
@@ -95,4 +95,63 @@ uint64_t packed_ip(const void *packed)
 uint64_t packed_chain_hash(const struct packing *packing, const void *packed)
 {
     return ((const struct key *)packed)->words[packing->word_count];
+}
+
+struct error *packed_pass_on(const struct packing *packing, const void *packed, struct span chain,
+                             struct bundle_sink sink)
+{
+    struct sample sample;
+    struct bundle bundle = {.sample = &sample};
+    bundle_unpack(packing, packed, &bundle);
+    sample.callchain = chain;
+    return sink.accept(sink.context, &bundle);
+}
+
+void packed_list_clear(struct packed_list *list)
+{
+    buffer_clear(&list->bundles);
+    buffer_clear(&list->chains);
+    vec_clear(&list->chain_ends);
+}
+
+void packed_list_empty(struct packed_list *list)
+{
+    list->bundles.size = list->count = list->chains.size = list->chain_ends.count = 0;
+}
+
+void packed_list_add(struct packed_list *list, const struct packing *packing,
+                     const struct bundle *bundle)
+{
+    bundle_pack(packing, bundle, buffer_room(&list->bundles, packing->size));
+    list->bundles.size += packing->size;
+    list->count++;
+    if (packing->details & DETAIL_STACK) {
+        buffer_append(&list->chains, bundle->sample->callchain.bytes,
+                      bundle->sample->callchain.size);
+        vec_push(&list->chain_ends, list->chains.size);
+    }
+}
+
+struct span packed_list_chain(const struct packed_list *list, size_t index)
+{
+    if (!list->chains.size)
+        return (struct span){0};
+    size_t start = index ? list->chain_ends.items[index - 1] : 0;
+    return (struct span){list->chains.bytes + start, list->chain_ends.items[index] - start};
+}
+
+struct error *packed_list_pass_on(const struct packed_list *list, const struct packing *packing,
+                                  struct bundle_sink sink)
+{
+    uint64_t ips[TABLE_BATCH_ENTRIES];
+    for (size_t first = 0; first < list->count; first += TABLE_BATCH_ENTRIES) {
+        size_t count = MIN(list->count - first, TABLE_BATCH_ENTRIES);
+        for (size_t i = 0; i < count; i++)
+            ips[i] = packed_ip(packed_list_at(list, packing, first + i));
+        sink.expect(sink.context, ips, count);
+        for (size_t i = first; i < first + count; i++)
+            TRY(packed_pass_on(packing, packed_list_at(list, packing, i),
+                               packed_list_chain(list, i), sink));
+    }
+    return NULL;
 }

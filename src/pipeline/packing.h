@@ -2,6 +2,8 @@
  * hash is kept. */
 #pragma once
 
+#include "base/buffer.h"
+#include "base/error.h"
 #include "perfdata/recording.h"
 #include "sample/totals.h"
 
@@ -13,6 +15,13 @@ struct bundle {
     struct totals totals;
     uint64_t time_ns; /* since the recording's first sample */
     bool is_contended;
+};
+
+struct bundle_sink {
+    struct error *(*accept)(void *context, const struct bundle *bundle);
+    /** Tells of the next instructions, up to TABLE_BATCH_ENTRIES, where they come unsorted. */
+    void (*expect)(void *context, const uint64_t *ips, size_t count);
+    void *context;
 };
 
 struct packing {
@@ -33,10 +42,6 @@ static inline bool sample_can_be_packed(const struct sample *sample)
     return !sample->registers.valid && !sample->stack.size && !sample->is_complete;
 }
 
-void bundle_pack(const struct packing *packing, const struct bundle *bundle, void *packed);
-/** Fills in the bundle and its sample, apart from the callchain. */
-void bundle_unpack(const struct packing *packing, const void *packed, struct bundle *bundle);
-
 static inline struct totals *packed_totals(const struct packing *packing, void *packed)
 {
     return (void *)((char *)packed + packing->key_size);
@@ -45,3 +50,32 @@ static inline struct totals *packed_totals(const struct packing *packing, void *
 uint64_t packed_ip(const void *packed);
 /** Only with DETAIL_STACK. */
 uint64_t packed_chain_hash(const struct packing *packing, const void *packed);
+/** Unpacks it for the sink, and gives its sample the callchain. */
+struct error *packed_pass_on(const struct packing *packing, const void *packed, struct span chain,
+                             struct bundle_sink sink) MUST_CHECK;
+
+/** Zero is an empty list. */
+struct packed_list {
+    struct buffer bundles;
+    size_t count;
+    /* With DETAIL_STACK: their callchains one after another, and where each ends. */
+    struct buffer chains;
+    VEC(size_t) chain_ends;
+};
+
+void packed_list_clear(struct packed_list *list);
+/** Keeps its memory. */
+void packed_list_empty(struct packed_list *list);
+void packed_list_add(struct packed_list *list, const struct packing *packing,
+                     const struct bundle *bundle);
+/** Empty without DETAIL_STACK. */
+struct span packed_list_chain(const struct packed_list *list, size_t index);
+/** In their order. */
+struct error *packed_list_pass_on(const struct packed_list *list, const struct packing *packing,
+                                  struct bundle_sink sink) MUST_CHECK;
+
+static inline void *packed_list_at(const struct packed_list *list, const struct packing *packing,
+                                   size_t index)
+{
+    return list->bundles.bytes + index * packing->size;
+}

@@ -169,15 +169,15 @@ TEST(keyed_sort_keeps_the_order_of_equal_keys)
 TEST(table_batch_finds_old_keys_and_adds_each_new_one_once)
 {
     SCOPED(table) table = TABLE_OF(struct keyed);
-    SCOPED(table_batch) batch = table_batch_make(&table);
     const uint64_t distinct = 300;
-    for (uint64_t first = 0; first < 4 * distinct; first += batch.count) {
-        for (batch.count = 0; batch.count < TABLE_BATCH_ENTRIES; batch.count++)
-            *(uint64_t *)table_batch_entry(&batch, batch.count) =
-                (first + batch.count) / 2 % distinct;
-        table_batch_insert(&batch, &table);
-        for (size_t i = 0; i < batch.count; i++)
-            assert_int_equal(batch.indexes[i], (first + i) / 2 % distinct);
+    for (uint64_t first = 0; first < 4 * distinct; first += TABLE_BATCH_ENTRIES) {
+        struct keyed batch[TABLE_BATCH_ENTRIES];
+        uint32_t indexes[TABLE_BATCH_ENTRIES];
+        for (size_t i = 0; i < TABLE_BATCH_ENTRIES; i++)
+            batch[i].key = (first + i) / 2 % distinct;
+        table_insert_batch(&table, batch, TABLE_BATCH_ENTRIES, indexes);
+        for (size_t i = 0; i < TABLE_BATCH_ENTRIES; i++)
+            assert_int_equal(indexes[i], batch[i].key);
     }
     assert_int_equal(table.count, distinct);
 
