@@ -81,7 +81,9 @@ static inline bool is_crowded(const struct table *table)
 static void grow_slots(struct table *table)
 {
     size_t count = MAX(2 * table->slot_count, FEWEST_SLOTS);
-    struct table_slot *slots = allocate(count, sizeof *slots);
+    /* A fresh page that is read before it is written faults twice, and disturbs other threads. */
+    struct table_slot *slots =
+        memset(reallocate(NULL, count, sizeof *slots), 0, count * sizeof *slots);
     for (size_t i = 0; i < table->slot_count; i++) {
         if (!table->slots[i].entry_number)
             continue;

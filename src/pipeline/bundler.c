@@ -3,7 +3,7 @@
 #include "base/job.h"
 #include "pipeline/bundles.h"
 
-#define LIST_BYTES ((size_t)512 << 10)
+#define LIST_BYTES ((size_t)1 << 20)
 /* A set gains by being large only as far as its samples are alike. */
 #define SET_BYTES ((size_t)48 << 20)
 #define WELL_MERGED_SET_BYTES ((size_t)144 << 20)
