@@ -146,14 +146,23 @@ const struct relocations *binary_relocations(struct binary *binary)
     return &binary->relocations;
 }
 
+static const struct elf_file *dwarf_file_of(struct binary *binary)
+{
+    return debug_file_of(binary) ? binary->debug_file : binary->file;
+}
+
+bool binary_has_debug_info(struct binary *binary)
+{
+    return elf_file_has_dwarf(dwarf_file_of(binary));
+}
+
 struct debug_info *binary_debug_info(struct binary *binary)
 {
     if (!needs_loading(binary, PART_DEBUG_INFO))
         return binary->debug_info;
-    const struct elf_file *file = debug_file_of(binary) ? binary->debug_file : binary->file;
-    if (elf_file_has_dwarf(file)) {
-        OWNED(error) *error =
-            debug_info_open(file, binary->path, binary->search, binary->names, &binary->debug_info);
+    if (binary_has_debug_info(binary)) {
+        OWNED(error) *error = debug_info_open(dwarf_file_of(binary), binary->path, binary->search,
+                                              binary->names, &binary->debug_info);
         if (error)
             warning("cannot read the debug information of %s: %s", binary->path, error->message);
     }
@@ -206,8 +215,7 @@ const struct frame_rule *binary_frame_rule(struct binary *binary, uint64_t pc)
     if (rule)
         return rule;
     if (needs_loading(binary, PART_DEBUG_FRAME))
-        frame_rules_load_debug_frame(&binary->debug_frame,
-                                     debug_file_of(binary) ? binary->debug_file : binary->file);
+        frame_rules_load_debug_frame(&binary->debug_frame, dwarf_file_of(binary));
     return frame_rules_at(&binary->debug_frame, pc);
 }
 

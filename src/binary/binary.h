@@ -76,6 +76,8 @@ struct symbol *binary_function_symbol(struct binary *binary, uint64_t address);
 const struct relocations *binary_relocations(struct binary *binary);
 /** NULL without DWARF. */
 struct debug_info *binary_debug_info(struct binary *binary);
+/** Without opening it, which for a large program can take seconds. It may yet be unreadable. */
+bool binary_has_debug_info(struct binary *binary);
 /** Likewise. */
 struct dwarfvars *binary_variables(struct binary *binary);
 /** The innermost function that DWARF has at the address, or NULL. The binary may be NULL. */

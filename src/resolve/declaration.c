@@ -1,8 +1,23 @@
 #include "resolve/declaration.h"
 
+#include "base/text.h"
+
+/* A search that fails reads every unit, so none is made that must fail. C++ compilers describe no
+ * virtual table, type information or guard variable. */
+static bool is_never_described(const char *symbol)
+{
+    static const char *const prefixes[] = {"_ZTV", "_ZTT", "_ZTC", "_ZTI", "_ZTS", "_ZGV"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (text_starts_with(symbol, prefixes[i]))
+            return true;
+    }
+    return false;
+}
+
 struct declaration declaration_seen_by(struct code_place user, const char *symbol)
 {
-    struct dwarfvars *vars = user.binary ? binary_variables(user.binary) : NULL;
+    struct dwarfvars *vars =
+        user.binary && !is_never_described(symbol) ? binary_variables(user.binary) : NULL;
     OWNED_MEMORY char *name = string_copy(symbol);
     symbol_drop_version(name);
     return (struct declaration){vars,
@@ -30,6 +45,8 @@ static bool fits(struct declaration declaration, const struct symbol *symbol)
 struct declaration declaration_find(struct binary *owner, const struct symbol *symbol,
                                     bool is_thread_local, struct code_place user)
 {
+    if (is_never_described(symbol->raw_name))
+        return (struct declaration){0};
     bool is_shared = symbol->binding != STB_LOCAL;
     struct declaration seen =
         is_shared ? declaration_seen_by(user, symbol->raw_name) : (struct declaration){0};

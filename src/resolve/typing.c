@@ -184,7 +184,7 @@ static void look_into_bytes(struct typing *typing, const struct typing_input *in
 static void ask_for_debug_info(struct typing *typing, const struct typing_input *input)
 {
     const struct image *program = address_space_main_image(input->space);
-    if (typing->has_asked_for_debug_info || !program || binary_debug_info(program->binary))
+    if (typing->has_asked_for_debug_info || !program || binary_has_debug_info(program->binary))
         return;
     typing->has_asked_for_debug_info = true;
     warning("%s has no debug information, so its types, members and locals have no names; compile "
@@ -201,7 +201,7 @@ static enum unresolved reason_for_no_type(struct typing *typing, const struct ty
     ask_for_debug_info(typing, input);
     if (data->allocation)
         return data->allocation->unresolved;
-    bool has_debug_info = data->binary ? binary_debug_info(data->binary) != NULL
+    bool has_debug_info = data->binary ? binary_has_debug_info(data->binary)
                                        : typed_access(typing, input)->has_debug_info;
     return has_debug_info ? UNRESOLVED_NO_TYPE : UNRESOLVED_NO_DEBUG_INFO;
 }
