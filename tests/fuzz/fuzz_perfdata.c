@@ -25,7 +25,7 @@ static struct error *take_sample(void *context, struct naming *naming)
     return run->report.accept(run->report.context, naming);
 }
 
-static struct error *report_on(const char *path)
+static struct error *report_on(const char *path, bool merges_samples)
 {
     OWNED(names) *names = names_new();
     OWNED(report) *report = NULL;
@@ -34,7 +34,9 @@ static struct error *report_on(const char *path)
     vec_push(&options.paths, path);
     SCOPED(overview) overview = {0};
     struct run run = {.report = report_sink(report)};
-    TRY(replay_run(&options, names, (struct naming_sink){take_sample, .context = &run}, &overview));
+    struct naming_sink sink = {take_sample, &run,
+                               .ignored_details = merges_samples ? DETAIL_TIME : 0};
+    TRY(replay_run(&options, names, sink, &overview));
     report_finish(report);
     SCOPED(output) out = output_to(STDOUT_FILENO);
     report_write(&out, report, &overview, NULL);
@@ -47,6 +49,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (fd < 0 || !file_write_all(fd, bytes, size))
         abort();
     OWNED_MEMORY char *path = string_format("/proc/self/fd/%d", fd);
-    error_free(report_on(path));
+    error_free(report_on(path, size / 8 % 2));
     return 0;
 }

@@ -1,12 +1,118 @@
 """What makes reading fast must change no result."""
 
 import collections
+import json
+import os
+import random
+import signal
 import subprocess
+from pathlib import Path
 
-from conftest import BUILD, tool, values
-from perf_data import PID, READ, Event, Recording
+import pytest
+from conftest import BUILD, Memprof, tool, values
+from elf_image import Image
+from perf_data import (
+    CONTEXT_USER,
+    L1_HIT,
+    L3_HITM,
+    MEMORY_FIELDS,
+    PID,
+    RAM_HIT,
+    READ,
+    Event,
+    Recording,
+)
 
 GENERATOR = BUILD / "bench" / "generate_samples"
+PYTHON = Path("/usr/bin/python3.11d")
+LOCKED, BLOCKED = 1 << 25, 1 << 41
+
+
+@pytest.fixture(scope="module")
+def varied(tmp_path_factory, build):
+    """Samples of few instructions and addresses, which differ in each other way that they can."""
+    memprof = Memprof(tmp_path_factory.mktemp("varied"))
+    image = Image(build("mcol.c", "gcc", "-O0 -g"))
+    fields = f"{MEMORY_FIELDS} phys_addr data_page_size callchain"
+    recording = Recording(Event(fields=fields), Event("cpu/mem-stores/P", 0x82D0, fields=fields))
+    image.map_into(recording)
+    pick = random.Random(1).choice
+    code = [image.address("mat_column") + 4, image.address("main") + 4]
+    for n in range(600):
+        if n % 200 == 0:
+            recording.comm(f"phase{n}")
+        ip = pick(code)
+        chain = [CONTEXT_USER, ip, *pick([[], [0x10], [code[1] + 1, code[1] + 1]])]
+        recording.sample(
+            pick([0, 0, 1]),
+            ip=ip,
+            addr=image.address("aa") + pick([0, 8, 64]),
+            tid=recording.pack("II", PID, PID + pick([0, 1])),
+            cpu=recording.pack("II", pick([0, 5]), 0),
+            period=pick([1000, 1007]),
+            latency=pick([0, 30, 31]) | pick([0, 40]) << 32,
+            data_src=pick([L1_HIT, L3_HITM, RAM_HIT, L1_HIT | LOCKED, L1_HIT | BLOCKED]),
+            phys_addr=pick([0, 0x5000]),
+            data_page_size=pick([4096, 2 << 20]),
+            callchain=recording.words(len(chain), *chain),
+        )
+    recording.save(memprof)
+    return memprof, memprof.samples()
+
+
+def sums(rows, *keys):
+    """Of a report's rows, or of samples."""
+    found = collections.defaultdict(lambda: (0, 0))
+    for row in rows:
+        key = tuple(str(row[name]) for name in ("event", *keys))
+        found[key] = (found[key][0] + row.get("samples", 1), found[key][1] + row["cost"])
+    return found
+
+
+def test_merged_samples_keep_every_field(varied):
+    memprof, samples = varied
+    for field in samples[0].keys() - {"schema", "stack", "alloc_stack", "event", "cost"}:
+        assert sums(memprof.rows(field), field) == sums(samples, field), field
+
+
+@pytest.mark.parametrize(
+    "field",
+    """time_ns tid comm cpu period latency ins_lat level snoop tlb locked blocked phys_addr
+    data_page_size stack_status cost""".split(),
+)
+def test_merged_samples_can_be_told_apart_by_a_filter(varied, field):
+    memprof, samples = varied
+    value = next(sample[field] for sample in reversed(samples) if sample[field])
+    kept = [sample for sample in samples if sample[field] == value]
+    assert len(kept) < len(samples)
+    assert sums(memprof.rows("symbol", "--where", f"{field}={value}"), "symbol") == sums(
+        kept, "symbol"
+    )
+
+
+def test_merged_samples_keep_their_stacks_and_their_place_in_every_command(varied):
+    memprof, samples = varied
+    rows = memprof.rows("symbol", "-g")
+    stacks = [{**row, **stack} for row in rows for stack in row["stacks"]]
+    assert sums(stacks, "stack", "stack_status") == sums(samples, "stack", "stack_status")
+    for row in rows:
+        own = [s for s in samples if (s["event"], s["symbol"]) == (row["event"], row["symbol"])]
+        latencies = [sample["latency"] for sample in own if sample["latency"]]
+        mean = pytest.approx(sum(latencies) / len(latencies)) if latencies else None
+        assert row["mean_latency"] == mean
+    annotated = json.loads(memprof.run("annotate", "--json", "mat_column").stdout)["rows"]
+    in_function = [sample for sample in samples if sample["symbol"] == "mat_column"]
+    assert sums(row for row in annotated if row["samples"]) == sums(in_function)
+
+
+def test_samples_with_and_without_registers_stay_in_order(memprof):
+    recording = Recording(Event(), Event("other", fields=f"{MEMORY_FIELDS} regs_user"))
+    count = 30_000
+    for n in range(count):
+        has_registers = n % 12_000 > 11_997
+        recording.sample(has_registers, addr=n + 1, regs_user=recording.registers({"ip": 0x1000}))
+    recording.save(memprof)
+    assert memprof.run("script", "-F", "addr").stdout.split() == [hex(n + 1) for n in range(count)]
 
 
 def test_one_instruction_and_address_is_named_anew_when_its_meaning_changes(memprof):
@@ -22,7 +128,7 @@ def test_one_instruction_and_address_is_named_anew_when_its_meaning_changes(memp
     assert names == ["first", "first", "other", "first", "second"]
 
 
-def test_rows_past_every_cache_limit_hold_exactly_their_samples(memprof):
+def test_many_rows_hold_exactly_their_samples_and_equals_stay_in_order(memprof):
     recording = Recording(Event())
     addresses = [0x7000 + 8 * (n % 310_000) for n in range(330_000)]
     for address in addresses:
@@ -54,3 +160,56 @@ def test_the_benchmarks_recording_reads_alike_from_a_file_and_a_pipe(memprof, bu
     assert lines == memprof.run(*fields, "-i", "-", input=piped, text=False).stdout.decode()
     times = [float(line.split()[0]) for line in lines.splitlines()]
     assert len(times) == 5000 and times == sorted(times)
+
+
+@pytest.fixture(scope="module")
+def long(tmp_path_factory, build):
+    """Enough for several sets of bundles, where latency keeps most of them apart."""
+    memprof = Memprof(tmp_path_factory.mktemp("long"))
+    program = build("mcol.c", "gcc", "-O2 -g -static")
+    tool(GENERATOR, program, "8000", "1200000", "flat", memprof.directory / "perf.data")
+    return memprof
+
+
+def test_no_sample_is_lost_between_threads(long):
+    fields = "ip,addr,latency"
+    samples = long.run("script", "-F", fields, "-x", ",").stdout.split()[1:]
+    rows = long.run("report", "-F", f"{fields},samples", "-x", ",").stdout.split()[1:]
+    counts = {key: int(count) for key, count in (row.rsplit(",", 1) for row in rows)}
+    assert len(samples) == 1_200_000 and counts == collections.Counter(samples)
+
+
+def test_a_long_table_has_its_rows_in_order_on_any_number_of_cpus(long):
+    def use_one_cpu():
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+    command = ("report", "-F", "samples,ip,symbol_daddr")
+    text = long.run(*command).stdout
+    assert text == long.run(*command, preexec_fn=use_one_cpu).stdout
+    lines = [line for line in text.splitlines() if not line.startswith("#")]
+    assert len(lines) > 20_000 and len({line.index(" 0x") for line in lines}) == 1
+    separated = long.run(*command, "-x", " ").stdout.splitlines()[1:]
+    assert [line.split() for line in lines] == [line.split() for line in separated]
+
+
+@pytest.mark.parametrize("command", [["script"], ["report", "--sort", "ip,addr"]])
+def test_output_that_fails_midway_ends_every_thread(long, command):
+    words = [long.path, *command]
+    options = dict(cwd=long.directory, env=long.environment, stderr=subprocess.PIPE, text=True)
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(words, stdout=full, timeout=120, **options)
+    assert done.returncode == 1 and done.stderr.count("No space left on device") == 1
+    with subprocess.Popen(words, stdout=subprocess.PIPE, **options) as process:
+        process.stdout.read(300_000)
+        process.stdout.close()
+        assert process.wait(120) == -signal.SIGPIPE and "write" not in process.stderr.read()
+    long.check_sanitizers()
+
+
+@pytest.mark.skipif(not PYTHON.exists(), reason="python3.11-dbg is not installed")
+def test_functions_are_typed_alike_after_they_have_been_dropped(memprof):
+    tool(GENERATOR, PYTHON, "600", "3000", "flat", memprof.directory / "perf.data")
+    keys = ("ip", "addr", "type", "member", "type_method")
+    samples = memprof.samples("-F", ",".join((*keys, "event", "cost")))
+    assert sum(sample["type_method"] == "dataflow" for sample in samples) > 100
+    assert sums(memprof.rows(",".join(keys)), *keys) == sums(samples, *keys)
