@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from harness import Bench, Figure, Usage
 from workload import FIRST_KEYS, generate
 
-ROUNDS = 3
+ROUNDS = 5
 MOST_MEGABYTES = 150
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from harness import Bench, Figure
 from workload import SAMPLES, generate, generator
 
-ROUNDS = 3
+ROUNDS = 5
 FIELDS = "comm,tid,time,addr,op,level,snoop,tlb,locked,blocked,latency,ip,symbol"
 PERF_FIELDS = "comm,tid,time,addr,weight,data_src,ip,sym"
 
