@@ -109,19 +109,15 @@ void caller_tree_add_any(struct caller_tree *tree, uint32_t row, struct naming *
     if (is_new)
         seen->kept = keep_stack_of_sample(tree, naming);
     struct stack_total *total =
-        table_insert(&tree->totals, &(struct stack_total_key){row, seen->kept}, &is_new);
-    total->first = is_new ? naming->totals->first : MIN(total->first, naming->totals->first);
+        table_insert(&tree->totals, &(struct stack_total_key){row, seen->kept}, NULL);
     amount_add(&total->amount, naming->totals->amount);
 }
 
 static int by_row_then_cost(const void *left, const void *right)
 {
     const struct stack_total *a = left, *b = right;
-    if (a->key.row != b->key.row)
-        return COMPARE(a->key.row, b->key.row);
-    if (a->amount.cost != b->amount.cost)
-        return COMPARE(b->amount.cost, a->amount.cost);
-    return COMPARE(a->first, b->first);
+    return a->key.row != b->key.row ? COMPARE(a->key.row, b->key.row)
+                                    : amount_compare(&a->amount, &b->amount);
 }
 
 void caller_tree_finish(struct caller_tree *tree)

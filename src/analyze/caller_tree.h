@@ -12,7 +12,6 @@ struct stack_total {
         uint32_t stack; /* private */
     } key;
     struct amount amount;
-    uint64_t first; /* as in struct totals */
 };
 
 /** Borrowed from the tree. */

@@ -109,7 +109,8 @@ static void add_details(struct grouping *grouping, uint32_t id, struct naming *n
     if (!level)
         return;
     uint64_t cost = *cost_of_level(grouping, id, details, level) += naming_cost(naming);
-    if (!details->main_level || cost > details->main_level_cost) {
+    if (!details->main_level || cost > details->main_level_cost ||
+        (cost == details->main_level_cost && strcmp(level, details->main_level) < 0)) {
         details->main_level = level;
         details->main_level_cost = cost;
     }
@@ -175,8 +176,8 @@ void grouping_sort(struct grouping *grouping)
     vec_reserve(&ranking->all, grouping->rows.count);
     for (uint32_t id = 0; id < grouping->rows.count; id++) {
         struct row_key *row = table_entry(&grouping->rows, id);
-        vec_push(&ranking->all,
-                 (struct keyed){totals_of(grouping, row)->first, row->event_index << 32 | id});
+        vec_push(&ranking->all, (struct keyed){totals_of(grouping, row)->amount.first,
+                                               row->event_index << 32 | id});
     }
     keyed_list_sort(ranking);
     VEC_FOR(ranked, &ranking->all) {

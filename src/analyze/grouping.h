@@ -15,7 +15,7 @@ struct row_details {
     bool has_offsets;
     enum data_kind kind;
     bool is_object;         /* a variable or a heap block, not just a mapping */
-    const char *main_level; /* the one with the most cost; or NULL */
+    const char *main_level; /* the costliest, and of equals the first by name; or NULL */
     uint64_t main_level_cost;
 };
 

@@ -16,7 +16,7 @@ struct subject {
         uint16_t kind, offset; /* into a type, while the recording is read */
     } key;
     struct dwarfvars *vars;
-    uint64_t cost;
+    struct amount amount;
 };
 
 /** Likewise by name, over all recordings. */
@@ -51,25 +51,25 @@ void leads_free(struct leads *leads)
     free(leads);
 }
 
-static struct subject *charge(struct leads *leads, struct subject_key key, uint64_t cost)
+static struct subject *charge(struct leads *leads, struct subject_key key, struct amount amount)
 {
     struct subject *subject = table_insert(&leads->subjects, &key, NULL);
-    subject->cost += cost;
+    amount_add(&subject->amount, amount);
     return subject;
 }
 
 static void charge_code_and_type(struct leads *leads, struct naming *naming)
 {
-    uint64_t cost = naming_cost(naming);
+    struct amount amount = naming->totals->amount;
     const struct code_names *code = naming_code(naming);
     if (code->binary && code->function_start)
         charge(leads, (struct subject_key){code->label, naming->event_index, LEAD_FUNCTION, 0},
-               cost);
+               amount);
     const struct pointee *at = leads->looks_at_types ? &naming_type(naming)->at : NULL;
     if (!at || !at->type || at->type->kind != DWARFVARS_STRUCT)
         return;
     uint16_t offset = (uint16_t)MIN(at->offset, UINT16_MAX);
-    charge(leads, (struct subject_key){at->type, naming->event_index, LEAD_TYPE, offset}, cost)
+    charge(leads, (struct subject_key){at->type, naming->event_index, LEAD_TYPE, offset}, amount)
         ->vars = at->vars;
 }
 
@@ -93,7 +93,7 @@ static void add_by_name(struct leads *leads, const struct subject *subject, cons
     struct named_subject *named = table_insert(&leads->named, &key, NULL);
     named->is_ambiguous |= named->identity && named->identity != identity;
     named->identity = identity;
-    amount_add(&named->amount, (struct amount){1, subject->cost});
+    amount_add(&named->amount, subject->amount);
 }
 
 void leads_end_recording(struct leads *leads)
@@ -145,7 +145,8 @@ struct lead leads_best(const struct leads *leads, const struct overview *overvie
         if (subject->key.event_index != event_index || !is_notable(subject, overview))
             continue;
         if (!best || subject->key.kind < best->key.kind ||
-            (subject->key.kind == best->key.kind && subject->amount.cost > best->amount.cost))
+            (subject->key.kind == best->key.kind &&
+             amount_compare(&subject->amount, &best->amount) < 0))
             best = subject;
     }
     return best ? (struct lead){best->key.kind, best->key.what, best->is_ambiguous}

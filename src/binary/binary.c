@@ -12,6 +12,7 @@ enum part {
     PART_SECTIONS = 1 << 5,
     PART_EH_FRAME = 1 << 6,
     PART_DEBUG_FRAME = 1 << 7,
+    PART_HAS_DWARF = 1 << 8,
 };
 
 /* True the first time it is asked. */
@@ -153,7 +154,9 @@ static const struct elf_file *dwarf_file_of(struct binary *binary)
 
 bool binary_has_debug_info(struct binary *binary)
 {
-    return elf_file_has_dwarf(dwarf_file_of(binary));
+    if (needs_loading(binary, PART_HAS_DWARF))
+        binary->has_dwarf = elf_file_has_dwarf(dwarf_file_of(binary));
+    return binary->has_dwarf;
 }
 
 struct debug_info *binary_debug_info(struct binary *binary)

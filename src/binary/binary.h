@@ -39,6 +39,7 @@ struct binary {
     struct names *names;
     const struct search_paths *search;
     unsigned loaded;
+    bool has_dwarf;
     struct elf_file *debug_file;
     struct debug_info *debug_info;
     struct elf_symbols symbols;

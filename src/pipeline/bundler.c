@@ -114,7 +114,7 @@ struct error *bundler_add(struct bundler *bundler, const struct bundle *more)
 
 struct error *bundler_pause(struct bundler *bundler)
 {
-    return keeps_order(bundler) ? bundler_flush(bundler) : job_wait(&bundler->naming_set);
+    return job_wait(keeps_order(bundler) ? &bundler->taking_list : &bundler->naming_set);
 }
 
 struct error *bundler_flush(struct bundler *bundler)

@@ -15,8 +15,7 @@ void bundler_free(struct bundler *bundler);
 /** The sample must be one that can be packed. The sink may be running in another thread
  *  afterwards. */
 struct error *bundler_add(struct bundler *bundler, const struct bundle *more) MUST_CHECK;
-/** Waits until the sink is not running, so that the caller may use what the sink does. Where order
- *  counts, it has then had every sample so far. */
+/** Waits until the sink is not running, so that the caller may use what the sink does. */
 struct error *bundler_pause(struct bundler *bundler) MUST_CHECK;
-/** Likewise, but it has had them in any case. */
+/** Likewise, once the sink has had every sample so far. */
 struct error *bundler_flush(struct bundler *bundler) MUST_CHECK;

@@ -1,7 +1,8 @@
 /* Adds up like samples, so that each is named only once.
  *
  * Samples are alike if they have the same event, thread, instruction and address, and agree in
- * the details that will be read. They have the same names as long as no mapping or task changes. */
+ * the details that will be read. They have the same names until a mapping or task changes, or a
+ * sample with registers is completed. */
 #pragma once
 
 #include "pipeline/packing.h"

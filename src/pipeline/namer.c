@@ -14,6 +14,7 @@ struct namer {
     struct completer *completer;
     struct resolver *resolver;
     const struct thread *latest; /* to be sampled; NULL at first */
+    struct contention contention;
 };
 
 struct namer *namer_new(const struct namer_setting *setting, const struct recording *recording,
@@ -68,7 +69,7 @@ void namer_apply(struct namer *namer, struct event *event)
     resolver_outdate(namer->resolver);
 }
 
-const struct thread *namer_complete(struct namer *namer, struct sample *sample)
+static const struct thread *complete(struct namer *namer, struct sample *sample)
 {
     struct thread *thread = machine_thread(namer->machine, sample->pid, sample->tid);
     completer_run(namer->completer, thread, sample);
@@ -77,9 +78,11 @@ const struct thread *namer_complete(struct namer *namer, struct sample *sample)
     return namer->latest = thread;
 }
 
-struct error *namer_pass_on(struct namer *namer, const struct thread *thread,
-                            const struct bundle *bundle)
+/* Without `contention`, the bundle says what it has encountered. */
+static struct error *pass_on(struct namer *namer, const struct bundle *bundle,
+                             struct contention *contention)
 {
+    const struct thread *thread = complete(namer, bundle->sample);
     const struct namer_setting *setting = &namer->setting;
     struct overview *overview = setting->overview;
     struct naming naming;
@@ -92,7 +95,6 @@ struct error *namer_pass_on(struct namer *namer, const struct thread *thread,
     naming.cost_unit = event->cost_unit;
     naming.time_ns = bundle->time_ns;
     naming.totals = &bundle->totals;
-    naming.is_contended = bundle->is_contended;
 
     struct amount amount = bundle->totals.amount;
     amount_add(&event->all, amount);
@@ -101,13 +103,20 @@ struct error *namer_pass_on(struct namer *namer, const struct thread *thread,
     if (!filter_keeps(&setting->options->filter, &naming))
         return NULL;
     amount_add(&event->kept, amount);
+    enum encounter encounter =
+        contention ? contention_watch(contention, bundle->sample) : bundle->encounter;
+    naming.is_contended = encounter_is_contention(encounter, bundle->sample->access.op);
     return setting->sink.accept(setting->sink.context, &naming);
+}
+
+struct error *namer_take(struct namer *namer, const struct bundle *one)
+{
+    return pass_on(namer, one, &namer->contention);
 }
 
 static struct error *take_bundle(void *context, const struct bundle *bundle)
 {
-    struct namer *namer = context;
-    return namer_pass_on(namer, namer_complete(namer, bundle->sample), bundle);
+    return pass_on(context, bundle, NULL);
 }
 
 /* Takes them for the latest thread's. A wrong guess only costs time. */

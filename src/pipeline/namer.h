@@ -24,12 +24,9 @@ void namer_free(struct namer *namer);
 
 /** Follows an event that is no sample. */
 void namer_apply(struct namer *namer, struct event *event);
-/** Returns the sample's thread. */
-const struct thread *namer_complete(struct namer *namer, struct sample *sample);
-/** Counts samples that have just been completed, and gives the sink those that the filter keeps. */
-struct error *namer_pass_on(struct namer *namer, const struct thread *thread,
-                            const struct bundle *bundle) MUST_CHECK;
-/** Completes bundles and passes them on. */
+/** Takes a sample that has not waited in a list, and so comes in time order. */
+struct error *namer_take(struct namer *namer, const struct bundle *one) MUST_CHECK;
+/** Takes those that have been packed. */
 struct bundle_sink namer_sink(struct namer *namer);
 /** Tells the sink that the recording has ended. */
 void namer_finish(struct namer *namer);

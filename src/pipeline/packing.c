@@ -7,8 +7,8 @@
 struct key {
     uint64_t ip, address;
     uint32_t pid, tid, cpu;
-    uint32_t sampler : 16, mode : 3, status : 3, op : 4, method : 4;
-    uint32_t is_ip_exact : 1, is_contended : 1;
+    uint32_t sampler : 16, mode : 3, status : 3, op : 4, method : 3;
+    uint32_t is_ip_exact : 1, encounter : 2;
     /* Those that are kept: the sample's own words, the callchain's hash, and last the time. */
     uint64_t words[];
 };
@@ -52,7 +52,7 @@ static void bundle_pack(const struct packing *packing, const struct bundle *bund
                         .op = sample->access.op,
                         .method = sample->access.method,
                         .is_ip_exact = sample->is_ip_exact,
-                        .is_contended = bundle->is_contended};
+                        .encounter = bundle->encounter};
     uint64_t *word = key->words;
     for (size_t i = 0; i < packing->word_count; i++)
         memcpy(word++, (const char *)sample + packing->word_offsets[i], WORD_BYTES);
@@ -83,7 +83,7 @@ static void bundle_unpack(const struct packing *packing, const void *packed, str
         memcpy((char *)sample + packing->word_offsets[i], word++, WORD_BYTES);
     word += !!(packing->details & DETAIL_STACK);
     bundle->time_ns = packing->details & DETAIL_TIME ? *word : 0;
-    bundle->is_contended = key->is_contended;
+    bundle->encounter = key->encounter;
     memcpy(&bundle->totals, (const char *)packed + packing->key_size, sizeof bundle->totals);
 }
 

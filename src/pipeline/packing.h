@@ -5,16 +5,18 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "perfdata/recording.h"
+#include "sample/contention.h"
 #include "sample/totals.h"
 
 #define MAX_DETAIL_WORDS 5
 
-/** One sample, or several like ones. In `sample`, details that were not asked for may be zero. */
+/** One sample, or several like ones. Once it has been packed, `sample` has neither its time nor
+ *  the details that were not kept. */
 struct bundle {
     struct sample *sample;
     struct totals totals;
     uint64_t time_ns; /* since the recording's first sample */
-    bool is_contended;
+    enum encounter encounter;
 };
 
 struct bundle_sink {

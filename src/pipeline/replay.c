@@ -4,7 +4,6 @@
 #include "pipeline/bundler.h"
 #include "pipeline/namer.h"
 #include "present/progress.h"
-#include "sample/contention.h"
 
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 struct run {
     struct namer_setting setting;
     unsigned details; /* that the sink or the filter reads */
+    bool is_filtered;
     struct progress progress;
     uint64_t samples;
 };
@@ -27,6 +27,7 @@ struct replay {
     struct contention contention;
     struct namer *namer;
     struct bundler *bundler;
+    bool names_at_once; /* from the first sample that cannot be packed */
 };
 
 void replay_options_clear(struct replay_options *options)
@@ -72,10 +73,13 @@ static uint64_t count_sample(struct replay *replay, const struct sample *sample)
     return time_ns;
 }
 
-static bool is_contended(struct replay *replay, const struct sample *sample)
+/* The filter is applied only later, and a sample that it drops must not count as met. */
+static enum encounter encounter_of(struct replay *replay, const struct sample *sample)
 {
-    return replay->run->details & DETAIL_CONTENTION &&
-           contention_includes(&replay->contention, sample);
+    if (!(replay->run->details & DETAIL_CONTENTION))
+        return ENCOUNTER_NONE;
+    return replay->run->is_filtered ? encounter_by_hardware(sample)
+                                    : contention_watch(&replay->contention, sample);
 }
 
 static struct error *take_sample(struct replay *replay, struct sample *sample)
@@ -89,14 +93,14 @@ static struct error *take_sample(struct replay *replay, struct sample *sample)
         return NULL;
     uint64_t cost = cost_of(run->setting.options, sample), time_ns = count_sample(replay, sample);
     struct bundle one = {sample, totals_of_sample(sample, cost, run->samples), .time_ns = time_ns};
-    if (sample_can_be_packed(sample)) {
-        one.is_contended = is_contended(replay, sample);
-        return bundler_add(replay->bundler, &one);
+    /* Registers teach where stacks and thread-locals are, which must not rename earlier samples. */
+    replay->names_at_once |= !sample_can_be_packed(sample);
+    if (replay->names_at_once) {
+        TRY(bundler_flush(replay->bundler));
+        return namer_take(replay->namer, &one);
     }
-    TRY(bundler_pause(replay->bundler));
-    const struct thread *thread = namer_complete(replay->namer, sample);
-    one.is_contended = is_contended(replay, sample);
-    return namer_pass_on(replay->namer, thread, &one);
+    one.encounter = encounter_of(replay, sample);
+    return bundler_add(replay->bundler, &one);
 }
 
 static struct error *take_event(void *context, struct event *event)
@@ -178,6 +182,7 @@ struct error *replay_run(struct replay_options *options, struct names *names,
     SCOPED(run)
     run = {{options, names, sink, overview, tally_new(overview, names)},
            ~sink.ignored_details | filter_details(&options->filter),
+           overview->is_filtered,
            .progress = progress_start(!options->hides_progress)};
     VEC_FOR(path, &options->paths)
         TRY(replay_one(&run, *path));

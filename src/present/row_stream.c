@@ -6,6 +6,8 @@
 #include "present/separated.h"
 
 #define BATCH_BYTES ((size_t)1 << 20)
+/* Someone may be watching a recording as it is made. */
+#define TERMINAL_BATCH_BYTES ((size_t)64 << 10)
 /* A column is as wide as its widest value so far, up to this. */
 #define WIDEST_PADDED 32
 
@@ -30,6 +32,7 @@ struct printer {
 
 struct row_stream {
     struct row_batch filling;
+    size_t batch_bytes;
     struct printer *printer;
     struct job printing;
 };
@@ -37,6 +40,7 @@ struct row_stream {
 struct row_stream *row_stream_new(const struct row_form *form, struct output *out)
 {
     struct row_stream *stream = NEW(struct row_stream);
+    stream->batch_bytes = out->columns ? TERMINAL_BATCH_BYTES : BATCH_BYTES;
     struct printer *printer = stream->printer = NEW(struct printer);
     *printer = (struct printer){*form, out, .widths = allocate(form->column_count, sizeof(size_t))};
     if (form->is_json) {
@@ -143,7 +147,7 @@ struct error *row_stream_end_row(struct row_stream *stream, const char *below)
 {
     row_stream_add_copy(stream, below);
     const struct row_batch *batch = &stream->filling;
-    if (batch->cells.count * sizeof(struct cell) + batch->copies.size < BATCH_BYTES)
+    if (batch->cells.count * sizeof(struct cell) + batch->copies.size < stream->batch_bytes)
         return NULL;
     TRY(job_wait(&stream->printing));
     hand_over(stream);

@@ -26,8 +26,8 @@ void resolver_expect(const struct resolver *resolver, const struct code_place *p
 /** Says that some address may have changed its meaning. */
 void resolver_outdate(struct resolver *resolver);
 
-/** One sample, or several that differ only in details that the sink ignores. Valid until the next
- *  event of the recording. */
+/** One sample, or several that differ only in details that the sink ignores. Valid while the sink
+ *  has it. */
 struct naming {
     const struct sample *sample;
     const struct thread *thread;

@@ -6,6 +6,7 @@
 
 struct amount {
     uint64_t samples, cost;
+    uint64_t first; /* the number of the earliest sample, over all recordings; it settles ties */
 };
 
 /** Zero is that of no samples. */
@@ -14,7 +15,6 @@ struct totals {
     double cost_squares; /* the variance that sampling gives the cost */
     uint64_t period;
     uint64_t latency_sum, latency_samples;
-    uint64_t first; /* the number of the earliest sample, over all recordings */
 };
 
 /** What may differ between samples of one event, thread, instruction and address. */
@@ -32,25 +32,31 @@ enum detail {
 
 static inline void amount_add(struct amount *sum, struct amount more)
 {
+    if (more.samples)
+        sum->first = sum->samples ? MIN(sum->first, more.first) : more.first;
     sum->samples += more.samples;
     sum->cost += more.cost;
+}
+
+/** For qsort: by falling cost, then by the first sample. */
+static inline int amount_compare(const struct amount *a, const struct amount *b)
+{
+    return a->cost != b->cost ? COMPARE(b->cost, a->cost) : COMPARE(a->first, b->first);
 }
 
 static inline struct totals totals_of_sample(const struct sample *sample, uint64_t cost,
                                              uint64_t number)
 {
     uint32_t latency = sample_latency(sample);
-    return (struct totals){.amount = {1, cost},
+    return (struct totals){.amount = {1, cost, number},
                            .cost_squares = (double)cost * (double)cost,
                            .period = sample->period,
                            .latency_sum = latency,
-                           .latency_samples = latency > 0,
-                           .first = number};
+                           .latency_samples = latency > 0};
 }
 
 static inline void totals_add(struct totals *sum, const struct totals *more)
 {
-    sum->first = sum->amount.samples ? MIN(sum->first, more->first) : more->first;
     amount_add(&sum->amount, more->amount);
     sum->cost_squares += more->cost_squares;
     sum->period += more->period;

@@ -4,6 +4,7 @@ import collections
 import json
 import os
 import random
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -19,6 +20,7 @@ from perf_data import (
     PID,
     RAM_HIT,
     READ,
+    WRITE,
     Event,
     Recording,
 )
@@ -29,15 +31,19 @@ LOCKED, BLOCKED = 1 << 25, 1 << 41
 
 
 @pytest.fixture(scope="module")
-def varied(tmp_path_factory, build):
+def mcol(build):
+    return Image(build("mcol.c", "gcc", "-O0 -g"))
+
+
+@pytest.fixture(scope="module")
+def varied(tmp_path_factory, mcol):
     """Samples of few instructions and addresses, which differ in each other way that they can."""
     memprof = Memprof(tmp_path_factory.mktemp("varied"))
-    image = Image(build("mcol.c", "gcc", "-O0 -g"))
     fields = f"{MEMORY_FIELDS} phys_addr data_page_size callchain"
     recording = Recording(Event(fields=fields), Event("cpu/mem-stores/P", 0x82D0, fields=fields))
-    image.map_into(recording)
+    mcol.map_into(recording)
     pick = random.Random(1).choice
-    code = [image.address("mat_column") + 4, image.address("main") + 4]
+    code = [mcol.address("mat_column") + 4, mcol.address("main") + 4]
     for n in range(600):
         if n % 200 == 0:
             recording.comm(f"phase{n}")
@@ -46,7 +52,7 @@ def varied(tmp_path_factory, build):
         recording.sample(
             pick([0, 0, 1]),
             ip=ip,
-            addr=image.address("aa") + pick([0, 8, 64]),
+            addr=mcol.address("aa") + pick([0, 8, 64]),
             tid=recording.pack("II", PID, PID + pick([0, 1])),
             cpu=recording.pack("II", pick([0, 5]), 0),
             period=pick([1000, 1007]),
@@ -103,6 +109,49 @@ def test_merged_samples_keep_their_stacks_and_their_place_in_every_command(varie
     annotated = json.loads(memprof.run("annotate", "--json", "mat_column").stdout)["rows"]
     in_function = [sample for sample in samples if sample["symbol"] == "mat_column"]
     assert sums(row for row in annotated if row["samples"]) == sums(in_function)
+
+
+def test_registers_rename_no_earlier_sample(memprof, mcol):
+    recording = Recording(Event(), Event("other", fields=f"{MEMORY_FIELDS} regs_user"))
+    mcol.map_into(recording)
+    stack, ip = 0x7F0000001000, mcol.address("mat_column")
+    recording.mapping("//anon", stack - 0x1000, 0x1000, protection=0)
+    recording.mapping("//anon", stack, 0x10000, protection=READ | WRITE)
+    recording.sample(addr=stack + 0x100)
+    recording.sample(1, ip=ip, regs_user=recording.registers({"ip": ip, "sp": stack + 0x8000}))
+    recording.sample(addr=stack + 0x100)
+    recording.save(memprof)
+    samples = memprof.samples()
+    assert values(samples[::2], "kind") == [("mapped",), ("stack",)]
+    assert sums(memprof.rows("kind"), "kind") == sums(samples, "kind")
+
+
+def next_command(memprof, *arguments):
+    return memprof.run("report", *arguments).stdout.splitlines()[-1].split()[3:]
+
+
+@pytest.mark.parametrize("functions", [("main", "mat_column"), ("mat_column", "main")])
+def test_of_equal_costs_the_first_sampled_leads(memprof, mcol, functions):
+    recording = Recording(Event())
+    mcol.map_into(recording)
+    for function in functions:
+        recording.sample(ip=mcol.address(function), addr=0x7000, latency=10)
+    recording.save(memprof)
+    assert next_command(memprof) == ["annotate", functions[0]]
+    rows = json.loads(memprof.run("annotate", "--json", "--top", 1).stdout)["rows"]
+    assert {row["symbol"] for row in rows} == {functions[0]}
+
+
+def test_writes_that_only_the_code_shows_lead_to_sharing_unless_one_thread_is_chosen(memprof, mcol):
+    recording = Recording(Event())
+    mcol.map_into(recording)
+    ip = next(at for at, text in mcol.instructions("mat_column") if re.match(r"add.*\)$", text))
+    for n in range(40):
+        tid, cpu = recording.pack("II", PID, PID + n % 2), recording.pack("II", n % 2, 0)
+        recording.sample(ip=ip, addr=0x7000, latency=10, tid=tid, cpu=cpu)
+    recording.save(memprof)
+    assert next_command(memprof)[0] == "sharing"
+    assert next_command(memprof, "--where", f"tid={PID}")[0] == "annotate"
 
 
 def test_samples_with_and_without_registers_stay_in_order(memprof):

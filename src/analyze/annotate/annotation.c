@@ -137,14 +137,14 @@ static struct error *add_sample(void *context, struct naming *naming)
 }
 
 struct ranked_function {
-    uint64_t cost;
+    struct amount amount;
     size_t index;
 };
 
 static int by_falling_cost(const void *left, const void *right)
 {
     const struct ranked_function *a = left, *b = right;
-    return a->cost != b->cost ? COMPARE(b->cost, a->cost) : COMPARE(a->index, b->index);
+    return amount_compare(&a->amount, &b->amount);
 }
 
 /* False if no function has come as far as the event. */
@@ -157,7 +157,7 @@ static bool choose_for_event(struct annotation *annotation, enum function_match 
         struct amount amount = amounts_of_event(&function->amounts, event);
         has_event |= event < function->amounts.all.count;
         if (function->match == match && amount.samples)
-            vec_push(&ranking, (struct ranked_function){amount.cost, i});
+            vec_push(&ranking, (struct ranked_function){amount, i});
     }
     vec_sort(&ranking, by_falling_cost);
     if (annotation->request.top)
@@ -223,12 +223,21 @@ static double weight_of(const struct amounts *amounts, const struct overview *ov
     return weight;
 }
 
+static uint64_t first_sample(const struct amounts *amounts)
+{
+    uint64_t first = UINT64_MAX;
+    VEC_FOR(amount, &amounts->all)
+        first = amount->samples ? MIN(first, amount->first) : first;
+    return first;
+}
+
 static int by_offset_then_weight(const void *left, const void *right)
 {
     const struct hit *a = *(const struct hit *const *)left, *b = *(const struct hit *const *)right;
     if (a->key.offset != b->key.offset)
         return COMPARE(a->key.offset, b->key.offset);
-    return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a, b);
+    return a->weight != b->weight ? COMPARE(b->weight, a->weight)
+                                  : COMPARE(first_sample(&a->amounts), first_sample(&b->amounts));
 }
 
 static int by_falling_weight(const void *left, const void *right)

@@ -20,8 +20,7 @@ struct table layout_spots_make(void)
 
 static void heat_add(struct heat *sum, struct heat part)
 {
-    sum->amount.samples += part.amount.samples;
-    sum->amount.cost += part.amount.cost;
+    amount_add(&sum->amount, part.amount);
     sum->loads += part.loads;
     sum->stores += part.stores;
 }

@@ -94,8 +94,7 @@ static struct amount amount_of_row(const struct text_row *row, size_t event_inde
 {
     struct amount sum = {0};
     for (size_t i = 0; i < row->hit_count; i++) {
-        struct amount part = amounts_of_event(&row->hits[i]->amounts, event_index);
-        sum = (struct amount){sum.samples + part.samples, sum.cost + part.cost};
+        amount_add(&sum, amounts_of_event(&row->hits[i]->amounts, event_index));
     }
     return sum;
 }
