@@ -141,8 +141,7 @@ static void fetch_slots(const struct table *table, const char *keys, size_t stri
 }
 
 /* The first entry with the hash, or NULL. */
-__attribute__((always_inline)) static inline const void *fetch_entry(const struct table *table,
-                                                                     uint32_t hash)
+PREFETCHING const void *fetch_entry(const struct table *table, uint32_t hash)
 {
     for (size_t at = hash;; at++) {
         struct table_slot slot = table->slots[at & (table->slot_count - 1)];

@@ -3,6 +3,8 @@
  * Keys are compared as bytes, so they must have no padding. Inserting moves the entries. */
 #pragma once
 
+#include "base/memory.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -40,16 +42,11 @@ static inline void *table_entry(const struct table *table, size_t index)
     return table->entries + index * table->entry_size;
 }
 
-/** Starts to fetch an entry, and returns it. gcc sees no effect in that, and drops a call that it
- * has not inlined. */
-__attribute__((always_inline)) static inline const void *table_prefetch(const struct table *table,
-                                                                        size_t index)
+/** Starts to fetch an entry, and returns it. */
+PREFETCHING const void *table_prefetch(const struct table *table, size_t index)
 {
-    const size_t line_bytes = 64;
-    const char *entry = table_entry(table, index);
-    for (size_t at = 0; at < table->entry_size; at += line_bytes)
-        __builtin_prefetch(entry + at);
-    __builtin_prefetch(entry + table->entry_size - 1);
+    const void *entry = table_entry(table, index);
+    memory_prefetch(entry, table->entry_size);
     return entry;
 }
 

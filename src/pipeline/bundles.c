@@ -91,7 +91,7 @@ struct error *bundles_release(struct bundles *bundles, struct bundle_sink sink)
     by_ip->all.count = 0;
     vec_reserve(&by_ip->all, count);
     for (size_t i = 0; i < count; i++)
-        vec_push(&by_ip->all, (struct keyed){packed_ip(table_entry(&bundles->all, i)), i});
+        vec_push(&by_ip->all, (struct keyed){packed_place(table_entry(&bundles->all, i)).ip, i});
     keyed_list_sort(by_ip);
     for (size_t i = 0; i < count; i++) {
         if (i + PREFETCHED_BUNDLES < count)

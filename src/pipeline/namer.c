@@ -120,25 +120,27 @@ static struct error *take_bundle(void *context, const struct bundle *bundle)
 }
 
 /* Takes them for the latest thread's. A wrong guess only costs time. */
-static void expect_instructions(void *context, const uint64_t *ips, size_t count)
+static void expect_samples(void *context, const struct sample_place *places, size_t count)
 {
     const struct namer *namer = context;
-    struct code_place places[TABLE_BATCH_ENTRIES];
+    struct code_place instructions[TABLE_BATCH_ENTRIES];
     size_t found = 0;
     for (size_t i = 0; namer->latest && i < count; i++) {
-        const struct image *code = address_space_image(&namer->latest->process->space, ips[i]);
+        const struct image *code =
+            address_space_image(&namer->latest->process->space, places[i].ip);
         if (code)
-            places[found++] = (struct code_place){code->binary, ips[i] - code->bias};
+            instructions[found++] = (struct code_place){code->binary, places[i].ip - code->bias};
     }
+    resolver_expect_places(namer->resolver, places, count);
     if (!found)
         return;
-    completer_expect(namer->completer, places, found);
-    resolver_expect(namer->resolver, places, found);
+    completer_expect(namer->completer, instructions, found);
+    resolver_expect(namer->resolver, instructions, found);
 }
 
 struct bundle_sink namer_sink(struct namer *namer)
 {
-    return (struct bundle_sink){take_bundle, expect_instructions, namer};
+    return (struct bundle_sink){take_bundle, expect_samples, namer};
 }
 
 void namer_finish(struct namer *namer)

@@ -87,9 +87,10 @@ static void bundle_unpack(const struct packing *packing, const void *packed, str
     memcpy(&bundle->totals, (const char *)packed + packing->key_size, sizeof bundle->totals);
 }
 
-uint64_t packed_ip(const void *packed)
+struct sample_place packed_place(const void *packed)
 {
-    return ((const struct key *)packed)->ip;
+    const struct key *key = packed;
+    return (struct sample_place){key->ip, key->address};
 }
 
 uint64_t packed_chain_hash(const struct packing *packing, const void *packed)
@@ -143,12 +144,12 @@ struct span packed_list_chain(const struct packed_list *list, size_t index)
 struct error *packed_list_pass_on(const struct packed_list *list, const struct packing *packing,
                                   struct bundle_sink sink)
 {
-    uint64_t ips[TABLE_BATCH_ENTRIES];
+    struct sample_place places[TABLE_BATCH_ENTRIES];
     for (size_t first = 0; first < list->count; first += TABLE_BATCH_ENTRIES) {
         size_t count = MIN(list->count - first, TABLE_BATCH_ENTRIES);
         for (size_t i = 0; i < count; i++)
-            ips[i] = packed_ip(packed_list_at(list, packing, first + i));
-        sink.expect(sink.context, ips, count);
+            places[i] = packed_place(packed_list_at(list, packing, first + i));
+        sink.expect(sink.context, places, count);
         for (size_t i = first; i < first + count; i++)
             TRY(packed_pass_on(packing, packed_list_at(list, packing, i),
                                packed_list_chain(list, i), sink));

@@ -21,8 +21,8 @@ struct bundle {
 
 struct bundle_sink {
     struct error *(*accept)(void *context, const struct bundle *bundle);
-    /** Tells of the next instructions, up to TABLE_BATCH_ENTRIES, where they come unsorted. */
-    void (*expect)(void *context, const uint64_t *ips, size_t count);
+    /** Tells of the next samples, up to TABLE_BATCH_ENTRIES, where they come unsorted. */
+    void (*expect)(void *context, const struct sample_place *places, size_t count);
     void *context;
 };
 
@@ -49,7 +49,7 @@ static inline struct totals *packed_totals(const struct packing *packing, void *
     return (void *)((char *)packed + packing->key_size);
 }
 
-uint64_t packed_ip(const void *packed);
+struct sample_place packed_place(const void *packed);
 /** Only with DETAIL_STACK. */
 uint64_t packed_chain_hash(const struct packing *packing, const void *packed);
 /** Unpacks it for the sink, and gives its sample the callchain. */

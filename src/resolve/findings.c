@@ -2,7 +2,9 @@
 
 #include "sample/sampler.h"
 
-#define KNOWN_BITS 8
+#define FEWEST_BITS 8
+/* About 75 MB. */
+#define MOST_BITS 18
 
 /** All that names depend on. */
 struct circumstances {
@@ -20,8 +22,8 @@ struct known_findings {
 
 struct findings_cache findings_cache_make(void)
 {
-    return (struct findings_cache){allocate(1U << KNOWN_BITS, sizeof(struct known_findings)),
-                                   .epoch = 1};
+    return (struct findings_cache){allocate(1U << FEWEST_BITS, sizeof(struct known_findings)),
+                                   FEWEST_BITS, .epoch = 1};
 }
 
 void findings_cache_clear(struct findings_cache *cache)
@@ -51,6 +53,13 @@ static struct findings *emptied(struct findings *findings)
     return findings;
 }
 
+static struct known_findings *room_for(const struct findings_cache *cache,
+                                       struct sample_place place)
+{
+    uint64_t hash = (place.ip * HASH_MULTIPLIER ^ place.address) * HASH_MULTIPLIER;
+    return &cache->known[hash >> (64 - cache->bits)];
+}
+
 struct findings *findings_of(struct findings_cache *cache, const struct sample *sample)
 {
     if (!is_named_by_place(sample))
@@ -66,12 +75,24 @@ struct findings *findings_of(struct findings_cache *cache, const struct sample *
                                 access->op,
                                 access->is_in_frame,
                                 sample->calls.count > 0};
-    struct known_findings *known =
-        &cache->known[(now.ip ^ now.address) * HASH_MULTIPLIER >> (64 - KNOWN_BITS)];
+    struct known_findings *known = room_for(cache, (struct sample_place){now.ip, now.address});
     if (are_alike(&known->circumstances, now))
         return &known->findings;
+    cache->data_losses += known->findings.has_data && known->circumstances.epoch == now.epoch;
     known->circumstances = now;
     return emptied(&known->findings);
+}
+
+void findings_expect(struct findings_cache *cache, const struct sample_place *places, size_t count)
+{
+    if (cache->bits < MOST_BITS && cache->data_losses >> cache->bits) {
+        free(cache->known);
+        cache->bits += 2;
+        cache->known = allocate((size_t)1 << cache->bits, sizeof *cache->known);
+        cache->data_losses = 0;
+    }
+    for (size_t i = 0; cache->bits > FEWEST_BITS && i < count; i++)
+        memory_prefetch(room_for(cache, places[i]), sizeof *cache->known);
 }
 
 void findings_outdate(struct findings_cache *cache)

@@ -1,7 +1,7 @@
 /* What has been worked out about a sample, kept for the next one that is just like it.
  *
  * Without registers or a heap block, as perf records them, samples of one instruction and address
- * have the same names. Only the latest are kept, so that they stay in the CPU's cache. */
+ * have the same names. */
 #pragma once
 
 #include "resolve/type_names.h"
@@ -17,6 +17,8 @@ struct findings {
 
 struct findings_cache {
     struct known_findings *known;
+    unsigned bits;        /* it has room for 2 to this power */
+    uint64_t data_losses; /* since it last grew: findings with data that had to make room */
     uint64_t epoch;
     struct findings unshared;
 };
@@ -27,5 +29,8 @@ void findings_cache_clear(struct findings_cache *cache);
 /** Valid until the next call. */
 struct findings *findings_of(struct findings_cache *cache, const struct sample *sample)
     __attribute__((returns_nonnull));
+/** Starts to fetch the findings of samples that come in no order of instruction. Only for these
+ *  does it keep more than the latest few. */
+void findings_expect(struct findings_cache *cache, const struct sample_place *places, size_t count);
 /** Says that some address may have changed its meaning. */
 void findings_outdate(struct findings_cache *cache);

@@ -77,6 +77,12 @@ void resolver_expect(const struct resolver *resolver, const struct code_place *p
     code_resolver_expect(resolver->code, places, count);
 }
 
+void resolver_expect_places(struct resolver *resolver, const struct sample_place *places,
+                            size_t count)
+{
+    findings_expect(&resolver->findings, places, count);
+}
+
 void resolver_outdate(struct resolver *resolver)
 {
     findings_outdate(&resolver->findings);

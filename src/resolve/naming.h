@@ -23,6 +23,9 @@ DEFINE_OWNED(resolver)
 /** Says that samples are coming from these instructions, up to TABLE_BATCH_ENTRIES of them. */
 void resolver_expect(const struct resolver *resolver, const struct code_place *places,
                      size_t count);
+/** Likewise for their places. */
+void resolver_expect_places(struct resolver *resolver, const struct sample_place *places,
+                            size_t count);
 /** Says that some address may have changed its meaning. */
 void resolver_outdate(struct resolver *resolver);
 

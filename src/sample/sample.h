@@ -142,6 +142,10 @@ struct sample {
     struct registers registers; /* last: sample_reset() does not clear its values */
 };
 
+struct sample_place {
+    uint64_t ip, address;
+};
+
 /** Makes it one of the sampler's of which nothing is known. */
 static inline void sample_reset(struct sample *sample, const struct sampler *sampler)
 {

@@ -17,7 +17,7 @@ static void assert_pairs(const struct site *sites, bool is_rebuilt, const char *
     SCOPED(renames) renames = renames_make();
     for (const struct site *site = sites; site->line; site++) {
         struct thing *thing = renames_see(&renames, site->side, THING_SITE,
-                                          names_format(names, "%" PRIu64, site->line));
+                                          names_format(names, "%" PRIu64, site->line), 1);
         thing->samples = site->samples;
         thing_vote(thing, TRAIT_TEXT, site->line);
         thing_vote(thing, TRAIT_POSITION, site->line);
@@ -93,9 +93,24 @@ TEST(noise_is_three_standard_errors)
     assert_int_equal(change_of_counts(0, 16).verdict, CHANGE_WORSE);
 }
 
+TEST(a_vote_counts_for_all_samples_of_its_sighting)
+{
+    SCOPED(renames) renames = renames_make();
+    const uint64_t sightings[][2] = {{7, 1}, {7, 1}, {8, 5}, {7, 1}, {9, 1}};
+    struct thing *thing = NULL;
+    for (size_t i = 0; i < COUNT_OF(sightings); i++) {
+        thing = renames_see(&renames, 0, THING_SITE, "site", sightings[i][1]);
+        assert_int_equal(thing_is_new(thing), i == 0);
+        thing_vote(thing, TRAIT_TYPE, sightings[i][0]);
+    }
+    assert_int_equal(thing->traits[TRAIT_TYPE], 8);
+    assert_int_equal(thing->samples, 9);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_vote_counts_for_all_samples_of_its_sighting),
         cmocka_unit_test(twins_keep_their_order_in_a_new_build_and_their_lines_in_the_same),
         cmocka_unit_test(sites_that_swap_lines_and_sizes_go_by_type),
         cmocka_unit_test(a_twin_with_a_stray_sample_upsets_nothing),

@@ -58,7 +58,8 @@ static struct error *add_sample(void *context, struct naming *naming)
 
 struct naming_sink diff_run_sink(struct diff_run *run)
 {
-    return (struct naming_sink){add_sample, .context = run};
+    return (struct naming_sink){add_sample, run,
+                                .ignored_details = ~grouping_details(run->report->grouping)};
 }
 
 /* Timers measure the same whatever they are called: perf's name differs from memprof's. */

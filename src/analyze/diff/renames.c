@@ -80,12 +80,13 @@ void renames_clear(struct renames *renames)
 }
 
 struct thing *renames_see(struct renames *renames, enum side side, enum thing_kind kind,
-                          const char *name)
+                          const char *name, uint64_t samples)
 {
     struct thing *thing =
         table_insert(&renames->things[side], &(struct thing_key){name, kind}, NULL);
     thing->traits[TRAIT_NAME] = (uintptr_t)name;
-    thing->samples++;
+    thing->samples += samples;
+    thing->latest_samples = samples;
     return thing;
 }
 
@@ -94,12 +95,15 @@ void thing_vote(struct thing *thing, enum trait trait, uint64_t value)
 {
     if (!value)
         return;
-    if (!thing->leads[trait])
+    uint64_t *lead = &thing->leads[trait], votes = thing->latest_samples;
+    if (thing->traits[trait] == value) {
+        *lead += votes;
+    } else if (*lead >= votes) {
+        *lead -= votes;
+    } else {
         thing->traits[trait] = value;
-    if (thing->traits[trait] == value)
-        thing->leads[trait]++;
-    else
-        thing->leads[trait]--;
+        *lead = votes - *lead;
+    }
 }
 
 static int compare_traits(const struct candidate *a, const struct candidate *b)

@@ -37,6 +37,7 @@ struct thing {
     } key;
     uint64_t traits[TRAIT_COUNT]; /* any number that is equal for equals; 0 if not known */
     uint64_t samples;
+    uint64_t latest_samples;     /* those that it was last seen with */
     const struct thing *partner; /* on the other side; set by renames_pair() */
 
     /* Private. */
@@ -50,11 +51,17 @@ struct renames {
 struct renames renames_make(void);
 void renames_clear(struct renames *renames);
 
-/** Counts a sample of the thing. The result is valid until the next call. */
+/** Counts samples of the thing. The result is valid until the next call. */
 struct thing *renames_see(struct renames *renames, enum side side, enum thing_kind kind,
-                          const char *name) __attribute__((returns_nonnull));
-/** Where samples disagree, a value that most of them have wins. 0 is no vote. */
+                          const char *name, uint64_t samples) __attribute__((returns_nonnull));
+/** Votes for the latest samples. Where they disagree, a value that most of them have wins. 0 is no
+ * vote. */
 void thing_vote(struct thing *thing, enum trait trait, uint64_t value);
+
+static inline bool thing_is_new(const struct thing *thing)
+{
+    return thing->samples == thing->latest_samples;
+}
 
 /** Call it after the last sample. */
 void renames_pair(struct renames *renames);

@@ -22,19 +22,20 @@ static uint64_t build_trait(const struct binary *binary)
 
 static void see_binaries(struct renames *renames, enum side side, struct naming *naming)
 {
+    uint64_t samples = naming->totals->amount.samples;
     const struct image *program = address_space_main_image(&naming->thread->process->space);
     const struct code_names *code = naming_code(naming);
     if (program)
-        renames_see(renames, side, THING_BINARY, program->binary->name)->traits[TRAIT_IS_PROGRAM] =
-            1;
+        renames_see(renames, side, THING_BINARY, program->binary->name, samples)
+            ->traits[TRAIT_IS_PROGRAM] = 1;
     if (code->binary)
-        thing_vote(renames_see(renames, side, THING_BINARY, code->binary->name), TRAIT_USER,
-                   (uintptr_t)code->symbol);
+        thing_vote(renames_see(renames, side, THING_BINARY, code->binary->name, samples),
+                   TRAIT_USER, (uintptr_t)code->symbol);
 }
 
 static void see_variable(struct thing *variable, struct naming *naming)
 {
-    if (variable->samples > 1)
+    if (!thing_is_new(variable))
         return;
     const struct data_names *data = naming_data(naming);
     const char *function = get_data_function(naming).text;
@@ -50,7 +51,7 @@ static void see_variable(struct thing *variable, struct naming *naming)
 static void see_site(struct thing *site, struct naming *naming)
 {
     const struct allocation *allocation = naming_data(naming)->allocation;
-    if (site->samples == 1) {
+    if (thing_is_new(site)) {
         site->traits[TRAIT_TEXT] = text_trait(allocation->site_name);
         site->traits[TRAIT_FUNCTION] = function_trait(allocation->function_name);
         site->traits[TRAIT_BUILD] = build_trait(allocation->site->code->binary);
@@ -63,20 +64,23 @@ static void see_site(struct thing *site, struct naming *naming)
 
 void sightings_add(struct renames *renames, enum side side, struct naming *naming)
 {
+    uint64_t samples = naming->totals->amount.samples;
     const struct data_names *data = naming_data(naming);
     see_binaries(renames, side, naming);
     if (data->variable)
-        see_variable(renames_see(renames, side, THING_VARIABLE, data->data), naming);
+        see_variable(renames_see(renames, side, THING_VARIABLE, data->data, samples), naming);
     else if (data_has_name(data))
-        see_site(renames_see(renames, side, THING_SITE, data->data), naming);
+        see_site(renames_see(renames, side, THING_SITE, data->data, samples), naming);
 }
 
 void sightings_add_source_line(struct renames *renames, enum side side, struct naming *naming)
 {
+    uint64_t samples = naming->totals->amount.samples;
     struct code_names *code = naming_code(naming);
     const char *name = code_srcline(code);
-    struct thing *thing = name ? renames_see(renames, side, THING_SOURCE_LINE, name) : NULL;
-    if (!thing || thing->samples > 1)
+    struct thing *thing =
+        name ? renames_see(renames, side, THING_SOURCE_LINE, name, samples) : NULL;
+    if (!thing || !thing_is_new(thing))
         return;
     thing->traits[TRAIT_BUILD] = build_trait(code->binary);
     thing->traits[TRAIT_FUNCTION] = function_trait(code->symbol);

@@ -14,6 +14,14 @@ struct function_loops {
     struct loops loops;
 };
 
+struct known_access {
+    struct access_key {
+        const struct instruction *instruction;
+        uint64_t op;
+    } key;
+    struct pointee at;
+};
+
 struct touch {
     struct touch_key {
         struct code_names *code;
@@ -44,7 +52,7 @@ struct code_reading {
 struct code_survey code_survey_make(void)
 {
     return (struct code_survey){TABLE_OF(struct sampled_instruction),
-                                TABLE_OF(struct function_loops)};
+                                TABLE_OF(struct function_loops), TABLE_OF(struct known_access)};
 }
 
 void code_survey_clear(struct code_survey *survey)
@@ -53,6 +61,7 @@ void code_survey_clear(struct code_survey *survey)
         loops_clear(&function->loops);
     table_clear(&survey->loops);
     table_clear(&survey->sampled);
+    table_clear(&survey->accesses);
 }
 
 void code_survey_add(struct code_survey *survey, struct naming *naming)
@@ -122,12 +131,24 @@ static void add_bytes(struct type_user *user, struct range bytes)
 static void read_code(struct code_reading *reading, const struct typed_function *function,
                       uint32_t header, unsigned depth);
 
+/* One loop is read again for each type that it uses. */
+static struct pointee pointee_of(struct code_survey *survey, const struct typed_function *function,
+                                 const struct instruction *instruction, enum access_op op)
+{
+    bool is_new = false;
+    struct known_access *known =
+        table_insert(&survey->accesses, &(struct access_key){instruction, op}, &is_new);
+    if (is_new)
+        known->at = type_flow_of_access(function, instruction->address, op);
+    return known->at;
+}
+
 static void read_instruction(struct code_reading *reading, const struct typed_function *function,
                              const struct instruction *instruction, unsigned depth)
 {
     for (unsigned i = 0; i < instruction->access_count; i++) {
         const struct memory_operand *access = &instruction->accesses[i];
-        struct pointee at = type_flow_of_access(function, instruction->address, access->op);
+        struct pointee at = pointee_of(reading->survey, function, instruction, access->op);
         struct type_place place = known_types_place(reading->types, &at, access->width);
         if (place.type != reading->type)
             continue;
@@ -241,8 +262,7 @@ static void add_touch(struct type_users *users, const struct touch *touch,
 
     add_bytes(user, touch->bytes);
     user->has_loads |= touch->is_load;
-    user->amount.samples += touch->amount.samples;
-    user->amount.cost += touch->amount.cost;
+    amount_add(&user->amount, touch->amount);
     if (touch->amount.cost >= user->highest_cost) {
         user->highest_cost = touch->amount.cost;
         user->srcline = code_srcline(touch->key.code);

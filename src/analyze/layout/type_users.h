@@ -30,7 +30,7 @@ struct type_users {
 
 /** What is known of one recording's code. */
 struct code_survey {
-    struct table sampled, loops;
+    struct table sampled, loops, accesses;
 };
 
 struct code_survey code_survey_make(void);
