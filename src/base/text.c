@@ -30,11 +30,11 @@ static size_t plain_prefix(const char *text)
     return size;
 }
 
-static bool is_plain_word(const uint8_t *bytes)
+static bool is_plain_word(const char *text)
 {
     const uint64_t ones = UINT64_MAX / UINT8_MAX;
     uint64_t word;
-    memcpy(&word, bytes, sizeof word);
+    memcpy(&word, text, sizeof word);
     /* A byte outside the range has its top bit set in one of these. */
     return !(((word - ones * ' ') | (word + ones * (0x7f - '~')) | word) & ones * 0x80);
 }
@@ -42,15 +42,15 @@ static bool is_plain_word(const uint8_t *bytes)
 /* Nearly all text is printable ASCII, and millions of names may be written. */
 static bool append_if_plain(struct buffer *out, const char *text)
 {
+    const size_t word_bytes = sizeof(uint64_t);
     size_t size = strlen(text);
-    uint8_t *copy = memcpy(buffer_room(out, size + sizeof(uint64_t)), text, size);
-    memset(copy + size, ' ', sizeof(uint64_t));
-    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
-        if (!is_plain_word(copy + at))
-            return false;
-    }
-    out->size += size;
-    return true;
+    bool is_plain =
+        size < word_bytes ? plain_prefix(text) == size : is_plain_word(text + size - word_bytes);
+    for (size_t at = 0; at + word_bytes < size; at += word_bytes)
+        is_plain &= is_plain_word(text + at);
+    if (is_plain)
+        buffer_append(out, text, size);
+    return is_plain;
 }
 
 static bool append_escaped(struct buffer *out, const char *text, bool printable_only)
