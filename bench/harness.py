@@ -112,7 +112,12 @@ class Bench:
 
     def median_usage(self, rounds: int, *command: Word) -> Usage:
         """That of the run whose time is the median."""
-        return sorted(self.usage(*command) for _ in range(rounds))[rounds // 2]
+        return self.median_usages(rounds, command)[0]
+
+    def median_usages(self, rounds: int, *commands: Sequence[Word]) -> list[Usage]:
+        """Likewise for each command. They take turns, as the machine's speed drifts."""
+        usages = [[self.usage(*command) for command in commands] for _ in range(rounds)]
+        return [sorted(column)[rounds // 2] for column in zip(*usages)]
 
     def record(self, *arguments: Word) -> str:
         return self.run(self.memprof, "record", "-q", *arguments)

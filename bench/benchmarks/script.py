@@ -12,8 +12,11 @@ PERF_FIELDS = "comm,tid,time,addr,weight,data_src,ip,sym"
 
 def measure(bench: Bench) -> Iterator[Figure]:
     flat = generate(bench)
-    text = bench.median_usage(ROUNDS, bench.memprof, "script", "-i", flat, "-F", FIELDS)
-    peer = bench.usage("perf", "script", "-i", flat, "-F", PERF_FIELDS)
+    text, peer = bench.median_usages(
+        ROUNDS,
+        (bench.memprof, "script", "-i", flat, "-F", FIELDS),
+        ("perf", "script", "-i", flat, "-F", PERF_FIELDS),
+    )
     yield Figure(
         "the same fields as text", "s", text.seconds, "perf", peer.seconds, peer.seconds / 5
     )

@@ -20,7 +20,7 @@ struct bundler {
     struct packing packing;
     struct bundle_sink sink;
     struct packed_list list;
-    struct job taking_list;
+    struct job merging_list;
     struct bundles *filling, *full;
     bool has_filled_a_set;
     struct job naming_set;
@@ -40,7 +40,7 @@ void bundler_free(struct bundler *bundler)
 {
     if (!bundler)
         return;
-    job_clear(&bundler->taking_list);
+    job_clear(&bundler->merging_list);
     job_clear(&bundler->naming_set);
     packed_list_clear(&bundler->gathered);
     packed_list_clear(&bundler->list);
@@ -79,22 +79,27 @@ static struct error *change_sets(struct bundler *bundler)
     return NULL;
 }
 
-static struct error *take_list(void *context)
+static struct error *merge_list(void *context)
 {
     struct bundler *bundler = context;
-    if (keeps_order(bundler))
-        return packed_list_pass_on(&bundler->list, &bundler->packing, bundler->sink);
     bundles_add(bundler->filling, &bundler->list);
     return NULL;
 }
 
 static struct error *change_lists(struct bundler *bundler)
 {
-    TRY(job_wait(&bundler->taking_list));
+    TRY(job_wait(&bundler->merging_list));
     struct packed_list taken = bundler->list;
     packed_list_empty(&taken);
     bundler->list = bundler->gathered;
     bundler->gathered = taken;
+    return NULL;
+}
+
+static struct error *name_in_order(struct bundler *bundler)
+{
+    TRY(packed_list_pass_on(&bundler->gathered, &bundler->packing, bundler->sink));
+    packed_list_empty(&bundler->gathered);
     return NULL;
 }
 
@@ -103,18 +108,20 @@ struct error *bundler_add(struct bundler *bundler, const struct bundle *more)
     struct packed_list *gathered = &bundler->gathered;
     packed_list_add(gathered, &bundler->packing, more);
     bundler->has_waiting = true;
+    if (keeps_order(bundler))
+        return gathered->count < TABLE_BATCH_ENTRIES ? NULL : name_in_order(bundler);
     if (gathered->bundles.size + gathered->chains.size < LIST_BYTES)
         return NULL;
     TRY(change_lists(bundler));
     if (is_set_full(bundler))
         TRY(change_sets(bundler));
-    job_start(&bundler->taking_list, take_list, bundler);
+    job_start(&bundler->merging_list, merge_list, bundler);
     return NULL;
 }
 
 struct error *bundler_pause(struct bundler *bundler)
 {
-    return job_wait(keeps_order(bundler) ? &bundler->taking_list : &bundler->naming_set);
+    return job_wait(&bundler->naming_set);
 }
 
 struct error *bundler_flush(struct bundler *bundler)
@@ -122,8 +129,10 @@ struct error *bundler_flush(struct bundler *bundler)
     if (!bundler->has_waiting)
         return NULL;
     bundler->has_waiting = false;
+    if (keeps_order(bundler))
+        return name_in_order(bundler);
     TRY(change_lists(bundler));
-    TRY(take_list(bundler));
-    TRY(job_wait(&bundler->naming_set));
+    bundles_add(bundler->filling, &bundler->list);
+    TRY(bundler_pause(bundler));
     return bundles_release(bundler->filling, bundler->sink);
 }

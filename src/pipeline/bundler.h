@@ -1,8 +1,8 @@
-/* Takes samples from the reader to be named, with other threads doing all that they can.
+/* Holds samples between the reader and their naming, so that naming waits less for memory.
  *
- * Samples are gathered in short lists. With DETAIL_TIME, a second thread names each list in order.
- * Without it, that thread adds them to a set of bundles, and a third names a set once it is full.
- * Where lists and sets end depends on the recording alone, and they are named one at a time. */
+ * With DETAIL_TIME, a few are named at a time, in order. Without it, a second thread adds each list
+ * of them to a set of bundles, and a third names a set once it is full. Where lists and sets end
+ * depends on the recording alone, and sets are named one at a time. */
 #pragma once
 
 #include "pipeline/packing.h"

@@ -145,14 +145,11 @@ struct error *packed_list_pass_on(const struct packed_list *list, const struct p
                                   struct bundle_sink sink)
 {
     struct sample_place places[TABLE_BATCH_ENTRIES];
-    for (size_t first = 0; first < list->count; first += TABLE_BATCH_ENTRIES) {
-        size_t count = MIN(list->count - first, TABLE_BATCH_ENTRIES);
-        for (size_t i = 0; i < count; i++)
-            places[i] = packed_place(packed_list_at(list, packing, first + i));
-        sink.expect(sink.context, places, count);
-        for (size_t i = first; i < first + count; i++)
-            TRY(packed_pass_on(packing, packed_list_at(list, packing, i),
-                               packed_list_chain(list, i), sink));
-    }
+    for (size_t i = 0; i < list->count; i++)
+        places[i] = packed_place(packed_list_at(list, packing, i));
+    sink.expect(sink.context, places, list->count);
+    for (size_t i = 0; i < list->count; i++)
+        TRY(packed_pass_on(packing, packed_list_at(list, packing, i), packed_list_chain(list, i),
+                           sink));
     return NULL;
 }

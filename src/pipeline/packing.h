@@ -72,7 +72,7 @@ void packed_list_add(struct packed_list *list, const struct packing *packing,
                      const struct bundle *bundle);
 /** Empty without DETAIL_STACK. */
 struct span packed_list_chain(const struct packed_list *list, size_t index);
-/** In their order. */
+/** In their order. The list must have at most TABLE_BATCH_ENTRIES. */
 struct error *packed_list_pass_on(const struct packed_list *list, const struct packing *packing,
                                   struct bundle_sink sink) MUST_CHECK;
 
