@@ -15,7 +15,7 @@ MCOL = (BUILD / "mcol", 40000)
 def time_taken_away(bench: Bench) -> Figure:
     """Beside what the timer's interrupts take when they gather next to nothing."""
     program = bench.compile("interrupted.c")
-    perf = "perf record -q -e cpu-clock:u -F 999".split()
+    perf = "perf record -q -e cpu-clock:u -F 999 -o perf.data".split()
     bare, ours, peer = in_turns(
         ROUNDS,
         lambda: float(bench.run(program)),

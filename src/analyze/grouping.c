@@ -201,12 +201,17 @@ struct row_range grouping_rows_of_event(const struct grouping *grouping, uint32_
     return (struct row_range){first, vec_count_up_to(&grouping->ranking.all, event_index) - first};
 }
 
+struct row grouping_row_with_id(const struct grouping *grouping, uint32_t id)
+{
+    struct row_key *row = table_entry(&grouping->rows, id);
+    return (struct row){id, (uint32_t)row->event_index, row->cells, totals_of(grouping, row),
+                        details_of(grouping, row)};
+}
+
 struct row grouping_row(const struct grouping *grouping, size_t position)
 {
     const struct keyed *ranked = &grouping->ranking.all.items[position];
     if (position + PREFETCHED_ROWS < grouping->ranking.all.count)
         table_prefetch(&grouping->rows, ranked[PREFETCHED_ROWS].value);
-    struct row_key *row = table_entry(&grouping->rows, ranked->value);
-    return (struct row){(uint32_t)ranked->value, (uint32_t)ranked->key, row->cells,
-                        totals_of(grouping, row), details_of(grouping, row)};
+    return grouping_row_with_id(grouping, (uint32_t)ranked->value);
 }

@@ -52,3 +52,4 @@ void grouping_sort(struct grouping *grouping);
 size_t grouping_row_count(const struct grouping *grouping);
 struct row_range grouping_rows_of_event(const struct grouping *grouping, uint32_t event_index);
 struct row grouping_row(const struct grouping *grouping, size_t position);
+struct row grouping_row_with_id(const struct grouping *grouping, uint32_t id);

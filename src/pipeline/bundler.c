@@ -3,7 +3,7 @@
 #include "base/job.h"
 #include "pipeline/bundles.h"
 
-#define LIST_BYTES ((size_t)1 << 20)
+#define LIST_BYTES ((size_t)4 << 20)
 /* A set gains by being large only as far as its samples are alike. */
 #define SET_BYTES ((size_t)48 << 20)
 #define WELL_MERGED_SET_BYTES ((size_t)144 << 20)
@@ -70,7 +70,8 @@ static bool is_set_full(const struct bundler *bundler)
 
 static struct error *change_sets(struct bundler *bundler)
 {
-    TRY(job_wait(&bundler->naming_set));
+    bundles_sort(bundler->filling);
+    TRY(bundler_pause(bundler));
     struct bundles *empty = bundler->full;
     bundler->full = bundler->filling;
     bundler->filling = empty;
@@ -133,6 +134,7 @@ struct error *bundler_flush(struct bundler *bundler)
         return name_in_order(bundler);
     TRY(change_lists(bundler));
     bundles_add(bundler->filling, &bundler->list);
+    bundles_sort(bundler->filling);
     TRY(bundler_pause(bundler));
     return bundles_release(bundler->filling, bundler->sink);
 }

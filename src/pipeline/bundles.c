@@ -84,7 +84,7 @@ struct bundles_size bundles_size(const struct bundles *bundles)
                                  count * bundles->all.entry_size + bundles->chain_bytes.size};
 }
 
-struct error *bundles_release(struct bundles *bundles, struct bundle_sink sink)
+void bundles_sort(struct bundles *bundles)
 {
     size_t count = bundles->all.count;
     struct keyed_list *by_ip = &bundles->by_ip;
@@ -93,6 +93,12 @@ struct error *bundles_release(struct bundles *bundles, struct bundle_sink sink)
     for (size_t i = 0; i < count; i++)
         vec_push(&by_ip->all, (struct keyed){packed_place(table_entry(&bundles->all, i)).ip, i});
     keyed_list_sort(by_ip);
+}
+
+struct error *bundles_release(struct bundles *bundles, struct bundle_sink sink)
+{
+    const struct keyed_list *by_ip = &bundles->by_ip;
+    size_t count = bundles->all.count;
     for (size_t i = 0; i < count; i++) {
         if (i + PREFETCHED_BUNDLES < count)
             table_prefetch(&bundles->all, by_ip->all.items[i + PREFETCHED_BUNDLES].value);

@@ -18,6 +18,7 @@ void bundles_free(struct bundles *bundles);
 
 void bundles_add(struct bundles *bundles, const struct packed_list *samples);
 struct bundles_size bundles_size(const struct bundles *bundles);
-/** Passes the bundles on and drops them. They are sorted by instruction: what naming one needs is
- *  then in the CPU's cache from the one before. */
+/** By instruction: what naming one needs is then in the CPU's cache from the one before. */
+void bundles_sort(struct bundles *bundles);
+/** Passes on the bundles, which must have been sorted, and drops them. */
 struct error *bundles_release(struct bundles *bundles, struct bundle_sink sink) MUST_CHECK;

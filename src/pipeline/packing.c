@@ -7,8 +7,9 @@
 struct key {
     uint64_t ip, address;
     uint32_t pid, tid, cpu;
-    uint32_t sampler : 16, mode : 3, status : 3, op : 4, method : 3;
-    uint32_t is_ip_exact : 1, encounter : 2;
+    uint16_t sampler;
+    uint8_t mode : 3, status : 3, encounter : 2;
+    uint8_t op : 3, method : 4, is_ip_exact : 1;
     /* Those that are kept: the sample's own words, the callchain's hash, and last the time. */
     uint64_t words[];
 };

@@ -71,6 +71,8 @@ static void write_section(struct output *out, const struct report *report,
     struct sheet sheet = report_sheet_view(&rows, event->cost_unit);
     struct text_table_options options = {out->columns, report->callers ? write_callers : NULL,
                                          .second_context = &same_rows};
+    if (sheet.row_count == grouping_row_count(report->grouping))
+        options.fill_in_any_order = report_sheet_fill_by_id;
     if (!options.columns && report->is_default)
         options.columns = PAGE_COLUMNS;
     if (sheet.row_count)

@@ -92,7 +92,8 @@ static struct error *measure_rows(void *context)
     struct text_table *table = context;
     const struct sheet *sheet = table->sheet;
     for (size_t row = table->first_row; row < table->end_row; row++) {
-        sheet->fill(table->context, row, table->cells);
+        (table->options->fill_in_any_order ? table->options->fill_in_any_order
+                                           : sheet->fill)(table->context, row, table->cells);
         double weight = weight_of_row(table);
         for (size_t i = 0; i < sheet->column_count; i++) {
             size_t width = format_cell(table, i);
