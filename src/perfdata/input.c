@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define READ_BYTES ((size_t)256 << 10)
+#define READ_BYTES ((size_t)64 << 10)
+#define PREFETCH_BYTES 1024
 
 struct error *input_open(const char *path, struct input **out)
 {
@@ -62,6 +63,9 @@ void input_consume(struct input *input, size_t size)
 {
     input->consumed += size;
     input->position += size;
+    /* Each record's size leads to the next, so each wait for memory would hold up all. */
+    if (input->consumed + PREFETCH_BYTES < input->window.size)
+        __builtin_prefetch(input->window.bytes + input->consumed + PREFETCH_BYTES);
 }
 
 struct error *input_skip(struct input *input, uint64_t size)

@@ -13,6 +13,7 @@
 /* Deferred frames follow when the task returns to user mode, which is mostly at once. */
 #define MAX_DEFERRAL_RECORDS 4096
 
+#define PREFETCHED_RECORDS 16
 #define CHUNK_BYTES ((size_t)64 << 10)
 
 /** Records stay where they were copied to, and a chunk is used again once all of its have gone. */
@@ -146,6 +147,8 @@ static void sort_held(struct order *order)
 static struct error *release_first(struct order *order, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCHED_RECORDS < count)
+            __builtin_prefetch(held_record(order, i + PREFETCHED_RECORDS).bytes);
         TRY(pass_on(order, i));
         size_t chunk = chunk_of(order->held.all.items[i]);
         if (--order->chunks.items[chunk].records == 0 && chunk != order->filling)
