@@ -99,7 +99,7 @@ static struct branch branch_at(const struct climb *climb, size_t first, size_t e
 static struct branches part_climbers(struct climb *climb, size_t first, size_t end)
 {
     struct branches branches = {0};
-    if (first == end)
+    if (first >= end)
         return branches;
     array_sort(climb->climbers.items + first, end - first, sizeof(struct climber), by_place);
     for (; first < end; first += vec_last(&branches.all)->count)
