@@ -92,23 +92,12 @@ static const struct dwarfvars_variable *variable_of(struct dwarfvars *vars, Dwar
     return &variable->exposed;
 }
 
-/* Most neighbours can be passed over without making their types. */
-static bool is_surely_at_most(struct dwarfvars *vars, Dwarf_Die *die, uint64_t bytes)
-{
-    Dwarf_Die type;
-    Dwarf_Word size = 0;
-    return dv_type_entry(vars, die, &type) && type.addr &&
-           dwarf_aggregate_size(&type, &size) == 0 && size && size <= bytes;
-}
-
 static const struct dwarfvars_variable *find_in(struct dwarfvars *vars, const range_index *index,
                                                 uint64_t address, uint64_t *offset)
 {
     size_t after = dv_ranges_up_to(index, address);
     for (size_t i = after; i-- && after - i <= MAX_ALIASES;) {
         struct static_piece *piece = index->items[i].value;
-        if (is_surely_at_most(vars, &piece->die, address - index->items[i].start))
-            continue;
         const struct dwarfvars_variable *variable = variable_of(vars, &piece->die);
         uint64_t size = piece->size ? piece->size : variable->type->size;
         if (!size && plain_of(variable->type)->is_incomplete)
