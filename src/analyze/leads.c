@@ -27,6 +27,11 @@ struct named_subject {
     bool is_ambiguous;
 };
 
+struct identified_type {
+    const struct dwarfvars_type *key;
+    const char *identity;
+};
+
 struct leads {
     bool looks_at_types;
     struct names *names;
@@ -98,6 +103,7 @@ static void add_by_name(struct leads *leads, const struct subject *subject, cons
 
 void leads_end_recording(struct leads *leads)
 {
+    SCOPED(table) identities = TABLE_OF(struct identified_type);
     TABLE_FOR(struct subject, subject, &leads->subjects) {
         if (subject->key.kind == LEAD_FUNCTION) {
             add_by_name(leads, subject, subject->key.what, NULL);
@@ -105,9 +111,13 @@ void leads_end_recording(struct leads *leads)
         }
         struct pointee at = {subject->vars, subject->key.what, .offset = subject->key.offset};
         const struct dwarfvars_type *type = pointee_in_own_type(at).type;
-        if (type->size >= SMALLEST_TYPE_BYTES && !type_is_from_library(type_display_name(type)))
-            add_by_name(leads, subject, names_intern(leads->names, type_display_name(type)),
-                        type_shape_identity(subject->vars, type, leads->names));
+        if (type->size < SMALLEST_TYPE_BYTES || type_is_from_library(type_display_name(type)))
+            continue;
+        struct identified_type *known = table_insert(&identities, &type, NULL);
+        if (!known->identity)
+            known->identity = type_shape_identity(subject->vars, type, leads->names);
+        add_by_name(leads, subject, names_intern(leads->names, type_display_name(type)),
+                    known->identity);
     }
     table_clear(&leads->subjects);
 }

@@ -11,6 +11,11 @@ enum verdict {
     VERDICT_SUPPORTED,
 };
 
+struct skimmed {
+    uint8_t length;
+    bool may_transfer;
+};
+
 struct arch {
     uint16_t elf_machine;
     /* Registers, in perf's numbering. */
@@ -29,6 +34,8 @@ struct arch {
 
     /** Decodes the first instruction. Bytes that are none give a one-byte FLOW_STOP. */
     void (*decode)(struct span code, uint64_t address, struct instruction *out);
+    /** The length that `decode` gives, for less. Without `may_transfer`, it is no jump or call. */
+    struct skimmed (*skim)(struct span code);
     /** Appends the first instruction in assembly language. */
     void (*disassemble)(struct span code, uint64_t address, struct buffer *out);
     /** Whether the flags would send a branch this way. True if they do not decide it. */

@@ -216,19 +216,40 @@ static bool is_tracked(const struct builder *builder, uint32_t place)
            builder->arch->general_registers & REGISTER_BIT(place);
 }
 
-/* Every place gets a merge wherever paths join; those that merge nothing are removed later. */
+/* Edges are sorted by where they come from. */
+static bool follows_all_ways_in(const struct flow_graph *graph, uint32_t number)
+{
+    const struct block *block = &graph->blocks.items[number];
+    return !block->is_entry && block_edges(graph, block)[block->edge_count - 1].from < number;
+}
+
+/* What every way into a block has left in a place; or NOT_FOUND. */
+static uint32_t agreed_value(const struct dataflow *flow, const struct block *block,
+                             const uint32_t *exits, uint32_t place)
+{
+    const struct edge *edges = block_edges(flow->graph, block);
+    uint32_t value = exits[(size_t)edges[0].from * flow->place_count + place];
+    for (uint32_t i = 1; i < block->edge_count; i++) {
+        if (exits[(size_t)edges[i].from * flow->place_count + place] != value)
+            return NOT_FOUND;
+    }
+    return value;
+}
+
+/* With a way in still to come, every place gets a merge. Those that merge nothing go later. */
 static void enter_block(struct builder *builder, uint32_t number, const uint32_t *exits)
 {
     const struct dataflow *flow = builder->flow;
     const struct block *block = &flow->graph->blocks.items[number];
-    const struct edge *edge = block_edges(flow->graph, block);
+    bool knows_ways_in = follows_all_ways_in(flow->graph, number);
     builder->index = block->first;
     for (uint32_t place = 0; place < flow->place_count; place++) {
+        uint32_t agreed = knows_ways_in ? agreed_value(flow, block, exits, place) : NOT_FOUND;
         struct value value = {.kind = VALUE_MERGE, .constant = place, .b = number};
         if (!block->edge_count)
             value = (struct value){.kind = number ? VALUE_UNKNOWN : VALUE_ENTRY, .constant = place};
-        if (block->edge_count == 1 && !block->is_entry && edge->from < number)
-            builder->state[place] = exits[(size_t)edge->from * flow->place_count + place];
+        if (agreed != NOT_FOUND)
+            builder->state[place] = agreed;
         else if (is_tracked(builder, place))
             builder->state[place] = add_value(builder, value);
     }

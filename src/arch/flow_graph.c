@@ -1,6 +1,7 @@
 #include "arch/flow_graph.h"
 
 #define MAX_INSTRUCTIONS (1U << 20)
+#define SHORT_INSTRUCTION_BYTES 3
 #define MAX_TABLE_ENTRIES 4096
 
 enum mark {
@@ -26,6 +27,8 @@ static void decode_function(struct flow_graph *graph, struct binary *binary, str
 {
     struct cursor in = cursor_over(binary_bytes_at(binary, function.start), false);
     uint64_t address = function.start;
+    size_t bytes = MIN(function.end - function.start, in.left);
+    vec_reserve(&graph->instructions, MIN(bytes / SHORT_INSTRUCTION_BYTES, MAX_INSTRUCTIONS));
     while (address < function.end && in.left && graph->instructions.count < MAX_INSTRUCTIONS) {
         vec_reserve(&graph->instructions, graph->instructions.count + 1);
         struct instruction *instruction = &graph->instructions.items[graph->instructions.count++];

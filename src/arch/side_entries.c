@@ -48,11 +48,8 @@ static bool starts_instruction(const struct arch *arch, struct binary *binary, u
         function.end - function.start > MAX_NEIGHBOUR_BYTES)
         return false;
     uint64_t at = function.start;
-    while (at < address) {
-        struct instruction instruction;
-        arch->decode(binary_bytes_at(binary, at), at, &instruction);
-        at += instruction.length;
-    }
+    while (at < address)
+        at += arch->skim(binary_bytes_at(binary, at)).length;
     return at == address;
 }
 
@@ -62,7 +59,8 @@ static void add_near_jumps(struct side_entries *entries, const struct arch *arch
 {
     for (uint64_t address = start; address - start < arch->near_jump_bytes; address++) {
         uint64_t target = arch->jump_target(binary_bytes_at(binary, address), address, false);
-        if (is_within(function, target) && starts_instruction(arch, binary, address))
+        if (target > function.start && target < function.end &&
+            starts_instruction(arch, binary, address))
             vec_push(&entries->addresses, target);
     }
 }

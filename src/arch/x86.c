@@ -124,6 +124,7 @@ const struct arch arch_x86_64 = {
     .red_zone_bytes = 128,
     .near_jump_bytes = 130,
     .decode = x86_decode,
+    .skim = x86_skim,
     .disassemble = x86_disassemble,
     .branch_fits = branch_fits,
     .flags_fit = flags_fit,

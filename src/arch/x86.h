@@ -29,4 +29,5 @@ enum x86_register {
 #define X86_CONDITION_OTHER 16
 
 void x86_decode(struct span code, uint64_t address, struct instruction *out);
+struct skimmed x86_skim(struct span code);
 void x86_disassemble(struct span code, uint64_t address, struct buffer *out);

@@ -10,10 +10,16 @@ struct decoded {
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
 
-static bool decode(struct span code, struct decoded *decoded)
+static ZydisDecoder long_mode_decoder(void)
 {
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    return decoder;
+}
+
+static bool decode(struct span code, struct decoded *decoded)
+{
+    ZydisDecoder decoder = long_mode_decoder();
     return code.size && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.bytes, code.size,
                                                             &decoded->is, decoded->operands));
 }
@@ -365,6 +371,16 @@ void x86_decode(struct span code, uint64_t address, struct instruction *out)
     add_flow(&decoded, out);
     out->can_fuse = can_fuse(&decoded.is, out);
     out->flags_change = flags_change_of(&decoded.is, out);
+}
+
+struct skimmed x86_skim(struct span code)
+{
+    ZydisDecoder decoder = long_mode_decoder();
+    ZydisDecodedInstruction is;
+    if (!code.size ||
+        !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.bytes, code.size, &is)))
+        return (struct skimmed){.length = 1};
+    return (struct skimmed){is.length, flow_of(&is, true) != FLOW_NEXT};
 }
 
 void x86_disassemble(struct span code, uint64_t address, struct buffer *out)

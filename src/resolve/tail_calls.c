@@ -105,10 +105,14 @@ static struct exits exits_of(struct tail_finder *finder, struct function functio
     if (!is_new || !arch)
         return *exits;
     struct span code = binary_bytes_at(function.binary, function.symbol->start);
-    struct instruction instruction;
-    for (size_t at = 0; at < MIN(code.size, function.symbol->size); at += instruction.length) {
-        arch->decode((struct span){code.bytes + at, code.size - at}, function.symbol->start + at,
-                     &instruction);
+    struct skimmed skimmed;
+    for (size_t at = 0; at < MIN(code.size, function.symbol->size); at += skimmed.length) {
+        struct span rest = {code.bytes + at, code.size - at};
+        skimmed = arch->skim(rest);
+        if (!skimmed.may_transfer)
+            continue;
+        struct instruction instruction;
+        arch->decode(rest, function.symbol->start + at, &instruction);
         if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_RETURN &&
             instruction.flow != FLOW_STOP)
             add_exit(exits, function, &instruction);

@@ -6,6 +6,8 @@
 #define MAX_BLOCKS_SEARCHED 128
 /* A decoded instruction and its values take about 500 bytes. */
 #define MAX_NEW_INSTRUCTIONS 16384
+/* A function this long is likely to be sampled again, and costly to type again. */
+#define KEPT_FUNCTION_INSTRUCTIONS 4096
 
 struct cached_function {
     struct function_code *key;
@@ -301,7 +303,7 @@ const struct typed_function *typed_functions_find(struct typed_functions *cache,
         return NULL;
     bool is_new = false;
     struct cached_function *cached = table_insert(&cache->functions, &code, &is_new);
-    if (is_new) {
+    if (is_new && code->graph.instructions.count < KEPT_FUNCTION_INSTRUCTIONS) {
         vec_push(&cache->new_ones, code);
         cache->new_instructions += code->graph.instructions.count;
     }
