@@ -39,33 +39,54 @@ void code_cache_free(struct code_cache *cache)
     free(cache);
 }
 
-static const struct far_jumps *far_jumps_of(struct code_cache *cache, const struct arch *arch,
-                                            struct binary *binary)
+const struct far_jumps *code_cache_far_jumps(struct code_cache *cache, struct binary *binary)
 {
     bool is_new = false;
     struct cached_binary *entry = table_insert(&cache->binaries, &binary, &is_new);
     if (is_new)
-        entry->far_jumps = far_jumps_find(arch, binary);
+        entry->far_jumps = far_jumps_find(arch_of_binary(binary), binary);
     return &entry->far_jumps;
+}
+
+static struct function_code *entry_at(struct code_cache *cache, struct binary *binary,
+                                      uint64_t address, bool *is_new)
+{
+    struct range bounds;
+    if (!arch_of_binary(binary) || !binary_function_at(binary, address, &bounds))
+        return NULL;
+    struct code_place key = {binary, bounds.start};
+    struct cached_function *function = table_insert(&cache->functions, &key, is_new);
+    if (!function->code) {
+        function->code = NEW(struct function_code);
+        function->code->bounds = bounds;
+    }
+    return function->code;
 }
 
 struct function_code *code_cache_function(struct code_cache *cache, struct binary *binary,
                                           uint64_t address)
 {
-    const struct arch *arch = arch_of_binary(binary);
-    struct range bounds;
-    if (!arch || !binary_function_at(binary, address, &bounds))
+    struct function_code *function = entry_at(cache, binary, address, NULL);
+    if (!function)
         return NULL;
-    struct code_place key = {binary, bounds.start};
-    struct cached_function *function = table_insert(&cache->functions, &key, NULL);
-    if (!function->code) {
-        function->code = NEW(struct function_code);
-        function->code->bounds = bounds;
-    }
-    if (!function->code->graph.arch)
-        flow_graph_build(&function->code->graph, arch, binary, function->code->bounds,
-                         far_jumps_of(cache, arch, binary));
-    return function->code;
+    if (function->maker)
+        error_free(job_wait(TAKE(function->maker)));
+    if (!function->graph.arch)
+        flow_graph_build(&function->graph, arch_of_binary(binary), binary, function->bounds,
+                         code_cache_far_jumps(cache, binary));
+    function->was_asked_for = true;
+    return function;
+}
+
+struct function_code *code_cache_reserve(struct code_cache *cache, struct binary *binary,
+                                         uint64_t address, struct job *maker)
+{
+    bool is_new = false;
+    struct function_code *function = entry_at(cache, binary, address, &is_new);
+    if (!is_new)
+        return NULL;
+    function->maker = maker;
+    return function;
 }
 
 const struct dataflow *function_code_dataflow(struct function_code *function)

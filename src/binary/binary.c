@@ -4,23 +4,27 @@
 #include "base/text.h"
 
 enum part {
-    PART_DEBUG_FILE = 1 << 0,
-    PART_DEBUG_INFO = 1 << 1,
-    PART_SYMBOLS = 1 << 2,
-    PART_RELOCATIONS = 1 << 3,
-    PART_FRAMES = 1 << 4,
-    PART_SECTIONS = 1 << 5,
-    PART_EH_FRAME = 1 << 6,
-    PART_DEBUG_FRAME = 1 << 7,
-    PART_HAS_DWARF = 1 << 8,
+    PART_DEBUG_FILE,
+    PART_DEBUG_INFO,
+    PART_SYMBOLS,
+    PART_RELOCATIONS,
+    PART_FRAMES,
+    PART_SECTIONS,
+    PART_EH_FRAME,
+    PART_DEBUG_FRAME,
+    PART_HAS_DWARF,
+    PART_COUNT,
 };
+
+_Static_assert(PART_COUNT == BINARY_PARTS, "each part has a flag");
 
 /* True the first time it is asked. */
 static bool needs_loading(struct binary *binary, enum part part)
 {
-    bool is_first = !(binary->loaded & part);
-    binary->loaded |= part;
-    return is_first;
+    if (binary->is_loaded[part])
+        return false;
+    binary->is_loaded[part] = true;
+    return true;
 }
 
 static void add_program_header(struct binary *binary, const GElf_Phdr *header)
@@ -202,6 +206,13 @@ bool binary_function_at(struct binary *binary, uint64_t address, struct range *f
     if (symbol)
         *function = (struct range){symbol->start, symbol->start + symbol->size};
     return symbol != NULL;
+}
+
+void binary_share_code(struct binary *binary)
+{
+    described_code_at(binary, 0);
+    binary_symbols(binary);
+    binary_relocations(binary);
 }
 
 uint64_t binary_frame_entry_at(struct binary *binary, uint64_t pc)

@@ -1,7 +1,7 @@
 /* An executable or shared library that a recording mentions.
  *
  * Addresses here are link-time addresses. Each table is read when first asked for, so a binary
- * belongs to one thread. */
+ * belongs to one thread, but see binary_share_code(). */
 #pragma once
 
 #include "binary/debug_file.h"
@@ -10,6 +10,7 @@
 #include "binary/frame_index.h"
 #include "binary/frame_rules.h"
 
+#define BINARY_PARTS 9
 #define PAGE_BYTES UINT64_C(4096)
 #define PAGE_DOWN(address) ((address) & ~(PAGE_BYTES - 1))
 #define PAGE_UP(address) PAGE_DOWN((address) + PAGE_BYTES - 1)
@@ -38,7 +39,7 @@ struct binary {
     /* Private. */
     struct names *names;
     const struct search_paths *search;
-    unsigned loaded;
+    bool is_loaded[BINARY_PARTS];
     bool has_dwarf;
     struct elf_file *debug_file;
     struct debug_info *debug_info;
@@ -85,6 +86,9 @@ struct dwarfvars *binary_variables(struct binary *binary);
 const struct dwarfvars_function *binary_source_function(struct binary *binary, uint64_t address);
 /** The bounds of the function at the address, from .eh_frame or a symbol; false if not known. */
 bool binary_function_at(struct binary *binary, uint64_t address, struct range *function);
+/** From now on, other threads may ask for its segments, bytes, relocations and the bounds of its
+ *  functions. */
+void binary_share_code(struct binary *binary);
 /** The address of the entry in .eh_frame that describes the pc, or 0. */
 uint64_t binary_frame_entry_at(struct binary *binary, uint64_t pc);
 /** The call-frame rule at the pc, or NULL. Valid until the next call. */

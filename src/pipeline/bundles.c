@@ -15,6 +15,7 @@ struct bundles {
     struct table all, chains;
     struct buffer chain_bytes;
     struct keyed_list by_ip;
+    VEC(uint64_t) distinct_ips;
 };
 
 struct bundles *bundles_new(const struct packing *packing)
@@ -34,6 +35,7 @@ void bundles_free(struct bundles *bundles)
     table_clear(&bundles->chains);
     buffer_clear(&bundles->chain_bytes);
     vec_clear(&bundles->by_ip.all);
+    vec_clear(&bundles->distinct_ips);
     free(bundles);
 }
 
@@ -93,12 +95,18 @@ void bundles_sort(struct bundles *bundles)
     for (size_t i = 0; i < count; i++)
         vec_push(&by_ip->all, (struct keyed){packed_place(table_entry(&bundles->all, i)).ip, i});
     keyed_list_sort(by_ip);
+    bundles->distinct_ips.count = 0;
+    VEC_FOR(item, &by_ip->all) {
+        if (item == by_ip->all.items || item->key != item[-1].key)
+            vec_push(&bundles->distinct_ips, item->key);
+    }
 }
 
 struct error *bundles_release(struct bundles *bundles, struct bundle_sink sink)
 {
     const struct keyed_list *by_ip = &bundles->by_ip;
     size_t count = bundles->all.count;
+    sink.foresee(sink.context, bundles->distinct_ips.items, bundles->distinct_ips.count);
     for (size_t i = 0; i < count; i++) {
         if (i + PREFETCHED_BUNDLES < count)
             table_prefetch(&bundles->all, by_ip->all.items[i + PREFETCHED_BUNDLES].value);

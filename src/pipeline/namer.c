@@ -138,9 +138,15 @@ static void expect_samples(void *context, const struct sample_place *places, siz
     resolver_expect(namer->resolver, instructions, found);
 }
 
+static void foresee_samples(void *context, const uint64_t *ips, size_t count)
+{
+    const struct namer *namer = context;
+    resolver_foresee(namer->resolver, ips, count);
+}
+
 struct bundle_sink namer_sink(struct namer *namer)
 {
-    return (struct bundle_sink){take_bundle, expect_samples, namer};
+    return (struct bundle_sink){take_bundle, expect_samples, foresee_samples, namer};
 }
 
 void namer_finish(struct namer *namer)

@@ -23,6 +23,8 @@ struct bundle_sink {
     struct error *(*accept)(void *context, const struct bundle *bundle);
     /** Tells of the next samples, up to TABLE_BATCH_ENTRIES, where they come unsorted. */
     void (*expect)(void *context, const struct sample_place *places, size_t count);
+    /** Tells of the instructions that the next samples are sorted by. */
+    void (*foresee)(void *context, const uint64_t *ips, size_t count);
     void *context;
 };
 

@@ -83,6 +83,11 @@ void resolver_expect_places(struct resolver *resolver, const struct sample_place
     findings_expect(&resolver->findings, places, count);
 }
 
+void resolver_foresee(struct resolver *resolver, const uint64_t *ips, size_t count)
+{
+    typing_foresee(resolver->typing, ips, count);
+}
+
 void resolver_outdate(struct resolver *resolver)
 {
     findings_outdate(&resolver->findings);

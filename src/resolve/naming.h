@@ -26,6 +26,8 @@ void resolver_expect(const struct resolver *resolver, const struct code_place *p
 /** Likewise for their places. */
 void resolver_expect_places(struct resolver *resolver, const struct sample_place *places,
                             size_t count);
+/** Says that the next samples come in the order of these instructions, which ascend. */
+void resolver_foresee(struct resolver *resolver, const uint64_t *ips, size_t count);
 /** Says that some address may have changed its meaning. */
 void resolver_outdate(struct resolver *resolver);
 

@@ -1,0 +1,107 @@
+/* Shortcuts in decoding must change nothing. The code that they read is this program's own. */
+#include "arch/forecast.h"
+#include "support.h"
+
+#define BIAS 0x7000000
+#define FUNCTIONS 300
+
+struct program {
+    struct names *names;
+    struct binary *binary;
+    uint64_t ips[FUNCTIONS];
+    size_t count;
+    struct code_cache *cache, *plain_cache;
+    struct forecast *forecast;
+};
+
+static void program_clear(struct program *program)
+{
+    forecast_free(program->forecast);
+    code_cache_free(program->cache);
+    code_cache_free(program->plain_cache);
+    binary_free(program->binary);
+    names_free(program->names);
+}
+
+static struct program own_program(void)
+{
+    static const struct search_paths nowhere;
+    if (!arch_of_host())
+        skip();
+    struct program program = {names_new(), .cache = code_cache_new(),
+                              .plain_cache = code_cache_new()};
+    struct elf_file *file = elf_file_open("/proc/self/exe");
+    struct file_identity identity = elf_file_identity(file);
+    program.binary = binary_new(file, "self", &identity, &nowhere, program.names);
+    program.forecast = forecast_new(program.cache);
+    VEC_FOR(symbol, &binary_symbols(program.binary)->functions.all) {
+        if (symbol->size && program.count < FUNCTIONS)
+            program.ips[program.count++] = symbol->start + BIAS;
+    }
+    assert_true(program.count > 100);
+    return program;
+}
+
+static void assert_decodes_alike(struct program *program, uint64_t ip)
+{
+    struct function_code *found = code_cache_function(program->cache, program->binary, ip - BIAS);
+    forecast_reach(program->forecast, (struct code_place){program->binary, ip - BIAS}, ip);
+    struct function_code *plain =
+        code_cache_function(program->plain_cache, program->binary, ip - BIAS);
+    assert_int_equal(found->graph.instructions.count, plain->graph.instructions.count);
+    assert_int_equal(found->graph.edges.count, plain->graph.edges.count);
+    assert_int_equal(function_code_dataflow(found)->values.count,
+                     function_code_dataflow(plain)->values.count);
+}
+
+TEST(functions_that_were_foreseen_come_with_their_dataflow)
+{
+    SCOPED(program) program = own_program();
+    forecast_set(program.forecast, program.ips, program.count);
+    size_t ready = 0;
+    for (size_t i = 0; i < program.count; i++) {
+        const struct function_code *function =
+            code_cache_function(program.cache, program.binary, program.ips[i] - BIAS);
+        ready += function->flow.graph != NULL;
+        assert_decodes_alike(&program, program.ips[i]);
+    }
+    assert_true(ready >= program.count * 9 / 10);
+}
+
+TEST(a_wrong_forecast_changes_nothing)
+{
+    SCOPED(program) program = own_program();
+    forecast_set(program.forecast, (const uint64_t[]){0, BIAS, UINT64_MAX}, 3);
+    assert_decodes_alike(&program, program.ips[0]);
+    forecast_set(program.forecast, program.ips, program.count);
+    for (size_t i = 0; i < program.count; i += 17)
+        assert_decodes_alike(&program, program.ips[i]);
+    for (size_t i = program.count; i--;)
+        assert_decodes_alike(&program, program.ips[i]);
+}
+
+TEST(skimming_agrees_with_decoding_from_any_byte)
+{
+    SCOPED(program) program = own_program();
+    const struct arch *arch = arch_of_host();
+    struct span code = binary_bytes_at(program.binary, program.ips[0] - BIAS);
+    for (size_t at = 0; at < MIN(code.size, 50000); at++) {
+        struct span rest = {code.bytes + at, MIN(code.size - at, at % 20)};
+        struct instruction instruction;
+        arch->decode(rest, at, &instruction);
+        struct skimmed skimmed = arch->skim(rest);
+        assert_int_equal(skimmed.length, instruction.length);
+        assert_true(skimmed.may_transfer || instruction.flow == FLOW_NEXT ||
+                    instruction.flow == FLOW_STOP);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(functions_that_were_foreseen_come_with_their_dataflow),
+        cmocka_unit_test(a_wrong_forecast_changes_nothing),
+        cmocka_unit_test(skimming_agrees_with_decoding_from_any_byte),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
