@@ -2,8 +2,17 @@
 
 #include "base/table.h"
 
+/* A longer function would take too much time and memory for something that may not be needed. */
+#define MAX_RESERVED_BYTES 131072
+
+/* Two functions can share a start, where a symbol and the unwind information disagree. */
+struct function_key {
+    const struct binary *binary;
+    struct range bounds;
+};
+
 struct cached_function {
-    struct code_place key; /* its start */
+    struct function_key key;
     struct function_code *code;
 };
 
@@ -54,7 +63,7 @@ static struct function_code *entry_at(struct code_cache *cache, struct binary *b
     struct range bounds;
     if (!arch_of_binary(binary) || !binary_function_at(binary, address, &bounds))
         return NULL;
-    struct code_place key = {binary, bounds.start};
+    struct function_key key = {binary, bounds};
     struct cached_function *function = table_insert(&cache->functions, &key, is_new);
     if (!function->code) {
         function->code = NEW(struct function_code);
@@ -83,7 +92,7 @@ struct function_code *code_cache_reserve(struct code_cache *cache, struct binary
 {
     bool is_new = false;
     struct function_code *function = entry_at(cache, binary, address, &is_new);
-    if (!is_new)
+    if (!is_new || function->bounds.end - function->bounds.start > MAX_RESERVED_BYTES)
         return NULL;
     function->maker = maker;
     return function;

@@ -23,7 +23,7 @@ DEFINE_OWNED(code_cache)
 struct function_code *code_cache_function(struct code_cache *cache, struct binary *binary,
                                           uint64_t address);
 /** An empty function, for `maker` to decode; code_cache_function() waits for that. NULL if it would
- *  give none, or the function is known already. */
+ *  give none, or the function is huge or known already. */
 struct function_code *code_cache_reserve(struct code_cache *cache, struct binary *binary,
                                          uint64_t address, struct job *maker);
 /** Of a binary that can be decoded. Its targets are valid as long as the cache. */

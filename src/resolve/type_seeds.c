@@ -8,6 +8,7 @@
 #define MAX_NEW_INSTRUCTIONS 16384
 /* A function this long is likely to be sampled again, and costly to type again. */
 #define KEPT_FUNCTION_INSTRUCTIONS 4096
+#define MAX_KEPT_INSTRUCTIONS 131072
 
 struct cached_function {
     struct function_code *key;
@@ -20,6 +21,7 @@ struct typed_functions {
     /* Those that have been typed only once so far, and are still held. */
     VEC(struct function_code *) new_ones;
     size_t new_instructions;
+    size_t kept_instructions; /* of those that are kept for their length */
 };
 
 /** A piece of a variable that is in a register, in the frame, or behind pointers from either. */
@@ -295,6 +297,18 @@ struct code_cache *typed_functions_code(struct typed_functions *cache)
     return cache->code;
 }
 
+static void admit(struct typed_functions *cache, struct function_code *code)
+{
+    size_t length = code->graph.instructions.count;
+    if (length >= KEPT_FUNCTION_INSTRUCTIONS &&
+        cache->kept_instructions + length <= MAX_KEPT_INSTRUCTIONS) {
+        cache->kept_instructions += length;
+    } else {
+        vec_push(&cache->new_ones, code);
+        cache->new_instructions += length;
+    }
+}
+
 const struct typed_function *typed_functions_find(struct typed_functions *cache,
                                                   struct binary *binary, uint64_t address)
 {
@@ -303,10 +317,8 @@ const struct typed_function *typed_functions_find(struct typed_functions *cache,
         return NULL;
     bool is_new = false;
     struct cached_function *cached = table_insert(&cache->functions, &code, &is_new);
-    if (is_new && code->graph.instructions.count < KEPT_FUNCTION_INSTRUCTIONS) {
-        vec_push(&cache->new_ones, code);
-        cache->new_instructions += code->graph.instructions.count;
-    }
+    if (is_new)
+        admit(cache, code);
     if (!cached->function) {
         cached->function = NEW(struct typed_function);
         *cached->function = (struct typed_function){binary, binary_variables(binary),

@@ -29,8 +29,8 @@ struct code_cache *typed_functions_code(struct typed_functions *cache);
  *  decoded. */
 const struct typed_function *typed_functions_find(struct typed_functions *cache,
                                                   struct binary *binary, uint64_t address);
-/** Drops older, short functions if there are many. One that is then asked for again is kept for
- * good, so none is typed more than twice. */
+/** Drops older functions if there are many. One that is then asked for again is kept for good, so
+ *  none is typed more than twice. */
 void typed_functions_trim(struct typed_functions *cache);
 
 /** The seeds of a value, *count of them. */

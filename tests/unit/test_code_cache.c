@@ -1,9 +1,30 @@
-/* Shortcuts in decoding must change nothing. The code that they read is this program's own. */
+/* Shortcuts in decoding must change nothing, and hold little. The code is this program's own. */
 #include "arch/forecast.h"
+#include "resolve/type_seeds.h"
 #include "support.h"
+
+#include <link.h>
 
 #define BIAS 0x7000000
 #define FUNCTIONS 300
+#define LONG_FUNCTIONS 100
+
+#define NOPS(count) ".cfi_startproc; .rept " #count "; nop; .endr; .cfi_endproc\n"
+#define LABEL(name) ".globl " #name "; " #name ":\n"
+extern const char long_functions[], huge_function[], overgrown[], overgrown_tail[];
+/* The symbol `overgrown` goes on after its unwind information has ended. */
+// clang-format off
+__asm__(".pushsection .text\n"
+        LABEL(long_functions) ".rept 100\n" NOPS(5000) ".endr\n"
+        LABEL(huge_function) NOPS(200000)
+        LABEL(overgrown) NOPS(8) LABEL(overgrown_tail) "nop; nop\n"
+        ".type overgrown, @function; .size overgrown, . - overgrown; .popsection");
+// clang-format on
+
+static uint64_t link_address(const char *code)
+{
+    return (uintptr_t)code - _r_debug.r_map->l_addr;
+}
 
 struct program {
     struct names *names;
@@ -80,6 +101,49 @@ TEST(a_wrong_forecast_changes_nothing)
         assert_decodes_alike(&program, program.ips[i]);
 }
 
+static void foresee_after_first(struct program *program, uint64_t address)
+{
+    uint64_t first = link_address(long_functions);
+    forecast_set(program->forecast, (const uint64_t[]){first + BIAS, address + BIAS}, 2);
+    assert_decodes_alike(program, first + BIAS);
+}
+
+TEST(a_function_does_not_stand_in_for_a_longer_one_with_the_same_start)
+{
+    SCOPED(program) program = own_program();
+    foresee_after_first(&program, link_address(overgrown));
+    uint64_t tail = link_address(overgrown_tail);
+    const struct function_code *function = code_cache_function(program.cache, program.binary, tail);
+    assert_int_equal(function->graph.instructions.count, 10);
+}
+
+TEST(a_huge_function_is_not_decoded_on_a_guess)
+{
+    SCOPED(program) program = own_program();
+    uint64_t huge = link_address(huge_function);
+    foresee_after_first(&program, huge);
+    assert_null(code_cache_function(program.cache, program.binary, huge)->flow.graph);
+}
+
+TEST(most_of_many_long_functions_are_dropped_once_typed)
+{
+    SCOPED(program) program = own_program();
+    struct typed_functions *cache = typed_functions_new();
+    const struct function_code *functions[LONG_FUNCTIONS];
+    uint64_t address = link_address(long_functions);
+    for (size_t i = 0; i < LONG_FUNCTIONS; i++) {
+        functions[i] = code_cache_function(typed_functions_code(cache), program.binary, address);
+        assert_non_null(typed_functions_find(cache, program.binary, address));
+        address = functions[i]->bounds.end;
+        typed_functions_trim(cache);
+    }
+    size_t held = 0;
+    for (size_t i = 0; i < LONG_FUNCTIONS; i++)
+        held += functions[i]->graph.instructions.count > 0;
+    typed_functions_free(cache);
+    assert_in_range(held, 1, LONG_FUNCTIONS / 2);
+}
+
 TEST(skimming_agrees_with_decoding_from_any_byte)
 {
     SCOPED(program) program = own_program();
@@ -101,6 +165,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(functions_that_were_foreseen_come_with_their_dataflow),
         cmocka_unit_test(a_wrong_forecast_changes_nothing),
+        cmocka_unit_test(a_function_does_not_stand_in_for_a_longer_one_with_the_same_start),
+        cmocka_unit_test(a_huge_function_is_not_decoded_on_a_guess),
+        cmocka_unit_test(most_of_many_long_functions_are_dropped_once_typed),
         cmocka_unit_test(skimming_agrees_with_decoding_from_any_byte),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
