@@ -54,26 +54,26 @@ static struct recording *describe_recording(bool has_stacks)
     struct recording *recording = recording_new();
     recording->arch = string_copy("x86_64");
     recording->cpus_available = recording->cpus_online = CPUS;
-    recording_add_sampler(recording, &attr, "cpu/mem-loads/pp");
+    recording_add_evsel(recording, &attr, "cpu/mem-loads/pp");
     return recording;
 }
 
-static void start_pipe(const struct sampler *sampler, struct buffer *out)
+static void start_pipe(const struct evsel *evsel, struct buffer *out)
 {
     buffer_u64(out, FILE_MAGIC);
     buffer_u64(out, PIPE_HEADER_BYTES);
-    buffer_u32(out, RECORD_ATTR);
+    buffer_u32(out, PERF_RECORD_HEADER_ATTR);
     buffer_u16(out, 0);
     buffer_u16(out, RECORD_HEADER_BYTES + WRITTEN_ATTR_BYTES + sizeof(uint64_t));
-    attr_encode(&sampler->attr, out);
-    buffer_u64(out, sampler_written_id(sampler));
+    attr_encode(&evsel->attr, out);
+    buffer_u64(out, evsel_written_id(evsel));
 }
 
-static struct error *add(struct generator *generator, const struct event *event)
+static struct error *add(struct generator *generator, const struct record *record)
 {
     if (generator->writer)
-        return writer_add(generator->writer, event);
-    record_encode(generator->recording, event, &generator->piped);
+        return writer_add(generator->writer, record);
+    record_encode(generator->recording, record, &generator->piped);
     return NULL;
 }
 
@@ -88,31 +88,31 @@ static struct error *end_round(struct generator *generator)
     return NULL;
 }
 
-static struct error *add_mapping(struct generator *generator, struct mapping_event mapping)
+static struct error *add_mapping(struct generator *generator, struct mmap_record mapping)
 {
     mapping.flags = MAP_PRIVATE;
-    return add(generator, &(struct event){EVENT_MAPPING, 1, PID, PID, .mapping = mapping});
+    return add(generator, &(struct record){RECORD_MMAP, 1, PID, PID, .mapping = mapping});
 }
 
 static struct error *add_process(struct generator *generator)
 {
     const struct binary *program = generator->program;
-    TRY(add(generator, &(struct event){EVENT_COMM, 1, PID, PID, .comm = {program->name, true}}));
+    TRY(add(generator, &(struct record){RECORD_COMM, 1, PID, PID, .comm = {program->name, true}}));
     VEC_FOR(segment, &program->segments) {
         uint64_t start = PAGE_DOWN(segment->address);
         uint32_t protection = PROT_READ | (segment->flags & PF_W ? PROT_WRITE : 0) |
                               (segment->flags & PF_X ? PROT_EXEC : 0);
         TRY(add_mapping(
             generator,
-            (struct mapping_event){start, PAGE_UP(segment->address + segment->file_size) - start,
-                                   PAGE_DOWN(segment->file_offset), protection,
-                                   .identity = program->identity, .path = program->path}));
+            (struct mmap_record){start, PAGE_UP(segment->address + segment->file_size) - start,
+                                 PAGE_DOWN(segment->file_offset), protection,
+                                 .identity = program->identity, .path = program->path}));
     }
     uint32_t writable = PROT_READ | PROT_WRITE;
     TRY(add_mapping(generator,
-                    (struct mapping_event){HEAP_START, HEAP_BYTES, 0, writable, .path = "[heap]"}));
-    return add_mapping(generator, (struct mapping_event){STACK_START, STACK_BYTES, 0, writable,
-                                                         .path = "[stack]"});
+                    (struct mmap_record){HEAP_START, HEAP_BYTES, 0, writable, .path = "[heap]"}));
+    return add_mapping(
+        generator, (struct mmap_record){STACK_START, STACK_BYTES, 0, writable, .path = "[stack]"});
 }
 
 static void draw_cost(struct random *random, struct sample *sample)
@@ -139,9 +139,9 @@ static struct error *add_sample(struct generator *generator, uint64_t number)
     for (size_t i = 0; i < STACK_FRAMES; i++)
         frames[i].pc = stack[i];
     uint64_t address = site->addresses[random_skewed(random, SITE_ADDRESSES)];
-    struct event event = {
-        .kind = EVENT_SAMPLE,
-        .sample = {.sampler = generator->recording->samplers.items[0],
+    struct record record = {
+        .kind = RECORD_SAMPLE,
+        .sample = {.evsel = generator->recording->evsels.items[0],
                    .time = (number + 1) * SAMPLE_GAP_NS,
                    .pid = PID,
                    .tid = PID,
@@ -151,8 +151,8 @@ static struct error *add_sample(struct generator *generator, uint64_t number)
                    .period = PERIOD,
                    .access = {.op = OP_LOAD, .method = ADDRESS_EXACT, .address = address},
                    .calls = {.frames = frames, .count = STACK_FRAMES}}};
-    draw_cost(random, &event.sample);
-    return add(generator, &event);
+    draw_cost(random, &record.sample);
+    return add(generator, &record);
 }
 
 static struct error *add_samples(struct generator *generator, uint64_t count)
@@ -195,7 +195,7 @@ static struct error *generate(int argc, char **argv)
     const char *path = argv[5];
     OWNED_FD int fd = -1;
     if (strcmp(path, "-") == 0)
-        start_pipe(generator.recording->samplers.items[0], &generator.piped);
+        start_pipe(generator.recording->evsels.items[0], &generator.piped);
     else if ((fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)) < 0)
         return error_errno("cannot create %s", path);
     else

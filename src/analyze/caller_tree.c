@@ -84,33 +84,33 @@ static uint32_t keep_stack(struct caller_tree *tree, struct named_stack stack)
     return table_index(&tree->stacks, kept);
 }
 
-static uint32_t keep_stack_of_sample(struct caller_tree *tree, struct naming *naming)
+static uint32_t keep_stack_of_sample(struct caller_tree *tree, struct resolved_sample *resolved)
 {
-    if (naming->sample->calls.status != STACK_ABSENT)
-        return keep_stack(tree, naming_stack(naming));
-    struct code_names *code = naming_code(naming);
+    if (resolved->sample->calls.status != STACK_ABSENT)
+        return keep_stack(tree, resolved_stack(resolved));
+    struct code_names *code = resolved_code(resolved);
     struct named_frame frame = {code->symbol, code->object, code->label, code_srcline(code),
-                                naming->sample->mode == MODE_KERNEL ? FRAME_IS_KERNEL : 0};
+                                resolved->sample->mode == MODE_KERNEL ? FRAME_IS_KERNEL : 0};
     return keep_stack(tree, (struct named_stack){&frame, 1, STACK_ABSENT});
 }
 
-void caller_tree_add(struct caller_tree *tree, uint32_t row, struct naming *naming)
+void caller_tree_add(struct caller_tree *tree, uint32_t row, struct resolved_sample *resolved)
 {
-    if (naming->sample->calls.status != STACK_ABSENT)
-        caller_tree_add_any(tree, row, naming);
+    if (resolved->sample->calls.status != STACK_ABSENT)
+        caller_tree_add_any(tree, row, resolved);
 }
 
-void caller_tree_add_any(struct caller_tree *tree, uint32_t row, struct naming *naming)
+void caller_tree_add_any(struct caller_tree *tree, uint32_t row, struct resolved_sample *resolved)
 {
-    struct seen_key key = {stack_fingerprint(&naming->thread->process->space, naming->sample),
-                           naming->recording_index};
+    struct seen_key key = {stack_fingerprint(&resolved->thread->process->space, resolved->sample),
+                           resolved->recording_index};
     bool is_new = false;
     struct seen_stack *seen = table_insert(&tree->seen, &key, &is_new);
     if (is_new)
-        seen->kept = keep_stack_of_sample(tree, naming);
+        seen->kept = keep_stack_of_sample(tree, resolved);
     struct stack_total *total =
         table_insert(&tree->totals, &(struct stack_total_key){row, seen->kept}, NULL);
-    amount_add(&total->amount, naming->totals->amount);
+    amount_add(&total->amount, resolved->totals->amount);
 }
 
 static int by_row_then_cost(const void *left, const void *right)

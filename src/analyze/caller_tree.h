@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analyze/overview.h"
-#include "resolve/naming.h"
+#include "resolve/resolved_sample.h"
 
 /** The samples of one row that have one stack. */
 struct stack_total {
@@ -35,9 +35,9 @@ void caller_tree_free(struct caller_tree *tree);
 DEFINE_OWNED(caller_tree)
 
 /** Leaves out a sample with no stack. */
-void caller_tree_add(struct caller_tree *tree, uint32_t row, struct naming *naming);
+void caller_tree_add(struct caller_tree *tree, uint32_t row, struct resolved_sample *resolved);
 /** Takes such a sample too: its stack is its own function alone, with STACK_ABSENT. */
-void caller_tree_add_any(struct caller_tree *tree, uint32_t row, struct naming *naming);
+void caller_tree_add_any(struct caller_tree *tree, uint32_t row, struct resolved_sample *resolved);
 /** Call it after the last sample, and before the functions below. */
 void caller_tree_finish(struct caller_tree *tree);
 bool caller_tree_is_empty(const struct caller_tree *tree);

@@ -2,198 +2,198 @@
 
 #include "sample/call_stack.h"
 
-struct cell get_recording(struct naming *naming)
+struct cell get_recording(struct resolved_sample *resolved)
 {
-    return cell_text(naming->recording);
+    return cell_text(resolved->recording);
 }
 
-struct cell get_event(struct naming *naming)
+struct cell get_event(struct resolved_sample *resolved)
 {
-    return cell_text(naming->event);
+    return cell_text(resolved->event);
 }
 
-struct cell get_cost_unit(struct naming *naming)
+struct cell get_cost_unit(struct resolved_sample *resolved)
 {
-    return cell_text(cost_unit_name(naming->cost_unit));
+    return cell_text(cost_unit_name(resolved->cost_unit));
 }
 
-struct cell get_time(struct naming *naming)
+struct cell get_time(struct resolved_sample *resolved)
 {
-    return cell_number_if(naming->sample->sampler->attr.sample_type & PERF_SAMPLE_TIME,
-                          naming->time_ns);
+    return cell_number_if(resolved->sample->evsel->attr.sample_type & PERF_SAMPLE_TIME,
+                          resolved->time_ns);
 }
 
-struct cell get_pid(struct naming *naming)
+struct cell get_pid(struct resolved_sample *resolved)
 {
-    return cell_number_if(naming->sample->pid != NO_TASK, naming->sample->pid);
+    return cell_number_if(resolved->sample->pid != NO_TASK, resolved->sample->pid);
 }
 
-struct cell get_tid(struct naming *naming)
+struct cell get_tid(struct resolved_sample *resolved)
 {
-    return cell_number_if(naming->sample->tid != NO_TASK, naming->sample->tid);
+    return cell_number_if(resolved->sample->tid != NO_TASK, resolved->sample->tid);
 }
 
-struct cell get_comm(struct naming *naming)
+struct cell get_comm(struct resolved_sample *resolved)
 {
-    const char *comm = naming->thread->comm;
+    const char *comm = resolved->thread->comm;
     return cell_text(comm && *comm ? comm : NULL);
 }
 
-struct cell get_cpu(struct naming *naming)
+struct cell get_cpu(struct resolved_sample *resolved)
 {
-    return cell_number_if(naming->sample->cpu != NO_CPU, naming->sample->cpu);
+    return cell_number_if(resolved->sample->cpu != NO_CPU, resolved->sample->cpu);
 }
 
-struct cell get_period(struct naming *naming)
+struct cell get_period(struct resolved_sample *resolved)
 {
-    return cell_number(naming->sample->period);
+    return cell_number(resolved->sample->period);
 }
 
-struct cell get_mode(struct naming *naming)
+struct cell get_mode(struct resolved_sample *resolved)
 {
     static const char *const names[MODE_GUEST + 1] = {
         [MODE_USER] = "user", [MODE_KERNEL] = "kernel"};
-    return cell_text(names[naming->sample->mode]);
+    return cell_text(names[resolved->sample->mode]);
 }
 
-struct cell get_cost(struct naming *naming)
+struct cell get_cost(struct resolved_sample *resolved)
 {
-    return cell_number(naming_cost(naming));
+    return cell_number(resolved_cost(resolved));
 }
 
-struct cell get_op(struct naming *naming)
+struct cell get_op(struct resolved_sample *resolved)
 {
-    return cell_text(access_op_name(naming->sample->access.op));
+    return cell_text(access_op_name(resolved->sample->access.op));
 }
 
-struct cell get_width(struct naming *naming)
+struct cell get_width(struct resolved_sample *resolved)
 {
-    return cell_number_if(naming->sample->access.width, naming->sample->access.width);
+    return cell_number_if(resolved->sample->access.width, resolved->sample->access.width);
 }
 
-struct cell get_latency(struct naming *naming)
+struct cell get_latency(struct resolved_sample *resolved)
 {
-    uint32_t latency = sample_latency(naming->sample);
+    uint32_t latency = sample_latency(resolved->sample);
     return cell_number_if(latency, latency);
 }
 
-struct cell get_instruction_latency(struct naming *naming)
+struct cell get_instruction_latency(struct resolved_sample *resolved)
 {
-    uint16_t cycles = sample_instruction_latency(naming->sample);
+    uint16_t cycles = sample_instruction_latency(resolved->sample);
     return cell_number_if(cycles, cycles);
 }
 
-struct cell get_level(struct naming *naming)
+struct cell get_level(struct resolved_sample *resolved)
 {
-    return cell_text(naming_data_source(naming, PART_LEVEL));
+    return cell_text(resolved_data_source(resolved, PART_LEVEL));
 }
 
-struct cell get_snoop(struct naming *naming)
+struct cell get_snoop(struct resolved_sample *resolved)
 {
-    return cell_text(naming_data_source(naming, PART_SNOOP));
+    return cell_text(resolved_data_source(resolved, PART_SNOOP));
 }
 
-struct cell get_tlb(struct naming *naming)
+struct cell get_tlb(struct resolved_sample *resolved)
 {
-    return cell_text(naming_data_source(naming, PART_TLB));
+    return cell_text(resolved_data_source(resolved, PART_TLB));
 }
 
-struct cell get_locked(struct naming *naming)
+struct cell get_locked(struct resolved_sample *resolved)
 {
-    return cell_text(naming_data_source(naming, PART_LOCKED));
+    return cell_text(resolved_data_source(resolved, PART_LOCKED));
 }
 
-struct cell get_blocked(struct naming *naming)
+struct cell get_blocked(struct resolved_sample *resolved)
 {
-    return cell_text(naming_data_source(naming, PART_BLOCKED));
+    return cell_text(resolved_data_source(resolved, PART_BLOCKED));
 }
 
-struct cell get_addr(struct naming *naming)
+struct cell get_addr(struct resolved_sample *resolved)
 {
-    const struct access *access = &naming->sample->access;
+    const struct access *access = &resolved->sample->access;
     return cell_number_if(access->method != ADDRESS_UNKNOWN, access->address);
 }
 
-struct cell get_cacheline(struct naming *naming)
+struct cell get_cacheline(struct resolved_sample *resolved)
 {
-    struct cell address = get_addr(naming);
+    struct cell address = get_addr(resolved);
     address.number = CACHE_LINE_OF(address.number);
     return address;
 }
 
-struct cell get_phys_addr(struct naming *naming)
+struct cell get_phys_addr(struct resolved_sample *resolved)
 {
-    return cell_number_if(naming->sample->physical_address, naming->sample->physical_address);
+    return cell_number_if(resolved->sample->physical_address, resolved->sample->physical_address);
 }
 
-struct cell get_data_page_size(struct naming *naming)
+struct cell get_data_page_size(struct resolved_sample *resolved)
 {
-    return cell_number_if(naming->sample->data_page_size, naming->sample->data_page_size);
+    return cell_number_if(resolved->sample->data_page_size, resolved->sample->data_page_size);
 }
 
-struct cell get_addr_method(struct naming *naming)
+struct cell get_addr_method(struct resolved_sample *resolved)
 {
     static const char *const names[] = {[ADDRESS_EXACT] = "exact",
                                         [ADDRESS_COMPUTED] = "computed",
                                         [ADDRESS_INFERRED] = "inferred"};
-    return cell_text(names[naming->sample->access.method]);
+    return cell_text(names[resolved->sample->access.method]);
 }
 
-struct cell get_ip(struct naming *naming)
+struct cell get_ip(struct resolved_sample *resolved)
 {
-    return cell_number_if(naming->sample->sampler->attr.sample_type & PERF_SAMPLE_IP,
-                          naming->sample->ip);
+    return cell_number_if(resolved->sample->evsel->attr.sample_type & PERF_SAMPLE_IP,
+                          resolved->sample->ip);
 }
 
-struct cell get_symbol(struct naming *naming)
+struct cell get_symbol(struct resolved_sample *resolved)
 {
-    return cell_text(naming_code(naming)->symbol);
+    return cell_text(resolved_code(resolved)->symbol);
 }
 
-struct cell show_symbol(struct naming *naming)
+struct cell show_symbol(struct resolved_sample *resolved)
 {
-    const struct code_names *code = naming_code(naming);
-    bool is_kernel = code->symbol && naming->sample->mode == MODE_KERNEL;
-    return cell_text(is_kernel ? naming_kernel_label(naming, code->symbol) : code->label);
+    const struct code_names *code = resolved_code(resolved);
+    bool is_kernel = code->symbol && resolved->sample->mode == MODE_KERNEL;
+    return cell_text(is_kernel ? resolved_kernel_label(resolved, code->symbol) : code->label);
 }
 
-struct cell get_code_object(struct naming *naming)
+struct cell get_code_object(struct resolved_sample *resolved)
 {
-    return cell_text(naming_code(naming)->object);
+    return cell_text(resolved_code(resolved)->object);
 }
 
-struct cell get_srcline(struct naming *naming)
+struct cell get_srcline(struct resolved_sample *resolved)
 {
-    return cell_text(code_srcline(naming_code(naming)));
+    return cell_text(code_srcline(resolved_code(resolved)));
 }
 
-struct cell get_stack_status(struct naming *naming)
+struct cell get_stack_status(struct resolved_sample *resolved)
 {
-    return cell_text(stack_status_name(naming_stack(naming).status));
+    return cell_text(stack_status_name(resolved_stack(resolved).status));
 }
 
-struct cell get_kind(struct naming *naming)
+struct cell get_kind(struct resolved_sample *resolved)
 {
-    return cell_text(data_kind_name(naming_data(naming)->kind));
+    return cell_text(data_kind_name(resolved_data(resolved)->kind));
 }
 
-struct cell get_variable(struct naming *naming)
+struct cell get_variable(struct resolved_sample *resolved)
 {
-    return cell_text(naming_data(naming)->variable);
+    return cell_text(resolved_data(resolved)->variable);
 }
 
-struct cell get_data(struct naming *naming)
+struct cell get_data(struct resolved_sample *resolved)
 {
-    return cell_text(naming_data(naming)->data);
+    return cell_text(resolved_data(resolved)->data);
 }
 
 /* NULL for a sample that was never going to have an address. */
-static const char *reason_for_no_data(struct naming *naming)
+static const char *reason_for_no_data(struct resolved_sample *resolved)
 {
-    const struct data_names *data = naming_data(naming);
+    const struct data_names *data = resolved_data(resolved);
     if (data->kind == KIND_PROFILER)
         return "(heap tracking)";
-    if (naming->sample->access.status == ACCESS_UNEXAMINED)
+    if (resolved->sample->access.status == ACCESS_UNEXAMINED)
         return NULL;
     if (data->kind == KIND_NONE)
         return "(no memory access)";
@@ -213,96 +213,96 @@ static const char *reason_for_no_data(struct naming *naming)
     }
 }
 
-struct cell show_data(struct naming *naming)
+struct cell show_data(struct resolved_sample *resolved)
 {
-    const struct data_names *data = naming_data(naming);
+    const struct data_names *data = resolved_data(resolved);
     if (data->is_kernel && data->variable)
-        return cell_text(naming_kernel_label(naming, data->data));
+        return cell_text(resolved_kernel_label(resolved, data->data));
     if (data->section)
-        return cell_text(names_format(naming->names, "(in %s)", data->section));
-    return cell_text(data->data ? data->data : reason_for_no_data(naming));
+        return cell_text(names_format(resolved->names, "(in %s)", data->section));
+    return cell_text(data->data ? data->data : reason_for_no_data(resolved));
 }
 
-struct cell get_data_offset(struct naming *naming)
+struct cell get_data_offset(struct resolved_sample *resolved)
 {
-    const struct data_names *data = naming_data(naming);
+    const struct data_names *data = resolved_data(resolved);
     return cell_number_if(data->has_offset, data->offset);
 }
 
-struct cell get_data_symbol(struct naming *naming)
+struct cell get_data_symbol(struct resolved_sample *resolved)
 {
-    const struct data_names *data = naming_data(naming);
+    const struct data_names *data = resolved_data(resolved);
     if (!data_has_name(data))
-        return get_addr(naming);
+        return get_addr(resolved);
     return (struct cell){data->data, .number = data->has_offset ? data->offset : NO_PLACE_OFFSET};
 }
 
-struct cell show_data_symbol(struct naming *naming)
+struct cell show_data_symbol(struct resolved_sample *resolved)
 {
-    struct cell cell = get_data_symbol(naming);
-    if (naming_data(naming)->is_kernel && naming_data(naming)->variable)
-        cell.text = show_data(naming).text;
-    return cell.text ? cell : (struct cell){show_data(naming).text, .number = NO_PLACE_OFFSET};
+    struct cell cell = get_data_symbol(resolved);
+    if (resolved_data(resolved)->is_kernel && resolved_data(resolved)->variable)
+        cell.text = show_data(resolved).text;
+    return cell.text ? cell : (struct cell){show_data(resolved).text, .number = NO_PLACE_OFFSET};
 }
 
-struct cell get_data_object(struct naming *naming)
+struct cell get_data_object(struct resolved_sample *resolved)
 {
-    return cell_text(naming_data(naming)->object);
+    return cell_text(resolved_data(resolved)->object);
 }
 
-struct cell get_data_function(struct naming *naming)
+struct cell get_data_function(struct resolved_sample *resolved)
 {
-    const struct data_names *data = naming_data(naming);
+    const struct data_names *data = resolved_data(resolved);
     const struct dwarfvars_variable *declared =
-        data->symbol && !data->function ? naming_type(naming)->declaration.variable : NULL;
+        data->symbol && !data->function ? resolved_type(resolved)->declaration.variable : NULL;
     if (declared && declared->function)
-        return cell_text(names_intern(naming->names, declared->function->name));
+        return cell_text(names_intern(resolved->names, declared->function->name));
     return cell_text(data->function);
 }
 
-struct cell get_type(struct naming *naming)
+struct cell get_type(struct resolved_sample *resolved)
 {
-    return cell_text(naming_type_names(naming).type);
+    return cell_text(resolved_type_names(resolved).type);
 }
 
-struct cell get_member(struct naming *naming)
+struct cell get_member(struct resolved_sample *resolved)
 {
-    return cell_text(naming_type_names(naming).member);
+    return cell_text(resolved_type_names(resolved).member);
 }
 
-struct cell get_typeoff(struct naming *naming)
+struct cell get_typeoff(struct resolved_sample *resolved)
 {
-    return cell_text(naming_type_offset(naming));
+    return cell_text(resolved_type_offset(resolved));
 }
 
-struct cell get_data_path(struct naming *naming)
+struct cell get_data_path(struct resolved_sample *resolved)
 {
-    return cell_text(naming_data_path(naming));
+    return cell_text(resolved_data_path(resolved));
 }
 
-struct cell get_type_method(struct naming *naming)
+struct cell get_type_method(struct resolved_sample *resolved)
 {
-    return cell_text(type_method_name(naming_type(naming)->method));
+    return cell_text(type_method_name(resolved_type(resolved)->method));
 }
 
-struct cell get_alloc_site(struct naming *naming)
+struct cell get_alloc_site(struct resolved_sample *resolved)
 {
-    const struct allocation *allocation = naming_data(naming)->allocation;
+    const struct allocation *allocation = resolved_data(resolved)->allocation;
     return cell_text(allocation ? allocation->site_name : NULL);
 }
 
-struct cell get_alloc_function(struct naming *naming)
+struct cell get_alloc_function(struct resolved_sample *resolved)
 {
-    const struct allocation *allocation = naming_data(naming)->allocation;
+    const struct allocation *allocation = resolved_data(resolved)->allocation;
     return cell_text(allocation ? allocation->function_name : NULL);
 }
 
-struct cell get_alloc_size(struct naming *naming)
+struct cell get_alloc_size(struct resolved_sample *resolved)
 {
-    return cell_number_if(naming_data(naming)->allocation, naming->sample->block.size);
+    return cell_number_if(resolved_data(resolved)->allocation, resolved->sample->block.size);
 }
 
-struct cell get_unresolved(struct naming *naming)
+struct cell get_unresolved(struct resolved_sample *resolved)
 {
-    return cell_text(unresolved_name(naming_unresolved(naming)));
+    return cell_text(unresolved_name(unresolved_reason(resolved)));
 }

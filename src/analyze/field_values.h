@@ -2,9 +2,9 @@
 #pragma once
 
 #include "analyze/cell.h"
-#include "resolve/naming.h"
+#include "resolve/resolved_sample.h"
 
-typedef struct cell field_getter(struct naming *naming);
+typedef struct cell field_getter(struct resolved_sample *resolved);
 
 field_getter get_recording, get_event, get_cost_unit, get_time, get_pid, get_tid, get_comm, get_cpu,
     get_period, get_mode, get_cost;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/cell.h"
-#include "resolve/naming.h"
+#include "resolve/resolved_sample.h"
 
 enum field_trait {
     FIELD_IS_KEYWORD = 1,   /* its values are memprof's own words, in any letter case */
@@ -17,9 +17,9 @@ struct field {
     enum cell_format format;
     unsigned traits;
     unsigned details; /* those of a sample that its value depends on */
-    struct cell (*get)(struct naming *naming);
+    struct cell (*get)(struct resolved_sample *resolved);
     /** What text shows in its place, saying why where it is null. May be NULL. */
-    struct cell (*get_shown)(struct naming *naming);
+    struct cell (*get_shown)(struct resolved_sample *resolved);
 };
 
 struct field_list {
@@ -39,8 +39,8 @@ const struct field *field_find(const char *name);
 struct error *field_require(const char *name, const char *role, const struct field **out)
     MUST_CHECK;
 
-static inline struct cell field_value(const struct field *field, struct naming *naming,
+static inline struct cell field_value(const struct field *field, struct resolved_sample *resolved,
                                       bool is_shown)
 {
-    return is_shown && field->get_shown ? field->get_shown(naming) : field->get(naming);
+    return is_shown && field->get_shown ? field->get_shown(resolved) : field->get(resolved);
 }

@@ -157,10 +157,11 @@ static bool any_matches(const struct condition *condition, struct cell cell, str
     return false;
 }
 
-static bool matches(struct condition *condition, struct naming *naming, struct buffer *scratch)
+static bool matches(struct condition *condition, struct resolved_sample *resolved,
+                    struct buffer *scratch)
 {
     const struct field *field = condition->field;
-    struct cell cell = field->get(naming);
+    struct cell cell = field->get(resolved);
     if (field->format != FORMAT_TEXT || field->traits & FIELD_IS_TRANSIENT)
         return any_matches(condition, cell, scratch);
     bool is_new = false;
@@ -170,14 +171,15 @@ static bool matches(struct condition *condition, struct naming *naming, struct b
     return verdict->matches;
 }
 
-bool filter_keeps(struct filter *filter, struct naming *naming)
+bool filter_keeps(struct filter *filter, struct resolved_sample *resolved)
 {
-    if (filter->operations && !(filter->operations & naming->sample->access.op))
+    if (filter->operations && !(filter->operations & resolved->sample->access.op))
         return false;
-    if (filter->has_time && (naming->time_ns < filter->from_ns || naming->time_ns > filter->to_ns))
+    if (filter->has_time &&
+        (resolved->time_ns < filter->from_ns || resolved->time_ns > filter->to_ns))
         return false;
     VEC_FOR(condition, &filter->conditions) {
-        if (matches(*condition, naming, &filter->scratch) == (*condition)->is_negated)
+        if (matches(*condition, resolved, &filter->scratch) == (*condition)->is_negated)
             return false;
     }
     return true;

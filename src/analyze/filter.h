@@ -24,4 +24,4 @@ struct error *filter_set_time(struct filter *filter, const char *text) MUST_CHEC
 bool filter_is_active(const struct filter *filter);
 /** The details of a sample that it reads. */
 unsigned filter_details(const struct filter *filter);
-bool filter_keeps(struct filter *filter, struct naming *naming);
+bool filter_keeps(struct filter *filter, struct resolved_sample *resolved);

@@ -93,10 +93,10 @@ static uint64_t *cost_of_level(struct grouping *grouping, uint32_t id, struct ro
     return &((struct level_cost *)table_insert(&grouping->levels, &wanted.key, NULL))->cost;
 }
 
-static void add_details(struct grouping *grouping, uint32_t id, struct naming *naming,
+static void add_details(struct grouping *grouping, uint32_t id, struct resolved_sample *resolved,
                         struct row_details *details)
 {
-    const struct data_names *data = naming_data(naming);
+    const struct data_names *data = resolved_data(resolved);
     details->kind = data->kind;
     details->is_object = data_has_name(data);
     if (data->has_offset) {
@@ -105,10 +105,10 @@ static void add_details(struct grouping *grouping, uint32_t id, struct naming *n
         details->highest_offset = MAX(details->highest_offset, data->offset);
         details->has_offsets = true;
     }
-    const char *level = naming_data_source(naming, PART_LEVEL);
+    const char *level = resolved_data_source(resolved, PART_LEVEL);
     if (!level)
         return;
-    uint64_t cost = *cost_of_level(grouping, id, details, level) += naming_cost(naming);
+    uint64_t cost = *cost_of_level(grouping, id, details, level) += resolved_cost(resolved);
     if (!details->main_level || cost > details->main_level_cost ||
         (cost == details->main_level_cost && strcmp(level, details->main_level) < 0)) {
         details->main_level = level;
@@ -116,26 +116,27 @@ static void add_details(struct grouping *grouping, uint32_t id, struct naming *n
     }
 }
 
-static void fill_key(const struct grouping *grouping, struct naming *naming, struct row_key *key)
+static void fill_key(const struct grouping *grouping, struct resolved_sample *resolved,
+                     struct row_key *key)
 {
     struct cell *cell = key->cells;
-    key->event_index = naming->event_index;
+    key->event_index = resolved->event_index;
     VEC_FOR(field, &grouping->options.keys->all) {
-        *cell = field_value(*field, naming, grouping->options.uses_shown_values);
+        *cell = field_value(*field, resolved, grouping->options.uses_shown_values);
         if ((*field)->traits & FIELD_IS_TRANSIENT)
-            cell->text = names_intern(naming->names, cell->text);
+            cell->text = names_intern(resolved->names, cell->text);
         cell++;
     }
 }
 
-uint32_t grouping_add(struct grouping *grouping, struct naming *naming)
+uint32_t grouping_add(struct grouping *grouping, struct resolved_sample *resolved)
 {
-    fill_key(grouping, naming, grouping->key);
+    fill_key(grouping, resolved, grouping->key);
     char *row = table_insert(&grouping->rows, grouping->key, NULL);
     uint32_t id = table_index(&grouping->rows, row);
-    totals_add(totals_of(grouping, row), naming->totals);
+    totals_add(totals_of(grouping, row), resolved->totals);
     if (grouping->options.has_details)
-        add_details(grouping, id, naming, details_of(grouping, row));
+        add_details(grouping, id, resolved, details_of(grouping, row));
     return id;
 }
 
@@ -154,15 +155,15 @@ static void add_waiting(struct grouping *grouping)
     grouping->waiting_count = 0;
 }
 
-void grouping_add_soon(struct grouping *grouping, struct naming *naming)
+void grouping_add_soon(struct grouping *grouping, struct resolved_sample *resolved)
 {
     if (grouping->options.has_details) {
-        grouping_add(grouping, naming);
+        grouping_add(grouping, resolved);
         return;
     }
     struct row_key *row = waiting_row(grouping, grouping->waiting_count++);
-    fill_key(grouping, naming, row);
-    *totals_of(grouping, row) = *naming->totals;
+    fill_key(grouping, resolved, row);
+    *totals_of(grouping, row) = *resolved->totals;
     if (grouping->waiting_count == TABLE_BATCH_ENTRIES)
         add_waiting(grouping);
 }

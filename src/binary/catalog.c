@@ -70,7 +70,7 @@ static struct elf_file *keep(struct store *store, struct elf_file *original, con
     return copy ? copy : TAKE(file);
 }
 
-static void open_entry(struct catalog *catalog, uint32_t pid, const struct mapping_event *mapping,
+static void open_entry(struct catalog *catalog, uint32_t pid, const struct mmap_record *mapping,
                        struct catalog_entry *entry)
 {
     const struct catalog_options *options = &catalog->options;
@@ -92,7 +92,7 @@ static void open_entry(struct catalog *catalog, uint32_t pid, const struct mappi
 }
 
 struct catalog_entry *catalog_find(struct catalog *catalog, uint32_t pid,
-                                   const struct mapping_event *mapping)
+                                   const struct mmap_record *mapping)
 {
     struct file_key key = {names_intern(catalog->names, mapping->path), mapping->identity,
                            mapping->inode};

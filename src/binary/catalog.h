@@ -32,7 +32,7 @@ DEFINE_OWNED(catalog)
 
 /** The entry for the file behind a mapping, valid as long as the catalog. */
 struct catalog_entry *catalog_find(struct catalog *catalog, uint32_t pid,
-                                   const struct mapping_event *mapping)
+                                   const struct mmap_record *mapping)
     __attribute__((returns_nonnull));
 /** The entries in the order in which their files were first mapped; NULL after the last. */
 struct catalog_entry *catalog_entry_at(struct catalog *catalog, size_t index);

@@ -71,14 +71,14 @@ static const char *module_name(struct names *names, const char *path)
 }
 
 /* Before version 5.3, perf let the mapping run up to a module or to the end of memory. */
-static uint64_t end_label_of(const struct mapping_event *mapping)
+static uint64_t end_label_of(const struct mmap_record *mapping)
 {
     uint64_t end = mapping->start + mapping->size;
     bool is_at_page_edge = end % PAGE_BYTES == 0 || (end + 1) % PAGE_BYTES == 0;
     return mapping->start == mapping->file_offset && !is_at_page_edge ? end : 0;
 }
 
-void kernel_map(struct kernel *kernel, const struct mapping_event *mapping)
+void kernel_map(struct kernel *kernel, const struct mmap_record *mapping)
 {
     if (text_starts_with(mapping->path, KERNEL_NAME)) {
         kernel->anchor = names_intern(kernel->names, mapping->path + strlen(KERNEL_NAME));

@@ -27,7 +27,7 @@ struct kernel *kernel_new(struct kernel_files files, const struct search_paths *
 void kernel_free(struct kernel *kernel);
 
 /** Follows a mapping that is the kernel's. */
-void kernel_map(struct kernel *kernel, const struct mapping_event *mapping);
+void kernel_map(struct kernel *kernel, const struct mmap_record *mapping);
 /** Whether the address is on the kernel's side of an address space. */
 bool kernel_owns(const struct kernel *kernel, uint64_t address);
 /** The vmlinux file, if there is one and it holds the address; sets how far it was moved. */

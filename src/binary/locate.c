@@ -47,7 +47,7 @@ static bool is_other_inode(int fd, const struct stat *status, const struct file_
 }
 
 /* Every system has a file at such a path, and each has its own. */
-static bool may_be_other_systems(const struct stat *status, const struct mapping_event *mapping)
+static bool may_be_other_systems(const struct stat *status, const struct mmap_record *mapping)
 {
     static const char *const folders[] = {"/usr/", "/lib", "/bin/", "/sbin/"};
     bool is_system_file = false;
@@ -57,7 +57,7 @@ static bool may_be_other_systems(const struct stat *status, const struct mapping
 }
 
 /* With no identity to go by, the file must at least show no sign of having been replaced. */
-static enum likeness likeness_by_status(int fd, const struct mapping_event *mapping,
+static enum likeness likeness_by_status(int fd, const struct mmap_record *mapping,
                                         struct timespec recorded)
 {
     struct stat status;
@@ -69,7 +69,7 @@ static enum likeness likeness_by_status(int fd, const struct mapping_event *mapp
     return mapping->host == HOST_OTHER ? LIKENESS_FOREIGN : LIKENESS_UNPROVEN;
 }
 
-static struct elf_file *open_if_same(const char *path, const struct mapping_event *mapping,
+static struct elf_file *open_if_same(const char *path, const struct mmap_record *mapping,
                                      struct timespec recorded, enum likeness *likeness)
 {
     OWNED_FD int fd = file_open_regular(path);
@@ -84,7 +84,7 @@ static struct elf_file *open_if_same(const char *path, const struct mapping_even
     return *likeness == LIKENESS_SAME || *likeness == LIKENESS_UNPROVEN ? TAKE(file) : NULL;
 }
 
-struct elf_file *locate_running(uint32_t pid, const struct mapping_event *mapping)
+struct elf_file *locate_running(uint32_t pid, const struct mmap_record *mapping)
 {
     if (strcmp(mapping->path, VDSO_NAME) == 0)
         return mapping->start > UINT32_MAX ? own_vdso() : NULL;
@@ -129,7 +129,7 @@ static struct elf_file *locate_in_symfs(const char *symfs, const char *path,
     return NULL;
 }
 
-static struct elf_file *locate_at_path(const struct mapping_event *mapping, const char *path,
+static struct elf_file *locate_at_path(const struct mmap_record *mapping, const char *path,
                                        struct timespec recorded, enum likeness *likeness)
 {
     if (strcmp(path, VDSO_NAME) == 0)
@@ -152,7 +152,7 @@ static bool consider(struct elf_file **best, struct elf_file *candidate)
     return is_whole;
 }
 
-struct elf_file *locate_recorded(const struct mapping_event *mapping,
+struct elf_file *locate_recorded(const struct mmap_record *mapping,
                                  const struct search_paths *search, struct timespec recorded,
                                  enum likeness *likeness)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/debug_file.h"
-#include "sample/event.h"
+#include "sample/record.h"
 
 #include <time.h>
 
@@ -22,10 +22,10 @@ enum likeness {
 char *mapping_plain_path(const char *path);
 
 /** While the process may still run: its own view of the file comes first. */
-struct elf_file *locate_running(uint32_t pid, const struct mapping_event *mapping);
+struct elf_file *locate_running(uint32_t pid, const struct mmap_record *mapping);
 
 /** Later, perhaps on another machine. `recorded` is when the recording was last written, or zero.
  *  Sets *likeness if it finds a file at the path. Warns if all that it has is a damaged file. */
-struct elf_file *locate_recorded(const struct mapping_event *mapping,
+struct elf_file *locate_recorded(const struct mmap_record *mapping,
                                  const struct search_paths *search, struct timespec recorded,
                                  enum likeness *likeness);

@@ -20,17 +20,17 @@ struct file_identity running_kernel_identity(void)
     return (struct file_identity){0};
 }
 
-static struct error *tell(struct mapping_event mapping, uint64_t time, struct event_sink sink)
+static struct error *tell(struct mmap_record mapping, uint64_t time, struct record_sink sink)
 {
     mapping.is_kernel = true;
     mapping.protection = PROT_READ | PROT_EXEC;
     mapping.flags = MAP_PRIVATE;
-    struct event event = {EVENT_MAPPING, time, NO_TASK, 0, .mapping = mapping};
-    return sink.accept(sink.context, &event);
+    struct record record = {RECORD_MMAP, time, NO_TASK, 0, .mapping = mapping};
+    return sink.accept(sink.context, &record);
 }
 
 /* "name size users dependencies state address" */
-static struct error *tell_modules(uint64_t time, struct event_sink sink)
+static struct error *tell_modules(uint64_t time, struct record_sink sink)
 {
     SCOPED(buffer) text = {0};
     file_read_all("/proc/modules", &text);
@@ -41,14 +41,14 @@ static struct error *tell_modules(uint64_t time, struct event_sink sink)
         const char *address = line ? strstr(line, " 0x") : NULL;
         if (!address)
             continue;
-        struct mapping_event module = {
+        struct mmap_record module = {
             .start = strtoull(address, NULL, 16), .size = strtoull(line, NULL, 10), .path = name};
         TRY(tell(module, time, sink));
     }
     return NULL;
 }
 
-struct error *running_kernel_describe(struct store *store, uint64_t time, struct event_sink sink)
+struct error *running_kernel_describe(struct store *store, uint64_t time, struct record_sink sink)
 {
     SCOPED(buffer) original = {0};
     SCOPED(kallsyms) kallsyms = {0};
@@ -63,8 +63,8 @@ struct error *running_kernel_describe(struct store *store, uint64_t time, struct
     /* _etext may be rounded up, so the start-up code's end tells builds apart better. */
     uint64_t end =
         MAX(kallsyms_address(&kallsyms, "_etext"), kallsyms_address(&kallsyms, "_einittext"));
-    TRY(tell((struct mapping_event){start, end - MIN(start, end), start,
-                                    .identity = running_kernel_identity(), .path = path},
+    TRY(tell((struct mmap_record){start, end - MIN(start, end), start,
+                                  .identity = running_kernel_identity(), .path = path},
              time, sink));
     if (!start) {
         warning("the kernel hides its addresses, so its samples have no names; before the next "
@@ -76,8 +76,8 @@ struct error *running_kernel_describe(struct store *store, uint64_t time, struct
     if (!store)
         return NULL;
     struct span contents = {original.bytes, original.size};
-    struct mapping_event saved = {.identity = identity_of_contents(contents),
-                                  .path = SAVED_KALLSYMS_PATH};
+    struct mmap_record saved = {.identity = identity_of_contents(contents),
+                                .path = SAVED_KALLSYMS_PATH};
     store_keep(store, &saved.identity, STORE_BINARY, contents);
     return tell(saved, time, sink);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/store.h"
-#include "sample/event.h"
+#include "sample/record.h"
 
 #define RUNNING_KALLSYMS "/proc/kallsyms"
 /** The path in an empty kernel mapping whose content hash is that of the saved symbol list. */
@@ -12,5 +12,5 @@
 struct file_identity running_kernel_identity(void);
 /** Gives the sink the mappings of the kernel and its modules, as perf describes them, and keeps its
  *  symbols in the store, which may be NULL. */
-struct error *running_kernel_describe(struct store *store, uint64_t time, struct event_sink sink)
+struct error *running_kernel_describe(struct store *store, uint64_t time, struct record_sink sink)
     MUST_CHECK;

@@ -1,7 +1,7 @@
 #include "cli/dry_run.h"
 
 #include "present/json.h"
-#include "record/plan_text.h"
+#include "record/events/plan_text.h"
 
 #include <unistd.h>
 

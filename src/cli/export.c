@@ -115,7 +115,7 @@ static bool is_an_input(const struct replay_options *replay, const char *path)
 
 /* The file is opened last, so that a recording which cannot be read leaves it as it was. */
 static struct error *read_then_open(struct export_options *chosen, struct names *names,
-                                    struct naming_sink sink, struct overview *overview, int *fd)
+                                    struct sample_sink sink, struct overview *overview, int *fd)
 {
     TRY(replay_run(&chosen->reading.replay, names, sink, overview));
     if (!overview_sampled_events(overview))

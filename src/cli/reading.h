@@ -1,10 +1,10 @@
 /* The options that every reading command has: inputs, filters and JSON. */
 #pragma once
 
-#include "analyze/report.h"
+#include "analyze/report/report.h"
 #include "cli/commands.h"
-#include "pipeline/replay.h"
-#include "present/next_command.h"
+#include "present/report/next_command.h"
+#include "replay/replay.h"
 
 #include <argp.h>
 

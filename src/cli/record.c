@@ -1,5 +1,5 @@
 /* memprof record */
-#include "pipeline/record.h"
+#include "record/recorder.h"
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -281,8 +281,8 @@ struct error *command_record(struct invocation *invocation)
     argp_parse(&parser, invocation->argc, invocation->argv, ARGP_IN_ORDER, NULL, &options);
     if (options.is_dry_run)
         return dry_run_print(&options);
-    SCOPED(record_outcome) outcome = {0};
-    TRY(record_run(&options, &outcome));
+    SCOPED(recorder_outcome) outcome = {0};
+    TRY(recorder_run(&options, &outcome));
     invocation->exit_status = outcome.has_failed ? argp_err_exit_status : outcome.exit_status;
     /* The recording is whole, so the status stays the command's. */
     OWNED(error) *error = outcome.path && !options.is_quiet ? summary_print(outcome.path) : NULL;

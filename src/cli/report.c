@@ -1,7 +1,7 @@
 /* memprof report: the cost table. */
 #include "cli/arguments.h"
 #include "cli/reading.h"
-#include "present/report_output.h"
+#include "present/report/report_output.h"
 
 #include <unistd.h>
 
@@ -96,7 +96,7 @@ struct error *command_report(struct invocation *invocation)
 
     SCOPED(output) out = output_to(STDOUT_FILENO);
     report_write(&out, report, &overview, chosen.reading.separator);
-    if (report->leads)
-        next_command_write(&out, leads_best(report->leads, &overview), &chosen.reading.carried);
+    if (report->hints)
+        next_command_write(&out, hints_best(report->hints, &overview), &chosen.reading.carried);
     return output_finish(&out);
 }

@@ -1,5 +1,5 @@
 /* memprof script: one line for each sample. */
-#include "present/script.h"
+#include "present/script/script.h"
 #include "cli/reading.h"
 
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "cli/summary.h"
 
-#include "pipeline/replay.h"
-#include "present/report_output.h"
+#include "present/report/report_output.h"
+#include "replay/replay.h"
 
 #include <unistd.h>
 

@@ -11,7 +11,7 @@ void announcements_clear(struct announcements *seen)
     buffer_clear(&seen->event_descriptions);
 }
 
-static bool name_samplers(const struct announcements *seen, struct recording *recording)
+static bool name_evsels(const struct announcements *seen, struct recording *recording)
 {
     const struct buffer *section = &seen->event_descriptions;
     return feature_decode(recording, FEATURE_EVENT_DESCRIPTIONS,
@@ -26,16 +26,16 @@ static bool take_attr(const struct announcements *seen, struct recording *record
     uint32_t size = cursor_u32(&ahead);
     struct perf_event_attr attr;
     attr_decode(in, MAX(size, PERF_ATTR_SIZE_VER0), &attr);
-    if (in->overrun || recording->samplers.count >= MAX_SAMPLERS)
+    if (in->overrun || recording->evsels.count >= MAX_EVSELS)
         return false;
     /* A pipe that perf has turned into a file has its attrs in both places. */
     ahead = *in;
-    if (in->left >= 8 && recording_sampler_with_id(recording, cursor_u64(&ahead)))
+    if (in->left >= 8 && recording_evsel_with_id(recording, cursor_u64(&ahead)))
         return true;
-    struct sampler *sampler = recording_add_sampler(recording, &attr, NULL);
+    struct evsel *evsel = recording_add_evsel(recording, &attr, NULL);
     while (in->left >= 8)
-        recording_add_id(recording, sampler, cursor_u64(in));
-    name_samplers(seen, recording);
+        recording_add_id(recording, evsel, cursor_u64(in));
+    name_evsels(seen, recording);
     return true;
 }
 
@@ -47,15 +47,15 @@ static bool take_feature(struct announcements *seen, struct recording *recording
         return feature >= FEATURE_BITS || feature_decode(recording, feature, section);
     seen->event_descriptions.size = 0;
     buffer_append(&seen->event_descriptions, section.bytes, section.size);
-    return name_samplers(seen, recording);
+    return name_evsels(seen, recording);
 }
 
 static void take_update(struct recording *recording, struct cursor *in)
 {
     uint64_t kind = cursor_u64(in);
-    struct sampler *sampler = recording_sampler_with_id(recording, cursor_u64(in));
-    if (sampler && kind == UPDATE_OF_NAME)
-        recording_name_sampler(sampler, cursor_string(in, in->left));
+    struct evsel *evsel = recording_evsel_with_id(recording, cursor_u64(in));
+    if (evsel && kind == UPDATE_OF_NAME)
+        recording_name_evsel(evsel, cursor_string(in, in->left));
 }
 
 /* Early versions of perf name a tracepoint by its config. */
@@ -65,9 +65,9 @@ static void take_event_type(struct recording *recording, struct cursor *in)
     struct span name = cursor_span(in, in->left);
     OWNED_MEMORY char *text =
         string_format("%.*s", (int)name.size, name.size ? (const char *)name.bytes : "");
-    VEC_FOR(sampler, &recording->samplers) {
-        if ((*sampler)->attr.type == PERF_TYPE_TRACEPOINT && (*sampler)->attr.config == config)
-            recording_name_sampler(*sampler, text);
+    VEC_FOR(evsel, &recording->evsels) {
+        if ((*evsel)->attr.type == PERF_TYPE_TRACEPOINT && (*evsel)->attr.config == config)
+            recording_name_evsel(*evsel, text);
     }
 }
 
@@ -75,22 +75,22 @@ bool announcements_take(struct announcements *seen, struct recording *recording,
 {
     struct cursor in = cursor_over(record, recording->swapped);
     switch (record_header_read(&in).type) {
-    case RECORD_ATTR:
+    case PERF_RECORD_HEADER_ATTR:
         return take_attr(seen, recording, &in);
-    case RECORD_FEATURE:
+    case PERF_RECORD_HEADER_FEATURE:
         return take_feature(seen, recording, &in);
-    case RECORD_BUILD_ID:
+    case PERF_RECORD_HEADER_BUILD_ID:
         return feature_decode(recording, FEATURE_BUILD_ID, record);
-    case RECORD_EVENT_UPDATE:
+    case PERF_RECORD_EVENT_UPDATE:
         take_update(recording, &in);
         break;
-    case RECORD_EVENT_TYPE:
+    case PERF_RECORD_HEADER_EVENT_TYPE:
         take_event_type(recording, &in);
         break;
-    case RECORD_AUXTRACE_INFO:
+    case PERF_RECORD_AUXTRACE_INFO:
         seen->trace_type = cursor_u32(&in);
         break;
-    case RECORD_AUXTRACE:
+    case PERF_RECORD_AUXTRACE:
         seen->has_trace = true;
         break;
     default:

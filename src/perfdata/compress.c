@@ -28,7 +28,7 @@ static void pack(ZSTD_CCtx *zstd, struct span records, struct buffer *out)
         buffer_append(out, records.bytes, records.size);
         return;
     }
-    struct perf_event_header header = {RECORD_COMPRESSED, 0, (uint16_t)(sizeof header + size)};
+    struct perf_event_header header = {PERF_RECORD_COMPRESSED, 0, (uint16_t)(sizeof header + size)};
     memcpy(record, &header, sizeof header);
     out->size += header.size;
 }

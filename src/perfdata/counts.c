@@ -28,7 +28,7 @@ static void skip_words(struct cursor *in, uint64_t present)
 static uint64_t growth_of(struct counts *counts, const struct sample *sample, uint64_t id,
                           uint64_t value)
 {
-    struct counter_key key = {id, sample->sampler->attr.inherit ? sample->tid : 0};
+    struct counter_key key = {id, sample->evsel->attr.inherit ? sample->tid : 0};
     struct last_count *last = table_insert(&counts->last, &key, NULL);
     uint64_t growth = value >= last->value ? value - last->value : value;
     last->value = value;
@@ -36,10 +36,10 @@ static uint64_t growth_of(struct counts *counts, const struct sample *sample, ui
 }
 
 struct error *counts_expand(struct counts *counts, const struct recording *recording,
-                            const struct event *event, struct event_sink sink)
+                            const struct record *record, struct record_sink sink)
 {
-    const struct sample *sample = &event->sample;
-    uint64_t format = sample->sampler->attr.read_format;
+    const struct sample *sample = &record->sample;
+    uint64_t format = sample->evsel->attr.read_format;
     uint64_t times = format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
     bool is_group = format & PERF_FORMAT_GROUP;
     struct cursor in = cursor_over(sample->counts, recording->swapped);
@@ -50,15 +50,15 @@ struct error *counts_expand(struct counts *counts, const struct recording *recor
         skip_words(&in, is_group ? 0 : times);
         uint64_t id = cursor_u64(&in);
         skip_words(&in, format & READ_FORMAT_LOST);
-        struct sampler *member = is_group ? recording_sampler_with_id(recording, id)
-                                          : recording->samplers.items[sample->sampler->index];
-        struct event own = *event;
+        struct evsel *member = is_group ? recording_evsel_with_id(recording, id)
+                                        : recording->evsels.items[sample->evsel->index];
+        struct record own = *record;
         own.sample.period = growth_of(counts, sample, id, value);
         if (!member || !own.sample.period)
             continue;
-        if (member != sample->sampler && !member->attr.sample_period && !member->leader)
-            member->leader = sample->sampler;
-        own.sample.sampler = member;
+        if (member != sample->evsel && !member->attr.sample_period && !member->leader)
+            member->leader = sample->evsel;
+        own.sample.evsel = member;
         TRY(sink.accept(sink.context, &own));
     }
     return NULL;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "perfdata/recording.h"
-#include "sample/event.h"
+#include "sample/record.h"
 
 /** The counters' last values. */
 struct counts {
@@ -14,4 +14,4 @@ struct counts counts_make(void);
 void counts_clear(struct counts *counts);
 /** Passes on the samples that this one stands for. Its counts must have ids. */
 struct error *counts_expand(struct counts *counts, const struct recording *recording,
-                            const struct event *event, struct event_sink sink) MUST_CHECK;
+                            const struct record *record, struct record_sink sink) MUST_CHECK;

@@ -29,7 +29,7 @@ static inline uint64_t word_at(struct cursor body, size_t offset)
     return cursor_u64(&body);
 }
 
-/* Where the id stands. It is at the same place for all of a recording's samplers. */
+/* Where the id stands. It is at the same place for all of a recording's evsels. */
 static size_t id_offset(uint64_t type, bool is_sample, size_t body_size)
 {
     if (type & PERF_SAMPLE_IDENTIFIER)
@@ -40,41 +40,41 @@ static size_t id_offset(uint64_t type, bool is_sample, size_t body_size)
     return body_size - bytes_of(type, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
 }
 
-static inline struct sampler *sampler_of(const struct recording *recording, bool is_sample,
-                                         struct cursor body)
+static inline struct evsel *evsel_of(const struct recording *recording, bool is_sample,
+                                     struct cursor body)
 {
-    if (!recording->samplers.count)
+    if (!recording->evsels.count)
         return NULL;
-    struct sampler *first = recording->samplers.items[0];
+    struct evsel *first = recording->evsels.items[0];
     uint64_t type = first->attr.sample_type;
-    if (recording->samplers.count == 1 || !(type & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)) ||
+    if (recording->evsels.count == 1 || !(type & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)) ||
         (!is_sample && !first->attr.sample_id_all))
         return first;
     uint64_t id = word_at(body, id_offset(type, is_sample, body.left));
-    struct sampler *sampler = recording_sampler_with_id(recording, id);
+    struct evsel *evsel = recording_evsel_with_id(recording, id);
     /* Records that perf makes up at the start have id 0. */
-    return sampler || (is_sample && id) ? sampler : first;
+    return evsel || (is_sample && id) ? evsel : first;
 }
 
-static inline uint64_t time_of(const struct sampler *sampler, bool is_sample, struct cursor body)
+static inline uint64_t time_of(const struct evsel *evsel, bool is_sample, struct cursor body)
 {
-    uint64_t type = sampler->attr.sample_type;
+    uint64_t type = evsel->attr.sample_type;
     if (!(type & PERF_SAMPLE_TIME))
         return 0;
     if (is_sample)
         return word_at(body,
                        bytes_of(type, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID));
-    if (!sampler->attr.sample_id_all)
+    if (!evsel->attr.sample_id_all)
         return 0;
     uint64_t time = word_at(body, body.left - bytes_of(type, TRAILER_FIELDS & ~PERF_SAMPLE_TID));
     return time == UINT64_MAX ? 0 : time;
 }
 
-struct sampler *record_sampler(const struct recording *recording, struct span record)
+struct evsel *record_evsel(const struct recording *recording, struct span record)
 {
     struct cursor in = cursor_over(record, recording->swapped);
     bool is_sample = record_header_read(&in).type == PERF_RECORD_SAMPLE;
-    return sampler_of(recording, is_sample, in);
+    return evsel_of(recording, is_sample, in);
 }
 
 uint64_t record_time(const struct recording *recording, struct span record)
@@ -82,12 +82,12 @@ uint64_t record_time(const struct recording *recording, struct span record)
     struct cursor in = cursor_over(record, recording->swapped);
     uint32_t type = record_header_read(&in).type;
     bool is_sample = type == PERF_RECORD_SAMPLE;
-    const struct sampler *sampler =
-        type < RECORD_FIRST_USER_TYPE ? sampler_of(recording, is_sample, in) : NULL;
-    return sampler ? time_of(sampler, is_sample, in) : 0;
+    const struct evsel *evsel =
+        type < PERF_RECORD_USER_TYPE_START ? evsel_of(recording, is_sample, in) : NULL;
+    return evsel ? time_of(evsel, is_sample, in) : 0;
 }
 
-static void decode_file_identity(struct cursor *in, uint16_t misc, struct mapping_event *mapping)
+static void decode_file_identity(struct cursor *in, uint16_t misc, struct mmap_record *mapping)
 {
     if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
         size_t size = cursor_u8(in);
@@ -109,9 +109,9 @@ static void decode_file_identity(struct cursor *in, uint16_t misc, struct mappin
 }
 
 static void decode_mapping(struct cursor *in, struct record_header header,
-                           struct mapping_event *mapping)
+                           struct mmap_record *mapping)
 {
-    *mapping = (struct mapping_event){0};
+    *mapping = (struct mmap_record){0};
     mapping->is_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     mapping->start = cursor_u64(in);
     mapping->size = cursor_u64(in);
@@ -132,25 +132,26 @@ static void decode_mapping(struct cursor *in, struct record_header header,
     mapping->path = cursor_string(in, in->left);
 }
 
-static void decode_task_ids(struct cursor *in, struct event *event)
+static void decode_task_ids(struct cursor *in, struct record *record)
 {
-    event->pid = cursor_u32(in);
-    event->tid = cursor_u32(in);
+    record->pid = cursor_u32(in);
+    record->tid = cursor_u32(in);
 }
 
-static void decode_task(struct cursor *in, struct record_header header, struct event *event)
+static void decode_task(struct cursor *in, struct record_header header, struct record *record)
 {
-    event->kind = header.type == PERF_RECORD_FORK ? EVENT_FORK : EVENT_EXIT;
-    event->pid = cursor_u32(in);
-    event->task.parent_pid = cursor_u32(in);
-    event->tid = cursor_u32(in);
-    event->task.parent_tid = cursor_u32(in);
+    record->kind = header.type == PERF_RECORD_FORK ? RECORD_FORK : RECORD_EXIT;
+    record->pid = cursor_u32(in);
+    record->task.parent_pid = cursor_u32(in);
+    record->tid = cursor_u32(in);
+    record->task.parent_tid = cursor_u32(in);
     /* Before it had the flag, perf showed by their lack of a time which forks it made up. */
     uint64_t time = cursor_u64(in);
-    event->task.is_preexisting = header.misc & PERF_RECORD_MISC_FORK_EXEC || !(time | event->time);
+    record->task.is_preexisting =
+        header.misc & PERF_RECORD_MISC_FORK_EXEC || !(time | record->time);
     /* With no time to place it by, an exit could overtake the task's samples. */
-    if (event->kind == EVENT_EXIT && !event->time)
-        event->kind = EVENT_IGNORED;
+    if (record->kind == RECORD_EXIT && !record->time)
+        record->kind = RECORD_IGNORED;
 }
 
 static bool is_of_guest(struct record_header header)
@@ -159,64 +160,64 @@ static bool is_of_guest(struct record_header header)
     return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
 }
 
-static void decode_sideband(const struct recording *recording, const struct sampler *sampler,
-                            struct record_header header, struct cursor *in, struct event *event)
+static void decode_sideband(const struct recording *recording, const struct evsel *evsel,
+                            struct record_header header, struct cursor *in, struct record *record)
 {
     switch (header.type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
-        event->kind = is_of_guest(header) ? EVENT_IGNORED : EVENT_MAPPING;
-        decode_task_ids(in, event);
-        decode_mapping(in, header, &event->mapping);
+        record->kind = is_of_guest(header) ? RECORD_IGNORED : RECORD_MMAP;
+        decode_task_ids(in, record);
+        decode_mapping(in, header, &record->mapping);
         break;
     case PERF_RECORD_COMM:
-        event->kind = EVENT_COMM;
-        decode_task_ids(in, event);
-        event->comm.is_exec = header.misc & PERF_RECORD_MISC_COMM_EXEC;
-        event->comm.name = cursor_string(in, in->left);
+        record->kind = RECORD_COMM;
+        decode_task_ids(in, record);
+        record->comm.is_exec = header.misc & PERF_RECORD_MISC_COMM_EXEC;
+        record->comm.name = cursor_string(in, in->left);
         break;
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
-        decode_task(in, header, event);
+        decode_task(in, header, record);
         break;
     case PERF_RECORD_LOST: {
-        const struct sampler *loser = recording_sampler_with_id(recording, cursor_u64(in));
-        event->kind = EVENT_LOST;
-        event->loss = (struct loss_event){loser ? loser : sampler, .count = cursor_u64(in)};
+        const struct evsel *loser = recording_evsel_with_id(recording, cursor_u64(in));
+        record->kind = RECORD_LOST;
+        record->loss = (struct lost_record){loser ? loser : evsel, .count = cursor_u64(in)};
         break;
     }
     case PERF_RECORD_LOST_SAMPLES:
-        /* At the end perf writes each sampler's total in this form, with no time. */
-        event->kind = header.misc & DROPPED_BY_FILTER ? EVENT_IGNORED : EVENT_LOST;
-        event->loss = (struct loss_event){sampler, cursor_u64(in), .is_total = !event->time};
+        /* At the end perf writes each evsel's total in this form, with no time. */
+        record->kind = header.misc & DROPPED_BY_FILTER ? RECORD_IGNORED : RECORD_LOST;
+        record->loss = (struct lost_record){evsel, cursor_u64(in), .is_total = !record->time};
         break;
     case PERF_RECORD_THROTTLE:
-        event->kind = EVENT_THROTTLE;
-        event->loss = (struct loss_event){sampler, .count = 1};
+        record->kind = RECORD_THROTTLE;
+        record->loss = (struct lost_record){evsel, .count = 1};
         break;
     default:
-        event->kind = EVENT_IGNORED;
+        record->kind = RECORD_IGNORED;
     }
 }
 
-bool record_decode(const struct recording *recording, struct span record, struct event *event)
+bool record_decode(const struct recording *recording, struct span raw, struct record *record)
 {
-    struct cursor in = cursor_over(record, recording->swapped);
+    struct cursor in = cursor_over(raw, recording->swapped);
     struct record_header header = record_header_read(&in);
     bool is_sample = header.type == PERF_RECORD_SAMPLE;
-    const struct sampler *sampler = sampler_of(recording, is_sample, in);
-    if (!sampler)
+    const struct evsel *evsel = evsel_of(recording, is_sample, in);
+    if (!evsel)
         return false;
     if (is_sample) {
-        event->kind = EVENT_SAMPLE;
-        bool is_whole = sample_decode(sampler, header.misc, &in, &event->sample);
-        event->time = event->sample.time;
-        event->pid = event->sample.pid;
-        event->tid = event->sample.tid;
+        record->kind = RECORD_SAMPLE;
+        bool is_whole = sample_decode(evsel, header.misc, &in, &record->sample);
+        record->time = record->sample.time;
+        record->pid = record->sample.pid;
+        record->tid = record->sample.tid;
         return is_whole;
     }
-    event->time = time_of(sampler, false, in);
-    event->pid = event->tid = NO_TASK;
-    decode_sideband(recording, sampler, header, &in, event);
+    record->time = time_of(evsel, false, in);
+    record->pid = record->tid = NO_TASK;
+    decode_sideband(recording, evsel, header, &in, record);
     return !in.overrun;
 }

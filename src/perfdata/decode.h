@@ -2,7 +2,7 @@
 #pragma once
 
 #include "perfdata/recording.h"
-#include "sample/event.h"
+#include "sample/record.h"
 
 struct record_header {
     uint32_t type;
@@ -19,11 +19,11 @@ static inline struct record_header record_header_read(struct cursor *in)
     return header;
 }
 
-/** The sampler that a record of a kernel type belongs to, or NULL. */
-struct sampler *record_sampler(const struct recording *recording, struct span record);
+/** The evsel that a record of a kernel type belongs to, or NULL. */
+struct evsel *record_evsel(const struct recording *recording, struct span record);
 /** The record's time, without decoding the rest; 0 if it has none. */
-uint64_t record_time(const struct recording *recording, struct span record);
+uint64_t record_time(const struct recording *recording, struct span raw);
 
-/** Decodes a whole record of a kernel type; false if it is malformed or belongs to no sampler.
+/** Decodes a whole record of a kernel type; false if it is malformed or belongs to no evsel.
  *  The event borrows from the record. */
-bool record_decode(const struct recording *recording, struct span record, struct event *event);
+bool record_decode(const struct recording *recording, struct span raw, struct record *record);

@@ -112,31 +112,31 @@ static void decode_identifiers(const struct perf_event_attr *attr, struct cursor
 static void interpret_address(struct sample *sample)
 {
     struct access *access = &sample->access;
-    const struct sampler *sampler = sample->sampler;
+    const struct evsel *evsel = sample->evsel;
     /* The kernel calls an E-core's stores loads, so the event knows better than the sample. */
-    access->op = sampler->op ? sampler->op : data_source_op(sample->data_source);
-    if (sampler->is_watchpoint && !access->address)
-        access->address = sampler->attr.bp_addr;
-    if (sampler->has_code_addresses)
+    access->op = evsel->op ? evsel->op : data_source_op(sample->data_source);
+    if (evsel->is_watchpoint && !access->address)
+        access->address = evsel->attr.bp_addr;
+    if (evsel->has_code_addresses)
         access->address = 0;
-    if (sampler->is_l3_miss && !data_source_has_level(sample->data_source))
+    if (evsel->is_l3_miss && !data_source_has_level(sample->data_source))
         sample->data_source = data_source_with_l3_miss(sample->data_source);
     if (access->address) {
         access->status = ACCESS_MADE;
         access->method = ADDRESS_EXACT;
-    } else if (sampler->tags_any_operation) {
+    } else if (evsel->tags_any_operation) {
         access->status = access->op ? ACCESS_MADE : ACCESS_NONE;
     }
 }
 
 /* With all calls inlined, the cursor stays in registers. */
-__attribute__((flatten)) bool sample_decode(const struct sampler *sampler, uint16_t misc,
+__attribute__((flatten)) bool sample_decode(const struct evsel *evsel, uint16_t misc,
                                             const struct cursor *body, struct sample *sample)
 {
     struct cursor rest = {body->next, body->left, body->swap, body->overrun}, *in = &rest;
-    const struct perf_event_attr *attr = &sampler->attr;
+    const struct perf_event_attr *attr = &evsel->attr;
     uint64_t type = attr->sample_type;
-    sample_reset(sample, sampler);
+    sample_reset(sample, evsel);
     sample->mode = mode_of(misc);
     sample->is_ip_exact = misc & PERF_RECORD_MISC_EXACT_IP;
     decode_identifiers(attr, in, sample);

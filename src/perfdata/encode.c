@@ -100,14 +100,14 @@ static void encode_user_state(const struct sample *sample, uint64_t mask, size_t
         buffer_u64(out, size);
 }
 
-static void encode_sample(const struct sampler *sampler, const struct sample *sample,
+static void encode_sample(const struct evsel *evsel, const struct sample *sample,
                           struct buffer *out)
 {
     static const uint16_t modes[] = {[MODE_USER] = PERF_RECORD_MISC_USER,
                                      [MODE_KERNEL] = PERF_RECORD_MISC_KERNEL,
                                      [MODE_GUEST] = PERF_RECORD_MISC_GUEST_KERNEL};
     size_t start = record_begin(out, PERF_RECORD_SAMPLE, modes[sample->mode]);
-    buffer_u64(out, sampler_written_id(sampler));
+    buffer_u64(out, evsel_written_id(evsel));
     buffer_u64(out, sample->ip);
     buffer_u32(out, sample->pid);
     buffer_u32(out, sample->tid);
@@ -116,15 +116,15 @@ static void encode_sample(const struct sampler *sampler, const struct sample *sa
     buffer_u32(out, sample->cpu);
     buffer_u32(out, 0);
     buffer_u64(out, sample->period);
-    if (sampler_has_stacks(sampler))
-        encode_callchain(sample, !sampler->attr.exclude_callchain_user, out);
-    if (sampler->attr.sample_type & PERF_SAMPLE_RAW)
+    if (evsel_has_stacks(evsel))
+        encode_callchain(sample, !evsel->attr.exclude_callchain_user, out);
+    if (evsel->attr.sample_type & PERF_SAMPLE_RAW)
         encode_raw(sample, out);
-    if (sampler->attr.sample_type & PERF_SAMPLE_STACK_USER)
-        encode_user_state(sample, sampler->attr.sample_regs_user, start, out);
+    if (evsel->attr.sample_type & PERF_SAMPLE_STACK_USER)
+        encode_user_state(sample, evsel->attr.sample_regs_user, start, out);
     buffer_u64(out, sample->weight);
     buffer_u64(out, data_source_with_op(sample->data_source, sample->access.op));
-    if (sampler->attr.sample_type & PERF_SAMPLE_PHYS_ADDR)
+    if (evsel->attr.sample_type & PERF_SAMPLE_PHYS_ADDR)
         buffer_u64(out, sample->physical_address);
     record_end(out, start);
 }
@@ -136,7 +136,7 @@ static void encode_name(const char *name, size_t record_start, struct buffer *ou
     buffer_align(out, record_start);
 }
 
-static void encode_file_identity(const struct mapping_event *mapping, struct buffer *out)
+static void encode_file_identity(const struct mmap_record *mapping, struct buffer *out)
 {
     const struct file_identity *identity = &mapping->identity;
     if (identity->kind == IDENTITY_BUILD_ID) {
@@ -154,17 +154,17 @@ static void encode_file_identity(const struct mapping_event *mapping, struct buf
     }
 }
 
-static size_t encode_mapping(const struct event *event, struct buffer *out)
+static size_t encode_mapping(const struct record *record, struct buffer *out)
 {
-    const struct mapping_event *mapping = &event->mapping;
+    const struct mmap_record *mapping = &record->mapping;
     uint16_t misc = mapping->is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
     if (!(mapping->protection & PROT_EXEC))
         misc |= PERF_RECORD_MISC_MMAP_DATA;
     if (mapping->identity.kind == IDENTITY_BUILD_ID)
         misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
     size_t start = record_begin(out, PERF_RECORD_MMAP2, misc);
-    buffer_u32(out, event->pid);
-    buffer_u32(out, event->tid);
+    buffer_u32(out, record->pid);
+    buffer_u32(out, record->tid);
     buffer_u64(out, mapping->start);
     buffer_u64(out, mapping->size);
     buffer_u64(out, mapping->file_offset);
@@ -175,70 +175,71 @@ static size_t encode_mapping(const struct event *event, struct buffer *out)
     return start;
 }
 
-static size_t encode_comm(const struct event *event, struct buffer *out)
+static size_t encode_comm(const struct record *record, struct buffer *out)
 {
     size_t start =
-        record_begin(out, PERF_RECORD_COMM, event->comm.is_exec ? PERF_RECORD_MISC_COMM_EXEC : 0);
-    buffer_u32(out, event->pid);
-    buffer_u32(out, event->tid);
-    encode_name(event->comm.name, start, out);
+        record_begin(out, PERF_RECORD_COMM, record->comm.is_exec ? PERF_RECORD_MISC_COMM_EXEC : 0);
+    buffer_u32(out, record->pid);
+    buffer_u32(out, record->tid);
+    encode_name(record->comm.name, start, out);
     return start;
 }
 
-static size_t encode_task(const struct event *event, struct buffer *out)
+static size_t encode_task(const struct record *record, struct buffer *out)
 {
     size_t start =
-        record_begin(out, event->kind == EVENT_FORK ? PERF_RECORD_FORK : PERF_RECORD_EXIT,
-                     event->task.is_preexisting ? PERF_RECORD_MISC_FORK_EXEC : 0);
-    buffer_u32(out, event->pid);
-    buffer_u32(out, event->task.parent_pid);
-    buffer_u32(out, event->tid);
-    buffer_u32(out, event->task.parent_tid);
-    buffer_u64(out, event->time);
+        record_begin(out, record->kind == RECORD_FORK ? PERF_RECORD_FORK : PERF_RECORD_EXIT,
+                     record->task.is_preexisting ? PERF_RECORD_MISC_FORK_EXEC : 0);
+    buffer_u32(out, record->pid);
+    buffer_u32(out, record->task.parent_pid);
+    buffer_u32(out, record->tid);
+    buffer_u32(out, record->task.parent_tid);
+    buffer_u64(out, record->time);
     return start;
 }
 
-static size_t encode_loss(const struct event *event, uint64_t id, struct buffer *out)
+static size_t encode_loss(const struct record *record, uint64_t id, struct buffer *out)
 {
-    bool is_lost = event->kind == EVENT_LOST;
+    bool is_lost = record->kind == RECORD_LOST;
     size_t start = record_begin(out, is_lost ? PERF_RECORD_LOST : PERF_RECORD_THROTTLE, 0);
     if (!is_lost)
-        buffer_u64(out, event->time);
+        buffer_u64(out, record->time);
     buffer_u64(out, id);
-    buffer_u64(out, is_lost ? event->loss.count : id);
+    buffer_u64(out, is_lost ? record->loss.count : id);
     return start;
 }
 
-void record_encode(const struct recording *recording, const struct event *event, struct buffer *out)
+void record_encode(const struct recording *recording, const struct record *record,
+                   struct buffer *out)
 {
-    uint64_t id = sampler_written_id(recording->samplers.items[0]);
+    uint64_t id = evsel_written_id(recording->evsels.items[0]);
     size_t start = 0;
-    switch (event->kind) {
-    case EVENT_ANNOUNCEMENT:
-    case EVENT_IGNORED:
+    switch (record->kind) {
+    case RECORD_ANNOUNCEMENT:
+    case RECORD_IGNORED:
         return;
-    case EVENT_SAMPLE:
-        encode_sample(recording->samplers.items[event->sample.sampler->index], &event->sample, out);
+    case RECORD_SAMPLE:
+        encode_sample(recording->evsels.items[record->sample.evsel->index], &record->sample, out);
         return;
-    case EVENT_MAPPING:
-        start = encode_mapping(event, out);
+    case RECORD_MMAP:
+        start = encode_mapping(record, out);
         break;
-    case EVENT_COMM:
-        start = encode_comm(event, out);
+    case RECORD_COMM:
+        start = encode_comm(record, out);
         break;
-    case EVENT_FORK:
-    case EVENT_EXIT:
-        start = encode_task(event, out);
+    case RECORD_FORK:
+    case RECORD_EXIT:
+        start = encode_task(record, out);
         break;
-    case EVENT_LOST:
-    case EVENT_THROTTLE:
-        id = sampler_written_id(event->loss.sampler);
-        start = encode_loss(event, id, out);
+    case RECORD_LOST:
+    case RECORD_THROTTLE:
+        id = evsel_written_id(record->loss.evsel);
+        start = encode_loss(record, id, out);
         break;
     }
-    buffer_u32(out, event->pid);
-    buffer_u32(out, event->tid);
-    buffer_u64(out, event->time);
+    buffer_u32(out, record->pid);
+    buffer_u32(out, record->tid);
+    buffer_u64(out, record->time);
     buffer_u64(out, 0); /* cpu */
     buffer_u64(out, id);
     record_end(out, start);
@@ -246,5 +247,5 @@ void record_encode(const struct recording *recording, const struct event *event,
 
 void record_encode_round_end(struct buffer *out)
 {
-    record_end(out, record_begin(out, RECORD_FINISHED_ROUND, 0));
+    record_end(out, record_begin(out, PERF_RECORD_FINISHED_ROUND, 0));
 }

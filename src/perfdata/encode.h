@@ -3,13 +3,13 @@
 
 #include "base/buffer.h"
 #include "perfdata/recording.h"
-#include "sample/event.h"
+#include "sample/record.h"
 
-/** The attr that describes, in a file, the completed samples of an opened sampler. */
+/** The attr that describes, in a file, the completed samples of an opened evsel. */
 struct perf_event_attr attr_for_file(const struct perf_event_attr *opened, bool keep_stack);
 
-/** Appends the record. The recording's attrs come from attr_for_file(), and the sampler in the
+/** Appends the record. The recording's attrs come from attr_for_file(), and the evsel in the
  *  event has the index of its counterpart there. */
-void record_encode(const struct recording *recording, const struct event *event,
+void record_encode(const struct recording *recording, const struct record *record,
                    struct buffer *out);
 void record_encode_round_end(struct buffer *out);

@@ -55,9 +55,9 @@ void attr_encode(const struct perf_event_attr *attr, struct buffer *out)
     buffer_append(out, bytes, sizeof bytes);
 }
 
-uint64_t sampler_written_id(const struct sampler *sampler)
+uint64_t evsel_written_id(const struct evsel *evsel)
 {
-    return sampler->index + 1;
+    return evsel->index + 1;
 }
 
 static const char *read_string(struct cursor *in)
@@ -131,24 +131,24 @@ static void decode_event_descriptions(struct recording *recording, struct cursor
         uint32_t id_count = cursor_u32(in);
         const char *name = read_string(in);
         struct cursor ids = cursor_over(cursor_array(in, id_count, 8), in->swap);
-        struct sampler *sampler =
-            id_count ? recording_sampler_with_id(recording, cursor_u64(&ids)) : NULL;
-        if (!sampler && count == recording->samplers.count)
-            sampler = recording->samplers.items[i];
-        if (sampler)
-            recording_name_sampler(sampler, name);
+        struct evsel *evsel =
+            id_count ? recording_evsel_with_id(recording, cursor_u64(&ids)) : NULL;
+        if (!evsel && count == recording->evsels.count)
+            evsel = recording->evsels.items[i];
+        if (evsel)
+            recording_name_evsel(evsel, name);
     }
 }
 
 static bool encode_event_descriptions(const struct recording *recording, struct buffer *out)
 {
-    buffer_u32(out, (uint32_t)recording->samplers.count);
+    buffer_u32(out, (uint32_t)recording->evsels.count);
     buffer_u32(out, WRITTEN_ATTR_BYTES);
-    VEC_FOR(sampler, &recording->samplers) {
-        attr_encode(&(*sampler)->attr, out);
+    VEC_FOR(evsel, &recording->evsels) {
+        attr_encode(&(*evsel)->attr, out);
         buffer_u32(out, 1);
-        write_string(out, (*sampler)->name);
-        buffer_u64(out, sampler_written_id(*sampler));
+        write_string(out, (*evsel)->name);
+        buffer_u64(out, evsel_written_id(*evsel));
     }
     return true;
 }

@@ -8,8 +8,8 @@
 /** Reads an attr of `size` bytes, whichever version of perf wrote it. */
 void attr_decode(struct cursor *in, size_t size, struct perf_event_attr *attr);
 void attr_encode(const struct perf_event_attr *attr, struct buffer *out);
-/** The id that the writer gives a sampler's records. */
-uint64_t sampler_written_id(const struct sampler *sampler);
+/** The id that the writer gives an evsel's records. */
+uint64_t evsel_written_id(const struct evsel *evsel);
 
 bool feature_is_known(uint64_t feature);
 /** Takes what the section says into the recording; false if it is malformed. */

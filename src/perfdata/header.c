@@ -36,12 +36,12 @@ static struct error *load_section(struct input *input, const struct recording *r
     return NULL;
 }
 
-static struct error *read_samplers(struct input *input, const struct file_header *header,
-                                   struct recording *recording)
+static struct error *read_evsels(struct input *input, const struct file_header *header,
+                                 struct recording *recording)
 {
     uint64_t entry_size = header->attr_entry_size;
     if (entry_size < PERF_ATTR_SIZE_VER0 + SECTION_BYTES || header->attrs.size < entry_size ||
-        header->attrs.size / entry_size > MAX_SAMPLERS)
+        header->attrs.size / entry_size > MAX_EVSELS)
         return error_new("%s is corrupt: the header's list of events, at byte 16, makes no sense",
                          input->name);
     SCOPED(buffer) entry_bytes = {0};
@@ -56,13 +56,13 @@ static struct error *read_samplers(struct input *input, const struct file_header
     while (entries.left >= entry_size) {
         struct perf_event_attr attr;
         attr_decode(&entries, entry_size - SECTION_BYTES, &attr);
-        struct sampler *sampler = recording_add_sampler(recording, &attr, NULL);
+        struct evsel *evsel = recording_add_evsel(recording, &attr, NULL);
         struct section section = read_section(&entries);
         section.size = MIN(section.size, id_budget);
         TRY(load_section(input, recording, section, &id_bytes, &ids));
         id_budget -= ids.left;
         while (ids.left >= 8)
-            recording_add_id(recording, sampler, cursor_u64(&ids));
+            recording_add_id(recording, evsel, cursor_u64(&ids));
     }
     return NULL;
 }
@@ -158,7 +158,7 @@ static struct error *read_file_header(struct input *input, struct recording *rec
     if (in.overrun)
         return error_new("%s is cut short at byte %zu, inside its header", input->name, bytes.size);
 
-    TRY(read_samplers(input, &header, recording));
+    TRY(read_evsels(input, &header, recording));
     TRY(read_preamble(input, &header, recording));
     if (header.data.offset > input->size)
         return error_new("%s is cut short at byte %" PRIu64 ", before its first sample",

@@ -24,7 +24,7 @@ struct chunk {
 
 struct order {
     const struct recording *recording;
-    struct event_sink sink;
+    struct record_sink sink;
     VEC(struct chunk) chunks;
     VEC(size_t) idle_chunks;
     size_t filling, filled_bytes; /* the chunk that takes new records */
@@ -38,7 +38,7 @@ struct order {
     uint64_t malformed;
 };
 
-struct order *order_new(const struct recording *recording, struct event_sink sink)
+struct order *order_new(const struct recording *recording, struct record_sink sink)
 {
     struct order *order = NEW(struct order);
     order->recording = recording;
@@ -124,17 +124,17 @@ static void mend_callchain(struct order *order, size_t index, struct sample *sam
 
 static struct error *pass_on(struct order *order, size_t index)
 {
-    struct event event;
-    if (!record_decode(order->recording, held_record(order, index), &event)) {
+    struct record record;
+    if (!record_decode(order->recording, held_record(order, index), &record)) {
         order->malformed++;
         return NULL;
     }
-    if (event.kind == EVENT_SAMPLE) {
-        mend_callchain(order, index, &event.sample);
-        if (event.sample.counts.size && event.sample.sampler->attr.read_format & PERF_FORMAT_ID)
-            return counts_expand(&order->counts, order->recording, &event, order->sink);
+    if (record.kind == RECORD_SAMPLE) {
+        mend_callchain(order, index, &record.sample);
+        if (record.sample.counts.size && record.sample.evsel->attr.read_format & PERF_FORMAT_ID)
+            return counts_expand(&order->counts, order->recording, &record, order->sink);
     }
-    return event.kind == EVENT_IGNORED ? NULL : order->sink.accept(order->sink.context, &event);
+    return record.kind == RECORD_IGNORED ? NULL : order->sink.accept(order->sink.context, &record);
 }
 
 static void sort_held(struct order *order)

@@ -5,12 +5,12 @@
 #pragma once
 
 #include "perfdata/recording.h"
-#include "sample/event.h"
+#include "sample/record.h"
 
 struct order;
 
 /** Borrows the recording. */
-struct order *order_new(const struct recording *recording, struct event_sink sink);
+struct order *order_new(const struct recording *recording, struct record_sink sink);
 void order_free(struct order *order);
 DEFINE_OWNED(order)
 

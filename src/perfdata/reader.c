@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* No round ends before this many samples have come, and so many of each sampler are surveyed. */
+/* No round ends before this many samples have come, and so many of each evsel are surveyed. */
 #define SURVEYED_SAMPLES 4096
 /* Read from one of a directory's files before turning to another. */
 #define TURN_BYTES ((size_t)32 << 10)
@@ -33,7 +33,7 @@ struct reader {
     VEC(struct part) parts;
     struct announcements announcements;
     struct order *order;
-    struct event_sink sink;
+    struct record_sink sink;
     uint64_t samples, malformed;
     size_t closed_surveys;
 };
@@ -134,15 +134,15 @@ double reader_fraction_read(const struct reader *reader)
     return sum / (double)reader->parts.count;
 }
 
-static void survey(struct reader *reader, struct span record)
+static void survey(struct reader *reader, struct span raw)
 {
-    struct sampler *sampler = record_sampler(reader->recording, record);
-    struct event event;
-    if (!sampler || sampler->survey.is_closed || sampler->survey.samples >= SURVEYED_SAMPLES ||
-        !record_decode(reader->recording, record, &event))
+    struct evsel *evsel = record_evsel(reader->recording, raw);
+    struct record record;
+    if (!evsel || evsel->survey.is_closed || evsel->survey.samples >= SURVEYED_SAMPLES ||
+        !record_decode(reader->recording, raw, &record))
         return;
-    sampler_survey(sampler, &event.sample);
-    sampler_classify(sampler);
+    evsel_survey(evsel, &record.sample);
+    evsel_classify(evsel);
 }
 
 static bool is_surveying(const struct reader *reader)
@@ -150,19 +150,19 @@ static bool is_surveying(const struct reader *reader)
     return reader->samples < SURVEYED_SAMPLES;
 }
 
-static struct error *pass_on(void *context, struct event *event)
+static struct error *pass_on(void *context, struct record *record)
 {
     struct reader *reader = context;
-    if (event->kind == EVENT_SAMPLE && !event->sample.sampler->survey.is_closed) {
-        reader->recording->samplers.items[event->sample.sampler->index]->survey.is_closed = true;
+    if (record->kind == RECORD_SAMPLE && !record->sample.evsel->survey.is_closed) {
+        reader->recording->evsels.items[record->sample.evsel->index]->survey.is_closed = true;
         reader->closed_surveys++;
     }
-    return reader->sink.accept(reader->sink.context, event);
+    return reader->sink.accept(reader->sink.context, record);
 }
 
 static struct error *take_announcement(struct reader *reader, struct span record)
 {
-    TRY(pass_on(reader, &(struct event){.kind = EVENT_ANNOUNCEMENT}));
+    TRY(pass_on(reader, &(struct record){.kind = RECORD_ANNOUNCEMENT}));
     reader->malformed += !announcements_take(&reader->announcements, reader->recording, record);
     return NULL;
 }
@@ -172,11 +172,11 @@ static struct error *take_record(struct reader *reader, struct span record)
     struct cursor in = cursor_over(record, reader->recording->swapped);
     uint32_t type = record_header_read(&in).type;
     reader->samples += type == PERF_RECORD_SAMPLE;
-    if (type == PERF_RECORD_SAMPLE && reader->closed_surveys < reader->recording->samplers.count)
+    if (type == PERF_RECORD_SAMPLE && reader->closed_surveys < reader->recording->evsels.count)
         survey(reader, record);
-    if (type < RECORD_FIRST_USER_TYPE)
+    if (type < PERF_RECORD_USER_TYPE_START)
         return order_add(reader->order, record);
-    if (type != RECORD_FINISHED_ROUND)
+    if (type != PERF_RECORD_FINISHED_ROUND)
         return take_announcement(reader, record);
     return reader->parts.count == 1 && !is_surveying(reader) ? order_end_round(reader->order)
                                                              : NULL;
@@ -228,18 +228,18 @@ static struct error *read_parts(struct reader *reader)
 static void warn_of_unknown_fields(const struct reader *reader)
 {
     uint64_t unknown = 0;
-    VEC_FOR(sampler, &reader->recording->samplers)
-        unknown |= (*sampler)->attr.sample_type & ~KNOWN_SAMPLE_FIELDS;
+    VEC_FOR(evsel, &reader->recording->evsels)
+        unknown |= (*evsel)->attr.sample_type & ~KNOWN_SAMPLE_FIELDS;
     if (unknown)
         warning("%s has sample fields that are newer than memprof (sample_type %#" PRIx64
                 "); the fields after them may be misread",
                 reader->name, unknown);
 }
 
-struct error *reader_run(struct reader *reader, struct event_sink sink)
+struct error *reader_run(struct reader *reader, struct record_sink sink)
 {
     reader->sink = sink;
-    reader->order = order_new(reader->recording, (struct event_sink){pass_on, reader});
+    reader->order = order_new(reader->recording, (struct record_sink){pass_on, reader});
     TRY(read_parts(reader));
     announcements_warn_of_trace(&reader->announcements, reader->path);
     warn_of_unknown_fields(reader);

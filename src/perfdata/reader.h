@@ -4,7 +4,7 @@
 #pragma once
 
 #include "perfdata/recording.h"
-#include "sample/event.h"
+#include "sample/record.h"
 
 #include <time.h>
 
@@ -22,4 +22,4 @@ struct timespec reader_modified(const struct reader *reader);
 /** How much of the file has been read, from 0 to 1; 0 if its size is not known. */
 double reader_fraction_read(const struct reader *reader);
 /** Passes every event to the sink. Call it once. */
-struct error *reader_run(struct reader *reader, struct event_sink sink) MUST_CHECK;
+struct error *reader_run(struct reader *reader, struct record_sink sink) MUST_CHECK;

@@ -2,13 +2,13 @@
 
 #include "base/text.h"
 #include "perfdata/format.h"
-#include "sample/event.h"
+#include "sample/record.h"
 
 #include <xxhash.h>
 
-struct sampler_id {
+struct evsel_id {
     uint64_t key;
-    struct sampler *sampler;
+    struct evsel *evsel;
 };
 
 struct listed_file {
@@ -19,7 +19,7 @@ struct listed_file {
 struct recording *recording_new(void)
 {
     struct recording *recording = NEW(struct recording);
-    recording->samplers_by_id = TABLE_OF(struct sampler_id);
+    recording->evsels_by_id = TABLE_OF(struct evsel_id);
     recording->build_ids = TABLE_OF(struct listed_file);
     return recording;
 }
@@ -28,20 +28,20 @@ void recording_free(struct recording *recording)
 {
     if (!recording)
         return;
-    VEC_FOR(sampler, &recording->samplers) {
-        free((*sampler)->name);
-        free((*sampler)->pmu);
-        free(*sampler);
+    VEC_FOR(evsel, &recording->evsels) {
+        free((*evsel)->name);
+        free((*evsel)->pmu);
+        free(*evsel);
     }
     VEC_FOR(word, &recording->command)
         free(*word);
     VEC_FOR(pmu, &recording->pmus)
         free(pmu->name);
-    vec_clear(&recording->samplers);
+    vec_clear(&recording->evsels);
     vec_clear(&recording->command);
     table_clear(&recording->build_ids);
     vec_clear(&recording->pmus);
-    table_clear(&recording->samplers_by_id);
+    table_clear(&recording->evsels_by_id);
     free(recording->arch);
     free(recording->hostname);
     free(recording->os_release);
@@ -60,11 +60,11 @@ static enum cpu_kind cpu_kind_of(const struct recording *recording)
 void recording_classify(struct recording *recording)
 {
     enum cpu_kind cpu = cpu_kind_of(recording);
-    if (!recording->samplers.count || recording->samplers.items[0]->cpu == cpu)
+    if (!recording->evsels.count || recording->evsels.items[0]->cpu == cpu)
         return;
-    VEC_FOR(sampler, &recording->samplers) {
-        (*sampler)->cpu = cpu;
-        sampler_classify(*sampler);
+    VEC_FOR(evsel, &recording->evsels) {
+        (*evsel)->cpu = cpu;
+        evsel_classify(*evsel);
     }
 }
 
@@ -77,42 +77,42 @@ static const struct recorded_pmu *pmu_of_type(const struct recording *recording,
     return NULL;
 }
 
-struct sampler *recording_add_sampler(struct recording *recording,
-                                      const struct perf_event_attr *attr, const char *name)
+struct evsel *recording_add_evsel(struct recording *recording, const struct perf_event_attr *attr,
+                                  const char *name)
 {
-    struct sampler *sampler = NEW(struct sampler);
-    sampler->attr = *attr;
-    sampler->index = recording->samplers.count;
-    sampler->name = name ? string_copy(name) : NULL;
+    struct evsel *evsel = NEW(struct evsel);
+    evsel->attr = *attr;
+    evsel->index = recording->evsels.count;
+    evsel->name = name ? string_copy(name) : NULL;
     const struct recorded_pmu *pmu = pmu_of_type(recording, attr->type);
-    sampler->pmu = pmu ? string_copy(pmu->name) : NULL;
-    sampler->cpu = cpu_kind_of(recording);
-    sampler_classify(sampler);
-    vec_push(&recording->samplers, sampler);
-    return sampler;
+    evsel->pmu = pmu ? string_copy(pmu->name) : NULL;
+    evsel->cpu = cpu_kind_of(recording);
+    evsel_classify(evsel);
+    vec_push(&recording->evsels, evsel);
+    return evsel;
 }
 
-void recording_add_id(struct recording *recording, struct sampler *sampler, uint64_t id)
+void recording_add_id(struct recording *recording, struct evsel *evsel, uint64_t id)
 {
     if (!id)
         return;
-    struct sampler_id *entry = table_insert(&recording->samplers_by_id, &id, NULL);
-    entry->sampler = sampler;
+    struct evsel_id *entry = table_insert(&recording->evsels_by_id, &id, NULL);
+    entry->evsel = evsel;
 }
 
-struct sampler *recording_sampler_with_id(const struct recording *recording, uint64_t id)
+struct evsel *recording_evsel_with_id(const struct recording *recording, uint64_t id)
 {
-    const struct sampler_id *entry = table_find(&recording->samplers_by_id, &id);
-    return entry ? entry->sampler : NULL;
+    const struct evsel_id *entry = table_find(&recording->evsels_by_id, &id);
+    return entry ? entry->evsel : NULL;
 }
 
-void recording_name_sampler(struct sampler *sampler, const char *name)
+void recording_name_evsel(struct evsel *evsel, const char *name)
 {
-    if (!name[0] || strcmp(name, sampler->name) == 0)
+    if (!name[0] || strcmp(name, evsel->name) == 0)
         return;
-    free(sampler->name);
-    sampler->name = string_copy(name);
-    sampler_classify(sampler);
+    free(evsel->name);
+    evsel->name = string_copy(name);
+    evsel_classify(evsel);
 }
 
 void recording_add_pmu(struct recording *recording, uint32_t type, const char *name)
@@ -120,11 +120,11 @@ void recording_add_pmu(struct recording *recording, uint32_t type, const char *n
     if (recording->pmus.count >= MAX_PMUS || pmu_of_type(recording, type))
         return;
     vec_push(&recording->pmus, (struct recorded_pmu){.type = type, .name = string_copy(name)});
-    VEC_FOR(sampler, &recording->samplers) {
-        if ((*sampler)->attr.type != type || (*sampler)->pmu)
+    VEC_FOR(evsel, &recording->evsels) {
+        if ((*evsel)->attr.type != type || (*evsel)->pmu)
             continue;
-        (*sampler)->pmu = string_copy(name);
-        sampler_classify(*sampler);
+        (*evsel)->pmu = string_copy(name);
+        evsel_classify(*evsel);
     }
 }
 

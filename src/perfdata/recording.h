@@ -3,8 +3,8 @@
 
 #include "base/table.h"
 #include "base/vec.h"
+#include "sample/evsel.h"
 #include "sample/identity.h"
-#include "sample/sampler.h"
 
 /** The version of memprof's additions to perf.data that this release writes. */
 #define FORMAT_VERSION 1
@@ -16,8 +16,8 @@ struct recorded_pmu {
 
 /** Strings are NULL where the recording does not have them. */
 struct recording {
-    VEC(struct sampler *) samplers;
-    struct table samplers_by_id;
+    VEC(struct evsel *) evsels;
+    struct table evsels_by_id;
     VEC(char *) command;
     struct table build_ids;
     VEC(struct recorded_pmu) pmus;
@@ -32,16 +32,16 @@ struct recording *recording_new(void);
 void recording_free(struct recording *recording);
 DEFINE_OWNED(recording)
 
-/** Adds a sampler, which keeps its address as long as the recording. `name` may be NULL. */
-struct sampler *recording_add_sampler(struct recording *recording,
-                                      const struct perf_event_attr *attr, const char *name);
-/** Says that records with this id belong to the sampler. The kernel gives none the id 0. */
-void recording_add_id(struct recording *recording, struct sampler *sampler, uint64_t id);
+/** Adds an evsel, which keeps its address as long as the recording. `name` may be NULL. */
+struct evsel *recording_add_evsel(struct recording *recording, const struct perf_event_attr *attr,
+                                  const char *name);
+/** Says that records with this id belong to the evsel. The kernel gives none the id 0. */
+void recording_add_id(struct recording *recording, struct evsel *evsel, uint64_t id);
 /** NULL for an unknown id. */
-struct sampler *recording_sampler_with_id(const struct recording *recording, uint64_t id);
-void recording_name_sampler(struct sampler *sampler, const char *name);
+struct evsel *recording_evsel_with_id(const struct recording *recording, uint64_t id);
+void recording_name_evsel(struct evsel *evsel, const char *name);
 void recording_add_pmu(struct recording *recording, uint32_t type, const char *name);
-/** Classifies the samplers again, after `arch` or `cpu_description` has changed. */
+/** Classifies the evsels again, after `arch` or `cpu_description` has changed. */
 void recording_classify(struct recording *recording);
 void recording_add_build_id(struct recording *recording, const char *path,
                             struct file_identity identity);

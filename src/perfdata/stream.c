@@ -134,7 +134,7 @@ static struct span next_unpacked(struct stream *stream)
 static void start_unpacking(struct stream *stream, struct record_header header, struct cursor body)
 {
     stream->packed_at = stream->input->position - header.size;
-    uint64_t size = header.type == RECORD_COMPRESSED2 ? cursor_u64(&body) : body.left;
+    uint64_t size = header.type == PERF_RECORD_COMPRESSED2 ? cursor_u64(&body) : body.left;
     struct span packed = cursor_span(&body, size);
     stream->packed = (ZSTD_inBuffer){packed.bytes, packed.size, 0};
     stream->packed_total += packed.size;
@@ -223,11 +223,11 @@ struct error *stream_next(struct stream *stream, struct span *record)
             continue;
         struct cursor in = cursor_over(*record, stream->swapped);
         struct record_header header = record_header_read(&in);
-        if (header.type == RECORD_AUXTRACE)
+        if (header.type == PERF_RECORD_AUXTRACE)
             stream->trailing = cursor_u64(&in);
-        else if (header.type == RECORD_TRACING_DATA)
+        else if (header.type == PERF_RECORD_HEADER_TRACING_DATA)
             stream->trailing = cursor_u32(&in);
-        if (header.type != RECORD_COMPRESSED && header.type != RECORD_COMPRESSED2)
+        if (header.type != PERF_RECORD_COMPRESSED && header.type != PERF_RECORD_COMPRESSED2)
             return NULL;
         start_unpacking(stream, header, in);
     }

@@ -28,15 +28,15 @@ static struct error *write_at(struct writer *writer, uint64_t offset, const stru
     return NULL;
 }
 
-/* The file is: header, one id for each sampler, attrs, preamble, data, features. */
+/* The file is: header, one id for each evsel, attrs, preamble, data, features. */
 static void encode_header(const struct writer *writer, struct buffer *out)
 {
-    size_t samplers = writer->recording->samplers.count;
+    size_t evsels = writer->recording->evsels.count;
     buffer_u64(out, FILE_MAGIC);
     buffer_u64(out, FILE_HEADER_BYTES);
     buffer_u64(out, ATTR_ENTRY_BYTES);
-    buffer_u64(out, FILE_HEADER_BYTES + 8 * samplers);
-    buffer_u64(out, ATTR_ENTRY_BYTES * samplers);
+    buffer_u64(out, FILE_HEADER_BYTES + 8 * evsels);
+    buffer_u64(out, ATTR_ENTRY_BYTES * evsels);
     buffer_u64(out, writer->data_offset);
     buffer_u64(out, writer->data_size);
     buffer_repeat(out, 0, 16);
@@ -50,13 +50,13 @@ static struct error *write_header(struct writer *writer)
     return write_at(writer, 0, &header);
 }
 
-static void encode_samplers(const struct recording *recording, struct buffer *out)
+static void encode_evsels(const struct recording *recording, struct buffer *out)
 {
-    VEC_FOR(sampler, &recording->samplers)
-        buffer_u64(out, sampler_written_id(*sampler));
-    VEC_FOR(sampler, &recording->samplers) {
-        attr_encode(&(*sampler)->attr, out);
-        buffer_u64(out, FILE_HEADER_BYTES + 8 * (*sampler)->index);
+    VEC_FOR(evsel, &recording->evsels)
+        buffer_u64(out, evsel_written_id(*evsel));
+    VEC_FOR(evsel, &recording->evsels) {
+        attr_encode(&(*evsel)->attr, out);
+        buffer_u64(out, FILE_HEADER_BYTES + 8 * (*evsel)->index);
         buffer_u64(out, 8);
     }
 }
@@ -78,7 +78,7 @@ struct error *writer_open(int fd, const char *name, const struct recording *reco
     OWNED(writer) *writer = NEW(struct writer);
     *writer = (struct writer){.fd = fd, .name = string_copy(name), .recording = recording};
     SCOPED(buffer) start = {0};
-    encode_samplers(recording, &start);
+    encode_evsels(recording, &start);
     buffer_u64(&start, PREAMBLE_MAGIC);
     add_to_preamble(recording, FEATURE_MEMPROF_VERSION, &start);
     for (unsigned feature = 0; feature < FEATURE_BITS; feature++)
@@ -99,9 +99,9 @@ void writer_free(struct writer *writer)
     free(writer);
 }
 
-struct error *writer_add(struct writer *writer, const struct event *event)
+struct error *writer_add(struct writer *writer, const struct record *record)
 {
-    record_encode(writer->recording, event, &writer->pending);
+    record_encode(writer->recording, record, &writer->pending);
     return writer->pending.size < FLUSH_BYTES ? NULL : writer_flush(writer);
 }
 

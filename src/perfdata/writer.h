@@ -3,7 +3,7 @@
 #pragma once
 
 #include "perfdata/recording.h"
-#include "sample/event.h"
+#include "sample/record.h"
 
 struct writer;
 
@@ -15,7 +15,7 @@ void writer_free(struct writer *writer);
 DEFINE_OWNED(writer)
 
 /** Events must come in time order. */
-struct error *writer_add(struct writer *writer, const struct event *event) MUST_CHECK;
+struct error *writer_add(struct writer *writer, const struct record *record) MUST_CHECK;
 struct error *writer_flush(struct writer *writer) MUST_CHECK;
 /** Flushes, and marks the file as finished. */
 struct error *writer_finish(struct writer *writer) MUST_CHECK;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/cell.h"
-#include "sample/sampler.h"
+#include "sample/evsel.h"
 
 /** Appends nothing for null. True if all is ASCII, so that each byte is a column. */
 bool readable_append(struct buffer *out, enum cell_format format, struct cell cell);

@@ -56,7 +56,7 @@ static enum region_kind kind_of(const char *path)
 }
 
 /* The kernel reports the heap's first piece before it knows that it is the heap. */
-static bool is_start_of_heap(const struct address_space *space, const struct mapping_event *mapping)
+static bool is_start_of_heap(const struct address_space *space, const struct mmap_record *mapping)
 {
     return !space->has_heap && space->program_end && mapping->protection & PROT_WRITE &&
            mapping->flags & MAP_PRIVATE && mapping->start >= space->program_end &&
@@ -66,7 +66,7 @@ static bool is_start_of_heap(const struct address_space *space, const struct map
 
 /* Shared anonymous memory has an inode too. That of a System V segment is its id, which may be
  * zero or some other file's number. */
-static uint64_t shared_file_of(const struct mapping_event *mapping)
+static uint64_t shared_file_of(const struct mmap_record *mapping)
 {
     const struct file_inode *inode = &mapping->inode;
     bool is_segment = text_starts_with(mapping->path, "/SYSV");
@@ -76,7 +76,7 @@ static uint64_t shared_file_of(const struct mapping_event *mapping)
 }
 
 static struct region region_from(const struct address_space *space,
-                                 const struct mapping_event *mapping, struct names *names)
+                                 const struct mmap_record *mapping, struct names *names)
 {
     OWNED_MEMORY char *path = mapping_plain_path(mapping->path);
     struct region region = {.start = mapping->start,
@@ -188,18 +188,18 @@ void address_space_frames_seen(struct address_space *space, uint64_t sp, uint64_
         below->end = MAX(below->end, top);
 }
 
-struct binary *address_space_map(struct address_space *space, const struct event *event,
+struct binary *address_space_map(struct address_space *space, const struct record *record,
                                  struct catalog *catalog, struct names *names)
 {
-    if (!event->mapping.size)
+    if (!record->mapping.size)
         return NULL;
-    struct region region = region_from(space, &event->mapping, names);
+    struct region region = region_from(space, &record->mapping, names);
     space->has_heap |= region.kind == REGION_HEAP;
-    struct binary *binary = images_update(space, event, &region, catalog);
-    update_stacks(space, &region, event->tid);
+    struct binary *binary = images_update(space, record, &region, catalog);
+    update_stacks(space, &region, record->tid);
     insert_region(space, &region);
     update_code_version(space, &region, binary);
-    space->pid = event->pid;
+    space->pid = record->pid;
     return binary;
 }
 

@@ -54,7 +54,7 @@ void address_space_clear(struct address_space *space);
 /** `to` must be empty. */
 void address_space_copy(struct address_space *to, const struct address_space *from);
 /** Applies a mapping event. Returns the binary that the mapping is part of, or NULL. */
-struct binary *address_space_map(struct address_space *space, const struct event *event,
+struct binary *address_space_map(struct address_space *space, const struct record *record,
                                  struct catalog *catalog, struct names *names);
 /** Says that a thread has started another. */
 void address_space_thread_started(struct address_space *space, uint32_t creator);

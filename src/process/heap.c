@@ -65,7 +65,7 @@ void heap_map(struct heap *heap, const struct live_block *block)
     block->stack->users++;
 }
 
-static uint64_t source_of(const struct mapping_event *mapping)
+static uint64_t source_of(const struct mmap_record *mapping)
 {
     uint64_t hash = XXH3_64bits(mapping->path, strlen(mapping->path));
     hash = XXH3_64bits_withSeed(&mapping->identity, sizeof mapping->identity, hash);
@@ -73,7 +73,7 @@ static uint64_t source_of(const struct mapping_event *mapping)
     return hash + mapping->start - mapping->file_offset;
 }
 
-void heap_follow_mapping(struct heap *heap, const struct mapping_event *mapping,
+void heap_follow_mapping(struct heap *heap, const struct mmap_record *mapping,
                          uint64_t next_block_id)
 {
     struct code_tenure tenure = {mapping->start, mapping->start + mapping->size, source_of(mapping),

@@ -29,7 +29,7 @@ void heap_map(struct heap *heap, const struct live_block *block);
  *  its start, with a use of its stack; the id is 0 if there was none. */
 struct live_block heap_unmap(struct heap *heap, uint64_t start, uint64_t size);
 /** Follows the kernel's report of a mapping. No block so far has the id `next_block_id`. */
-void heap_follow_mapping(struct heap *heap, const struct mapping_event *mapping,
+void heap_follow_mapping(struct heap *heap, const struct mmap_record *mapping,
                          uint64_t next_block_id);
 
 /** Gives a complete sample its block, if it has one. The block borrows `callers`, where a caller

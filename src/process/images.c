@@ -92,11 +92,11 @@ static void add_image(struct address_space *space, struct binary *binary, uint64
 
 /* A loader maps the whole image from offset 0 and then its segments over that. This finds
  * libraries that have data alone. */
-static bool is_data_segment_of_library(const struct address_space *space, const struct event *event,
-                                       const struct region *region)
+static bool is_data_segment_of_library(const struct address_space *space,
+                                       const struct record *record, const struct region *region)
 {
     const struct region *below = address_space_region(space, region->start);
-    return region->protection & PROT_WRITE && event->mapping.flags & MAP_PRIVATE && below &&
+    return region->protection & PROT_WRITE && record->mapping.flags & MAP_PRIVATE && below &&
            below->path == region->path && !below->file_offset && !below->missing &&
            below->origin < region->start && !(below->protection & PROT_WRITE);
 }
@@ -134,7 +134,7 @@ static void inherit_missing(const struct address_space *space, struct region *re
         region->missing = before->missing;
 }
 
-struct binary *images_update(struct address_space *space, const struct event *event,
+struct binary *images_update(struct address_space *space, const struct record *record,
                              struct region *region, struct catalog *catalog)
 {
     end_displaced_images(space, region);
@@ -143,10 +143,10 @@ struct binary *images_update(struct address_space *space, const struct event *ev
         return NULL;
     const struct image *current = address_space_image(space, region->start);
     bool is_code = region->protection & PROT_EXEC;
-    if (!is_code && (current || !is_data_segment_of_library(space, event, region)))
+    if (!is_code && (current || !is_data_segment_of_library(space, record, region)))
         return NULL;
 
-    struct catalog_entry *entry = catalog_find(catalog, event->pid, &event->mapping);
+    struct catalog_entry *entry = catalog_find(catalog, record->pid, &record->mapping);
     const struct segment *segment = entry->binary ? segment_mapped_by(entry->binary, region) : NULL;
     if (segment && (!current || current->binary != entry->binary))
         add_image(space, entry->binary, bias_through(segment, region));

@@ -5,5 +5,5 @@
 
 /** Starts the image that a new region belongs to and ends those that it displaces. Call it before
  *  the region is added. Returns the binary that the region is part of, or NULL. */
-struct binary *images_update(struct address_space *space, const struct event *event,
+struct binary *images_update(struct address_space *space, const struct record *record,
                              struct region *region, struct catalog *catalog);

@@ -96,63 +96,63 @@ bool machine_has_thread(const struct machine *machine, uint32_t pid, uint32_t ti
     return entry && entry->thread->pid == pid && !entry->thread->has_exited;
 }
 
-static void apply_fork(struct machine *machine, const struct event *event)
+static void apply_fork(struct machine *machine, const struct record *record)
 {
-    const struct task_event *task = &event->task;
-    if (task->is_preexisting || task->parent_tid == event->tid)
+    const struct task_record *task = &record->task;
+    if (task->is_preexisting || task->parent_tid == record->tid)
         return;
     struct thread *parent = machine_thread(machine, task->parent_pid, task->parent_tid);
-    struct thread *child = machine_thread(machine, event->pid, event->tid);
-    start_thread(machine, child, event->pid);
+    struct thread *child = machine_thread(machine, record->pid, record->tid);
+    start_thread(machine, child, record->pid);
     child->comm = parent->comm;
     if (child->process == parent->process) {
         address_space_thread_started(&parent->process->space, parent->tid);
-    } else if (event->pid == event->tid) {
+    } else if (record->pid == record->tid) {
         address_space_clear(&child->process->space);
         address_space_copy(&child->process->space, &parent->process->space);
-        child->process->space.pid = event->pid;
+        child->process->space.pid = record->pid;
         child->thread_pointer = parent->thread_pointer;
         vec_copy(&child->tls_blocks, &parent->tls_blocks);
     }
 }
 
-static void apply_comm(struct machine *machine, const struct event *event)
+static void apply_comm(struct machine *machine, const struct record *record)
 {
-    struct thread *thread = machine_thread(machine, event->pid, event->tid);
-    thread->comm = names_intern(machine->names, event->comm.name);
-    if (event->comm.is_exec) {
-        start_thread(machine, thread, event->pid);
+    struct thread *thread = machine_thread(machine, record->pid, record->tid);
+    thread->comm = names_intern(machine->names, record->comm.name);
+    if (record->comm.is_exec) {
+        start_thread(machine, thread, record->pid);
         address_space_clear(&thread->process->space);
     }
 }
 
-static void apply_mapping(struct machine *machine, struct event *event)
+static void apply_mapping(struct machine *machine, struct record *record)
 {
-    if (event->mapping.is_kernel) {
-        kernel_map(catalog_kernel(machine->catalog), &event->mapping);
+    if (record->mapping.is_kernel) {
+        kernel_map(catalog_kernel(machine->catalog), &record->mapping);
         return;
     }
-    struct thread *thread = machine_thread(machine, event->pid, event->tid);
+    struct thread *thread = machine_thread(machine, record->pid, record->tid);
     const struct binary *binary =
-        address_space_map(&thread->process->space, event, machine->catalog, machine->names);
+        address_space_map(&thread->process->space, record, machine->catalog, machine->names);
     if (binary)
-        event->mapping.identity = binary->identity;
+        record->mapping.identity = binary->identity;
 }
 
-void machine_apply(struct machine *machine, struct event *event)
+void machine_apply(struct machine *machine, struct record *record)
 {
-    switch (event->kind) {
-    case EVENT_MAPPING:
-        apply_mapping(machine, event);
+    switch (record->kind) {
+    case RECORD_MMAP:
+        apply_mapping(machine, record);
         break;
-    case EVENT_COMM:
-        apply_comm(machine, event);
+    case RECORD_COMM:
+        apply_comm(machine, record);
         break;
-    case EVENT_FORK:
-        apply_fork(machine, event);
+    case RECORD_FORK:
+        apply_fork(machine, record);
         break;
-    case EVENT_EXIT:
-        end_thread(machine_thread(machine, event->pid, event->tid));
+    case RECORD_EXIT:
+        end_thread(machine_thread(machine, record->pid, record->tid));
         break;
     default:
         break;

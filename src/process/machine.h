@@ -35,7 +35,7 @@ void machine_free(struct machine *machine);
 DEFINE_OWNED(machine)
 
 /** Follows a mapping, comm, fork or exit. A mapping of a binary gets that binary's identity. */
-void machine_apply(struct machine *machine, struct event *event);
+void machine_apply(struct machine *machine, struct record *record);
 /** Whether events have announced the thread, and none has ended it. */
 bool machine_has_thread(const struct machine *machine, uint32_t pid, uint32_t tid);
 /** Valid as long as the machine. A thread that no event announced has empty memory. */

@@ -3,11 +3,11 @@
 #include "base/file.h"
 #include "binary/kallsyms.h"
 #include "binary/running_kernel.h"
-#include "record/heap_preload.h"
-#include "record/memory_events.h"
-#include "record/plan_text.h"
-#include "record/probes.h"
-#include "record/settle.h"
+#include "record/events/fallback.h"
+#include "record/events/memory.h"
+#include "record/events/plan_text.h"
+#include "record/evlist.h"
+#include "record/heap/preload.h"
 #include "record/target_refusal.h"
 
 #include <errno.h>
@@ -43,8 +43,8 @@ static void add(struct checkup *checkup, const char *name, struct error *failure
 /* The events wait for an exec that never comes. */
 static struct error *open_and_close(struct plan *plan)
 {
-    OWNED(probes) *probes = NULL;
-    return probes_open(plan, &(struct targets){0}, getpid(), &probes);
+    OWNED(evlist) *evlist = NULL;
+    return evlist_open(plan, &(struct targets){0}, getpid(), &evlist);
 }
 
 static struct error *try_options(const struct record_options *options, struct buffer *detail)

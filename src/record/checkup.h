@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "sample/sampler.h"
+#include "sample/evsel.h"
 
 struct finding {
     const char *name;

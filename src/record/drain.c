@@ -14,29 +14,29 @@
 #define SIDEBAND_RESERVE_BYTES ((size_t)32 << 20)
 
 struct drain {
-    struct probes *probes;
+    struct evlist *evlist;
     struct queue *queue;
     VEC(struct pollfd) polled; /* the doorbells come last */
     size_t polled_without_doorbells;
     unsigned follow_ups; /* passes that are due soon */
     struct repeats repeats;
-    uint64_t *dropped; /* by sampler */
+    uint64_t *dropped; /* by evsel */
 };
 
 static void poll_rings(struct drain *drain, enum ring_role role)
 {
-    VEC_FOR(ring, &drain->probes->rings) {
+    VEC_FOR(ring, &drain->evlist->rings) {
         if (ring->role == role)
             vec_push(&drain->polled, (struct pollfd){.fd = ring->fd, .events = POLLIN});
     }
 }
 
-struct drain *drain_new(struct probes *probes, struct queue *queue, int other_fd)
+struct drain *drain_new(struct evlist *evlist, struct queue *queue, int other_fd)
 {
     struct drain *drain = NEW(struct drain);
-    drain->probes = probes;
+    drain->evlist = evlist;
     drain->queue = queue;
-    drain->dropped = allocate(probes->recording->samplers.count, sizeof *drain->dropped);
+    drain->dropped = allocate(evlist->recording->evsels.count, sizeof *drain->dropped);
     vec_push(&drain->polled, (struct pollfd){.fd = other_fd, .events = POLLIN});
     poll_rings(drain, RING_SAMPLES);
     poll_rings(drain, RING_SIDEBAND);
@@ -92,39 +92,39 @@ static void append_trimmed(struct buffer *out, struct span record, struct span s
     memcpy(out->bytes + start + offsetof(struct perf_event_header, size), &size, sizeof size);
 }
 
-static void take_sideband(struct drain *drain, struct span record, struct buffer *out)
+static void take_sideband(struct drain *drain, struct span raw, struct buffer *out)
 {
-    const struct recording *recording = drain->probes->recording;
-    struct event event;
-    if (drain->probes->has_repeats && record_decode(recording, record, &event) &&
-        event.kind == EVENT_FORK)
-        repeats_note_birth(&drain->repeats, event.tid);
+    const struct recording *recording = drain->evlist->recording;
+    struct record record;
+    if (drain->evlist->has_repeats && record_decode(recording, raw, &record) &&
+        record.kind == RECORD_FORK)
+        repeats_note_birth(&drain->repeats, record.tid);
     if (queue_bytes(drain->queue) + out->size >= QUEUE_LIMIT_BYTES + SIDEBAND_RESERVE_BYTES)
-        drain->dropped[recording->samplers.count - 1]++;
+        drain->dropped[recording->evsels.count - 1]++;
     else
-        buffer_append(out, record.bytes, record.size);
+        buffer_append(out, raw.bytes, raw.size);
 }
 
 static bool is_repeat(struct drain *drain, struct span record, const struct sample *sample)
 {
-    if (!drain->probes->has_repeats)
+    if (!drain->evlist->has_repeats)
         return false;
     struct cursor in = cursor_over(record, false);
     record_header_read(&in);
     return repeats_include(&drain->repeats, sample, cursor_u64(&in)); /* PERF_SAMPLE_IDENTIFIER */
 }
 
-static void take_sample(struct drain *drain, struct span record, struct buffer *out)
+static void take_sample(struct drain *drain, struct span raw, struct buffer *out)
 {
-    struct event event;
-    if (!record_decode(drain->probes->recording, record, &event) || event.kind != EVENT_SAMPLE)
-        buffer_append(out, record.bytes, record.size);
-    else if (is_repeat(drain, record, &event.sample))
+    struct record record;
+    if (!record_decode(drain->evlist->recording, raw, &record) || record.kind != RECORD_SAMPLE)
+        buffer_append(out, raw.bytes, raw.size);
+    else if (is_repeat(drain, raw, &record.sample))
         return;
     else if (queue_bytes(drain->queue) + out->size >= QUEUE_LIMIT_BYTES)
-        drain->dropped[event.sample.sampler->index]++;
+        drain->dropped[record.sample.evsel->index]++;
     else
-        append_trimmed(out, record, event.sample.stack);
+        append_trimmed(out, raw, record.sample.stack);
 }
 
 void drain_pass(struct drain *drain)
@@ -132,7 +132,7 @@ void drain_pass(struct drain *drain)
     struct batch *batch = NEW(struct batch);
     batch->started_ns = clock_now_ns();
     bool has_rung = false;
-    VEC_FOR(ring, &drain->probes->rings) {
+    VEC_FOR(ring, &drain->evlist->rings) {
         ring_begin(ring);
         for (struct span record; ring_next(ring, &record);) {
             if (ring->role == RING_SAMPLES)
@@ -151,7 +151,7 @@ void drain_pass(struct drain *drain)
     queue_push(drain->queue, batch);
 }
 
-uint64_t drain_dropped(const struct drain *drain, const struct sampler *sampler)
+uint64_t drain_dropped(const struct drain *drain, const struct evsel *evsel)
 {
-    return drain->dropped[sampler->index];
+    return drain->dropped[evsel->index];
 }

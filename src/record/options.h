@@ -3,7 +3,7 @@
 
 #include "base/vec.h"
 #include "record/targets.h"
-#include "sample/sampler.h"
+#include "sample/evsel.h"
 
 #define MAX_STACK_DUMP_BYTES 65528
 #define MAX_STACK_FRAMES UINT16_MAX

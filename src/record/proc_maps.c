@@ -28,7 +28,7 @@ static void restore_line_ends(char *path)
 }
 
 /* "start-end rwxp offset major:minor inode   path" */
-static bool parse_line(char *line, struct mapping_event *mapping)
+static bool parse_line(char *line, struct mmap_record *mapping)
 {
     mapping->start = take_number(&line, 16);
     mapping->size = take_number(&line, 16) - mapping->start;
@@ -57,15 +57,15 @@ void proc_maps_read(struct proc_maps *maps, uint32_t pid, uint32_t tid)
         return;
     buffer_u8(&maps->text, 0);
     for (char *rest = (char *)maps->text.bytes; rest;) {
-        struct mapping_event mapping = {0};
+        struct mmap_record mapping = {0};
         if (parse_line(strsep(&rest, "\n"), &mapping))
             vec_push(&maps->all, mapping);
     }
 }
 
-const struct mapping_event *proc_maps_find(const struct proc_maps *maps, uint64_t address)
+const struct mmap_record *proc_maps_find(const struct proc_maps *maps, uint64_t address)
 {
     size_t count = vec_count_up_to(&maps->all, address);
-    const struct mapping_event *mapping = count ? &maps->all.items[count - 1] : NULL;
+    const struct mmap_record *mapping = count ? &maps->all.items[count - 1] : NULL;
     return mapping && address - mapping->start < mapping->size ? mapping : NULL;
 }

@@ -1,8 +1,8 @@
 #include "record/refusal.h"
 
 #include "base/file.h"
+#include "record/events/memory.h"
 #include "record/host.h"
-#include "record/memory_events.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Says why the kernel refused to sample, and how to mend it. */
 #pragma once
 
-#include "record/plan.h"
+#include "record/events/plan.h"
 
 #include <stdbool.h>
 #include <stdint.h>

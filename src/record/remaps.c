@@ -33,7 +33,7 @@ static bool look(struct remaps *remaps, const struct sample *sample)
 }
 
 /* The process has run on since the sample. What mremap cannot have made came later, by mmap. */
-static bool may_be_remapped(const struct address_space *space, const struct mapping_event *mapping)
+static bool may_be_remapped(const struct address_space *space, const struct mmap_record *mapping)
 {
     if (!mapping->protection)
         return false;
@@ -50,7 +50,7 @@ static bool may_be_remapped(const struct address_space *space, const struct mapp
 }
 
 static bool is_earlier_part(const struct address_space *space, const struct region *region,
-                            const struct mapping_event *mapping)
+                            const struct mmap_record *mapping)
 {
     return region->protection == mapping->protection &&
            text_starts_with(mapping->path, region->path) &&
@@ -65,8 +65,7 @@ static bool is_outdated(const struct region *region, const struct access *access
 }
 
 /* Known mappings may still have samples to come, so only those that this one grew from go. */
-static void narrow(const struct address_space *space, uint64_t address,
-                   struct mapping_event *mapping)
+static void narrow(const struct address_space *space, uint64_t address, struct mmap_record *mapping)
 {
     const struct region *regions = space->regions.items;
     size_t above = vec_count_up_to(&space->regions, address), below = above;
@@ -85,7 +84,7 @@ static void narrow(const struct address_space *space, uint64_t address,
 }
 
 bool remaps_find(struct remaps *remaps, const struct thread *thread, const struct sample *sample,
-                 struct event *event)
+                 struct record *record)
 {
     const struct access *access = &sample->access;
     const struct address_space *space = &thread->process->space;
@@ -97,12 +96,12 @@ bool remaps_find(struct remaps *remaps, const struct thread *thread, const struc
     if (!is_user_address || !space->regions.count || (known && !is_outdated(known, access)) ||
         address_space_image(space, address) || !look(remaps, sample))
         return false;
-    const struct mapping_event *mapping = proc_maps_find(&remaps->maps, address);
+    const struct mmap_record *mapping = proc_maps_find(&remaps->maps, address);
     if (!mapping || !may_be_remapped(space, mapping) ||
         (known && text_starts_with(mapping->path, known->path)))
         return false;
-    *event =
-        (struct event){EVENT_MAPPING, sample->time, sample->pid, sample->tid, .mapping = *mapping};
-    narrow(space, address, &event->mapping);
+    *record =
+        (struct record){RECORD_MMAP, sample->time, sample->pid, sample->tid, .mapping = *mapping};
+    narrow(space, address, &record->mapping);
     return true;
 }

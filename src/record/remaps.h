@@ -20,4 +20,4 @@ void remaps_clear(struct remaps *remaps);
  *  /proc, and makes the event that was missing; false if there is none. The event lasts until the
  *  next call. */
 bool remaps_find(struct remaps *remaps, const struct thread *thread, const struct sample *sample,
-                 struct event *event);
+                 struct record *record);

@@ -6,7 +6,7 @@ struct births {
 };
 
 struct stream_key {
-    uint32_t tid, cpu, sampler;
+    uint32_t tid, cpu, evsel;
 };
 
 struct stream {
@@ -35,7 +35,7 @@ void repeats_note_birth(struct repeats *repeats, uint32_t tid)
 bool repeats_include(struct repeats *repeats, const struct sample *sample, uint64_t id)
 {
     const struct births *births = table_insert(&repeats->births, &sample->tid, NULL);
-    struct stream_key key = {sample->tid, sample->cpu, (uint32_t)sample->sampler->index};
+    struct stream_key key = {sample->tid, sample->cpu, (uint32_t)sample->evsel->index};
     struct stream *stream = table_insert(&repeats->streams, &key, NULL);
     if (!stream->id || stream->births != births->count)
         *stream = (struct stream){key, births->count, id};

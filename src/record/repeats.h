@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "sample/sampler.h"
+#include "sample/evsel.h"
 
 struct repeats {
     struct table streams, births;

@@ -1,7 +1,7 @@
 #include "resolve/data.h"
 
+#include "sample/evsel.h"
 #include "sample/heap_protocol.h"
-#include "sample/sampler.h"
 
 /* The kernel keeps at least this much free below the main stack for it to grow into. */
 #define STACK_GROWTH_ROOM (UINT64_C(128) << 20)
@@ -286,7 +286,7 @@ void data_find(const struct data_resolver *resolver, const struct thread *thread
         break;
     default:
         /* A tracepoint is no access, so it has no address to lose. */
-        if (sample->sampler->is_tracepoint)
+        if (sample->evsel->is_tracepoint)
             data->kind = KIND_NONE;
         else
             data->unresolved = UNRESOLVED_ADDRESS_LOST;

@@ -152,7 +152,7 @@ static size_t frames_under_access(struct stack_resolver *resolver,
 
 static uint64_t limit_for(const struct stack_resolver *resolver, const struct sample *sample)
 {
-    uint64_t recorded = sample->sampler->attr.sample_max_stack, read = resolver->options.max_frames;
+    uint64_t recorded = sample->evsel->attr.sample_max_stack, read = resolver->options.max_frames;
     return MIN(recorded ? recorded : UINT64_MAX, read ? read : UINT64_MAX);
 }
 
@@ -191,7 +191,7 @@ uint64_t stack_fingerprint(const struct address_space *space, const struct sampl
         HEAD_WORDS = 6
     };
     uint64_t words[HEAD_WORDS + MAX_FRAMES];
-    const uint64_t head[HEAD_WORDS] = {space->code_version, space->pid,   sample->sampler->index,
+    const uint64_t head[HEAD_WORDS] = {space->code_version, space->pid,   sample->evsel->index,
                                        sample->ip,          sample->mode, sample->calls.status};
     memcpy(words, head, sizeof head);
     size_t count = MIN(sample->calls.count, MAX_FRAMES);

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/vec.h"
-#include "sample/sampler.h"
+#include "sample/evsel.h"
 
 /* So many still fit in one record. */
 #define MAX_FRAMES 1024
@@ -35,9 +35,9 @@ static inline uint64_t frame_lookup_pc(const struct frame *frame)
 }
 
 /** Whether call stacks were asked of it. */
-static inline bool sampler_has_stacks(const struct sampler *sampler)
+static inline bool evsel_has_stacks(const struct evsel *evsel)
 {
-    return sampler->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+    return evsel->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
 }
 
 /** NULL for STACK_ABSENT. */

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "sample/data_source.h"
 
-#define MEETING_NS (5 * NS_PER_MS)
+#define INTERLEAVING_NS (5 * NS_PER_MS)
 
 enum encounter encounter_by_hardware(const struct sample *sample)
 {
@@ -32,7 +32,7 @@ enum encounter contention_watch(struct contention *contention, const struct samp
     /* The test that is easiest to predict comes first. */
     bool meets = latest->tid != now.tid && latest->line == now.line && latest->pid == now.pid &&
                  (latest->cpu != now.cpu || now.cpu == NO_CPU) &&
-                 now.time_ns - latest->time_ns < MEETING_NS;
+                 now.time_ns - latest->time_ns < INTERLEAVING_NS;
     enum encounter encounter = latest->writes ? ENCOUNTER_WRITER : ENCOUNTER_READER;
     *latest = now;
     return meets ? encounter : ENCOUNTER_NONE;

@@ -121,7 +121,7 @@ struct heap_block {
 
 /** Spans and arrays are borrowed, and last as long as the event. */
 struct sample {
-    const struct sampler *sampler;
+    const struct evsel *evsel;
     uint64_t time;
     uint32_t pid, tid, cpu;
     enum cpu_mode mode;
@@ -146,12 +146,12 @@ struct sample_place {
     uint64_t ip, address;
 };
 
-/** Makes it one of the sampler's of which nothing is known. */
-static inline void sample_reset(struct sample *sample, const struct sampler *sampler)
+/** Makes it one of the evsel's of which nothing is known. */
+static inline void sample_reset(struct sample *sample, const struct evsel *evsel)
 {
     /* For memset, gcc would use `rep stos`, whose start costs as much as decoding a sample. */
     explicit_bzero(sample, offsetof(struct sample, registers.values));
-    sample->sampler = sampler;
+    sample->evsel = evsel;
 }
 
 static inline bool registers_have(const struct registers *registers, unsigned number)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
-#include "sample/sampler.h"
+#include "sample/evsel.h"
 
 struct amount {
     uint64_t samples, cost;

@@ -4,7 +4,7 @@
  * Usage: blind_types RECORDING...
  * Prints a line for each method: its name, the samples tried, named and right. Each wrong name
  * goes to stderr. */
-#include "pipeline/replay.h"
+#include "replay/replay.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -20,28 +20,29 @@ struct trial {
     struct score scores[2];
 };
 
-static void report_wrong(struct naming *naming, enum type_method method, const struct pointee *view)
+static void report_wrong(struct resolved_sample *resolved, enum type_method method,
+                         const struct pointee *view)
 {
     fprintf(stderr, "%s says %s +%" PRId64 " for %s, in %s at %#" PRIx64 "\n",
-            type_method_name(method), view->type->name, view->offset, naming_data_path(naming),
-            naming_code(naming)->label, naming_code(naming)->address);
+            type_method_name(method), view->type->name, view->offset, resolved_data_path(resolved),
+            resolved_code(resolved)->label, resolved_code(resolved)->address);
 }
 
-static struct error *try_sample(void *context, struct naming *naming)
+static struct error *try_sample(void *context, struct resolved_sample *resolved)
 {
     struct trial *trial = context;
-    if (!trial->typing || trial->recording_index != naming->recording_index) {
+    if (!trial->typing || trial->recording_index != resolved->recording_index) {
         typing_free(trial->typing);
         trial->typing = typing_new();
-        trial->recording_index = naming->recording_index;
+        trial->recording_index = resolved->recording_index;
     }
-    const struct data_type *truth = naming_type(naming);
-    enum address_method method = naming->sample->access.method;
+    const struct data_type *truth = resolved_type(resolved);
+    enum address_method method = resolved->sample->access.method;
     /* An inferred address may itself be wrong. */
-    if (naming_data(naming)->kind != KIND_GLOBAL || truth->method != TYPE_VARIABLE ||
+    if (resolved_data(resolved)->kind != KIND_GLOBAL || truth->method != TYPE_VARIABLE ||
         (method != ADDRESS_EXACT && method != ADDRESS_COMPUTED))
         return NULL;
-    struct typing_input input = naming_typing_input(naming);
+    struct typing_input input = resolved_typing_input(resolved);
     input.data = NULL;
     for (struct score *score = trial->scores; score < trial->scores + 2; score++) {
         struct pointee view = typing_view(trial->typing, &input, score->method);
@@ -53,7 +54,7 @@ static struct error *try_sample(void *context, struct naming *naming)
         if (view.type && pointee_encloses(&truth->at, &view))
             score->right++;
         else if (view.type)
-            report_wrong(naming, score->method, &view);
+            report_wrong(resolved, score->method, &view);
     }
     return NULL;
 }
@@ -67,7 +68,7 @@ int main(int argc, char **argv)
         vec_push(&options.paths, argv[i]);
     struct trial trial = {.scores = {{.method = TYPE_POINTER}, {.method = TYPE_DATAFLOW}}};
     OWNED(error) *error =
-        replay_run(&options, names, (struct naming_sink){try_sample, .context = &trial}, &overview);
+        replay_run(&options, names, (struct sample_sink){try_sample, .context = &trial}, &overview);
     typing_free(trial.typing);
     if (error)
         notice("%s", error->message);

@@ -1,8 +1,8 @@
 /* Single-steps a command, hands recovery what a timer sample after each instruction would hold,
  * and compares its answers with the truth. */
 #include "base/clock.h"
-#include "complete/completer.h"
-#include "sample/sampler.h"
+#include "recover/completer.h"
+#include "sample/evsel.h"
 #include "score.h"
 
 #include <argp.h>
@@ -32,10 +32,10 @@ struct run {
 
 static void take_sample(struct run *run, const struct history *history)
 {
-    const struct sampler timer = {.source = SOURCE_TIMER};
+    const struct evsel timer = {.source = SOURCE_TIMER};
     const struct user_regs_struct *registers = &run->tracee->registers;
     uint8_t stack[STACK_BYTES];
-    struct sample sample = {.sampler = &timer,
+    struct sample sample = {.evsel = &timer,
                             .time = run->steps,
                             .mode = MODE_USER,
                             .ip = registers->rip,

@@ -122,9 +122,9 @@ struct span tracee_read(const struct tracee *tracee, uint64_t address, void *int
 }
 
 /* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH */
-static struct mapping_event parse_mapping(char *line)
+static struct mmap_record parse_mapping(char *line)
 {
-    struct mapping_event mapping = {0};
+    struct mmap_record mapping = {0};
     line[strcspn(line, "\n")] = '\0';
     mapping.start = strtoull(line, &line, 16);
     mapping.size = strtoull(line + 1, &line, 16) - mapping.start;
@@ -149,9 +149,9 @@ void tracee_announce(const struct tracee *tracee, struct machine *machine)
     address_space_clear(&machine_thread(machine, pid, pid)->process->space);
     OWNED_MEMORY char *line = NULL;
     for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;) {
-        struct event event = {
-            .kind = EVENT_MAPPING, .pid = pid, .tid = pid, .mapping = parse_mapping(line)};
-        machine_apply(machine, &event);
+        struct record record = {
+            .kind = RECORD_MMAP, .pid = pid, .tid = pid, .mapping = parse_mapping(line)};
+        machine_apply(machine, &record);
     }
     (void)fclose(maps);
 }

@@ -4,10 +4,10 @@
  * Usage: unwind_steps SKIP_MICROSECONDS STEPS COMMAND [ARGUMENT...]
  * With no time to skip, it starts at the program's own entry point. It prints counts as JSON, and
  * the first faults to stderr. */
-#include "complete/frame_step.h"
-#include "complete/general_step.h"
-#include "complete/unwind.h"
 #include "true_stack.h"
+#include "unwind/frame_step.h"
+#include "unwind/libunwind_step.h"
+#include "unwind/unwind.h"
 
 #include <stdio.h>
 
@@ -24,7 +24,7 @@ enum view {
     VIEW_COUNT
 };
 
-struct tally {
+struct event_stats {
     uint64_t by_status[STACK_UNRELIABLE + 1];
     uint64_t wrong; /* and not marked unreliable */
     uint64_t without_cfa;
@@ -44,15 +44,15 @@ struct run {
     struct code_cache *code;
     struct unwinder *unwinder;
     struct step_cache *steps;
-    struct general_stepper *libunwind;
-    struct tally tallies[VIEW_COUNT];
+    struct libunwind_stepper *libunwind;
+    struct event_stats tallies[VIEW_COUNT];
     uint64_t compared, differing;
     struct table listed;
 };
 
 static void run_clear(struct run *run)
 {
-    general_stepper_free(run->libunwind);
+    libunwind_stepper_free(run->libunwind);
     step_cache_free(run->steps);
     unwinder_free(run->unwinder);
     code_cache_free(run->code);
@@ -93,11 +93,11 @@ static void check_view(struct run *run, enum view view, struct sample sample)
         sample.callchain = frame_pointer_chain(&run->tracee, chain);
     unwinder_run(run->unwinder, run->space, &sample);
     const struct call_stack *calls = &sample.calls;
-    struct tally *tally = &run->tallies[view];
-    tally->by_status[calls->status]++;
-    tally->without_cfa += !calls->frames[0].cfa;
+    struct event_stats *stats = &run->tallies[view];
+    stats->by_status[calls->status]++;
+    stats->without_cfa += !calls->frames[0].cfa;
     if (calls->status != STACK_UNRELIABLE && !true_stack_agrees(&run->truth, calls)) {
-        tally->wrong++;
+        stats->wrong++;
         list_fault(run, "a wrong stack", sample.ip);
     } else if (view == VIEW_WHOLE_DUMP && calls->status != STACK_COMPLETE) {
         list_fault(run, "an early end", calls->frames[calls->count - 1].pc);
@@ -115,7 +115,7 @@ static void compare_with_libunwind(struct run *run, const struct sample *sample)
         return;
     struct registers theirs = sample->registers;
     struct stack_dump dump = {run->tracee.registers.rsp, sample->stack};
-    uint64_t cfa = general_step(run->libunwind, image, sample->ip, &dump, &theirs);
+    uint64_t cfa = libunwind_step(run->libunwind, image, sample->ip, &dump, &theirs);
     struct registers ours = sample->registers;
     bool is_same = cfa == ours.values[step->cfa_register] + (uint64_t)step->cfa_offset;
     for (const struct saved_register *saved = step->saved; saved < step->saved + step->saved_count;
@@ -132,11 +132,11 @@ static void compare_with_libunwind(struct run *run, const struct sample *sample)
 
 static void check_instruction(struct run *run)
 {
-    const struct sampler sampler = {.attr.sample_type = PERF_SAMPLE_CALLCHAIN};
+    const struct evsel evsel = {.attr.sample_type = PERF_SAMPLE_CALLCHAIN};
     const struct tracee *tracee = &run->tracee;
     uint8_t stack[WHOLE_DUMP_BYTES];
     const struct sample sample = {
-        .sampler = &sampler,
+        .evsel = &evsel,
         .mode = MODE_USER,
         .ip = tracee->registers.rip,
         .stack = tracee_read(tracee, tracee->registers.rsp, stack, sizeof stack),
@@ -151,11 +151,11 @@ static void print_counts(const struct run *run)
     static const char *const names[] = {"whole_dump", "short_dump", "frame_pointers"};
     printf("{\"compared_with_libunwind\": %lu, \"differing\": %lu", run->compared, run->differing);
     for (unsigned view = 0; view < VIEW_COUNT; view++) {
-        const struct tally *tally = &run->tallies[view];
+        const struct event_stats *stats = &run->tallies[view];
         printf(",\n \"%s\": {", names[view]);
         for (unsigned status = STACK_COMPLETE; status <= STACK_UNRELIABLE; status++)
-            printf("\"%s\": %lu, ", stack_status_name(status), tally->by_status[status]);
-        printf("\"wrong\": %lu, \"without_cfa\": %lu}", tally->wrong, tally->without_cfa);
+            printf("\"%s\": %lu, ", stack_status_name(status), stats->by_status[status]);
+        printf("\"wrong\": %lu, \"without_cfa\": %lu}", stats->wrong, stats->without_cfa);
     }
     printf("}\n");
 }
@@ -176,7 +176,7 @@ static struct error *measure(unsigned skipped_us, uint64_t steps, char **command
     OWNED(machine) *machine = machine_new(catalog, names);
     SCOPED(run)
     run = {.code = code_cache_new(),
-           .libunwind = general_stepper_new(),
+           .libunwind = libunwind_stepper_new(),
            .listed = TABLE_OF(struct listed_fault)};
     run.unwinder = unwinder_new(run.code);
     run.steps = step_cache_new(run.code);

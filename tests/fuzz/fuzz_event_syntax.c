@@ -1,7 +1,7 @@
 /* Any text through the parser alone, which is far faster than looking up the names in it. */
 #include "base/buffer.h"
 #include "fuzz.h"
-#include "record/event_syntax.h"
+#include "record/events/syntax.h"
 
 #include <string.h>
 

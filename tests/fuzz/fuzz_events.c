@@ -1,7 +1,7 @@
 /* Any text as the value of -e. It gives an error, or a plan whose groups can be opened in order. */
 #include "../unit/fake_sysfs.h"
 #include "fuzz.h"
-#include "record/plan_text.h"
+#include "record/events/plan_text.h"
 
 static void install_sysfs(void)
 {

@@ -1,8 +1,8 @@
 /* Any bytes as a recording, through to every field of its samples and the default report. */
 #include "base/file.h"
 #include "fuzz.h"
-#include "pipeline/replay.h"
-#include "present/report_output.h"
+#include "present/report/report_output.h"
+#include "replay/replay.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -11,18 +11,18 @@
 #define MAX_SAMPLES 5000
 
 struct run {
-    struct naming_sink report;
+    struct sample_sink report;
     size_t samples;
 };
 
-static struct error *take_sample(void *context, struct naming *naming)
+static struct error *take_sample(void *context, struct resolved_sample *resolved)
 {
     struct run *run = context;
     if (++run->samples > MAX_SAMPLES)
         return error_new("enough");
     for (size_t i = 0; field_at(i); i++)
-        field_value(field_at(i), naming, run->samples % 2);
-    return run->report.accept(run->report.context, naming);
+        field_value(field_at(i), resolved, run->samples % 2);
+    return run->report.accept(run->report.context, resolved);
 }
 
 static struct error *report_on(const char *path, bool merges_samples)
@@ -34,7 +34,7 @@ static struct error *report_on(const char *path, bool merges_samples)
     vec_push(&options.paths, path);
     SCOPED(overview) overview = {0};
     struct run run = {.report = report_sink(report)};
-    struct naming_sink sink = {take_sample, &run,
+    struct sample_sink sink = {take_sample, &run,
                                .ignored_details = merges_samples ? DETAIL_TIME : 0};
     TRY(replay_run(&options, names, sink, &overview));
     report_finish(report);

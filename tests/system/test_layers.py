@@ -13,13 +13,15 @@ LAYERS = [
     "binary",
     "process",
     "arch",
-    "complete",
+    "flow",
+    "unwind",
+    "recover",
     "resolve",
     "analyze",
     "present",
     "record",
+    "replay",
     "preload",
-    "pipeline",
     "cli",
 ]
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">/]+)/', re.MULTILINE)

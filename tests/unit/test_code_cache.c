@@ -1,6 +1,6 @@
 /* Shortcuts in decoding must change nothing, and hold little. The code is this program's own. */
-#include "arch/forecast.h"
-#include "resolve/type_seeds.h"
+#include "flow/forecast.h"
+#include "resolve/types/type_seeds.h"
 #include "support.h"
 
 #include <link.h>

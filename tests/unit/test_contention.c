@@ -11,17 +11,17 @@ struct block_part {
 };
 
 /* Two threads, each on its own CPU, take their samples alternately. Returns the last meeting. */
-static enum meeting_kind alternate(const struct block_part blocks[3])
+static enum interleaving_kind alternate(const struct block_part blocks[3])
 {
-    OWNED(meetings) *meetings = meetings_new();
-    uint32_t line = meetings_line_number(meetings, (struct line_id){1, 64});
-    struct meeting last = {0};
+    OWNED(interleavings) *interleavings = interleavings_new();
+    uint32_t line = interleavings_line_number(interleavings, (struct line_id){1, 64});
+    struct interleaving last = {0};
     for (uint32_t i = 0; i < 3; i++) {
         struct visit visit = {{.thread = 1 + i % 2},          .time_ns = i * TICK_NS / 2,
                               .block = blocks[i].id,          .cpu = i % 2,
                               .block_start = blocks[i].start, .block_end = blocks[i].end};
-        meetings_add_tick(meetings, visit.visitor, NULL, TICK_NS);
-        last = meetings_add_visit(meetings, line, &visit);
+        interleavings_add_tick(interleavings, visit.visitor, NULL, TICK_NS);
+        last = interleavings_add_visit(interleavings, line, &visit);
     }
     return last.kind;
 }
@@ -29,17 +29,17 @@ static enum meeting_kind alternate(const struct block_part blocks[3])
 TEST(threads_meet_in_one_block_or_in_neighbours)
 {
     assert_int_equal(alternate((struct block_part[]){{1, 0, 64}, {1, 0, 64}, {1, 0, 64}}),
-                     MEETING_AT_ONCE);
+                     INTERLEAVING_AT_ONCE);
     assert_int_equal(alternate((struct block_part[]){{1, 0, 16}, {2, 16, 64}, {3, 0, 16}}),
-                     MEETING_AT_ONCE);
+                     INTERLEAVING_AT_ONCE);
 }
 
 TEST(threads_do_not_meet_in_blocks_that_replace_each_other)
 {
     assert_int_equal(alternate((struct block_part[]){{1, 0, 32}, {2, 16, 64}, {3, 0, 32}}),
-                     MEETING_NONE);
+                     INTERLEAVING_NONE);
     assert_int_equal(alternate((struct block_part[]){{1, 0, 32}, {2, 0, 32}, {2, 0, 32}}),
-                     MEETING_IN_TURN);
+                     INTERLEAVING_IN_TURN);
 }
 
 TEST(a_wide_access_shares_the_bytes_that_it_covers)

@@ -12,31 +12,31 @@
 #define FAULTS 20
 #define PAGE 4096
 
-static void fault_and_drain(struct probes *probes, struct drain *drain, char *page)
+static void fault_and_drain(struct evlist *evlist, struct drain *drain, char *page)
 {
-    probes_start(probes);
+    evlist_start(evlist);
     for (int i = 0; i < FAULTS; i++) {
         madvise(page, PAGE, MADV_DONTNEED);
         *(volatile char *)page = 1;
     }
-    probes_stop(probes);
+    evlist_stop(evlist);
     drain_pass(drain);
 }
 
-static unsigned pop_faults_at(struct queue *queue, const struct probes *probes, const char *page)
+static unsigned pop_faults_at(struct queue *queue, const struct evlist *evlist, const char *page)
 {
     OWNED(batch) *batch = queue_pop(queue);
     struct cursor in = cursor_over((struct span){batch->records.bytes, batch->records.size}, false);
     unsigned count = 0;
     while (in.left) {
         struct cursor ahead = in;
-        struct span record = cursor_span(&in, record_header_read(&ahead).size);
-        struct event event;
-        assert_true(record_decode(probes->recording, record, &event));
-        if (event.kind != EVENT_SAMPLE)
+        struct span raw = cursor_span(&in, record_header_read(&ahead).size);
+        struct record record;
+        assert_true(record_decode(evlist->recording, raw, &record));
+        if (record.kind != RECORD_SAMPLE)
             continue;
-        assert_true(record.size < event.sample.stack.size + 512);
-        count += event.sample.access.address == (uintptr_t)page;
+        assert_true(raw.size < record.sample.stack.size + 512);
+        count += record.sample.access.address == (uintptr_t)page;
     }
     return count;
 }
@@ -47,29 +47,29 @@ static void a_full_queue_drops_samples_and_counts_them(void **state)
     struct record_options options = {
         .source = SOURCE_FAULTS, .stack_bytes = 32768, .ring_bytes = 2 << 20};
     SCOPED(plan) plan = {0};
-    OWNED(probes) *probes = NULL;
+    OWNED(evlist) *evlist = NULL;
     assert_null(plan_make(&options, &plan));
-    OWNED(error) *refusal = probes_open(&plan, &options.targets, getpid(), &probes);
+    OWNED(error) *refusal = evlist_open(&plan, &options.targets, getpid(), &evlist);
     if (refusal)
         skip();
     OWNED(queue) *queue = queue_new();
-    OWNED(drain) *drain = drain_new(probes, queue, -1);
-    const struct sampler *faults = probes->recording->samplers.items[0];
+    OWNED(drain) *drain = drain_new(evlist, queue, -1);
+    const struct evsel *faults = evlist->recording->evsels.items[0];
     char *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     /* Often enough to go round the ring. */
     for (int pass = 0; pass < 10; pass++) {
-        fault_and_drain(probes, drain, page);
-        assert_int_equal(pop_faults_at(queue, probes, page), FAULTS);
+        fault_and_drain(evlist, drain, page);
+        assert_int_equal(pop_faults_at(queue, evlist, page), FAULTS);
     }
     assert_int_equal(drain_dropped(drain, faults), 0);
 
     struct batch *backlog = NEW(struct batch);
     backlog->records.size = QUEUE_LIMIT_BYTES;
     queue_push(queue, backlog);
-    fault_and_drain(probes, drain, page);
+    fault_and_drain(evlist, drain, page);
     batch_free(queue_pop(queue));
-    assert_int_equal(pop_faults_at(queue, probes, page), 0);
+    assert_int_equal(pop_faults_at(queue, evlist, page), 0);
     assert_true(drain_dropped(drain, faults) >= FAULTS);
     assert_int_equal(queue_bytes(queue), 0);
 }

@@ -33,9 +33,10 @@ static const struct address_space *space_of(struct world *world, uint32_t pid)
 static void map(struct world *world, const char *path, uint64_t start, uint64_t size,
                 uint64_t offset, uint32_t protection)
 {
-    struct event event = {EVENT_MAPPING, .pid = PID, .tid = PID,
-                          .mapping = {start, size, offset, protection, MAP_PRIVATE, .path = path}};
-    machine_apply(world->machine, &event);
+    struct record record = {
+        RECORD_MMAP, .pid = PID, .tid = PID,
+        .mapping = {start, size, offset, protection, MAP_PRIVATE, .path = path}};
+    machine_apply(world->machine, &record);
 }
 
 /* As the dynamic loader does it. */
@@ -47,10 +48,10 @@ static void load(struct world *world, const char *path, uint64_t base)
     map(world, ANONYMOUS, base + FAKE_BSS, FAKE_END - FAKE_BSS, 0, READ_WRITE);
 }
 
-static void apply_task(struct world *world, enum event_kind kind, uint32_t pid, uint32_t tid)
+static void apply_task(struct world *world, enum record_kind kind, uint32_t pid, uint32_t tid)
 {
     machine_apply(world->machine,
-                  &(struct event){kind, .pid = pid, .tid = tid, .task = {PID, .parent_tid = PID}});
+                  &(struct record){kind, .pid = pid, .tid = tid, .task = {PID, .parent_tid = PID}});
 }
 
 /* A process that runs "program" and has loaded "one.so". The file "two.so" exists too. */
@@ -139,11 +140,11 @@ TEST(a_missing_library_is_not_its_predecessor)
 TEST(a_child_gets_a_copy_until_it_calls_exec)
 {
     SCOPED(world) world = world_start();
-    apply_task(&world, EVENT_FORK, 20, 20);
+    apply_task(&world, RECORD_FORK, 20, 20);
     load(&world, "two.so", LIBRARY);
     assert_string_equal(owner(&world, 20, LIBRARY), "one.so");
     machine_apply(world.machine,
-                  &(struct event){EVENT_COMM, .pid = 20, .tid = 20, .comm = {"next", true}});
+                  &(struct record){RECORD_COMM, .pid = 20, .tid = 20, .comm = {"next", true}});
     assert_string_equal(owner(&world, 20, LIBRARY), "");
     assert_string_equal(machine_thread(world.machine, 20, 20)->comm, "next");
     assert_string_equal(owner(&world, PID, LIBRARY), "two.so");
@@ -152,10 +153,10 @@ TEST(a_child_gets_a_copy_until_it_calls_exec)
 TEST(memory_lasts_until_the_last_thread_exits)
 {
     SCOPED(world) world = world_start();
-    apply_task(&world, EVENT_FORK, PID, 11);
-    apply_task(&world, EVENT_EXIT, PID, PID);
+    apply_task(&world, RECORD_FORK, PID, 11);
+    apply_task(&world, RECORD_EXIT, PID, PID);
     assert_string_equal(owner(&world, PID, PROGRAM), "program");
-    apply_task(&world, EVENT_EXIT, PID, 11);
+    apply_task(&world, RECORD_EXIT, PID, 11);
     assert_string_equal(owner(&world, PID, PROGRAM), "");
 }
 
@@ -165,7 +166,7 @@ TEST(a_guarded_mapping_is_a_stack_once_a_thread_starts)
     map(&world, ANONYMOUS, ELSEWHERE, 0x21000, 0, PROT_NONE);
     map(&world, ANONYMOUS, ELSEWHERE + 0x1000, 0x20000, 0, READ_WRITE);
     assert_null(address_space_stack(space_of(&world, PID), ELSEWHERE + 0x1000));
-    apply_task(&world, EVENT_FORK, PID, 11);
+    apply_task(&world, RECORD_FORK, PID, 11);
     assert_non_null(address_space_stack(space_of(&world, PID), ELSEWHERE + 0x1000));
     assert_null(address_space_stack(space_of(&world, PID), ELSEWHERE));
     map(&world, "/data/file", ELSEWHERE + 0x8000, 0x1000, 0, PROT_READ);

@@ -17,7 +17,7 @@ static void describe_sample(const struct sample *sample, struct buffer *out)
 {
     const struct access *access = &sample->access;
     buffer_printf(out, "%s cpu %u mode %d ip %" PRIx64 " period %" PRIu64 " weight %" PRIx64,
-                  sample->sampler->name, sample->cpu, sample->mode, sample->ip, sample->period,
+                  sample->evsel->name, sample->cpu, sample->mode, sample->ip, sample->period,
                   sample->weight);
     buffer_printf(out, " access %d %d %d %d %" PRIx64 " %" PRIx64, access->status, access->op,
                   access->method, access->width, access->address, sample->physical_address);
@@ -28,7 +28,7 @@ static void describe_sample(const struct sample *sample, struct buffer *out)
     buffer_append(out, sample->stack.bytes, sample->stack.size);
 }
 
-static void describe_mapping(const struct mapping_event *mapping, struct buffer *out)
+static void describe_mapping(const struct mmap_record *mapping, struct buffer *out)
 {
     struct identity_text identity = identity_to_text(&mapping->identity);
     buffer_printf(out, "%s %" PRIx64 "+%" PRIx64 "@%" PRIx64 " %x %x", mapping->path,
@@ -39,20 +39,20 @@ static void describe_mapping(const struct mapping_event *mapping, struct buffer 
                   mapping->inode.generation);
 }
 
-static struct error *describe(void *out, struct event *event)
+static struct error *describe(void *out, struct record *record)
 {
-    buffer_printf(out, "%d at %" PRIu64 " in %u/%u: ", event->kind, event->time, event->pid,
-                  event->tid);
-    if (event->kind == EVENT_SAMPLE)
-        describe_sample(&event->sample, out);
-    else if (event->kind == EVENT_MAPPING)
-        describe_mapping(&event->mapping, out);
-    else if (event->kind == EVENT_COMM)
-        buffer_printf(out, "%s %d", event->comm.name, event->comm.is_exec);
-    else if (event->kind == EVENT_FORK || event->kind == EVENT_EXIT)
-        buffer_printf(out, "%u/%u", event->task.parent_pid, event->task.parent_tid);
-    else if (event->kind != EVENT_ANNOUNCEMENT)
-        buffer_printf(out, "%s %" PRIu64, event->loss.sampler->name, event->loss.count);
+    buffer_printf(out, "%d at %" PRIu64 " in %u/%u: ", record->kind, record->time, record->pid,
+                  record->tid);
+    if (record->kind == RECORD_SAMPLE)
+        describe_sample(&record->sample, out);
+    else if (record->kind == RECORD_MMAP)
+        describe_mapping(&record->mapping, out);
+    else if (record->kind == RECORD_COMM)
+        buffer_printf(out, "%s %d", record->comm.name, record->comm.is_exec);
+    else if (record->kind == RECORD_FORK || record->kind == RECORD_EXIT)
+        buffer_printf(out, "%u/%u", record->task.parent_pid, record->task.parent_tid);
+    else if (record->kind != RECORD_ANNOUNCEMENT)
+        buffer_printf(out, "%s %" PRIu64, record->loss.evsel->name, record->loss.count);
     buffer_puts(out, "\n");
     return NULL;
 }
@@ -69,53 +69,53 @@ static struct recording *example_recording(void)
                                      .sample_regs_user = 0x180,
                                      .sample_stack_user = 64};
     struct perf_event_attr attr = attr_for_file(&opened, true);
-    recording_add_sampler(recording, &attr, "timer");
+    recording_add_evsel(recording, &attr, "timer");
     opened.config = PERF_COUNT_SW_PAGE_FAULTS;
     opened.sample_type |= PERF_SAMPLE_PHYS_ADDR;
     attr = attr_for_file(&opened, false);
-    recording_add_sampler(recording, &attr, "faults");
+    recording_add_evsel(recording, &attr, "faults");
     return recording;
 }
 
-static struct event example_event(const struct recording *recording, size_t index)
+static struct record example_event(const struct recording *recording, size_t index)
 {
-    const struct sampler *timer = recording->samplers.items[0];
-    const struct sampler *faults = recording->samplers.items[1];
-    const struct event events[EVENT_COUNT] = {
-        {EVENT_COMM, .comm = {"app", true}},
-        {EVENT_MAPPING, .mapping = {0x1000, 0x2000, 0x3000, PROT_READ | PROT_EXEC, MAP_PRIVATE,
-                                    .identity = {IDENTITY_BUILD_ID, 8, "build id"}, .path = "/a"}},
-        {EVENT_MAPPING,
+    const struct evsel *timer = recording->evsels.items[0];
+    const struct evsel *faults = recording->evsels.items[1];
+    const struct record events[EVENT_COUNT] = {
+        {RECORD_COMM, .comm = {"app", true}},
+        {RECORD_MMAP, .mapping = {0x1000, 0x2000, 0x3000, PROT_READ | PROT_EXEC, MAP_PRIVATE,
+                                  .identity = {IDENTITY_BUILD_ID, 8, "build id"}, .path = "/a"}},
+        {RECORD_MMAP,
          .mapping = {0x4000, 0x1000, 0, PROT_READ | PROT_EXEC, MAP_PRIVATE,
                      .identity = {IDENTITY_CONTENT_HASH, 16, "a content's hash"}, .path = "/b"}},
-        {EVENT_MAPPING, .mapping = {0x5000, 0x1000, 0, PROT_NONE, MAP_SHARED,
-                                    .inode = {8, 1, 77, 5}, .path = "/8 bytes"}},
-        {EVENT_FORK, .task = {.parent_pid = 3, .parent_tid = 4}},
-        {EVENT_SAMPLE,
+        {RECORD_MMAP, .mapping = {0x5000, 0x1000, 0, PROT_NONE, MAP_SHARED, .inode = {8, 1, 77, 5},
+                                  .path = "/8 bytes"}},
+        {RECORD_FORK, .task = {.parent_pid = 3, .parent_tid = 4}},
+        {RECORD_SAMPLE,
          .sample = {timer, .cpu = 1, .mode = MODE_USER, .ip = 0x1010, .period = 1000,
                     .access = {ACCESS_MADE, OP_MODIFY, ADDRESS_INFERRED, 4, .address = 0x5008},
                     .stack = {(const uint8_t *)"the stack's top.", 16},
                     .registers = {0x180, .values = {[7] = 0x7ff0, [8] = 0x1014}}}},
-        {EVENT_SAMPLE, .sample = {timer, .mode = MODE_USER, .access = {.status = ACCESS_NONE}}},
-        {EVENT_SAMPLE,
+        {RECORD_SAMPLE, .sample = {timer, .mode = MODE_USER, .access = {.status = ACCESS_NONE}}},
+        {RECORD_SAMPLE,
          .sample = {faults, .mode = MODE_KERNEL, .ip = 0xffffffff81000123, .period = 1,
                     .weight = 0x100000020, .physical_address = 0x9000,
                     .access = {ACCESS_MADE, OP_STORE, ADDRESS_EXACT, .address = UINT64_MAX}}},
-        {EVENT_LOST, .loss = {faults, .count = 12}},
-        {EVENT_THROTTLE, .loss = {faults, .count = 1}},
-        {EVENT_EXIT, .task = {.parent_pid = 3, .parent_tid = 4}},
+        {RECORD_LOST, .loss = {faults, .count = 12}},
+        {RECORD_THROTTLE, .loss = {faults, .count = 1}},
+        {RECORD_EXIT, .task = {.parent_pid = 3, .parent_tid = 4}},
     };
-    struct event event = events[index];
-    bool has_task = event.kind != EVENT_LOST && event.kind != EVENT_THROTTLE;
-    event.time = 100 + index;
-    event.pid = has_task ? 10 : NO_TASK;
-    event.tid = has_task ? 11 : NO_TASK;
-    if (event.kind == EVENT_SAMPLE) {
-        event.sample.time = event.time;
-        event.sample.pid = event.pid;
-        event.sample.tid = event.tid;
+    struct record record = events[index];
+    bool has_task = record.kind != RECORD_LOST && record.kind != RECORD_THROTTLE;
+    record.time = 100 + index;
+    record.pid = has_task ? 10 : NO_TASK;
+    record.tid = has_task ? 11 : NO_TASK;
+    if (record.kind == RECORD_SAMPLE) {
+        record.sample.time = record.time;
+        record.sample.pid = record.pid;
+        record.sample.tid = record.tid;
     }
-    return event;
+    return record;
 }
 
 struct example {
@@ -140,10 +140,10 @@ static struct example example_write(bool finishes, uint32_t version)
     assert_succeeds(writer_open(fd, PATH, recording, &writer));
     example.data_start = writer_size(writer);
     for (size_t i = 0; i < EVENT_COUNT; i++) {
-        struct event event = example_event(recording, i);
-        assert_succeeds(writer_add(writer, &event));
+        struct record record = example_event(recording, i);
+        assert_succeeds(writer_add(writer, &record));
         assert_succeeds(writer_flush(writer));
-        describe(&example.lines, &event);
+        describe(&example.lines, &record);
         example.file_ends[i] = writer_size(writer) - RECORD_HEADER_BYTES; /* the round's end */
         example.line_ends[i] = example.lines.size;
     }
@@ -174,7 +174,7 @@ static struct reading read_back(void)
     int saved = stderr_divert();
     reading.error = reader_open(PATH, &reading.reader);
     if (!reading.error)
-        reading.error = reader_run(reading.reader, (struct event_sink){describe, &reading.lines});
+        reading.error = reader_run(reading.reader, (struct record_sink){describe, &reading.lines});
     reading.warnings = stderr_collect(saved);
     return reading;
 }
@@ -225,21 +225,21 @@ static void write_random(uint32_t compression_level, struct example *example)
     OWNED(writer) *writer = NULL;
     assert_succeeds(writer_open(fd, PATH, recording, &writer));
     for (uint64_t time = 1; time <= 20000; time++) {
-        struct event event = example_event(recording, (size_t)nrand48(seed) % EVENT_COUNT);
-        event.time = time;
-        if (event.kind == EVENT_SAMPLE) {
-            event.sample.time = time;
-            vary_sample(&event.sample, seed);
+        struct record record = example_event(recording, (size_t)nrand48(seed) % EVENT_COUNT);
+        record.time = time;
+        if (record.kind == RECORD_SAMPLE) {
+            record.sample.time = time;
+            vary_sample(&record.sample, seed);
         }
-        assert_succeeds(writer_add(writer, &event));
-        describe(&example->lines, &event);
+        assert_succeeds(writer_add(writer, &record));
+        describe(&example->lines, &record);
         if (nrand48(seed) % 2000 == 0)
             assert_succeeds(writer_flush(writer));
     }
     assert_succeeds(writer_finish(writer));
 }
 
-TEST(random_events_read_back_the_same_plain_or_compressed)
+TEST(random_records_read_back_the_same_plain_or_compressed)
 {
     for (uint32_t level = 0; level <= 3; level++) {
         SCOPED(example) example = {0};
@@ -302,9 +302,9 @@ TEST(a_later_format_is_refused)
     assert_contains(message_of(reading.error), "needs a newer memprof");
 }
 
-static struct error *note_name(void *out, struct event *event)
+static struct error *note_name(void *out, struct record *record)
 {
-    buffer_puts(out, event->comm.name);
+    buffer_puts(out, record->comm.name);
     return NULL;
 }
 
@@ -312,7 +312,7 @@ static void add_named(struct order *order, const struct recording *recording, ui
                       const char *name)
 {
     SCOPED(buffer) record = {0};
-    record_encode(recording, &(struct event){EVENT_COMM, time, .comm = {.name = name}}, &record);
+    record_encode(recording, &(struct record){RECORD_COMM, time, .comm = {.name = name}}, &record);
     assert_succeeds(order_add(order, (struct span){record.bytes, record.size}));
 }
 
@@ -320,7 +320,7 @@ TEST(a_record_may_be_older_than_the_round_before_it)
 {
     OWNED(recording) *recording = example_recording();
     SCOPED(buffer) seen = {0};
-    OWNED(order) *order = order_new(recording, (struct event_sink){note_name, &seen});
+    OWNED(order) *order = order_new(recording, (struct record_sink){note_name, &seen});
     add_named(order, recording, 30, "d");
     add_named(order, recording, 10, "b");
     assert_succeeds(order_end_round(order));
@@ -344,7 +344,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(what_is_written_reads_back_the_same),
-        SCRATCH_TEST(random_events_read_back_the_same_plain_or_compressed),
+        SCRATCH_TEST(random_records_read_back_the_same_plain_or_compressed),
         SCRATCH_TEST(an_unfinished_file_has_everything_and_a_warning),
         SCRATCH_TEST(a_file_cut_at_any_byte_reads_up_to_the_cut),
         SCRATCH_TEST(a_damaged_byte_loses_nothing_before_it),

@@ -1,7 +1,7 @@
 /* Each case of timer recovery, on assembly code in this program and registers written out here. */
-#include "arch/x86.h"
-#include "complete/completer.h"
-#include "sample/sampler.h"
+#include "arch/x86/x86.h"
+#include "recover/completer.h"
+#include "sample/evsel.h"
 
 #include <link.h>
 #include <setjmp.h>
@@ -45,11 +45,11 @@ struct fixture {
     uint64_t stack[8], time;
 };
 
-static void map(struct fixture *fixture, struct mapping_event mapping)
+static void map(struct fixture *fixture, struct mmap_record mapping)
 {
     uint32_t pid = (uint32_t)getpid();
-    struct event event = {.kind = EVENT_MAPPING, .pid = pid, .tid = pid, .mapping = mapping};
-    machine_apply(fixture->machine, &event);
+    struct record record = {.kind = RECORD_MMAP, .pid = pid, .tid = pid, .mapping = mapping};
+    machine_apply(fixture->machine, &record);
 }
 
 static int map_program(struct dl_phdr_info *program, size_t size, void *fixture)
@@ -60,7 +60,7 @@ static int map_program(struct dl_phdr_info *program, size_t size, void *fixture)
         const ElfW(Phdr) *header = &program->dlpi_phdr[i];
         uint64_t start = program->dlpi_addr + header->p_vaddr;
         if (header->p_type == PT_LOAD && header->p_flags & PF_X)
-            map(fixture, (struct mapping_event){
+            map(fixture, (struct mmap_record){
                              PAGE_DOWN(start), PAGE_UP(start + header->p_memsz) - PAGE_DOWN(start),
                              PAGE_DOWN(header->p_offset), PROT_READ | PROT_EXEC, .path = path});
     }
@@ -75,8 +75,8 @@ static int set_up(void **state)
     fixture->machine = machine_new(fixture->catalog, fixture->names);
     fixture->completer = completer_new(false);
     dl_iterate_phdr(map_program, fixture);
-    map(fixture, (struct mapping_event){DATA, PAGE_BYTES, 0, PROT_WRITE, .path = "//anon"});
-    map(fixture, (struct mapping_event){JIT, PAGE_BYTES, 0, PROT_EXEC, .path = "//anon"});
+    map(fixture, (struct mmap_record){DATA, PAGE_BYTES, 0, PROT_WRITE, .path = "//anon"});
+    map(fixture, (struct mmap_record){JIT, PAGE_BYTES, 0, PROT_EXEC, .path = "//anon"});
     return 0;
 }
 
@@ -93,8 +93,8 @@ static int tear_down(void **state)
 
 static struct sample sample_at(struct fixture *fixture, uint64_t pc, const uint64_t *values)
 {
-    static const struct sampler timer = {.source = SOURCE_TIMER};
-    struct sample sample = {.sampler = &timer,
+    static const struct evsel timer = {.source = SOURCE_TIMER};
+    struct sample sample = {.evsel = &timer,
                             .time = fixture->time,
                             .mode = MODE_USER,
                             .ip = pc,

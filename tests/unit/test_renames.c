@@ -93,7 +93,7 @@ TEST(noise_is_three_standard_errors)
     assert_int_equal(change_of_counts(0, 16).verdict, CHANGE_WORSE);
 }
 
-TEST(a_vote_counts_for_all_samples_of_its_sighting)
+TEST(a_vote_counts_for_all_samples_with_its_feature)
 {
     SCOPED(renames) renames = renames_make();
     const uint64_t sightings[][2] = {{7, 1}, {7, 1}, {8, 5}, {7, 1}, {9, 1}};
@@ -110,7 +110,7 @@ TEST(a_vote_counts_for_all_samples_of_its_sighting)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_vote_counts_for_all_samples_of_its_sighting),
+        cmocka_unit_test(a_vote_counts_for_all_samples_with_its_feature),
         cmocka_unit_test(twins_keep_their_order_in_a_new_build_and_their_lines_in_the_same),
         cmocka_unit_test(sites_that_swap_lines_and_sizes_go_by_type),
         cmocka_unit_test(a_twin_with_a_stray_sample_upsets_nothing),

@@ -1,6 +1,6 @@
 #include "sample/data_source.h"
+#include "sample/evsel.h"
 #include "sample/identity.h"
-#include "sample/sampler.h"
 #include "support.h"
 
 static void assert_part(uint64_t word, enum data_source_part part, const char *expected)
@@ -53,22 +53,21 @@ TEST(identities_compare_by_kind_and_bytes)
 
 TEST(a_timer_costs_time_and_measures_no_latency)
 {
-    struct sampler timer = {
-        .attr = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK}};
-    sampler_classify(&timer);
+    struct evsel timer = {.attr = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK}};
+    evsel_classify(&timer);
     OWNED_MEMORY char *name = timer.name;
     assert_string_equal(name, "cpu-clock");
     assert_string_equal(source_name(timer.source), "timer");
     assert_string_equal(cost_unit_name(timer.cost_unit), "ns");
-    struct sample sample = {.sampler = &timer, .period = 1000, .weight = 7};
+    struct sample sample = {.evsel = &timer, .period = 1000, .weight = 7};
     assert_int_equal(sample_latency(&sample), 0);
     assert_int_equal(sample_cost(&sample), 1000);
 }
 
 TEST(cost_is_latency_times_period)
 {
-    struct sampler loads = {.measures_latency = true};
-    struct sample sample = {.sampler = &loads, .period = 1 << 30, .weight = 0x500000100};
+    struct evsel loads = {.measures_latency = true};
+    struct sample sample = {.evsel = &loads, .period = 1 << 30, .weight = 0x500000100};
     assert_int_equal(sample_latency(&sample), 0x100);
     assert_int_equal(sample_cost(&sample), UINT64_C(1) << 38);
 }

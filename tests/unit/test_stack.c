@@ -14,16 +14,16 @@
 
 static void map_code(struct machine *machine, const char *name, uint64_t address)
 {
-    struct event event = {
-        EVENT_MAPPING, .pid = PID, .tid = PID,
+    struct record record = {
+        RECORD_MMAP, .pid = PID, .tid = PID,
         .mapping = {PAGE_DOWN(address), PAGE_BYTES, 0, PROT_EXEC, MAP_PRIVATE, .path = name}};
-    machine_apply(machine, &event);
+    machine_apply(machine, &record);
 }
 
 static struct sample sample_at(uint64_t ip, const struct frame *frames, uint32_t count)
 {
-    static const struct sampler sampler;
-    return (struct sample){.sampler = &sampler,
+    static const struct evsel evsel;
+    return (struct sample){.evsel = &evsel,
                            .mode = MODE_USER,
                            .ip = ip,
                            .calls = {frames, count, .status = STACK_COMPLETE}};

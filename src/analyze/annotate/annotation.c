@@ -106,33 +106,33 @@ static struct annotated_function *function_of(struct annotation *annotation,
     return known->function;
 }
 
-static void amounts_add(struct amounts *amounts, const struct naming *naming)
+static void amounts_add(struct amounts *amounts, const struct resolved_sample *resolved)
 {
-    while (amounts->all.count <= naming->event_index)
+    while (amounts->all.count <= resolved->event_index)
         vec_push(&amounts->all, (struct amount){0});
-    amount_add(&amounts->all.items[naming->event_index], naming->totals->amount);
+    amount_add(&amounts->all.items[resolved->event_index], resolved->totals->amount);
 }
 
-static uint64_t offset_of(struct naming *naming)
+static uint64_t offset_of(struct resolved_sample *resolved)
 {
-    const struct code_names *code = naming_code(naming);
+    const struct code_names *code = resolved_code(resolved);
     if (code->binary)
         return code->address - code->function_start;
-    return code->symbol ? naming->sample->ip - code->function_start : NO_PLACE_OFFSET;
+    return code->symbol ? resolved->sample->ip - code->function_start : NO_PLACE_OFFSET;
 }
 
-static struct error *add_sample(void *context, struct naming *naming)
+static struct error *add_sample(void *context, struct resolved_sample *resolved)
 {
     struct annotation *annotation = context;
-    struct annotated_function *function = function_of(annotation, naming_code(naming));
+    struct annotated_function *function = function_of(annotation, resolved_code(resolved));
     bool is_described =
-        annotation->request.uses_shown_values && naming_data(naming)->kind != KIND_NONE;
-    struct type_names names = naming_type_names(naming);
-    struct hit_key key = {offset_of(naming), (is_described ? show_data : get_data)(naming).text,
+        annotation->request.uses_shown_values && resolved_data(resolved)->kind != KIND_NONE;
+    struct type_names names = resolved_type_names(resolved);
+    struct hit_key key = {offset_of(resolved), (is_described ? show_data : get_data)(resolved).text,
                           names.type, names.member};
     struct hit *hit = table_insert(&function->hit_table, &key, NULL);
-    amounts_add(&hit->amounts, naming);
-    amounts_add(&function->amounts, naming);
+    amounts_add(&hit->amounts, resolved);
+    amounts_add(&function->amounts, resolved);
     return NULL;
 }
 
@@ -209,9 +209,9 @@ static void end_recording(void *context, const struct ended_recording *recording
     table_clear(&annotation->by_code);
 }
 
-struct naming_sink annotation_sink(struct annotation *annotation)
+struct sample_sink annotation_sink(struct annotation *annotation)
 {
-    return (struct naming_sink){add_sample, annotation, end_recording, .ignored_details = ~0U};
+    return (struct sample_sink){add_sample, annotation, end_recording, .ignored_details = ~0U};
 }
 
 static double weight_of(const struct amounts *amounts, const struct overview *overview)

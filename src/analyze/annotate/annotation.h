@@ -71,7 +71,7 @@ struct annotation *annotation_new(const struct annotation_request *request, stru
 void annotation_free(struct annotation *annotation);
 DEFINE_OWNED(annotation)
 
-struct naming_sink annotation_sink(struct annotation *annotation);
+struct sample_sink annotation_sink(struct annotation *annotation);
 /** Call it after the last recording. */
 void annotation_finish(struct annotation *annotation, const struct overview *overview);
 /** The sampled function whose name is nearest to the wanted one, or NULL. The caller frees it. */

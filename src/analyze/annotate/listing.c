@@ -1,7 +1,7 @@
 #include "analyze/annotate/listing.h"
 
 #include "base/text.h"
-#include "resolve/type_flow.h"
+#include "resolve/types/type_flow.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/cell.h"
-#include "resolve/naming.h"
+#include "resolve/resolved_sample.h"
 
 /** Strings are interned, and NULL where they are not known. */
 struct listing_line {

@@ -1,6 +1,6 @@
 #include "analyze/diff/diff.h"
 
-#include "analyze/diff/sightings.h"
+#include "analyze/diff/match_features.h"
 #include "base/word_list.h"
 
 #define NOT_RECORDED UINT32_MAX
@@ -46,19 +46,19 @@ void diff_free(struct diff *diff)
     free(diff);
 }
 
-static struct error *add_sample(void *context, struct naming *naming)
+static struct error *add_sample(void *context, struct resolved_sample *resolved)
 {
     struct diff_run *run = context;
-    sightings_add(run->renames, run->side, naming);
+    match_features_add(run->renames, run->side, resolved);
     if (run->sorts_by_line)
-        sightings_add_source_line(run->renames, run->side, naming);
-    grouping_add(run->report->grouping, naming);
+        match_features_add_source_line(run->renames, run->side, resolved);
+    grouping_add(run->report->grouping, resolved);
     return NULL;
 }
 
-struct naming_sink diff_run_sink(struct diff_run *run)
+struct sample_sink diff_run_sink(struct diff_run *run)
 {
-    return (struct naming_sink){add_sample, run,
+    return (struct sample_sink){add_sample, run,
                                 .ignored_details = ~grouping_details(run->report->grouping)};
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/diff/renames.h"
-#include "analyze/report.h"
+#include "analyze/report/report.h"
 
 /** One recording. */
 struct diff_run {
@@ -49,7 +49,7 @@ struct error *diff_new(const struct report_request *request, const size_t run_co
 void diff_free(struct diff *diff);
 DEFINE_OWNED(diff)
 
-struct naming_sink diff_run_sink(struct diff_run *run);
+struct sample_sink diff_run_sink(struct diff_run *run);
 /** Call it after the last run. It fails if no event is in all of them. */
 struct error *diff_finish(struct diff *diff) MUST_CHECK;
 

@@ -95,14 +95,14 @@ void thing_vote(struct thing *thing, enum trait trait, uint64_t value)
 {
     if (!value)
         return;
-    uint64_t *lead = &thing->leads[trait], votes = thing->latest_samples;
+    uint64_t *hint = &thing->hints[trait], votes = thing->latest_samples;
     if (thing->traits[trait] == value) {
-        *lead += votes;
-    } else if (*lead >= votes) {
-        *lead -= votes;
+        *hint += votes;
+    } else if (*hint >= votes) {
+        *hint -= votes;
     } else {
         thing->traits[trait] = value;
-        *lead = votes - *lead;
+        *hint = votes - *hint;
     }
 }
 

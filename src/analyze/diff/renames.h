@@ -41,7 +41,7 @@ struct thing {
     const struct thing *partner; /* on the other side; set by renames_pair() */
 
     /* Private. */
-    uint64_t leads[TRAIT_COUNT];
+    uint64_t hints[TRAIT_COUNT];
 };
 
 struct renames {

@@ -19,10 +19,11 @@ void object_layouts_clear(struct object_layouts *layouts)
     known_types_clear(&layouts->types);
 }
 
-void object_layouts_add(struct object_layouts *layouts, uint32_t object, struct naming *naming)
+void object_layouts_add(struct object_layouts *layouts, uint32_t object,
+                        struct resolved_sample *resolved)
 {
-    struct type_place place =
-        known_types_place(&layouts->types, &naming_type(naming)->at, naming->sample->access.width);
+    struct type_place place = known_types_place(&layouts->types, &resolved_type(resolved)->at,
+                                                resolved->sample->access.width);
     if (!place.type)
         return;
     bool is_new = false;
@@ -30,8 +31,8 @@ void object_layouts_add(struct object_layouts *layouts, uint32_t object, struct 
         table_insert(&layouts->all, &(struct object_layout_key){object, place.type}, &is_new);
     if (is_new)
         found->layout =
-            (struct layout){place.type, naming->event_index, .spots = layout_spots_make()};
-    layout_add_heat(&found->layout, naming, &place);
+            (struct layout){place.type, resolved->event_index, .spots = layout_spots_make()};
+    layout_add_heat(&found->layout, resolved, &place);
 }
 
 void object_layouts_end_recording(struct object_layouts *layouts,

@@ -27,7 +27,8 @@ struct layouts_of_object {
 struct object_layouts object_layouts_make(struct names *names);
 void object_layouts_clear(struct object_layouts *layouts);
 
-void object_layouts_add(struct object_layouts *layouts, uint32_t object, struct naming *naming);
+void object_layouts_add(struct object_layouts *layouts, uint32_t object,
+                        struct resolved_sample *resolved);
 void object_layouts_end_recording(struct object_layouts *layouts,
                                   const struct ended_recording *recording);
 /** Call it after the last recording, and before object_layouts_of(). */

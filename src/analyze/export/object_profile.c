@@ -47,11 +47,11 @@ void object_profile_free(struct object_profile *profile)
     free(profile);
 }
 
-static struct data_object object_make(struct naming *naming)
+static struct data_object object_make(struct resolved_sample *resolved)
 {
     struct data_object object = {0};
-    if (data_has_name(naming_data(naming)))
-        object.alloc_function = get_alloc_function(naming).text;
+    if (data_has_name(resolved_data(resolved)))
+        object.alloc_function = get_alloc_function(resolved).text;
     for (size_t view = 0; view < VIEW_COUNT; view++)
         object.maps[view] = heat_map_make();
     return object;
@@ -69,21 +69,21 @@ static uint64_t size_of(const struct data_names *data, const struct sample *samp
     return local && local->type ? local->type->size : 0;
 }
 
-static void add_heat(struct data_object *object, struct naming *naming)
+static void add_heat(struct data_object *object, struct resolved_sample *resolved)
 {
-    const struct data_names *data = naming_data(naming);
-    uint64_t time_ns = naming->time_ns, cost = naming_cost(naming);
+    const struct data_names *data = resolved_data(resolved);
+    uint64_t time_ns = resolved->time_ns, cost = resolved_cost(resolved);
     heat_map_add(&object->maps[VIEW_TIMELINE], time_ns, 0, cost);
     if (data->has_offset) {
         heat_map_add(&object->maps[VIEW_OFFSET], time_ns, data->offset, cost);
         heat_map_add(&object->maps[VIEW_STRIDE], time_ns, data->offset % STRIDE_VIEW_BYTES, cost);
     }
-    const struct access *access = &naming->sample->access;
+    const struct access *access = &resolved->sample->access;
     if (data->variable || access->method == ADDRESS_UNKNOWN)
         return;
     heat_map_add(&object->maps[VIEW_ADDRESS], time_ns, access->address, cost);
-    struct whereabouts here = {(uint64_t)naming->recording_index << 32 |
-                                   (data->is_kernel ? 0 : naming->sample->pid),
+    struct whereabouts here = {(uint64_t)resolved->recording_index << 32 |
+                                   (data->is_kernel ? 0 : resolved->sample->pid),
                                data->has_offset ? access->address - data->offset : 0};
     if (object->maps[VIEW_ADDRESS].samples == 1)
         object->first = here;
@@ -91,13 +91,13 @@ static void add_heat(struct data_object *object, struct naming *naming)
     object->needs_addresses |= !data->has_offset || here.start != object->first.start;
 }
 
-static void add_use(struct object_profile *profile, uint32_t id, struct naming *naming)
+static void add_use(struct object_profile *profile, uint32_t id, struct resolved_sample *resolved)
 {
-    struct type_names names = naming_type_names(naming);
-    struct object_use_key key = {id, show_symbol(naming).text, get_srcline(naming).text, names.type,
-                                 names.member};
+    struct type_names names = resolved_type_names(resolved);
+    struct object_use_key key = {id, show_symbol(resolved).text, get_srcline(resolved).text,
+                                 names.type, names.member};
     struct object_use *use = table_insert(&profile->uses, &key, NULL);
-    amount_add(&use->amount, naming->totals->amount);
+    amount_add(&use->amount, resolved->totals->amount);
     if (!names.type)
         return;
     struct data_object *object = &profile->objects.items[id];
@@ -105,30 +105,30 @@ static void add_use(struct object_profile *profile, uint32_t id, struct naming *
     struct type_cost *type =
         table_insert(&profile->type_costs, &(struct type_cost_key){id, names.type}, &is_new);
     object->type_count += is_new;
-    type->cost += naming_cost(naming);
+    type->cost += resolved_cost(resolved);
     if (type->cost >= object->main_type_cost) {
         object->main_type = names.type;
         object->main_type_cost = type->cost;
     }
 }
 
-static struct error *add_sample(void *context, struct naming *naming)
+static struct error *add_sample(void *context, struct resolved_sample *resolved)
 {
     struct object_profile *profile = context;
-    uint32_t id = grouping_add(profile->rows, naming);
+    uint32_t id = grouping_add(profile->rows, resolved);
     if (id == profile->objects.count)
-        vec_push(&profile->objects, object_make(naming));
+        vec_push(&profile->objects, object_make(resolved));
     struct data_object *object = &profile->objects.items[id];
-    uint64_t size = size_of(naming_data(naming), naming->sample);
+    uint64_t size = size_of(resolved_data(resolved), resolved->sample);
     object->size = MAX(object->size, size);
-    object->loads += !!(naming->sample->access.op & OP_LOAD);
-    object->stores += !!(naming->sample->access.op & OP_STORE);
-    add_heat(object, naming);
-    add_use(profile, id, naming);
-    object_layouts_add(&profile->layouts, id, naming);
-    caller_tree_add_any(profile->stacks, id, naming);
-    profile->first_ns = MIN(profile->first_ns, naming->time_ns);
-    profile->last_ns = MAX(profile->last_ns, naming->time_ns);
+    object->loads += !!(resolved->sample->access.op & OP_LOAD);
+    object->stores += !!(resolved->sample->access.op & OP_STORE);
+    add_heat(object, resolved);
+    add_use(profile, id, resolved);
+    object_layouts_add(&profile->layouts, id, resolved);
+    caller_tree_add_any(profile->stacks, id, resolved);
+    profile->first_ns = MIN(profile->first_ns, resolved->time_ns);
+    profile->last_ns = MAX(profile->last_ns, resolved->time_ns);
     return NULL;
 }
 
@@ -138,9 +138,9 @@ static void end_recording(void *context, const struct ended_recording *recording
     object_layouts_end_recording(&profile->layouts, recording);
 }
 
-struct naming_sink object_profile_sink(struct object_profile *profile)
+struct sample_sink object_profile_sink(struct object_profile *profile)
 {
-    return (struct naming_sink){add_sample, profile, .end_recording = end_recording};
+    return (struct sample_sink){add_sample, profile, .end_recording = end_recording};
 }
 
 static void drop_view(struct data_object *object, enum heat_view view)

@@ -70,6 +70,6 @@ struct object_profile *object_profile_new(struct names *names);
 void object_profile_free(struct object_profile *profile);
 DEFINE_OWNED(object_profile)
 
-struct naming_sink object_profile_sink(struct object_profile *profile);
+struct sample_sink object_profile_sink(struct object_profile *profile);
 /** Call it after the last sample. */
 void object_profile_finish(struct object_profile *profile);

@@ -1,10 +1,10 @@
 #include "analyze/export/sink_pair.h"
 
-static struct error *accept_sample(void *context, struct naming *naming)
+static struct error *accept_sample(void *context, struct resolved_sample *resolved)
 {
     const struct sink_pair *pair = context;
-    TRY(pair->first.accept(pair->first.context, naming));
-    return pair->second.accept(pair->second.context, naming);
+    TRY(pair->first.accept(pair->first.context, resolved));
+    return pair->second.accept(pair->second.context, resolved);
 }
 
 static void end_recording(void *context, const struct ended_recording *recording)
@@ -16,8 +16,8 @@ static void end_recording(void *context, const struct ended_recording *recording
         pair->second.end_recording(pair->second.context, recording);
 }
 
-struct naming_sink sink_pair_sink(struct sink_pair *pair)
+struct sample_sink sink_pair_sink(struct sink_pair *pair)
 {
-    return (struct naming_sink){accept_sample, pair, end_recording,
+    return (struct sample_sink){accept_sample, pair, end_recording,
                                 pair->first.ignored_details & pair->second.ignored_details};
 }

@@ -25,16 +25,16 @@ void stack_profile_free(struct stack_profile *profile)
     free(profile);
 }
 
-static struct error *add_sample(void *context, struct naming *naming)
+static struct error *add_sample(void *context, struct resolved_sample *resolved)
 {
     struct stack_profile *profile = context;
-    caller_tree_add_any(profile->stacks, grouping_add(profile->rows, naming), naming);
+    caller_tree_add_any(profile->stacks, grouping_add(profile->rows, resolved), resolved);
     return NULL;
 }
 
-struct naming_sink stack_profile_sink(struct stack_profile *profile)
+struct sample_sink stack_profile_sink(struct stack_profile *profile)
 {
-    return (struct naming_sink){
+    return (struct sample_sink){
         add_sample, profile, .ignored_details = ~(grouping_details(profile->rows) | DETAIL_STACK)};
 }
 

@@ -25,7 +25,7 @@ struct stack_profile *stack_profile_new(void);
 void stack_profile_free(struct stack_profile *profile);
 DEFINE_OWNED(stack_profile)
 
-struct naming_sink stack_profile_sink(struct stack_profile *profile);
+struct sample_sink stack_profile_sink(struct stack_profile *profile);
 /** Call it after the last sample. */
 void stack_profile_finish(struct stack_profile *profile);
 

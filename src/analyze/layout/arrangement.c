@@ -205,29 +205,30 @@ static double lines_per_element(const struct ranges *bytes, uint64_t start, uint
 }
 
 static struct phases phases_of(const struct arrangement *arrangement, uint64_t size,
-                               const struct population *population)
+                               const struct instance_stats *instances)
 {
     struct phases phases = arrangement->is_line_aligned ? (struct phases){0, CACHE_LINE_BYTES}
-                                                        : population_phases(population);
+                                                        : instance_stats_phases(instances);
     if (!phases.step)
         phases.step = MIN(MAX(arrangement->alignment, USUAL_ALIGNMENT), CACHE_LINE_BYTES);
-    if (population_is_in_arrays(population))
+    if (instance_stats_is_in_arrays(instances))
         phases.step = common_divisor(phases.step, size);
     return phases;
 }
 
 static double fetched_from_half(const struct arrangement *arrangement, enum half half,
-                                const struct type_user *user, const struct population *population)
+                                const struct type_user *user,
+                                const struct instance_stats *instances)
 {
     SCOPED(ranges) bytes = moved_bytes(arrangement, half, user);
     if (!bytes.all.count)
         return 0;
     uint64_t size = arrangement->sizes[half];
-    struct phases phases = phases_of(arrangement, size, population);
+    struct phases phases = phases_of(arrangement, size, instances);
     double lines = 0;
     for (uint64_t start = phases.first % phases.step; start < CACHE_LINE_BYTES;
          start += phases.step) {
-        lines += user->scans && population_is_in_arrays(population)
+        lines += user->scans && instance_stats_is_in_arrays(instances)
                      ? lines_per_element(&bytes, start, size)
                      : (double)count_lines(&bytes, start, &(uint64_t){0});
     }
@@ -236,8 +237,8 @@ static double fetched_from_half(const struct arrangement *arrangement, enum half
 }
 
 double arrangement_fetched(const struct arrangement *arrangement, const struct type_user *user,
-                           const struct population *population)
+                           const struct instance_stats *instances)
 {
-    return fetched_from_half(arrangement, HALF_MAIN, user, population) +
-           fetched_from_half(arrangement, HALF_COLD, user, population);
+    return fetched_from_half(arrangement, HALF_MAIN, user, instances) +
+           fetched_from_half(arrangement, HALF_COLD, user, instances);
 }

@@ -1,7 +1,7 @@
 /* Other ways to lay a struct out, and how much of the cache each would make its users fetch. */
 #pragma once
 
-#include "analyze/layout/population.h"
+#include "analyze/layout/instance_stats.h"
 #include "analyze/layout/type_users.h"
 
 enum half {
@@ -40,4 +40,4 @@ struct arrangement arrangement_sorted(const struct arrangement *from, uint64_t l
 /** The mean bytes of cache lines that the user would fetch for each object. Neighbours share the
  *  lines that they both lie in if they are small, or if the user scans their array. */
 double arrangement_fetched(const struct arrangement *arrangement, const struct type_user *user,
-                           const struct population *population);
+                           const struct instance_stats *instances);

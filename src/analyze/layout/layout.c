@@ -31,7 +31,7 @@ void layouts_free(struct layouts *layouts)
     TABLE_FOR(struct listed_layout, listed, &layouts->all) {
         struct layout *layout = listed->layout;
         layout_advice_clear(&layout->advice);
-        population_clear(&layout->population);
+        instance_stats_clear(&layout->instances);
         type_users_clear(&layout->users);
         table_clear(&layout->spots);
         vec_clear(&layout->rows);
@@ -55,39 +55,39 @@ static struct layout *layout_of(struct layouts *layouts, const struct known_type
         *listed->layout = (struct layout){.type = type,
                                           .event_index = event_index,
                                           .users = type_users_make(),
-                                          .population = population_make(),
+                                          .instances = instance_stats_make(),
                                           .spots = layout_spots_make()};
     }
     return listed->layout;
 }
 
-static void count_object(struct population *population, struct naming *naming,
+static void count_object(struct instance_stats *instances, struct resolved_sample *resolved,
                          const struct type_place *place)
 {
-    const struct pointee *at = &naming_type(naming)->at;
-    const struct access *access = &naming->sample->access;
-    population->samples++;
-    population->samples_in_arrays += place->is_nested ? place->is_element : at->is_array;
+    const struct pointee *at = &resolved_type(resolved)->at;
+    const struct access *access = &resolved->sample->access;
+    instances->samples++;
+    instances->samples_in_arrays += place->is_nested ? place->is_element : at->is_array;
     /* Behind a lost index, the offset is that of the first element and not of the address. */
     if (access->method != ADDRESS_UNKNOWN && !at->stride)
-        population_add_address(population,
-                               (uint64_t)naming->recording_index << 32 | naming->sample->pid,
-                               access->address - place->offset);
+        instance_stats_add_address(
+            instances, (uint64_t)resolved->recording_index << 32 | resolved->sample->pid,
+            access->address - place->offset);
 }
 
-static struct error *add_sample(void *context, struct naming *naming)
+static struct error *add_sample(void *context, struct resolved_sample *resolved)
 {
     struct layouts *layouts = context;
-    code_survey_add(&layouts->code, naming);
-    struct type_place place =
-        known_types_place(&layouts->types, &naming_type(naming)->at, naming->sample->access.width);
+    code_survey_add(&layouts->code, resolved);
+    struct type_place place = known_types_place(&layouts->types, &resolved_type(resolved)->at,
+                                                resolved->sample->access.width);
     if (!place.type)
         return NULL;
     place.type->samples++;
-    struct layout *layout = layout_of(layouts, place.type, naming->event_index);
-    layout_add_heat(layout, naming, &place);
-    type_users_add(&layout->users, naming, &place);
-    count_object(&layout->population, naming, &place);
+    struct layout *layout = layout_of(layouts, place.type, resolved->event_index);
+    layout_add_heat(layout, resolved, &place);
+    type_users_add(&layout->users, resolved, &place);
+    count_object(&layout->instances, resolved, &place);
     return NULL;
 }
 
@@ -101,9 +101,9 @@ static void end_recording(void *context, const struct ended_recording *recording
     known_types_end_recording(&layouts->types, recording->catalog);
 }
 
-struct naming_sink layouts_sink(struct layouts *layouts)
+struct sample_sink layouts_sink(struct layouts *layouts)
 {
-    return (struct naming_sink){add_sample, layouts, .end_recording = end_recording};
+    return (struct sample_sink){add_sample, layouts, .end_recording = end_recording};
 }
 
 static int by_event_then_cost(const void *left, const void *right)
@@ -196,6 +196,6 @@ void layouts_finish(struct layouts *layouts, const struct overview *overview)
         layout_make_rows(layout);
         if (deserves_advice(layout, overview))
             layout->advice =
-                layout_advice_make(&layout->type->shape, &layout->users, &layout->population);
+                layout_advice_make(&layout->type->shape, &layout->users, &layout->instances);
     }
 }

@@ -25,7 +25,7 @@ struct layout {
     struct heat heat;
     VEC(struct layout_row) rows; /* the shape's slots, and the overlaps that were sampled */
     struct type_users users;
-    struct population population;
+    struct instance_stats instances;
     struct layout_advice advice;
     struct table spots; /* private */
 };
@@ -55,6 +55,6 @@ struct layouts *layouts_new(const struct layout_request *request, struct names *
 void layouts_free(struct layouts *layouts);
 DEFINE_OWNED(layouts)
 
-struct naming_sink layouts_sink(struct layouts *layouts);
+struct sample_sink layouts_sink(struct layouts *layouts);
 /** Call it after the last recording. Nothing is shown if the name means no type, or several. */
 void layouts_finish(struct layouts *layouts, const struct overview *overview);

@@ -11,7 +11,7 @@
 
 struct adviser {
     const struct type_users *users;
-    const struct population *population;
+    const struct instance_stats *instances;
     struct layout_advice *advice;
     double to_beat; /* what remains after the best change so far */
 };
@@ -30,8 +30,8 @@ static double weigh(const struct adviser *adviser, struct layout_change *change)
         total += (double)user->amount.cost;
         if (user - adviser->users->all.items >= MAX_USERS_WEIGHED)
             continue;
-        double before = arrangement_fetched(&adviser->advice->current, user, adviser->population);
-        double after = arrangement_fetched(&change->arrangement, user, adviser->population);
+        double before = arrangement_fetched(&adviser->advice->current, user, adviser->instances);
+        double after = arrangement_fetched(&change->arrangement, user, adviser->instances);
         double saving = before > 0 ? (double)user->amount.cost * (1 - after / before) : 0;
         saved += saving;
         if (saving > most_saved) {
@@ -66,7 +66,7 @@ static struct contest contest_for(const struct adviser *adviser, enum layout_cha
 static void advise_winner(struct adviser *adviser, struct contest *contest)
 {
     const struct layout_change *change = &contest->change;
-    double in_use = (double)population_size(adviser->population) * change->bytes_before;
+    double in_use = (double)instance_stats_size(adviser->instances) * change->bytes_before;
     if (change->gainer && in_use > FIRST_LEVEL_CACHE_BYTES) {
         vec_push(&adviser->advice->changes, *change);
         adviser->to_beat = contest->remaining;
@@ -93,7 +93,8 @@ static void try_aligning(struct adviser *adviser)
     const struct layout_advice *advice = adviser->advice;
     const struct arrangement *from =
         advice->changes.count ? &vec_last(&advice->changes)->arrangement : &advice->current;
-    if (!population_phases(adviser->population).step || from->sizes[HALF_MAIN] % CACHE_LINE_BYTES)
+    if (!instance_stats_phases(adviser->instances).step ||
+        from->sizes[HALF_MAIN] % CACHE_LINE_BYTES)
         return;
     struct arrangement aligned = *from;
     vec_copy(&aligned.pieces, &from->pieces);
@@ -130,7 +131,7 @@ static bool can_split_at(const struct adviser *adviser, uint64_t least_hot_weigh
 
 static void try_splitting(struct adviser *adviser)
 {
-    if (!population_is_in_arrays(adviser->population))
+    if (!instance_stats_is_in_arrays(adviser->instances))
         return;
     struct contest contest = contest_for(adviser, CHANGE_SPLIT);
     SCOPED(arrangement) sorted = arrangement_sorted(&adviser->advice->current, 0, true);
@@ -145,13 +146,13 @@ static void try_splitting(struct adviser *adviser)
 
 struct layout_advice layout_advice_make(const struct type_shape *shape,
                                         const struct type_users *users,
-                                        const struct population *population)
+                                        const struct instance_stats *instances)
 {
     struct layout_advice advice = {.current = arrangement_of(shape, users)};
-    if (!advice.current.pieces.count || population->samples < FEWEST_SAMPLES ||
+    if (!advice.current.pieces.count || instances->samples < FEWEST_SAMPLES ||
         type_is_from_library(shape->name))
         return advice;
-    struct adviser adviser = {users, population, &advice, .to_beat = 1};
+    struct adviser adviser = {users, instances, &advice, .to_beat = 1};
     try_reordering(&adviser);
     try_aligning(&adviser);
     try_splitting(&adviser);

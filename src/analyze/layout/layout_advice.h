@@ -26,5 +26,5 @@ struct layout_advice {
  *  the type is a standard library's. Borrows the users. */
 struct layout_advice layout_advice_make(const struct type_shape *shape,
                                         const struct type_users *users,
-                                        const struct population *population);
+                                        const struct instance_stats *instances);
 void layout_advice_clear(struct layout_advice *advice);

@@ -25,11 +25,11 @@ static void heat_add(struct heat *sum, struct heat part)
     sum->stores += part.stores;
 }
 
-void layout_add_heat(struct layout *layout, const struct naming *naming,
+void layout_add_heat(struct layout *layout, const struct resolved_sample *resolved,
                      const struct type_place *place)
 {
-    const struct access *access = &naming->sample->access;
-    struct heat heat = {naming->totals->amount, (access->op & OP_LOAD) != 0,
+    const struct access *access = &resolved->sample->access;
+    struct heat heat = {resolved->totals->amount, (access->op & OP_LOAD) != 0,
                         (access->op & OP_STORE) != 0};
     struct spot *spot = table_insert(
         &layout->spots, &(struct spot_key){place->member, place->in_shape.offset}, NULL);

@@ -1,7 +1,7 @@
 #include "analyze/layout/type_users.h"
 
-#include "arch/loops.h"
-#include "resolve/type_flow.h"
+#include "flow/loops.h"
+#include "resolve/types/type_flow.h"
 
 #define MAX_CALL_DEPTH 2
 
@@ -64,9 +64,9 @@ void code_survey_clear(struct code_survey *survey)
     table_clear(&survey->accesses);
 }
 
-void code_survey_add(struct code_survey *survey, struct naming *naming)
+void code_survey_add(struct code_survey *survey, struct resolved_sample *resolved)
 {
-    const struct code_names *code = naming_code(naming);
+    const struct code_names *code = resolved_code(resolved);
     table_insert(&survey->sampled, &(struct code_place){code->binary, code->address}, NULL);
 }
 
@@ -100,19 +100,22 @@ static struct range bytes_reached(const struct type_place *place, unsigned width
     return (struct range){place->offset, place->offset + MAX(width, 1)};
 }
 
-void type_users_add(struct type_users *users, struct naming *naming, const struct type_place *place)
+void type_users_add(struct type_users *users, struct resolved_sample *resolved,
+                    const struct type_place *place)
 {
-    const struct access *access = &naming->sample->access;
+    const struct access *access = &resolved->sample->access;
     bool is_new = false;
-    struct touch *touch = table_insert(
-        &users->touches, &(struct touch_key){naming_code(naming), place->in_shape.offset}, &is_new);
+    struct touch *touch =
+        table_insert(&users->touches,
+                     &(struct touch_key){resolved_code(resolved), place->in_shape.offset}, &is_new);
     bool has_moved = !is_new && touch->bytes.start != place->offset;
     if (is_new || has_moved)
-        touch->bytes = bytes_reached(place, access->width,
-                                     has_moved || naming_type(naming)->at.stride || !access->width);
+        touch->bytes =
+            bytes_reached(place, access->width,
+                          has_moved || resolved_type(resolved)->at.stride || !access->width);
     touch->type = place->type;
     touch->is_load |= access->op != OP_STORE;
-    amount_add(&touch->amount, naming->totals->amount);
+    amount_add(&touch->amount, resolved->totals->amount);
 }
 
 static void add_bytes(struct type_user *user, struct range bytes)

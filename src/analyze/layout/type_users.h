@@ -6,8 +6,8 @@
 
 #include "analyze/layout/known_types.h"
 #include "analyze/overview.h"
-#include "resolve/naming.h"
-#include "resolve/type_seeds.h"
+#include "resolve/resolved_sample.h"
+#include "resolve/types/type_seeds.h"
 
 /** The innermost loop around some accesses, or else their function. Strings are interned. */
 struct type_user {
@@ -36,11 +36,11 @@ struct code_survey {
 struct code_survey code_survey_make(void);
 void code_survey_clear(struct code_survey *survey);
 /** Every sample is evidence that its instruction ran. */
-void code_survey_add(struct code_survey *survey, struct naming *naming);
+void code_survey_add(struct code_survey *survey, struct resolved_sample *resolved);
 
 struct type_users type_users_make(void);
 void type_users_clear(struct type_users *users);
-void type_users_add(struct type_users *users, struct naming *naming,
+void type_users_add(struct type_users *users, struct resolved_sample *resolved,
                     const struct type_place *place);
 /** Turns the recording's accesses into users, and sorts those by falling cost. */
 void type_users_end_recording(struct type_users *users, struct known_types *types,

@@ -20,7 +20,8 @@ struct known_accessor {
 struct line_traffic line_traffic_make(void)
 {
     return (struct line_traffic){TABLE_OF(struct known_accessor), TABLE_OF(struct line_access),
-                                 TABLE_OF(struct line_meetings), .meetings = meetings_new()};
+                                 TABLE_OF(struct line_interleavings),
+                                 .interleavings = interleavings_new()};
 }
 
 void line_traffic_clear(struct line_traffic *traffic)
@@ -29,71 +30,72 @@ void line_traffic_clear(struct line_traffic *traffic)
     table_clear(&traffic->accesses);
     table_clear(&traffic->lines);
     vec_clear(&traffic->reports_hitm);
-    meetings_free(traffic->meetings);
+    interleavings_free(traffic->interleavings);
 }
 
-static struct line_id line_in(const struct naming *naming, enum memory_kind kind, uint64_t owner,
-                              uint64_t address)
+static struct line_id line_in(const struct resolved_sample *resolved, enum memory_kind kind,
+                              uint64_t owner, uint64_t address)
 {
-    const uint64_t memory[] = {naming->recording_index, kind, owner};
+    const uint64_t memory[] = {resolved->recording_index, kind, owner};
     return (struct line_id){XXH3_64bits(memory, sizeof memory), CACHE_LINE_OF(address)};
 }
 
 /* Physical addresses come last: pages move, and forked processes share them until one writes. */
-static struct line_id line_of(struct naming *naming)
+static struct line_id line_of(struct resolved_sample *resolved)
 {
-    const struct sample *sample = naming->sample;
+    const struct sample *sample = resolved->sample;
     uint64_t address = sample->access.address;
-    if (naming_data(naming)->is_kernel)
-        return line_in(naming, MEMORY_OF_KERNEL, 0, address);
-    const struct region *region = address_space_region(&naming->thread->process->space, address);
+    if (resolved_data(resolved)->is_kernel)
+        return line_in(resolved, MEMORY_OF_KERNEL, 0, address);
+    const struct region *region = address_space_region(&resolved->thread->process->space, address);
     if (region && region->shared_file)
-        return line_in(naming, MEMORY_OF_FILE, region->shared_file,
+        return line_in(resolved, MEMORY_OF_FILE, region->shared_file,
                        address - region->origin + region->file_offset);
     if (sample->physical_address && (!region || region->is_shared))
-        return line_in(naming, MEMORY_PHYSICAL, 0, sample->physical_address);
-    return line_in(naming, MEMORY_OF_PROCESS, sample->pid, address);
+        return line_in(resolved, MEMORY_PHYSICAL, 0, sample->physical_address);
+    return line_in(resolved, MEMORY_OF_PROCESS, sample->pid, address);
 }
 
-static struct accessor accessor_of(struct naming *naming, uint32_t thread)
+static struct accessor accessor_of(struct resolved_sample *resolved, uint32_t thread)
 {
-    const struct sample *sample = naming->sample;
-    struct type_names typed = naming_type_names(naming);
-    return (struct accessor){.comm = get_comm(naming).text,
-                             .symbol = get_symbol(naming).text,
-                             .symbol_label = show_symbol(naming).text,
-                             .srcline = get_srcline(naming).text,
-                             .data = get_data(naming).text,
-                             .data_label = show_data(naming).text,
-                             .variable = get_variable(naming).text,
+    const struct sample *sample = resolved->sample;
+    struct type_names typed = resolved_type_names(resolved);
+    return (struct accessor){.comm = get_comm(resolved).text,
+                             .symbol = get_symbol(resolved).text,
+                             .symbol_label = show_symbol(resolved).text,
+                             .srcline = get_srcline(resolved).text,
+                             .data = get_data(resolved).text,
+                             .data_label = show_data(resolved).text,
+                             .variable = get_variable(resolved).text,
                              .type = typed.type,
                              .member = typed.member,
-                             .recording_index = naming->recording_index,
-                             .event_index = naming->event_index,
+                             .recording_index = resolved->recording_index,
+                             .event_index = resolved->event_index,
                              .pid = sample->pid,
                              .tid = sample->tid,
                              .thread = thread,
                              .op = sample->access.op,
-                             .is_written_back = naming_is_written_back(naming),
+                             .is_written_back = resolved_is_written_back(resolved),
                              .width = sample->access.width,
                              .is_inferred = sample->access.method == ADDRESS_INFERRED,
-                             .is_kernel_memory = naming_data(naming)->is_kernel};
+                             .is_kernel_memory = resolved_data(resolved)->is_kernel};
 }
 
-static struct line_access *count_access(struct line_traffic *traffic, struct naming *naming,
+static struct line_access *count_access(struct line_traffic *traffic,
+                                        struct resolved_sample *resolved,
                                         const struct accessor *accessor)
 {
-    const struct data_names *data = naming_data(naming);
+    const struct data_names *data = resolved_data(resolved);
     struct line_access_key key = {
-        naming->sample->access.address, data->has_offset ? data->offset : NO_PLACE_OFFSET,
-        meetings_line_number(traffic->meetings, line_of(naming)),
+        resolved->sample->access.address, data->has_offset ? data->offset : NO_PLACE_OFFSET,
+        interleavings_line_number(traffic->interleavings, line_of(resolved)),
         table_index(&traffic->accessors, table_insert(&traffic->accessors, accessor, NULL))};
     bool is_new = false;
     struct line_access *access = table_insert(&traffic->accesses, &key, &is_new);
     if (is_new)
-        access->data_path = names_intern(naming->names, naming_data_path(naming));
-    amount_add(&access->amount, naming->totals->amount);
-    access->hitm += data_source_is_hitm(naming->sample->data_source);
+        access->data_path = names_intern(resolved->names, resolved_data_path(resolved));
+    amount_add(&access->amount, resolved->totals->amount);
+    access->hitm += data_source_is_hitm(resolved->sample->data_source);
     return access;
 }
 
@@ -108,54 +110,55 @@ static void place_block(struct visit *visit, const struct sample *sample)
     visit->block_end = (uint8_t)MIN(block->start + block->size - line, CACHE_LINE_BYTES);
 }
 
-static void count_meeting(struct line_traffic *traffic, struct line_access *access,
-                          struct meeting meeting)
+static void count_interleaving(struct line_traffic *traffic, struct line_access *access,
+                               struct interleaving interleaving)
 {
-    if (meeting.kind == MEETING_NONE)
+    if (interleaving.kind == INTERLEAVING_NONE)
         return;
-    struct line_access *other = table_entry(&traffic->accesses, meeting.other_tag);
-    struct line_meetings *line = table_insert(&traffic->lines, &access->key.line, NULL);
+    struct line_access *other = table_entry(&traffic->accesses, interleaving.other_tag);
+    struct line_interleavings *line = table_insert(&traffic->lines, &access->key.line, NULL);
     line->all++;
     access->has_met = other->has_met = true;
-    if (meeting.kind == MEETING_AT_ONCE) {
-        line->writes_at_once += meeting.has_write;
+    if (interleaving.kind == INTERLEAVING_AT_ONCE) {
+        line->writes_at_once += interleaving.has_write;
         access->has_met_at_once = other->has_met_at_once = true;
     }
 }
 
 /* IBS fills in the snoop only where another cache answered. */
-static void note_hardware(struct line_traffic *traffic, struct naming *naming)
+static void note_hardware(struct line_traffic *traffic, struct resolved_sample *resolved)
 {
-    const struct sampler *sampler = naming->sample->sampler;
-    while (traffic->reports_hitm.count <= naming->recording_index)
+    const struct evsel *evsel = resolved->sample->evsel;
+    while (traffic->reports_hitm.count <= resolved->recording_index)
         vec_push(&traffic->reports_hitm, false);
-    bool *reports = &traffic->reports_hitm.items[naming->recording_index];
-    *reports = *reports || sampler->tags_any_operation ||
-               (sampler->op != OP_STORE && naming_data_source(naming, PART_SNOOP));
+    bool *reports = &traffic->reports_hitm.items[resolved->recording_index];
+    *reports = *reports || evsel->tags_any_operation ||
+               (evsel->op != OP_STORE && resolved_data_source(resolved, PART_SNOOP));
 }
 
-void line_traffic_add(struct line_traffic *traffic, struct naming *naming)
+void line_traffic_add(struct line_traffic *traffic, struct resolved_sample *resolved)
 {
-    const struct sample *sample = naming->sample;
-    const struct data_names *data = naming_data(naming);
+    const struct sample *sample = resolved->sample;
+    const struct data_names *data = resolved_data(resolved);
     bool is_task = sample->tid && sample->tid != NO_TASK;
     struct visitor visitor = {is_task ? sample->tid : IDLE_THREADS | sample->cpu,
-                              naming->event_index};
-    note_hardware(traffic, naming);
-    if (sample->sampler->source == SOURCE_TIMER)
-        meetings_add_tick(traffic->meetings, visitor, data->data, sample->period);
+                              resolved->event_index};
+    note_hardware(traffic, resolved);
+    if (sample->evsel->source == SOURCE_TIMER)
+        interleavings_add_tick(traffic->interleavings, visitor, data->data, sample->period);
     if (sample->access.method == ADDRESS_UNKNOWN || sample->mode == MODE_GUEST ||
         data->kind == KIND_PROFILER)
         return;
 
-    struct accessor accessor = accessor_of(naming, visitor.thread);
-    struct line_access *access = count_access(traffic, naming, &accessor);
+    struct accessor accessor = accessor_of(resolved, visitor.thread);
+    struct line_access *access = count_access(traffic, resolved, &accessor);
     struct visit visit = {.visitor = visitor,
-                          .time_ns = naming->time_ns,
+                          .time_ns = resolved->time_ns,
                           .object = data->data,
                           .cpu = sample->cpu,
                           .tag = table_index(&traffic->accesses, access),
                           .writes = accessor_surely_writes(&accessor)};
     place_block(&visit, sample);
-    count_meeting(traffic, access, meetings_add_visit(traffic->meetings, access->key.line, &visit));
+    count_interleaving(traffic, access,
+                       interleavings_add_visit(traffic->interleavings, access->key.line, &visit));
 }

@@ -4,7 +4,7 @@
 
 #include "analyze/fields.h"
 #include "analyze/overview.h"
-#include "analyze/sharing/meetings.h"
+#include "analyze/sharing/interleavings.h"
 #include "base/table.h"
 
 /** What accesses to many lines have in common. Strings are interned, and NULL where unknown. */
@@ -34,7 +34,7 @@ struct line_access {
 };
 
 /** Of a line that several threads used. */
-struct line_meetings {
+struct line_interleavings {
     uint32_t key; /* the line's number */
     uint64_t all, writes_at_once;
 };
@@ -44,12 +44,12 @@ struct line_traffic {
     VEC(bool) reports_hitm; /* by recording: whether its hardware would have told */
 
     /* Private. */
-    struct meetings *meetings;
+    struct interleavings *interleavings;
 };
 
 struct line_traffic line_traffic_make(void);
 void line_traffic_clear(struct line_traffic *traffic);
-void line_traffic_add(struct line_traffic *traffic, struct naming *naming);
+void line_traffic_add(struct line_traffic *traffic, struct resolved_sample *resolved);
 
 static inline const struct accessor *line_traffic_accessor(const struct line_traffic *traffic,
                                                            const struct line_access *access)

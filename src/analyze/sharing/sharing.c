@@ -26,15 +26,15 @@ void sharing_free(struct sharing *sharing)
     free(sharing);
 }
 
-static struct error *add_sample(void *context, struct naming *naming)
+static struct error *add_sample(void *context, struct resolved_sample *resolved)
 {
-    line_traffic_add(context, naming);
+    line_traffic_add(context, resolved);
     return NULL;
 }
 
-struct naming_sink sharing_sink(struct sharing *sharing)
+struct sample_sink sharing_sink(struct sharing *sharing)
 {
-    return (struct naming_sink){add_sample, .context = &sharing->traffic};
+    return (struct sample_sink){add_sample, .context = &sharing->traffic};
 }
 
 static int by_line_then_thread(const void *left, const void *right)
@@ -96,7 +96,8 @@ static void access_list_clear(struct access_list *list)
 }
 
 /* Handing a line over once causes one HitM, and is no contention. */
-static bool has_hitm_evidence(const struct access_list *parties, const struct line_meetings *met)
+static bool has_hitm_evidence(const struct access_list *parties,
+                              const struct line_interleavings *met)
 {
     uint64_t hitm = 0;
     VEC_FOR(access, &parties->all)
@@ -106,7 +107,8 @@ static bool has_hitm_evidence(const struct access_list *parties, const struct li
 
 /* Hardware that reports HitM and saw none has the last word. */
 static bool has_timing_evidence(const struct sharing *sharing, const struct overview *overview,
-                                const struct access_list *parties, const struct line_meetings *met)
+                                const struct access_list *parties,
+                                const struct line_interleavings *met)
 {
     if (met->writes_at_once < LEAST_WRITES_AT_ONCE)
         return false;
@@ -183,7 +185,7 @@ static void add_line(struct sharing *sharing, struct access_list *parties,
 static void examine_line(struct sharing *sharing, const struct overview *overview,
                          const struct contended_access *accesses, size_t count)
 {
-    const struct line_meetings *met =
+    const struct line_interleavings *met =
         table_find(&sharing->traffic.lines, &accesses->what->key.line);
     SCOPED(access_list) in_turn = parties_among(accesses, count, EVIDENCE_HITM);
     SCOPED(access_list) at_once = parties_among(accesses, count, EVIDENCE_TIMING);

@@ -43,7 +43,7 @@ struct sharing *sharing_new(void);
 void sharing_free(struct sharing *sharing);
 DEFINE_OWNED(sharing)
 
-struct naming_sink sharing_sink(struct sharing *sharing);
+struct sample_sink sharing_sink(struct sharing *sharing);
 /** Call it after the last sample. */
 void sharing_finish(struct sharing *sharing, const struct overview *overview);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/annotate/annotation.h"
-#include "analyze/report.h"
+#include "analyze/report/report.h"
 #include "present/output.h"
 
 struct annotation_style {

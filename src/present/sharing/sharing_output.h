@@ -1,7 +1,7 @@
 /* The contended lines, in the form that was asked for. */
 #pragma once
 
-#include "analyze/report.h"
+#include "analyze/report/report.h"
 #include "analyze/sharing/sharing.h"
 #include "present/output.h"
 

@@ -1,0 +1,10 @@
+/* What a sample tells about the things that it names. */
+#pragma once
+
+#include "analyze/diff/renames.h"
+#include "resolve/resolved_sample.h"
+
+/** Its binaries, and its variable or allocation site. */
+void match_features_add(struct renames *renames, enum side side, struct resolved_sample *resolved);
+void match_features_add_source_line(struct renames *renames, enum side side,
+                                    struct resolved_sample *resolved);

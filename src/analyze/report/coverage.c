@@ -1,0 +1,15 @@
+#include "analyze/report/coverage.h"
+
+void coverage_add(struct coverage *coverage, struct resolved_sample *resolved)
+{
+    const struct data_names *data = resolved_data(resolved);
+    if (resolved->sample->access.status == ACCESS_UNEXAMINED || data->kind == KIND_NONE ||
+        data->kind == KIND_PROFILER)
+        return;
+    coverage->accesses += resolved_cost(resolved);
+    if (data_has_name(data))
+        coverage->with_object += resolved_cost(resolved);
+    if (resolved_type(resolved)->method)
+        coverage->with_type += resolved_cost(resolved);
+    coverage->unresolved[unresolved_reason(resolved)] += resolved_cost(resolved);
+}

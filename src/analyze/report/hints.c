@@ -1,0 +1,165 @@
+#include "analyze/report/hints.h"
+
+#include "analyze/type_shape.h"
+
+/* Little can be moved about in a struct of two words. */
+#define SMALLEST_TYPE_BYTES 17
+/* The least share of an event's cost that is worth following. */
+#define NOTABLE_SHARE 0.1
+#define FEWEST_INTERLEAVINGS 4
+
+/** The cost of a function or of one unit's copy of a type, in the recording being read. */
+struct subject {
+    struct subject_key {
+        const void *what;
+        uint32_t event_index;
+        uint16_t kind, offset; /* into a type, while the recording is read */
+    } key;
+    struct dwarfvars *vars;
+    struct amount amount;
+};
+
+/** Likewise by name, over all recordings. */
+struct named_subject {
+    struct subject_key key;
+    struct amount amount;
+    const char *identity;
+    bool is_ambiguous;
+};
+
+struct identified_type {
+    const struct dwarfvars_type *key;
+    const char *identity;
+};
+
+struct hints {
+    bool looks_at_types;
+    struct names *names;
+    struct table subjects, named;
+};
+
+struct hints *hints_new(bool looks_at_types)
+{
+    struct hints *hints = NEW(struct hints);
+    hints->looks_at_types = looks_at_types;
+    hints->subjects = TABLE_OF(struct subject);
+    hints->named = TABLE_OF(struct named_subject);
+    return hints;
+}
+
+void hints_free(struct hints *hints)
+{
+    if (!hints)
+        return;
+    table_clear(&hints->subjects);
+    table_clear(&hints->named);
+    free(hints);
+}
+
+static struct subject *charge(struct hints *hints, struct subject_key key, struct amount amount)
+{
+    struct subject *subject = table_insert(&hints->subjects, &key, NULL);
+    amount_add(&subject->amount, amount);
+    return subject;
+}
+
+static void charge_code_and_type(struct hints *hints, struct resolved_sample *resolved)
+{
+    struct amount amount = resolved->totals->amount;
+    const struct code_names *code = resolved_code(resolved);
+    if (code->binary && code->function_start)
+        charge(hints, (struct subject_key){code->label, resolved->event_index, HINT_FUNCTION, 0},
+               amount);
+    const struct pointee *at = hints->looks_at_types ? &resolved_type(resolved)->at : NULL;
+    if (!at || !at->type || at->type->kind != DWARFVARS_STRUCT)
+        return;
+    uint16_t offset = (uint16_t)MIN(at->offset, UINT16_MAX);
+    charge(hints, (struct subject_key){at->type, resolved->event_index, HINT_TYPE, offset}, amount)
+        ->vars = at->vars;
+}
+
+void hints_add(struct hints *hints, struct resolved_sample *resolved)
+{
+    hints->names = resolved->names;
+    if (resolved->is_contended) {
+        struct named_subject *sharing =
+            table_insert(&hints->named,
+                         &(struct subject_key){NULL, resolved->event_index, HINT_SHARING, 0}, NULL);
+        amount_add(&sharing->amount, resolved->totals->amount);
+    }
+    charge_code_and_type(hints, resolved);
+}
+
+static void add_by_name(struct hints *hints, const struct subject *subject, const char *name,
+                        const char *identity)
+{
+    struct subject_key key = subject->key;
+    key.what = name;
+    key.offset = 0;
+    struct named_subject *named = table_insert(&hints->named, &key, NULL);
+    named->is_ambiguous |= named->identity && named->identity != identity;
+    named->identity = identity;
+    amount_add(&named->amount, subject->amount);
+}
+
+void hints_end_recording(struct hints *hints)
+{
+    SCOPED(table) identities = TABLE_OF(struct identified_type);
+    TABLE_FOR(struct subject, subject, &hints->subjects) {
+        if (subject->key.kind == HINT_FUNCTION) {
+            add_by_name(hints, subject, subject->key.what, NULL);
+            continue;
+        }
+        struct pointee at = {subject->vars, subject->key.what, .offset = subject->key.offset};
+        const struct dwarfvars_type *type = pointee_in_own_type(at).type;
+        if (type->size < SMALLEST_TYPE_BYTES || type_is_from_library(type_display_name(type)))
+            continue;
+        struct identified_type *known = table_insert(&identities, &type, NULL);
+        if (!known->identity)
+            known->identity = type_shape_identity(subject->vars, type, hints->names);
+        add_by_name(hints, subject, names_intern(hints->names, type_display_name(type)),
+                    known->identity);
+    }
+    table_clear(&hints->subjects);
+}
+
+/* Cost beats a mere count, such as that of the stores beside perf mem's loads. */
+static uint32_t main_event(const struct overview *overview)
+{
+    uint32_t best = 0;
+    uint64_t best_score = 0;
+    for (uint32_t i = 0; i < overview->events.count; i++) {
+        const struct event_overview *event = &overview->events.items[i];
+        uint64_t score = event->kept.samples;
+        if (score && event->cost_unit != COST_EVENTS)
+            score |= UINT64_C(1) << 63;
+        best = score > best_score ? i : best;
+        best_score = MAX(best_score, score);
+    }
+    return best;
+}
+
+static bool is_notable(const struct named_subject *subject, const struct overview *overview)
+{
+    if (subject->key.kind == HINT_SHARING && subject->amount.samples < FEWEST_INTERLEAVINGS)
+        return false;
+    uint64_t whole = overview->events.items[subject->key.event_index].kept.cost;
+    return subject->key.kind == HINT_FUNCTION ||
+           (double)subject->amount.cost >= NOTABLE_SHARE * (double)whole;
+}
+
+struct hint hints_best(const struct hints *hints, const struct overview *overview)
+{
+    uint32_t event_index = main_event(overview);
+    const struct named_subject *best = NULL;
+    TABLE_FOR(struct named_subject, subject, &hints->named) {
+        if (subject->key.event_index != event_index || !is_notable(subject, overview))
+            continue;
+        if (!best || subject->key.kind < best->key.kind ||
+            (subject->key.kind == best->key.kind &&
+             amount_compare(&subject->amount, &best->amount) < 0))
+            best = subject;
+    }
+    return best ? (struct hint){best->key.kind, best->key.what, best->is_ambiguous}
+                : (struct hint){0};
+}

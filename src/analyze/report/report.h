@@ -1,0 +1,71 @@
+/* The cost table: which columns it has, and which rows it keeps. */
+#pragma once
+
+#include "analyze/caller_tree.h"
+#include "analyze/grouping.h"
+#include "analyze/report/breakdown.h"
+#include "analyze/report/coverage.h"
+#include "analyze/report/hints.h"
+
+enum measure {
+    MEASURE_NONE, /* the column is a sort key */
+    MEASURE_EVENT,
+    MEASURE_SHARE,
+    MEASURE_SAMPLES,
+    MEASURE_COST,
+    MEASURE_PERIOD,
+    MEASURE_MEAN_LATENCY,
+    MEASURE_STACKS,
+    /* From a row's details. */
+    MEASURE_MAIN_LEVEL,
+    MEASURE_LOWEST_OFFSET,
+    MEASURE_HIGHEST_OFFSET,
+    MEASURE_DATA_RANGE, /* a sort key, followed by both offsets */
+};
+
+struct report_column {
+    enum measure measure;
+    size_t key;       /* an index into the keys, where the column shows one */
+    bool is_optional; /* text leaves it out if it is empty */
+};
+
+enum report_form {
+    REPORT_TEXT,
+    REPORT_SEPARATED,
+    REPORT_JSON,
+    REPORT_JSON_LINES,
+};
+
+struct report_request {
+    const char *sort, *fields; /* lists with commas; NULL for the default */
+    enum report_form form;
+    bool shows_period, shows_callers;
+    uint64_t top; /* rows for each event; 0 for all */
+    double percent_limit;
+};
+
+struct report {
+    struct report_request request;
+    struct field_list keys;
+    VEC(struct report_column) columns;
+    bool is_default;  /* neither keys nor fields were chosen */
+    bool names_types; /* only then is coverage counted: it takes reading the DWARF */
+    VEC(struct coverage) coverage;
+    struct grouping *grouping;
+    struct breakdown breakdown;  /* empty except in the default report */
+    struct hints *hints;         /* NULL except in text */
+    struct caller_tree *callers; /* NULL unless they were asked for */
+};
+
+/** The error is for keys or fields that do not exist. */
+struct error *report_new(const struct report_request *request, struct report **out) MUST_CHECK;
+void report_free(struct report *report);
+DEFINE_OWNED(report)
+
+struct sample_sink report_sink(struct report *report);
+/** Call it after the last sample. */
+void report_finish(struct report *report);
+struct coverage report_coverage(const struct report *report, uint32_t event_index);
+/** The event's rows that the request's limits keep. */
+struct row_range report_rows(const struct report *report, const struct overview *overview,
+                             uint32_t event_index);

@@ -1,0 +1,113 @@
+#include "flow/code_cache.h"
+
+#include "base/table.h"
+
+/* A longer function would take too much time and memory for something that may not be needed. */
+#define MAX_RESERVED_BYTES 131072
+
+/* Two functions can share a start, where a symbol and the unwind information disagree. */
+struct function_key {
+    const struct binary *binary;
+    struct range bounds;
+};
+
+struct cached_function {
+    struct function_key key;
+    struct function_code *code;
+};
+
+struct cached_binary {
+    const struct binary *key;
+    struct far_jumps far_jumps;
+};
+
+struct code_cache {
+    struct table functions, binaries;
+};
+
+struct code_cache *code_cache_new(void)
+{
+    struct code_cache *cache = NEW(struct code_cache);
+    cache->functions = TABLE_OF(struct cached_function);
+    cache->binaries = TABLE_OF(struct cached_binary);
+    return cache;
+}
+
+void code_cache_free(struct code_cache *cache)
+{
+    if (!cache)
+        return;
+    TABLE_FOR(struct cached_function, function, &cache->functions) {
+        function_code_drop(function->code);
+        free(function->code);
+    }
+    TABLE_FOR(struct cached_binary, binary, &cache->binaries)
+        far_jumps_clear(&binary->far_jumps);
+    table_clear(&cache->functions);
+    table_clear(&cache->binaries);
+    free(cache);
+}
+
+const struct far_jumps *code_cache_far_jumps(struct code_cache *cache, struct binary *binary)
+{
+    bool is_new = false;
+    struct cached_binary *entry = table_insert(&cache->binaries, &binary, &is_new);
+    if (is_new)
+        entry->far_jumps = far_jumps_find(arch_of_binary(binary), binary);
+    return &entry->far_jumps;
+}
+
+static struct function_code *entry_at(struct code_cache *cache, struct binary *binary,
+                                      uint64_t address, bool *is_new)
+{
+    struct range bounds;
+    if (!arch_of_binary(binary) || !binary_function_at(binary, address, &bounds))
+        return NULL;
+    struct function_key key = {binary, bounds};
+    struct cached_function *function = table_insert(&cache->functions, &key, is_new);
+    if (!function->code) {
+        function->code = NEW(struct function_code);
+        function->code->bounds = bounds;
+    }
+    return function->code;
+}
+
+struct function_code *code_cache_function(struct code_cache *cache, struct binary *binary,
+                                          uint64_t address)
+{
+    struct function_code *function = entry_at(cache, binary, address, NULL);
+    if (!function)
+        return NULL;
+    if (function->maker)
+        error_free(job_wait(TAKE(function->maker)));
+    if (!function->graph.arch)
+        flow_graph_build(&function->graph, arch_of_binary(binary), binary, function->bounds,
+                         code_cache_far_jumps(cache, binary));
+    function->was_asked_for = true;
+    return function;
+}
+
+struct function_code *code_cache_reserve(struct code_cache *cache, struct binary *binary,
+                                         uint64_t address, struct job *maker)
+{
+    bool is_new = false;
+    struct function_code *function = entry_at(cache, binary, address, &is_new);
+    if (!is_new || function->bounds.end - function->bounds.start > MAX_RESERVED_BYTES)
+        return NULL;
+    function->maker = maker;
+    return function;
+}
+
+const struct dataflow *function_code_dataflow(struct function_code *function)
+{
+    if (!function->flow.graph)
+        dataflow_build(&function->flow, &function->graph);
+    return &function->flow;
+}
+
+void function_code_drop(struct function_code *function)
+{
+    dataflow_clear(&function->flow);
+    flow_graph_clear(&function->graph);
+    *function = (struct function_code){.bounds = function->bounds};
+}

@@ -1,0 +1,34 @@
+/* Functions, each decoded once, when an address in it is first asked about. */
+#pragma once
+
+#include "base/job.h"
+#include "flow/dataflow.h"
+
+struct function_code {
+    struct range bounds;
+    struct flow_graph graph;
+    struct dataflow flow; /* private: use function_code_dataflow() */
+    struct job *maker;    /* that may still be decoding it */
+    bool was_asked_for;
+};
+
+struct code_cache;
+
+struct code_cache *code_cache_new(void);
+void code_cache_free(struct code_cache *cache);
+DEFINE_OWNED(code_cache)
+
+/** The function around a link-time address, valid as long as the cache. NULL if its start is not
+ *  known or its architecture cannot be decoded. */
+struct function_code *code_cache_function(struct code_cache *cache, struct binary *binary,
+                                          uint64_t address);
+/** An empty function, for `maker` to decode; code_cache_function() waits for that. NULL if it would
+ *  give none, or the function is huge or known already. */
+struct function_code *code_cache_reserve(struct code_cache *cache, struct binary *binary,
+                                         uint64_t address, struct job *maker);
+/** Of a binary that can be decoded. Its targets are valid as long as the cache. */
+const struct far_jumps *code_cache_far_jumps(struct code_cache *cache, struct binary *binary);
+
+const struct dataflow *function_code_dataflow(struct function_code *function);
+/** Frees its graph and dataflow. code_cache_function() makes them again. */
+void function_code_drop(struct function_code *function);

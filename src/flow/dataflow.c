@@ -1,0 +1,334 @@
+#include "flow/dataflow.h"
+
+#include "flow/dataflow_phis.h"
+
+/* Keeps the table of block entries, and the merges made for it, to some tens of megabytes. */
+#define MAX_BLOCK_PLACES (1U << 21)
+
+struct builder {
+    struct dataflow *flow;
+    const struct arch *arch;
+    uint32_t *state;
+    uint32_t index; /* of the current instruction */
+};
+
+static uint32_t add_value(struct builder *builder, struct value value)
+{
+    value.instruction = builder->index;
+    vec_push(&builder->flow->values, value);
+    return (uint32_t)builder->flow->values.count - 1;
+}
+
+static uint32_t unknown(struct builder *builder)
+{
+    return add_value(builder, (struct value){.kind = VALUE_UNKNOWN});
+}
+
+static uint32_t constant(struct builder *builder, int64_t number)
+{
+    return add_value(builder, (struct value){.kind = VALUE_CONSTANT, .constant = number});
+}
+
+static uint32_t operate(struct builder *builder, enum operation operation, uint32_t a, uint32_t b)
+{
+    return add_value(
+        builder, (struct value){.kind = VALUE_OPERATION, .operation = operation, .a = a, .b = b});
+}
+
+static uint32_t extended(struct builder *builder, uint32_t a, uint8_t width, bool is_signed)
+{
+    const struct value *value = &builder->flow->values.items[a];
+    bool is_narrow = value->kind == VALUE_ZERO_EXTENDED || value->kind == VALUE_LOAD;
+    if (width >= 8 || (is_narrow && value->width + is_signed <= width))
+        return a;
+    if (value->kind == VALUE_CONSTANT)
+        return constant(builder,
+                        (int64_t)extend_bytes((uint64_t)value->constant, width, is_signed));
+    return add_value(builder,
+                     (struct value){.kind = is_signed ? VALUE_SIGN_EXTENDED : VALUE_ZERO_EXTENDED,
+                                    .a = a,
+                                    .width = width});
+}
+
+static uint32_t plus(struct builder *builder, uint32_t sum, uint32_t term)
+{
+    return sum == NO_VALUE ? term : operate(builder, OPERATION_ADD, sum, term);
+}
+
+static uint32_t address_value(struct builder *builder, const struct address_form *form)
+{
+    uint32_t sum = form->base == NO_REGISTER ? NO_VALUE : builder->state[form->base];
+    if (form->index != NO_REGISTER) {
+        uint32_t index = builder->state[form->index];
+        if (form->scale > 1)
+            index = operate(builder, OPERATION_MULTIPLY, index, constant(builder, form->scale));
+        sum = plus(builder, sum, index);
+    }
+    if (form->is_in_image)
+        sum = add_value(builder,
+                        (struct value){.kind = VALUE_IN_IMAGE, .constant = form->displacement});
+    else if (form->displacement || sum == NO_VALUE)
+        sum = plus(builder, sum, constant(builder, form->displacement));
+    if (form->is_32_bit)
+        sum = extended(builder, sum, 4, false);
+    if (form->has_hidden_part) {
+        uint32_t hidden = extended(builder, unknown(builder), 4, true);
+        uint32_t scale = constant(builder, MAX(form->scale, 1));
+        sum = plus(builder, sum, operate(builder, OPERATION_MULTIPLY, hidden, scale));
+    }
+    if (form->is_thread_relative)
+        sum = plus(builder, sum, add_value(builder, (struct value){.kind = VALUE_THREAD_POINTER}));
+    return sum;
+}
+
+static int32_t slot_offset(const struct builder *builder, const struct memory_operand *access)
+{
+    if (access->at.index != NO_REGISTER || access->at.has_hidden_part)
+        return NO_OFFSET;
+    return frame_offset_of(builder->arch, builder->flow->frame.before[builder->index], &access->at);
+}
+
+static uint32_t loaded_value(struct builder *builder, const struct memory_operand *access)
+{
+    const struct dataflow *flow = builder->flow;
+    int32_t offset = slot_offset(builder, access);
+    for (size_t i = 0; offset != NO_OFFSET && i < flow->frame.slots.count; i++) {
+        const struct slot *slot = &flow->frame.slots.items[i];
+        if (slot->offset == offset && slot->width == access->width)
+            return builder->state[flow->first_slot_place + i];
+    }
+    /* The ABI has the thread pointer point at itself. */
+    const struct address_form *at = &access->at;
+    if (at->is_thread_relative && at->base == NO_REGISTER && at->index == NO_REGISTER &&
+        !at->displacement && access->width == 8)
+        return add_value(builder, (struct value){.kind = VALUE_THREAD_POINTER});
+    return add_value(builder, (struct value){.kind = VALUE_LOAD,
+                                             .a = flow->addresses[builder->index][0],
+                                             .b = builder->state[flow->memory_place],
+                                             .width = (uint8_t)access->width});
+}
+
+static uint32_t operand_value(struct builder *builder, const struct instruction *instruction,
+                              const struct operand *operand)
+{
+    switch (operand->kind) {
+    case OPERAND_REGISTER:
+        return extended(builder, builder->state[operand->reg], operand->width, operand->is_signed);
+    case OPERAND_LOADED:
+        return extended(builder, loaded_value(builder, &instruction->accesses[0]), operand->width,
+                        operand->is_signed);
+    case OPERAND_ADDRESS:
+        return address_value(builder, &instruction->accesses[0].at);
+    default:
+        return constant(builder, operand->constant);
+    }
+}
+
+static uint32_t effect_value(struct builder *builder, const struct instruction *instruction,
+                             const struct effect *effect)
+{
+    uint32_t value = operand_value(builder, instruction, &effect->a);
+    if (effect->operation != OPERATION_COPY)
+        value = operate(builder, effect->operation, value,
+                        operand_value(builder, instruction, &effect->b));
+    return extended(builder, value, effect->width, false);
+}
+
+/* Takes effect when the instruction ends. */
+static void assign(struct builder *builder, uint32_t place, uint32_t value)
+{
+    vec_push(&builder->flow->assignments, (struct assignment){place, value});
+}
+
+static void store(struct builder *builder, const struct memory_operand *access, uint32_t value)
+{
+    const struct dataflow *flow = builder->flow;
+    int32_t offset = slot_offset(builder, access);
+    assign(builder, flow->memory_place, unknown(builder));
+    for (uint32_t i = 0; offset != NO_OFFSET && i < flow->frame.slots.count; i++) {
+        const struct slot *slot = &flow->frame.slots.items[i];
+        if (slot->offset >= offset + access->width || offset >= slot->offset + slot->width)
+            continue;
+        bool is_low_part = value && slot->offset == offset && slot->width <= access->width;
+        assign(builder, flow->first_slot_place + i, is_low_part ? value : unknown(builder));
+    }
+}
+
+static void clobber(struct builder *builder, uint32_t registers)
+{
+    for (; registers; registers &= registers - 1)
+        assign(builder, (uint32_t)__builtin_ctz(registers), unknown(builder));
+}
+
+static void add_call(struct builder *builder)
+{
+    const struct arch *arch = builder->arch;
+    clobber(builder, arch->lost_across_calls & ~REGISTER_BIT(arch->result));
+    assign(builder, builder->flow->memory_place, unknown(builder));
+    assign(builder, arch->result,
+           add_value(builder,
+                     (struct value){.kind = VALUE_CALL, .a = builder->state[arch->arguments[0]]}));
+}
+
+static void add_data_effects(struct builder *builder, const struct instruction *instruction)
+{
+    uint32_t stored = NO_VALUE;
+    for (unsigned i = 0; i < instruction->effect_count; i++) {
+        const struct effect *effect = &instruction->effects[i];
+        if (effect->target == TARGET_MEMORY)
+            stored = effect_value(builder, instruction, effect);
+        else if (effect->target != TARGET_FLAGS)
+            assign(builder, effect->target, effect_value(builder, instruction, effect));
+    }
+    for (unsigned i = 0; i < instruction->access_count; i++) {
+        if (instruction->accesses[i].op & OP_STORE)
+            store(builder, &instruction->accesses[i], stored);
+    }
+    clobber(builder, instruction->clobbers);
+}
+
+static void apply_assignments(const struct dataflow *flow, uint32_t first, uint32_t end,
+                              uint32_t *state)
+{
+    if (first == end)
+        return;
+    for (uint32_t i = first ? flow->assignment_ends[first - 1] : 0;
+         i < flow->assignment_ends[end - 1]; i++)
+        state[flow->assignments.items[i].place] = flow->assignments.items[i].value;
+}
+
+static void add_instruction(struct builder *builder, const struct instruction *instruction)
+{
+    struct dataflow *flow = builder->flow;
+    for (unsigned i = 0; i < instruction->access_count; i++)
+        flow->addresses[builder->index][i] = address_value(builder, &instruction->accesses[i].at);
+    if (instruction->flow == FLOW_CALL)
+        add_call(builder);
+    else
+        add_data_effects(builder, instruction);
+    flow->assignment_ends[builder->index] = (uint32_t)flow->assignments.count;
+    apply_assignments(flow, builder->index, builder->index + 1, builder->state);
+}
+
+static bool is_tracked(const struct builder *builder, uint32_t place)
+{
+    return place >= builder->flow->memory_place ||
+           builder->arch->general_registers & REGISTER_BIT(place);
+}
+
+/* Edges are sorted by where they come from. */
+static bool follows_all_ways_in(const struct flow_graph *graph, uint32_t number)
+{
+    const struct block *block = &graph->blocks.items[number];
+    return !block->is_entry && block_edges(graph, block)[block->edge_count - 1].from < number;
+}
+
+/* What every way into a block has left in a place; or NOT_FOUND. */
+static uint32_t agreed_value(const struct dataflow *flow, const struct block *block,
+                             const uint32_t *exits, uint32_t place)
+{
+    const struct edge *edges = block_edges(flow->graph, block);
+    uint32_t value = exits[(size_t)edges[0].from * flow->place_count + place];
+    for (uint32_t i = 1; i < block->edge_count; i++) {
+        if (exits[(size_t)edges[i].from * flow->place_count + place] != value)
+            return NOT_FOUND;
+    }
+    return value;
+}
+
+/* With a way in still to come, every place gets a merge. Those that merge nothing go later. */
+static void enter_block(struct builder *builder, uint32_t number, const uint32_t *exits)
+{
+    const struct dataflow *flow = builder->flow;
+    const struct block *block = &flow->graph->blocks.items[number];
+    bool knows_ways_in = follows_all_ways_in(flow->graph, number);
+    builder->index = block->first;
+    for (uint32_t place = 0; place < flow->place_count; place++) {
+        uint32_t agreed = knows_ways_in ? agreed_value(flow, block, exits, place) : NOT_FOUND;
+        struct value value = {.kind = VALUE_PHI, .constant = place, .b = number};
+        if (!block->edge_count)
+            value = (struct value){.kind = number ? VALUE_UNKNOWN : VALUE_ENTRY, .constant = place};
+        if (agreed != NOT_FOUND)
+            builder->state[place] = agreed;
+        else if (is_tracked(builder, place))
+            builder->state[place] = add_value(builder, value);
+    }
+}
+
+void dataflow_build(struct dataflow *flow, const struct flow_graph *graph)
+{
+    *flow = (struct dataflow){.graph = graph,
+                              .memory_place = graph->arch->register_count,
+                              .first_slot_place = graph->arch->register_count + 1U};
+    frame_layout_build(&flow->frame, graph);
+    flow->frame.slots.count =
+        MIN(flow->frame.slots.count, MAX_BLOCK_PLACES / (graph->blocks.count + 1));
+    size_t places = flow->place_count = flow->first_slot_place + (uint32_t)flow->frame.slots.count;
+    flow->addresses = allocate(graph->instructions.count, sizeof *flow->addresses);
+    flow->assignment_ends = allocate(graph->instructions.count, sizeof *flow->assignment_ends);
+    flow->block_entries = allocate(graph->blocks.count * places, sizeof(uint32_t));
+    OWNED_MEMORY uint32_t *exits = allocate(graph->blocks.count * places, sizeof(uint32_t));
+
+    struct builder builder = {.flow = flow, .arch = graph->arch};
+    unknown(&builder); /* NO_VALUE */
+    for (uint32_t number = 0; number < graph->blocks.count; number++) {
+        const struct block *block = &graph->blocks.items[number];
+        builder.state = exits + number * places;
+        enter_block(&builder, number, exits);
+        memcpy(flow->block_entries + number * places, builder.state, places * sizeof(uint32_t));
+        for (; builder.index < block->end; builder.index++)
+            add_instruction(&builder, &graph->instructions.items[builder.index]);
+    }
+    dataflow_simplify_phis(flow, exits);
+}
+
+void dataflow_clear(struct dataflow *flow)
+{
+    frame_layout_clear(&flow->frame);
+    vec_clear(&flow->values);
+    vec_clear(&flow->merged);
+    vec_clear(&flow->assignments);
+    free(TAKE(flow->addresses));
+    free(TAKE(flow->block_entries));
+    free(TAKE(flow->assignment_ends));
+}
+
+uint32_t *dataflow_state(const struct dataflow *flow, uint32_t instruction, bool is_after)
+{
+    size_t number = flow->graph->block_of[instruction];
+    uint32_t *state = duplicate(flow->block_entries + number * flow->place_count,
+                                flow->place_count * sizeof *state);
+    apply_assignments(flow, flow->graph->blocks.items[number].first, instruction + is_after, state);
+    return state;
+}
+
+void dataflow_step(const struct dataflow *flow, uint32_t instruction, uint32_t *state)
+{
+    apply_assignments(flow, instruction, instruction + 1, state);
+}
+
+uint32_t dataflow_stored_value(const struct instruction *instruction, const uint32_t *state)
+{
+    for (unsigned i = 0; i < instruction->effect_count; i++) {
+        const struct effect *effect = &instruction->effects[i];
+        if (effect->target == TARGET_MEMORY && effect->operation == OPERATION_COPY &&
+            effect->a.kind == OPERAND_REGISTER && effect->width == sizeof(uint64_t))
+            return state[effect->a.reg];
+    }
+    return NO_VALUE;
+}
+
+unsigned value_operand_count(const struct value *value)
+{
+    switch (value->kind) {
+    case VALUE_OPERATION:
+        return 2;
+    case VALUE_ZERO_EXTENDED:
+    case VALUE_SIGN_EXTENDED:
+    case VALUE_LOAD:
+    case VALUE_CALL:
+        return 1;
+    default:
+        return 0;
+    }
+}

@@ -1,0 +1,248 @@
+#include "flow/flow_graph.h"
+
+#define MAX_INSTRUCTIONS (1U << 20)
+#define SHORT_INSTRUCTION_BYTES 3
+#define MAX_TABLE_ENTRIES 4096
+
+enum mark {
+    STARTS_BLOCK = 1,
+    IN_TABLE = 2,
+    IS_ENTRY = 4,
+};
+
+uint32_t flow_graph_holding(const struct flow_graph *graph, uint64_t address)
+{
+    size_t count = vec_count_up_to(&graph->instructions, address);
+    return count ? (uint32_t)count - 1 : NOT_FOUND;
+}
+
+uint32_t flow_graph_find(const struct flow_graph *graph, uint64_t address)
+{
+    uint32_t index = flow_graph_holding(graph, address);
+    bool starts_there = index != NOT_FOUND && graph->instructions.items[index].address == address;
+    return starts_there ? index : NOT_FOUND;
+}
+
+static void decode_function(struct flow_graph *graph, struct binary *binary, struct range function)
+{
+    struct cursor in = cursor_over(binary_bytes_at(binary, function.start), false);
+    uint64_t address = function.start;
+    size_t bytes = MIN(function.end - function.start, in.left);
+    vec_reserve(&graph->instructions, MIN(bytes / SHORT_INSTRUCTION_BYTES, MAX_INSTRUCTIONS));
+    while (address < function.end && in.left && graph->instructions.count < MAX_INSTRUCTIONS) {
+        vec_reserve(&graph->instructions, graph->instructions.count + 1);
+        struct instruction *instruction = &graph->instructions.items[graph->instructions.count++];
+        graph->arch->decode((struct span){in.next, in.left}, address, instruction);
+        cursor_span(&in, instruction->length);
+        address += instruction->length;
+    }
+}
+
+static bool mark_table_target(const struct flow_graph *graph, uint64_t address, uint8_t *marks)
+{
+    uint32_t index = flow_graph_find(graph, address);
+    if (index != NOT_FOUND && index > 0)
+        marks[index] |= STARTS_BLOCK | IN_TABLE;
+    return index != NOT_FOUND;
+}
+
+/* Some entries lead out of the function, to its cold part, so one miss does not end a table. */
+static void mark_table(const struct flow_graph *graph, struct binary *binary, uint64_t table,
+                       size_t entry_size, uint8_t *marks)
+{
+    struct cursor in = cursor_over(binary_bytes_at(binary, table), false);
+    for (size_t i = 0; i < MAX_TABLE_ENTRIES && in.left >= entry_size; i++) {
+        uint64_t target =
+            entry_size == 4 ? table + (uint64_t)(int32_t)cursor_u32(&in) : cursor_u64(&in);
+        const struct relocation *relocation =
+            entry_size == 4 ? NULL : relocations_at(binary_relocations(binary), table + 8 * i);
+        if (relocation)
+            target = relocation->addend;
+        const struct segment *segment = binary_segment_at(binary, target);
+        bool is_own = mark_table_target(graph, target, marks);
+        if (!is_own && (!segment || !(segment->flags & PF_X) || (entry_size == 8 && !target)))
+            break;
+        if (!is_own && target >= graph->instructions.items[0].address &&
+            target <= vec_last(&graph->instructions)->address)
+            break;
+    }
+}
+
+/* Any address that the function mentions may be a jump table, or a label for a computed goto. */
+static void mark_tables(const struct flow_graph *graph, struct binary *binary, uint8_t *marks)
+{
+    VEC_FOR(instruction, &graph->instructions) {
+        const struct address_form *form = &instruction->accesses[0].at;
+        uint64_t address = (uint64_t)form->displacement;
+        bool is_taken_address = form->is_in_image && !instruction->access_count;
+        bool is_indexed =
+            binary->file->header.e_type == ET_EXEC && form->scale == 8 && form->base == NO_REGISTER;
+        if ((is_taken_address || is_indexed) && !mark_table_target(graph, address, marks)) {
+            mark_table(graph, binary, address, 4, marks);
+            mark_table(graph, binary, address, 8, marks);
+        }
+    }
+}
+
+static void mark_blocks(const struct flow_graph *graph, struct binary *binary, uint8_t *marks)
+{
+    bool has_indirect_jump = false;
+    marks[0] = STARTS_BLOCK | IS_ENTRY;
+    for (size_t i = 0; i < graph->instructions.count; i++) {
+        const struct instruction *instruction = &graph->instructions.items[i];
+        if (instruction->flow == FLOW_NEXT || instruction->flow == FLOW_CALL)
+            continue;
+        marks[i + 1] |= STARTS_BLOCK;
+        has_indirect_jump |= instruction->flow == FLOW_INDIRECT_JUMP;
+        uint32_t target = flow_graph_find(graph, instruction->target);
+        if (target != NOT_FOUND)
+            marks[target] |= STARTS_BLOCK;
+    }
+    if (has_indirect_jump)
+        mark_tables(graph, binary, marks);
+}
+
+static void mark_side_entries(const struct flow_graph *graph, struct binary *binary,
+                              struct range function, const struct far_jumps *far_jumps,
+                              uint8_t *marks)
+{
+    SCOPED(side_entries) entries = side_entries_find(graph->arch, binary, function, far_jumps);
+    VEC_FOR(address, &entries.addresses) {
+        uint32_t index = flow_graph_find(graph, *address);
+        if (index != NOT_FOUND)
+            marks[index] |= STARTS_BLOCK | IS_ENTRY;
+    }
+}
+
+static void split_into_blocks(struct flow_graph *graph, const uint8_t *marks)
+{
+    graph->block_of = allocate(graph->instructions.count, sizeof *graph->block_of);
+    for (uint32_t i = 0; i < graph->instructions.count; i++) {
+        if (marks[i] & STARTS_BLOCK)
+            vec_push(&graph->blocks, (struct block){.first = i, .is_entry = marks[i] & IS_ENTRY});
+        vec_last(&graph->blocks)->end = i + 1;
+        graph->block_of[i] = (uint32_t)graph->blocks.count - 1;
+    }
+}
+
+/* A jump that comes after the frame is taken down is a tail call. */
+static bool moves_stack_pointer(const struct flow_graph *graph, const struct block *block)
+{
+    for (uint32_t i = block->first; i < block->end; i++) {
+        const struct instruction *instruction = &graph->instructions.items[i];
+        for (unsigned j = 0; j < instruction->effect_count; j++) {
+            const struct effect *effect = &instruction->effects[j];
+            if (effect->target == graph->arch->sp && effect->operation == OPERATION_ADD &&
+                effect->b.constant > 0 && i + 16 > block->end)
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool is_all_padding(const struct flow_graph *graph, const struct block *block)
+{
+    for (uint32_t i = block->first; i < block->end; i++) {
+        if (!graph->instructions.items[i].is_padding)
+            return false;
+    }
+    return true;
+}
+
+static void add_jumps(struct flow_graph *graph, const uint8_t *marks, uint32_t tables)
+{
+    for (uint32_t from = 0; from < tables; from++) {
+        const struct block *block = &graph->blocks.items[from];
+        const struct instruction *last = &graph->instructions.items[block->end - 1];
+        uint32_t target = flow_graph_find(graph, last->target);
+        if ((last->flow == FLOW_BRANCH || last->flow == FLOW_JUMP) && target != NOT_FOUND)
+            vec_push(&graph->edges, (struct edge){from, graph->block_of[target], true});
+        if (last->flow == FLOW_INDIRECT_JUMP && !moves_stack_pointer(graph, block))
+            vec_push(&graph->edges, (struct edge){from, tables, true});
+        if (marks[block->first] & IN_TABLE)
+            vec_push(&graph->edges, (struct edge){tables, from, true});
+    }
+    VEC_FOR(edge, &graph->edges)
+        graph->blocks.items[edge->to].edge_count++;
+}
+
+/* Padding that nothing reaches is never run, so it leads nowhere. */
+static void add_fall_throughs(struct flow_graph *graph, uint32_t tables)
+{
+    for (uint32_t from = 0; from + 1 < tables; from++) {
+        struct block *block = &graph->blocks.items[from];
+        enum flow flow = graph->instructions.items[block->end - 1].flow;
+        bool is_dead = !block->is_entry && !block->edge_count && is_all_padding(graph, block);
+        if (!is_dead && (flow == FLOW_NEXT || flow == FLOW_CALL || flow == FLOW_BRANCH)) {
+            vec_push(&graph->edges, (struct edge){from, from + 1, false});
+            block[1].edge_count++;
+        }
+    }
+}
+
+static int by_destination(const void *left, const void *right)
+{
+    const struct edge *a = left, *b = right;
+    if (a->to != b->to)
+        return COMPARE(a->to, b->to);
+    return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->is_taken, b->is_taken);
+}
+
+void flow_graph_build(struct flow_graph *graph, const struct arch *arch, struct binary *binary,
+                      struct range function, const struct far_jumps *far_jumps)
+{
+    *graph = (struct flow_graph){.arch = arch};
+    decode_function(graph, binary, function);
+    if (!graph->instructions.count)
+        return;
+    OWNED_MEMORY uint8_t *marks = allocate(graph->instructions.count + 1, 1);
+    mark_blocks(graph, binary, marks);
+    mark_side_entries(graph, binary, function, far_jumps, marks);
+    split_into_blocks(graph, marks);
+
+    /* One empty block joins every indirect jump to every table entry, which keeps the edges few. */
+    uint32_t tables = (uint32_t)graph->blocks.count;
+    vec_push(&graph->blocks, (struct block){0});
+    add_jumps(graph, marks, tables);
+    add_fall_throughs(graph, tables);
+    vec_sort(&graph->edges, by_destination);
+    uint32_t edges_before = 0;
+    VEC_FOR(block, &graph->blocks) {
+        block->first_edge = edges_before;
+        block->is_entry |= !block->edge_count;
+        edges_before += block->edge_count;
+    }
+}
+
+bool flow_graph_is_back_edge(const struct flow_graph *graph, const struct edge *edge)
+{
+    OWNED_MEMORY bool *is_seen = allocate(graph->blocks.count, sizeof *is_seen);
+    OWNED_MEMORY uint32_t *pending = allocate(graph->blocks.count, sizeof *pending);
+    size_t count = 0;
+    bool is_in_loop = edge->from == edge->to;
+    if (!is_in_loop)
+        pending[count++] = edge->from;
+    is_seen[edge->from] = true;
+    while (count) {
+        uint32_t number = pending[--count];
+        if (number == 0)
+            return false;
+        const struct block *block = &graph->blocks.items[number];
+        for (uint32_t i = 0; i < block->edge_count; i++) {
+            uint32_t from = block_edges(graph, block)[i].from;
+            is_in_loop |= from == edge->to;
+            if (from != edge->to && !is_seen[from])
+                pending[count++] = from;
+            is_seen[from] = true;
+        }
+    }
+    return is_in_loop;
+}
+
+void flow_graph_clear(struct flow_graph *graph)
+{
+    vec_clear(&graph->instructions);
+    vec_clear(&graph->blocks);
+    vec_clear(&graph->edges);
+    free(TAKE(graph->block_of));
+}

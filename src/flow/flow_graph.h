@@ -1,0 +1,45 @@
+/* One function's instructions, decoded forward from its start, and how control passes between
+ * them. */
+#pragma once
+
+#include "flow/side_entries.h"
+
+#define NOT_FOUND UINT32_MAX
+
+struct block {
+    uint32_t first, end; /* instruction indices; equal in the block that stands for all tables */
+    uint32_t first_edge, edge_count;
+    bool is_entry; /* control also arrives from outside, or from somewhere unknown */
+};
+
+struct edge {
+    uint32_t from, to; /* blocks */
+    bool is_taken;     /* by a jump, not by running on */
+};
+
+struct flow_graph {
+    const struct arch *arch;
+    VEC(struct instruction) instructions;
+    VEC(struct block) blocks;
+    VEC(struct edge) edges; /* sorted by `to` */
+    uint32_t *block_of;     /* by instruction */
+};
+
+void flow_graph_build(struct flow_graph *graph, const struct arch *arch, struct binary *binary,
+                      struct range function, const struct far_jumps *far_jumps);
+void flow_graph_clear(struct flow_graph *graph);
+
+/** The index of the last instruction that starts at or before the address, or NOT_FOUND. */
+uint32_t flow_graph_holding(const struct flow_graph *graph, uint64_t address);
+/** The index of the instruction that starts at the address, or NOT_FOUND. */
+uint32_t flow_graph_find(const struct flow_graph *graph, uint64_t address);
+
+/** Whether every path to the edge has been through its destination, so that it closes a loop. */
+bool flow_graph_is_back_edge(const struct flow_graph *graph, const struct edge *edge);
+
+/** The edges that lead to the block, block->edge_count of them. */
+static inline const struct edge *block_edges(const struct flow_graph *graph,
+                                             const struct block *block)
+{
+    return block->edge_count ? graph->edges.items + block->first_edge : NULL;
+}

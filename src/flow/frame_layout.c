@@ -1,0 +1,188 @@
+#include "flow/frame_layout.h"
+
+#define MAX_SLOTS 128
+
+struct walk {
+    struct frame_position at;
+    int32_t saved_fp; /* where the caller's frame pointer was pushed */
+    bool is_reached;
+};
+
+static int32_t moved(int32_t offset, int64_t distance)
+{
+    if (offset == NO_OFFSET || distance < INT32_MIN || distance > INT32_MAX)
+        return NO_OFFSET;
+    int64_t sum = offset + distance;
+    return sum > INT32_MIN && sum < REALIGNMENT_GAP ? (int32_t)sum : NO_OFFSET;
+}
+
+static int32_t register_offset(const struct arch *arch, struct frame_position position, uint8_t reg)
+{
+    if (reg == arch->sp)
+        return position.sp;
+    return reg == arch->fp ? position.fp : NO_OFFSET;
+}
+
+int32_t frame_offset_of(const struct arch *arch, struct frame_position position,
+                        const struct address_form *form)
+{
+    if (form->is_thread_relative || form->is_32_bit)
+        return NO_OFFSET;
+    return moved(register_offset(arch, position, form->base), form->displacement);
+}
+
+static int32_t effect_offset(const struct arch *arch, struct frame_position position,
+                             const struct instruction *instruction, const struct effect *effect)
+{
+    const struct address_form *form = &instruction->accesses[0].at;
+    if (effect->a.kind == OPERAND_ADDRESS)
+        return form->index == NO_REGISTER ? frame_offset_of(arch, position, form) : NO_OFFSET;
+    if (effect->a.kind != OPERAND_REGISTER)
+        return NO_OFFSET;
+    int32_t from = register_offset(arch, position, effect->a.reg);
+    if (effect->operation == OPERATION_COPY)
+        return from;
+    if (effect->b.kind != OPERAND_CONSTANT)
+        return NO_OFFSET;
+    if (effect->operation == OPERATION_ADD)
+        return moved(from, effect->b.constant);
+    if (effect->operation == OPERATION_SUBTRACT)
+        return moved(from, -effect->b.constant);
+    return effect->operation == OPERATION_AND ? moved(from, -REALIGNMENT_GAP) : NO_OFFSET;
+}
+
+static void step(const struct arch *arch, const struct instruction *instruction, struct walk *walk)
+{
+    struct frame_position before = walk->at;
+    if (instruction->clobbers & REGISTER_BIT(arch->sp))
+        walk->at.sp = NO_OFFSET;
+    if (instruction->clobbers & REGISTER_BIT(arch->fp))
+        walk->at.fp = NO_OFFSET;
+    for (unsigned i = 0; i < instruction->effect_count; i++) {
+        const struct effect *effect = &instruction->effects[i];
+        int32_t offset = effect_offset(arch, before, instruction, effect);
+        if (effect->target == arch->sp)
+            walk->at.sp = offset;
+        else if (effect->target == arch->fp)
+            walk->at.fp = offset == walk->saved_fp ? offset : NO_OFFSET;
+        else if (effect->target == TARGET_MEMORY && effect->a.kind == OPERAND_REGISTER &&
+                 effect->a.reg == arch->fp && before.fp == NO_OFFSET &&
+                 instruction->accesses[0].at.displacement < 0)
+            walk->saved_fp = frame_offset_of(arch, before, &instruction->accesses[0].at);
+    }
+}
+
+static void walk_block(struct frame_layout *layout, const struct flow_graph *graph,
+                       const struct block *block, struct walk *walk)
+{
+    for (uint32_t i = block->first; i < block->end; i++) {
+        layout->before[i] = walk->at;
+        step(graph->arch, &graph->instructions.items[i], walk);
+        layout->after[i] = walk->at;
+    }
+}
+
+/* Compilers keep the stack the same on every path to a block, so any one path will do. A path
+ * through a call comes last: the call may never return. */
+static bool reach_blocks(struct frame_layout *layout, const struct flow_graph *graph,
+                         struct walk *exits, bool through_calls)
+{
+    bool has_progressed = false;
+    for (size_t i = 0; i < graph->blocks.count; i++) {
+        const struct block *block = &graph->blocks.items[i];
+        for (uint32_t j = 0; j < block->edge_count && !exits[i].is_reached; j++) {
+            const struct edge *edge = &block_edges(graph, block)[j];
+            bool is_call =
+                !edge->is_taken && graph->instructions.items[block->first - 1].flow == FLOW_CALL;
+            if (!exits[edge->from].is_reached || (is_call && !through_calls))
+                continue;
+            exits[i] = exits[edge->from];
+            walk_block(layout, graph, block, &exits[i]);
+            has_progressed = true;
+            through_calls = false;
+        }
+    }
+    return has_progressed;
+}
+
+static void find_positions(struct frame_layout *layout, const struct flow_graph *graph)
+{
+    for (size_t i = 0; i < graph->instructions.count; i++)
+        layout->before[i] = layout->after[i] = (struct frame_position){NO_OFFSET, NO_OFFSET};
+    OWNED_MEMORY struct walk *exits = allocate(graph->blocks.count, sizeof *exits);
+    exits[0] = (struct walk){{0, NO_OFFSET}, NO_OFFSET, true};
+    walk_block(layout, graph, &graph->blocks.items[0], &exits[0]);
+    while (reach_blocks(layout, graph, exits, false) || reach_blocks(layout, graph, exits, true))
+        continue;
+}
+
+/* The lowest offset whose address the instruction lets out, or INT32_MAX. An object's size is not
+ * known, so everything above that offset may belong to it. */
+static int32_t escaping_offset(const struct arch *arch, const struct instruction *instruction,
+                               struct frame_position before, struct frame_position after)
+{
+    int32_t offset = NO_OFFSET;
+    const struct address_form *form = &instruction->accesses[0].at;
+    uint8_t target = instruction->effect_count ? instruction->effects[0].target : NO_REGISTER;
+    bool keeps_frame = target == arch->sp || (target == arch->fp && after.fp != NO_OFFSET);
+    bool takes_address =
+        instruction->effect_count && instruction->effects[0].a.kind == OPERAND_ADDRESS;
+    if (keeps_frame)
+        return INT32_MAX;
+    if (takes_address || (instruction->access_count && form->index != NO_REGISTER))
+        offset = frame_offset_of(arch, before, form);
+    else if (instruction->reads & REGISTER_BIT(arch->sp))
+        offset = before.sp;
+    else if (before.fp != NO_OFFSET && arch->fp != NO_REGISTER &&
+             instruction->reads & REGISTER_BIT(arch->fp))
+        offset = INT32_MIN + 1;
+    return offset == NO_OFFSET ? INT32_MAX : offset;
+}
+
+static int by_offset(const void *left, const void *right)
+{
+    const struct slot *a = left, *b = right;
+    return a->offset != b->offset ? COMPARE(a->offset, b->offset) : COMPARE(a->width, b->width);
+}
+
+static void find_slots(struct frame_layout *layout, const struct flow_graph *graph)
+{
+    int32_t escaped = INT32_MAX;
+    for (size_t i = 0; i < graph->instructions.count; i++) {
+        const struct instruction *instruction = &graph->instructions.items[i];
+        const struct memory_operand *access = &instruction->accesses[0];
+        int32_t lowest =
+            escaping_offset(graph->arch, instruction, layout->before[i], layout->after[i]);
+        escaped = MIN(escaped, lowest);
+        int32_t offset = frame_offset_of(graph->arch, layout->before[i], &access->at);
+        if (instruction->access_count && instruction->effect_count && access->op & OP_LOAD &&
+            access->width <= 8 && offset != NO_OFFSET)
+            vec_push(&layout->slots, (struct slot){offset, (uint8_t)access->width});
+    }
+    vec_sort(&layout->slots, by_offset);
+    size_t kept = 0;
+    VEC_FOR(slot, &layout->slots) {
+        bool is_repeat = kept && by_offset(slot, &layout->slots.items[kept - 1]) == 0;
+        if (!is_repeat && slot->offset + slot->width <= escaped && kept < MAX_SLOTS)
+            layout->slots.items[kept++] = *slot;
+    }
+    layout->slots.count = kept;
+}
+
+void frame_layout_build(struct frame_layout *layout, const struct flow_graph *graph)
+{
+    *layout =
+        (struct frame_layout){.before = allocate(graph->instructions.count, sizeof *layout->before),
+                              .after = allocate(graph->instructions.count, sizeof *layout->after)};
+    if (!graph->instructions.count)
+        return;
+    find_positions(layout, graph);
+    find_slots(layout, graph);
+}
+
+void frame_layout_clear(struct frame_layout *layout)
+{
+    free(TAKE(layout->before));
+    free(TAKE(layout->after));
+    vec_clear(&layout->slots);
+}

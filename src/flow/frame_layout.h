@@ -1,0 +1,34 @@
+/* Where the stack and frame pointers stand at each instruction of a function, and which stack
+ * slots only that function's own loads and stores can reach.
+ *
+ * Offsets count from the stack pointer at the function's entry. */
+#pragma once
+
+#include "flow/flow_graph.h"
+
+#define NO_OFFSET INT32_MIN
+/* After the stack is realigned its distance from the entry is unknown. Offsets then continue
+ * this much lower, so that slots on the two sides never seem to overlap. */
+#define REALIGNMENT_GAP (INT32_C(1) << 28)
+
+struct frame_position {
+    int32_t sp, fp; /* NO_OFFSET if unknown, or if fp is an ordinary register */
+};
+
+struct slot {
+    int32_t offset;
+    uint8_t width;
+};
+
+struct frame_layout {
+    struct frame_position *before, *after; /* by instruction */
+    VEC(struct slot) slots;                /* private ones that are read, by offset */
+};
+
+void frame_layout_build(struct frame_layout *layout, const struct flow_graph *graph);
+void frame_layout_clear(struct frame_layout *layout);
+
+/** The offset that the form's base and displacement give, or NO_OFFSET if it is not in the frame.
+ */
+int32_t frame_offset_of(const struct arch *arch, struct frame_position position,
+                        const struct address_form *form);

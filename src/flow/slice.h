@@ -1,0 +1,40 @@
+/* The few values that bear on one access's address, cut out of a function's dataflow so that each
+ * sample only has to do arithmetic. */
+#pragma once
+
+#include "flow/dataflow.h"
+
+#define MAX_SLICE_NODES 128
+#define NO_NODE UINT8_MAX
+
+/** As struct value. Operands come before the nodes that use them. */
+struct node {
+    int64_t constant;
+    uint8_t kind, operation, width;
+    uint8_t a, b;
+    bool is_unchanged; /* a load from memory that has not been written since */
+};
+
+/** Says where a sample holds a node's value: in a register, or on the stack relative to one. */
+struct binding {
+    int32_t stack_offset;
+    uint8_t node, reg;
+    uint8_t stack_width; /* 0 for the register itself */
+};
+
+struct slice {
+    VEC(struct node) nodes;
+    VEC(struct binding) bindings;
+    uint8_t address; /* the nodes up to this one are those that it is computed from */
+    /* In a pointer chase: the loaded value, and the node that it will be next time round. */
+    uint8_t chase_load, chase_link;
+};
+
+/** For access number `access` of `instruction`, seen from just before or after instruction `at`. */
+void slice_build(struct slice *slice, const struct dataflow *flow, uint32_t instruction,
+                 unsigned access, uint32_t at, bool is_after);
+/** A slice with no address. It has the values that tell the way through instruction `last` to the
+ *  start of a block, instruction `next`, from the other ways there. */
+void slice_build_path(struct slice *slice, const struct dataflow *flow, uint32_t last,
+                      uint32_t next);
+void slice_clear(struct slice *slice);

@@ -1,0 +1,189 @@
+#include "present/report/callers.h"
+
+#include "present/json.h"
+#include "present/readable.h"
+#include "sample/call_stack.h"
+
+/* A branch is shown if it has this much of its row, or of the whole event. */
+#define LEAST_ROW_SHARE 0.05
+#define LEAST_EVENT_SHARE 0.005
+#define WIDEST_NAME 64
+#define MARGIN 12
+#define SHARE_COLUMNS 6
+#define BRANCH_COLUMNS 2
+#define GAP 2
+
+struct shown_frame {
+    size_t start;  /* of its text */
+    uint32_t size; /* 0 until it has been shown */
+    bool follows_gap;
+    /* Of the latest line that shows it. */
+    uint32_t row;
+    uint64_t callers_id;
+};
+
+struct tree_writer {
+    struct callers_text *text;
+    struct output *out;
+    uint32_t row;
+    uint64_t event_cost;
+    double least_cost;
+};
+
+void callers_text_clear(struct callers_text *text)
+{
+    climb_clear(&text->climb);
+    free(TAKE(text->frames));
+    buffer_clear(&text->frame_texts);
+}
+
+/* A share stands only where it changes: on the first line of a branch. */
+static void start_line(const struct tree_writer *writer, size_t depth, const uint64_t *cost)
+{
+    struct buffer *line = &writer->out->text;
+    buffer_pad(line, MARGIN + BRANCH_COLUMNS * depth + SHARE_COLUMNS + GAP);
+    if (cost) {
+        struct phrase share = phrase_share(*cost, writer->event_cost);
+        size_t size = strlen(share.text);
+        memcpy(line->bytes + line->size - GAP - size, share.text, size);
+    }
+}
+
+static void write_note(const struct tree_writer *writer, size_t depth, const uint64_t *cost,
+                       const char *note)
+{
+    start_line(writer, depth, cost);
+    output_styled_line(writer->out, STYLE_FAINT, note);
+}
+
+static void write_ending(const struct tree_writer *writer, enum stack_status ending, size_t depth,
+                         const uint64_t *cost)
+{
+    static const char *const notes[] = {[STACK_COMPLETE] = "(complete)",
+                                        [STACK_TRUNCATED] = "(truncated)",
+                                        [STACK_UNRELIABLE] = "(unreliable)"};
+    if (cost || ending != STACK_COMPLETE)
+        write_note(writer, depth, cost, notes[ending]);
+}
+
+static struct shown_frame *shown_frame(struct callers_text *text, uint32_t number)
+{
+    struct shown_frame *shown = &text->frames[number];
+    if (!shown->size) {
+        const struct named_frame *frame = caller_tree_frame(text->climb.tree, number);
+        shown->start = text->frame_texts.size;
+        frame_append_text(&text->frame_texts, frame, WIDEST_NAME);
+        shown->size = (uint32_t)(text->frame_texts.size - shown->start);
+        shown->follows_gap = frame->marks & FRAME_FOLLOWS_GAP;
+    }
+    return shown;
+}
+
+static void write_frame(const struct tree_writer *writer, const struct shown_frame *frame,
+                        size_t depth, const uint64_t *cost)
+{
+    if (frame->follows_gap) {
+        write_note(writer, depth, cost, GAP_TEXT);
+        cost = NULL;
+    }
+    start_line(writer, depth, cost);
+    buffer_append(&writer->out->text, writer->text->frame_texts.bytes + frame->start, frame->size);
+    output_end_line(writer->out);
+}
+
+static bool repeats_callers(const struct tree_writer *writer, struct shown_frame *shown,
+                            const struct branch *branch)
+{
+    bool repeats =
+        branch->callers_id && branch->callers_id == shown->callers_id && shown->row == writer->row;
+    shown->row = writer->row;
+    shown->callers_id = branch->callers_id;
+    return repeats;
+}
+
+/* Writes a branch as far as its stacks agree. Returns the branches into which they then part. */
+static struct branches write_branch(const struct tree_writer *writer, struct branch branch,
+                                    size_t depth)
+{
+    struct branches callers = {0};
+    for (const uint64_t *cost = &branch.cost;; cost = NULL) {
+        if (branch.frame == NO_FRAME) {
+            write_ending(writer, branch.ending, depth, cost);
+            return callers;
+        }
+        struct shown_frame *shown = shown_frame(writer->text, branch.frame);
+        write_frame(writer, shown, depth, cost);
+        if (repeats_callers(writer, shown, &branch)) {
+            write_note(writer, depth, NULL, "(its callers as above)");
+            return callers;
+        }
+        if (!climb_step(&writer->text->climb, &branch, &callers))
+            return callers;
+    }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): once for each fork, and stacks have a limit */
+static void write_branches(const struct tree_writer *writer, const struct branches *branches,
+                           size_t depth)
+{
+    uint64_t rest = 0;
+    VEC_FOR(branch, &branches->all) {
+        if ((double)branch->cost < writer->least_cost) {
+            rest += branch->cost;
+            continue;
+        }
+        SCOPED(branches) callers = write_branch(writer, *branch, depth);
+        write_branches(writer, &callers, depth + 1);
+    }
+    if (rest)
+        write_note(writer, depth, &rest, "(smaller callers)");
+}
+
+void callers_text_write(struct callers_text *text, struct output *out, uint32_t row,
+                        uint64_t row_cost, uint64_t event_cost)
+{
+    if (!text->frames)
+        text->frames = allocate(caller_tree_frame_count(text->climb.tree), sizeof *text->frames);
+    struct tree_writer writer = {
+        text, out, row, event_cost,
+        MIN(LEAST_ROW_SHARE * (double)row_cost, LEAST_EVENT_SHARE * (double)event_cost)};
+    SCOPED(branches) innermost = climb_start(&text->climb, row);
+    write_branches(&writer, &innermost, 0);
+    if (innermost.all.count)
+        output_end_line(out);
+}
+
+void callers_json_clear(struct callers_json *json)
+{
+    stack_json_free(TAKE(json->stacks));
+    buffer_clear(&json->text);
+}
+
+const char *callers_json_text(struct callers_json *json, struct caller_tree *tree, uint32_t row,
+                              uint64_t event_cost)
+{
+    static const struct column columns[] = {
+        {"samples", .format = FORMAT_NUMBER}, {"cost", .format = FORMAT_NUMBER},
+        {"share", .format = FORMAT_SHARE},    {"stack_status", .format = FORMAT_TEXT},
+        {"stack", .format = FORMAT_JSON},
+    };
+    OWNED(json_writer) *writer = json_writer_new(columns, COUNT_OF(columns));
+    if (!json->stacks)
+        json->stacks = stack_json_new();
+    json->text.size = 0;
+    buffer_u8(&json->text, '[');
+    struct stack_totals totals = caller_tree_totals(tree, row);
+    for (size_t i = 0; i < totals.count; i++) {
+        struct named_stack stack = caller_tree_stack(tree, &totals.all[i]);
+        struct amount amount = totals.all[i].amount;
+        const struct cell cells[] = {cell_number(amount.samples), cell_number(amount.cost),
+                                     cell_ratio(amount.cost, event_cost),
+                                     cell_text(stack_status_name(stack.status)),
+                                     cell_text(stack_json_text(json->stacks, stack))};
+        if (i)
+            buffer_u8(&json->text, ',');
+        json_writer_append(writer, cells, &json->text);
+    }
+    buffer_u8(&json->text, ']');
+    return buffer_text(&json->text);
+}

@@ -1,8 +1,0 @@
-/* From perf's event syntax to the events of a plan. */
-#pragma once
-
-#include "record/plan.h"
-#include "record/pmu.h"
-
-/** Appends the events of one -e. Their attrs only say what is counted; the plan adds the rest. */
-struct error *events_add(struct plan *plan, const struct pmus *pmus, const char *text) MUST_CHECK;

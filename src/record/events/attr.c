@@ -1,0 +1,293 @@
+#include "record/events/attr.h"
+
+#include "arch/arch.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "record/events/memory.h"
+
+#include <inttypes.h>
+#include <linux/hw_breakpoint.h>
+
+/* Not a round number, so that it does not beat in step with the workload's own timers. */
+#define TIMER_HZ 999
+/* A rate, not a period, since a hardware event is a thousand times commoner in some programs. */
+#define HARDWARE_HZ 1000
+#define SLOW_TIMER_HZ 1000
+#define DEFAULT_MAX_HZ 100000
+
+/* The kernel changes other periods without saying so, which would falsify the cost. */
+#define LEAST_TIMER_PERIOD_NS 10000
+#define LEAST_IBS_PERIOD 144
+#define IBS_PERIOD_STEP 16
+#define LEAST_GOLDEN_COVE_PERIOD 128 /* at the highest precision */
+
+#define LEAST_IBS_THRESHOLD 128
+#define MOST_IBS_THRESHOLD 2048
+/* From Golden Cove, the highest precision needs a counter that cannot count load latency. */
+#define HELPED_LOAD_PRECISION 2
+
+void event_attr_start(struct perf_event_attr *attr)
+{
+    attr->size = sizeof *attr;
+    attr->sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                        PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+    attr->read_format = PERF_FORMAT_LOST;
+    attr->disabled = attr->enable_on_exec = attr->inherit = 1;
+    attr->sample_id_all = attr->use_clockid = 1;
+    attr->clockid = RECORDING_CLOCK;
+}
+
+static bool is_hardware(const struct planned_event *event, const struct pmu *pmu)
+{
+    return pmu && (pmu->is_core || event->source == SOURCE_IBS);
+}
+
+/* Without precision, PEBS is off and these events have no address. */
+static bool needs_precision(const struct pmu *pmu, const struct perf_event_attr *attr)
+{
+    return pmu->is_core && (pmu_is_event(pmu, EVENT_LOADS, attr) ||
+                            pmu_is_event(pmu, EVENT_STORES, attr) || l3_miss_is(pmu, attr));
+}
+
+static void set_precision(struct planned_event *event, const struct pmu *pmu)
+{
+    struct perf_event_attr *attr = &event->attr;
+    const struct event_modifiers *asked = &event->modifiers;
+    bool is_needed = needs_precision(pmu, attr);
+    bool is_helped = pmu_is_event(pmu, EVENT_LOADS, attr) && pmu_has_event(pmu, EVENT_LOAD_HELPER);
+    event->is_helper = pmu_is_event(pmu, EVENT_LOAD_HELPER, attr);
+    event->needs_precision = is_needed || (asked->precision && !asked->highest_precision);
+    if (asked->highest_precision || ((is_needed || event->is_helper) && !asked->precision))
+        attr->precise_ip =
+            MIN(pmu->max_precision, is_helped ? HELPED_LOAD_PRECISION : HIGHEST_PRECISION);
+    else
+        attr->precise_ip = asked->precision;
+}
+
+static enum source source_of(const struct planned_event *event, const struct pmu *pmu)
+{
+    if (pmu && strcmp(pmu->name, PMU_IBS) == 0)
+        return SOURCE_IBS;
+    if (pmu && pmu->is_core)
+        return event->attr.precise_ip && pmu_has_event(pmu, EVENT_LOADS) ? SOURCE_PEBS
+                                                                         : SOURCE_OTHER;
+    struct evsel evsel = {.attr = event->attr, .name = event->name};
+    evsel_classify(&evsel);
+    return evsel.source;
+}
+
+static struct error *set_threshold(struct plan *plan, struct planned_event *event,
+                                   const struct pmu *pmu, const struct record_options *options)
+{
+    struct perf_event_attr *attr = &event->attr;
+    bool is_ibs = event->source == SOURCE_IBS;
+    if (!pmu_has_field(pmu, "ldlat") || !(is_ibs || pmu_is_event(pmu, EVENT_LOADS, attr)))
+        return NULL;
+    bool is_given = options->has_load_threshold && !event->has_own_threshold;
+    uint64_t cycles = is_given ? options->load_threshold : attr->config1 & MAX_LOAD_THRESHOLD;
+    if (is_ibs && cycles && (cycles < LEAST_IBS_THRESHOLD || cycles > MOST_IBS_THRESHOLD))
+        return error_usage("IBS takes an ldlat from %d to %d cycles, or 0 for none, not %" PRIu64,
+                           LEAST_IBS_THRESHOLD, MOST_IBS_THRESHOLD, cycles);
+    if (is_given && pmu_set_field(pmu, "ldlat", cycles, attr) != SETTING_DONE)
+        return error_usage("--ldlat %" PRIu64 " is too large for %s", cycles, pmu->name);
+    if (is_ibs && cycles)
+        plan_note(plan, "with ldlat, IBS on Zen 5 keeps only loads that also miss L3");
+    event->takes_threshold = true;
+    event->load_threshold = cycles;
+    return NULL;
+}
+
+/* With a fixed period the field is left out: asked for it, a software event samples every time. */
+static void set_frequency(struct plan *plan, struct planned_event *event, uint64_t hz)
+{
+    uint64_t most =
+        (uint64_t)file_number("/proc/sys/kernel/perf_event_max_sample_rate", DEFAULT_MAX_HZ);
+    if (hz > most && hz != HIGHEST_FREQUENCY)
+        plan_warn(plan, "kernel.perf_event_max_sample_rate lowers the rate to %" PRIu64, most);
+    if (event->source == SOURCE_TIMER)
+        most = MIN(most, NS_PER_SECOND / LEAST_TIMER_PERIOD_NS);
+    event->attr.freq = 1;
+    event->attr.sample_freq = MIN(hz, most);
+    event->attr.sample_type |= PERF_SAMPLE_PERIOD;
+}
+
+static void set_period(struct plan *plan, struct planned_event *event, uint64_t period)
+{
+    if (event->source == SOURCE_TIMER && period < LEAST_TIMER_PERIOD_NS) {
+        period = LEAST_TIMER_PERIOD_NS;
+        plan_warn(plan,
+                  "the timer's period is in nanoseconds, and is raised to its least, %" PRIu64,
+                  period);
+    }
+    if (event->source == SOURCE_IBS && period < LEAST_IBS_PERIOD)
+        plan_warn(plan, "the period of IBS is raised to its least, %d", LEAST_IBS_PERIOD);
+    if (event->source == SOURCE_IBS)
+        period = MAX(period - period % IBS_PERIOD_STEP, LEAST_IBS_PERIOD);
+    event->attr.sample_period = period;
+}
+
+static void fit_precision_to_period(struct plan *plan, struct planned_event *event)
+{
+    struct perf_event_attr *attr = &event->attr;
+    if (attr->freq || attr->precise_ip < HIGHEST_PRECISION ||
+        attr->sample_period >= LEAST_GOLDEN_COVE_PERIOD)
+        return;
+    attr->precise_ip--;
+    if (event->modifiers.precision == HIGHEST_PRECISION)
+        plan_warn(plan, "on this CPU ppp needs a period of %d or more, so %s gets pp",
+                  LEAST_GOLDEN_COVE_PERIOD, event->name);
+}
+
+static void set_rate(struct plan *plan, struct planned_event *event, const struct pmu *pmu,
+                     const struct record_options *options)
+{
+    const struct event_settings *own = &event->settings;
+    bool has_own = own->period || own->frequency_hz;
+    uint64_t period = has_own ? own->period : options->period;
+    uint64_t hz = has_own ? own->frequency_hz : options->frequency_hz;
+    if (!period && !hz)
+        hz = event->source == SOURCE_TIMER ? TIMER_HZ : is_hardware(event, pmu) ? HARDWARE_HZ : 0;
+    if (hz)
+        set_frequency(plan, event, hz);
+    else
+        set_period(plan, event, MAX(period, 1));
+    if (pmu && pmu_has_event(pmu, EVENT_LOAD_HELPER))
+        fit_precision_to_period(plan, event);
+}
+
+static bool happens_in_kernel(const struct planned_event *event)
+{
+    const struct perf_event_attr *attr = &event->attr;
+    if (attr->type == PERF_TYPE_BREAKPOINT)
+        return attr->bp_addr >> 63;
+    if (attr->type == PERF_TYPE_SOFTWARE)
+        return attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+               attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+               attr->config == PERF_COUNT_SW_CGROUP_SWITCHES;
+    return attr->type == PERF_TYPE_TRACEPOINT;
+}
+
+/* These tracepoints have the user's registers, so they fire with the kernel excluded. */
+static bool is_system_call(const struct planned_event *event)
+{
+    return event->attr.type == PERF_TYPE_TRACEPOINT && text_starts_with(event->name, "syscalls:");
+}
+
+static void set_levels(struct planned_event *event, const struct pmu *pmu,
+                       const struct record_options *options)
+{
+    struct perf_event_attr *attr = &event->attr;
+    const struct event_modifiers *asked = &event->modifiers;
+    attr->exclude_guest = asked->host && !asked->guest;
+    attr->exclude_host = asked->guest && !asked->host;
+    attr->exclude_idle = asked->not_idle;
+    if (asked->user || asked->kernel || asked->hypervisor) {
+        attr->exclude_user = !asked->user;
+        attr->exclude_kernel = !asked->kernel;
+        attr->exclude_hv = !asked->hypervisor;
+    } else if (options->is_user_only || options->is_kernel_only) {
+        attr->exclude_user = options->is_kernel_only;
+        attr->exclude_kernel = options->is_user_only;
+    } else if (is_hardware(event, pmu) || is_system_call(event)) {
+        event->can_leave_kernel = true;
+    } else {
+        attr->exclude_kernel = attr->exclude_hv = !happens_in_kernel(event);
+    }
+    if (event->source == SOURCE_IBS && pmu_set_field(pmu, "swfilt", 1, attr) != SETTING_DONE) {
+        event->drops_user = attr->exclude_user;
+        event->drops_kernel = attr->exclude_kernel;
+        event->can_leave_kernel = false;
+        attr->exclude_user = attr->exclude_kernel = attr->exclude_hv = 0;
+    }
+}
+
+static void set_memory_fields(struct planned_event *event, const struct pmu *pmu,
+                              const struct record_options *options)
+{
+    struct perf_event_attr *attr = &event->attr;
+    const struct arch *arch = arch_of_host();
+    if (is_hardware(event, pmu) && (attr->precise_ip || event->source == SOURCE_IBS))
+        attr->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT_STRUCT;
+    if (event->source == SOURCE_FAULTS ||
+        (attr->type == PERF_TYPE_BREAKPOINT && attr->bp_type != HW_BREAKPOINT_X))
+        attr->sample_type |= PERF_SAMPLE_ADDR;
+    if (options->wants_physical_addresses && attr->sample_type & PERF_SAMPLE_ADDR)
+        attr->sample_type |= PERF_SAMPLE_PHYS_ADDR;
+    if (event->source == SOURCE_PEBS && arch) {
+        attr->sample_type |= PERF_SAMPLE_REGS_INTR;
+        attr->sample_regs_intr = arch->sampled_registers;
+    }
+}
+
+/* An interpreter's imports nest deeper than the usual dump, and a slow timer can afford more. */
+static uint32_t usual_stack_bytes(const struct planned_event *event,
+                                  const struct record_options *options)
+{
+    bool is_slow_timer = event->source == SOURCE_TIMER && event->attr.freq &&
+                         event->attr.sample_freq <= SLOW_TIMER_HZ;
+    return is_slow_timer && !options->ring_bytes ? 2 * STACK_BYTES : STACK_BYTES;
+}
+
+static void set_call_graph(struct plan *plan, struct planned_event *event,
+                           const struct record_options *options)
+{
+    struct perf_event_attr *attr = &event->attr;
+    const struct event_settings *own = &event->settings;
+    const struct arch *arch = arch_of_host();
+    event->call_graph = own->has_call_graph ? own->call_graph : options->call_graph;
+    if (!arch && event->call_graph == CALL_GRAPH_DWARF)
+        event->call_graph = CALL_GRAPH_FRAME_POINTER;
+    bool unwinds = event->call_graph == CALL_GRAPH_DWARF;
+    if (event->call_graph != CALL_GRAPH_NONE) {
+        /* Where there are frame pointers, the kernel's chain reaches beyond the dump. */
+        attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+        /* Newer kernels refuse an ordinary user who leaves this out. */
+        attr->exclude_callchain_kernel = attr->exclude_kernel;
+        attr->sample_max_stack = (uint16_t)(own->max_stack ? own->max_stack : options->max_stack);
+        long most = file_number("/proc/sys/kernel/perf_event_max_stack", PERF_MAX_STACK_DEPTH);
+        if (!unwinds && attr->sample_max_stack > most)
+            plan_warn(plan, "kernel.perf_event_max_stack limits stacks to %ld frames", most);
+    }
+    if (!arch)
+        return;
+    uint64_t bytes = own->stack_bytes ? own->stack_bytes : unwinds ? options->stack_bytes : 0;
+    attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr->sample_regs_user = arch->sampled_registers;
+    attr->sample_stack_user = bytes     ? (uint32_t)(bytes + 7) & ~7U
+                              : unwinds ? usual_stack_bytes(event, options)
+                                        : FRAME_BYTES;
+    event->has_elastic_stack =
+        unwinds && !bytes && !options->ring_bytes && !attr->freq && attr->sample_period == 1;
+}
+
+struct error *event_attr_complete(struct plan *plan, struct planned_event *event,
+                                  const struct pmus *pmus, const struct record_options *options)
+{
+    struct perf_event_attr *attr = &event->attr;
+    const struct pmu *pmu = pmus_find(pmus, event->pmu);
+    event_attr_start(attr);
+    if (event->leader == NO_LEADER) {
+        attr->enable_on_exec = !options->delay_ns;
+        attr->pinned = event->modifiers.pinned;
+        attr->exclusive = event->modifiers.exclusive;
+    } else {
+        attr->disabled = attr->enable_on_exec = 0;
+    }
+    if (pmu && pmu->is_core)
+        set_precision(event, pmu);
+    event->source = source_of(event, pmu);
+    if (is_hardware(event, pmu)) {
+        event->is_l3_miss = l3_miss_is(pmu, attr);
+        TRY(set_threshold(plan, event, pmu, options));
+    }
+    set_rate(plan, event, pmu, options);
+    set_levels(event, pmu, options);
+    if (event->is_helper) {
+        event->call_graph = CALL_GRAPH_NONE;
+        return NULL;
+    }
+    set_memory_fields(event, pmu, options);
+    set_call_graph(plan, event, options);
+    return NULL;
+}

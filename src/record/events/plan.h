@@ -1,0 +1,64 @@
+/* The events that a recording will open. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "record/events/syntax.h"
+#include "record/host.h"
+#include "record/options.h"
+
+#define NO_LEADER SIZE_MAX
+
+struct planned_event {
+    char *name, *pmu;
+    struct perf_event_attr attr;
+    size_t leader; /* the index of an earlier event, or NO_LEADER */
+    struct cpu_list cpus;
+    bool is_sideband; /* reports mappings and tasks, in rings of its own, and takes no samples */
+    bool has_elastic_stack; /* its stack dump shrinks with the rings, so that a burst still fits */
+
+    /* As the user wrote them. */
+    struct event_modifiers modifiers;
+    struct event_settings settings;
+    bool has_own_threshold;
+
+    enum source source;
+    uint64_t load_threshold; /* cycles */
+    enum call_graph call_graph;
+    bool takes_threshold, is_l3_miss;
+    bool drops_user, drops_kernel; /* the recorder does, as the attr cannot exclude them */
+    bool is_helper; /* is in its group only so that the kernel accepts another event */
+    bool needs_precision, can_leave_kernel; /* bound what may be given up if the kernel refuses */
+};
+
+struct plan_note {
+    char *text;
+    bool is_warning;
+};
+
+struct plan {
+    enum source source;               /* of the first event that has one */
+    VEC(struct planned_event) events; /* the last is the sideband */
+    VEC(struct plan_note) notes;      /* for the user */
+    /* For each CPU; powers of two. */
+    uint64_t ring_bytes, sideband_ring_bytes;
+    uint64_t least_ring_bytes; /* to settle for, if memory cannot be locked */
+    /* An event cannot follow a task, as with IBS before Linux 6.2: sample whole CPUs, and keep
+     * only the target's samples. */
+    bool needs_cpu_wide;
+};
+
+/** The plan that sysfs suggests. This opens nothing. Clear the plan after a failure too. */
+struct error *plan_draft(const struct record_options *options, struct plan *plan) MUST_CHECK;
+/** As plan_draft, with only what the kernel accepts: where the user named no source or event, that
+ *  is the first of pebs, ibs and timer that opens. */
+struct error *plan_make(const struct record_options *options, struct plan *plan) MUST_CHECK;
+void plan_clear(struct plan *plan);
+/** Halves the rings; false if they are as small as they may be. */
+bool plan_shrink(struct plan *plan);
+
+/** Adds a note, unless the plan has it already. */
+void plan_add_note(struct plan *plan, bool is_warning, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+#define plan_note(plan, ...) plan_add_note(plan, false, __VA_ARGS__)
+#define plan_warn(plan, ...) plan_add_note(plan, true, __VA_ARGS__)

@@ -1,0 +1,322 @@
+#include "record/evlist.h"
+
+#include "record/events/fallback.h"
+#include "record/refusal.h"
+#include "record/target_refusal.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+/* Threads of a later round have all but certainly inherited their events. */
+#define MAX_ATTACH_ROUNDS 8
+/* The part of the sideband's ring that fills before the recorder is woken. */
+#define SIDEBAND_WAKE_SHARE 8
+
+struct opening {
+    struct evlist *evlist;
+    struct plan *plan;
+    const struct targets *targets;
+    size_t first_of_task; /* in probes->all */
+};
+
+/* -1 if the event is not open on the CPU for the task at hand. */
+static int descriptor_of(const struct opening *opening, size_t event, unsigned cpu)
+{
+    const struct evlist *evlist = opening->evlist;
+    for (size_t i = opening->first_of_task; event != NO_LEADER && i < evlist->all.count; i++) {
+        const struct event_fd *event_fd = &evlist->all.items[i];
+        if (event_fd->evsel && event_fd->evsel->index == event && event_fd->cpu == cpu)
+            return event_fd->fd;
+    }
+    return -1;
+}
+
+static const struct ring *ring_of(const struct evlist *evlist, const struct event_fd *event_fd)
+{
+    VEC_FOR(ring, &evlist->rings) {
+        if (ring->cpu == event_fd->cpu && ring->role == event_fd->role)
+            return ring;
+    }
+    return NULL;
+}
+
+/* An event that reports nothing, and whose ring `like` can share. */
+static struct perf_event_attr silent_attr(const struct perf_event_attr *like)
+{
+    return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                    .size = sizeof *like,
+                                    .config = PERF_COUNT_SW_DUMMY,
+                                    .disabled = 1,
+                                    .exclude_kernel = 1,
+                                    .exclude_hv = 1,
+                                    .watermark = like->watermark,
+                                    .wakeup_watermark = like->wakeup_watermark,
+                                    .use_clockid = like->use_clockid,
+                                    .clockid = like->clockid};
+}
+
+/* Leaves the cause of a failure in errno. */
+static bool add_event_fd(const struct opening *opening, struct event_fd event_fd,
+                         const struct perf_event_attr *attr, pid_t task, int leader)
+{
+    struct evlist *evlist = opening->evlist;
+    event_fd.fd = event_open(attr, task, (int)event_fd.cpu, leader);
+    if (event_fd.fd < 0)
+        return false;
+    vec_push(&evlist->all, event_fd);
+    if (ring_of(evlist, &event_fd))
+        return true;
+    /* A ring cannot be waited on once its owner's thread has ended, so ours owns it. */
+    if (opening->targets->processes.ids.count) {
+        struct perf_event_attr silent = silent_attr(attr);
+        event_fd.evsel = NULL;
+        event_fd.fd = event_open(&silent, 0, (int)event_fd.cpu, -1);
+        if (event_fd.fd < 0)
+            return false;
+        vec_push(&evlist->all, event_fd);
+    }
+    vec_push(&evlist->rings,
+             (struct ring){.fd = event_fd.fd, .cpu = event_fd.cpu, .role = event_fd.role});
+    return true;
+}
+
+/* A wake-up costs the workload an interrupt, so mappings of data cause none. Code does, so that
+ * its binary is opened while the process lives; once the bell's one page is full, it is silent. */
+static bool add_doorbell(const struct opening *opening, const struct perf_event_attr *sideband,
+                         pid_t task, unsigned cpu)
+{
+    struct perf_event_attr attr = silent_attr(sideband);
+    attr.mmap = 1;
+    attr.wakeup_watermark = 1;
+    attr.inherit = sideband->inherit;
+    attr.enable_on_exec = sideband->enable_on_exec;
+    return add_event_fd(opening, (struct event_fd){.cpu = cpu, .role = RING_DOORBELL}, &attr, task,
+                        -1);
+}
+
+static struct error *refusal_for(const struct opening *opening, const struct planned_event *event,
+                                 pid_t task, int cause)
+{
+    struct permissions permissions = permissions_of_self();
+    struct error *error = NULL;
+    if (task == EVERY_TASK)
+        error = refusal_of_whole_cpus(cause, &permissions);
+    else if (opening->targets->processes.ids.count)
+        error = refusal_to_attach(task, cause, &permissions);
+    return error ? error : refusal_to_open(event->name, cause, &permissions);
+}
+
+static struct error *open_on_cpus(const struct opening *opening, size_t index, pid_t task)
+{
+    struct evlist *evlist = opening->evlist;
+    const struct planned_event *event = &opening->plan->events.items[index];
+    struct evsel *evsel = evlist->recording->evsels.items[index];
+    VEC_FOR(cpu, &event->cpus.numbers) {
+        /* What is sampled on one CPU may have been mapped on any other. */
+        if (!event->is_sideband && !targets_have_cpu(opening->targets, *cpu))
+            continue;
+        struct event_fd event_fd = {-1, *cpu, event->is_sideband ? RING_SIDEBAND : RING_SAMPLES,
+                                    evsel};
+        int leader = descriptor_of(opening, event->leader, *cpu);
+        if (!add_event_fd(opening, event_fd, &event->attr, task, leader) ||
+            (event->is_sideband && !add_doorbell(opening, &event->attr, task, *cpu)))
+            return errno == ESRCH ? NULL : refusal_for(opening, event, task, errno);
+    }
+    return NULL;
+}
+
+static bool is_cpu_wide(const struct opening *opening, const struct planned_event *event)
+{
+    return opening->targets->is_everything ||
+           (opening->plan->needs_cpu_wide && !event->is_sideband);
+}
+
+/* A task that ends meanwhile is no failure. */
+static struct error *open_on_task(struct opening *opening, pid_t task)
+{
+    opening->first_of_task = opening->evlist->all.count;
+    for (size_t i = 0; i < opening->plan->events.count; i++) {
+        if (is_cpu_wide(opening, &opening->plan->events.items[i]) == (task == EVERY_TASK))
+            TRY(open_on_cpus(opening, i, task));
+    }
+    return NULL;
+}
+
+/* A thread that starts meanwhile inherits all, some or none of the events, so it gets its own. */
+static struct error *open_on_processes(struct opening *opening)
+{
+    struct attached {
+        pid_t key;
+    };
+    SCOPED(table) attached = TABLE_OF(struct attached);
+    for (size_t round = 0, before = SIZE_MAX; round < MAX_ATTACH_ROUNDS && attached.count != before;
+         round++) {
+        before = attached.count;
+        SCOPED(task_list) threads = {0};
+        VEC_FOR(process, &opening->targets->processes.ids)
+            task_list_add_threads(&threads, *process);
+        VEC_FOR(thread, &threads.ids) {
+            bool is_new = false;
+            table_insert(&attached, thread, &is_new);
+            if (is_new)
+                TRY(open_on_task(opening, *thread));
+            opening->evlist->has_repeats |= is_new && round;
+        }
+    }
+    return NULL;
+}
+
+static void add_evsels(const struct opening *opening)
+{
+    struct evlist *evlist = opening->evlist;
+    struct plan *plan = opening->plan;
+    bool are_running = targets_are_running(opening->targets);
+    evlist->starts_at_exec = !are_running && !plan->needs_cpu_wide;
+    evlist->has_strangers = plan->needs_cpu_wide && !opening->targets->is_everything;
+    VEC_FOR(event, &plan->events) {
+        struct perf_event_attr *attr = &event->attr;
+        attr->inherit &= !is_cpu_wide(opening, event);
+        attr->enable_on_exec &= !are_running && !is_cpu_wide(opening, event);
+        if (event->is_sideband) {
+            attr->watermark = 1;
+            attr->wakeup_watermark = (uint32_t)(plan->sideband_ring_bytes / SIDEBAND_WAKE_SHARE);
+        }
+        recording_add_pmu(evlist->recording, attr->type, event->pmu);
+        struct evsel *evsel = recording_add_evsel(evlist->recording, attr, event->name);
+        evsel->attr.exclude_user |= event->drops_user;
+        evsel->attr.exclude_kernel |= event->drops_kernel;
+    }
+}
+
+static struct error *open_events(struct opening *opening, pid_t child)
+{
+    const struct targets *targets = opening->targets;
+    add_evsels(opening);
+    TRY(open_on_task(opening, EVERY_TASK));
+    TRY(targets_are_running(targets) ? open_on_processes(opening) : open_on_task(opening, child));
+    VEC_FOR(ring, &opening->evlist->rings) {
+        if (ring->role == RING_SAMPLES)
+            return NULL;
+    }
+    if (targets->cpus.numbers.count && !targets_have_ended(targets))
+        return error_new("the CPUs of -C cannot count %s", opening->plan->events.items[0].name);
+    return error_new("the process ended before it could be sampled");
+}
+
+static size_t size_of_ring(const struct plan *plan, enum ring_role role)
+{
+    if (role == RING_DOORBELL)
+        return (size_t)sysconf(_SC_PAGESIZE);
+    return role == RING_SIDEBAND ? plan->sideband_ring_bytes : plan->ring_bytes;
+}
+
+/* Sets *lacks_memory if smaller rings may do. */
+static struct error *map_rings(struct evlist *evlist, const struct plan *plan, bool *lacks_memory)
+{
+    int cause = 0;
+    uint64_t total = 0;
+    VEC_FOR(ring, &evlist->rings) {
+        size_t size = size_of_ring(plan, ring->role);
+        total += ring_locked_bytes(size);
+        if (!cause && !ring_map(ring, size))
+            cause = errno;
+    }
+    if (!cause)
+        return NULL;
+    *lacks_memory = cause == EPERM || cause == ENOMEM;
+    struct permissions permissions = permissions_of_self();
+    return refusal_to_map(total, cause, &permissions);
+}
+
+static struct error *connect_event_fd(struct evlist *evlist, const struct event_fd *event_fd)
+{
+    int owner = ring_of(evlist, event_fd)->fd;
+    if (owner != event_fd->fd && ioctl(event_fd->fd, PERF_EVENT_IOC_SET_OUTPUT, owner) < 0)
+        return error_errno("cannot share a buffer between events");
+    if (!event_fd->evsel)
+        return NULL;
+    uint64_t id = 0;
+    if (ioctl(event_fd->fd, PERF_EVENT_IOC_ID, &id) < 0)
+        return error_errno("cannot identify the event %s", event_fd->evsel->name);
+    struct recording *recording = evlist->recording;
+    recording_add_id(recording, recording->evsels.items[event_fd->evsel->index], id);
+    return NULL;
+}
+
+static struct error *try_plan(struct opening opening, pid_t child, bool *lacks_memory,
+                              struct evlist **out)
+{
+    OWNED(evlist) *evlist = opening.evlist = NEW(struct evlist);
+    evlist->recording = recording_new();
+    TRY(open_events(&opening, child));
+    TRY(map_rings(evlist, opening.plan, lacks_memory));
+    VEC_FOR(event_fd, &evlist->all) {
+        TRY(connect_event_fd(evlist, event_fd));
+        if (event_fd->role != RING_SAMPLES && targets_are_running(opening.targets))
+            ioctl(event_fd->fd, PERF_EVENT_IOC_ENABLE, 0);
+    }
+    *out = TAKE(evlist);
+    return NULL;
+}
+
+/* The attrs depend on the rings' size, so each size gets events of its own. */
+struct error *evlist_open(struct plan *plan, const struct targets *targets, pid_t child,
+                          struct evlist **out)
+{
+    struct opening opening = {.plan = plan, .targets = targets};
+    for (;;) {
+        bool lacks_memory = false;
+        OWNED(error) *error = try_plan(opening, child, &lacks_memory, out);
+        if (!lacks_memory || !plan_shrink(plan))
+            return TAKE(error);
+    }
+}
+
+void evlist_free(struct evlist *evlist)
+{
+    if (!evlist)
+        return;
+    VEC_FOR(ring, &evlist->rings)
+        ring_unmap(ring);
+    VEC_FOR(event_fd, &evlist->all)
+        close(event_fd->fd);
+    vec_clear(&evlist->rings);
+    vec_clear(&evlist->all);
+    recording_free(evlist->recording);
+    free(evlist);
+}
+
+static void control(const struct evlist *evlist, enum ring_role role, unsigned long request)
+{
+    VEC_FOR(event_fd, &evlist->all) {
+        if (event_fd->role == role)
+            ioctl(event_fd->fd, request, 0);
+    }
+}
+
+void evlist_start(const struct evlist *evlist)
+{
+    control(evlist, RING_SAMPLES, PERF_EVENT_IOC_ENABLE);
+}
+
+/* In this order, no sample outlives the record of its mappings. */
+void evlist_stop(const struct evlist *evlist)
+{
+    control(evlist, RING_SAMPLES, PERF_EVENT_IOC_DISABLE);
+    control(evlist, RING_SIDEBAND, PERF_EVENT_IOC_DISABLE);
+}
+
+uint64_t evlist_lost(const struct evlist *evlist, const struct evsel *evsel)
+{
+    uint64_t total = 0;
+    VEC_FOR(event_fd, &evlist->all) {
+        struct {
+            uint64_t count, lost;
+        } reading;
+        if (event_fd->evsel == evsel && evsel->attr.read_format == PERF_FORMAT_LOST &&
+            read(event_fd->fd, &reading, sizeof reading) == sizeof reading)
+            total += reading.lost;
+    }
+    return total;
+}

@@ -1,0 +1,39 @@
+/* Follows the workload's heaps beside the kernel's events, and gives each sample its block.
+ *
+ * Every function accepts NULL for a tracker, which is that of a recording with no heap tracking. */
+#pragma once
+
+#include "process/machine.h"
+#include "record/options.h"
+
+struct heap_tracker;
+
+/** Call it before the workload is forked, as it prepares the environment. Where the heap cannot be
+ *  tracked, a line says why and the result is NULL. */
+struct heap_tracker *heap_tracker_new(const struct record_options *options);
+void heap_tracker_free(struct heap_tracker *tracker);
+DEFINE_OWNED(heap_tracker)
+
+/** Call it once the workload is forked. */
+struct error *heap_tracker_start(struct heap_tracker *tracker, uint32_t workload_pid) MUST_CHECK;
+/** When the kernel's rings should next be emptied: heap events wait in memory until then. */
+uint64_t heap_tracker_deadline_ns(const struct heap_tracker *tracker);
+/** Lets the workload run on untracked. */
+void heap_tracker_stop(struct heap_tracker *tracker);
+
+/* These three are for the thread that writes the recording. */
+
+/** Takes each event first of all, and applies what the shims reported before it. */
+void heap_tracker_catch_up(struct heap_tracker *tracker, struct machine *machine,
+                           const struct record *record);
+
+/** Takes each event in time order: a sample once it is complete, the others once the machine has
+ *  them. A sample's block lasts until the next call. */
+void heap_tracker_follow(struct heap_tracker *tracker, struct machine *machine,
+                         struct record *record);
+/** Says that a pass over the kernel's rings, begun at this time, has been put in order. */
+void heap_tracker_end_round(struct heap_tracker *tracker, uint64_t started_ns);
+
+/** Says which programs went untracked, and how long threads waited if that was long. Call it after
+ * the last event, while the machine's names last. */
+void heap_tracker_summarize(struct heap_tracker *tracker);

@@ -1,0 +1,188 @@
+#include "record/recorder.h"
+
+#include "base/clock.h"
+#include "record/drain.h"
+#include "record/events/plan_text.h"
+#include "record/workload.h"
+#include "record/writer_thread.h"
+
+#include <inttypes.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define NEVER UINT64_MAX
+/* After Ctrl-C, how long a workload that is still running is sampled on. */
+#define GRACE_NS NS_PER_SECOND
+/* How often /proc is asked whether the processes of -p still run. */
+#define TARGET_CHECK_NS (50 * NS_PER_MS)
+
+/* In the order of their making. */
+struct session {
+    const struct record_options *options;
+    struct workload *workload; /* borrowed */
+    struct heap_tracker *heap; /* likewise */
+    struct plan plan;
+    struct destination *destination;
+    struct evlist *evlist;
+    struct queue *queue;
+    struct drain *drain;
+    struct writer_thread *writer;
+};
+
+static void session_clear(struct session *session)
+{
+    writer_thread_free(session->writer);
+    drain_free(session->drain);
+    queue_free(session->queue);
+    evlist_free(session->evlist);
+    destination_free(session->destination);
+    plan_clear(&session->plan);
+}
+
+/* Each CPU takes a descriptor for each event. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static struct error *session_start(struct session *session)
+{
+    const struct record_options *options = session->options;
+    raise_descriptor_limit();
+    TRY(plan_make(options, &session->plan));
+    OWNED_MEMORY char *path =
+        destination_expand(options->output, options->command ? session->workload->pid : getpid());
+    TRY(destination_open(path, &session->destination));
+    TRY(evlist_open(&session->plan, &options->targets, session->workload->pid, &session->evlist));
+    session->queue = queue_new();
+    session->drain = drain_new(session->evlist, session->queue, session->workload->signal_fd);
+    TRY(heap_tracker_start(session->heap, (uint32_t)session->workload->pid));
+    TRY(writer_thread_start(options, session->evlist, session->destination, session->queue,
+                            session->heap, &session->writer));
+    if (!options->delay_ns && !session->evlist->starts_at_exec)
+        evlist_start(session->evlist);
+    TRY(workload_start(session->workload));
+    destination_put_in_place(session->destination);
+    return NULL;
+}
+
+static void announce(const struct session *session)
+{
+    const struct record_options *options = session->options;
+    plan_announce(&session->plan, options->is_quiet);
+    if (!options->is_quiet && !options->command && !options->duration_ns)
+        notice("Ctrl-C ends the recording");
+}
+
+static void session_sample(struct session *session)
+{
+    const struct record_options *options = session->options;
+    struct workload *workload = session->workload;
+    uint64_t now = clock_now_ns();
+    uint64_t start = options->delay_ns ? now + options->delay_ns : NEVER;
+    uint64_t time_up =
+        options->duration_ns ? now + options->delay_ns + options->duration_ns : NEVER;
+    uint64_t end = time_up, next_check = now;
+    while (now < end && !(options->command && workload->has_ended) &&
+           !writer_thread_has_failed(session->writer)) {
+        drain_wait(session->drain, MIN(MIN(start, end), heap_tracker_deadline_ns(session->heap)));
+        drain_pass(session->drain);
+        workload_follow(workload);
+        now = clock_now_ns();
+        if (now >= start) {
+            evlist_start(session->evlist);
+            start = NEVER;
+        }
+        if (workload->stop_count)
+            end = MIN(end, options->command ? now + GRACE_NS : now);
+        if (now >= next_check) {
+            next_check = now + TARGET_CHECK_NS;
+            if (targets_have_ended(&options->targets))
+                end = time_up = now;
+        }
+    }
+    evlist_stop(session->evlist);
+    heap_tracker_stop(session->heap);
+    drain_pass(session->drain);
+    if (now >= time_up)
+        workload_terminate(workload);
+}
+
+static struct error *session_finish(struct session *session, struct recorder_totals *totals)
+{
+    TRY(writer_thread_join(session->writer));
+    VEC_FOR(evsel, &session->evlist->recording->evsels)
+        TRY(writer_thread_add_final_losses(session->writer, *evsel,
+                                           evlist_lost(session->evlist, *evsel),
+                                           drain_dropped(session->drain, *evsel)));
+    return writer_thread_finish(session->writer, totals);
+}
+
+static void warn_of_gaps(const struct recorder_totals *totals)
+{
+    uint64_t lost = totals->lost_samples;
+    if (lost)
+        warning("%" PRIu64 " samples (%.1f%%) were lost; sample less often (-F, -c), or give "
+                "larger buffers (-m) or smaller stack dumps (--call-graph)",
+                lost, 100.0 * (double)lost / (double)(lost + totals->samples));
+    if (totals->lost_sideband)
+        warning("%" PRIu64 " records of mappings and threads were lost, so names may be missing "
+                "or wrong; give larger buffers (-m)",
+                totals->lost_sideband);
+    if (totals->throttles)
+        warning("the kernel throttled sampling %" PRIu64 " times, so costs are too low; sample "
+                "less often (-F, -c)",
+                totals->throttles);
+}
+
+static struct error *record_workload(const struct record_options *options,
+                                     struct workload *workload, struct heap_tracker *heap,
+                                     struct recorder_outcome *outcome)
+{
+    SCOPED(session) session = {.options = options, .workload = workload, .heap = heap};
+    TRY(session_start(&session));
+    announce(&session);
+    session_sample(&session);
+    struct recorder_totals totals = {0};
+    OWNED(error) *failure = session_finish(&session, &totals);
+    if (failure) {
+        /* Said now, as the command may run for long yet. */
+        notice("%s; the recording ends here", failure->message);
+        outcome->has_failed = true;
+        return NULL;
+    }
+    warn_of_gaps(&totals);
+    heap_tracker_summarize(heap);
+    if (!options->is_quiet)
+        plan_explain_few_samples(&session.plan, totals.samples);
+    if (!options->is_quiet)
+        notice("wrote %" PRIu64 " sample%s to %s (%.1f MB)", totals.samples,
+               totals.samples == 1 ? "" : "s", session.destination->name,
+               (double)totals.bytes / 1e6);
+    if (totals.samples && session.destination->target)
+        outcome->path = string_copy(session.destination->name);
+    return NULL;
+}
+
+struct error *recorder_run(const struct record_options *options, struct recorder_outcome *outcome)
+{
+    OWNED(heap_tracker) *heap = heap_tracker_new(options);
+    OWNED(workload) *workload = NULL;
+    TRY(workload_fork(options->command, &workload));
+    TRY(record_workload(options, workload, heap, outcome));
+    workload_follow(workload);
+    if (!workload->has_ended && workload->stop_count && !options->is_quiet)
+        notice("waiting for %s (pid %d); Ctrl-C again leaves it running", options->command[0],
+               (int)workload->pid);
+    outcome->exit_status = workload_wait(workload);
+    return NULL;
+}
+
+void recorder_outcome_clear(struct recorder_outcome *outcome)
+{
+    free(outcome->path);
+}

@@ -1,0 +1,267 @@
+#include "record/writer_thread.h"
+
+#include "base/clock.h"
+#include "perfdata/decode.h"
+#include "perfdata/encode.h"
+#include "perfdata/order.h"
+#include "perfdata/writer.h"
+#include "record/host.h"
+#include "record/remaps.h"
+#include "record/synthesize.h"
+#include "recover/completer.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#define FLUSH_INTERVAL_NS (200 * NS_PER_MS)
+
+struct writer_thread {
+    const struct record_options *options;
+    const struct recording *opened;
+    struct queue *queue;
+    struct heap_tracker *heap;
+    struct recording *written;
+    struct names *names;
+    struct catalog *catalog;
+    struct machine *machine;
+    struct completer *completer;
+    struct order *order;
+    struct writer *file;
+    struct synthesizer *synthesizer;
+    struct remaps remaps;
+    bool has_strangers, has_described_kernel;
+
+    pthread_t thread;
+    bool is_running;
+    atomic_bool has_failed;
+    struct error *failure;
+    struct recorder_totals totals;
+    uint64_t *lost; /* by evsel */
+    uint64_t flushed_ns;
+};
+
+static struct recording *describe_file(const struct record_options *options,
+                                       const struct recording *opened)
+{
+    struct recording *written = recording_new();
+    written->format_version = FORMAT_VERSION;
+    written->compression_level = options->compression_level;
+    host_describe(written);
+    for (char **word = options->command; word && *word; word++)
+        vec_push(&written->command, string_copy(*word));
+    VEC_FOR(pmu, &opened->pmus)
+        recording_add_pmu(written, pmu->type, pmu->name);
+    VEC_FOR(evsel, &opened->evsels) {
+        struct perf_event_attr attr = attr_for_file(&(*evsel)->attr, options->keeps_stack);
+        recording_add_evsel(written, &attr, (*evsel)->name);
+    }
+    return written;
+}
+
+static bool is_excluded(const struct sample *sample)
+{
+    const struct perf_event_attr *attr = &sample->evsel->attr;
+    return sample->mode == MODE_USER ? attr->exclude_user
+                                     : sample->mode == MODE_KERNEL && attr->exclude_kernel;
+}
+
+/* A source that cannot choose between user and kernel code, or between loads and stores, has the
+ * others taken out here. */
+static bool is_wanted(enum access_op wanted, const struct sample *sample)
+{
+    const struct access *access = &sample->access;
+    if (sample->evsel->is_helper || is_excluded(sample))
+        return false;
+    if (wanted != OP_LOAD && wanted != OP_STORE)
+        return true;
+    return access->status != ACCESS_NONE && (access->op == OP_UNKNOWN || access->op & wanted);
+}
+
+static struct error *add_mapping(void *context, struct record *record)
+{
+    struct writer_thread *writer = context;
+    machine_apply(writer->machine, record);
+    return writer_add(writer->file, record);
+}
+
+/* Listing the kernel's symbols takes long, so it waits for the first sample that needs them. */
+static struct error *add_kernel(struct writer_thread *writer, const struct sample *sample)
+{
+    if (writer->has_described_kernel || sample->mode != MODE_KERNEL)
+        return NULL;
+    writer->has_described_kernel = true;
+    return running_kernel_describe(catalog_keeper(writer->catalog), sample->time,
+                                   (struct record_sink){add_mapping, writer});
+}
+
+static struct error *add_remapping(struct writer_thread *writer, const struct sample *sample)
+{
+    const struct thread *thread = machine_thread(writer->machine, sample->pid, sample->tid);
+    struct record record;
+    return remaps_find(&writer->remaps, thread, sample, &record) ? add_mapping(writer, &record)
+                                                                 : NULL;
+}
+
+static struct error *accept_record(void *context, struct record *record)
+{
+    struct writer_thread *writer = context;
+    heap_tracker_catch_up(writer->heap, writer->machine, record);
+    switch (record->kind) {
+    case RECORD_SAMPLE:
+        completer_run(writer->completer, machine_thread(writer->machine, record->pid, record->tid),
+                      &record->sample);
+        if (!is_wanted(writer->options->operations, &record->sample))
+            return NULL;
+        TRY(add_kernel(writer, &record->sample));
+        TRY(add_remapping(writer, &record->sample));
+        writer->totals.samples++;
+        break;
+    case RECORD_LOST:
+        writer->lost[record->loss.evsel->index] += record->loss.count;
+        break;
+    case RECORD_THROTTLE:
+        writer->totals.throttles++;
+        break;
+    default:
+        machine_apply(writer->machine, record);
+    }
+    heap_tracker_follow(writer->heap, writer->machine, record);
+    return writer_add(writer->file, record);
+}
+
+/* Puts what the kernel left unsaid before its event, and leaves out what is not the targets'. */
+static struct error *admit_record(void *context, struct record *record)
+{
+    struct writer_thread *writer = context;
+    TRY(synthesize_before(writer->synthesizer, record,
+                          (struct record_sink){accept_record, writer}));
+    if (record->kind == RECORD_SAMPLE && writer->has_strangers &&
+        !machine_has_thread(writer->machine, record->pid, record->tid))
+        return NULL;
+    /* Tasks outside our pid namespace are all called 0, and their memory must not be mixed up. */
+    if ((record->kind == RECORD_MMAP || record->kind == RECORD_COMM) && !record->pid)
+        return NULL;
+    return accept_record(writer, record);
+}
+
+static struct error *write_batch(struct writer_thread *writer, const struct buffer *records)
+{
+    struct cursor in = cursor_over((struct span){records->bytes, records->size}, false);
+    while (in.left) {
+        struct cursor ahead = in;
+        TRY(order_add(writer->order, cursor_span(&in, record_header_read(&ahead).size)));
+    }
+    TRY(order_end_round(writer->order));
+    uint64_t now = clock_now_ns();
+    if (now - writer->flushed_ns < FLUSH_INTERVAL_NS)
+        return NULL;
+    writer->flushed_ns = now;
+    return writer_flush(writer->file);
+}
+
+static struct error *write_queue(struct writer_thread *writer)
+{
+    for (;;) {
+        OWNED(batch) *batch = queue_pop(writer->queue);
+        if (!batch)
+            return order_finish(writer->order);
+        TRY(write_batch(writer, &batch->records));
+        heap_tracker_end_round(writer->heap, batch->started_ns);
+    }
+}
+
+static void *run_thread(void *context)
+{
+    struct writer_thread *writer = context;
+    writer->failure = write_queue(writer);
+    writer->has_failed = writer->failure != NULL;
+    return NULL;
+}
+
+struct error *writer_thread_start(const struct record_options *options, const struct evlist *evlist,
+                                  const struct destination *destination, struct queue *queue,
+                                  struct heap_tracker *heap, struct writer_thread **out)
+{
+    OWNED(writer_thread) *writer = NEW(struct writer_thread);
+    const struct recording *opened = evlist->recording;
+    writer->options = options;
+    writer->synthesizer = synthesizer_new(&options->targets);
+    writer->has_strangers = evlist->has_strangers;
+    writer->opened = opened;
+    writer->queue = queue;
+    writer->heap = heap;
+    writer->written = describe_file(options, opened);
+    writer->names = names_new();
+    struct catalog_options live = {.is_live = true, .keeps_binaries = !options->skips_store};
+    writer->catalog = catalog_new(&live, writer->names);
+    writer->machine = machine_new(writer->catalog, writer->names);
+    writer->completer = completer_new(true);
+    writer->order = order_new(opened, (struct record_sink){admit_record, writer});
+    writer->lost = allocate(opened->evsels.count, sizeof *writer->lost);
+    TRY(writer_open(destination->fd, destination->name, writer->written, &writer->file));
+    errno = pthread_create(&writer->thread, NULL, run_thread, writer);
+    if (errno)
+        return error_errno("cannot start a thread");
+    writer->is_running = true;
+    *out = TAKE(writer);
+    return NULL;
+}
+
+void writer_thread_free(struct writer_thread *writer)
+{
+    if (!writer)
+        return;
+    error_free(writer_thread_join(writer));
+    writer_free(writer->file);
+    order_free(writer->order);
+    synthesizer_free(writer->synthesizer);
+    remaps_clear(&writer->remaps);
+    completer_free(writer->completer);
+    machine_free(writer->machine);
+    catalog_free(writer->catalog);
+    names_free(writer->names);
+    recording_free(writer->written);
+    free(writer->lost);
+    free(writer);
+}
+
+bool writer_thread_has_failed(const struct writer_thread *writer)
+{
+    return writer->has_failed;
+}
+
+struct error *writer_thread_join(struct writer_thread *writer)
+{
+    if (writer->is_running) {
+        queue_close(writer->queue);
+        pthread_join(writer->thread, NULL);
+    }
+    writer->is_running = false;
+    return TAKE(writer->failure);
+}
+
+struct error *writer_thread_add_final_losses(struct writer_thread *writer,
+                                             const struct evsel *evsel, uint64_t lost,
+                                             uint64_t dropped)
+{
+    uint64_t untold = lost - MIN(lost, writer->lost[evsel->index]) + dropped;
+    struct record record = {.kind = RECORD_LOST,
+                            .time = clock_now_ns(),
+                            .pid = NO_TASK,
+                            .tid = NO_TASK,
+                            .loss = {.evsel = evsel, .count = untold}};
+    return untold ? accept_record(writer, &record) : NULL;
+}
+
+struct error *writer_thread_finish(struct writer_thread *writer, struct recorder_totals *totals)
+{
+    TRY(writer_finish(writer->file));
+    *totals = writer->totals;
+    totals->bytes = writer_size(writer->file);
+    VEC_FOR(evsel, &writer->opened->evsels) {
+        uint64_t *total = (*evsel)->is_helper ? &totals->lost_sideband : &totals->lost_samples;
+        *total += writer->lost[(*evsel)->index];
+    }
+    return NULL;
+}

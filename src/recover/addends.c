@@ -1,0 +1,91 @@
+#include "recover/addends.h"
+
+#include "base/number.h"
+
+static bool is_sum(const struct node *node)
+{
+    return node->kind == VALUE_OPERATION &&
+           (node->operation == OPERATION_ADD || node->operation == OPERATION_SUBTRACT);
+}
+
+/* The thread pointer and a call of __tls_get_addr mean something even where their values are not
+ * known, so a sum is taken apart to reach them. */
+static bool has_thread_term(const struct node *nodes, uint8_t index)
+{
+    const struct node *node = &nodes[index];
+    if (is_sum(node))
+        return has_thread_term(nodes, node->a) || has_thread_term(nodes, node->b);
+    return node->kind == VALUE_THREAD_POINTER || node->kind == VALUE_CALL;
+}
+
+static bool collect(struct terms *terms, uint8_t index, uint64_t factor)
+{
+    const struct node *nodes = terms->slice->nodes.items, *node = &nodes[index];
+    const struct solution *solution = terms->solution;
+    if (node->kind == VALUE_OPERATION) {
+        bool is_known = solution_has(solution, index);
+        bool has_known_parts = solution_has(solution, node->a) && solution_has(solution, node->b);
+        uint64_t b = solution->values[node->b];
+        if (is_sum(node) && (!is_known || has_known_parts || has_thread_term(nodes, index)))
+            return collect(terms, node->a, factor) &&
+                   collect(terms, node->b, node->operation == OPERATION_ADD ? factor : -factor);
+        if (!is_known && nodes[node->b].kind == VALUE_CONSTANT) {
+            if (node->operation == OPERATION_MULTIPLY)
+                return collect(terms, node->a, factor * b);
+            if (node->operation == OPERATION_SHIFT_LEFT)
+                return collect(terms, node->a, factor << (b & 63));
+        }
+    }
+    for (size_t i = 0; i < terms->count; i++) {
+        if (terms->items[i].node == index) {
+            terms->items[i].factor = (int64_t)((uint64_t)terms->items[i].factor + factor);
+            return true;
+        }
+    }
+    if (terms->count == MAX_TERMS)
+        return false;
+    terms->items[terms->count++] = (struct term){index, (int64_t)factor};
+    return true;
+}
+
+bool terms_collect(struct terms *terms, const struct slice *slice, const struct solution *solution)
+{
+    *terms = (struct terms){.slice = slice, .solution = solution};
+    return collect(terms, slice->address, 1);
+}
+
+static bool is_narrow(const struct node *node)
+{
+    return node->kind == VALUE_ZERO_EXTENDED || node->kind == VALUE_SIGN_EXTENDED ||
+           (node->kind == VALUE_LOAD && node->width < 8);
+}
+
+bool terms_find_base(const struct terms *terms, const struct address_space *space,
+                     struct indexed_place *place)
+{
+    uint64_t start = 0, displacement = 0, stride = 0;
+    bool is_static = false, may_hide_pointer = false;
+    for (const struct term *term = terms->items; term < terms->items + terms->count; term++) {
+        const struct node *node = &terms->slice->nodes.items[term->node];
+        uint64_t value = terms->solution->values[term->node];
+        if (!solution_has(terms->solution, term->node)) {
+            if (term->factor <= 0)
+                return false;
+            stride = common_divisor(stride, (uint64_t)term->factor);
+            may_hide_pointer |= term->factor == 1 && !is_narrow(node);
+        } else if (term->factor == 1 && value >= LOWEST_ADDRESS &&
+                   (address_space_image(space, value) || address_space_region(space, value))) {
+            if (start)
+                return false;
+            start = value;
+            is_static = node->kind == VALUE_IN_IMAGE;
+        } else {
+            displacement += (uint64_t)term->factor * value;
+        }
+    }
+    /* A small number that happens to be mapped may be the index, and the lost term the pointer. */
+    if (!start || !stride || (may_hide_pointer && !is_static && start <= UINT32_MAX))
+        return false;
+    *place = (struct indexed_place){start, (int64_t)displacement, stride};
+    return true;
+}

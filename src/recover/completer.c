@@ -1,0 +1,95 @@
+#include "recover/completer.h"
+
+#include "recover/bare_access.h"
+#include "recover/recover.h"
+#include "recover/thread_local.h"
+#include "sample/heap_protocol.h"
+#include "unwind/unwind.h"
+
+struct completer {
+    struct site_cache *sites;
+    struct bare_accesses bare;
+    struct unwinder *unwinder;
+    struct frame_list recorded;
+    uint64_t block_callers[HEAP_MAX_CALLERS];
+    bool is_live;
+};
+
+struct completer *completer_new(bool is_live)
+{
+    struct completer *completer = NEW(struct completer);
+    *completer = (struct completer){
+        .sites = site_cache_new(), .bare = bare_accesses_make(), .is_live = is_live};
+    completer->unwinder = unwinder_new(site_cache_code(completer->sites));
+    return completer;
+}
+
+void completer_free(struct completer *completer)
+{
+    if (!completer)
+        return;
+    unwinder_free(completer->unwinder);
+    bare_accesses_clear(&completer->bare);
+    site_cache_free(completer->sites);
+    vec_clear(&completer->recorded.frames);
+    free(completer);
+}
+
+/* A watchpoint traps after the access, and so does PEBS at its lowest precision. */
+static bool is_past_its_access(const struct evsel *taker, const struct sample *sample)
+{
+    if (taker->is_watchpoint)
+        return taker->registers == REGISTERS_AFTER;
+    return taker->source == SOURCE_PEBS && taker->registers != REGISTERS_BEFORE &&
+           taker->attr.precise_ip == 1 && !sample->is_ip_exact;
+}
+
+static void complete_given_address(struct completer *completer, const struct evsel *taker,
+                                   struct thread *thread, struct sample *sample)
+{
+    struct site_cache *sites = completer->sites;
+    sample->registers.state = taker->registers;
+    if (is_past_its_access(taker, sample)) {
+        recover_trapped(sites, thread, sample, taker->is_watchpoint ? taker->attr.bp_len : 1);
+    } else if (taker->source != SOURCE_IBS || sample->is_ip_exact) {
+        if (!sample->registers.valid &&
+            bare_access_describe(&completer->bare, &thread->process->space, sample))
+            return;
+        recover_details(sites, thread, sample);
+        if (taker->registers == REGISTERS_AFTER)
+            recover_retired_pc(sites, thread, sample);
+    }
+}
+
+static void complete_access(struct completer *completer, struct thread *thread,
+                            struct sample *sample)
+{
+    struct access *access = &sample->access;
+    thread_local_probe(thread, sample, completer->is_live);
+    const struct evsel *taker = sample->evsel->leader ? sample->evsel->leader : sample->evsel;
+    if (access->method == ADDRESS_EXACT)
+        complete_given_address(completer, taker, thread, sample);
+    else if (taker->source == SOURCE_TIMER && sample->registers.valid)
+        recover_interrupted(completer->sites, thread, sample);
+    if (access->method != ADDRESS_UNKNOWN && !(access->is_tls && access->tls.module))
+        thread_local_from_address(thread, access);
+}
+
+void completer_run(struct completer *completer, struct thread *thread, struct sample *sample)
+{
+    if (sample->is_complete) {
+        call_stack_unpack(&sample->calls, &completer->recorded);
+        block_callers_unpack(&sample->block, completer->block_callers, HEAP_MAX_CALLERS);
+        return;
+    }
+    if (sample->mode == MODE_USER)
+        complete_access(completer, thread, sample);
+    unwinder_run(completer->unwinder, &thread->process->space, sample);
+    sample->is_complete = true;
+}
+
+void completer_expect(const struct completer *completer, const struct code_place *places,
+                      size_t count)
+{
+    bare_accesses_expect(&completer->bare, places, count);
+}

@@ -1,0 +1,268 @@
+#include "recover/recover.h"
+
+#include "recover/predecessor.h"
+#include "recover/thread_local.h"
+
+static bool read_relocated(const struct address_space *space, const struct image *image,
+                           const struct relocation *relocation, uint64_t *value)
+{
+    *value = 0;
+    if (relocation->kind != RELOCATION_ADDRESS)
+        return false;
+    if (relocation->symbol)
+        image = address_space_definer(space, relocation->symbol, value);
+    if (image)
+        *value += image->bias + relocation->addend;
+    return image != NULL;
+}
+
+static bool read_constant(const void *context, uint64_t address, unsigned width, uint64_t *value)
+{
+    const struct address_space *space = context;
+    const struct image *image = address_space_image(space, address);
+    if (!image)
+        return false;
+    address -= image->bias;
+    const struct segment *segment = binary_segment_at(image->binary, address);
+    if (!binary_is_read_only(image->binary, address))
+        return false;
+    /* Start-up code writes to these pages before it protects them, so only a relocation tells. */
+    if (segment->flags & PF_W) {
+        const struct relocation *relocation =
+            relocations_at(binary_relocations(image->binary), address);
+        return relocation && width == 8 && read_relocated(space, image, relocation, value);
+    }
+    struct span bytes = binary_bytes_at(image->binary, address);
+    if (bytes.size < width)
+        return false;
+    *value = 0;
+    memcpy(value, bytes.bytes, width);
+    return true;
+}
+
+static struct evidence evidence_of(const struct arch *arch, const struct image *code,
+                                   const struct thread *thread, const struct sample *sample)
+{
+    bool has_stack = registers_have(&sample->registers, arch->sp);
+    return (struct evidence){.registers = &sample->registers,
+                             .stack = has_stack ? sample->stack : (struct span){0},
+                             .stack_pointer = has_stack ? sample->registers.values[arch->sp] : 0,
+                             .bias = code->bias,
+                             .thread_pointer = thread->thread_pointer,
+                             .read_constant = read_constant,
+                             .context = &thread->process->space};
+}
+
+static void describe(const struct planned_access *planned, struct access *access)
+{
+    access->status = ACCESS_MADE;
+    access->op = planned->operand->op;
+    access->width = planned->operand->width;
+    access->is_in_frame = planned->is_in_frame;
+}
+
+/* The count may have been zero, so the element before the final pointer is only a guess. */
+static void solve_string_end(const struct memory_operand *operand,
+                             const struct registers *registers, struct access *access)
+{
+    if (!registers_have(registers, operand->at.base))
+        return;
+    access->method = ADDRESS_INFERRED;
+    access->address = registers->values[operand->at.base] - operand->width;
+}
+
+/* A base or a thread-local's offset carries no mark of doubt, so a doubtful access gets neither. */
+static void solve_access(const struct planned_access *planned, bool is_certain,
+                         const struct evidence *evidence, const struct image *code,
+                         struct thread *thread, struct access *access)
+{
+    const struct slice *slice = &planned->slice;
+    const struct address_space *space = &thread->process->space;
+    struct solution solution;
+    if (planned->ends_string) {
+        solve_string_end(planned->operand, evidence->registers, access);
+        return;
+    }
+    if (slice_solve(slice, evidence, &solution))
+        access->method = is_certain ? ADDRESS_COMPUTED : ADDRESS_INFERRED;
+    else if (slice_solve_chase(slice, evidence, &solution))
+        access->method = ADDRESS_INFERRED;
+    bool has_address = access->method != ADDRESS_UNKNOWN;
+    access->address = has_address ? solution.values[slice->address] : 0;
+    if (!is_certain)
+        return;
+
+    struct terms terms;
+    bool may_be_thread_local = slice_may_be_thread_local(slice);
+    if ((has_address && !may_be_thread_local) || !terms_collect(&terms, slice, &solution))
+        return;
+    access->has_base = !has_address && terms_find_base(&terms, space, &access->base);
+    if (may_be_thread_local)
+        thread_local_from_terms(&terms, code, thread, access);
+}
+
+static const struct image *code_of(const struct thread *thread, uint64_t pc, struct access *access)
+{
+    const struct address_space *space = &thread->process->space;
+    const struct region *region = address_space_region(space, pc);
+    if (access->status == ACCESS_UNEXAMINED)
+        access->status =
+            region && region->missing ? ACCESS_BINARY_MISSING : ACCESS_CODE_UNAVAILABLE;
+    return address_space_image(space, pc);
+}
+
+/* A copy waits for both its ends, so its samples go to each in turn. Otherwise the second access
+ * is only the stack's side of a push or pop. */
+static unsigned choose_access(const struct predecessor *predecessor, const struct sample *sample)
+{
+    if (predecessor->access_count < 2 || !predecessor->charged->is_repeated)
+        return 0;
+    return (unsigned)__builtin_parityll(sample->time);
+}
+
+void recover_interrupted(struct site_cache *sites, struct thread *thread, struct sample *sample)
+{
+    struct access *access = &sample->access;
+    sample->registers.state = REGISTERS_AFTER;
+    const struct image *code = code_of(thread, sample->ip, access);
+    const struct site *site =
+        code ? site_after_interrupt(sites, code->binary, sample->ip - code->bias) : NULL;
+    if (!site || !site->next)
+        return;
+    access->status = ACCESS_NONE;
+    bool is_certain = false;
+    struct evidence evidence = evidence_of(site->arch, code, thread, sample);
+    const struct predecessor *predecessor = predecessor_choose(site, &evidence, &is_certain);
+    if (!predecessor || !predecessor->charged)
+        return;
+    if (is_certain || predecessor->access_count)
+        sample->ip = predecessor->charged->address + code->bias;
+    if (!predecessor->access_count)
+        return;
+
+    const struct planned_access *planned =
+        &predecessor->accesses[choose_access(predecessor, sample)];
+    describe(planned, access);
+    solve_access(planned, is_certain, &evidence, code, thread, access);
+}
+
+/* Of an instruction's accesses, the one that the sampled address falls in; or NULL. */
+static const struct planned_access *match_access(const struct site *site, const struct image *code,
+                                                 struct thread *thread, struct sample *sample)
+{
+    const struct predecessor *predecessor = &site->predecessors.items[0];
+    struct evidence evidence = evidence_of(site->arch, code, thread, sample);
+    const struct registers none = {0};
+    if (sample->registers.state == REGISTERS_UNRELATED)
+        evidence.registers = &none;
+    const struct planned_access *unsolved = NULL;
+    unsigned unsolved_count = 0;
+    for (unsigned i = 0; i < predecessor->access_count; i++) {
+        const struct planned_access *planned = &predecessor->accesses[i];
+        struct access solved = {0};
+        if (sample->access.op && !(sample->access.op & planned->operand->op))
+            continue;
+        solve_access(planned, true, &evidence, code, thread, &solved);
+        if (solved.method != ADDRESS_COMPUTED) {
+            unsolved = planned;
+            unsolved_count++;
+        } else if (predecessor->charged->is_repeated
+                       ? sample->access.address - solved.address + PAGE_BYTES > 2 * PAGE_BYTES
+                       : sample->access.address - solved.address >= planned->operand->width) {
+            continue;
+        }
+        sample->access.is_tls = solved.is_tls && solved.tls.is_exact;
+        sample->access.tls = solved.tls;
+        if (solved.method == ADDRESS_COMPUTED)
+            return planned;
+    }
+    return unsolved_count == 1 ? unsolved : NULL;
+}
+
+void recover_details(struct site_cache *sites, struct thread *thread, struct sample *sample)
+{
+    struct access *access = &sample->access;
+    const struct image *code = code_of(thread, sample->ip, access);
+    const struct site *site =
+        code ? site_of_access(sites, code->binary, sample->ip - code->bias, sample->registers.state)
+             : NULL;
+    /* A fault may come from fetching the instruction itself. */
+    if (!site || !site->next || access->address - sample->ip < site->next->length)
+        return;
+    const struct planned_access *planned = match_access(site, code, thread, sample);
+    if (planned)
+        describe(planned, access);
+}
+
+static bool may_touch(const struct planned_access *planned, const struct access *solved,
+                      const struct access *sampled, uint64_t size)
+{
+    if (sampled->op && !(sampled->op & planned->operand->op))
+        return false;
+    return solved->method != ADDRESS_COMPUTED || solved->address - sampled->address < size ||
+           sampled->address - solved->address < planned->operand->width;
+}
+
+void recover_trapped(struct site_cache *sites, struct thread *thread, struct sample *sample,
+                     uint64_t size)
+{
+    const struct image *code = code_of(thread, sample->ip, &sample->access);
+    const struct site *site =
+        code ? site_after_interrupt(sites, code->binary, sample->ip - code->bias) : NULL;
+    if (!site || !site->next)
+        return;
+    struct evidence evidence = evidence_of(site->arch, code, thread, sample);
+    const struct registers none = {0};
+    if (sample->registers.state == REGISTERS_UNRELATED)
+        evidence.registers = &none;
+    VEC_FOR(predecessor, &site->predecessors) {
+        /* The trap comes before any branch that the access is fused with. */
+        const struct instruction *last = predecessor->charged;
+        if (!last || (last != site->next && last->address + last->length != site->next->address))
+            continue;
+        for (unsigned i = 0; i < predecessor->access_count; i++) {
+            struct access solved = {0};
+            solve_access(&predecessor->accesses[i], !last->is_repeated, &evidence, code, thread,
+                         &solved);
+            if (may_touch(&predecessor->accesses[i], &solved, &sample->access, size)) {
+                sample->ip = last->address + code->bias;
+                describe(&predecessor->accesses[i], &sample->access);
+                return;
+            }
+        }
+    }
+}
+
+/* Where a call or return went is seldom known, but all that it changed is the stack pointer. */
+static void undo_transfer(const struct arch *arch, enum flow flow, struct sample *sample)
+{
+    struct registers *registers = &sample->registers;
+    registers->state = REGISTERS_BEFORE;
+    if (!registers_have(registers, arch->sp))
+        return;
+    if (flow == FLOW_CALL) {
+        registers->values[arch->sp] += sizeof(uint64_t);
+        struct cursor stack = cursor_over(sample->stack, false);
+        cursor_u64(&stack);
+        sample->stack = cursor_span(&stack, stack.left);
+    } else if (flow == FLOW_RETURN) {
+        /* The dump starts above the return address, so it cannot be unwound. */
+        registers->values[arch->sp] -= sizeof(uint64_t);
+        sample->stack = (struct span){0};
+    }
+}
+
+void recover_retired_pc(struct site_cache *sites, struct thread *thread, struct sample *sample)
+{
+    const struct image *code = address_space_image(&thread->process->space, sample->ip);
+    const struct site *site =
+        code ? site_of_access(sites, code->binary, sample->ip - code->bias, REGISTERS_AFTER) : NULL;
+    struct registers *registers = &sample->registers;
+    if (!site || !site->next || !registers_have(registers, site->arch->pc) ||
+        registers->values[site->arch->pc] != sample->ip)
+        return;
+    if (site->next->flow == FLOW_NEXT)
+        registers->values[site->arch->pc] += site->next->length;
+    else
+        undo_transfer(site->arch, site->next->flow, sample);
+}

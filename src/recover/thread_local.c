@@ -1,0 +1,190 @@
+#include "recover/thread_local.h"
+
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#define MAX_PROBES 4
+/* glibc's and musl's thread descriptors are smaller than this. */
+#define DESCRIPTOR_BYTES 2048
+#define DESCRIPTOR_ALIGNMENT 64
+
+bool slice_may_be_thread_local(const struct slice *slice)
+{
+    for (unsigned i = 0; i <= slice->address; i++) {
+        const struct node *node = &slice->nodes.items[i];
+        if (node->kind == VALUE_THREAD_POINTER ||
+            (node->kind == VALUE_CALL && slice->nodes.items[node->a].kind == VALUE_IN_IMAGE))
+            return true;
+    }
+    return false;
+}
+
+/* The start of the thread-local that a term stands for: a distance loaded from the global offset
+ * table, or the result of __tls_get_addr. NULL if it is neither. */
+static const struct image *anchor_of(const struct terms *terms, const struct node *node,
+                                     const struct image *code, const struct address_space *space,
+                                     uint64_t *offset)
+{
+    if (node->kind != VALUE_LOAD && node->kind != VALUE_CALL)
+        return NULL;
+    const struct node *slot = &terms->slice->nodes.items[node->a];
+    if (slot->kind != VALUE_IN_IMAGE)
+        return NULL;
+    const struct relocations *relocations = binary_relocations(code->binary);
+    const struct relocation *relocation = relocations_at(relocations, (uint64_t)slot->constant);
+    if (!relocation || relocation->kind != (node->kind == VALUE_LOAD ? RELOCATION_TLS_STATIC
+                                                                     : RELOCATION_TLS_MODULE))
+        return NULL;
+    *offset = 0;
+    const struct image *owner =
+        relocation->symbol ? address_space_definer(space, relocation->symbol, offset) : code;
+    *offset += relocation->addend;
+    if (node->kind == VALUE_CALL && !relocation->symbol) {
+        struct cursor second_word =
+            cursor_over(binary_bytes_at(code->binary, relocation->address + 8), false);
+        *offset = cursor_u64(&second_word);
+    }
+    return owner;
+}
+
+static void remember_block(struct thread *thread, const struct image *owner, uint64_t address)
+{
+    struct tls_block learned = {owner->binary, owner->bias, address};
+    VEC_FOR(block, &thread->tls_blocks) {
+        if (block->binary == owner->binary) {
+            *block = learned;
+            return;
+        }
+    }
+    vec_push(&thread->tls_blocks, learned);
+}
+
+/* The program's own block ends at the thread pointer. */
+static const struct image *program_block(const struct address_space *space, uint64_t *offset)
+{
+    const struct image *program = address_space_main_image(space);
+    if (!program || *offset + program->binary->tls_distance >= program->binary->tls_size)
+        return NULL;
+    *offset += program->binary->tls_distance;
+    return program;
+}
+
+void thread_local_from_terms(const struct terms *terms, const struct image *code,
+                             struct thread *thread, struct access *access)
+{
+    const struct address_space *space = &thread->process->space;
+    const struct image *owner = NULL;
+    bool has_pointer = false, is_exact = true;
+    uint64_t offset = 0, constant = 0;
+    for (const struct term *term = terms->items; term < terms->items + terms->count; term++) {
+        const struct node *node = &terms->slice->nodes.items[term->node];
+        bool is_known = solution_has(terms->solution, term->node);
+        uint64_t value = terms->solution->values[term->node] * (uint64_t)term->factor;
+        const struct image *anchor = anchor_of(terms, node, code, space, &value);
+        if (node->kind == VALUE_THREAD_POINTER && term->factor == 1) {
+            has_pointer = true;
+            thread->thread_pointer = is_known ? value : thread->thread_pointer;
+        } else if (anchor || is_known) {
+            owner = anchor ? anchor : owner;
+            offset += value;
+            constant += anchor || node->kind == VALUE_CONSTANT ? value : 0;
+        } else {
+            is_exact = false;
+        }
+    }
+    if (!owner && !has_pointer)
+        return;
+    offset = is_exact ? offset : constant;
+    owner = owner ? owner : program_block(space, &offset);
+    access->is_tls = true;
+    access->has_base = false;
+    access->tls = (struct tls_place){owner ? owner->start : 0, offset, is_exact};
+    if (owner && is_exact && access->method != ADDRESS_UNKNOWN)
+        remember_block(thread, owner, access->address - offset);
+}
+
+void thread_local_from_address(const struct thread *thread, struct access *access)
+{
+    const struct address_space *space = &thread->process->space;
+    uint64_t offset = access->address - thread->thread_pointer;
+    const struct image *owner = thread->thread_pointer ? program_block(space, &offset) : NULL;
+    VEC_FOR(block, &thread->tls_blocks) {
+        if (owner || access->address - block->address >= block->binary->tls_size)
+            continue;
+        owner = address_space_image(space, block->bias + block->binary->extent.start);
+        owner = owner && owner->binary == block->binary ? owner : NULL;
+        offset = access->address - block->address;
+    }
+    if (owner) {
+        access->is_tls = true;
+        access->tls = (struct tls_place){owner->start, offset, true};
+    }
+}
+
+/* The C library registers a list head that lies in the thread's descriptor. The descriptor starts
+ * at the thread pointer, with a word that points at itself. */
+static void ask_running_thread(struct thread *thread)
+{
+    char *head = NULL;
+    size_t head_size = 0;
+    if (syscall(SYS_get_robust_list, thread->tid, &head, &head_size) != 0 || !head)
+        return;
+    uint64_t words[DESCRIPTOR_BYTES / 8];
+    struct iovec local = {words, sizeof words}, remote = {head - sizeof words, sizeof words};
+    if (process_vm_readv((pid_t)thread->tid, &local, 1, &remote, 1, 0) != sizeof words)
+        return;
+    for (size_t i = 0; i + 2 < COUNT_OF(words); i++) {
+        uint64_t address = (uintptr_t)remote.iov_base + 8 * i;
+        /* After an exec that is not yet in the pipeline, this would be another program's. */
+        if (words[i] == address && words[i + 2] == address &&
+            address_space_region(&thread->process->space, address))
+            thread->thread_pointer = address;
+    }
+}
+
+/* glibc publishes it for debuggers. 0 with any other library. */
+static uint64_t descriptor_size(const struct address_space *space)
+{
+    VEC_FOR(image, &space->images) {
+        uint64_t address = 0;
+        if (strcmp(image->binary->name, "libc.so.6") != 0 ||
+            !elf_exported_value(image->binary->file, "_thread_db_sizeof_pthread", &address))
+            continue;
+        struct cursor size = cursor_over(binary_bytes_at(image->binary, address), false);
+        return cursor_u32(&size);
+    }
+    return 0;
+}
+
+/* glibc puts the descriptor at the top of the thread's stack. The thread's first frame points to
+ * it, which tells such a stack from a coroutine's. */
+static void find_above_stack(struct thread *thread, const struct sample *sample)
+{
+    const struct address_space *space = &thread->process->space;
+    const struct image *program = address_space_main_image(space);
+    const struct arch *arch = program ? arch_of_binary(program->binary) : NULL;
+    if (!arch || !registers_have(&sample->registers, arch->sp))
+        return;
+    const struct thread_stack *stack =
+        address_space_stack(space, sample->registers.values[arch->sp]);
+    /* Only a stack whose mapping was seen has a known top. */
+    uint64_t size = stack && stack->creator && sample->stack.size ? descriptor_size(space) : 0;
+    if (!size)
+        return;
+    uint64_t descriptor = (stack->end - size) & ~(uint64_t)(DESCRIPTOR_ALIGNMENT - 1);
+    if (memmem(sample->stack.bytes, sample->stack.size, &descriptor, sizeof descriptor))
+        thread->thread_pointer = descriptor;
+}
+
+void thread_local_probe(struct thread *thread, const struct sample *sample, bool is_live)
+{
+    if (thread->thread_pointer || thread->thread_pointer_probes == MAX_PROBES)
+        return;
+    thread->thread_pointer_probes++;
+    if (is_live)
+        ask_running_thread(thread);
+    if (!thread->thread_pointer)
+        find_above_stack(thread, sample);
+}

@@ -1,0 +1,105 @@
+#include "resolve/types/allocating_call.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "flow/offsets.h"
+
+/* Allocators take their size among the first arguments. */
+#define SIZE_ARGUMENTS 3
+
+uint32_t call_returning_to(const struct typed_function *function, uint64_t return_address)
+{
+    const struct flow_graph *graph = function->flow->graph;
+    uint32_t index = flow_graph_holding(graph, return_address - 1);
+    if (index == NOT_FOUND)
+        return NOT_FOUND;
+    const struct instruction *call = &graph->instructions.items[index];
+    return call->flow == FLOW_CALL && call->address + call->length == return_address ? index
+                                                                                     : NOT_FOUND;
+}
+
+static const char *callee_name(struct binary *binary, const struct instruction *call)
+{
+    if (call->target) {
+        const struct symbol *callee = binary_function_symbol(binary, call->target);
+        return callee ? callee->raw_name : NULL;
+    }
+    const struct address_form *at = &call->accesses[0].at;
+    const struct relocation *slot =
+        call->access_count && at->is_in_image
+            ? relocations_at(binary_relocations(binary), (uint64_t)at->displacement)
+            : NULL;
+    return slot ? slot->symbol : NULL;
+}
+
+bool call_goes_to(const struct typed_function *function, uint32_t call, const char *name)
+{
+    const char *callee =
+        callee_name(function->binary, &function->flow->graph->instructions.items[call]);
+    return callee && text_starts_with(callee, name) && strcspn(callee, "@") == strlen(name);
+}
+
+static bool is_same_address(const struct dataflow *flow, uint32_t first, uint32_t second)
+{
+    const struct value *values = flow->values.items, *a = &values[first], *b = &values[second];
+    return first == second ||
+           (a->kind == VALUE_OPERATION && b->kind == VALUE_OPERATION &&
+            a->operation == b->operation && a->a == b->a && values[a->b].kind == VALUE_CONSTANT &&
+            values[b->b].kind == VALUE_CONSTANT && values[a->b].constant == values[b->b].constant);
+}
+
+uint32_t call_block_value(const struct typed_function *function, uint32_t call)
+{
+    const struct dataflow *flow = function->flow;
+    OWNED_MEMORY uint32_t *after = dataflow_state(flow, call, true);
+    uint32_t result = after[flow->graph->arch->result];
+    if (!call_goes_to(function, call, "posix_memalign"))
+        return result;
+    for (uint32_t i = result; i < flow->values.count; i++) {
+        const struct value *load = &flow->values.items[i];
+        if (load->kind == VALUE_LOAD &&
+            is_same_address(flow, load->a, flow->values.items[result].a))
+            return i;
+    }
+    return result;
+}
+
+/* n * size, or (n + 1) * size, or size itself beside a count, as for calloc(). */
+static bool is_array_size(const struct distance *bytes, unsigned argument, uint64_t size)
+{
+    if (!bytes->scale_count)
+        return argument && (uint64_t)bytes->offset == size;
+    for (unsigned i = 0; i < bytes->scale_count; i++) {
+        if (bytes->offset ? bytes->scales[i] != size : bytes->scales[i] % size != 0)
+            return false;
+    }
+    return magnitude(bytes->offset) % size == 0;
+}
+
+/* n * (size + other), or n * size + m * other. A count of bytes or of members says nothing. */
+static bool is_size_of_several_arrays(const struct distance *bytes, uint64_t size)
+{
+    bool has_whole = false, has_part = false;
+    for (unsigned i = 0; i < bytes->scale_count; i++) {
+        uint64_t scale = bytes->scales[i];
+        has_whole |= scale >= size;
+        has_part |= scale % size != 0;
+    }
+    return has_whole && has_part;
+}
+
+enum block_extent call_extent(const struct typed_function *function, uint32_t call, uint64_t size)
+{
+    const struct arch *arch = function->flow->graph->arch;
+    OWNED_MEMORY uint32_t *state = dataflow_state(function->flow, call, false);
+    for (unsigned i = 0; i < SIZE_ARGUMENTS; i++) {
+        struct distance bytes = distance_of_integer(function->flow, state[arch->arguments[i]]);
+        if (is_array_size(&bytes, i, size))
+            return BLOCK_ARRAY;
+        /* A header and its payload. */
+        if (!i && bytes.scale_count && (uint64_t)bytes.offset == size)
+            return BLOCK_FIRST_ONLY;
+    }
+    struct distance first = distance_of_integer(function->flow, state[arch->arguments[0]]);
+    return is_size_of_several_arrays(&first, size) ? BLOCK_FIRST_ONLY : BLOCK_UNSURE;
+}

@@ -1,0 +1,21 @@
+/* What the code shows about a call to an allocator or its wrapper. Calls are instruction indices.
+ */
+#pragma once
+
+#include "resolve/types/type_seeds.h"
+
+/** How many objects a block holds. */
+enum block_extent {
+    BLOCK_UNSURE,     /* its size has to tell whether it is an array */
+    BLOCK_ARRAY,      /* its size was computed as that of one */
+    BLOCK_FIRST_ONLY, /* other things may follow the first object */
+};
+
+/** The call that returns to a link-time address, or NOT_FOUND. */
+uint32_t call_returning_to(const struct typed_function *function, uint64_t return_address);
+/** Whether a call or jump goes to the function with this symbol name, in any binary. */
+bool call_goes_to(const struct typed_function *function, uint32_t call, const char *name);
+/** The value that points to the new block. */
+uint32_t call_block_value(const struct typed_function *function, uint32_t call);
+/** Going by how the arguments are computed, for objects of `size` bytes. */
+enum block_extent call_extent(const struct typed_function *function, uint32_t call, uint64_t size);

@@ -1,0 +1,203 @@
+#include "resolve/types/result_uses.h"
+
+#include "base/number.h"
+#include "resolve/types/allocating_call.h"
+#include "resolve/types/type_flow.h"
+
+#define NOT_DERIVED INT64_MIN
+/* Beyond this a constant leads to a member or an end, not past a header. */
+#define MAX_HEADER_BYTES 4096
+#define MERGE_PASSES 2
+
+struct tracker {
+    struct typed_functions *functions;
+    const struct typed_function *function;
+    int64_t *offsets; /* by value: how far beyond the result it is */
+    struct result_uses *uses;
+};
+
+static int64_t offset_of_phi(const struct tracker *tracker, const struct value *merge)
+{
+    const struct dataflow *flow = tracker->function->flow;
+    for (uint32_t i = 0; i < merge->b; i++) {
+        int64_t offset = tracker->offsets[flow->merged.items[merge->a + i]];
+        if (offset != NOT_DERIVED)
+            return offset;
+    }
+    return NOT_DERIVED;
+}
+
+/* Compilers rely on this, so that a block goes on through memset() as that call's result. */
+static bool returns_first_argument(const struct typed_function *function, uint32_t call)
+{
+    static const char *const names[] = {"memset",  "memcpy",       "memmove",     "strcpy",
+                                        "strncpy", "__memset_chk", "__memcpy_chk"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (call_goes_to(function, call, names[i]))
+            return true;
+    }
+    return false;
+}
+
+static int64_t offset_of_value(const struct tracker *tracker, const struct value *value)
+{
+    if (value->kind == VALUE_PHI)
+        return offset_of_phi(tracker, value);
+    if (value->kind == VALUE_CALL && tracker->offsets[value->a] != NOT_DERIVED &&
+        returns_first_argument(tracker->function, value->instruction))
+        return tracker->offsets[value->a];
+    if (value->kind != VALUE_OPERATION)
+        return NOT_DERIVED;
+    int64_t a = tracker->offsets[value->a];
+    if (value->operation == OPERATION_SELECT)
+        return a != NOT_DERIVED ? a : tracker->offsets[value->b];
+    const struct value *other = &tracker->function->flow->values.items[value->b];
+    if (a == NOT_DERIVED || other->kind != VALUE_CONSTANT ||
+        magnitude(other->constant) > MAX_HEADER_BYTES)
+        return NOT_DERIVED;
+    if (value->operation == OPERATION_ADD)
+        return a + other->constant;
+    return value->operation == OPERATION_SUBTRACT ? a - other->constant : NOT_DERIVED;
+}
+
+static void mark_derived_values(const struct tracker *tracker, uint32_t result)
+{
+    const struct dataflow *flow = tracker->function->flow;
+    for (uint32_t i = 0; i < flow->values.count; i++)
+        tracker->offsets[i] = i == result ? 0 : NOT_DERIVED;
+    for (unsigned pass = 0; pass < MERGE_PASSES; pass++) {
+        for (uint32_t i = 0; i < flow->values.count; i++) {
+            if (tracker->offsets[i] == NOT_DERIVED)
+                tracker->offsets[i] = offset_of_value(tracker, &flow->values.items[i]);
+        }
+    }
+}
+
+/* The view's own first byte, as a place in the other. */
+static bool holds_start_of(struct pointee outer, struct pointee inner)
+{
+    outer.offset = wrapping_sum(outer.offset, -(uint64_t)inner.offset);
+    inner.offset = 0;
+    outer.is_array = false;
+    outer = pointee_settled(outer);
+    return outer.type && pointee_encloses(&outer, &inner);
+}
+
+void result_uses_add_view(struct result_uses *uses, struct pointee view)
+{
+    const struct pointee *best = &uses->pointee;
+    if (!view.type || !view.type->size || type_is_generic(view.type) || view.offset > 0 ||
+        view.stride || (view.offset && !type_is_aggregate(view.type)))
+        return;
+    if (best->type && holds_start_of(*best, view))
+        return;
+    if (!best->type || holds_start_of(view, *best) ||
+        (type_is_aggregate(view.type) && !type_is_aggregate(best->type)) ||
+        view.offset > best->offset) {
+        uses->pointee = view;
+        uses->is_contradicted = false;
+    } else if (view.offset == best->offset &&
+               type_is_aggregate(view.type) == type_is_aggregate(best->type)) {
+        uses->is_contradicted = true;
+    }
+}
+
+static void add_view_of(const struct tracker *tracker, uint32_t value, struct pointee view)
+{
+    view.offset = wrapping_sum(view.offset, -(uint64_t)tracker->offsets[value]);
+    tracker->uses->is_carved |=
+        view.type && view.type->size && type_is_generic(view.type) && !view.offset;
+    result_uses_add_view(tracker->uses, view);
+}
+
+static bool is_derived(const struct tracker *tracker, uint32_t value)
+{
+    return tracker->offsets[value] != NOT_DERIVED;
+}
+
+static void note_store(const struct tracker *tracker, uint32_t index, uint32_t value)
+{
+    const struct typed_function *function = tracker->function;
+    const struct instruction *instruction = &function->flow->graph->instructions.items[index];
+    if (frame_offset_of(function->flow->graph->arch, function->flow->frame.before[index],
+                        &instruction->accesses[0].at) != NO_OFFSET)
+        return;
+    struct pointee view =
+        pointee_loaded(type_flow_of_access(function, instruction->address, OP_STORE));
+    /* A pointer into the block may be its end, or the next free place. */
+    if (!tracker->offsets[value])
+        add_view_of(tracker, value, view);
+    tracker->uses->is_kept |= !view.type || type_is_generic(view.type);
+}
+
+/* The callee's own variables tell, even where the compiler changed its parameters. */
+static void note_call(const struct tracker *tracker, uint64_t target, const uint32_t *state)
+{
+    const struct arch *arch = tracker->function->flow->graph->arch;
+    for (unsigned i = 0; target && i < arch->argument_count; i++) {
+        uint8_t reg = arch->arguments[i];
+        if (!is_derived(tracker, state[reg]))
+            continue;
+        const struct typed_function *callee =
+            typed_functions_find(tracker->functions, tracker->function->binary, target);
+        if (!callee || flow_graph_find(callee->flow->graph, target) != 0)
+            return;
+        OWNED_MEMORY uint32_t *entry = dataflow_state(callee->flow, 0, false);
+        add_view_of(tracker, state[reg], type_flow_of_value(callee, entry[reg], 0));
+    }
+}
+
+static void note_return(const struct tracker *tracker, uint64_t address, uint32_t value)
+{
+    struct dwarfvars *vars = tracker->function->vars;
+    const struct dwarfvars_function *self = vars ? real_function_at(vars, address) : NULL;
+    const struct dwarfvars_type *result = self ? dwarfvars_function_result(vars, self) : NULL;
+    /* Otherwise the register only happens to hold it still. */
+    if (self && (!result || result->kind != DWARFVARS_POINTER))
+        return;
+    add_view_of(tracker, value, pointee_of_pointer(vars, result));
+    tracker->uses->is_returned = true;
+    tracker->uses->returned_offset = tracker->offsets[value];
+}
+
+static void follow_block(const struct tracker *tracker, const struct block *block)
+{
+    const struct dataflow *flow = tracker->function->flow;
+    const struct arch *arch = flow->graph->arch;
+    OWNED_MEMORY uint32_t *state = dataflow_state(flow, block->first, false);
+    for (uint32_t i = block->first; i < block->end; i++) {
+        const struct instruction *instruction = &flow->graph->instructions.items[i];
+        uint32_t stored = dataflow_stored_value(instruction, state);
+        uint32_t result = state[arch->result], argument = state[arch->arguments[0]];
+        bool is_jump = instruction->flow == FLOW_JUMP || instruction->flow == FLOW_INDIRECT_JUMP;
+        if (is_derived(tracker, stored))
+            note_store(tracker, i, stored);
+        else if (instruction->flow == FLOW_CALL)
+            note_call(tracker, instruction->target, state);
+        else if (instruction->flow == FLOW_RETURN && is_derived(tracker, result))
+            note_return(tracker, instruction->address, result);
+        else if (is_jump && is_derived(tracker, argument) &&
+                 returns_first_argument(tracker->function, i))
+            note_return(tracker, instruction->address, argument);
+        dataflow_step(flow, i, state);
+    }
+}
+
+struct result_uses result_uses_find(struct typed_functions *functions,
+                                    const struct typed_function *function, uint32_t call)
+{
+    const struct dataflow *flow = function->flow;
+    struct result_uses uses = {0};
+    OWNED_MEMORY int64_t *offsets = allocate(flow->values.count, sizeof *offsets);
+    struct tracker tracker = {functions, function, offsets, &uses};
+    mark_derived_values(&tracker, call_block_value(function, call));
+    VEC_FOR(seed, &function->seeds) {
+        if (is_derived(&tracker, (uint32_t)seed->value))
+            add_view_of(&tracker, (uint32_t)seed->value, seed->pointee);
+    }
+    VEC_FOR(block, &flow->graph->blocks) {
+        if (block->first < block->end)
+            follow_block(&tracker, block);
+    }
+    return uses;
+}

@@ -1,0 +1,22 @@
+/* What a function does with the result of an allocating call: the variables that hold it, the
+ * members that it is stored in, the functions that it is passed to, and whether it is returned. */
+#pragma once
+
+#include "resolve/types/type_seeds.h"
+
+struct result_uses {
+    /* What the result points to; not settled. A negative offset means that the object stands that
+     * far into the block, after a header. */
+    struct pointee pointee;
+    bool is_contradicted; /* it is given types that cannot both be right */
+    bool is_returned;
+    int64_t returned_offset; /* added to the result before it is returned */
+    bool is_carved; /* a variable holds it as bytes, so it may be cut into several objects */
+    bool is_kept;   /* stored somewhere as plain memory, as a pool keeps its chunks */
+};
+
+/** `call` is an instruction's index. */
+struct result_uses result_uses_find(struct typed_functions *functions,
+                                    const struct typed_function *function, uint32_t call);
+/** Adds another view of the result: the one at the block's start wins, then the enclosing one. */
+void result_uses_add_view(struct result_uses *uses, struct pointee view);

@@ -1,0 +1,17 @@
+/* The `allocation` method: the type that a heap block was given where it was allocated. */
+#pragma once
+
+#include "resolve/allocation.h"
+#include "resolve/types/allocating_call.h"
+
+/** What all the blocks from one call stack hold. */
+struct block_type {
+    struct pointee start; /* of the block; its offset is negative if a header comes first */
+    enum block_extent extent;
+};
+
+struct block_type type_allocation_find(struct typed_functions *functions,
+                                       const struct allocation *allocation);
+/** The place `offset` bytes, and any multiple of `stride`, into a block; settled. */
+struct pointee block_type_at(const struct block_type *type, uint64_t block_size, uint64_t offset,
+                             uint64_t stride);

@@ -1,0 +1,252 @@
+#include "resolve/types/type_flow.h"
+
+#include "base/number.h"
+#include "flow/offsets.h"
+#include "resolve/declaration.h"
+
+#define MAX_DEPTH 24
+/* Loads in loops lead back to themselves, so the work for one question is bounded. */
+#define MAX_STEPS 400
+#define MAX_SEEDS_TRIED 64
+
+struct question {
+    const struct typed_function *function;
+    unsigned steps;
+    uint32_t open[MAX_DEPTH]; /* the loads being followed */
+    unsigned open_count;
+};
+
+static struct pointee_choice follow(struct question *question, struct origin origin, uint32_t at,
+                                    unsigned depth);
+
+static struct pointee moved(struct pointee pointee, const struct distance *distance)
+{
+    pointee.offset = wrapping_sum(pointee.offset, (uint64_t)distance->offset);
+    for (unsigned i = 0; i < distance->scale_count; i++)
+        pointee_add_index(&pointee, distance->scales[i]);
+    return pointee_settled(pointee);
+}
+
+/* `loop` has the steps that the value takes, which may show that it runs over an array. */
+static struct pointee_choice from_seeds(const struct typed_function *function,
+                                        const struct origin *origin, uint32_t at,
+                                        const struct distance *loop)
+{
+    struct pointee_choice answer = {0};
+    size_t count = 0, tried = 0;
+    const struct seed *seeds = typed_function_seeds(function, origin->value, &count);
+    for (size_t i = 0; i < count; i++) {
+        bool covers = seeds[i].first <= at + 1 && at < seeds[i].end;
+        if (!covers && (tried++ >= MAX_SEEDS_TRIED || !seed_holds_at(function, &seeds[i], at)))
+            continue;
+        struct pointee stepped = seeds[i].pointee;
+        for (unsigned j = 0; loop && j < loop->scale_count; j++)
+            pointee_add_index(&stepped, loop->scales[j]);
+        struct pointee view = seeds[i].pointee;
+        view.is_array |= stepped.is_array && !stepped.stride;
+        pointee_choice_refine(&answer, moved(view, &origin->distance));
+    }
+    return answer;
+}
+
+static struct pointee in_declared(struct declaration declaration, uint64_t offset)
+{
+    if (!declaration.variable)
+        return NO_POINTEE;
+    struct pointee pointee =
+        pointee_in_object(declaration.vars, declaration.variable->type, (int64_t)offset);
+    pointee.is_from_symbol = true;
+    return pointee;
+}
+
+static struct code_place place_of(const struct typed_function *function, uint32_t instruction)
+{
+    return (struct code_place){function->binary,
+                               function->flow->graph->instructions.items[instruction].address};
+}
+
+static struct pointee in_symbol(const struct typed_function *function, bool is_thread_local,
+                                uint64_t address, uint32_t at)
+{
+    struct elf_symbols *symbols = binary_symbols(function->binary);
+    const struct symbol *symbol =
+        symbol_list_find(is_thread_local ? &symbols->thread_locals : &symbols->objects, address);
+    if (!symbol)
+        return NO_POINTEE;
+    return in_declared(
+        declaration_find(function->binary, symbol, is_thread_local, place_of(function, at)),
+        address - symbol->start);
+}
+
+static struct pointee from_load(struct question *question, uint32_t number, unsigned depth)
+{
+    const struct typed_function *function = question->function;
+    const struct value *load = &function->flow->values.items[number];
+    const struct value *address = &function->flow->values.items[load->a];
+    const struct relocation *slot =
+        address->kind == VALUE_IN_IMAGE
+            ? relocations_at(binary_relocations(function->binary), (uint64_t)address->constant)
+            : NULL;
+    if (slot && slot->kind == RELOCATION_ADDRESS && slot->symbol &&
+        binary_is_read_only(function->binary, slot->address))
+        return in_declared(declaration_seen_by(place_of(function, load->instruction), slot->symbol),
+                           slot->addend);
+    for (unsigned i = 0; i < question->open_count; i++) {
+        if (question->open[i] == number)
+            return NO_POINTEE;
+    }
+    question->open[question->open_count++] = number;
+    struct pointee_choice source =
+        follow(question, (struct origin){.value = load->a}, load->instruction, depth + 1);
+    question->open_count--;
+    return pointee_loaded(pointee_chosen(source));
+}
+
+const struct dwarfvars_function *real_function_at(struct dwarfvars *vars, uint64_t pc)
+{
+    const struct dwarfvars_function *function = dwarfvars_function_at(vars, pc);
+    while (function && function->caller)
+        function = function->caller;
+    return function;
+}
+
+/* Going by the callee's declaration; not settled. */
+static struct pointee from_call(const struct typed_function *function, uint32_t call)
+{
+    const struct instruction *instruction = &function->flow->graph->instructions.items[call];
+    struct dwarfvars *vars = function->vars;
+    if (!vars)
+        return NO_POINTEE;
+    const struct dwarfvars_call *site =
+        dwarfvars_call_returning_to(vars, instruction->address + instruction->length);
+    const struct dwarfvars_function *callee = site ? site->callee : NULL;
+    if (!callee && instruction->target)
+        callee = real_function_at(vars, instruction->target);
+    return callee ? pointee_of_pointer(vars, dwarfvars_function_result(vars, callee)) : NO_POINTEE;
+}
+
+/* What a value is by its own nature, with the distance applied. */
+static struct pointee from_source(struct question *question, struct origin origin, unsigned depth)
+{
+    const struct typed_function *function = question->function;
+    const struct value *value = &function->flow->values.items[origin.value];
+    bool is_fixed = function->binary->file->header.e_type == ET_EXEC;
+    struct pointee pointee = NO_POINTEE;
+    if (value->kind == VALUE_LOAD && value->width == 8) {
+        pointee = from_load(question, origin.value, depth);
+    } else if (value->kind == VALUE_CALL) {
+        pointee = from_call(function, value->instruction);
+    } else if (value->kind == VALUE_IN_IMAGE || (value->kind == VALUE_CONSTANT && is_fixed)) {
+        pointee = in_symbol(function, false, (uint64_t)value->constant, value->instruction);
+    } else if (value->kind == VALUE_THREAD_POINTER && origin.distance.offset < 0) {
+        pointee = in_symbol(function, true,
+                            function->binary->tls_distance + (uint64_t)origin.distance.offset,
+                            value->instruction);
+        origin.distance.offset = 0;
+    }
+    return moved(pointee, &origin.distance);
+}
+
+static struct pointee from_web(struct question *question, const struct web *web,
+                               const struct distance *distance, unsigned depth)
+{
+    struct pointee_choice answer = {0};
+    const struct dwarfvars_variable *local = NULL;
+    bool has_source = false;
+    for (const struct web_value *at = web->values + 1; at < web->values + web->count; at++) {
+        struct origin origin = {at->value, *distance};
+        origin.distance.offset = wrapping_sum(distance->offset, (uint64_t)at->offset);
+        distance_add(&origin.distance, &web->steps);
+        struct pointee_choice way =
+            at->is_source ? follow(question, origin, at->used_at, depth + 1)
+                          : from_seeds(question->function, &origin, at->used_at, NULL);
+        pointee_choice_generalise(&answer, pointee_chosen(way));
+        if (at->is_source)
+            local = !has_source || local == way.best.local ? way.best.local : NULL;
+        has_source |= at->is_source;
+    }
+    answer.best.local = local;
+    return pointee_chosen(answer);
+}
+
+static struct pointee_choice follow_phi(struct question *question, struct origin origin,
+                                        uint32_t at, unsigned depth)
+{
+    struct web web;
+    bool is_traced = web_trace(&web, question->function->flow, origin.value);
+    struct pointee_choice answer =
+        from_seeds(question->function, &origin, at, is_traced ? &web.steps : NULL);
+    struct pointee merged =
+        is_traced ? from_web(question, &web, &origin.distance, depth) : NO_POINTEE;
+    /* Some of the ways in may be unknown, so a variable's own word weighs more. */
+    if (!answer.best.type || !type_is_aggregate(answer.best.type))
+        pointee_choice_refine(&answer, merged);
+    return answer;
+}
+
+static struct pointee_choice follow(struct question *question, struct origin origin, uint32_t at,
+                                    unsigned depth)
+{
+    const struct dataflow *flow = question->function->flow;
+    const struct value *value = &flow->values.items[origin.value];
+    if (depth >= MAX_DEPTH || question->steps++ >= MAX_STEPS)
+        return (struct pointee_choice){0};
+    if (value->kind == VALUE_PHI ||
+        (value->kind == VALUE_OPERATION && value->operation == OPERATION_SELECT))
+        return follow_phi(question, origin, at, depth);
+
+    /* A constant in a variable, such as null, says nothing about its other uses. */
+    struct pointee_choice answer = {0};
+    if (value->kind != VALUE_CONSTANT)
+        answer = from_seeds(question->function, &origin, at, NULL);
+    struct origin origins[2];
+    unsigned count = origins_of_sum(flow, origin, origins);
+    struct pointee_choice derived = {count ? NO_POINTEE : from_source(question, origin, depth),
+                                     false};
+    for (unsigned i = 0; i < count; i++)
+        pointee_choice_refine(&derived,
+                              pointee_chosen(follow(question, origins[i], at, depth + 1)));
+    /* Further arrays are made by subtracting from the latest one's start. */
+    if (value->kind == VALUE_OPERATION && value->operation == OPERATION_SUBTRACT)
+        derived.best.local = NULL;
+    /* Where the two contradict each other, the variable is the result of a cast. */
+    struct pointee view = pointee_chosen(derived);
+    if (pointee_prefer(&answer.best, &view) == PREFER_SECOND)
+        return derived;
+    return answer;
+}
+
+struct pointee type_flow_of_value(const struct typed_function *function, uint32_t value,
+                                  uint32_t instruction)
+{
+    struct question question = {.function = function};
+    if (!function->vars)
+        return NO_POINTEE;
+    return pointee_chosen(follow(&question, (struct origin){.value = value}, instruction, 0));
+}
+
+struct pointee type_flow_of_access(const struct typed_function *function, uint64_t address,
+                                   enum access_op op)
+{
+    const struct dataflow *flow = function->flow;
+    uint32_t index = flow_graph_find(flow->graph, address);
+    if (index == NOT_FOUND)
+        return NO_POINTEE;
+    const struct instruction *instruction = &flow->graph->instructions.items[index];
+    for (unsigned i = 0; i < instruction->access_count; i++) {
+        const struct memory_operand *access = &instruction->accesses[i];
+        if (op ? !(access->op & op) : instruction->access_count > 1)
+            continue;
+        /* A string instruction has moved its pointers on by some number of elements. */
+        if (instruction->is_repeated)
+            return NO_POINTEE;
+        /* A call or a push writes below the stack pointer, whatever array starts there. */
+        if (access->at.base == flow->graph->arch->sp && access->op == OP_STORE &&
+            (instruction->flow == FLOW_CALL ||
+             instruction_moves(instruction, flow->graph->arch->sp)))
+            return NO_POINTEE;
+        struct pointee pointee = type_flow_of_value(function, flow->addresses[index][i], index);
+        return pointee.type && pointee_fits_width(&pointee, access->width) ? pointee : NO_POINTEE;
+    }
+    return NO_POINTEE;
+}

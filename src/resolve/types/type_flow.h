@@ -1,0 +1,16 @@
+/* The `dataflow` method: follows an address back through a function's additions, loops, loads and
+ * calls to the variables that give it a type. It needs the code alone, and no sample. */
+#pragma once
+
+#include "resolve/types/type_seeds.h"
+
+/** What a value points to where an instruction uses it; settled. */
+struct pointee type_flow_of_value(const struct typed_function *function, uint32_t value,
+                                  uint32_t instruction);
+/** What the instruction at a link-time address accesses; settled. Where it makes two accesses,
+ *  `op` tells which is meant. */
+struct pointee type_flow_of_access(const struct typed_function *function, uint64_t address,
+                                   enum access_op op);
+
+/** The real function whose code is at the pc, or NULL. */
+const struct dwarfvars_function *real_function_at(struct dwarfvars *vars, uint64_t pc);

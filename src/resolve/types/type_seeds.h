@@ -1,0 +1,46 @@
+/* What a function's variables say about its values: the facts that types are carried on from. */
+#pragma once
+
+#include "flow/code_cache.h"
+#include "resolve/pointee.h"
+
+/** A variable with this pointee held the value over a run of instructions. */
+struct seed {
+    uint64_t value;
+    uint32_t first, end;
+    struct pointee pointee; /* not settled */
+};
+
+struct typed_function {
+    struct binary *binary;
+    struct dwarfvars *vars; /* NULL without debug information */
+    const struct dataflow *flow;
+    VEC(struct seed) seeds; /* sorted by value */
+};
+
+struct typed_functions;
+
+struct typed_functions *typed_functions_new(void);
+void typed_functions_free(struct typed_functions *cache);
+/** The functions that it has decoded, for others to share. */
+struct code_cache *typed_functions_code(struct typed_functions *cache);
+
+/** The function around a link-time address, valid until the cache is trimmed; NULL if it cannot be
+ *  decoded. */
+const struct typed_function *typed_functions_find(struct typed_functions *cache,
+                                                  struct binary *binary, uint64_t address);
+/** Drops older functions if there are many. One that is then asked for again is kept for good, so
+ *  none is typed more than twice. */
+void typed_functions_trim(struct typed_functions *cache);
+
+/** The seeds of a value, *count of them. */
+const struct seed *typed_function_seeds(const struct typed_function *function, uint32_t value,
+                                        size_t *count);
+/** Whether the variable is sure to have held the value by the time of an instruction. A cast on
+ *  one branch says nothing about another. */
+bool seed_holds_at(const struct typed_function *function, const struct seed *seed,
+                   uint32_t instruction);
+
+/** What the pointer `offset` bytes into a variable points to. */
+struct pointee pointee_held_in(struct dwarfvars *vars, const struct dwarfvars_variable *variable,
+                               uint64_t offset);

@@ -1,0 +1,243 @@
+#include "resolve/types/typing.h"
+
+#include "base/error.h"
+#include "base/number.h"
+#include "base/table.h"
+#include "flow/forecast.h"
+#include "resolve/types/type_allocation.h"
+#include "resolve/types/type_flow.h"
+#include "resolve/types/type_pointer.h"
+
+struct access_key {
+    const struct code_names *code;
+    uint64_t op;
+};
+
+struct typed_access {
+    struct access_key key;
+    bool has_debug_info;
+    struct pointee pointee;
+};
+
+struct declared_symbol {
+    const struct symbol *key;
+    struct declaration declaration;
+};
+
+struct typed_allocation {
+    const struct allocation *key;
+    struct block_type type;
+};
+
+struct typing {
+    struct typed_functions *functions;
+    struct live_pointers *pointers;
+    struct table accesses, symbols, allocations;
+    struct forecast *forecast;
+    bool has_asked_for_debug_info;
+};
+
+struct typing *typing_new(void)
+{
+    struct typing *typing = NEW(struct typing);
+    *typing = (struct typing){typed_functions_new(),
+                              live_pointers_new(),
+                              TABLE_OF(struct typed_access),
+                              TABLE_OF(struct declared_symbol),
+                              TABLE_OF(struct typed_allocation),
+                              .has_asked_for_debug_info = false};
+    typing->forecast = forecast_new(typed_functions_code(typing->functions));
+    return typing;
+}
+
+void typing_free(struct typing *typing)
+{
+    if (!typing)
+        return;
+    forecast_free(typing->forecast);
+    typed_functions_free(typing->functions);
+    live_pointers_free(typing->pointers);
+    table_clear(&typing->accesses);
+    table_clear(&typing->symbols);
+    table_clear(&typing->allocations);
+    free(typing);
+}
+
+struct typed_functions *typing_functions(struct typing *typing)
+{
+    return typing->functions;
+}
+
+void typing_foresee(struct typing *typing, const uint64_t *ips, size_t count)
+{
+    forecast_set(typing->forecast, ips, count);
+}
+
+/* Valid until the next call. */
+static const struct typed_access *typed_access(struct typing *typing,
+                                               const struct typing_input *input)
+{
+    const struct code_names *code = input->code;
+    struct access_key key = {code, input->sample->access.op};
+    bool is_new = false;
+    struct typed_access *access = table_insert(&typing->accesses, &key, &is_new);
+    if (is_new && binary_source_function(code->binary, code->address)) {
+        const struct typed_function *function =
+            typed_functions_find(typing->functions, code->binary, code->address);
+        forecast_reach(typing->forecast, (struct code_place){code->binary, code->address},
+                       input->sample->ip);
+        access->has_debug_info = true;
+        if (function)
+            access->pointee = type_flow_of_access(function, code->address, key.op);
+        typed_functions_trim(typing->functions);
+    }
+    return access;
+}
+
+struct pointee typing_view(struct typing *typing, const struct typing_input *input,
+                           enum type_method method)
+{
+    if (method == TYPE_POINTER)
+        return type_pointer_find(typing->pointers, input->space, input->sample);
+    /* Without a width, the instruction was not seen to make this access: the sample may have
+     * skidded past it. */
+    return input->sample->access.width ? typed_access(typing, input)->pointee : NO_POINTEE;
+}
+
+static struct declaration declaration_of(struct typing *typing, const struct typing_input *input)
+{
+    const struct data_names *data = input->data;
+    if (!data->symbol || !data->binary)
+        return data->local;
+    bool is_new = false;
+    struct declared_symbol *known = table_insert(&typing->symbols, &data->symbol, &is_new);
+    if (is_new)
+        known->declaration =
+            declaration_find(data->binary, data->symbol, data->kind == KIND_TLS,
+                             (struct code_place){input->code->binary, input->code->address});
+    return known->declaration;
+}
+
+static struct pointee view_of_variable(struct declaration declaration,
+                                       const struct data_names *data)
+{
+    if (!declaration.variable)
+        return NO_POINTEE;
+    struct pointee pointee =
+        pointee_in_object(declaration.vars, declaration.variable->type, (int64_t)data->offset);
+    pointee_add_index(&pointee, data->stride);
+    return pointee_settled(pointee);
+}
+
+/* Only its size says that the block is one array, and the code indexes it as another. */
+static bool is_other_array(const struct block_type *block, const struct pointee *view,
+                           const struct pointee *by_code)
+{
+    return block->extent == BLOCK_UNSURE && view->is_array && by_code->type && by_code->is_array &&
+           !type_is_generic(by_code->type) && !type_is_aggregate(by_code->type) &&
+           !pointee_is_in_array_of(view, by_code->type);
+}
+
+/* `type` has what the code says of the place, and gets the size of the block's header. */
+static struct pointee view_of_block(struct typing *typing, const struct typing_input *input,
+                                    struct data_type *type)
+{
+    const struct data_names *data = input->data;
+    if (!data->allocation)
+        return NO_POINTEE;
+    bool is_new = false;
+    struct typed_allocation *known = table_insert(&typing->allocations, &data->allocation, &is_new);
+    if (is_new)
+        known->type = type_allocation_find(typing->functions, data->allocation);
+    type->header_bytes = magnitude(known->type.start.offset);
+    struct pointee view =
+        block_type_at(&known->type, input->sample->block.size, data->offset, data->stride);
+    if (!view.type || !type_is_aggregate(view.type))
+        return view;
+    bool fits =
+        pointee_fits_width(&view, input->sample->access.width) || pointee_is_in_virtual_base(&view);
+    return fits && !is_other_array(&known->type, &view, &type->at) ? view : NO_POINTEE;
+}
+
+static void consider(struct data_type *type, struct pointee view, enum type_method method)
+{
+    if (pointee_prefer(&type->at, &view) == PREFER_SECOND) {
+        type->at = view;
+        type->method = method;
+    }
+}
+
+/* In order of trust: a later view has to say more than the earlier ones. */
+static void infer(struct typing *typing, const struct typing_input *input, struct data_type *type)
+{
+    consider(type, typing_view(typing, input, TYPE_DATAFLOW), TYPE_DATAFLOW);
+    consider(type, typing_view(typing, input, TYPE_POINTER), TYPE_POINTER);
+    struct pointee block = view_of_block(typing, input, type);
+    consider(type, block, TYPE_ALLOCATION);
+    /* Pointers may spell one type in several ways, which would split the block's rows. */
+    if (block.type && block.offset == type->at.offset && pointee_has_same_type(&block, &type->at)) {
+        block.is_array |= type->at.is_array;
+        type->at = block;
+    }
+}
+
+/* A program may keep objects of its own in an array of bytes. */
+static void look_into_bytes(struct typing *typing, const struct typing_input *input,
+                            struct data_type *type)
+{
+    struct data_type inferred = {.declaration = type->declaration};
+    infer(typing, input, &inferred);
+    if (inferred.at.type && type_is_aggregate(inferred.at.type) && !inferred.at.is_from_symbol &&
+        !pointee_encloses(&type->at, &inferred.at))
+        *type = inferred;
+}
+
+static void ask_for_debug_info(struct typing *typing, const struct typing_input *input)
+{
+    const struct image *program = address_space_main_image(input->space);
+    if (typing->has_asked_for_debug_info || !program || binary_has_debug_info(program->binary))
+        return;
+    typing->has_asked_for_debug_info = true;
+    warning("%s has no debug information, so its types, members and locals have no names; compile "
+            "it with -g, or install its debug package",
+            program->binary->name);
+}
+
+static enum unresolved reason_for_no_type(struct typing *typing, const struct typing_input *input)
+{
+    const struct data_names *data = input->data;
+    /* A saved register has no type to find. */
+    if (data->kind == KIND_STACK && data->variable && !data->local.variable)
+        return RESOLVED;
+    ask_for_debug_info(typing, input);
+    if (data->allocation)
+        return data->allocation->unresolved;
+    bool has_debug_info = data->binary ? binary_has_debug_info(data->binary)
+                                       : typed_access(typing, input)->has_debug_info;
+    return has_debug_info ? UNRESOLVED_NO_TYPE : UNRESOLVED_NO_DEBUG_INFO;
+}
+
+void typing_find(struct typing *typing, const struct typing_input *input, struct data_type *type)
+{
+    const struct access *access = &input->sample->access;
+    *type = (struct data_type){0};
+    if (access->status != ACCESS_MADE || input->data->kind == KIND_PROFILER)
+        return;
+    type->declaration = declaration_of(typing, input);
+    consider(type, view_of_variable(type->declaration, input->data), TYPE_VARIABLE);
+    if (!type->method && !access->is_in_frame)
+        infer(typing, input, type);
+    else if (type->method && !access->is_in_frame && pointee_is_in_bytes(&type->at))
+        look_into_bytes(typing, input, type);
+    if (!type->method)
+        type->unresolved = reason_for_no_type(typing, input);
+}
+
+const char *type_method_name(enum type_method method)
+{
+    static const char *const names[] = {[TYPE_VARIABLE] = "variable",
+                                        [TYPE_POINTER] = "pointer",
+                                        [TYPE_DATAFLOW] = "dataflow",
+                                        [TYPE_ALLOCATION] = "allocation"};
+    return names[method];
+}

@@ -1,0 +1,75 @@
+/* Everything that flows through the pipeline, in time order: samples, and the changes to tasks
+ * and mappings that give them meaning. Strings are borrowed from the record. */
+#pragma once
+
+#include "base/error.h"
+#include "sample/identity.h"
+#include "sample/sample.h"
+
+/** The path of the kernel's mapping is this, and the name of the symbol that is at `file_offset`.
+ */
+#define KERNEL_NAME "[kernel.kallsyms]"
+
+/** The machine on which a mapping was made. */
+enum mapping_host {
+    HOST_THIS,
+    HOST_OTHER,
+    HOST_UNKNOWN,
+};
+
+struct mmap_record {
+    uint64_t start, size, file_offset;
+    uint32_t protection, flags; /* PROT_*, MAP_* */
+    bool is_kernel;
+    struct file_identity identity;
+    struct file_inode inode;
+    const char *path;
+    enum mapping_host host;
+};
+
+struct comm_record {
+    const char *name;
+    bool is_exec;
+};
+
+struct task_record {
+    uint32_t parent_pid, parent_tid;
+    bool is_preexisting; /* describes a task found running, whose mappings follow */
+};
+
+struct lost_record {
+    const struct evsel *evsel;
+    uint64_t count;
+    bool is_total; /* repeats what earlier events counted */
+};
+
+enum record_kind {
+    RECORD_IGNORED,
+    RECORD_SAMPLE,
+    RECORD_MMAP,
+    RECORD_COMM,
+    RECORD_FORK,
+    RECORD_EXIT,
+    RECORD_LOST,
+    RECORD_THROTTLE,     /* the kernel paused an evsel; uses `loss` */
+    RECORD_ANNOUNCEMENT, /* the evsels, or what else describes the recording, may now change */
+};
+
+struct record {
+    enum record_kind kind;
+    uint64_t time;
+    uint32_t pid, tid;
+    union {
+        struct sample sample;
+        struct mmap_record mapping;
+        struct comm_record comm;
+        struct task_record task;
+        struct lost_record loss;
+    };
+};
+
+/** The next stage of the pipeline. It may change the event, and keeps none of it. */
+struct record_sink {
+    struct error *(*accept)(void *context, struct record *record);
+    void *context;
+};

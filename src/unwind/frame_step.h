@@ -1,0 +1,42 @@
+/* How to get from a frame at one pc to its caller's, worked out once for each pc.
+ *
+ * Addresses are link-time addresses, and registers have perf's numbers. */
+#pragma once
+
+#include "flow/code_cache.h"
+
+enum step_kind {
+    STEP_UNKNOWN,
+    STEP_PLAIN,
+    STEP_GENERAL, /* takes DWARF expressions, and so libunwind */
+};
+
+struct frame_step {
+    enum step_kind kind;
+    bool is_outermost, is_signal_return;
+    bool follows_call;        /* of a return address: control can really have left from there */
+    bool has_frame_record;    /* the frame pointer points at the caller's and the return address */
+    bool keeps_frame_pointer; /* the register still holds the caller's */
+    uint8_t cfa_register;     /* NO_REGISTER if the CFA is not that plus an offset */
+    int32_t cfa_offset;
+    uint32_t lost_registers;
+    uint8_t saved_count;
+    struct saved_register saved[MAX_SAVED_REGISTERS];
+
+    /* Private. */
+    bool has_size;
+    uint32_t size;
+};
+
+struct step_cache;
+
+/** Borrows `code`. */
+struct step_cache *step_cache_new(struct code_cache *code);
+void step_cache_free(struct step_cache *cache);
+
+/** The binary's architecture must be a known one. Valid until the next call. */
+const struct frame_step *frame_step_at(struct step_cache *cache, struct binary *binary, uint64_t pc,
+                                       bool is_return_address) __attribute__((returns_nonnull));
+/** The distance from sp up to the CFA at a return address, if the code makes it always the same;
+ *  else 0. */
+uint32_t frame_size_at(struct step_cache *cache, struct binary *binary, uint64_t return_address);

@@ -1,0 +1,324 @@
+#include "unwind/unwind.h"
+
+#include "unwind/chain_cache.h"
+#include "unwind/frame_step.h"
+#include "unwind/libunwind_step.h"
+#include "unwind/sole_caller.h"
+
+#include <sys/mman.h>
+
+#define WORD_BYTES UINT64_C(8)
+/* Only a frame this large is worth a search of the whole binary for its caller. */
+#define LARGE_FRAME_BYTES 1024
+
+struct unwinder {
+    struct step_cache *steps;
+    struct libunwind_stepper *general;
+    struct sole_callers sole_callers;
+    struct chain_cache chains;
+    struct frame_list list;
+};
+
+/** One sample's way up its stack. */
+struct walk {
+    struct unwinder *unwinder;
+    const struct address_space *space;
+    const struct arch *arch;
+    struct stack_dump dump;
+    struct registers registers; /* of the latest frame */
+    size_t limit;
+
+    /* The return addresses that the kernel found by frame pointers and that are not used yet. */
+    struct cursor chain;
+    bool is_on_chain; /* the latest frame's frame pointer leads to the next of them */
+    bool has_passed_large_frame;
+};
+
+struct unwinder *unwinder_new(struct code_cache *code)
+{
+    struct unwinder *unwinder = NEW(struct unwinder);
+    unwinder->steps = step_cache_new(code);
+    unwinder->general = libunwind_stepper_new();
+    unwinder->sole_callers = sole_callers_make(code);
+    unwinder->chains = chain_cache_make();
+    return unwinder;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+    if (!unwinder)
+        return;
+    step_cache_free(unwinder->steps);
+    libunwind_stepper_free(unwinder->general);
+    sole_callers_clear(&unwinder->sole_callers);
+    chain_cache_clear(&unwinder->chains);
+    vec_clear(&unwinder->list.frames);
+    free(unwinder);
+}
+
+static uint64_t value_or_zero(const struct registers *registers, unsigned number)
+{
+    return registers_have(registers, number) ? registers->values[number] : 0;
+}
+
+static void forget(struct registers *registers, uint32_t mask)
+{
+    registers->valid &= ~(uint64_t)mask;
+}
+
+static const struct image *readable_code_at(const struct walk *walk, uint64_t pc)
+{
+    const struct image *image = address_space_image(walk->space, pc);
+    return image && image->binary->file->header.e_machine == walk->arch->elf_machine ? image : NULL;
+}
+
+static bool is_executable(const struct address_space *space, uint64_t pc)
+{
+    const struct region *region = address_space_region(space, pc);
+    return region && region->protection & PROT_EXEC;
+}
+
+static uint64_t plain_cfa(const struct walk *walk, const struct frame_step *step)
+{
+    uint64_t base = value_or_zero(&walk->registers, step->cfa_register);
+    return base ? base + (uint64_t)step->cfa_offset : 0;
+}
+
+/* A rule may outlast the pop that restored its register; the slot is then below sp. */
+static void restore_saved(struct walk *walk, const struct frame_step *step,
+                          const struct frame *frame)
+{
+    struct registers *registers = &walk->registers;
+    forget(registers, step->lost_registers | REGISTER_BIT(walk->arch->pc));
+    for (unsigned i = 0; i < step->saved_count; i++) {
+        unsigned number = step->saved[i].number;
+        uint64_t slot = frame->cfa + (uint64_t)step->saved[i].cfa_offset, value = 0;
+        if (frame->cfa && stack_dump_read(&walk->dump, slot, &value))
+            registers_set(registers, number, value);
+        else if (!frame->cfa || slot >= frame->sp)
+            forget(registers, REGISTER_BIT(number));
+    }
+}
+
+/* Gives the frame its CFA, and leaves what is known of its caller's registers in the walk. */
+static void leave_frame(struct walk *walk, const struct image *image, const struct frame_step *step,
+                        struct frame *frame)
+{
+    struct registers *registers = &walk->registers;
+    const struct arch *arch = walk->arch;
+    frame->cfa = plain_cfa(walk, step);
+    if (!frame->cfa && frame->sp && step->has_frame_record && !frame->is_interrupted) {
+        uint32_t size =
+            frame_size_at(walk->unwinder->steps, image->binary, frame->pc - image->bias);
+        frame->cfa = size ? frame->sp + size : 0;
+        frame->fp = size ? frame->cfa - 2 * WORD_BYTES : 0;
+    }
+    if (step->kind == STEP_PLAIN) {
+        restore_saved(walk, step, frame);
+    } else {
+        uint64_t cfa = frame->sp && step->kind == STEP_GENERAL
+                           ? libunwind_step(walk->unwinder->general, image, frame_lookup_pc(frame),
+                                            &walk->dump, registers)
+                           : 0;
+        if (cfa)
+            frame->cfa = cfa;
+        else
+            registers->valid = 0;
+    }
+    forget(registers,
+           REGISTER_BIT(arch->sp) | (step->is_signal_return ? 0 : arch->lost_across_calls));
+    if (frame->cfa)
+        registers_set(registers, arch->sp, frame->cfa);
+}
+
+/* Follows the kernel's chain past the frame. Returns the frame's return address if it is there. */
+static uint64_t advance_chain(struct walk *walk, const struct frame_step *step,
+                              const struct frame *frame)
+{
+    if (!walk->is_on_chain)
+        return 0;
+    if (step->has_frame_record)
+        return cursor_u64(&walk->chain);
+    walk->is_on_chain = step->keeps_frame_pointer ||
+                        (frame->fp && frame->fp == value_or_zero(&walk->registers, walk->arch->fp));
+    return 0;
+}
+
+static uint64_t find_sole_caller(struct walk *walk, const struct image *image,
+                                 const struct frame *frame)
+{
+    walk->has_passed_large_frame |= frame->cfa && frame->cfa - frame->sp >= LARGE_FRAME_BYTES;
+    if (!walk->has_passed_large_frame)
+        return 0;
+    uint64_t caller = sole_caller_of(&walk->unwinder->sole_callers, image->binary,
+                                     frame_lookup_pc(frame) - image->bias);
+    return caller ? caller + image->bias : 0;
+}
+
+/* Takes the rest of the kernel's chain on trust. A first address that is no code shows that the
+ * register was no frame pointer. */
+static enum stack_status follow_chain_blindly(struct walk *walk)
+{
+    struct frame_list *list = &walk->unwinder->list;
+    size_t vouched = list->frames.count;
+    while (walk->chain.left && list->frames.count < walk->limit) {
+        uint64_t pc = cursor_u64(&walk->chain);
+        if (!is_executable(walk->space, pc))
+            break;
+        vec_push(&list->frames, (struct frame){.pc = pc});
+    }
+    return list->frames.count > vouched ? STACK_UNRELIABLE : STACK_TRUNCATED;
+}
+
+/* A coroutine's first frame returns to the start of a function, which no call precedes. */
+static bool starts_function(const struct image *image, uint64_t pc)
+{
+    struct range function;
+    return binary_function_at(image->binary, pc - image->bias, &function) &&
+           function.start == pc - image->bias;
+}
+
+/* Ends the stack at a return address that no call can have left. */
+static enum stack_status end_at_odd_return(struct walk *walk, const struct image *image)
+{
+    struct frame_list *list = &walk->unwinder->list;
+    struct frame *last = vec_last(&list->frames);
+    if (image && starts_function(image, last->pc)) {
+        last->is_interrupted = true;
+        return STACK_COMPLETE;
+    }
+    list->frames.count--;
+    return STACK_UNRELIABLE;
+}
+
+/* Finishes the latest frame. Returns STACK_ABSENT if it has added the caller's. */
+static enum stack_status step_up(struct walk *walk)
+{
+    struct frame_list *list = &walk->unwinder->list;
+    struct frame *frame = vec_last(&list->frames);
+    const struct image *image = readable_code_at(walk, frame_lookup_pc(frame));
+    if (!image && list->frames.count > 1 && !is_executable(walk->space, frame_lookup_pc(frame)))
+        return end_at_odd_return(walk, NULL);
+    if (!image)
+        return walk->is_on_chain ? follow_chain_blindly(walk) : STACK_TRUNCATED;
+
+    const struct frame_step *step = frame_step_at(walk->unwinder->steps, image->binary,
+                                                  frame->pc - image->bias, !frame->is_interrupted);
+    if (!frame->is_interrupted && !step->follows_call && !step->is_signal_return &&
+        !step->is_outermost)
+        return end_at_odd_return(walk, image);
+    if (step->is_outermost) {
+        frame->cfa = plain_cfa(walk, step);
+        return STACK_COMPLETE;
+    }
+    leave_frame(walk, image, step, frame);
+    if (step->is_signal_return) {
+        /* No call precedes it. The stack that was interrupted may be another one. */
+        frame->is_interrupted = true;
+        if (frame->cfa - frame->sp > walk->dump.bytes.size)
+            frame->cfa = 0;
+    } else if (frame->cfa && frame->cfa < frame->sp + !frame->is_interrupted) {
+        frame->cfa = 0;
+        return STACK_UNRELIABLE;
+    }
+    if (list->frames.count >= walk->limit)
+        return STACK_TRUNCATED;
+
+    uint64_t chained = advance_chain(walk, step, frame);
+    uint64_t pc = value_or_zero(&walk->registers, walk->arch->pc);
+    if (!pc)
+        pc = chained ? chained : find_sole_caller(walk, image, frame);
+    if (!pc)
+        return walk->dump.bytes.size ? STACK_TRUNCATED : follow_chain_blindly(walk);
+    vec_push(&list->frames, (struct frame){.pc = pc,
+                                           .sp = value_or_zero(&walk->registers, walk->arch->sp),
+                                           .fp = value_or_zero(&walk->registers, walk->arch->fp),
+                                           .is_interrupted = step->is_signal_return});
+    return STACK_ABSENT;
+}
+
+/* Code in no binary is of the same architecture as the rest of its process. */
+static const struct arch *arch_of(const struct address_space *space)
+{
+    if (!space->images.count)
+        return NULL;
+    return arch_of_binary(space->images.items[0].binary);
+}
+
+/* Adds frame 0, unless the sample says nothing about user code. */
+static void start_walk(struct walk *walk, const struct sample *sample)
+{
+    const struct arch *arch = walk->arch;
+    bool has_chain = walk->chain.left;
+    uint64_t chain_start = cursor_u64(&walk->chain);
+    struct frame frame = {.pc = chain_start, .is_interrupted = true};
+    if (!has_chain && sample->mode == MODE_USER)
+        frame.pc = sample->ip;
+    if (arch && !sample->registers.is_32_bit && registers_have(&sample->registers, arch->pc)) {
+        walk->registers = sample->registers;
+        frame.pc = walk->registers.values[arch->pc];
+        frame.sp = value_or_zero(&walk->registers, arch->sp);
+        frame.fp = value_or_zero(&walk->registers, arch->fp);
+        if (frame.sp)
+            walk->dump = (struct stack_dump){frame.sp, sample->stack};
+    }
+    /* A precise sample's chain starts at the later interrupt, and may be another stack. */
+    walk->is_on_chain = frame.pc == chain_start;
+    if (frame.pc)
+        vec_push(&walk->unwinder->list.frames, frame);
+}
+
+/* The limit counts the kernel's frames too. Frame 0 is always kept, for the sake of its CFA. */
+static size_t user_frame_limit(const struct evsel *evsel, size_t kernel_frames)
+{
+    size_t asked = evsel->attr.sample_max_stack;
+    if (!evsel_has_stacks(evsel))
+        return 1;
+    return asked ? MIN(asked - MIN(asked - 1, kernel_frames), MAX_FRAMES) : MAX_FRAMES;
+}
+
+static void walk_stack(struct unwinder *unwinder, const struct address_space *space,
+                       struct chain_parts parts, struct sample *sample)
+{
+    struct frame_list *list = &unwinder->list;
+    size_t kernel_frames = chain_length(parts.kernel);
+    bool has_stacks = evsel_has_stacks(sample->evsel);
+    struct walk walk = {.unwinder = unwinder,
+                        .space = space,
+                        .arch = arch_of(space),
+                        .limit = user_frame_limit(sample->evsel, kernel_frames),
+                        .chain = cursor_over(parts.user, false)};
+    list->frames.count = 0;
+    start_walk(&walk, sample);
+
+    enum stack_status status = STACK_ABSENT;
+    if (!list->frames.count) {
+        /* A kernel thread has no user half to lose. */
+        bool is_cut = space->regions.count || kernel_frames == sample->evsel->attr.sample_max_stack;
+        status = is_cut ? STACK_TRUNCATED : STACK_COMPLETE;
+    } else if (!walk.arch) {
+        status = follow_chain_blindly(&walk);
+    }
+    while (status == STACK_ABSENT)
+        status = step_up(&walk);
+    sample->calls = (struct call_stack){.frames = list->frames.items,
+                                        .count = (uint32_t)list->frames.count,
+                                        .status = has_stacks ? status : STACK_ABSENT};
+}
+
+void unwinder_run(struct unwinder *unwinder, const struct address_space *space,
+                  struct sample *sample)
+{
+    if (sample->mode == MODE_GUEST ||
+        (!evsel_has_stacks(sample->evsel) && !sample->registers.valid))
+        return;
+    struct chain_parts parts = callchain_split(sample);
+    struct chain_verdict *verdict = chain_cache_find(&unwinder->chains, space, sample);
+    if (verdict && verdict->count) {
+        sample->calls = chain_verdict_stack(verdict, parts.user, &unwinder->list);
+        return;
+    }
+    walk_stack(unwinder, space, parts, sample);
+    if (verdict)
+        chain_verdict_learn(verdict, parts.user, &sample->calls);
+}
