@@ -6,7 +6,6 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/dry_run.h"
-#include "cli/record_targets.h"
 #include "cli/summary.h"
 
 #include <ctype.h>
@@ -54,6 +53,10 @@ static const struct argp_option option_table[] = {
     {"heap-min-size", KEY_HEAP_MIN_SIZE, "BYTES", .doc = "Track only blocks at least this large"},
     {"dry-run", KEY_DRY_RUN, .doc = "Print the events and their attributes, and run nothing"},
     {"json", KEY_JSON, .doc = "Print the dry run as JSON"},
+    {.doc = "Sample what is running, until CMD ends or Ctrl-C:"},
+    {"pid", 'p', "PIDS", .doc = "These processes, their threads and their new children"},
+    {"all-cpus", 'a', .doc = "Every process"},
+    {"cpu", 'C', "CPUS", .doc = "Whatever runs on these CPUs, as in 0-3,8"},
     {.doc = "Where it goes:"},
     {"output", 'o', "FILE",
      .doc = "The recording (memprof.data), with %p for the pid and %h for the host; the last one "
@@ -124,6 +127,21 @@ static uint64_t parse_duration(const struct argp_state *state, const char *text)
     if (!ns)
         argument_refuse(state, "--duration takes a time above 0, not '%s'", text);
     return ns;
+}
+
+static void refuse_on_error(const struct argp_state *state, struct error *failure)
+{
+    OWNED(error) *error = failure;
+    if (error)
+        argument_refuse(state, "%s", error->message);
+}
+
+/* -C alone means every task on those CPUs. */
+static void complete_targets(const struct argp_state *state, struct targets *targets)
+{
+    if (targets->is_everything && targets->processes.ids.count)
+        argument_refuse(state, "-a and -p both say what to sample; give one of them");
+    targets->is_everything |= targets->cpus.numbers.count && !targets->processes.ids.count;
 }
 
 static void check_options(const struct argp_state *state, const struct record_options *options)
@@ -243,14 +261,21 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case 'q':
         options->is_quiet = true;
         return 0;
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &options->targets;
+    case 'p':
+        refuse_on_error(state, targets_add_processes(&options->targets, text));
+        return 0;
+    case 'C':
+        refuse_on_error(state, targets_add_cpus(&options->targets, text));
+        return 0;
+    case 'a':
+        options->targets.is_everything = true;
         return 0;
     case ARGP_KEY_ARG:
         options->command = &state->argv[state->next - 1];
         state->next = state->argc;
         return 0;
     case ARGP_KEY_END:
+        complete_targets(state, &options->targets);
         check_options(state, options);
         return 0;
     default:
@@ -261,7 +286,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static const struct argp parser = {
     .options = option_table,
     .parser = parse_option,
-    .children = record_target_children,
     .args_doc = "[--] CMD [ARGUMENT...]\n-p PIDS|-a|-C CPUS [[--] CMD [ARGUMENT...]]",
     .doc = "Runs CMD and samples the memory accesses of its threads and children.\v"
            "Examples:\n"

@@ -1,7 +1,8 @@
 #include "perfdata/decode.h"
 
-#include "perfdata/decode_sample.h"
 #include "perfdata/format.h"
+#include "perfdata/payload.h"
+#include "sample/data_source.h"
 
 #include <sys/mman.h>
 
@@ -11,6 +12,12 @@
 
 /* In a LOST_SAMPLES record's misc: perf's --filter turned them down. */
 #define DROPPED_BY_FILTER (1U << 15)
+
+/* Newer than the kernel headers that memprof may be built with. */
+#define BRANCH_COUNTERS (1U << 19)
+#define REGISTERS_ABI_SIMD (1U << 2)
+
+#define BRANCH_ENTRY_BYTES 24
 
 /* With constant `fields` this unrolls, whereas a portable build calls a function to count bits. */
 static inline size_t bytes_of(uint64_t sample_type, uint64_t fields)
@@ -70,21 +77,176 @@ static inline uint64_t time_of(const struct evsel *evsel, bool is_sample, struct
     return time == UINT64_MAX ? 0 : time;
 }
 
-struct evsel *record_evsel(const struct recording *recording, struct span record)
+struct evsel *record_evsel(const struct recording *recording, struct span bytes)
 {
-    struct cursor in = cursor_over(record, recording->swapped);
+    struct cursor in = cursor_over(bytes, recording->swapped);
     bool is_sample = record_header_read(&in).type == PERF_RECORD_SAMPLE;
     return evsel_of(recording, is_sample, in);
 }
 
-uint64_t record_time(const struct recording *recording, struct span record)
+uint64_t record_time(const struct recording *recording, struct span bytes)
 {
-    struct cursor in = cursor_over(record, recording->swapped);
+    struct cursor in = cursor_over(bytes, recording->swapped);
     uint32_t type = record_header_read(&in).type;
     bool is_sample = type == PERF_RECORD_SAMPLE;
     const struct evsel *evsel =
         type < PERF_RECORD_USER_TYPE_START ? evsel_of(recording, is_sample, in) : NULL;
     return evsel ? time_of(evsel, is_sample, in) : 0;
+}
+
+static uint64_t optional_word(struct cursor *in, uint64_t present)
+{
+    return present ? cursor_u64(in) : 0;
+}
+
+static enum cpu_mode mode_of(uint16_t misc)
+{
+    switch (misc & PERF_RECORD_MISC_CPUMODE_MASK) {
+    case PERF_RECORD_MISC_CPUMODE_UNKNOWN:
+        return MODE_UNKNOWN;
+    case PERF_RECORD_MISC_USER:
+        return MODE_USER;
+    case PERF_RECORD_MISC_KERNEL:
+        return MODE_KERNEL;
+    default:
+        return MODE_GUEST;
+    }
+}
+
+static struct span take_counts(struct cursor *in, uint64_t format)
+{
+    struct cursor start = *in;
+    size_t times = (size_t)__builtin_popcountll(
+        format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+    size_t words = 1 + (size_t)__builtin_popcountll(format & (PERF_FORMAT_ID | READ_FORMAT_LOST));
+    uint64_t members = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
+    cursor_array(in, times, 8);
+    cursor_array(in, members, 8 * words);
+    return (struct span){start.next, start.left - in->left};
+}
+
+static void skip_branches(struct cursor *in, uint64_t branch_type)
+{
+    uint64_t count = cursor_u64(in);
+    optional_word(in, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
+    cursor_array(in, count, BRANCH_ENTRY_BYTES + (branch_type & BRANCH_COUNTERS ? 8 : 0));
+}
+
+/* The number and size in words of the vector registers and of the predicates, then all of them. */
+static void skip_vector_registers(struct cursor *in)
+{
+    uint64_t words = 0;
+    for (int kind = 0; kind < 2; kind++) {
+        uint64_t count = cursor_u64(in);
+        words += count * cursor_u64(in);
+    }
+    cursor_array(in, words, 8);
+}
+
+/* With `registers` NULL they are skipped. */
+static void decode_registers(struct cursor *in, uint64_t mask, struct registers *registers)
+{
+    uint64_t abi = cursor_u64(in);
+    if (abi == PERF_SAMPLE_REGS_ABI_NONE)
+        return;
+    if (registers)
+        registers->is_32_bit = abi & PERF_SAMPLE_REGS_ABI_32;
+    for (; mask; mask &= mask - 1) {
+        unsigned number = (unsigned)__builtin_ctzll(mask);
+        uint64_t value = cursor_u64(in);
+        if (registers && number < MAX_REGISTERS)
+            registers_set(registers, number, value);
+    }
+    if (abi & REGISTERS_ABI_SIMD)
+        skip_vector_registers(in);
+}
+
+static struct span decode_stack(struct cursor *in)
+{
+    struct span stack = cursor_span(in, cursor_u64(in));
+    uint64_t valid = optional_word(in, stack.size);
+    stack.size = MIN(stack.size, valid);
+    return stack;
+}
+
+static void decode_leading_fields(const struct perf_event_attr *attr, struct cursor *in,
+                                  struct sample *sample)
+{
+    uint64_t type = attr->sample_type;
+    optional_word(in, type & PERF_SAMPLE_IDENTIFIER);
+    sample->ip = optional_word(in, type & PERF_SAMPLE_IP);
+    sample->pid = type & PERF_SAMPLE_TID ? cursor_u32(in) : NO_TASK;
+    sample->tid = type & PERF_SAMPLE_TID ? cursor_u32(in) : NO_TASK;
+    sample->time = optional_word(in, type & PERF_SAMPLE_TIME);
+    sample->access.address = optional_word(in, type & PERF_SAMPLE_ADDR);
+    optional_word(in, type & PERF_SAMPLE_ID);
+    optional_word(in, type & PERF_SAMPLE_STREAM_ID);
+    sample->cpu = NO_CPU;
+    if (type & PERF_SAMPLE_CPU) {
+        sample->cpu = cursor_u32(in);
+        cursor_u32(in);
+    }
+    if (type & PERF_SAMPLE_PERIOD)
+        sample->period = cursor_u64(in);
+    else
+        sample->period = attr->freq ? 1 : MAX(attr->sample_period, 1);
+}
+
+static void interpret_address(struct sample *sample)
+{
+    struct access *access = &sample->access;
+    const struct evsel *evsel = sample->evsel;
+    /* The kernel calls an E-core's stores loads, so the event knows better than the sample. */
+    access->op = evsel->op ? evsel->op : data_source_op(sample->data_source);
+    if (evsel->is_watchpoint && !access->address)
+        access->address = evsel->attr.bp_addr;
+    if (evsel->has_code_addresses)
+        access->address = 0;
+    if (evsel->is_l3_miss && !data_source_has_level(sample->data_source))
+        sample->data_source = data_source_with_l3_miss(sample->data_source);
+    if (access->address) {
+        access->status = ACCESS_MADE;
+        access->method = ADDRESS_EXACT;
+    } else if (evsel->tags_any_operation) {
+        access->status = access->op ? ACCESS_MADE : ACCESS_NONE;
+    }
+}
+
+/* With all calls inlined, the cursor stays in registers. */
+__attribute__((flatten)) static bool decode_sample(const struct evsel *evsel, uint16_t misc,
+                                                   const struct cursor *body, struct sample *sample)
+{
+    struct cursor rest = {body->next, body->left, body->swap, body->overrun}, *in = &rest;
+    const struct perf_event_attr *attr = &evsel->attr;
+    uint64_t type = attr->sample_type;
+    sample_reset(sample, evsel);
+    sample->mode = mode_of(misc);
+    sample->is_ip_exact = misc & PERF_RECORD_MISC_EXACT_IP;
+    decode_leading_fields(attr, in, sample);
+    if (type & PERF_SAMPLE_READ)
+        sample->counts = take_counts(in, attr->read_format);
+    if (type & PERF_SAMPLE_CALLCHAIN)
+        sample->callchain = cursor_array(in, cursor_u64(in), 8);
+    struct span payload =
+        type & PERF_SAMPLE_RAW ? cursor_span(in, cursor_u32(in)) : (struct span){0};
+    if (type & PERF_SAMPLE_BRANCH_STACK)
+        skip_branches(in, attr->branch_sample_type);
+    if (type & PERF_SAMPLE_REGS_USER)
+        decode_registers(in, attr->sample_regs_user, &sample->registers);
+    if (type & PERF_SAMPLE_STACK_USER)
+        sample->stack = decode_stack(in);
+    sample->weight = optional_word(in, type & PERF_SAMPLE_WEIGHT_TYPE);
+    sample->data_source = optional_word(in, type & PERF_SAMPLE_DATA_SRC);
+    optional_word(in, type & PERF_SAMPLE_TRANSACTION);
+    /* In user mode both sets describe the same code, and this one is the closer to the sample. */
+    if (type & PERF_SAMPLE_REGS_INTR)
+        decode_registers(in, attr->sample_regs_intr,
+                         sample->mode == MODE_USER ? &sample->registers : NULL);
+    sample->physical_address = optional_word(in, type & PERF_SAMPLE_PHYS_ADDR);
+    optional_word(in, type & PERF_SAMPLE_CGROUP);
+    sample->data_page_size = optional_word(in, type & PERF_SAMPLE_DATA_PAGE_SIZE);
+    interpret_address(sample);
+    return !in->overrun && (!payload.size || payload_decode(payload, sample));
 }
 
 static void decode_file_identity(struct cursor *in, uint16_t misc, struct mmap_record *mapping)
@@ -200,9 +362,9 @@ static void decode_sideband(const struct recording *recording, const struct evse
     }
 }
 
-bool record_decode(const struct recording *recording, struct span raw, struct record *record)
+bool record_decode(const struct recording *recording, struct span bytes, struct record *record)
 {
-    struct cursor in = cursor_over(raw, recording->swapped);
+    struct cursor in = cursor_over(bytes, recording->swapped);
     struct record_header header = record_header_read(&in);
     bool is_sample = header.type == PERF_RECORD_SAMPLE;
     const struct evsel *evsel = evsel_of(recording, is_sample, in);
@@ -210,7 +372,7 @@ bool record_decode(const struct recording *recording, struct span raw, struct re
         return false;
     if (is_sample) {
         record->kind = RECORD_SAMPLE;
-        bool is_whole = sample_decode(evsel, header.misc, &in, &record->sample);
+        bool is_whole = decode_sample(evsel, header.misc, &in, &record->sample);
         record->time = record->sample.time;
         record->pid = record->sample.pid;
         record->tid = record->sample.tid;

@@ -1,4 +1,4 @@
-/* From the bytes of one record, as the kernel or a file gives them, to an event. */
+/* Decodes one perf record, as a ring or a file holds it, into a struct record. */
 #pragma once
 
 #include "perfdata/recording.h"
@@ -20,10 +20,10 @@ static inline struct record_header record_header_read(struct cursor *in)
 }
 
 /** The evsel that a record of a kernel type belongs to, or NULL. */
-struct evsel *record_evsel(const struct recording *recording, struct span record);
+struct evsel *record_evsel(const struct recording *recording, struct span bytes);
 /** The record's time, without decoding the rest; 0 if it has none. */
-uint64_t record_time(const struct recording *recording, struct span raw);
+uint64_t record_time(const struct recording *recording, struct span bytes);
 
 /** Decodes a whole record of a kernel type; false if it is malformed or belongs to no evsel.
- *  The event borrows from the record. */
-bool record_decode(const struct recording *recording, struct span raw, struct record *record);
+ *  The result borrows from the bytes. */
+bool record_decode(const struct recording *recording, struct span bytes, struct record *record);

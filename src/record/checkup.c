@@ -8,7 +8,7 @@
 #include "record/events/plan_text.h"
 #include "record/evlist.h"
 #include "record/heap/preload.h"
-#include "record/target_refusal.h"
+#include "record/refusal.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,7 +2,6 @@
 
 #include "record/events/fallback.h"
 #include "record/refusal.h"
-#include "record/target_refusal.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>

@@ -3,8 +3,7 @@
 
 #include "record/events/plan.h"
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <sys/types.h>
 
 #define PARANOID_UNKNOWN INT32_MIN
 
@@ -25,6 +24,10 @@ struct error *refusal_to_open(const char *event, int cause, const struct permiss
 /** The same for a trial of the event, with the causes that are particular to its kind. */
 struct error *refusal_of_event(const struct planned_event *event, int cause,
                                const struct permissions *permissions) MUST_CHECK;
+/** For causes that lie in the target, not in the event. NULL if the target does not explain it. */
+struct error *refusal_of_whole_cpus(int cause, const struct permissions *permissions) MUST_CHECK;
+struct error *refusal_to_attach(pid_t task, int cause, const struct permissions *permissions)
+    MUST_CHECK;
 /** For rings of `bytes` in all, whose mmap failed with errno `cause`. */
 struct error *refusal_to_map(uint64_t bytes, int cause, const struct permissions *permissions)
     MUST_CHECK;
