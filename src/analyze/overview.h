@@ -3,6 +3,7 @@
 
 #include "base/vec.h"
 #include "sample/totals.h"
+#include "source/source.h"
 
 /** Strings are interned, and NULL where the recording does not say. */
 struct recording_overview {
@@ -14,8 +15,9 @@ struct recording_overview {
 /** Events of one name are one event, however many recordings have them. */
 struct event_overview {
     const char *name; /* interned */
-    enum source source;
+    const struct source *source;
     enum cost_unit cost_unit;
+    bool measures_latency;   /* and then cost is made of latencies */
     struct amount all, kept; /* before and after the filters */
     uint64_t examined;       /* samples of which it is known whether they made an access */
     uint64_t shim_cost;      /* of `all`, what heap tracking took */

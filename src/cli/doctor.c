@@ -30,10 +30,10 @@ static void fill_finding(void *context, size_t row, struct cell *cells)
 static void write_json(struct checkup *checkup, struct output *out)
 {
     json_begin_document(out);
-    if (checkup->source == SOURCE_OTHER)
+    if (!checkup->source)
         buffer_puts(&out->text, ",\"source\":null");
     else
-        buffer_printf(&out->text, ",\"source\":\"%s\"", source_name(checkup->source));
+        buffer_printf(&out->text, ",\"source\":\"%s\"", checkup->source->name);
     json_add_table(out, "checks",
                    &(struct sheet){columns, COUNT_OF(columns), checkup->findings.count,
                                    fill_finding, checkup});
@@ -52,11 +52,11 @@ static void write_text(const struct checkup *checkup, struct output *out)
         if (finding->remedy)
             output_line(out, STYLE_WARM, "%-14s -> %s", "", finding->remedy);
     }
-    if (checkup->source == SOURCE_OTHER)
+    if (!checkup->source)
         output_line(out, STYLE_HOT, "# `memprof rec CMD` cannot sample here.");
     else
         output_line(out, STYLE_BOLD, "# `memprof rec CMD` will use the source %s.",
-                    source_name(checkup->source));
+                    checkup->source->name);
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -90,6 +90,6 @@ struct error *command_doctor(struct invocation *invocation)
         write_json(&checkup, &out);
     else
         write_text(&checkup, &out);
-    invocation->exit_status = checkup.source == SOURCE_OTHER ? EXIT_FAILURE : EXIT_SUCCESS;
+    invocation->exit_status = checkup.source ? EXIT_SUCCESS : EXIT_FAILURE;
     return output_finish(&out);
 }

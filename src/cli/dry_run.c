@@ -104,10 +104,10 @@ static void fill_event(void *context, size_t row, struct cell *cells)
 static void write_json(const struct plan *plan, const struct sheet *sheet, struct output *out)
 {
     json_begin_document(out);
-    if (plan->source == SOURCE_OTHER)
+    if (!plan->source)
         buffer_puts(&out->text, ",\"source\":null");
     else
-        buffer_printf(&out->text, ",\"source\":\"%s\"", source_name(plan->source));
+        buffer_printf(&out->text, ",\"source\":\"%s\"", plan->source->name);
     json_add_table(out, "events", sheet);
     json_end_document(out);
 }

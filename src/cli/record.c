@@ -9,6 +9,7 @@
 #include "cli/summary.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -17,7 +18,7 @@
 
 enum {
     KEY_SOURCE = 256,
-    KEY_LOAD_THRESHOLD,
+    KEY_LDLAT,
     KEY_PHYSICAL,
     KEY_MAX_STACK,
     KEY_DRY_RUN,
@@ -30,17 +31,16 @@ enum {
     KEY_HEAP_MIN_SIZE,
 };
 
+/* complete_option() fills in the empty texts. */
 static const struct argp_option option_table[] = {
     {.doc = "What to sample:"},
-    {"source", KEY_SOURCE, "auto|pebs|ibs|timer|faults",
-     .doc = "Where samples come from; auto, the default, is the first of pebs, ibs and timer that "
-            "opens"},
+    {"source", KEY_SOURCE, .doc = ""},
     {"event", 'e', "EVENT", .doc = "l3-miss, or events in perf's syntax; may be repeated"},
     {"type", 't', "load|store", .doc = "Keep only loads, or only stores"},
-    {"ldlat", KEY_LOAD_THRESHOLD, "CYCLES", .doc = "Sample only loads slower than this (pebs: 30)"},
+    {"ldlat", KEY_LDLAT, "CYCLES", .doc = ""},
     {"freq", 'F', "HZ", .doc = "Samples a second of each event, or max (about 1000)"},
     {"count", 'c', "PERIOD", .doc = "Events, or the timer's nanoseconds, for each sample"},
-    {"all-user", 'U', .doc = "Sample user code only, as timer and faults do by default"},
+    {"all-user", 'U', .doc = ""},
     {"all-kernel", 'K', .doc = "Sample kernel code only"},
     {"phys-data", KEY_PHYSICAL, .doc = "Record physical addresses too"},
     {"delay", 'D', "MS", .doc = "Start to sample this long after CMD starts"},
@@ -74,16 +74,69 @@ static const struct argp_option option_table[] = {
     {0},
 };
 
-static enum source parse_source(const struct argp_state *state, const char *text)
+static const char *name_of(const struct source *source)
 {
-    static const enum source sources[] = {SOURCE_PEBS, SOURCE_IBS, SOURCE_TIMER, SOURCE_FAULTS};
-    for (size_t i = 0; i < COUNT_OF(sources); i++) {
-        if (strcasecmp(text, source_name(sources[i])) == 0)
-            return sources[i];
+    return source->name;
+}
+
+static const char *name_if_automatic(const struct source *source)
+{
+    return source->is_automatic ? source->name : NULL;
+}
+
+static const char *name_if_software(const struct source *source)
+{
+    return source->is_hardware ? NULL : source->name;
+}
+
+/* The parts of the help that list sources. */
+struct source_help {
+    struct buffer choices, source, ldlat, all_user;
+};
+
+static void source_help_clear(struct source_help *help)
+{
+    buffer_clear(&help->choices);
+    buffer_clear(&help->source);
+    buffer_clear(&help->ldlat);
+    buffer_clear(&help->all_user);
+}
+
+static void complete_option(struct argp_option *option, struct source_help *help)
+{
+    if (option->key == KEY_SOURCE) {
+        buffer_puts(&help->choices, "auto|");
+        sources_list(name_of, "|", "|", &help->choices);
+        buffer_puts(&help->source, "Where samples come from; auto, the default, is the first of ");
+        sources_list(name_if_automatic, ", ", " and ", &help->source);
+        buffer_puts(&help->source, " that opens");
+        option->arg = buffer_text(&help->choices);
+        option->doc = buffer_text(&help->source);
+    } else if (option->key == KEY_LDLAT) {
+        buffer_puts(&help->ldlat, "Sample only loads slower than this");
+        FOR_SOURCES(source) {
+            if (source->default_ldlat)
+                buffer_printf(&help->ldlat, " (%s: %" PRIu64 ")", source->name,
+                              source->default_ldlat);
+        }
+        option->doc = buffer_text(&help->ldlat);
+    } else if (option->key == 'U') {
+        buffer_puts(&help->all_user, "Sample user code only, as ");
+        sources_list(name_if_software, ", ", " and ", &help->all_user);
+        buffer_puts(&help->all_user, " do by default");
+        option->doc = buffer_text(&help->all_user);
     }
-    if (strcasecmp(text, "auto") != 0)
-        argument_refuse(state, "--source takes auto, pebs, ibs, timer or faults, not '%s'", text);
-    return SOURCE_OTHER;
+}
+
+static const struct source *parse_source(const struct argp_state *state, const char *text)
+{
+    const struct source *source = source_named(text);
+    if (source || strcasecmp(text, "auto") == 0)
+        return source;
+    SCOPED(buffer) names = {0};
+    sources_list(name_of, ", ", " or ", &names);
+    argument_refuse(state, "--source takes auto, %s, not '%s'", buffer_text(&names), text);
+    return NULL;
 }
 
 /* A number of `unit` bytes, or a size that ends in B, K, M or G. */
@@ -170,9 +223,9 @@ static error_t parse_event_option(int key, const char *text, const struct argp_s
     case 'e':
         vec_push(&options->events, text);
         return 0;
-    case KEY_LOAD_THRESHOLD:
-        options->load_threshold = argument_number(state, "--ldlat", text, 0, MAX_LOAD_THRESHOLD);
-        options->has_load_threshold = true;
+    case KEY_LDLAT:
+        options->ldlat = argument_number(state, "--ldlat", text, 0, MAX_LDLAT);
+        options->has_ldlat = true;
         return 0;
     case 't':
         options->operations = argument_operations(state, text);
@@ -283,14 +336,13 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
-static const struct argp parser = {
-    .options = option_table,
+static const struct argp parser_template = {
     .parser = parse_option,
     .args_doc = "[--] CMD [ARGUMENT...]\n-p PIDS|-a|-C CPUS [[--] CMD [ARGUMENT...]]",
     .doc = "Runs CMD and samples the memory accesses of its threads and children.\v"
            "Examples:\n"
            "  memprof rec ./app input.txt\n"
-           "  memprof rec --source faults -o startup.data ./app\n"
+           "  memprof rec " EXACT_SOURCE_OPTION " -o startup.data ./app\n"
            "  memprof rec -e l3-miss ./app\n"
            "  memprof rec -e mem:0x404060/8:w -e 'syscalls:sys_enter_brk/max-stack=2/' ./app\n"
            "  memprof rec -F 4000 -D 500 --duration 10 ./server\n"
@@ -299,10 +351,21 @@ static const struct argp parser = {
            "it is not found.",
 };
 
+static void parse_arguments(struct invocation *invocation, struct record_options *options)
+{
+    OWNED_MEMORY struct argp_option *table = duplicate(option_table, sizeof option_table);
+    SCOPED(source_help) help = {0};
+    for (size_t i = 0; i < COUNT_OF(option_table); i++)
+        complete_option(&table[i], &help);
+    struct argp parser = parser_template;
+    parser.options = table;
+    argp_parse(&parser, invocation->argc, invocation->argv, ARGP_IN_ORDER, NULL, options);
+}
+
 struct error *command_record(struct invocation *invocation)
 {
     SCOPED(record_options) options = {.output = "memprof.data"};
-    argp_parse(&parser, invocation->argc, invocation->argv, ARGP_IN_ORDER, NULL, &options);
+    parse_arguments(invocation, &options);
     if (options.is_dry_run)
         return dry_run_print(&options);
     SCOPED(recorder_outcome) outcome = {0};

@@ -1,12 +1,14 @@
 #include "perfdata/features.h"
 
 #include "perfdata/compress.h"
+#include "source/source.h"
 
 #include <stddef.h>
 
 #define BUILD_ID_FIELD_BYTES 24
 #define BUILD_ID_HAS_SIZE (1U << 15)
 #define COMPRESSION_ZSTD 1
+#define STORED_L3_MISS 1U
 
 /* A big-endian compiler lays out the attr's bit-fields from the top of each byte. */
 static uint64_t swap_attr_flags(uint64_t flags)
@@ -191,6 +193,41 @@ static bool encode_version(const struct recording *recording, struct buffer *out
     return true;
 }
 
+static struct stored_source read_source(struct cursor *in)
+{
+    uint32_t flags = cursor_u32(in);
+    const char *name = read_string(in);
+    const struct source *source = source_named(name);
+    return (struct stored_source){source || !*name ? source : &source_unknown,
+                                  flags & STORED_L3_MISS};
+}
+
+/* A damaged section is not used at all, so that every source is guessed. */
+static void decode_sources(struct recording *recording, struct cursor *in)
+{
+    if (cursor_u32(in) != recording->evsels.count)
+        in->overrun = true;
+    struct cursor entries = *in;
+    for (size_t i = 0; i < recording->evsels.count; i++)
+        read_source(in);
+    for (size_t i = 0; i < recording->evsels.count && !in->overrun; i++)
+        recording_store_source(recording->evsels.items[i], read_source(&entries));
+}
+
+static bool encode_sources(const struct recording *recording, struct buffer *out)
+{
+    bool has_any = false;
+    buffer_u32(out, (uint32_t)recording->evsels.count);
+    VEC_FOR(evsel, &recording->evsels) {
+        const struct stored_source *stored = &(*evsel)->stored;
+        const char *name = stored->source ? stored->source->name : NULL;
+        buffer_u32(out, stored->is_l3_miss ? STORED_L3_MISS : 0);
+        write_string(out, name ? name : "");
+        has_any |= name != NULL;
+    }
+    return has_any;
+}
+
 /* A feature is one string member of the recording, or has functions of its own. */
 static const struct feature_codec {
     enum feature feature;
@@ -210,6 +247,7 @@ static const struct feature_codec {
     {FEATURE_PMU_MAPPINGS, .decode = decode_pmus, .encode = encode_pmus},
     {FEATURE_COMPRESSED, .encode = encode_compression},
     {FEATURE_MEMPROF_VERSION, .decode = decode_version, .encode = encode_version},
+    {FEATURE_MEMPROF_SOURCES, .decode = decode_sources, .encode = encode_sources},
 };
 
 static const struct feature_codec *codec_for(uint64_t feature)

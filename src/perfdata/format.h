@@ -59,4 +59,5 @@ enum feature {
     FEATURE_BITS = 256,
     /* Only in the preamble. */
     FEATURE_MEMPROF_VERSION = 0x10000,
+    FEATURE_MEMPROF_SOURCES = 0x10001,
 };

@@ -67,6 +67,13 @@ static struct error *read_evsels(struct input *input, const struct file_header *
     return NULL;
 }
 
+static void take_feature(const struct input *input, struct recording *recording, uint64_t feature,
+                         struct span section, uint64_t offset)
+{
+    if (!feature_decode(recording, feature, section))
+        warning("%s: the header section at byte %" PRIu64 " is corrupt", input->name, offset);
+}
+
 static struct error *read_preamble(struct input *input, const struct file_header *header,
                                    struct recording *recording)
 {
@@ -80,8 +87,9 @@ static struct error *read_preamble(struct input *input, const struct file_header
     if (cursor_u64(&in) != PREAMBLE_MAGIC)
         return NULL;
     while (in.left >= SECTION_BYTES) {
-        uint64_t feature = cursor_u64(&in);
-        feature_decode(recording, feature, cursor_span(&in, cursor_u64(&in)));
+        uint64_t feature = cursor_u64(&in), size = cursor_u64(&in);
+        uint64_t offset = start + bytes.size - in.left;
+        take_feature(input, recording, feature, cursor_span(&in, size), offset);
     }
     return NULL;
 }
@@ -129,9 +137,7 @@ static struct error *read_features(struct input *input, const struct file_header
             (recording->format_version && feature == FEATURE_EVENT_DESCRIPTIONS))
             continue;
         TRY(load_section(input, recording, section, &bytes, &in));
-        if (!feature_decode(recording, feature, (struct span){in.next, in.left}))
-            warning("%s: the header section at byte %" PRIu64 " is corrupt", input->name,
-                    section.offset);
+        take_feature(input, recording, feature, (struct span){in.next, in.left}, section.offset);
     }
     if (is_cut)
         warning("%s is cut short at byte %" PRIu64 ", after its last sample", input->name,

@@ -6,6 +6,7 @@
 #include "perfdata/format.h"
 #include "perfdata/order.h"
 #include "perfdata/stream.h"
+#include "source/classify.h"
 
 #include <dirent.h>
 #include <inttypes.h>
@@ -13,8 +14,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* No round ends before this many samples have come, and so many of each evsel are surveyed. */
-#define SURVEYED_SAMPLES 4096
+/* No round ends before this many samples have come, and so many of each event classify it. */
+#define FIRST_SAMPLES 4096
 /* Read from one of a directory's files before turning to another. */
 #define TURN_BYTES ((size_t)32 << 10)
 #define DIRECTORY_HEADER_FILE "data"
@@ -35,7 +36,7 @@ struct reader {
     struct order *order;
     struct record_sink sink;
     uint64_t samples, malformed;
-    size_t closed_surveys;
+    size_t final_evsels;
 };
 
 static int is_ring_file(const struct dirent *entry)
@@ -134,28 +135,28 @@ double reader_fraction_read(const struct reader *reader)
     return sum / (double)reader->parts.count;
 }
 
-static void survey(struct reader *reader, struct span raw)
+static void classify_by_sample(struct reader *reader, struct span bytes)
 {
-    struct evsel *evsel = record_evsel(reader->recording, raw);
+    struct evsel *evsel = record_evsel(reader->recording, bytes);
     struct record record;
-    if (!evsel || evsel->survey.is_closed || evsel->survey.samples >= SURVEYED_SAMPLES ||
-        !record_decode(reader->recording, raw, &record))
+    if (!evsel || evsel->first_samples.is_final || evsel->first_samples.count >= FIRST_SAMPLES ||
+        !record_decode(reader->recording, bytes, &record))
         return;
-    evsel_survey(evsel, &record.sample);
+    first_samples_add(&evsel->first_samples, &record.sample);
     evsel_classify(evsel);
 }
 
-static bool is_surveying(const struct reader *reader)
+static bool is_classifying(const struct reader *reader)
 {
-    return reader->samples < SURVEYED_SAMPLES;
+    return reader->samples < FIRST_SAMPLES;
 }
 
 static struct error *pass_on(void *context, struct record *record)
 {
     struct reader *reader = context;
-    if (record->kind == RECORD_SAMPLE && !record->sample.evsel->survey.is_closed) {
-        reader->recording->evsels.items[record->sample.evsel->index]->survey.is_closed = true;
-        reader->closed_surveys++;
+    if (record->kind == RECORD_SAMPLE && !record->sample.evsel->first_samples.is_final) {
+        reader->recording->evsels.items[record->sample.evsel->index]->first_samples.is_final = true;
+        reader->final_evsels++;
     }
     return reader->sink.accept(reader->sink.context, record);
 }
@@ -172,14 +173,14 @@ static struct error *take_record(struct reader *reader, struct span record)
     struct cursor in = cursor_over(record, reader->recording->swapped);
     uint32_t type = record_header_read(&in).type;
     reader->samples += type == PERF_RECORD_SAMPLE;
-    if (type == PERF_RECORD_SAMPLE && reader->closed_surveys < reader->recording->evsels.count)
-        survey(reader, record);
+    if (type == PERF_RECORD_SAMPLE && reader->final_evsels < reader->recording->evsels.count)
+        classify_by_sample(reader, record);
     if (type < PERF_RECORD_USER_TYPE_START)
         return order_add(reader->order, record);
     if (type != PERF_RECORD_FINISHED_ROUND)
         return take_announcement(reader, record);
-    return reader->parts.count == 1 && !is_surveying(reader) ? order_end_round(reader->order)
-                                                             : NULL;
+    return reader->parts.count == 1 && !is_classifying(reader) ? order_end_round(reader->order)
+                                                               : NULL;
 }
 
 static struct error *read_turn(struct reader *reader, struct part *part)
@@ -216,7 +217,7 @@ static struct error *read_parts(struct reader *reader)
     uint64_t reached = 0;
     struct part *part = NULL;
     for (size_t turn = 1; (part = furthest_behind(reader)); turn++) {
-        if (reader->parts.count > 1 && turn % reader->parts.count == 0 && !is_surveying(reader)) {
+        if (reader->parts.count > 1 && turn % reader->parts.count == 0 && !is_classifying(reader)) {
             TRY(order_release_through(reader->order, reached));
             reached = part->latest;
         }
@@ -225,11 +226,16 @@ static struct error *read_parts(struct reader *reader)
     return order_finish(reader->order);
 }
 
-static void warn_of_unknown_fields(const struct reader *reader)
+static void warn_of_newer_contents(const struct reader *reader)
 {
     uint64_t unknown = 0;
-    VEC_FOR(evsel, &reader->recording->evsels)
+    VEC_FOR(evsel, &reader->recording->evsels) {
         unknown |= (*evsel)->attr.sample_type & ~KNOWN_SAMPLE_FIELDS;
+        if ((*evsel)->source == &source_unknown && !(*evsel)->is_auxiliary)
+            warning("%s: the source of %s is newer than this memprof, so its latencies are left "
+                    "out and its cost is a count",
+                    reader->name, (*evsel)->name);
+    }
     if (unknown)
         warning("%s has sample fields that are newer than memprof (sample_type %#" PRIx64
                 "); the fields after them may be misread",
@@ -242,7 +248,7 @@ struct error *reader_run(struct reader *reader, struct record_sink sink)
     reader->order = order_new(reader->recording, (struct record_sink){pass_on, reader});
     TRY(read_parts(reader));
     announcements_warn_of_trace(&reader->announcements, reader->path);
-    warn_of_unknown_fields(reader);
+    warn_of_newer_contents(reader);
     uint64_t malformed = reader->malformed + order_malformed_count(reader->order);
     if (malformed)
         warning("%s: %" PRIu64 " corrupt record%s skipped", reader->name, malformed,

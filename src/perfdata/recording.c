@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "perfdata/format.h"
 #include "sample/record.h"
+#include "source/classify.h"
 
 #include <xxhash.h>
 
@@ -112,6 +113,12 @@ void recording_name_evsel(struct evsel *evsel, const char *name)
         return;
     free(evsel->name);
     evsel->name = string_copy(name);
+    evsel_classify(evsel);
+}
+
+void recording_store_source(struct evsel *evsel, struct stored_source stored)
+{
+    evsel->stored = stored;
     evsel_classify(evsel);
 }
 

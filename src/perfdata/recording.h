@@ -40,6 +40,7 @@ void recording_add_id(struct recording *recording, struct evsel *evsel, uint64_t
 /** NULL for an unknown id. */
 struct evsel *recording_evsel_with_id(const struct recording *recording, uint64_t id);
 void recording_name_evsel(struct evsel *evsel, const char *name);
+void recording_store_source(struct evsel *evsel, struct stored_source stored);
 void recording_add_pmu(struct recording *recording, uint32_t type, const char *name);
 /** Classifies the evsels again, after `arch` or `cpu_description` has changed. */
 void recording_classify(struct recording *recording);

@@ -81,6 +81,7 @@ struct error *writer_open(int fd, const char *name, const struct recording *reco
     encode_evsels(recording, &start);
     buffer_u64(&start, PREAMBLE_MAGIC);
     add_to_preamble(recording, FEATURE_MEMPROF_VERSION, &start);
+    add_to_preamble(recording, FEATURE_MEMPROF_SOURCES, &start);
     for (unsigned feature = 0; feature < FEATURE_BITS; feature++)
         add_to_preamble(recording, feature, &start);
     writer->data_offset = FILE_HEADER_BYTES + start.size;

@@ -9,31 +9,34 @@
 /* The source says more than the event's name, unless it leaves open which event is meant. */
 const char *heading_event_label(const struct overview *overview, const struct event_overview *event)
 {
-    if (event->source != SOURCE_TIMER && event->source != SOURCE_FAULTS)
+    if (!event->source->address_origin)
         return event->name;
     VEC_FOR(other, &overview->events) {
         if (other != event && other->source == event->source)
             return event->name;
     }
-    return source_name(event->source);
+    return event->source->name;
 }
 
-static const char *meaning_of_cost(const struct overview *overview,
-                                   const struct event_overview *event)
+static void describe_cost(const struct overview *overview, const struct event_overview *event,
+                          struct buffer *out)
 {
-    if (event->cost_unit == COST_CYCLES && event->source == SOURCE_IBS)
-        return overview->cost_is_weight ? "Cost is the sampled latency of loads that miss L1."
-                                        : "Cost is latency times period, for loads that miss L1.";
-    if (event->cost_unit == COST_CYCLES)
-        return overview->cost_is_weight ? "Cost is the sampled latency."
-                                        : "Cost is latency times period.";
-    if (overview->cost_is_weight)
-        return "Cost is the number of samples, as this event measures no latency.";
-    if (event->source == SOURCE_TIMER && event->examined)
-        return "Cost is time at the access; a timer measures no latency.";
-    if (event->source == SOURCE_TIMER)
-        return "Cost is time.";
-    return event->source == SOURCE_FAULTS ? "Cost is page faults." : "Cost is the event's count.";
+    const struct source *source = event->source;
+    bool is_weight = overview->cost_is_weight;
+    if (event->measures_latency) {
+        buffer_puts(out,
+                    is_weight ? "Cost is the sampled latency" : "Cost is latency times period");
+        if (source->latency_scope)
+            buffer_printf(out, "%s %s", is_weight ? " of" : ", for", source->latency_scope);
+        buffer_puts(out, ".");
+    } else if (is_weight) {
+        buffer_puts(out, "Cost is the number of samples, as this event measures no latency.");
+    } else if (!event->examined && source->cost_meaning_without_addresses) {
+        buffer_puts(out, source->cost_meaning_without_addresses);
+    } else {
+        buffer_puts(out,
+                    source->cost_meaning ? source->cost_meaning : "Cost is the event's count.");
+    }
 }
 
 static void write_losses(struct output *out, const struct event_overview *event)
@@ -52,7 +55,7 @@ static void write_losses(struct output *out, const struct event_overview *event)
 /* The shim's page faults are few and fixed, however large a share they are. */
 static void write_shim_cost(struct output *out, const struct event_overview *event)
 {
-    if (event->source != SOURCE_FAULTS && event->all.samples >= FEWEST_SAMPLES_TO_JUDGE &&
+    if (!event->source->samples_first_touches && event->all.samples >= FEWEST_SAMPLES_TO_JUDGE &&
         (double)event->shim_cost > COSTLY_SHARE * (double)event->all.cost)
         output_line(out, STYLE_WARM,
                     "# Heap tracking took %s of the cost; record with --heap-min-size BYTES or "
@@ -63,10 +66,11 @@ static void write_shim_cost(struct output *out, const struct event_overview *eve
 void heading_write_event(struct output *out, const struct overview *overview,
                          const struct event_overview *event)
 {
+    SCOPED(buffer) meaning = {0};
+    describe_cost(overview, event, &meaning);
     output_line(out, STYLE_PLAIN, "# %s: %s sample%s, %s. %s", heading_event_label(overview, event),
                 phrase_count(event->kept.samples).text, event->kept.samples == 1 ? "" : "s",
-                phrase_cost(event->kept.cost, event->cost_unit).text,
-                meaning_of_cost(overview, event));
+                phrase_cost(event->kept.cost, event->cost_unit).text, buffer_text(&meaning));
     if (overview->is_filtered)
         output_line(out, STYLE_PLAIN,
                     "# The filters keep %s of the cost: %s of %s samples. Shares are of that.",
@@ -110,7 +114,7 @@ static void fill_event(void *context, size_t row, struct cell *cells)
     const struct overview *overview = context;
     const struct event_overview *event = &overview->events.items[row];
     *cells++ = cell_text(event->name);
-    *cells++ = cell_text(source_name(event->source));
+    *cells++ = cell_text(event->source->name);
     *cells++ = cell_text(cost_unit_name(event->cost_unit));
     *cells++ = cell_number(event->kept.samples);
     *cells++ = cell_number(event->kept.cost);

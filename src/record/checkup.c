@@ -4,7 +4,6 @@
 #include "binary/kallsyms.h"
 #include "binary/running_kernel.h"
 #include "record/events/fallback.h"
-#include "record/events/memory.h"
 #include "record/events/plan_text.h"
 #include "record/evlist.h"
 #include "record/heap/preload.h"
@@ -55,7 +54,7 @@ static struct error *try_options(const struct record_options *options, struct bu
     SCOPED(buffer) description = {0};
     plan_describe(&plan, &description);
     const char *text = buffer_text(&description), *after_source = strstr(text, ": ");
-    buffer_puts(detail, plan.source != SOURCE_OTHER && after_source ? after_source + 2 : text);
+    buffer_puts(detail, plan.source && after_source ? after_source + 2 : text);
     VEC_FOR(note, &plan.notes)
         buffer_printf(detail, "; %s", note->text);
     return NULL;
@@ -67,7 +66,7 @@ static struct error *try_l3_misses(struct buffer *detail)
     return try_options(&(struct record_options){.events = {&event, 1, 1}}, detail);
 }
 
-static struct error *try_default_buffers(enum source *source, struct buffer *detail)
+static struct error *try_default_buffers(const struct source **source, struct buffer *detail)
 {
     SCOPED(plan) plan = {0};
     TRY(plan_make(&(struct record_options){0}, &plan));
@@ -159,7 +158,6 @@ static struct error *try_store(struct buffer *detail)
 
 void checkup_run(struct checkup *checkup)
 {
-    static const enum source sources[] = {SOURCE_PEBS, SOURCE_IBS, SOURCE_TIMER, SOURCE_FAULTS};
     static const struct {
         const char *name;
         struct error *(*run)(struct buffer *detail);
@@ -167,9 +165,9 @@ void checkup_run(struct checkup *checkup)
                   {"kallsyms", try_kernel_symbols}, {"all-cpus", try_whole_cpus},
                   {"heap", try_heap_shim},          {"store", try_store}};
     SCOPED(buffer) detail = {0};
-    for (size_t i = 0; i < COUNT_OF(sources); i++)
-        add(checkup, source_name(sources[i]),
-            try_options(&(struct record_options){.source = sources[i]}, &detail), &detail);
+    FOR_SOURCES(source)
+        add(checkup, source->name, try_options(&(struct record_options){.source = source}, &detail),
+            &detail);
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         add(checkup, checks[i].name, checks[i].run(&detail), &detail);
     add(checkup, "buffers", try_default_buffers(&checkup->source, &detail), &detail);

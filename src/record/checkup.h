@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "sample/evsel.h"
+#include "source/source.h"
 
 struct finding {
     const char *name;
@@ -12,7 +12,7 @@ struct finding {
 };
 
 struct checkup {
-    enum source source; /* that `record` picks; SOURCE_OTHER if it would fail */
+    const struct source *source; /* that `record` picks; NULL if it would fail */
     VEC(struct finding) findings;
 };
 

@@ -185,6 +185,8 @@ static void add_evsels(const struct opening *opening)
         struct evsel *evsel = recording_add_evsel(evlist->recording, attr, event->name);
         evsel->attr.exclude_user |= event->drops_user;
         evsel->attr.exclude_kernel |= event->drops_kernel;
+        if (event->source->name)
+            recording_store_source(evsel, (struct stored_source){event->source, event->is_l3_miss});
     }
 }
 

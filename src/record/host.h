@@ -1,15 +1,8 @@
 /* The machine that memprof records on. */
 #pragma once
 
+#include "base/cpu_list.h"
 #include "perfdata/recording.h"
-
-struct cpu_list {
-    VEC(unsigned) numbers;
-};
-
-void cpu_list_clear(struct cpu_list *cpus);
-/** Appends a list such as "0-3,8"; false if the text is not one. */
-bool cpu_list_parse(const char *text, struct cpu_list *cpus);
 
 void host_online_cpus(struct cpu_list *cpus);
 /** Fills in the recording's architecture, host name, kernel and CPUs. */

@@ -3,12 +3,11 @@
 
 #include "base/vec.h"
 #include "record/targets.h"
-#include "sample/evsel.h"
+#include "source/source.h"
 
 #define MAX_STACK_DUMP_BYTES 65528
 #define MAX_STACK_FRAMES UINT16_MAX
-#define MAX_LOAD_THRESHOLD UINT16_MAX
-#define HIGHEST_PRECISION 3
+#define MAX_LDLAT UINT16_MAX
 #define HIGHEST_FREQUENCY UINT64_MAX
 
 enum call_graph {
@@ -21,11 +20,11 @@ struct record_options {
     char **command; /* ends with NULL; may be NULL where the targets are running */
     struct targets targets;
     const char *output;
-    enum source source;       /* SOURCE_OTHER: the best that the machine has */
-    VEC(const char *) events; /* the text of each -e */
+    const struct source *source; /* NULL: the best that the machine has */
+    VEC(const char *) events;    /* the text of each -e */
     enum access_op operations;
-    uint64_t load_threshold; /* cycles */
-    bool has_load_threshold, is_kernel_only, wants_physical_addresses;
+    uint64_t ldlat; /* cycles */
+    bool has_ldlat, is_kernel_only, wants_physical_addresses;
     uint64_t period, frequency_hz;
     uint64_t ring_bytes; /* for each CPU's samples */
     uint64_t delay_ns, duration_ns;

@@ -1,7 +1,6 @@
 #include "record/refusal.h"
 
 #include "base/file.h"
-#include "record/events/memory.h"
 #include "record/host.h"
 
 #include <errno.h>
@@ -108,10 +107,10 @@ struct error *refusal_of_event(const struct planned_event *event, int cause,
     bool is_unsupported = cause == EINVAL || cause == ENOENT || cause == EOPNOTSUPP ||
                           cause == ENODEV || cause == ENOSPC || cause == ENODATA;
     bool needs_kernel = !attr->exclude_kernel && !event->can_leave_kernel;
-    /* The last trial of IBS is on whole CPUs. */
-    int level = event->source == SOURCE_IBS ? 0 : 1;
+    bool tried_whole_cpus = event->source->cpu_wide_note != NULL;
+    int level = tried_whole_cpus ? 0 : 1;
     if (cause == EACCES && !permissions->has_capability && permissions->paranoid > level &&
-        (needs_kernel || event->source == SOURCE_IBS))
+        (needs_kernel || tried_whole_cpus))
         return error_new("%s samples the kernel, which needs root or `sudo sysctl "
                          "kernel.perf_event_paranoid=%d`",
                          event->name, level);
@@ -121,9 +120,9 @@ struct error *refusal_of_event(const struct planned_event *event, int cause,
         return refusal_to_open(event->name, cause, permissions);
     if (cause == ENOENT)
         return error_new(
-            "no PMU of this machine has %s, and virtual machines often have none; " TIMER_ADVICE,
+            "no PMU of this machine has %s, and virtual machines often have none; " PORTABLE_ADVICE,
             event->name);
-    return error_new("the kernel cannot sample %s%s (%s); " TIMER_ADVICE, event->name,
+    return error_new("the kernel cannot sample %s%s (%s); " PORTABLE_ADVICE, event->name,
                      event->leader == NO_LEADER ? "" : " in its group", strerror(cause));
 }
 

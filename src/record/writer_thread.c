@@ -54,7 +54,8 @@ static struct recording *describe_file(const struct record_options *options,
         recording_add_pmu(written, pmu->type, pmu->name);
     VEC_FOR(evsel, &opened->evsels) {
         struct perf_event_attr attr = attr_for_file(&(*evsel)->attr, options->keeps_stack);
-        recording_add_evsel(written, &attr, (*evsel)->name);
+        recording_store_source(recording_add_evsel(written, &attr, (*evsel)->name),
+                               (*evsel)->stored);
     }
     return written;
 }
@@ -71,7 +72,7 @@ static bool is_excluded(const struct sample *sample)
 static bool is_wanted(enum access_op wanted, const struct sample *sample)
 {
     const struct access *access = &sample->access;
-    if (sample->evsel->is_helper || is_excluded(sample))
+    if (sample->evsel->is_auxiliary || is_excluded(sample))
         return false;
     if (wanted != OP_LOAD && wanted != OP_STORE)
         return true;
@@ -260,7 +261,7 @@ struct error *writer_thread_finish(struct writer_thread *writer, struct recorder
     *totals = writer->totals;
     totals->bytes = writer_size(writer->file);
     VEC_FOR(evsel, &writer->opened->evsels) {
-        uint64_t *total = (*evsel)->is_helper ? &totals->lost_sideband : &totals->lost_samples;
+        uint64_t *total = (*evsel)->is_auxiliary ? &totals->lost_sideband : &totals->lost_samples;
         *total += writer->lost[(*evsel)->index];
     }
     return NULL;

@@ -35,23 +35,15 @@ void completer_free(struct completer *completer)
     free(completer);
 }
 
-/* A watchpoint traps after the access, and so does PEBS at its lowest precision. */
-static bool is_past_its_access(const struct evsel *taker, const struct sample *sample)
-{
-    if (taker->is_watchpoint)
-        return taker->registers == REGISTERS_AFTER;
-    return taker->source == SOURCE_PEBS && taker->registers != REGISTERS_BEFORE &&
-           taker->attr.precise_ip == 1 && !sample->is_ip_exact;
-}
-
 static void complete_given_address(struct completer *completer, const struct evsel *taker,
                                    struct thread *thread, struct sample *sample)
 {
     struct site_cache *sites = completer->sites;
     sample->registers.state = taker->registers;
-    if (is_past_its_access(taker, sample)) {
+    enum ip_meaning ip = sample->is_ip_exact ? IP_AT_ACCESS : taker->ip;
+    if (ip == IP_AFTER_ACCESS) {
         recover_trapped(sites, thread, sample, taker->is_watchpoint ? taker->attr.bp_len : 1);
-    } else if (taker->source != SOURCE_IBS || sample->is_ip_exact) {
+    } else if (ip != IP_UNRELATED) {
         if (!sample->registers.valid &&
             bare_access_describe(&completer->bare, &thread->process->space, sample))
             return;
@@ -69,7 +61,7 @@ static void complete_access(struct completer *completer, struct thread *thread,
     const struct evsel *taker = sample->evsel->leader ? sample->evsel->leader : sample->evsel;
     if (access->method == ADDRESS_EXACT)
         complete_given_address(completer, taker, thread, sample);
-    else if (taker->source == SOURCE_TIMER && sample->registers.valid)
+    else if (taker->ip == IP_INTERRUPTED && sample->registers.valid)
         recover_interrupted(completer->sites, thread, sample);
     if (access->method != ADDRESS_UNKNOWN && !(access->is_tls && access->tls.module))
         thread_local_from_address(thread, access);

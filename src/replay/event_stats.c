@@ -66,8 +66,10 @@ static uint32_t claim_event(struct event_stats *stats, const struct evsel *evsel
     if (is_new) {
         index->number = (uint32_t)stats->overview->events.count;
         vec_push(&stats->overview->events,
-                 (struct event_overview){
-                     .name = name, .source = evsel->source, .cost_unit = unit_of(stats, evsel)});
+                 (struct event_overview){.name = name,
+                                         .source = evsel->source,
+                                         .measures_latency = evsel->measures_latency,
+                                         .cost_unit = unit_of(stats, evsel)});
     }
     return index->number;
 }
@@ -77,7 +79,7 @@ static void adopt_new_evsels(struct event_stats *stats)
 {
     while (stats->evsels.count < stats->recording->evsels.count) {
         const struct evsel *evsel = stats->recording->evsels.items[stats->evsels.count];
-        uint32_t event_index = evsel->is_helper ? NO_EVENT : claim_event(stats, evsel);
+        uint32_t event_index = evsel->is_auxiliary ? NO_EVENT : claim_event(stats, evsel);
         vec_push(&stats->evsels, (struct evsel_state){.event_index = event_index});
     }
 }
@@ -95,6 +97,7 @@ static uint32_t confirm_event(struct event_stats *stats, const struct evsel *evs
         struct event_overview *event = &stats->overview->events.items[index];
         if (!event->all.samples) {
             event->source = evsel->source;
+            event->measures_latency = evsel->measures_latency;
             event->cost_unit = unit_of(stats, evsel);
         }
         if (event->cost_unit == unit_of(stats, evsel))
@@ -134,7 +137,7 @@ void event_stats_add_loss(struct event_stats *stats, const struct record *record
 void event_stats_end(struct event_stats *stats, const char *name)
 {
     adopt_new_evsels(stats);
-    uint64_t as_they_happened = 0, totals = 0, of_helpers = 0;
+    uint64_t as_they_happened = 0, totals = 0, of_auxiliaries = 0;
     VEC_FOR(state, &stats->evsels) {
         as_they_happened += state->lost;
         totals += state->lost_total;
@@ -143,7 +146,7 @@ void event_stats_end(struct event_stats *stats, const char *name)
     VEC_FOR(state, &stats->evsels) {
         uint64_t lost = totals >= as_they_happened ? state->lost_total : state->lost;
         if (state->event_index == NO_EVENT) {
-            of_helpers += lost;
+            of_auxiliaries += lost;
             continue;
         }
         struct event_overview *event = &stats->overview->events.items[state->event_index];
@@ -152,10 +155,10 @@ void event_stats_end(struct event_stats *stats, const char *name)
         if (!busiest || event->all.samples > busiest->all.samples)
             busiest = event;
     }
-    if (of_helpers && stats->recording->format_version)
+    if (of_auxiliaries && stats->recording->format_version)
         warning("%s lost records of mappings or threads, so some names may be missing or out of "
                 "date",
                 name);
     else if (busiest)
-        busiest->lost += of_helpers;
+        busiest->lost += of_auxiliaries;
 }

@@ -1,16 +1,17 @@
-/* An evsel is what perf and the user call an event: something that takes samples. */
+/* An evsel is one event of a recording, as in perf: its attr, its name, and what its samples mean.
+ */
 #pragma once
 
 #include "sample/sample.h"
 
 #include <linux/perf_event.h>
 
-enum source {
-    SOURCE_OTHER, /* gives no data addresses, or is none of those below */
-    SOURCE_PEBS,
-    SOURCE_IBS,
-    SOURCE_TIMER,
-    SOURCE_FAULTS,
+/** Where a sample's ip is, unless the kernel marks it as exact. */
+enum ip_meaning {
+    IP_AT_ACCESS,
+    IP_AFTER_ACCESS, /* at the instruction that ran next */
+    IP_UNRELATED,    /* some way past the access */
+    IP_INTERRUPTED,  /* no access was sampled; one is recovered from the code around the ip */
 };
 
 enum cost_unit {
@@ -26,11 +27,17 @@ enum cpu_kind {
     CPU_NOT_X86,
 };
 
-/** Counts over an evsel's first samples in a file. They tell what an attr cannot: the same one
+/** Counts over an event's first samples in a file. They tell what the attr cannot: the same attr
  *  gives latencies or addresses on some CPUs and kernels, and zeros on others. */
-struct survey {
-    uint32_t samples, with_access, with_weight, with_weight_and_level;
-    bool is_closed; /* a sample has been passed on, so the evsel must stay what it is */
+struct first_samples {
+    uint32_t count, with_access, with_weight, with_weight_and_level;
+    bool is_final; /* a sample has been passed on, so the event's meaning must not change */
+};
+
+/** What the recorder knew of an event from sysfs. Its recordings keep this. */
+struct stored_source {
+    const struct source *source; /* NULL if it is left to be guessed */
+    bool is_l3_miss;
 };
 
 struct evsel {
@@ -39,42 +46,48 @@ struct evsel {
     char *name;
     char *pmu; /* the name of the PMU behind attr.type, or NULL */
     enum cpu_kind cpu;
-    struct survey survey;
+    struct stored_source stored;
+    struct first_samples first_samples;
     const struct evsel *leader; /* the one whose samples read this one's count, or NULL */
 
     /* Derived from the above by evsel_classify(). */
-    enum source source;
+    const struct source *source; /* never NULL */
+    enum ip_meaning ip;
     enum cost_unit cost_unit;
     enum access_op op;             /* the one operation that it samples, if it has one */
     enum register_state registers; /* in a user sample that comes with its address */
     bool measures_latency;
     bool is_watchpoint, is_tracepoint;
     bool is_l3_miss;         /* all that it samples missed L3 */
-    bool tags_any_operation; /* and names a load or store wherever there was one */
+    bool tags_any_operation; /* a sample that is no load or store made no access */
     bool has_code_addresses; /* ADDR is a branch target or the like, and no data address */
-    bool is_helper;          /* exists for another evsel's sake and has no cost of its own */
+    bool is_auxiliary;       /* dummy or mem-loads-aux: it serves other events, and has no cost */
 };
 
 /* In the config of a software event, marks the rest as the id of a tracepoint. */
 #define WRITTEN_TRACEPOINT (UINT64_C(1) << 32)
 
-/** Fills in the derived members, and a name if there is none. */
-void evsel_classify(struct evsel *evsel);
+/** Whether it is the generic event with this PERF_COUNT_SW_* or PERF_COUNT_HW_* number. */
+bool evsel_is_software(const struct evsel *evsel, uint64_t config);
+bool evsel_is_hardware(const struct evsel *evsel, uint32_t config);
+bool evsel_is_on_pmu(const struct evsel *evsel, const char *pmu);
+/** Whether it takes no samples of its own, and has its count read in its leader's. */
+bool evsel_only_counts(const struct evsel *evsel);
+/** Whether it takes samples with a data address or a data source. */
+bool evsel_asks_for_accesses(const struct evsel *evsel);
 
-/** Counts a sample, as it came from the kernel, in the evsel's survey. */
-void evsel_survey(struct evsel *evsel, const struct sample *sample);
+/** Counts a sample as it came from the kernel. */
+void first_samples_add(struct first_samples *first, const struct sample *sample);
 
-/** NULL for SOURCE_OTHER. */
-const char *source_name(enum source source);
 const char *cost_unit_name(enum cost_unit unit);
 
-/** Cycles; 0 if none were measured. */
+/** In its source's latency_unit; 0 if none was measured. */
 static inline uint32_t sample_latency(const struct sample *sample)
 {
     return sample->evsel->measures_latency ? (uint32_t)sample->weight : 0;
 }
 
-/** Cycles from the instruction's start to its end; 0 if none were measured. */
+/** Likewise, from the instruction's start to its end. */
 uint16_t sample_instruction_latency(const struct sample *sample);
 
 /** The total that the sample stands for, in its evsel's cost unit. */

@@ -32,7 +32,7 @@ struct run {
 
 static void take_sample(struct run *run, const struct history *history)
 {
-    const struct evsel timer = {.source = SOURCE_TIMER};
+    const struct evsel timer = {.ip = IP_INTERRUPTED};
     const struct user_regs_struct *registers = &run->tracee->registers;
     uint8_t stack[STACK_BYTES];
     struct sample sample = {.evsel = &timer,

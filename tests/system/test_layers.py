@@ -9,6 +9,7 @@ LAYERS = [
     "dwarfvars",
     "base",
     "sample",
+    "source",
     "perfdata",
     "binary",
     "process",

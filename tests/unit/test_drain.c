@@ -45,7 +45,7 @@ static void a_full_queue_drops_samples_and_counts_them(void **state)
 {
     (void)state;
     struct record_options options = {
-        .source = SOURCE_FAULTS, .stack_bytes = 32768, .ring_bytes = 2 << 20};
+        .source = source_named("faults"), .stack_bytes = 32768, .ring_bytes = 2 << 20};
     SCOPED(plan) plan = {0};
     OWNED(evlist) *evlist = NULL;
     assert_null(plan_make(&options, &plan));

@@ -33,7 +33,7 @@ static int fake_open(const struct perf_event_attr *attr, int task, int cpu, int 
     return -1;
 }
 
-static struct error *settle(const char *event, struct kernel kernel, struct plan *plan)
+static struct error *fall_back(const char *event, struct kernel kernel, struct plan *plan)
 {
     struct record_options options = {.events = {.items = &event, .count = 1},
                                      .wants_physical_addresses = true};
@@ -59,7 +59,7 @@ static size_t notes_with(const struct plan *plan, const char *part)
 TEST(a_willing_kernel_takes_nothing_away)
 {
     SCOPED(plan) plan = {0};
-    assert_succeeds(settle("mem-loads,mem-stores", (struct kernel){0}, &plan));
+    assert_succeeds(fall_back("mem-loads,mem-stores", (struct kernel){0}, &plan));
     assert_int_equal(plan.notes.count, 0);
     assert_int_equal(last_sampling_attr(&plan)->precise_ip, 3);
     assert_false(plan.needs_cpu_wide);
@@ -77,10 +77,10 @@ TEST(a_refused_field_alone_is_given_up_and_named_once)
         {PERF_SAMPLE_PHYS_ADDR, 0, "physical addresses"},
     };
     SCOPED(plan) whole = {0};
-    assert_succeeds(settle("mem-loads", (struct kernel){0}, &whole));
+    assert_succeeds(fall_back("mem-loads", (struct kernel){0}, &whole));
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         SCOPED(plan) plan = {0};
-        assert_succeeds(settle("mem-loads", (struct kernel){.fields = cases[i].field}, &plan));
+        assert_succeeds(fall_back("mem-loads", (struct kernel){.fields = cases[i].field}, &plan));
         const struct perf_event_attr *attr = last_sampling_attr(&plan);
         assert_int_equal(attr->sample_type ^ last_sampling_attr(&whole)->sample_type,
                          cases[i].field | cases[i].substitute);
@@ -98,7 +98,7 @@ TEST(an_ordinary_user_on_an_old_kernel_keeps_the_rest)
                             .precisions = 1U << 3,
                             .kernel_samples = true,
                             .build_ids = true};
-    assert_succeeds(settle("mem-loads", kernel, &plan));
+    assert_succeeds(fall_back("mem-loads", kernel, &plan));
     const struct perf_event_attr *attr = last_sampling_attr(&plan);
     assert_int_equal(attr->precise_ip, 2);
     assert_true(attr->exclude_kernel && attr->exclude_callchain_kernel);
@@ -110,28 +110,40 @@ TEST(an_ordinary_user_on_an_old_kernel_keeps_the_rest)
 TEST(a_precision_that_was_asked_for_is_not_lowered_silently)
 {
     SCOPED(plan) plan = {0};
-    assert_succeeds(settle("l3-miss:ppp", (struct kernel){.precisions = 1U << 3}, &plan));
+    assert_succeeds(fall_back("l3-miss:ppp", (struct kernel){.precisions = 1U << 3}, &plan));
     assert_int_equal(notes_with(&plan, "a precision of 2"), 1);
 }
 
 TEST(what_an_event_is_for_is_never_given_up)
 {
     SCOPED(plan) imprecise = {0};
-    OWNED(error) *error = settle("l3-miss", (struct kernel){.precisions = ~1U}, &imprecise);
+    OWNED(error) *error = fall_back("l3-miss", (struct kernel){.precisions = ~1U}, &imprecise);
     assert_contains(message_of(error), "--source timer");
 
     SCOPED(plan) unprivileged = {0};
     OWNED(error) *denial =
-        settle("mem-stores:k", (struct kernel){.kernel_samples = true}, &unprivileged);
+        fall_back("mem-stores:k", (struct kernel){.kernel_samples = true}, &unprivileged);
     assert_contains(message_of(denial), "mem-stores");
 }
 
 TEST(an_ibs_that_cannot_follow_a_task_takes_whole_cpus)
 {
     SCOPED(plan) plan = {0};
-    assert_succeeds(settle("ibs_op//", (struct kernel){.following_ibs = true}, &plan));
+    assert_succeeds(fall_back("ibs_op//", (struct kernel){.following_ibs = true}, &plan));
     assert_true(plan.needs_cpu_wide && last_sampling_attr(&plan)->sample_stack_user);
     assert_int_equal(notes_with(&plan, "whole CPUs"), 1);
+}
+
+TEST(a_system_call_needs_no_kernel_samples_whatever_it_is_called)
+{
+    struct kernel kernel = {.kernel_samples = true};
+    SCOPED(plan) call = {0};
+    assert_succeeds(fall_back("syscalls:sys_enter_brk/name=brk/", kernel, &call));
+    assert_true(last_sampling_attr(&call)->exclude_kernel);
+
+    SCOPED(plan) other = {0};
+    OWNED(error) *error = fall_back("sched:sched_switch/name=syscalls:no/", kernel, &other);
+    assert_contains(message_of(error), "syscalls:no");
 }
 
 int main(void)
@@ -143,6 +155,7 @@ int main(void)
         SCRATCH_TEST(a_precision_that_was_asked_for_is_not_lowered_silently),
         SCRATCH_TEST(what_an_event_is_for_is_never_given_up),
         SCRATCH_TEST(an_ibs_that_cannot_follow_a_task_takes_whole_cpus),
+        SCRATCH_TEST(a_system_call_needs_no_kernel_samples_whatever_it_is_called),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,17 +1,18 @@
-/* Writes recordings and reads them back. Events are compared as lines of text. */
+/* Writes recordings and reads them back. Records are compared as lines of text. */
 #include "base/text.h"
 #include "perfdata/encode.h"
 #include "perfdata/format.h"
 #include "perfdata/order.h"
 #include "perfdata/reader.h"
 #include "perfdata/writer.h"
+#include "source/source.h"
 #include "support.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>
 
 #define PATH "test.data"
-#define EVENT_COUNT 11
+#define RECORD_COUNT 11
 
 static void describe_sample(const struct sample *sample, struct buffer *out)
 {
@@ -77,11 +78,11 @@ static struct recording *example_recording(void)
     return recording;
 }
 
-static struct record example_event(const struct recording *recording, size_t index)
+static struct record example_record(const struct recording *recording, size_t index)
 {
     const struct evsel *timer = recording->evsels.items[0];
     const struct evsel *faults = recording->evsels.items[1];
-    const struct record events[EVENT_COUNT] = {
+    const struct record records[RECORD_COUNT] = {
         {RECORD_COMM, .comm = {"app", true}},
         {RECORD_MMAP, .mapping = {0x1000, 0x2000, 0x3000, PROT_READ | PROT_EXEC, MAP_PRIVATE,
                                   .identity = {IDENTITY_BUILD_ID, 8, "build id"}, .path = "/a"}},
@@ -105,7 +106,7 @@ static struct record example_event(const struct recording *recording, size_t ind
         {RECORD_THROTTLE, .loss = {faults, .count = 1}},
         {RECORD_EXIT, .task = {.parent_pid = 3, .parent_tid = 4}},
     };
-    struct record record = events[index];
+    struct record record = records[index];
     bool has_task = record.kind != RECORD_LOST && record.kind != RECORD_THROTTLE;
     record.time = 100 + index;
     record.pid = has_task ? 10 : NO_TASK;
@@ -121,7 +122,7 @@ static struct record example_event(const struct recording *recording, size_t ind
 struct example {
     struct buffer file, lines;
     size_t data_start;
-    size_t file_ends[EVENT_COUNT], line_ends[EVENT_COUNT];
+    size_t file_ends[RECORD_COUNT], line_ends[RECORD_COUNT];
 };
 
 static void example_clear(struct example *example)
@@ -139,8 +140,8 @@ static struct example example_write(bool finishes, uint32_t version)
     OWNED(writer) *writer = NULL;
     assert_succeeds(writer_open(fd, PATH, recording, &writer));
     example.data_start = writer_size(writer);
-    for (size_t i = 0; i < EVENT_COUNT; i++) {
-        struct record record = example_event(recording, i);
+    for (size_t i = 0; i < RECORD_COUNT; i++) {
+        struct record record = example_record(recording, i);
         assert_succeeds(writer_add(writer, &record));
         assert_succeeds(writer_flush(writer));
         describe(&example.lines, &record);
@@ -197,6 +198,31 @@ TEST(what_is_written_reads_back_the_same)
     assert_string_equal(reading.warnings, "");
 }
 
+TEST(a_stored_source_beats_what_the_attr_suggests)
+{
+    OWNED(recording) *written = example_recording();
+    struct perf_event_attr opened = {.type = PERF_TYPE_RAW, .config = 0x80d1, .precise_ip = 2};
+    struct perf_event_attr attr = attr_for_file(&opened, false);
+    struct evsel *renamed = recording_add_evsel(written, &attr, "slow");
+    assert_false(renamed->is_l3_miss);
+    recording_store_source(renamed, (struct stored_source){source_named("pebs"), true});
+    recording_store_source(written->evsels.items[1],
+                           (struct stored_source){.source = source_named("ibs")});
+    OWNED_FD int fd = open(PATH, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    OWNED(writer) *writer = NULL;
+    assert_succeeds(writer_open(fd, PATH, written, &writer));
+    assert_succeeds(writer_finish(writer));
+
+    SCOPED(reading) reading = read_back();
+    assert_succeeds(reading.error);
+    struct evsel *const *evsels = reader_recording(reading.reader)->evsels.items;
+    assert_null(evsels[0]->stored.source);
+    assert_string_equal(evsels[0]->source->name, "timer");
+    assert_string_equal(evsels[1]->source->name, "ibs");
+    assert_string_equal(evsels[2]->source->name, "pebs");
+    assert_true(evsels[2]->is_l3_miss);
+}
+
 /* Words of every length. */
 static uint64_t random_word(unsigned short *seed)
 {
@@ -225,7 +251,7 @@ static void write_random(uint32_t compression_level, struct example *example)
     OWNED(writer) *writer = NULL;
     assert_succeeds(writer_open(fd, PATH, recording, &writer));
     for (uint64_t time = 1; time <= 20000; time++) {
-        struct record record = example_event(recording, (size_t)nrand48(seed) % EVENT_COUNT);
+        struct record record = example_record(recording, (size_t)nrand48(seed) % RECORD_COUNT);
         record.time = time;
         if (record.kind == RECORD_SAMPLE) {
             record.sample.time = time;
@@ -269,7 +295,7 @@ TEST(a_file_cut_at_any_byte_reads_up_to_the_cut)
             continue;
         }
         size_t expected = 0;
-        for (size_t i = 0; i < EVENT_COUNT && example.file_ends[i] <= cut; i++)
+        for (size_t i = 0; i < RECORD_COUNT && example.file_ends[i] <= cut; i++)
             expected = example.line_ends[i];
         assert_succeeds(reading.error);
         assert_int_equal(reading.lines.size, expected);
@@ -287,7 +313,7 @@ TEST(a_damaged_byte_loses_nothing_before_it)
         SCOPED(reading) reading = read_back();
         assert_int_equal(pwrite(fd, &example.file.bytes[at], 1, (off_t)at), 1);
         /* Damage to the header may do anything but crash. */
-        for (size_t i = 0; i < EVENT_COUNT && example.file_ends[i] <= at; i++) {
+        for (size_t i = 0; i < RECORD_COUNT && example.file_ends[i] <= at; i++) {
             size_t start = i ? example.line_ends[i - 1] : 0;
             assert_non_null(memmem(buffer_text(&reading.lines), reading.lines.size,
                                    example.lines.bytes + start, example.line_ends[i] - start));
@@ -344,6 +370,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(what_is_written_reads_back_the_same),
+        SCRATCH_TEST(a_stored_source_beats_what_the_attr_suggests),
         SCRATCH_TEST(random_records_read_back_the_same_plain_or_compressed),
         SCRATCH_TEST(an_unfinished_file_has_everything_and_a_warning),
         SCRATCH_TEST(a_file_cut_at_any_byte_reads_up_to_the_cut),

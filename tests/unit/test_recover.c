@@ -93,7 +93,7 @@ static int tear_down(void **state)
 
 static struct sample sample_at(struct fixture *fixture, uint64_t pc, const uint64_t *values)
 {
-    static const struct evsel timer = {.source = SOURCE_TIMER};
+    static const struct evsel timer = {.ip = IP_INTERRUPTED};
     struct sample sample = {.evsel = &timer,
                             .time = fixture->time,
                             .mode = MODE_USER,

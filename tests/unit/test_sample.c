@@ -1,6 +1,6 @@
 #include "sample/data_source.h"
-#include "sample/evsel.h"
 #include "sample/identity.h"
+#include "source/classify.h"
 #include "support.h"
 
 static void assert_part(uint64_t word, enum data_source_part part, const char *expected)
@@ -57,7 +57,7 @@ TEST(a_timer_costs_time_and_measures_no_latency)
     evsel_classify(&timer);
     OWNED_MEMORY char *name = timer.name;
     assert_string_equal(name, "cpu-clock");
-    assert_string_equal(source_name(timer.source), "timer");
+    assert_string_equal(timer.source->name, "timer");
     assert_string_equal(cost_unit_name(timer.cost_unit), "ns");
     struct sample sample = {.evsel = &timer, .period = 1000, .weight = 7};
     assert_int_equal(sample_latency(&sample), 0);
@@ -72,6 +72,17 @@ TEST(cost_is_latency_times_period)
     assert_int_equal(sample_cost(&sample), UINT64_C(1) << 38);
 }
 
+TEST(a_latency_is_in_the_unit_of_its_source)
+{
+    const struct source in_ns = {.latency_unit = COST_NS,
+                                 .interpret = source_named("ibs")->interpret};
+    struct evsel evsel = {.attr.sample_type = PERF_SAMPLE_WEIGHT, .stored.source = &in_ns};
+    evsel_classify(&evsel);
+    free(evsel.name);
+    assert_true(evsel.measures_latency);
+    assert_int_equal(evsel.cost_unit, COST_NS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -80,6 +91,7 @@ int main(void)
         cmocka_unit_test(identities_compare_by_kind_and_bytes),
         cmocka_unit_test(a_timer_costs_time_and_measures_no_latency),
         cmocka_unit_test(cost_is_latency_times_period),
+        cmocka_unit_test(a_latency_is_in_the_unit_of_its_source),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -72,7 +72,7 @@ static uint32_t find_event(const struct diff_run *run, const struct event_overvi
             continue;
         if (event->name == wanted->name)
             return i;
-        if (event->source == SOURCE_TIMER && wanted->source == SOURCE_TIMER)
+        if (event->source->is_clock && wanted->source->is_clock)
             found = MIN(found, i);
     }
     return found;

@@ -182,7 +182,7 @@ static void choose_named(struct layouts *layouts, const struct overview *overvie
 static bool deserves_advice(const struct layout *layout, const struct overview *overview)
 {
     return is_notable(layout, overview) &&
-           overview->events.items[layout->event_index].source != SOURCE_FAULTS;
+           !overview->events.items[layout->event_index].source->samples_first_touches;
 }
 
 void layouts_finish(struct layouts *layouts, const struct overview *overview)

@@ -125,7 +125,7 @@ static void count_interleaving(struct line_traffic *traffic, struct line_access 
     }
 }
 
-/* IBS fills in the snoop only where another cache answered. */
+/* A source that tags any operation fills in the snoop only where another cache answered. */
 static void note_hardware(struct line_traffic *traffic, struct resolved_sample *resolved)
 {
     const struct evsel *evsel = resolved->sample->evsel;
@@ -144,7 +144,7 @@ void line_traffic_add(struct line_traffic *traffic, struct resolved_sample *reso
     struct visitor visitor = {is_task ? sample->tid : IDLE_THREADS | sample->cpu,
                               resolved->event_index};
     note_hardware(traffic, resolved);
-    if (sample->evsel->source == SOURCE_TIMER)
+    if (sample->evsel->source->is_clock)
         interleavings_add_tick(traffic->interleavings, visitor, data->data, sample->period);
     if (sample->access.method == ADDRESS_UNKNOWN || sample->mode == MODE_GUEST ||
         data->kind == KIND_PROFILER)

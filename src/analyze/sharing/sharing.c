@@ -113,7 +113,7 @@ static bool has_timing_evidence(const struct sharing *sharing, const struct over
     if (met->writes_at_once < LEAST_WRITES_AT_ONCE)
         return false;
     VEC_FOR(access, &parties->all) {
-        if (overview->events.items[access->by->event_index].source == SOURCE_TIMER ||
+        if (overview->events.items[access->by->event_index].source->is_clock ||
             !sharing->traffic.reports_hitm.items[access->by->recording_index])
             return true;
     }

@@ -3,29 +3,18 @@
 #include "arch/arch.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/text.h"
-#include "record/events/memory.h"
 
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
 
-/* Not a round number, so that it does not beat in step with the workload's own timers. */
-#define TIMER_HZ 999
 /* A rate, not a period, since a hardware event is a thousand times commoner in some programs. */
 #define HARDWARE_HZ 1000
-#define SLOW_TIMER_HZ 1000
+#define SLOW_CLOCK_HZ 1000
 #define DEFAULT_MAX_HZ 100000
 
-/* The kernel changes other periods without saying so, which would falsify the cost. */
-#define LEAST_TIMER_PERIOD_NS 10000
-#define LEAST_IBS_PERIOD 144
-#define IBS_PERIOD_STEP 16
 #define LEAST_GOLDEN_COVE_PERIOD 128 /* at the highest precision */
-
-#define LEAST_IBS_THRESHOLD 128
-#define MOST_IBS_THRESHOLD 2048
 /* From Golden Cove, the highest precision needs a counter that cannot count load latency. */
-#define HELPED_LOAD_PRECISION 2
+#define AUX_LOAD_PRECISION 2
 
 void event_attr_start(struct perf_event_attr *attr)
 {
@@ -40,14 +29,21 @@ void event_attr_start(struct perf_event_attr *attr)
 
 static bool is_hardware(const struct planned_event *event, const struct pmu *pmu)
 {
-    return pmu && (pmu->is_core || event->source == SOURCE_IBS);
+    return pmu && (pmu->is_core || event->source->is_hardware);
 }
 
-/* Without precision, PEBS is off and these events have no address. */
+static bool is_l3_miss(const struct pmu *pmu, const struct perf_event_attr *attr)
+{
+    struct perf_event_attr own = {0};
+    return attr->type == pmu->type && sources_encode_event(pmu, EVENT_L3_MISS, &own) &&
+           own.config == attr->config;
+}
+
+/* Without precision these events have no address. */
 static bool needs_precision(const struct pmu *pmu, const struct perf_event_attr *attr)
 {
     return pmu->is_core && (pmu_is_event(pmu, EVENT_LOADS, attr) ||
-                            pmu_is_event(pmu, EVENT_STORES, attr) || l3_miss_is(pmu, attr));
+                            pmu_is_event(pmu, EVENT_STORES, attr) || is_l3_miss(pmu, attr));
 }
 
 static void set_precision(struct planned_event *event, const struct pmu *pmu)
@@ -55,46 +51,34 @@ static void set_precision(struct planned_event *event, const struct pmu *pmu)
     struct perf_event_attr *attr = &event->attr;
     const struct event_modifiers *asked = &event->modifiers;
     bool is_needed = needs_precision(pmu, attr);
-    bool is_helped = pmu_is_event(pmu, EVENT_LOADS, attr) && pmu_has_event(pmu, EVENT_LOAD_HELPER);
-    event->is_helper = pmu_is_event(pmu, EVENT_LOAD_HELPER, attr);
+    bool has_aux = pmu_is_event(pmu, EVENT_LOADS, attr) && pmu_has_event(pmu, EVENT_LOADS_AUX);
+    event->is_auxiliary = pmu_is_event(pmu, EVENT_LOADS_AUX, attr);
     event->needs_precision = is_needed || (asked->precision && !asked->highest_precision);
-    if (asked->highest_precision || ((is_needed || event->is_helper) && !asked->precision))
+    if (asked->highest_precision || ((is_needed || event->is_auxiliary) && !asked->precision))
         attr->precise_ip =
-            MIN(pmu->max_precision, is_helped ? HELPED_LOAD_PRECISION : HIGHEST_PRECISION);
+            MIN(pmu->max_precision, has_aux ? AUX_LOAD_PRECISION : HIGHEST_PRECISION);
     else
         attr->precise_ip = asked->precision;
 }
 
-static enum source source_of(const struct planned_event *event, const struct pmu *pmu)
-{
-    if (pmu && strcmp(pmu->name, PMU_IBS) == 0)
-        return SOURCE_IBS;
-    if (pmu && pmu->is_core)
-        return event->attr.precise_ip && pmu_has_event(pmu, EVENT_LOADS) ? SOURCE_PEBS
-                                                                         : SOURCE_OTHER;
-    struct evsel evsel = {.attr = event->attr, .name = event->name};
-    evsel_classify(&evsel);
-    return evsel.source;
-}
-
-static struct error *set_threshold(struct plan *plan, struct planned_event *event,
-                                   const struct pmu *pmu, const struct record_options *options)
+static struct error *set_ldlat(struct plan *plan, struct planned_event *event,
+                               const struct pmu *pmu, const struct record_options *options)
 {
     struct perf_event_attr *attr = &event->attr;
-    bool is_ibs = event->source == SOURCE_IBS;
-    if (!pmu_has_field(pmu, "ldlat") || !(is_ibs || pmu_is_event(pmu, EVENT_LOADS, attr)))
+    const struct source *source = event->source;
+    const char *field = pmu_is_event(pmu, EVENT_LOADS, attr) ? "ldlat" : source->ldlat_field;
+    if (!field || !pmu_has_field(pmu, field))
         return NULL;
-    bool is_given = options->has_load_threshold && !event->has_own_threshold;
-    uint64_t cycles = is_given ? options->load_threshold : attr->config1 & MAX_LOAD_THRESHOLD;
-    if (is_ibs && cycles && (cycles < LEAST_IBS_THRESHOLD || cycles > MOST_IBS_THRESHOLD))
-        return error_usage("IBS takes an ldlat from %d to %d cycles, or 0 for none, not %" PRIu64,
-                           LEAST_IBS_THRESHOLD, MOST_IBS_THRESHOLD, cycles);
-    if (is_given && pmu_set_field(pmu, "ldlat", cycles, attr) != SETTING_DONE)
-        return error_usage("--ldlat %" PRIu64 " is too large for %s", cycles, pmu->name);
-    if (is_ibs && cycles)
-        plan_note(plan, "with ldlat, IBS on Zen 5 keeps only loads that also miss L3");
-    event->takes_threshold = true;
-    event->load_threshold = cycles;
+    bool is_given = options->has_ldlat && !event->has_own_ldlat;
+    uint64_t ldlat = is_given ? options->ldlat : attr->config1 & MAX_LDLAT;
+    if (source->check_ldlat)
+        TRY(source->check_ldlat(ldlat));
+    if (is_given && pmu_set_field(pmu, field, ldlat, attr) != SETTING_DONE)
+        return error_usage("--ldlat %" PRIu64 " is too large for %s", ldlat, pmu->name);
+    if (ldlat && source->ldlat_note)
+        plan_note(plan, "%s", source->ldlat_note);
+    event->takes_ldlat = true;
+    event->ldlat = ldlat;
     return NULL;
 }
 
@@ -105,26 +89,22 @@ static void set_frequency(struct plan *plan, struct planned_event *event, uint64
         (uint64_t)file_number("/proc/sys/kernel/perf_event_max_sample_rate", DEFAULT_MAX_HZ);
     if (hz > most && hz != HIGHEST_FREQUENCY)
         plan_warn(plan, "kernel.perf_event_max_sample_rate lowers the rate to %" PRIu64, most);
-    if (event->source == SOURCE_TIMER)
-        most = MIN(most, NS_PER_SECOND / LEAST_TIMER_PERIOD_NS);
+    if (event->source->is_clock)
+        most = MIN(most, NS_PER_SECOND / event->source->least_period);
     event->attr.freq = 1;
     event->attr.sample_freq = MIN(hz, most);
     event->attr.sample_type |= PERF_SAMPLE_PERIOD;
 }
 
+/* A period that the kernel changed without saying so would falsify the cost. */
 static void set_period(struct plan *plan, struct planned_event *event, uint64_t period)
 {
-    if (event->source == SOURCE_TIMER && period < LEAST_TIMER_PERIOD_NS) {
-        period = LEAST_TIMER_PERIOD_NS;
-        plan_warn(plan,
-                  "the timer's period is in nanoseconds, and is raised to its least, %" PRIu64,
-                  period);
-    }
-    if (event->source == SOURCE_IBS && period < LEAST_IBS_PERIOD)
-        plan_warn(plan, "the period of IBS is raised to its least, %d", LEAST_IBS_PERIOD);
-    if (event->source == SOURCE_IBS)
-        period = MAX(period - period % IBS_PERIOD_STEP, LEAST_IBS_PERIOD);
-    event->attr.sample_period = period;
+    const struct source *source = event->source;
+    if (period < source->least_period)
+        plan_warn(plan, "%s, %" PRIu64, source->least_period_warning, source->least_period);
+    if (source->period_step)
+        period -= period % source->period_step;
+    event->attr.sample_period = MAX(period, source->least_period);
 }
 
 static void fit_precision_to_period(struct plan *plan, struct planned_event *event)
@@ -147,12 +127,12 @@ static void set_rate(struct plan *plan, struct planned_event *event, const struc
     uint64_t period = has_own ? own->period : options->period;
     uint64_t hz = has_own ? own->frequency_hz : options->frequency_hz;
     if (!period && !hz)
-        hz = event->source == SOURCE_TIMER ? TIMER_HZ : is_hardware(event, pmu) ? HARDWARE_HZ : 0;
+        hz = is_hardware(event, pmu) ? HARDWARE_HZ : event->source->default_hz;
     if (hz)
         set_frequency(plan, event, hz);
     else
         set_period(plan, event, MAX(period, 1));
-    if (pmu && pmu_has_event(pmu, EVENT_LOAD_HELPER))
+    if (pmu && pmu_has_event(pmu, EVENT_LOADS_AUX))
         fit_precision_to_period(plan, event);
 }
 
@@ -166,12 +146,6 @@ static bool happens_in_kernel(const struct planned_event *event)
                attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
                attr->config == PERF_COUNT_SW_CGROUP_SWITCHES;
     return attr->type == PERF_TYPE_TRACEPOINT;
-}
-
-/* These tracepoints have the user's registers, so they fire with the kernel excluded. */
-static bool is_system_call(const struct planned_event *event)
-{
-    return event->attr.type == PERF_TYPE_TRACEPOINT && text_starts_with(event->name, "syscalls:");
 }
 
 static void set_levels(struct planned_event *event, const struct pmu *pmu,
@@ -189,12 +163,14 @@ static void set_levels(struct planned_event *event, const struct pmu *pmu,
     } else if (options->is_user_only || options->is_kernel_only) {
         attr->exclude_user = options->is_kernel_only;
         attr->exclude_kernel = options->is_user_only;
-    } else if (is_hardware(event, pmu) || is_system_call(event)) {
+    } else if (is_hardware(event, pmu) || event->is_system_call) {
+        /* A system call's tracepoint has user registers, so it fires with the kernel excluded. */
         event->can_leave_kernel = true;
     } else {
         attr->exclude_kernel = attr->exclude_hv = !happens_in_kernel(event);
     }
-    if (event->source == SOURCE_IBS && pmu_set_field(pmu, "swfilt", 1, attr) != SETTING_DONE) {
+    const char *filter = event->source->filter_field;
+    if (filter && pmu_set_field(pmu, filter, 1, attr) != SETTING_DONE) {
         event->drops_user = attr->exclude_user;
         event->drops_kernel = attr->exclude_kernel;
         event->can_leave_kernel = false;
@@ -207,26 +183,26 @@ static void set_memory_fields(struct planned_event *event, const struct pmu *pmu
 {
     struct perf_event_attr *attr = &event->attr;
     const struct arch *arch = arch_of_host();
-    if (is_hardware(event, pmu) && (attr->precise_ip || event->source == SOURCE_IBS))
-        attr->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT_STRUCT;
-    if (event->source == SOURCE_FAULTS ||
-        (attr->type == PERF_TYPE_BREAKPOINT && attr->bp_type != HW_BREAKPOINT_X))
+    attr->sample_type |= event->source->sample_type;
+    if (is_hardware(event, pmu) && attr->precise_ip)
+        attr->sample_type |= MEMORY_SAMPLE_TYPE;
+    if (attr->type == PERF_TYPE_BREAKPOINT && attr->bp_type != HW_BREAKPOINT_X)
         attr->sample_type |= PERF_SAMPLE_ADDR;
     if (options->wants_physical_addresses && attr->sample_type & PERF_SAMPLE_ADDR)
         attr->sample_type |= PERF_SAMPLE_PHYS_ADDR;
-    if (event->source == SOURCE_PEBS && arch) {
-        attr->sample_type |= PERF_SAMPLE_REGS_INTR;
+    if (!arch)
+        attr->sample_type &= ~(uint64_t)PERF_SAMPLE_REGS_INTR;
+    else if (attr->sample_type & PERF_SAMPLE_REGS_INTR)
         attr->sample_regs_intr = arch->sampled_registers;
-    }
 }
 
 /* An interpreter's imports nest deeper than the usual dump, and a slow timer can afford more. */
 static uint32_t usual_stack_bytes(const struct planned_event *event,
                                   const struct record_options *options)
 {
-    bool is_slow_timer = event->source == SOURCE_TIMER && event->attr.freq &&
-                         event->attr.sample_freq <= SLOW_TIMER_HZ;
-    return is_slow_timer && !options->ring_bytes ? 2 * STACK_BYTES : STACK_BYTES;
+    bool is_slow_clock =
+        event->source->is_clock && event->attr.freq && event->attr.sample_freq <= SLOW_CLOCK_HZ;
+    return is_slow_clock && !options->ring_bytes ? 2 * STACK_BYTES : STACK_BYTES;
 }
 
 static void set_call_graph(struct plan *plan, struct planned_event *event,
@@ -276,14 +252,14 @@ struct error *event_attr_complete(struct plan *plan, struct planned_event *event
     }
     if (pmu && pmu->is_core)
         set_precision(event, pmu);
-    event->source = source_of(event, pmu);
+    event->source = source_of_attr(pmu, attr);
     if (is_hardware(event, pmu)) {
-        event->is_l3_miss = l3_miss_is(pmu, attr);
-        TRY(set_threshold(plan, event, pmu, options));
+        event->is_l3_miss = is_l3_miss(pmu, attr);
+        TRY(set_ldlat(plan, event, pmu, options));
     }
     set_rate(plan, event, pmu, options);
     set_levels(event, pmu, options);
-    if (event->is_helper) {
+    if (event->is_auxiliary) {
         event->call_graph = CALL_GRAPH_NONE;
         return NULL;
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/events/plan.h"
-#include "record/events/pmu.h"
+#include "source/pmu.h"
 
 #define STACK_BYTES 16384
 /* Without unwinding, address recovery still reads the innermost frame. */

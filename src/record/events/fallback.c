@@ -37,9 +37,6 @@ static const char *const losses[STEP_COUNT] = {
     [STEP_EXACT_IP] = "the kernel allows only precision 1, at which a sample names the instruction "
                       "after the access",
     [STEP_PRECISION] = "the kernel refuses precise sampling, so samples have no addresses",
-    [STEP_FOLLOWING] =
-        "this kernel's IBS cannot follow a task, so whole CPUs are sampled and other tasks' "
-        "samples dropped; before Linux 6.1 it gives no addresses either, and --source timer does",
 };
 
 /* The losses that even -q does not hide. */
@@ -119,7 +116,7 @@ static void take_step(enum step step, const struct planned_event *event,
         attr->sample_regs_intr = 0;
         break;
     case STEP_STACK_DUMP:
-        if ((attr->precise_ip || event->source == SOURCE_IBS) &&
+        if ((attr->precise_ip || event->source->is_hardware) &&
             drop_field(attr, PERF_SAMPLE_STACK_USER))
             attr->sample_stack_user = 0;
         break;
@@ -146,7 +143,7 @@ static struct trial trial_with(const struct planned_event *event, unsigned steps
         take_step(step, event, &trial.attr);
         /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-*): an attr has no padding */
         bool has_changed = memcmp(&before, &trial.attr, sizeof before) != 0;
-        if (has_changed || (step == STEP_FOLLOWING && event->source == SOURCE_IBS))
+        if (has_changed || (step == STEP_FOLLOWING && event->source->cpu_wide_note))
             trial.steps |= 1U << step;
     }
     return trial;
@@ -191,9 +188,10 @@ static void adopt(struct plan *plan, struct planned_event *event, const struct t
     event->attr = trial->attr;
     event->has_elastic_stack &= trial->attr.sample_stack_user != 0;
     plan->needs_cpu_wide |= trial->steps >> STEP_FOLLOWING & 1;
-    for (enum step step = 0; step < STEP_COUNT && !event->is_helper; step++) {
-        if (trial->steps >> step & 1 && losses[step])
-            plan_add_note(plan, GRAVE_STEPS >> step & 1, "%s", losses[step]);
+    for (enum step step = 0; step < STEP_COUNT && !event->is_auxiliary; step++) {
+        const char *loss = step == STEP_FOLLOWING ? event->source->cpu_wide_note : losses[step];
+        if (trial->steps >> step & 1 && loss)
+            plan_add_note(plan, GRAVE_STEPS >> step & 1, "%s", loss);
     }
 }
 

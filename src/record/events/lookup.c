@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "record/events/generic.h"
-#include "record/events/memory.h"
 #include "record/events/tracepoints.h"
 #include "record/events/vendor.h"
 
@@ -73,17 +72,17 @@ static struct planned_event *push(const struct request *request, const struct pm
     return vec_last(&request->plan->events);
 }
 
-/* Where this helper exists, the kernel gives a load's data source only in a group with it. */
-static void add_load_helper(const struct request *request, const struct pmu *pmu)
+/* Where this event exists, the kernel gives a load's data source only in a group with it. */
+static void add_loads_aux(const struct request *request, const struct pmu *pmu)
 {
     struct perf_event_attr attr = {.type = pmu->type};
-    if (!pmu_set_event(pmu, EVENT_LOAD_HELPER, &attr))
+    if (!pmu_set_event(pmu, EVENT_LOADS_AUX, &attr))
         return;
     for (size_t i = request->group_start; i < request->plan->events.count; i++) {
-        if (pmu_is_event(pmu, EVENT_LOAD_HELPER, &request->plan->events.items[i].attr))
+        if (pmu_is_event(pmu, EVENT_LOADS_AUX, &request->plan->events.items[i].attr))
             return;
     }
-    OWNED_MEMORY char *name = string_format("%s/" EVENT_LOAD_HELPER "/", pmu->name);
+    OWNED_MEMORY char *name = string_format("%s/" EVENT_LOADS_AUX "/", pmu->name);
     push(request, pmu, &attr, name);
 }
 
@@ -91,7 +90,7 @@ static void add(const struct request *request, const struct pmu *pmu,
                 const struct perf_event_attr *attr, const char *name)
 {
     if (pmu && pmu_is_event(pmu, EVENT_LOADS, attr))
-        add_load_helper(request, pmu);
+        add_loads_aux(request, pmu);
     push(request, pmu, attr, name);
 }
 
@@ -109,8 +108,7 @@ static bool encode_raw(const char *name, struct perf_event_attr *attr)
 
 static bool encode_name(const struct pmu *pmu, const char *name, struct perf_event_attr *attr)
 {
-    if (pmu_set_event(pmu, name, attr) || memory_tag_encode(pmu, name, attr) ||
-        l3_miss_encode(pmu, name, attr))
+    if (pmu_set_event(pmu, name, attr) || sources_encode_event(pmu, name, attr))
         return true;
     return pmu->is_core && (encode_raw(name, attr) || vendor_event_encode(pmu, name, attr));
 }
@@ -163,18 +161,18 @@ static struct error *add_with_terms(const struct request *request, const struct 
                                     struct perf_event_attr attr, const char *name)
 {
     OWNED_VEC VEC(const struct event_term *) fields = {0};
-    bool has_threshold = false;
-    VEC_FOR(term, &request->spec->terms.all) {
+    bool has_ldlat = false;
+    VEC_FOR(term, &request->spec->terms) {
         bool may_be_name = pmu && !term->has_value && !pmu_has_field(pmu, term->name);
         if (!may_be_name ||
             !(encode_name(pmu, term->name, &attr) || encode_generic(pmu, term->name, &attr)))
             vec_push(&fields, term);
-        has_threshold |= !strcasecmp(term->name, "ldlat") || !strcasecmp(term->name, "config1");
+        has_ldlat |= !strcasecmp(term->name, "ldlat") || !strcasecmp(term->name, "config1");
     }
     VEC_FOR(term, &fields)
         TRY(set_term(request, pmu, *term, &attr));
     add(request, pmu, &attr, name);
-    vec_last(&request->plan->events)->has_own_threshold = has_threshold;
+    vec_last(&request->plan->events)->has_own_ldlat = has_ldlat;
     return NULL;
 }
 
@@ -205,6 +203,8 @@ static struct error *add_tracepoints(const struct request *request)
             own.group_start = request->plan->events.count;
         struct perf_event_attr attr = {.type = PERF_TYPE_TRACEPOINT, .config = tracepoint->id};
         TRY(add_with_terms(&own, NULL, attr, spec->has_own_label ? spec->label : tracepoint->name));
+        vec_last(&request->plan->events)->is_system_call =
+            text_starts_with(tracepoint->name, "syscalls:");
     }
     if (found.all.count)
         return NULL;
@@ -260,10 +260,10 @@ static struct error *refuse_foreign_name(const struct request *request,
         return error_new("%s needs a PMU, and " NO_PMU_ADVICE, spec->label);
     if (vendor_event_exists(spec->name) && !vendor_has_list(core))
         return error_new("libpfm4 has no event names for this CPU; give %s by its codes, as "
-                         "%s/event=0xNN,umask=0xNN/. " TIMER_ADVICE,
+                         "%s/event=0xNN,umask=0xNN/. " PORTABLE_ADVICE,
                          spec->name, core->name);
     return event_typo(request->text, spec->position, spelling,
-                      "on this CPU (--source timer works on any)");
+                      "on this CPU (" PORTABLE_SOURCE_OPTION " works on any)");
 }
 
 static struct error *refuse_name(const struct request *request)
@@ -277,7 +277,7 @@ static struct error *refuse_name(const struct request *request)
             spelling_offer(&spelling, pmu->name);
         offer_names(pmu, &spelling);
     }
-    if (memory_event_or_pmu_exists(spec->name) || vendor_event_exists(spec->name))
+    if (sources_know_name(spec->name) || vendor_event_exists(spec->name))
         return refuse_foreign_name(request, &spelling);
     return event_typo(request->text, spec->position, &spelling,
                       spec->has_slashes ? "a PMU or an event" : "an event");
@@ -298,7 +298,7 @@ static struct error *add_with_detail(const struct request *request)
     TRY(add_named(request, spec->name));
     if (request->plan->events.count > count)
         return event_bad_modifier(request->text, spec->position + strlen(spec->name) + 1);
-    bool is_hardware = strchr(spec->name, '.') || memory_event_or_pmu_exists(spec->name);
+    bool is_hardware = strchr(spec->name, '.') || sources_know_name(spec->name);
     return is_hardware ? refuse_name(request) : TAKE(error);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/events/plan.h"
-#include "record/events/pmu.h"
+#include "source/pmu.h"
 
 /** Appends the events of one -e. Their attrs only say what is counted; the plan adds the rest. */
 struct error *events_add(struct plan *plan, const struct pmus *pmus, const char *text) MUST_CHECK;

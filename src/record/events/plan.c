@@ -1,10 +1,10 @@
 #include "record/events/plan.h"
 
+#include "arch/arch.h"
 #include "base/clock.h"
 #include "record/events/attr.h"
 #include "record/events/fallback.h"
 #include "record/events/lookup.h"
-#include "record/events/memory.h"
 #include "record/events/plan_text.h"
 
 #include <inttypes.h>
@@ -28,6 +28,7 @@ static void add_sideband(struct plan *plan)
         .pmu = string_copy("software"),
         .attr = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY},
         .leader = NO_LEADER,
+        .source = &source_none,
         .is_sideband = true};
     struct perf_event_attr *attr = &event.attr;
     event_attr_start(attr);
@@ -52,9 +53,9 @@ static bool comes_in_bursts(const struct planned_event *event)
     const struct perf_event_attr *attr = &event->attr;
     if (attr->freq)
         return attr->sample_freq >= BURST_HZ;
-    if (event->source == SOURCE_TIMER)
+    if (event->source->is_clock)
         return attr->sample_period <= NS_PER_SECOND / BURST_HZ;
-    return attr->sample_period == 1 || event->source == SOURCE_PEBS || event->source == SOURCE_IBS;
+    return attr->sample_period == 1 || event->source->is_hardware;
 }
 
 static void fit_to_rings(struct plan *plan)
@@ -109,22 +110,31 @@ static struct error *add_events(struct plan *plan, const struct pmus *pmus,
     return NULL;
 }
 
-/* A source adds its usual events, unless -e gave some that are of it. */
-static struct error *draft(struct plan *plan, const struct pmus *pmus,
-                           const struct record_options *options, enum source source)
+static struct error *default_events(const struct source *source, const struct pmus *pmus,
+                                    const struct record_options *options, struct buffer *out)
 {
-    bool lacks_source = source != SOURCE_OTHER;
+    struct source_request request = {pmus, options->operations,
+                                     options->has_ldlat ? options->ldlat : source->default_ldlat,
+                                     .can_decode = arch_of_host() != NULL};
+    return source->default_events(&request, out);
+}
+
+/* A source adds its default events, unless -e gave some that are of it. */
+static struct error *draft(struct plan *plan, const struct pmus *pmus,
+                           const struct record_options *options, const struct source *source)
+{
+    bool lacks_source = source != NULL;
     VEC_FOR(text, &options->events)
         TRY(add_events(plan, pmus, options, *text));
     plan->source = source;
     VEC_FOR(event, &plan->events) {
         lacks_source &= event->source != source;
-        if (plan->source == SOURCE_OTHER)
+        if (!plan->source && event->source->name)
             plan->source = event->source;
     }
     if (lacks_source) {
         SCOPED(buffer) text = {0};
-        TRY(source_events(source, pmus, options, &text));
+        TRY(default_events(source, pmus, options, &text));
         TRY(add_events(plan, pmus, options, buffer_text(&text)));
     }
     plan_add_hints(plan, options);
@@ -133,18 +143,18 @@ static struct error *draft(struct plan *plan, const struct pmus *pmus,
 }
 
 static struct error *try_source(struct plan *plan, const struct pmus *pmus,
-                                const struct record_options *options, enum source source,
+                                const struct record_options *options, const struct source *source,
                                 event_opener opener)
 {
     TRY(draft(plan, pmus, options, source));
     return opener ? plan_fall_back(plan, opener) : NULL;
 }
 
-static bool is_offered(enum source source, const struct pmus *pmus,
+static bool is_offered(const struct source *source, const struct pmus *pmus,
                        const struct record_options *options)
 {
     SCOPED(buffer) text = {0};
-    OWNED(error) *absence = source_events(source, pmus, options, &text);
+    OWNED(error) *absence = default_events(source, pmus, options, &text);
     return !absence;
 }
 
@@ -152,21 +162,23 @@ static bool is_offered(enum source source, const struct pmus *pmus,
 static struct error *choose(const struct record_options *options, event_opener opener,
                             struct plan *plan)
 {
-    static const enum source hardware[] = {SOURCE_PEBS, SOURCE_IBS};
     SCOPED(pmus) pmus = {0};
     pmus_read(&pmus);
-    if (options->source != SOURCE_OTHER || options->events.count)
+    if (options->source || options->events.count)
         return try_source(plan, &pmus, options, options->source, opener);
-    for (size_t i = 0; i < COUNT_OF(hardware); i++) {
-        if (!is_offered(hardware[i], &pmus, options))
+    const struct source *last = NULL;
+    FOR_SOURCES(source)
+        last = source->is_automatic ? source : last;
+    FOR_SOURCES(source) {
+        if (!source->is_automatic || source == last || !is_offered(source, &pmus, options))
             continue;
-        OWNED(error) *error = try_source(plan, &pmus, options, hardware[i], opener);
+        OWNED(error) *error = try_source(plan, &pmus, options, source, opener);
         if (!error || error->kind == ERROR_USAGE)
             return TAKE(error);
         plan_clear(plan);
-        plan_note(plan, "%s was passed over: %s", source_name(hardware[i]), error->message);
+        plan_note(plan, "%s was passed over: %s", source->name, error->message);
     }
-    return try_source(plan, &pmus, options, SOURCE_TIMER, opener);
+    return try_source(plan, &pmus, options, last, opener);
 }
 
 struct error *plan_draft(const struct record_options *options, struct plan *plan)

@@ -20,14 +20,15 @@ struct planned_event {
     /* As the user wrote them. */
     struct event_modifiers modifiers;
     struct event_settings settings;
-    bool has_own_threshold;
+    bool has_own_ldlat;
+    bool is_system_call; /* a tracepoint of the subsystem `syscalls` */
 
-    enum source source;
-    uint64_t load_threshold; /* cycles */
+    const struct source *source; /* never NULL */
+    uint64_t ldlat;              /* cycles */
     enum call_graph call_graph;
-    bool takes_threshold, is_l3_miss;
+    bool takes_ldlat, is_l3_miss;
     bool drops_user, drops_kernel; /* the recorder does, as the attr cannot exclude them */
-    bool is_helper; /* is in its group only so that the kernel accepts another event */
+    bool is_auxiliary; /* is in its group only so that the kernel accepts another event */
     bool needs_precision, can_leave_kernel; /* bound what may be given up if the kernel refuses */
 };
 
@@ -37,21 +38,20 @@ struct plan_note {
 };
 
 struct plan {
-    enum source source;               /* of the first event that has one */
+    const struct source *source;      /* --source, or that of the first event with one, or NULL */
     VEC(struct planned_event) events; /* the last is the sideband */
     VEC(struct plan_note) notes;      /* for the user */
     /* For each CPU; powers of two. */
     uint64_t ring_bytes, sideband_ring_bytes;
     uint64_t least_ring_bytes; /* to settle for, if memory cannot be locked */
-    /* An event cannot follow a task, as with IBS before Linux 6.2: sample whole CPUs, and keep
-     * only the target's samples. */
+    /* An event cannot follow a task: sample whole CPUs, and keep only the target's samples. */
     bool needs_cpu_wide;
 };
 
 /** The plan that sysfs suggests. This opens nothing. Clear the plan after a failure too. */
 struct error *plan_draft(const struct record_options *options, struct plan *plan) MUST_CHECK;
 /** As plan_draft, with only what the kernel accepts: where the user named no source or event, that
- *  is the first of pebs, ibs and timer that opens. */
+ *  is the first automatic source that opens. */
 struct error *plan_make(const struct record_options *options, struct plan *plan) MUST_CHECK;
 void plan_clear(struct plan *plan);
 /** Halves the rings; false if they are as small as they may be. */

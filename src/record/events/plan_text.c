@@ -16,16 +16,16 @@
 
 static bool takes_samples(const struct planned_event *event)
 {
-    return !event->is_sideband && !event->is_helper;
+    return !event->is_sideband && !event->is_auxiliary;
 }
 
 static void describe_rate(const struct planned_event *event, struct buffer *out)
 {
     uint64_t rate = event->attr.sample_period;
-    const char *unit = event->source == SOURCE_FAULTS ? "page fault" : "event";
+    const char *unit = event->source->event_noun ? event->source->event_noun : "event";
     if (event->attr.freq)
         buffer_printf(out, "%" PRIu64 " samples a second", rate);
-    else if (event->source == SOURCE_TIMER)
+    else if (event->source->is_clock)
         buffer_printf(out, "a sample every %" PRIu64 " ns", rate);
     else if (rate == 1)
         buffer_printf(out, "every %s", unit);
@@ -49,12 +49,11 @@ void plan_describe(const struct plan *plan, struct buffer *out)
         if (event->has_elastic_stack)
             stack_bytes = MIN(stack_bytes, event->attr.sample_stack_user);
     }
-    if (plan->source != SOURCE_OTHER)
-        buffer_printf(out, "source %s: ", source_name(plan->source));
-    if (events.count == 1 && (plan->source == SOURCE_TIMER || plan->source == SOURCE_FAULTS)) {
+    if (plan->source)
+        buffer_printf(out, "source %s: ", plan->source->name);
+    if (events.count == 1 && plan->source && plan->source->address_origin) {
         describe_rate(events.items[0], out);
-        buffer_puts(out, plan->source == SOURCE_TIMER ? ", with addresses recovered from registers"
-                                                      : ", with addresses from the kernel");
+        buffer_printf(out, ", with addresses %s", plan->source->address_origin);
         events.count = 0;
     }
     size_t unnamed = events.count - MIN(events.count, MOST_EVENTS_NAMED);
@@ -93,16 +92,22 @@ void plan_print_notes(const struct plan *plan, bool is_quiet)
     }
 }
 
+/* Whether its period counts slow loads alone, and not operations of every kind. */
+static bool counts_slow_loads(const struct planned_event *event)
+{
+    return (event->is_l3_miss || event->takes_ldlat) && event->source->is_hardware &&
+           !event->source->tags_any_operation;
+}
+
 static void hint_at_rarity(struct plan *plan, const struct planned_event *event)
 {
     uint64_t period = event->attr.freq ? 0 : event->attr.sample_period;
-    bool is_slow_load =
-        event->is_l3_miss || (event->source == SOURCE_PEBS && event->takes_threshold);
-    if (event->load_threshold >= RARE_LATENCY)
+    bool is_slow_load = event->is_l3_miss || counts_slow_loads(event);
+    if (event->ldlat >= RARE_LATENCY)
         plan_warn(plan,
                   "few loads take %" PRIu64 " cycles, as even RAM answers in a few hundred; "
                   "if samples are scarce, lower --ldlat",
-                  event->load_threshold);
+                  event->ldlat);
     if (period >= (is_slow_load ? RARE_SLOW_LOAD_PERIOD : RARE_HARDWARE_PERIOD))
         plan_warn(plan,
                   "a period of %" PRIu64 " gives few samples of %s; without one, memprof takes "
@@ -124,26 +129,34 @@ static void hint_at_unsampled_cores(struct plan *plan)
                   has_core ? "performance" : "efficiency", has_core ? "cpu_core" : "cpu_atom");
 }
 
+static const char *ldlat_scope(const struct source *source)
+{
+    return source->ldlat_scope;
+}
+
 void plan_add_hints(struct plan *plan, const struct record_options *options)
 {
-    bool has_threshold = false, has_addresses = false;
+    bool has_ldlat = false, has_addresses = false;
     VEC_FOR(event, &plan->events) {
         if (!takes_samples(event))
             continue;
-        has_threshold |= event->takes_threshold;
+        has_ldlat |= event->takes_ldlat;
         has_addresses |= (event->attr.sample_type & PERF_SAMPLE_ADDR) != 0;
         hint_at_rarity(plan, event);
         if (options->operations == OP_STORE &&
-            (event->load_threshold || (event->is_l3_miss && event->source == SOURCE_PEBS)))
+            (event->ldlat || (event->is_l3_miss && counts_slow_loads(event))))
             plan_warn(plan, "%s samples only loads, and -t store drops them", event->name);
-        if (event->source == SOURCE_TIMER && event->attr.exclude_user)
-            plan_warn(plan, "the timer recovers no addresses in kernel code");
+        if (event->source->kernel_only_warning && event->attr.exclude_user)
+            plan_warn(plan, "%s", event->source->kernel_only_warning);
     }
-    if (options->has_load_threshold && !has_threshold)
-        plan_warn(plan, "--ldlat has no effect: it needs the loads of pebs, or ibs from Zen 5");
+    if (options->has_ldlat && !has_ldlat) {
+        SCOPED(buffer) needs = {0};
+        sources_list(ldlat_scope, ", ", ", or ", &needs);
+        plan_warn(plan, "--ldlat has no effect: it needs %s", buffer_text(&needs));
+    }
     if (options->wants_physical_addresses && !has_addresses)
         plan_warn(plan, "--phys-data has no effect: it needs addresses from the hardware or the "
-                        "kernel, as with --source faults");
+                        "kernel, as with " EXACT_SOURCE_OPTION);
     hint_at_unsampled_cores(plan);
 }
 
@@ -156,7 +169,7 @@ void plan_explain_few_samples(const struct plan *plan, uint64_t samples)
                    event->name);
             return;
         }
-        if (samples < FEW_SAMPLES && (event->load_threshold || event->is_l3_miss)) {
+        if (samples < FEW_SAMPLES && (event->ldlat || event->is_l3_miss)) {
             notice("%s was rare in this run; for more samples run longer, or lower -c or --ldlat",
                    event->name);
             return;

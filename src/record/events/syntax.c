@@ -152,19 +152,17 @@ static struct error *parse_label(struct parser *in, struct event_spec *spec)
     return is_quoted && !accept(in, '\'') ? expected(in, "a closing quote") : NULL;
 }
 
-/* With `spec` NULL, no term is a setting. */
-static struct error *parse_term(struct parser *in, struct event_terms *terms,
-                                struct event_spec *spec)
+static struct error *parse_term(struct parser *in, struct event_spec *spec)
 {
     OWNED_MEMORY char *name = NULL;
     struct event_term term = {.value = 1};
     TRY(parse_name(in, "a term", &name, &term.position));
     term.has_value = accept(in, '=');
-    if (spec && strcasecmp(name, "call-graph") == 0)
+    if (strcasecmp(name, "call-graph") == 0)
         return term.has_value ? parse_call_graph(in, &spec->settings) : expected(in, "'='");
-    if (spec && strcasecmp(name, "name") == 0)
+    if (strcasecmp(name, "name") == 0)
         return term.has_value ? parse_label(in, spec) : expected(in, "'='");
-    for (size_t i = 0; spec && i < COUNT_OF(numeric_settings); i++) {
+    for (size_t i = 0; i < COUNT_OF(numeric_settings); i++) {
         uint64_t *setting = (uint64_t *)((char *)&spec->settings + numeric_settings[i].offset);
         if (strcasecmp(name, numeric_settings[i].name) == 0)
             return term.has_value ? parse_number(in, name, numeric_settings[i].most, setting)
@@ -173,19 +171,18 @@ static struct error *parse_term(struct parser *in, struct event_terms *terms,
     if (term.has_value)
         TRY(parse_number(in, name, UINT64_MAX, &term.value));
     term.name = TAKE(name);
-    vec_push(&terms->all, term);
+    vec_push(&spec->terms, term);
     return NULL;
 }
 
-static struct error *parse_terms(struct parser *in, char end, struct event_terms *terms,
-                                 struct event_spec *spec)
+static struct error *parse_terms(struct parser *in, struct event_spec *spec)
 {
-    if (accept(in, end))
+    if (accept(in, '/'))
         return NULL;
     do
-        TRY(parse_term(in, terms, spec));
+        TRY(parse_term(in, spec));
     while (accept(in, ','));
-    return accept(in, end) ? NULL : expected(in, end ? "',' or '/'" : "','");
+    return accept(in, '/') ? NULL : expected(in, "',' or '/'");
 }
 
 static struct error *parse_modifiers(struct parser *in, struct event_modifiers *modifiers)
@@ -262,7 +259,7 @@ static struct error *parse_event(struct parser *in, struct event_specs *specs, b
         spec->detail = take(in, strspn(rest(in), NAME_CHARACTERS));
     spec->has_slashes = accept(in, '/');
     if (spec->has_slashes)
-        TRY(parse_terms(in, '/', &spec->terms, spec));
+        TRY(parse_terms(in, spec));
     if (accept(in, ':') || spec->has_slashes)
         TRY(parse_modifiers(in, &spec->modifiers));
     if (spec->settings.period && spec->settings.frequency_hz)
@@ -311,19 +308,9 @@ void event_specs_clear(struct event_specs *specs)
         free(spec->label);
         free(spec->name);
         free(spec->detail);
-        event_terms_clear(&spec->terms);
+        VEC_FOR(term, &spec->terms)
+            free(term->name);
+        vec_clear(&spec->terms);
     }
     vec_clear(&specs->all);
-}
-
-struct error *event_terms_parse(const char *text, struct event_terms *terms)
-{
-    return parse_terms(&(struct parser){text, 0}, 0, terms, NULL);
-}
-
-void event_terms_clear(struct event_terms *terms)
-{
-    VEC_FOR(term, &terms->all)
-        free(term->name);
-    vec_clear(&terms->all);
 }

@@ -14,10 +14,6 @@ struct event_term {
     bool has_value;
 };
 
-struct event_terms {
-    VEC(struct event_term) all;
-};
-
 struct event_modifiers {
     bool user, kernel, hypervisor, guest, host, not_idle, pinned, exclusive;
     bool highest_precision;
@@ -44,7 +40,7 @@ struct event_spec {
     bool has_own_label, has_slashes;
     bool joins_group; /* of the event before it */
     struct watchpoint watchpoint;
-    struct event_terms terms; /* those that are no settings */
+    VEC(struct event_term) terms; /* those that are no settings */
     struct event_settings settings;
     struct event_modifiers modifiers; /* its group's too */
 };
@@ -56,10 +52,6 @@ struct event_specs {
 /** Appends the events of one -e. Clear the list after a failure too. */
 struct error *event_specs_parse(const char *text, struct event_specs *specs) MUST_CHECK;
 void event_specs_clear(struct event_specs *specs);
-
-/** Appends terms such as "event=0xcd,umask=1", which is how sysfs defines an event. */
-struct error *event_terms_parse(const char *text, struct event_terms *terms) MUST_CHECK;
-void event_terms_clear(struct event_terms *terms);
 
 void event_settings_offer(struct spelling *spelling);
 

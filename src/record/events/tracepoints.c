@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "record/events/pmu.h"
+#include "source/pmu.h"
 
 #include <errno.h>
 #include <glob.h>

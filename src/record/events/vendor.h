@@ -2,7 +2,7 @@
  * lists. The first call briefly changes the environment, so make it while there is one thread. */
 #pragma once
 
-#include "record/events/pmu.h"
+#include "source/pmu.h"
 
 /** Sets the attr's configs; false if the core PMU has no such event. */
 bool vendor_event_encode(const struct pmu *pmu, const char *name, struct perf_event_attr *attr);

@@ -27,7 +27,7 @@ function summaryPanel(object, event) {
     Samples: format.count(object.samples),
     Loads: object.loads ? format.count(object.loads) : null,
     Stores: object.stores ? format.count(object.stores) : null,
-    "Mean latency": object.mean_latency && `${object.mean_latency.toFixed(1)} cycles`,
+    "Mean latency": object.mean_latency && `${object.mean_latency.toFixed(1)} ${event.cost_unit}`,
     Kind: object.kind,
     [isHeap ? "Largest block" : "Size"]: object.size && format.bytes(object.size),
     [isHeap ? "Allocated in" : "Declared in"]: object.function,

@@ -1,9 +1,8 @@
-#include "record/events/pmu.h"
+#include "source/pmu.h"
 
 #include "base/file.h"
 #include "base/text.h"
 #include "base/word_list.h"
-#include "record/events/syntax.h"
 
 #include <dirent.h>
 #include <strings.h>
@@ -178,13 +177,17 @@ bool pmu_has_field(const struct pmu *pmu, const char *name)
 bool pmu_set_event(const struct pmu *pmu, const char *name, struct perf_event_attr *attr)
 {
     OWNED_MEMORY char *definition = read_definition(pmu, "events", name, '=');
-    SCOPED(event_terms) terms = {0};
-    OWNED(error) *flaw = definition ? event_terms_parse(definition, &terms) : NULL;
-    if (!definition || flaw)
+    if (!definition)
         return false;
+    SCOPED(word_list) terms = {0};
+    word_list_split(&terms, definition);
     struct perf_event_attr changed = *attr;
     VEC_FOR(term, &terms.all) {
-        if (pmu_set_field(pmu, term->name, term->value, &changed) != SETTING_DONE)
+        char *number = *term;
+        const char *field = strsep(&number, "=");
+        uint64_t value = 1;
+        if ((number && !text_to_number(number, &value)) ||
+            pmu_set_field(pmu, field, value, &changed) != SETTING_DONE)
             return false;
     }
     *attr = changed;

@@ -1,8 +1,13 @@
 /* The PMUs that sysfs lists. SYSFS_PATH stands in for /sys. Names match in any letter case. */
 #pragma once
 
+#include "base/cpu_list.h"
 #include "base/spelling.h"
-#include "record/host.h"
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+#define HIGHEST_PRECISION 3
 
 struct pmu {
     char *name, *path;

@@ -1,0 +1,117 @@
+/* A source is a way to sample memory accesses, such as PEBS or a timer. Each is one constant
+ * struct source, in a file of its own in this folder, and is listed in source.c. Code outside the
+ * folder reads a source's members and never asks which source it has.
+ *
+ * A member that is zero or NULL does not apply. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "sample/evsel.h"
+#include "source/pmu.h"
+
+/* Names that sysfs gives the memory events of a core PMU. */
+#define EVENT_LOADS "mem-loads"
+#define EVENT_STORES "mem-stores"
+#define EVENT_LOADS_AUX "mem-loads-aux"
+/* memprof's own name, which each source encodes for its PMU. */
+#define EVENT_L3_MISS "l3-miss"
+
+#define MEMORY_SAMPLE_TYPE (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT_STRUCT)
+
+/* For messages: the options that work without a PMU. */
+#define PORTABLE_SOURCE_OPTION "--source timer"
+#define EXACT_SOURCE_OPTION "--source faults"
+#define NO_PMU_ADVICE                                                                              \
+    "this machine shows none, as is usual in virtual machines; " PORTABLE_SOURCE_OPTION            \
+    " works without one"
+#define PORTABLE_ADVICE PORTABLE_SOURCE_OPTION " works on any machine"
+
+/** What decides a source's default events. */
+struct source_request {
+    const struct pmus *pmus;
+    enum access_op operations; /* -t */
+    uint64_t ldlat;            /* --ldlat, or the source's default */
+    bool can_decode;           /* memprof can read this machine's instructions */
+};
+
+struct source {
+    const char *name; /* in --source, in JSON and in recordings */
+
+    /* What its samples mean. `interpret` may refine the first two for one event. */
+    enum ip_meaning ip;
+    enum register_state registers;
+    enum cost_unit period_unit, latency_unit;
+    bool is_clock;           /* it samples at even steps of CPU time, whatever the event */
+    bool tags_any_operation; /* it samples operations of all kinds, and says which are accesses */
+    bool samples_first_touches; /* of each page, so cost says nothing of caches or of time */
+
+    /** Whether an event is this source's, where the recording does not say. */
+    bool (*matches)(const struct evsel *evsel);
+    /** Fills in what differs between its events. Returns false for one that gives none of what the
+     *  source is for, which is then read as having no source. */
+    bool (*interpret)(struct evsel *evsel);
+
+    /* How it is recorded. */
+    bool is_automatic;                  /* `--source auto` tries it */
+    bool is_hardware;                   /* it needs a PMU, and samples the kernel too by default */
+    uint64_t sample_type;               /* beyond the fields of every event */
+    uint64_t default_hz;                /* without one, it samples every event */
+    uint64_t least_period, period_step; /* the kernel would round to these without saying so */
+    uint64_t default_ldlat;
+    const char *ldlat_field; /* the PMU's field with which any of its events takes --ldlat */
+    const char
+        *filter_field;       /* the PMU's field without which it refuses exclude_user and _kernel */
+    const char *event_names; /* with commas: its events and PMUs, on any CPU */
+
+    /** Appends its default events in the syntax of -e, or says why this machine has none. */
+    struct error *(*default_events)(const struct source_request *request, struct buffer *out);
+    /** Whether an event to be opened is this source's. Without this, `matches` decides. */
+    bool (*owns)(const struct pmu *pmu, const struct perf_event_attr *attr);
+    /** Sets the attr's configs, if the name is one that the source gives an event of this PMU. */
+    bool (*encode_event)(const struct pmu *pmu, const char *name, struct perf_event_attr *attr);
+    struct error *(*check_ldlat)(uint64_t ldlat);
+
+    /* What the user is told. */
+    const char *address_origin; /* "from the kernel". With it, the name stands for a sole event */
+    const char *event_noun;     /* "page fault", as in "every page fault" */
+    const char *cost_meaning;   /* a heading's sentence, where cost is the period */
+    const char *cost_meaning_without_addresses;
+    const char *latency_scope;        /* "loads that miss L1", where others have no latency */
+    const char *least_period_warning; /* the period follows it */
+    const char *kernel_only_warning;
+    const char *ldlat_scope;   /* "the loads of pebs": where --ldlat has an effect */
+    const char *ldlat_note;    /* printed when --ldlat is in use */
+    const char *l3_miss_cpus;  /* the first on which it has EVENT_L3_MISS */
+    const char *cpu_wide_note; /* with it, whole CPUs are sampled if a task cannot be followed */
+};
+
+/** In the order in which `--source auto` tries them. Ends with NULL. */
+extern const struct source *const sources[];
+#define FOR_SOURCES(source)                                                                        \
+    for (const struct source *const *next_ = sources, *source; (source = *next_); next_++)
+
+/** Of every other event. It has no name, and is not among `sources`. */
+extern const struct source source_none;
+/** Stands for a source that a later release has stored. It too has no name. */
+extern const struct source source_unknown;
+
+/** In any letter case; NULL if there is none. */
+const struct source *source_named(const char *name);
+/** The source of an event that is to be opened. `pmu` is NULL for the kernel's own events. */
+const struct source *source_of_attr(const struct pmu *pmu, const struct perf_event_attr *attr);
+/** Appends `phrase` of each source for which it is not NULL, with `last` before the last of them
+ *  and `between` between the others. */
+void sources_list(const char *(*phrase)(const struct source *), const char *between,
+                  const char *last, struct buffer *out);
+
+/** Sets the attr's configs, if any source knows the name as an event of this PMU. */
+bool sources_encode_event(const struct pmu *pmu, const char *name, struct perf_event_attr *attr);
+/** Whether some CPU has a memory event, or a PMU for them, of this name. */
+bool sources_know_name(const char *name);
+
+/** Says that `what` needs `cpus`, and what works in its place. */
+struct error *source_refusal(const char *what, const char *cpus, const struct pmus *pmus)
+    MUST_CHECK;
+/** Says why EVENT_L3_MISS cannot work here. */
+struct error *l3_miss_refusal(const struct pmus *pmus) MUST_CHECK;
