@@ -2,7 +2,7 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "present/json.h"
-#include "record/checkup.h"
+#include "record/checks.h"
 #include "record/host.h"
 
 #include <unistd.h>
@@ -18,45 +18,45 @@ static const struct column columns[] = {
     {"remedy", .format = FORMAT_TEXT},
 };
 
-static void fill_finding(void *context, size_t row, struct cell *cells)
+static void fill_check(void *context, size_t row, struct cell *cells)
 {
-    const struct finding *finding = &((struct checkup *)context)->findings.items[row];
-    *cells++ = cell_text(finding->name);
-    *cells++ = cell_number(finding->works);
-    *cells++ = cell_text(finding->detail);
-    *cells = cell_text(finding->remedy);
+    const struct check *check = &((struct checks *)context)->all.items[row];
+    *cells++ = cell_text(check->name);
+    *cells++ = cell_number(check->works);
+    *cells++ = cell_text(check->detail);
+    *cells = cell_text(check->remedy);
 }
 
-static void write_json(struct checkup *checkup, struct output *out)
+static void write_json(struct checks *checks, struct output *out)
 {
     json_begin_document(out);
-    if (!checkup->source)
+    if (!checks->source)
         buffer_puts(&out->text, ",\"source\":null");
     else
-        buffer_printf(&out->text, ",\"source\":\"%s\"", checkup->source->name);
-    json_add_table(out, "checks",
-                   &(struct sheet){columns, COUNT_OF(columns), checkup->findings.count,
-                                   fill_finding, checkup});
+        buffer_printf(&out->text, ",\"source\":\"%s\"", checks->source->name);
+    json_add_table(
+        out, "checks",
+        &(struct sheet){columns, COUNT_OF(columns), checks->all.count, fill_check, checks});
     json_end_document(out);
 }
 
-static void write_text(const struct checkup *checkup, struct output *out)
+static void write_text(const struct checks *checks, struct output *out)
 {
     OWNED(recording) *host = recording_new();
     host_describe(host);
     output_line(out, STYLE_BOLD, "# %s, Linux %s",
                 host->cpu_description ? host->cpu_description : host->arch, host->os_release);
-    VEC_FOR(finding, &checkup->findings) {
-        output_line(out, finding->works ? STYLE_GOOD : STYLE_PLAIN, "%-9s %-4s %s", finding->name,
-                    finding->works ? "yes" : "no", finding->detail);
-        if (finding->remedy)
-            output_line(out, STYLE_WARM, "%-14s -> %s", "", finding->remedy);
+    VEC_FOR(check, &checks->all) {
+        output_line(out, check->works ? STYLE_GOOD : STYLE_PLAIN, "%-9s %-4s %s", check->name,
+                    check->works ? "yes" : "no", check->detail);
+        if (check->remedy)
+            output_line(out, STYLE_WARM, "%-14s -> %s", "", check->remedy);
     }
-    if (!checkup->source)
+    if (!checks->source)
         output_line(out, STYLE_HOT, "# `memprof rec CMD` cannot sample here.");
     else
         output_line(out, STYLE_BOLD, "# `memprof rec CMD` will use the source %s.",
-                    checkup->source->name);
+                    checks->source->name);
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -83,13 +83,13 @@ struct error *command_doctor(struct invocation *invocation)
 {
     bool is_json = false;
     argp_parse(&parser, invocation->argc, invocation->argv, 0, NULL, &is_json);
-    SCOPED(checkup) checkup = {0};
-    checkup_run(&checkup);
+    SCOPED(checks) checks = {0};
+    checks_run(&checks);
     SCOPED(output) out = output_to(STDOUT_FILENO);
     if (is_json)
-        write_json(&checkup, &out);
+        write_json(&checks, &out);
     else
-        write_text(&checkup, &out);
-    invocation->exit_status = checkup.source ? EXIT_SUCCESS : EXIT_FAILURE;
+        write_text(&checks, &out);
+    invocation->exit_status = checks.source ? EXIT_SUCCESS : EXIT_FAILURE;
     return output_finish(&out);
 }

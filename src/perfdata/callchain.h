@@ -1,5 +1,5 @@
-/* Makes a sample's callchain whole and readable: in this machine's byte order, and with the user
- * frames that the kernel deferred to a later record (`perf record --call-graph fp,defer`). */
+/* Rewrites a sample's callchain in this machine's byte order, and adds the user frames that the
+ * kernel deferred to a later record (`perf record --call-graph fp,defer`). */
 #pragma once
 
 #include "base/buffer.h"

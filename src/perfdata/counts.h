@@ -1,5 +1,5 @@
-/* Samples that read counters (PERF_SAMPLE_READ), as with perf's `-e '{a,b}:S'`. Such a sample
- * stands for one of each event whose count has grown since its last, with the growth as period. */
+/* Samples that read counters (PERF_SAMPLE_READ), as with perf's `-e '{a,b}:S'`. Each becomes one
+ * sample for every counter that has grown since it was last read, with the growth as period. */
 #pragma once
 
 #include "perfdata/recording.h"

@@ -63,7 +63,7 @@ void input_consume(struct input *input, size_t size)
 {
     input->consumed += size;
     input->position += size;
-    /* Each record's size leads to the next, so each wait for memory would hold up all. */
+    /* A record is found from the size of the one before, so cache misses here would not overlap. */
     if (input->consumed + PREFETCH_BYTES < input->window.size)
         __builtin_prefetch(input->window.bytes + input->consumed + PREFETCH_BYTES);
 }

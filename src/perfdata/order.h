@@ -1,7 +1,7 @@
 /* Puts records in time order and decodes them.
  *
- * Records come from one ring per CPU, a pass over all rings at a time. A record may be older than
- * those of the pass before its own, but no older than that. */
+ * Records come from one ring for each CPU, in rounds: a round is one pass over all rings. A record
+ * may be older than those of the round before its own, but not than those of any earlier round. */
 #pragma once
 
 #include "perfdata/recording.h"
@@ -17,9 +17,9 @@ DEFINE_OWNED(order)
 /** Copies in one whole record of a kernel type. With no time, a sample goes after all that are
  *  held, and any other record before them. */
 struct error *order_add(struct order *order, struct span record) MUST_CHECK;
-/** Ends a pass, and passes on the events that nothing can precede any more. */
+/** Ends a round, and passes on the records that nothing can precede any more. */
 struct error *order_end_round(struct order *order) MUST_CHECK;
-/** Passes on the events up to and at this time, for records that come in no rounds. */
+/** Passes on the records up to and at this time, for records that come in no rounds. */
 struct error *order_release_through(struct order *order, uint64_t time) MUST_CHECK;
 /** Passes on all that is left. */
 struct error *order_finish(struct order *order) MUST_CHECK;

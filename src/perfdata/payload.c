@@ -187,9 +187,9 @@ static void decode_field(unsigned tag, struct cursor *in, struct sample *sample)
     }
 }
 
-bool payload_decode(struct span raw, struct sample *sample)
+bool payload_decode(struct span bytes, struct sample *sample)
 {
-    struct cursor in = cursor_over(raw, false);
+    struct cursor in = cursor_over(bytes, false);
     if (cursor_u32(&in) != PAYLOAD_MAGIC)
         return true;
     sample->is_complete = true;

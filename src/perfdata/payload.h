@@ -9,4 +9,4 @@
 void payload_encode(const struct sample *sample, struct buffer *out);
 /** Takes a payload into the sample, whose standard fields are decoded already. Raw data that is
  *  not memprof's changes nothing. False if the payload is malformed. */
-bool payload_decode(struct span raw, struct sample *sample);
+bool payload_decode(struct span bytes, struct sample *sample);

@@ -1,9 +1,9 @@
 #include "perfdata/reader.h"
 
 #include "base/text.h"
-#include "perfdata/announcements.h"
 #include "perfdata/decode.h"
 #include "perfdata/format.h"
+#include "perfdata/header_records.h"
 #include "perfdata/order.h"
 #include "perfdata/stream.h"
 #include "source/classify.h"
@@ -32,7 +32,7 @@ struct reader {
     struct timespec modified;
     struct recording *recording;
     VEC(struct part) parts;
-    struct announcements announcements;
+    struct header_records header_records;
     struct order *order;
     struct record_sink sink;
     uint64_t samples, malformed;
@@ -107,7 +107,7 @@ void reader_free(struct reader *reader)
     if (!reader)
         return;
     order_free(reader->order);
-    announcements_clear(&reader->announcements);
+    header_records_clear(&reader->header_records);
     VEC_FOR(part, &reader->parts)
         stream_free(part->stream);
     vec_clear(&reader->parts);
@@ -161,10 +161,10 @@ static struct error *pass_on(void *context, struct record *record)
     return reader->sink.accept(reader->sink.context, record);
 }
 
-static struct error *take_announcement(struct reader *reader, struct span record)
+static struct error *take_header_record(struct reader *reader, struct span record)
 {
     TRY(pass_on(reader, &(struct record){.kind = RECORD_ANNOUNCEMENT}));
-    reader->malformed += !announcements_take(&reader->announcements, reader->recording, record);
+    reader->malformed += !header_records_take(&reader->header_records, reader->recording, record);
     return NULL;
 }
 
@@ -178,7 +178,7 @@ static struct error *take_record(struct reader *reader, struct span record)
     if (type < PERF_RECORD_USER_TYPE_START)
         return order_add(reader->order, record);
     if (type != PERF_RECORD_FINISHED_ROUND)
-        return take_announcement(reader, record);
+        return take_header_record(reader, record);
     return reader->parts.count == 1 && !is_classifying(reader) ? order_end_round(reader->order)
                                                                : NULL;
 }
@@ -247,7 +247,7 @@ struct error *reader_run(struct reader *reader, struct record_sink sink)
     reader->sink = sink;
     reader->order = order_new(reader->recording, (struct record_sink){pass_on, reader});
     TRY(read_parts(reader));
-    announcements_warn_of_trace(&reader->announcements, reader->path);
+    header_records_warn_of_trace(&reader->header_records, reader->path);
     warn_of_newer_contents(reader);
     uint64_t malformed = reader->malformed + order_malformed_count(reader->order);
     if (malformed)

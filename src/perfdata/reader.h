@@ -1,6 +1,6 @@
-/* Reads a perf.data file, memprof's or perf's, as events in time order.
+/* Reads a perf.data file, memprof's or perf's, as records in time order.
  *
- * A file that is cut or damaged gives the events that can be read, and a warning. */
+ * A file that is cut or damaged gives the records that can be read, and a warning. */
 #pragma once
 
 #include "perfdata/recording.h"
@@ -21,5 +21,5 @@ const struct recording *reader_recording(const struct reader *reader);
 struct timespec reader_modified(const struct reader *reader);
 /** How much of the file has been read, from 0 to 1; 0 if its size is not known. */
 double reader_fraction_read(const struct reader *reader);
-/** Passes every event to the sink. Call it once. */
+/** Passes every record to the sink. Call it once. */
 struct error *reader_run(struct reader *reader, struct record_sink sink) MUST_CHECK;

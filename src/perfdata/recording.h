@@ -1,4 +1,4 @@
-/* What a recording says about itself, apart from its events. */
+/* The header of a recording: its events, its command, its machine and its build ids. */
 #pragma once
 
 #include "base/table.h"

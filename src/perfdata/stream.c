@@ -12,7 +12,7 @@
 /* Stack dumps of a tight loop shrink by a factor of 2000, but each record's time takes a byte. */
 #define MAX_COMPRESSION_RATIO 10000
 #define MAX_RECORDS_PER_BYTE 4
-/* Both limits count so many compressed bytes more, so that they spare any small file. */
+/* Added to the compressed size in both limits, so that no small file reaches them. */
 #define PACKED_ALLOWANCE ((uint64_t)256 << 10)
 /* Neither the kernel nor perf is near this. */
 #define MAX_RECORD_TYPE 255

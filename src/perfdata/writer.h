@@ -14,7 +14,7 @@ struct error *writer_open(int fd, const char *name, const struct recording *reco
 void writer_free(struct writer *writer);
 DEFINE_OWNED(writer)
 
-/** Events must come in time order. */
+/** Records must come in time order. */
 struct error *writer_add(struct writer *writer, const struct record *record) MUST_CHECK;
 struct error *writer_flush(struct writer *writer) MUST_CHECK;
 /** Flushes, and marks the file as finished. */

@@ -2,24 +2,40 @@
 
 #include "base/clock.h"
 #include "perfdata/decode.h"
-#include "record/repeats.h"
 
 #include <poll.h>
 
 #define IDLE_WAIT_MS 100
-/* A record leaves the ordering stage one pass after its own, so that pass comes soon: its process
- * may have to be looked at. Until then the doorbells wake nobody, which bounds what they cost. */
+/* A record is passed on only after the next pass. That pass comes soon, so that the record's
+ * process is still there to be read from. Until then the wake-up rings are not polled, to bound
+ * their cost. */
 #define FOLLOW_UP_MS 1
 /* Samples mean nothing without their mappings, which are therefore the last to be dropped. */
 #define SIDEBAND_RESERVE_BYTES ((size_t)32 << 20)
 
+/* A thread that starts while memprof attaches may both inherit an event and have it opened, and
+ * then takes every sample twice. The two copies have different ids, and the first id seen wins. */
+struct kept_id {
+    struct kept_id_key {
+        uint32_t tid, cpu, evsel;
+    } key;
+    uint32_t forks; /* of the thread id, when `id` was chosen */
+    uint64_t id;
+};
+
+/* Tells a thread from an earlier one that had its id. */
+struct fork_count {
+    uint32_t key; /* the thread id */
+    uint32_t count;
+};
+
 struct drain {
     struct evlist *evlist;
     struct queue *queue;
-    VEC(struct pollfd) polled; /* the doorbells come last */
-    size_t polled_without_doorbells;
+    VEC(struct pollfd) polled; /* the wake-up rings come last */
+    size_t polled_without_wakeups;
     unsigned follow_ups; /* passes that are due soon */
-    struct repeats repeats;
+    struct table kept_ids, fork_counts;
     uint64_t *dropped; /* by evsel */
 };
 
@@ -40,9 +56,10 @@ struct drain *drain_new(struct evlist *evlist, struct queue *queue, int other_fd
     vec_push(&drain->polled, (struct pollfd){.fd = other_fd, .events = POLLIN});
     poll_rings(drain, RING_SAMPLES);
     poll_rings(drain, RING_SIDEBAND);
-    drain->polled_without_doorbells = drain->polled.count;
-    poll_rings(drain, RING_DOORBELL);
-    drain->repeats = repeats_make();
+    drain->polled_without_wakeups = drain->polled.count;
+    poll_rings(drain, RING_WAKEUP);
+    drain->kept_ids = TABLE_OF(struct kept_id);
+    drain->fork_counts = TABLE_OF(struct fork_count);
     return drain;
 }
 
@@ -51,7 +68,8 @@ void drain_free(struct drain *drain)
     if (!drain)
         return;
     vec_clear(&drain->polled);
-    repeats_clear(&drain->repeats);
+    table_clear(&drain->kept_ids);
+    table_clear(&drain->fork_counts);
     free(drain->dropped);
     free(drain);
 }
@@ -62,7 +80,7 @@ void drain_wait(struct drain *drain, uint64_t deadline_ns)
     uint64_t left_ms = deadline_ns > now ? (deadline_ns - now) / NS_PER_MS + 1 : 0;
     uint64_t wait_ms = drain->follow_ups ? FOLLOW_UP_MS : IDLE_WAIT_MS;
     poll(drain->polled.items,
-         drain->follow_ups ? drain->polled_without_doorbells : drain->polled.count,
+         drain->follow_ups ? drain->polled_without_wakeups : drain->polled.count,
          (int)MIN(wait_ms, left_ms));
     /* An event whose tasks have all ended stays ready for ever. */
     VEC_FOR(entry, &drain->polled) {
@@ -92,46 +110,57 @@ static void append_trimmed(struct buffer *out, struct span record, struct span s
     memcpy(out->bytes + start + offsetof(struct perf_event_header, size), &size, sizeof size);
 }
 
-static void take_sideband(struct drain *drain, struct span raw, struct buffer *out)
+static uint32_t *forks_of(struct drain *drain, uint32_t tid)
+{
+    return &((struct fork_count *)table_insert(&drain->fork_counts, &tid, NULL))->count;
+}
+
+static void take_sideband(struct drain *drain, struct span encoded, struct buffer *out)
 {
     const struct recording *recording = drain->evlist->recording;
     struct record record;
-    if (drain->evlist->has_repeats && record_decode(recording, raw, &record) &&
+    if (drain->evlist->may_have_duplicates && record_decode(recording, encoded, &record) &&
         record.kind == RECORD_FORK)
-        repeats_note_birth(&drain->repeats, record.tid);
+        ++*forks_of(drain, record.tid);
     if (queue_bytes(drain->queue) + out->size >= QUEUE_LIMIT_BYTES + SIDEBAND_RESERVE_BYTES)
         drain->dropped[recording->evsels.count - 1]++;
     else
-        buffer_append(out, raw.bytes, raw.size);
+        buffer_append(out, encoded.bytes, encoded.size);
 }
 
-static bool is_repeat(struct drain *drain, struct span record, const struct sample *sample)
+static bool is_duplicate(struct drain *drain, struct span record, const struct sample *sample)
 {
-    if (!drain->evlist->has_repeats)
+    if (!drain->evlist->may_have_duplicates)
         return false;
     struct cursor in = cursor_over(record, false);
     record_header_read(&in);
-    return repeats_include(&drain->repeats, sample, cursor_u64(&in)); /* PERF_SAMPLE_IDENTIFIER */
+    uint64_t id = cursor_u64(&in); /* PERF_SAMPLE_IDENTIFIER */
+    uint32_t forks = *forks_of(drain, sample->tid);
+    struct kept_id_key key = {sample->tid, sample->cpu, (uint32_t)sample->evsel->index};
+    struct kept_id *kept = table_insert(&drain->kept_ids, &key, NULL);
+    if (!kept->id || kept->forks != forks)
+        *kept = (struct kept_id){key, forks, id};
+    return kept->id != id;
 }
 
-static void take_sample(struct drain *drain, struct span raw, struct buffer *out)
+static void take_sample(struct drain *drain, struct span encoded, struct buffer *out)
 {
     struct record record;
-    if (!record_decode(drain->evlist->recording, raw, &record) || record.kind != RECORD_SAMPLE)
-        buffer_append(out, raw.bytes, raw.size);
-    else if (is_repeat(drain, raw, &record.sample))
+    if (!record_decode(drain->evlist->recording, encoded, &record) || record.kind != RECORD_SAMPLE)
+        buffer_append(out, encoded.bytes, encoded.size);
+    else if (is_duplicate(drain, encoded, &record.sample))
         return;
     else if (queue_bytes(drain->queue) + out->size >= QUEUE_LIMIT_BYTES)
         drain->dropped[record.sample.evsel->index]++;
     else
-        append_trimmed(out, raw, record.sample.stack);
+        append_trimmed(out, encoded, record.sample.stack);
 }
 
 void drain_pass(struct drain *drain)
 {
     struct batch *batch = NEW(struct batch);
     batch->started_ns = clock_now_ns();
-    bool has_rung = false;
+    bool has_new_code = false;
     VEC_FOR(ring, &drain->evlist->rings) {
         ring_begin(ring);
         for (struct span record; ring_next(ring, &record);) {
@@ -140,11 +169,11 @@ void drain_pass(struct drain *drain)
             else if (ring->role == RING_SIDEBAND)
                 take_sideband(drain, record, &batch->records);
             else
-                has_rung = true;
+                has_new_code = true;
         }
     }
-    /* The mapping that rang may have reached the sideband only after this pass. */
-    if (has_rung)
+    /* The mapping that woke the recorder may have reached the sideband only after this pass. */
+    if (has_new_code)
         drain->follow_ups = 2;
     else
         drain->follow_ups = drain->follow_ups ? drain->follow_ups - 1 : batch->records.size != 0;

@@ -1,4 +1,4 @@
-/* Moves records from the kernel's rings to the queue, and does nothing slow. */
+/* Copies records from the kernel's rings to the queue, and does nothing slow. */
 #pragma once
 
 #include "record/evlist.h"
@@ -9,7 +9,7 @@
 
 struct drain;
 
-/** Borrows the probes and the queue. A wait also ends when `other_fd` is readable. */
+/** Borrows the evlist and the queue. A wait also ends when `other_fd` is readable. */
 struct drain *drain_new(struct evlist *evlist, struct queue *queue, int other_fd);
 void drain_free(struct drain *drain);
 DEFINE_OWNED(drain)
@@ -18,5 +18,5 @@ DEFINE_OWNED(drain)
 void drain_wait(struct drain *drain, uint64_t deadline_ns);
 /** Empties every ring into one batch. */
 void drain_pass(struct drain *drain);
-/** The evsel's records that found the queue full. */
+/** How many of the evsel's records were dropped because the queue was full. */
 uint64_t drain_dropped(const struct drain *drain, const struct evsel *evsel);

@@ -7,23 +7,23 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-/* Threads of a later round have all but certainly inherited their events. */
+/* A thread that starts after this many listings has almost surely inherited its events. */
 #define MAX_ATTACH_ROUNDS 8
 /* The part of the sideband's ring that fills before the recorder is woken. */
 #define SIDEBAND_WAKE_SHARE 8
 
-struct opening {
+struct open_context {
     struct evlist *evlist;
     struct plan *plan;
     const struct targets *targets;
-    size_t first_of_task; /* in probes->all */
+    size_t first_of_task; /* in evlist->all */
 };
 
 /* -1 if the event is not open on the CPU for the task at hand. */
-static int descriptor_of(const struct opening *opening, size_t event, unsigned cpu)
+static int descriptor_of(const struct open_context *context, size_t event, unsigned cpu)
 {
-    const struct evlist *evlist = opening->evlist;
-    for (size_t i = opening->first_of_task; event != NO_LEADER && i < evlist->all.count; i++) {
+    const struct evlist *evlist = context->evlist;
+    for (size_t i = context->first_of_task; event != NO_LEADER && i < evlist->all.count; i++) {
         const struct event_fd *event_fd = &evlist->all.items[i];
         if (event_fd->evsel && event_fd->evsel->index == event && event_fd->cpu == cpu)
             return event_fd->fd;
@@ -41,7 +41,7 @@ static const struct ring *ring_of(const struct evlist *evlist, const struct even
 }
 
 /* An event that reports nothing, and whose ring `like` can share. */
-static struct perf_event_attr silent_attr(const struct perf_event_attr *like)
+static struct perf_event_attr dummy_attr(const struct perf_event_attr *like)
 {
     return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
                                     .size = sizeof *like,
@@ -56,21 +56,22 @@ static struct perf_event_attr silent_attr(const struct perf_event_attr *like)
 }
 
 /* Leaves the cause of a failure in errno. */
-static bool add_event_fd(const struct opening *opening, struct event_fd event_fd,
+static bool add_event_fd(const struct open_context *context, struct event_fd event_fd,
                          const struct perf_event_attr *attr, pid_t task, int leader)
 {
-    struct evlist *evlist = opening->evlist;
+    struct evlist *evlist = context->evlist;
     event_fd.fd = event_open(attr, task, (int)event_fd.cpu, leader);
     if (event_fd.fd < 0)
         return false;
     vec_push(&evlist->all, event_fd);
     if (ring_of(evlist, &event_fd))
         return true;
-    /* A ring cannot be waited on once its owner's thread has ended, so ours owns it. */
-    if (opening->targets->processes.ids.count) {
-        struct perf_event_attr silent = silent_attr(attr);
+    /* A ring cannot be waited on once its owner's thread has ended, so one of memprof's own events
+     * owns it. */
+    if (context->targets->processes.ids.count) {
+        struct perf_event_attr dummy = dummy_attr(attr);
         event_fd.evsel = NULL;
-        event_fd.fd = event_open(&silent, 0, (int)event_fd.cpu, -1);
+        event_fd.fd = event_open(&dummy, 0, (int)event_fd.cpu, -1);
         if (event_fd.fd < 0)
             return false;
         vec_push(&evlist->all, event_fd);
@@ -81,69 +82,70 @@ static bool add_event_fd(const struct opening *opening, struct event_fd event_fd
 }
 
 /* A wake-up costs the workload an interrupt, so mappings of data cause none. Code does, so that
- * its binary is opened while the process lives; once the bell's one page is full, it is silent. */
-static bool add_doorbell(const struct opening *opening, const struct perf_event_attr *sideband,
-                         pid_t task, unsigned cpu)
+ * its binary is opened while the process lives; once this ring's one page is full, it wakes nobody.
+ */
+static bool add_wakeup_event(const struct open_context *context,
+                             const struct perf_event_attr *sideband, pid_t task, unsigned cpu)
 {
-    struct perf_event_attr attr = silent_attr(sideband);
+    struct perf_event_attr attr = dummy_attr(sideband);
     attr.mmap = 1;
     attr.wakeup_watermark = 1;
     attr.inherit = sideband->inherit;
     attr.enable_on_exec = sideband->enable_on_exec;
-    return add_event_fd(opening, (struct event_fd){.cpu = cpu, .role = RING_DOORBELL}, &attr, task,
+    return add_event_fd(context, (struct event_fd){.cpu = cpu, .role = RING_WAKEUP}, &attr, task,
                         -1);
 }
 
-static struct error *refusal_for(const struct opening *opening, const struct planned_event *event,
-                                 pid_t task, int cause)
+static struct error *refusal_for(const struct open_context *context,
+                                 const struct planned_event *event, pid_t task, int cause)
 {
     struct permissions permissions = permissions_of_self();
     struct error *error = NULL;
     if (task == EVERY_TASK)
         error = refusal_of_whole_cpus(cause, &permissions);
-    else if (opening->targets->processes.ids.count)
+    else if (context->targets->processes.ids.count)
         error = refusal_to_attach(task, cause, &permissions);
     return error ? error : refusal_to_open(event->name, cause, &permissions);
 }
 
-static struct error *open_on_cpus(const struct opening *opening, size_t index, pid_t task)
+static struct error *open_on_cpus(const struct open_context *context, size_t index, pid_t task)
 {
-    struct evlist *evlist = opening->evlist;
-    const struct planned_event *event = &opening->plan->events.items[index];
+    struct evlist *evlist = context->evlist;
+    const struct planned_event *event = &context->plan->events.items[index];
     struct evsel *evsel = evlist->recording->evsels.items[index];
     VEC_FOR(cpu, &event->cpus.numbers) {
         /* What is sampled on one CPU may have been mapped on any other. */
-        if (!event->is_sideband && !targets_have_cpu(opening->targets, *cpu))
+        if (!event->is_sideband && !targets_have_cpu(context->targets, *cpu))
             continue;
         struct event_fd event_fd = {-1, *cpu, event->is_sideband ? RING_SIDEBAND : RING_SAMPLES,
                                     evsel};
-        int leader = descriptor_of(opening, event->leader, *cpu);
-        if (!add_event_fd(opening, event_fd, &event->attr, task, leader) ||
-            (event->is_sideband && !add_doorbell(opening, &event->attr, task, *cpu)))
-            return errno == ESRCH ? NULL : refusal_for(opening, event, task, errno);
+        int leader = descriptor_of(context, event->leader, *cpu);
+        if (!add_event_fd(context, event_fd, &event->attr, task, leader) ||
+            (event->is_sideband && !add_wakeup_event(context, &event->attr, task, *cpu)))
+            return errno == ESRCH ? NULL : refusal_for(context, event, task, errno);
     }
     return NULL;
 }
 
-static bool is_cpu_wide(const struct opening *opening, const struct planned_event *event)
+static bool is_cpu_wide(const struct open_context *context, const struct planned_event *event)
 {
-    return opening->targets->is_everything ||
-           (opening->plan->needs_cpu_wide && !event->is_sideband);
+    return context->targets->is_everything ||
+           (context->plan->needs_cpu_wide && !event->is_sideband);
 }
 
 /* A task that ends meanwhile is no failure. */
-static struct error *open_on_task(struct opening *opening, pid_t task)
+static struct error *open_on_task(struct open_context *context, pid_t task)
 {
-    opening->first_of_task = opening->evlist->all.count;
-    for (size_t i = 0; i < opening->plan->events.count; i++) {
-        if (is_cpu_wide(opening, &opening->plan->events.items[i]) == (task == EVERY_TASK))
-            TRY(open_on_cpus(opening, i, task));
+    context->first_of_task = context->evlist->all.count;
+    for (size_t i = 0; i < context->plan->events.count; i++) {
+        if (is_cpu_wide(context, &context->plan->events.items[i]) == (task == EVERY_TASK))
+            TRY(open_on_cpus(context, i, task));
     }
     return NULL;
 }
 
 /* A thread that starts meanwhile inherits all, some or none of the events, so it gets its own. */
-static struct error *open_on_processes(struct opening *opening)
+static struct error *open_on_processes(struct open_context *context)
 {
     struct attached {
         pid_t key;
@@ -153,30 +155,30 @@ static struct error *open_on_processes(struct opening *opening)
          round++) {
         before = attached.count;
         SCOPED(task_list) threads = {0};
-        VEC_FOR(process, &opening->targets->processes.ids)
+        VEC_FOR(process, &context->targets->processes.ids)
             task_list_add_threads(&threads, *process);
         VEC_FOR(thread, &threads.ids) {
             bool is_new = false;
             table_insert(&attached, thread, &is_new);
             if (is_new)
-                TRY(open_on_task(opening, *thread));
-            opening->evlist->has_repeats |= is_new && round;
+                TRY(open_on_task(context, *thread));
+            context->evlist->may_have_duplicates |= is_new && round;
         }
     }
     return NULL;
 }
 
-static void add_evsels(const struct opening *opening)
+static void add_evsels(const struct open_context *context)
 {
-    struct evlist *evlist = opening->evlist;
-    struct plan *plan = opening->plan;
-    bool are_running = targets_are_running(opening->targets);
+    struct evlist *evlist = context->evlist;
+    struct plan *plan = context->plan;
+    bool are_running = targets_are_running(context->targets);
     evlist->starts_at_exec = !are_running && !plan->needs_cpu_wide;
-    evlist->has_strangers = plan->needs_cpu_wide && !opening->targets->is_everything;
+    evlist->samples_other_tasks = plan->needs_cpu_wide && !context->targets->is_everything;
     VEC_FOR(event, &plan->events) {
         struct perf_event_attr *attr = &event->attr;
-        attr->inherit &= !is_cpu_wide(opening, event);
-        attr->enable_on_exec &= !are_running && !is_cpu_wide(opening, event);
+        attr->inherit &= !is_cpu_wide(context, event);
+        attr->enable_on_exec &= !are_running && !is_cpu_wide(context, event);
         if (event->is_sideband) {
             attr->watermark = 1;
             attr->wakeup_watermark = (uint32_t)(plan->sideband_ring_bytes / SIDEBAND_WAKE_SHARE);
@@ -190,24 +192,24 @@ static void add_evsels(const struct opening *opening)
     }
 }
 
-static struct error *open_events(struct opening *opening, pid_t child)
+static struct error *open_events(struct open_context *context, pid_t child)
 {
-    const struct targets *targets = opening->targets;
-    add_evsels(opening);
-    TRY(open_on_task(opening, EVERY_TASK));
-    TRY(targets_are_running(targets) ? open_on_processes(opening) : open_on_task(opening, child));
-    VEC_FOR(ring, &opening->evlist->rings) {
+    const struct targets *targets = context->targets;
+    add_evsels(context);
+    TRY(open_on_task(context, EVERY_TASK));
+    TRY(targets_are_running(targets) ? open_on_processes(context) : open_on_task(context, child));
+    VEC_FOR(ring, &context->evlist->rings) {
         if (ring->role == RING_SAMPLES)
             return NULL;
     }
     if (targets->cpus.numbers.count && !targets_have_ended(targets))
-        return error_new("the CPUs of -C cannot count %s", opening->plan->events.items[0].name);
+        return error_new("the CPUs of -C cannot count %s", context->plan->events.items[0].name);
     return error_new("the process ended before it could be sampled");
 }
 
 static size_t size_of_ring(const struct plan *plan, enum ring_role role)
 {
-    if (role == RING_DOORBELL)
+    if (role == RING_WAKEUP)
         return (size_t)sysconf(_SC_PAGESIZE);
     return role == RING_SIDEBAND ? plan->sideband_ring_bytes : plan->ring_bytes;
 }
@@ -245,16 +247,16 @@ static struct error *connect_event_fd(struct evlist *evlist, const struct event_
     return NULL;
 }
 
-static struct error *try_plan(struct opening opening, pid_t child, bool *lacks_memory,
+static struct error *try_plan(struct open_context context, pid_t child, bool *lacks_memory,
                               struct evlist **out)
 {
-    OWNED(evlist) *evlist = opening.evlist = NEW(struct evlist);
+    OWNED(evlist) *evlist = context.evlist = NEW(struct evlist);
     evlist->recording = recording_new();
-    TRY(open_events(&opening, child));
-    TRY(map_rings(evlist, opening.plan, lacks_memory));
+    TRY(open_events(&context, child));
+    TRY(map_rings(evlist, context.plan, lacks_memory));
     VEC_FOR(event_fd, &evlist->all) {
         TRY(connect_event_fd(evlist, event_fd));
-        if (event_fd->role != RING_SAMPLES && targets_are_running(opening.targets))
+        if (event_fd->role != RING_SAMPLES && targets_are_running(context.targets))
             ioctl(event_fd->fd, PERF_EVENT_IOC_ENABLE, 0);
     }
     *out = TAKE(evlist);
@@ -265,10 +267,10 @@ static struct error *try_plan(struct opening opening, pid_t child, bool *lacks_m
 struct error *evlist_open(struct plan *plan, const struct targets *targets, pid_t child,
                           struct evlist **out)
 {
-    struct opening opening = {.plan = plan, .targets = targets};
+    struct open_context context = {.plan = plan, .targets = targets};
     for (;;) {
         bool lacks_memory = false;
-        OWNED(error) *error = try_plan(opening, child, &lacks_memory, out);
+        OWNED(error) *error = try_plan(context, child, &lacks_memory, out);
         if (!lacks_memory || !plan_shrink(plan))
             return TAKE(error);
     }

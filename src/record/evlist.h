@@ -1,4 +1,5 @@
-/* A plan, opened: a descriptor for each event, CPU and task, and the rings that they write to. */
+/* The open events of a recording: one perf_event_open descriptor for each planned event, CPU and
+ * task. Each CPU has one ring for all samples, and another for mappings and tasks. */
 #pragma once
 
 #include "record/events/plan.h"
@@ -10,21 +11,22 @@ struct event_fd {
     int fd;
     unsigned cpu;
     enum ring_role role;
-    const struct evsel *evsel; /* has its event's index in the plan; NULL for a helper */
+    const struct evsel *evsel; /* has its event's index in the plan; NULL if it only owns a ring or
+                                  wakes the recorder */
 };
 
 struct evlist {
     struct recording *recording; /* the events as they were opened; decodes the rings' records */
     VEC(struct event_fd) all;
     VEC(struct ring) rings;
-    bool starts_at_exec; /* the command's, so that only a delay needs evlist_start() */
-    bool has_strangers;  /* tasks that are no targets are sampled too */
-    bool has_repeats;    /* see repeats.h */
+    bool starts_at_exec;      /* of the command; then only a delay needs evlist_start() */
+    bool samples_other_tasks; /* besides the targets */
+    bool may_have_duplicates; /* a thread may have both inherited an event and had it opened */
 };
 
 /** Attaches to the targets and to all that they will start. `child` is the command, which has yet
- *  to exec. Features that the kernel lacks are taken out of the plan, and its rings shrink to what
- *  can be locked. Changes to running targets are reported from now on. */
+ *  to exec. The plan's rings shrink to what can be locked. Changes to running targets are reported
+ * from now on. */
 struct error *evlist_open(struct plan *plan, const struct targets *targets, pid_t child,
                           struct evlist **out) MUST_CHECK;
 void evlist_free(struct evlist *evlist);
@@ -32,5 +34,5 @@ DEFINE_OWNED(evlist)
 
 void evlist_start(const struct evlist *evlist);
 void evlist_stop(const struct evlist *evlist);
-/** The evsel's records that found their ring full; 0 if the kernel keeps no such total. */
+/** How many of the evsel's records a full ring has lost; 0 if the kernel keeps no count. */
 uint64_t evlist_lost(const struct evlist *evlist, const struct evsel *evsel);

@@ -1,4 +1,4 @@
-/* The machine that memprof records on. */
+/* What a recording says of the machine that it is made on, from uname, /proc and /sys. */
 #pragma once
 
 #include "base/cpu_list.h"

@@ -1,4 +1,4 @@
-/* What the user asked of a recording. A number that is 0 was not given. */
+/* The options of `memprof record`. A number that is 0 was not given. */
 #pragma once
 
 #include "base/vec.h"

@@ -22,7 +22,7 @@ struct session {
     struct workload *workload; /* borrowed */
     struct heap_tracker *heap; /* likewise */
     struct plan plan;
-    struct destination *destination;
+    struct output_file *output_file;
     struct evlist *evlist;
     struct queue *queue;
     struct drain *drain;
@@ -35,7 +35,7 @@ static void session_clear(struct session *session)
     drain_free(session->drain);
     queue_free(session->queue);
     evlist_free(session->evlist);
-    destination_free(session->destination);
+    output_file_free(session->output_file);
     plan_clear(&session->plan);
 }
 
@@ -55,18 +55,18 @@ static struct error *session_start(struct session *session)
     raise_descriptor_limit();
     TRY(plan_make(options, &session->plan));
     OWNED_MEMORY char *path =
-        destination_expand(options->output, options->command ? session->workload->pid : getpid());
-    TRY(destination_open(path, &session->destination));
+        output_file_expand(options->output, options->command ? session->workload->pid : getpid());
+    TRY(output_file_open(path, &session->output_file));
     TRY(evlist_open(&session->plan, &options->targets, session->workload->pid, &session->evlist));
     session->queue = queue_new();
     session->drain = drain_new(session->evlist, session->queue, session->workload->signal_fd);
     TRY(heap_tracker_start(session->heap, (uint32_t)session->workload->pid));
-    TRY(writer_thread_start(options, session->evlist, session->destination, session->queue,
+    TRY(writer_thread_start(options, session->evlist, session->output_file, session->queue,
                             session->heap, &session->writer));
     if (!options->delay_ns && !session->evlist->starts_at_exec)
         evlist_start(session->evlist);
     TRY(workload_start(session->workload));
-    destination_put_in_place(session->destination);
+    output_file_put_in_place(session->output_file);
     return NULL;
 }
 
@@ -161,10 +161,10 @@ static struct error *record_workload(const struct record_options *options,
         plan_explain_few_samples(&session.plan, totals.samples);
     if (!options->is_quiet)
         notice("wrote %" PRIu64 " sample%s to %s (%.1f MB)", totals.samples,
-               totals.samples == 1 ? "" : "s", session.destination->name,
+               totals.samples == 1 ? "" : "s", session.output_file->name,
                (double)totals.bytes / 1e6);
-    if (totals.samples && session.destination->target)
-        outcome->path = string_copy(session.destination->name);
+    if (totals.samples && session.output_file->target)
+        outcome->path = string_copy(session.output_file->name);
     return NULL;
 }
 

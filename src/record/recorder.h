@@ -1,4 +1,4 @@
-/* The live driver: writes a recording of a command, or of what is running already. */
+/* Runs a recording from start to end: of a command, or of processes that are already running. */
 #pragma once
 
 #include "base/error.h"

@@ -6,7 +6,7 @@
 
 #include <sys/mman.h>
 
-/* A look holds up the process's own mmap calls, so looks get one part in this of the time. */
+/* Reading a process's maps blocks its mmap calls, so it gets one part in this of the time. */
 #define TIME_SHARE 20
 #define MOST_DEBT_NS (200 * NS_PER_MS)
 

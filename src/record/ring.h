@@ -9,7 +9,7 @@
 enum ring_role {
     RING_SAMPLES,
     RING_SIDEBAND, /* mappings and tasks */
-    RING_DOORBELL, /* wakes the recorder when code is mapped; its records are not kept */
+    RING_WAKEUP,   /* wakes the recorder when code is mapped; its records are not kept */
 };
 
 struct ring {

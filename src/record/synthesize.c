@@ -12,7 +12,7 @@ struct found_thread {
     char *comm;
 };
 
-/** Empty once it has been told. */
+/** Empty once its records have been synthesized. */
 struct found_process {
     uint32_t key;
     VEC(struct found_thread) threads;
@@ -77,8 +77,8 @@ void synthesizer_free(struct synthesizer *synthesizer)
     free(synthesizer);
 }
 
-static struct error *tell_mappings(const struct found_process *process, bool of_program,
-                                   uint64_t time, struct record_sink sink)
+static struct error *synthesize_mappings(const struct found_process *process, bool of_program,
+                                         uint64_t time, struct record_sink sink)
 {
     VEC_FOR(mapping, &process->maps.all) {
         struct record record = {RECORD_MMAP, time, process->key, process->threads.items[0].tid,
@@ -89,8 +89,8 @@ static struct error *tell_mappings(const struct found_process *process, bool of_
     return NULL;
 }
 
-static struct error *tell(struct synthesizer *synthesizer, uint32_t pid, uint64_t time,
-                          struct record_sink sink)
+static struct error *synthesize_process(struct synthesizer *synthesizer, uint32_t pid,
+                                        uint64_t time, struct record_sink sink)
 {
     struct found_process *process = table_find(&synthesizer->processes, &pid);
     if (!process || !process->threads.count)
@@ -101,8 +101,8 @@ static struct error *tell(struct synthesizer *synthesizer, uint32_t pid, uint64_
         TRY(sink.accept(sink.context, &record));
     }
     /* As after an exec, the first binary to be mapped is the program. */
-    TRY(tell_mappings(process, true, time, sink));
-    TRY(tell_mappings(process, false, time, sink));
+    TRY(synthesize_mappings(process, true, time, sink));
+    TRY(synthesize_mappings(process, false, time, sink));
     found_process_clear(process);
     return NULL;
 }
@@ -117,5 +117,6 @@ struct error *synthesize_before(struct synthesizer *synthesizer, const struct re
         has_new_memory ? table_find(&synthesizer->processes, &record->pid) : NULL;
     if (outdated)
         found_process_clear(outdated);
-    return tell(synthesizer, is_fork ? record->task.parent_pid : record->pid, record->time, sink);
+    return synthesize_process(synthesizer, is_fork ? record->task.parent_pid : record->pid,
+                              record->time, sink);
 }

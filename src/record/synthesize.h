@@ -1,7 +1,8 @@
-/* The threads and mappings that were there before the recording, of which the kernel says nothing.
+/* Makes COMM and MMAP records, from /proc, for the threads and mappings that existed before the
+ * recording began. The kernel reports only later changes.
  *
- * They are read at the start and told only when their process first does something, so that the
- * binaries of a machine's idle processes are neither opened nor stored. */
+ * /proc is read at the start, but a process's records are passed on only before the first record of
+ * its own. So the binaries of idle processes are neither opened nor stored. */
 #pragma once
 
 #include "record/targets.h"
@@ -9,10 +10,10 @@
 
 struct synthesizer;
 
-/** Take it once the kernel reports changes, so that none falls between the two. */
+/** Reads /proc. Call it after the sideband events are enabled, so that no change is missed. */
 struct synthesizer *synthesizer_new(const struct targets *targets);
 void synthesizer_free(struct synthesizer *synthesizer);
 
-/** Gives the sink what must come before the event. */
+/** Passes to the sink the synthesized records that must come before this one. */
 struct error *synthesize_before(struct synthesizer *synthesizer, const struct record *record,
                                 struct record_sink sink) MUST_CHECK;

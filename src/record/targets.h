@@ -1,4 +1,4 @@
-/* What is sampled, where that is not the command: running processes, or whole CPUs. */
+/* What -p, -a and -C sample in place of the command: running processes, or whole CPUs. */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,4 @@
-/* The command that is recorded, and the signals that concern it.
+/* The command that is recorded, and the signals that are passed on to it.
  *
  * It is forked before the recorder changes anything about its own process, so it runs with the
  * signal mask, dispositions, limits and descriptors that memprof was given. */

@@ -30,7 +30,7 @@ struct writer_thread {
     struct writer *file;
     struct synthesizer *synthesizer;
     struct remaps remaps;
-    bool has_strangers, has_described_kernel;
+    bool samples_other_tasks, has_described_kernel;
 
     pthread_t thread;
     bool is_running;
@@ -131,13 +131,13 @@ static struct error *accept_record(void *context, struct record *record)
     return writer_add(writer->file, record);
 }
 
-/* Puts what the kernel left unsaid before its event, and leaves out what is not the targets'. */
+/* Puts synthesized records before the first that needs them, and drops other tasks' samples. */
 static struct error *admit_record(void *context, struct record *record)
 {
     struct writer_thread *writer = context;
     TRY(synthesize_before(writer->synthesizer, record,
                           (struct record_sink){accept_record, writer}));
-    if (record->kind == RECORD_SAMPLE && writer->has_strangers &&
+    if (record->kind == RECORD_SAMPLE && writer->samples_other_tasks &&
         !machine_has_thread(writer->machine, record->pid, record->tid))
         return NULL;
     /* Tasks outside our pid namespace are all called 0, and their memory must not be mixed up. */
@@ -181,14 +181,14 @@ static void *run_thread(void *context)
 }
 
 struct error *writer_thread_start(const struct record_options *options, const struct evlist *evlist,
-                                  const struct destination *destination, struct queue *queue,
+                                  const struct output_file *output_file, struct queue *queue,
                                   struct heap_tracker *heap, struct writer_thread **out)
 {
     OWNED(writer_thread) *writer = NEW(struct writer_thread);
     const struct recording *opened = evlist->recording;
     writer->options = options;
     writer->synthesizer = synthesizer_new(&options->targets);
-    writer->has_strangers = evlist->has_strangers;
+    writer->samples_other_tasks = evlist->samples_other_tasks;
     writer->opened = opened;
     writer->queue = queue;
     writer->heap = heap;
@@ -200,7 +200,7 @@ struct error *writer_thread_start(const struct record_options *options, const st
     writer->completer = completer_new(true);
     writer->order = order_new(opened, (struct record_sink){admit_record, writer});
     writer->lost = allocate(opened->evsels.count, sizeof *writer->lost);
-    TRY(writer_open(destination->fd, destination->name, writer->written, &writer->file));
+    TRY(writer_open(output_file->fd, output_file->name, writer->written, &writer->file));
     errno = pthread_create(&writer->thread, NULL, run_thread, writer);
     if (errno)
         return error_errno("cannot start a thread");

@@ -2,10 +2,10 @@
  * processes, completes the samples and writes them. */
 #pragma once
 
-#include "record/destination.h"
 #include "record/evlist.h"
 #include "record/heap/tracker.h"
 #include "record/options.h"
+#include "record/output_file.h"
 #include "record/queue.h"
 
 struct recorder_totals {
@@ -14,10 +14,10 @@ struct recorder_totals {
 
 struct writer_thread;
 
-/** Writes the header and starts to empty the queue. The probes describe the records in it.
+/** Writes the header and starts to empty the queue. The evlist describes the records in it.
  *  Borrows all of them. */
 struct error *writer_thread_start(const struct record_options *options, const struct evlist *evlist,
-                                  const struct destination *destination, struct queue *queue,
+                                  const struct output_file *output_file, struct queue *queue,
                                   struct heap_tracker *heap, struct writer_thread **out) MUST_CHECK;
 void writer_thread_free(struct writer_thread *writer);
 DEFINE_OWNED(writer_thread)
@@ -26,8 +26,8 @@ DEFINE_OWNED(writer_thread)
 bool writer_thread_has_failed(const struct writer_thread *writer);
 /** Closes the queue and waits until all of it is written. The functions below come after it. */
 struct error *writer_thread_join(struct writer_thread *writer) MUST_CHECK;
-/** Records the losses that no record has told of: the kernel reports a loss only once it has room
- *  again. `lost` is the kernel's total, and `dropped` is the recorder's own. */
+/** Writes the losses that no LOST record has counted: the kernel reports a loss only once it has
+ * room again. `lost` is the kernel's total, and `dropped` is the recorder's own. */
 struct error *writer_thread_add_final_losses(struct writer_thread *writer,
                                              const struct evsel *evsel, uint64_t lost,
                                              uint64_t dropped) MUST_CHECK;

@@ -1,4 +1,4 @@
-/* How a recording says which file was mapped, so that no other file is ever taken for it. */
+/* Identifies a mapped file by build id or contents, so that no other file is taken for it. */
 #pragma once
 
 #include "base/cursor.h"

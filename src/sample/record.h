@@ -1,13 +1,12 @@
-/* Everything that flows through the pipeline, in time order: samples, and the changes to tasks
- * and mappings that give them meaning. Strings are borrowed from the record. */
+/* One decoded perf record: a sample, a loss, or a change to tasks or mappings. Records pass from
+ * stage to stage in time order. Their strings are borrowed from the encoded bytes. */
 #pragma once
 
 #include "base/error.h"
 #include "sample/identity.h"
 #include "sample/sample.h"
 
-/** The path of the kernel's mapping is this, and the name of the symbol that is at `file_offset`.
- */
+/** The kernel's mapping has this path, followed by the name of the symbol at `file_offset`. */
 #define KERNEL_NAME "[kernel.kallsyms]"
 
 /** The machine on which a mapping was made. */
@@ -40,7 +39,7 @@ struct task_record {
 struct lost_record {
     const struct evsel *evsel;
     uint64_t count;
-    bool is_total; /* repeats what earlier events counted */
+    bool is_total; /* repeats what earlier records counted */
 };
 
 enum record_kind {
@@ -68,7 +67,7 @@ struct record {
     };
 };
 
-/** The next stage of the pipeline. It may change the event, and keeps none of it. */
+/** The next stage of the pipeline. It may change the record, and keeps none of it. */
 struct record_sink {
     struct error *(*accept)(void *context, struct record *record);
     void *context;

@@ -31,7 +31,7 @@ struct registers {
 enum access_status {
     ACCESS_UNEXAMINED = 0, /* the sample does not say, and nothing has looked */
     ACCESS_NONE = 1,
-    ACCESS_MADE = 2, /* `known` says what is known about where */
+    ACCESS_MADE = 2, /* `method` says whether its address is known */
     ACCESS_CODE_UNAVAILABLE = 3,
     ACCESS_BINARY_MISSING = 4,
 };
@@ -106,7 +106,7 @@ struct call_stack {
     const struct frame *frames;
     uint32_t count;
     enum stack_status status;
-    struct span packed; /* as a recording has the frames; the complete stage unpacks them */
+    struct span packed; /* as a recording has the frames; the completer unpacks them */
 };
 
 /** The allocation that held a sample's address, or its base, at the sample's moment. */
@@ -116,10 +116,10 @@ struct heap_block {
     bool is_mapping;         /* from mmap, not from an allocator */
     const uint64_t *callers; /* return addresses, from the allocator's caller outward */
     uint32_t caller_count;   /* a caller is 0 if its code was unloaded and replaced since */
-    struct span packed;      /* as a recording has the callers; the complete stage unpacks them */
+    struct span packed;      /* as a recording has the callers; the completer unpacks them */
 };
 
-/** Spans and arrays are borrowed, and last as long as the event. */
+/** Spans and arrays are borrowed, and last as long as the record. */
 struct sample {
     const struct evsel *evsel;
     uint64_t time;
@@ -146,7 +146,7 @@ struct sample_place {
     uint64_t ip, address;
 };
 
-/** Makes it one of the evsel's of which nothing is known. */
+/** Empties the sample and gives it its evsel. */
 static inline void sample_reset(struct sample *sample, const struct evsel *evsel)
 {
     /* For memset, gcc would use `rep stos`, whose start costs as much as decoding a sample. */

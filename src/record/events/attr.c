@@ -233,7 +233,7 @@ static void set_call_graph(struct plan *plan, struct planned_event *event,
     attr->sample_stack_user = bytes     ? (uint32_t)(bytes + 7) & ~7U
                               : unwinds ? usual_stack_bytes(event, options)
                                         : FRAME_BYTES;
-    event->has_elastic_stack =
+    event->can_shrink_stack =
         unwinds && !bytes && !options->ring_bytes && !attr->freq && attr->sample_period == 1;
 }
 

@@ -10,7 +10,7 @@
 enum step {
     STEP_LOST_TOTAL,
     STEP_BUILD_IDS,
-    STEP_EVEN_SPREAD,
+    STEP_HIGHEST_PRECISION,
     STEP_WEIGHT_STRUCT,
     STEP_PHYSICAL_ADDRESSES,
     STEP_KERNEL,
@@ -18,7 +18,7 @@ enum step {
     STEP_STACK_DUMP,
     STEP_EXACT_IP,
     STEP_PRECISION,
-    STEP_FOLLOWING,
+    STEP_PER_TASK,
     STEP_COUNT,
 };
 
@@ -40,17 +40,17 @@ static const char *const losses[STEP_COUNT] = {
 };
 
 /* The losses that even -q does not hide. */
-#define GRAVE_STEPS                                                                                \
+#define WARNED_STEPS                                                                               \
     (1U << STEP_PHYSICAL_ADDRESSES | 1U << STEP_ACCESS_REGISTERS | 1U << STEP_STACK_DUMP |         \
      1U << STEP_EXACT_IP | 1U << STEP_PRECISION)
 
-/* An event in one form. */
+/* An event's attr with some features given up. */
 struct trial {
     struct perf_event_attr attr;
     unsigned steps; /* a bit for each one that changed something */
 };
 
-struct bench {
+struct attempt {
     event_opener open;
     const struct planned_event *event;
     int leader;
@@ -97,7 +97,7 @@ static void take_step(enum step step, const struct planned_event *event,
     case STEP_BUILD_IDS:
         attr->build_id = 0;
         break;
-    case STEP_EVEN_SPREAD:
+    case STEP_HIGHEST_PRECISION:
         attr->precise_ip = MIN(attr->precise_ip, 2);
         break;
     case STEP_WEIGHT_STRUCT:
@@ -127,7 +127,7 @@ static void take_step(enum step step, const struct planned_event *event,
         if (!event->needs_precision)
             attr->precise_ip = 0;
         break;
-    case STEP_FOLLOWING:
+    case STEP_PER_TASK:
     case STEP_COUNT:
         break;
     }
@@ -143,38 +143,38 @@ static struct trial trial_with(const struct planned_event *event, unsigned steps
         take_step(step, event, &trial.attr);
         /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-*): an attr has no padding */
         bool has_changed = memcmp(&before, &trial.attr, sizeof before) != 0;
-        if (has_changed || (step == STEP_FOLLOWING && event->source->cpu_wide_note))
+        if (has_changed || (step == STEP_PER_TASK && event->source->cpu_wide_note))
             trial.steps |= 1U << step;
     }
     return trial;
 }
 
-static int open_trial(const struct bench *bench, const struct trial *trial)
+static int open_trial(const struct attempt *attempt, const struct trial *trial)
 {
-    return bench->open(&trial->attr, trial->steps >> STEP_FOLLOWING & 1 ? EVERY_TASK : THIS_TASK,
-                       (int)bench->event->cpus.numbers.items[0], bench->leader);
+    return attempt->open(&trial->attr, trial->steps >> STEP_PER_TASK & 1 ? EVERY_TASK : THIS_TASK,
+                         (int)attempt->event->cpus.numbers.items[0], attempt->leader);
 }
 
-static bool opens(const struct bench *bench, struct trial trial)
+static bool opens(const struct attempt *attempt, struct trial trial)
 {
-    OWNED_FD int fd = open_trial(bench, &trial);
+    OWNED_FD int fd = open_trial(attempt, &trial);
     return fd >= 0;
 }
 
 /* An errno does not say which feature was refused. So all are given up until the event opens, and
  * then each is tried again. Sets errno if no form opens. */
-static bool step_down(const struct bench *bench, struct trial *trial)
+static bool step_down(const struct attempt *attempt, struct trial *trial)
 {
     unsigned steps = 0;
     bool is_open = false;
     for (enum step step = 0; step < STEP_COUNT && !is_open; step++) {
-        *trial = trial_with(bench->event, steps | 1U << step);
-        is_open = trial->steps != steps && opens(bench, *trial);
+        *trial = trial_with(attempt->event, steps | 1U << step);
+        is_open = trial->steps != steps && opens(attempt, *trial);
         steps = trial->steps;
     }
     for (enum step step = 0; step < STEP_COUNT && is_open; step++) {
-        struct trial better = trial_with(bench->event, trial->steps & ~(1U << step));
-        if (better.steps != trial->steps && opens(bench, better))
+        struct trial better = trial_with(attempt->event, trial->steps & ~(1U << step));
+        if (better.steps != trial->steps && opens(attempt, better))
             *trial = better;
     }
     return is_open;
@@ -186,12 +186,12 @@ static void adopt(struct plan *plan, struct planned_event *event, const struct t
         plan_warn(plan, "the kernel allows %s a precision of %u at most", event->name,
                   (unsigned)trial->attr.precise_ip);
     event->attr = trial->attr;
-    event->has_elastic_stack &= trial->attr.sample_stack_user != 0;
-    plan->needs_cpu_wide |= trial->steps >> STEP_FOLLOWING & 1;
+    event->can_shrink_stack &= trial->attr.sample_stack_user != 0;
+    plan->needs_cpu_wide |= trial->steps >> STEP_PER_TASK & 1;
     for (enum step step = 0; step < STEP_COUNT && !event->is_auxiliary; step++) {
-        const char *loss = step == STEP_FOLLOWING ? event->source->cpu_wide_note : losses[step];
+        const char *loss = step == STEP_PER_TASK ? event->source->cpu_wide_note : losses[step];
         if (trial->steps >> step & 1 && loss)
-            plan_add_note(plan, GRAVE_STEPS >> step & 1, "%s", loss);
+            plan_add_note(plan, WARNED_STEPS >> step & 1, "%s", loss);
     }
 }
 
@@ -200,14 +200,14 @@ struct error *plan_fall_back(struct plan *plan, event_opener opener)
 {
     SCOPED(descriptors) opened = {0};
     VEC_FOR(event, &plan->events) {
-        struct bench bench = {opener, event, -1};
+        struct attempt attempt = {opener, event, -1};
         if (event->leader < opened.all.count &&
             plan->events.items[event->leader].cpus.numbers.items[0] == event->cpus.numbers.items[0])
-            bench.leader = opened.all.items[event->leader];
+            attempt.leader = opened.all.items[event->leader];
         struct trial trial = {.attr = event->attr};
-        int fd = open_trial(&bench, &trial);
-        if (fd < 0 && step_down(&bench, &trial))
-            fd = open_trial(&bench, &trial);
+        int fd = open_trial(&attempt, &trial);
+        if (fd < 0 && step_down(&attempt, &trial))
+            fd = open_trial(&attempt, &trial);
         if (fd < 0) {
             int cause = errno;
             struct permissions permissions = permissions_of_self();

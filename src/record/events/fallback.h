@@ -1,4 +1,4 @@
-/* Finds the most that the kernel will give of each event, by opening it on trial. */
+/* Opens each planned event on trial, and drops the features that the kernel refuses. */
 #pragma once
 
 #include "record/events/plan.h"

@@ -10,7 +10,7 @@
 #include <linux/hw_breakpoint.h>
 #include <strings.h>
 
-/* One event of an -e, on its way into the plan. */
+/* The event of an -e that is being looked up. */
 struct request {
     struct plan *plan;
     const struct pmus *pmus;

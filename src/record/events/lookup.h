@@ -1,4 +1,4 @@
-/* From perf's event syntax to the events of a plan. */
+/* Looks up the names in perf's event syntax, and adds the events that they mean to a plan. */
 #pragma once
 
 #include "record/events/plan.h"

@@ -68,7 +68,7 @@ static void fit_to_rings(struct plan *plan)
         /* Woken early, the recorder has the rest of the ring's time to get a CPU. */
         attr->watermark = 1;
         attr->wakeup_watermark = (uint32_t)(MIN(plan->ring_bytes, RING_BYTES) / 4);
-        if (event->has_elastic_stack)
+        if (event->can_shrink_stack)
             attr->sample_stack_user =
                 (uint32_t)MAX(MIN(plan->ring_bytes / BURST_SAMPLES, STACK_BYTES), FRAME_BYTES);
         if (comes_in_bursts(event))

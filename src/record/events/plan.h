@@ -1,4 +1,5 @@
-/* The events that a recording will open. */
+/* A plan lists the events that a recording will open, with their attrs and the sizes of their
+ * rings. It is made from the options and sysfs, and then cut down to what the kernel accepts. */
 #pragma once
 
 #include "base/buffer.h"
@@ -15,7 +16,7 @@ struct planned_event {
     size_t leader; /* the index of an earlier event, or NO_LEADER */
     struct cpu_list cpus;
     bool is_sideband; /* reports mappings and tasks, in rings of its own, and takes no samples */
-    bool has_elastic_stack; /* its stack dump shrinks with the rings, so that a burst still fits */
+    bool can_shrink_stack; /* its stack dump shrinks with the rings, so that a burst still fits */
 
     /* As the user wrote them. */
     struct event_modifiers modifiers;
@@ -28,7 +29,7 @@ struct planned_event {
     enum call_graph call_graph;
     bool takes_ldlat, is_l3_miss;
     bool drops_user, drops_kernel; /* the recorder does, as the attr cannot exclude them */
-    bool is_auxiliary; /* is in its group only so that the kernel accepts another event */
+    bool is_auxiliary;             /* mem-loads-aux, which only leads the group of mem-loads */
     bool needs_precision, can_leave_kernel; /* bound what may be given up if the kernel refuses */
 };
 
@@ -43,7 +44,7 @@ struct plan {
     VEC(struct plan_note) notes;      /* for the user */
     /* For each CPU; powers of two. */
     uint64_t ring_bytes, sideband_ring_bytes;
-    uint64_t least_ring_bytes; /* to settle for, if memory cannot be locked */
+    uint64_t least_ring_bytes; /* the smallest to accept, if memory cannot be locked */
     /* An event cannot follow a task: sample whole CPUs, and keep only the target's samples. */
     bool needs_cpu_wide;
 };

@@ -7,8 +7,7 @@
 
 /* A load from local RAM takes a few hundred cycles. */
 #define RARE_LATENCY 1000
-/* A program that waits for memory all the time makes some tens of millions of such loads a second.
- */
+/* A program that always waits for memory makes some tens of millions of slow loads a second. */
 #define RARE_SLOW_LOAD_PERIOD 1000000
 #define RARE_HARDWARE_PERIOD 1000000000
 #define FEW_SAMPLES 10
@@ -46,7 +45,7 @@ void plan_describe(const struct plan *plan, struct buffer *out)
     VEC_FOR(event, &plan->events) {
         if (takes_samples(event))
             vec_push(&events, event);
-        if (event->has_elastic_stack)
+        if (event->can_shrink_stack)
             stack_bytes = MIN(stack_bytes, event->attr.sample_stack_user);
     }
     if (plan->source)

@@ -1,4 +1,4 @@
-/* What the user is told about a plan. */
+/* The messages about a plan: the line that names its source and rate, notes and warnings. */
 #pragma once
 
 #include "record/events/plan.h"

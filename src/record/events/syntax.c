@@ -1,7 +1,8 @@
 /* list  = item {"," item}
  * item  = event | [name] "{" event {"," event} "}" [":" modifiers]
- * event = (name [":" name] | "mem:" address ["/" length] [":" rwx]) ["/" terms "/"] [[":"]
- * modifiers] terms = [name ["=" value] {"," name ["=" value]}] */
+ * event = (name [":" name] | "mem:" address ["/" length] [":" rwx])
+ *         ["/" terms "/"] [[":"] modifiers]
+ * terms = [name ["=" value] {"," name ["=" value]}] */
 #include "record/events/syntax.h"
 
 #include "base/text.h"

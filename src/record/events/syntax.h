@@ -1,4 +1,4 @@
-/* perf's event syntax, taken apart. This knows no event names and reads nothing but its text. */
+/* Parses perf's event syntax, as -e takes it. It knows no event names and reads no files. */
 #pragma once
 
 #include "base/error.h"

@@ -6,7 +6,7 @@
 
 enum heap_tracking {
     TRACKING_NOT_OURS, /* the process is not known to descend from the command */
-    TRACKING_AWAITED,  /* its program has started, and no shim has spoken */
+    TRACKING_AWAITED,  /* its program has started, and its shim has not reported yet */
     TRACKING_ON,
     TRACKING_BYPASSED,
     TRACKING_ABANDONED,

@@ -1,4 +1,4 @@
-/* Gets the allocation shim into the workload. */
+/* Finds the allocation shim, and has the workload load it through LD_PRELOAD. */
 #pragma once
 
 #include "record/heap/rings.h"

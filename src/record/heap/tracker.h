@@ -1,6 +1,6 @@
-/* Follows the workload's heaps beside the kernel's events, and gives each sample its block.
+/* Follows the workload's heaps beside the kernel's records, and gives each sample its block.
  *
- * Every function accepts NULL for a tracker, which is that of a recording with no heap tracking. */
+ * Every function accepts NULL for the tracker, which means that the heap is not tracked. */
 #pragma once
 
 #include "process/machine.h"
@@ -23,11 +23,11 @@ void heap_tracker_stop(struct heap_tracker *tracker);
 
 /* These three are for the thread that writes the recording. */
 
-/** Takes each event first of all, and applies what the shims reported before it. */
+/** Takes each record first of all, and applies what the shims reported before it. */
 void heap_tracker_catch_up(struct heap_tracker *tracker, struct machine *machine,
                            const struct record *record);
 
-/** Takes each event in time order: a sample once it is complete, the others once the machine has
+/** Takes each record in time order: a sample once it is complete, the others once the machine has
  *  them. A sample's block lasts until the next call. */
 void heap_tracker_follow(struct heap_tracker *tracker, struct machine *machine,
                          struct record *record);
@@ -35,5 +35,5 @@ void heap_tracker_follow(struct heap_tracker *tracker, struct machine *machine,
 void heap_tracker_end_round(struct heap_tracker *tracker, uint64_t started_ns);
 
 /** Says which programs went untracked, and how long threads waited if that was long. Call it after
- * the last event, while the machine's names last. */
+ * the last record, while the machine's names last. */
 void heap_tracker_summarize(struct heap_tracker *tracker);

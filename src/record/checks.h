@@ -1,20 +1,21 @@
-/* What this user can record on this machine, found by trying. Nothing is sampled. */
+/* The checks of `memprof doctor`: what this user can record on this machine. Events are opened and
+ * closed again, and nothing is sampled. */
 #pragma once
 
 #include "base/vec.h"
 #include "source/source.h"
 
-struct finding {
+struct check {
     const char *name;
     bool works;
     char *detail; /* what it gives, or why it does not work */
     char *remedy; /* NULL if none is needed or known */
 };
 
-struct checkup {
+struct checks {
     const struct source *source; /* that `record` picks; NULL if it would fail */
-    VEC(struct finding) findings;
+    VEC(struct check) all;
 };
 
-void checkup_run(struct checkup *checkup);
-void checkup_clear(struct checkup *checkup);
+void checks_run(struct checks *checks);
+void checks_clear(struct checks *checks);

@@ -1,4 +1,4 @@
-#include "record/checkup.h"
+#include "record/checks.h"
 
 #include "base/file.h"
 #include "binary/kallsyms.h"
@@ -14,28 +14,28 @@
 #include <sched.h>
 #include <unistd.h>
 
-void checkup_clear(struct checkup *checkup)
+void checks_clear(struct checks *checks)
 {
-    VEC_FOR(finding, &checkup->findings) {
-        free(finding->detail);
-        free(finding->remedy);
+    VEC_FOR(check, &checks->all) {
+        free(check->detail);
+        free(check->remedy);
     }
-    vec_clear(&checkup->findings);
+    vec_clear(&checks->all);
 }
 
 /* Takes over the failure, whose message is a cause and, after a semicolon, its remedy. */
-static void add(struct checkup *checkup, const char *name, struct error *failure,
+static void add(struct checks *checks, const char *name, struct error *failure,
                 struct buffer *detail)
 {
     OWNED(error) *error = failure;
-    struct finding finding = {name, !error,
-                              string_copy(error ? error->message : buffer_text(detail)), NULL};
-    char *semicolon = error ? strstr(finding.detail, "; ") : NULL;
+    struct check check = {name, !error, string_copy(error ? error->message : buffer_text(detail)),
+                          NULL};
+    char *semicolon = error ? strstr(check.detail, "; ") : NULL;
     if (semicolon) {
-        finding.remedy = string_copy(semicolon + 2);
+        check.remedy = string_copy(semicolon + 2);
         *semicolon = 0;
     }
-    vec_push(&checkup->findings, finding);
+    vec_push(&checks->all, check);
     detail->size = 0;
 }
 
@@ -156,19 +156,19 @@ static struct error *try_store(struct buffer *detail)
     return NULL;
 }
 
-void checkup_run(struct checkup *checkup)
+void checks_run(struct checks *checks)
 {
     static const struct {
         const char *name;
         struct error *(*run)(struct buffer *detail);
-    } checks[] = {{EVENT_L3_MISS, try_l3_misses},   {"kernel", try_kernel_code},
+    } others[] = {{EVENT_L3_MISS, try_l3_misses},   {"kernel", try_kernel_code},
                   {"kallsyms", try_kernel_symbols}, {"all-cpus", try_whole_cpus},
                   {"heap", try_heap_shim},          {"store", try_store}};
     SCOPED(buffer) detail = {0};
     FOR_SOURCES(source)
-        add(checkup, source->name, try_options(&(struct record_options){.source = source}, &detail),
+        add(checks, source->name, try_options(&(struct record_options){.source = source}, &detail),
             &detail);
-    for (size_t i = 0; i < COUNT_OF(checks); i++)
-        add(checkup, checks[i].name, checks[i].run(&detail), &detail);
-    add(checkup, "buffers", try_default_buffers(&checkup->source, &detail), &detail);
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        add(checks, others[i].name, others[i].run(&detail), &detail);
+    add(checks, "buffers", try_default_buffers(&checks->source, &detail), &detail);
 }

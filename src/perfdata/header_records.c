@@ -1,4 +1,4 @@
-#include "perfdata/announcements.h"
+#include "perfdata/header_records.h"
 
 #include "base/error.h"
 #include "perfdata/decode.h"
@@ -6,19 +6,19 @@
 
 #define UPDATE_OF_NAME 2
 
-void announcements_clear(struct announcements *seen)
+void header_records_clear(struct header_records *seen)
 {
     buffer_clear(&seen->event_descriptions);
 }
 
-static bool name_evsels(const struct announcements *seen, struct recording *recording)
+static bool name_evsels(const struct header_records *seen, struct recording *recording)
 {
     const struct buffer *section = &seen->event_descriptions;
     return feature_decode(recording, FEATURE_EVENT_DESCRIPTIONS,
                           (struct span){section->bytes, section->size});
 }
 
-static bool take_attr(const struct announcements *seen, struct recording *recording,
+static bool take_attr(const struct header_records *seen, struct recording *recording,
                       struct cursor *in)
 {
     struct cursor ahead = *in;
@@ -39,7 +39,8 @@ static bool take_attr(const struct announcements *seen, struct recording *record
     return true;
 }
 
-static bool take_feature(struct announcements *seen, struct recording *recording, struct cursor *in)
+static bool take_feature(struct header_records *seen, struct recording *recording,
+                         struct cursor *in)
 {
     uint64_t feature = cursor_u64(in);
     struct span section = cursor_span(in, in->left);
@@ -71,7 +72,8 @@ static void take_event_type(struct recording *recording, struct cursor *in)
     }
 }
 
-bool announcements_take(struct announcements *seen, struct recording *recording, struct span record)
+bool header_records_take(struct header_records *seen, struct recording *recording,
+                         struct span record)
 {
     struct cursor in = cursor_over(record, recording->swapped);
     switch (record_header_read(&in).type) {
@@ -99,7 +101,7 @@ bool announcements_take(struct announcements *seen, struct recording *recording,
     return !in.overrun;
 }
 
-void announcements_warn_of_trace(const struct announcements *seen, const char *path)
+void header_records_warn_of_trace(const struct header_records *seen, const char *path)
 {
     /* By perf's number for the kind of trace: its name, and the samples worth making from it. */
     static const struct {
