@@ -54,21 +54,18 @@ void caller_tree_free(struct caller_tree *tree)
     free(tree);
 }
 
-static void append_numbers(struct caller_tree *tree, struct named_stack stack)
+static uint32_t number_of(struct caller_tree *tree, const struct named_frame *frame)
 {
-    vec_reserve(&tree->numbers, tree->numbers.count + stack.count);
-    for (size_t done = 0; done < stack.count; done += TABLE_BATCH_ENTRIES)
-        table_insert_batch(&tree->frames, stack.frames + done,
-                           MIN(stack.count - done, TABLE_BATCH_ENTRIES),
-                           tree->numbers.items + tree->numbers.count + done);
-    tree->numbers.count += stack.count;
+    return table_index(&tree->frames, table_insert(&tree->frames, frame, NULL));
 }
 
 /* Returns its index. */
 static uint32_t keep_stack(struct caller_tree *tree, struct named_stack stack)
 {
     size_t first = tree->numbers.count;
-    append_numbers(tree, stack);
+    vec_reserve(&tree->numbers, first + stack.count);
+    for (size_t i = 0; i < stack.count; i++)
+        vec_push(&tree->numbers, number_of(tree, &stack.frames[i]));
     XXH128_hash_t hash = XXH3_128bits_withSeed(tree->numbers.items + first,
                                                stack.count * sizeof(uint32_t), stack.status);
     bool is_new = false;
@@ -76,7 +73,7 @@ static uint32_t keep_stack(struct caller_tree *tree, struct named_stack stack)
     if (is_new) {
         struct named_frame function = stack.count ? stack.frames[0] : (struct named_frame){0};
         function.srcline = NULL;
-        uint32_t number = table_index(&tree->frames, table_insert(&tree->frames, &function, NULL));
+        uint32_t number = number_of(tree, &function);
         *kept = (struct kept_stack){hash, first, (uint32_t)stack.count, number, stack.status};
     } else {
         tree->numbers.count = first;
@@ -110,7 +107,7 @@ void caller_tree_add_any(struct caller_tree *tree, uint32_t row, struct resolved
         seen->kept = keep_stack_of_sample(tree, resolved);
     struct stack_total *total =
         table_insert(&tree->totals, &(struct stack_total_key){row, seen->kept}, NULL);
-    amount_add(&total->amount, resolved->totals->amount);
+    amount_add_sample(&total->amount, resolved);
 }
 
 static int by_row_then_cost(const void *left, const void *right)

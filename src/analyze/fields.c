@@ -1,7 +1,274 @@
 #include "analyze/fields.h"
 
-#include "analyze/field_values.h"
 #include "base/word_list.h"
+#include "sample/call_stack.h"
+
+static struct cell get_recording(struct resolved_sample *resolved)
+{
+    return cell_text(resolved->recording);
+}
+
+static struct cell get_event(struct resolved_sample *resolved)
+{
+    return cell_text(resolved->event);
+}
+
+static struct cell get_cost_unit(struct resolved_sample *resolved)
+{
+    return cell_text(cost_unit_name(resolved->cost_unit));
+}
+
+static struct cell get_time(struct resolved_sample *resolved)
+{
+    return cell_number_if(resolved->sample->evsel->attr.sample_type & PERF_SAMPLE_TIME,
+                          resolved->time_ns);
+}
+
+static struct cell get_pid(struct resolved_sample *resolved)
+{
+    return cell_number_if(resolved->sample->pid != NO_TASK, resolved->sample->pid);
+}
+
+static struct cell get_tid(struct resolved_sample *resolved)
+{
+    return cell_number_if(resolved->sample->tid != NO_TASK, resolved->sample->tid);
+}
+
+static struct cell get_comm(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_comm(resolved));
+}
+
+static struct cell get_cpu(struct resolved_sample *resolved)
+{
+    return cell_number_if(resolved->sample->cpu != NO_CPU, resolved->sample->cpu);
+}
+
+static struct cell get_period(struct resolved_sample *resolved)
+{
+    return cell_number(resolved->sample->period);
+}
+
+static struct cell get_mode(struct resolved_sample *resolved)
+{
+    static const char *const names[MODE_GUEST + 1] = {
+        [MODE_USER] = "user", [MODE_KERNEL] = "kernel"};
+    return cell_text(names[resolved->sample->mode]);
+}
+
+static struct cell get_cost(struct resolved_sample *resolved)
+{
+    return cell_number(resolved->cost);
+}
+
+static struct cell get_op(struct resolved_sample *resolved)
+{
+    return cell_text(access_op_name(resolved->sample->access.op));
+}
+
+static struct cell get_width(struct resolved_sample *resolved)
+{
+    return cell_number_if(resolved->sample->access.width, resolved->sample->access.width);
+}
+
+static struct cell get_latency(struct resolved_sample *resolved)
+{
+    uint32_t latency = sample_latency(resolved->sample);
+    return cell_number_if(latency, latency);
+}
+
+static struct cell get_instruction_latency(struct resolved_sample *resolved)
+{
+    uint16_t cycles = sample_instruction_latency(resolved->sample);
+    return cell_number_if(cycles, cycles);
+}
+
+static struct cell get_level(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_data_source(resolved, PART_LEVEL));
+}
+
+static struct cell get_snoop(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_data_source(resolved, PART_SNOOP));
+}
+
+static struct cell get_tlb(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_data_source(resolved, PART_TLB));
+}
+
+static struct cell get_locked(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_data_source(resolved, PART_LOCKED));
+}
+
+static struct cell get_blocked(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_data_source(resolved, PART_BLOCKED));
+}
+
+static struct cell get_addr(struct resolved_sample *resolved)
+{
+    const struct access *access = &resolved->sample->access;
+    return cell_number_if(access->method != ADDRESS_UNKNOWN, access->address);
+}
+
+static struct cell get_cacheline(struct resolved_sample *resolved)
+{
+    struct cell address = get_addr(resolved);
+    address.number = CACHE_LINE_OF(address.number);
+    return address;
+}
+
+static struct cell get_phys_addr(struct resolved_sample *resolved)
+{
+    return cell_number_if(resolved->sample->physical_address, resolved->sample->physical_address);
+}
+
+static struct cell get_data_page_size(struct resolved_sample *resolved)
+{
+    return cell_number_if(resolved->sample->data_page_size, resolved->sample->data_page_size);
+}
+
+static struct cell get_addr_method(struct resolved_sample *resolved)
+{
+    static const char *const names[] = {[ADDRESS_EXACT] = "exact",
+                                        [ADDRESS_COMPUTED] = "computed",
+                                        [ADDRESS_INFERRED] = "inferred"};
+    return cell_text(names[resolved->sample->access.method]);
+}
+
+static struct cell get_ip(struct resolved_sample *resolved)
+{
+    return cell_number_if(resolved->sample->evsel->attr.sample_type & PERF_SAMPLE_IP,
+                          resolved->sample->ip);
+}
+
+static struct cell get_symbol(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_code(resolved)->symbol);
+}
+
+static struct cell show_symbol(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_symbol_label(resolved));
+}
+
+static struct cell get_code_object(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_code(resolved)->object);
+}
+
+static struct cell get_srcline(struct resolved_sample *resolved)
+{
+    return cell_text(code_srcline(resolved_code(resolved)));
+}
+
+static struct cell get_stack_status(struct resolved_sample *resolved)
+{
+    return cell_text(stack_status_name(resolved_stack(resolved).status));
+}
+
+static struct cell get_kind(struct resolved_sample *resolved)
+{
+    return cell_text(data_kind_name(resolved_data(resolved)->kind));
+}
+
+static struct cell get_variable(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_data(resolved)->variable);
+}
+
+static struct cell get_data(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_data(resolved)->data);
+}
+
+static struct cell show_data(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_data_label(resolved));
+}
+
+static struct cell get_data_offset(struct resolved_sample *resolved)
+{
+    const struct data_names *data = resolved_data(resolved);
+    return cell_number_if(data->has_offset, data->offset);
+}
+
+static struct cell get_data_symbol(struct resolved_sample *resolved)
+{
+    const struct data_names *data = resolved_data(resolved);
+    if (!data_has_name(data))
+        return get_addr(resolved);
+    return (struct cell){data->data, .number = data->has_offset ? data->offset : NO_PLACE_OFFSET};
+}
+
+static struct cell show_data_symbol(struct resolved_sample *resolved)
+{
+    struct cell cell = get_data_symbol(resolved);
+    if (resolved_data(resolved)->is_kernel && resolved_data(resolved)->variable)
+        cell.text = resolved_data_label(resolved);
+    return cell.text ? cell
+                     : (struct cell){resolved_data_label(resolved), .number = NO_PLACE_OFFSET};
+}
+
+static struct cell get_data_object(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_data(resolved)->object);
+}
+
+static struct cell get_data_function(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_data_function(resolved));
+}
+
+static struct cell get_type(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_type_names(resolved).type);
+}
+
+static struct cell get_member(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_type_names(resolved).member);
+}
+
+static struct cell get_typeoff(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_type_offset(resolved));
+}
+
+static struct cell get_data_path(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_data_path(resolved));
+}
+
+static struct cell get_type_method(struct resolved_sample *resolved)
+{
+    return cell_text(type_method_name(resolved_type(resolved)->method));
+}
+
+static struct cell get_alloc_site(struct resolved_sample *resolved)
+{
+    const struct allocation *allocation = resolved_data(resolved)->allocation;
+    return cell_text(allocation ? allocation->site_name : NULL);
+}
+
+static struct cell get_alloc_function(struct resolved_sample *resolved)
+{
+    const struct allocation *allocation = resolved_data(resolved)->allocation;
+    return cell_text(allocation ? allocation->function_name : NULL);
+}
+
+static struct cell get_alloc_size(struct resolved_sample *resolved)
+{
+    return cell_number_if(resolved_data(resolved)->allocation, resolved->sample->block.size);
+}
+
+static struct cell get_unresolved(struct resolved_sample *resolved)
+{
+    return cell_text(unresolved_name(unresolved_reason(resolved)));
+}
 
 #define KEYWORD FIELD_IS_KEYWORD
 #define TYPED FIELD_NEEDS_TYPE
@@ -9,98 +276,97 @@
 /* clang-format off */
 static const struct field fields[] = {
     {"recording", "", "Recording", "the file's name",
-     FORMAT_TEXT, 0, 0, get_recording, NULL},
+     FORMAT_TEXT, 0, get_recording, NULL},
     {"event", "", "Event", "the event that took the sample",
-     FORMAT_TEXT, 0, 0, get_event, NULL},
+     FORMAT_TEXT, 0, get_event, NULL},
     {"cost_unit", "", "Unit", "cycles, ns or events",
-     FORMAT_TEXT, KEYWORD, 0, get_cost_unit, NULL},
+     FORMAT_TEXT, KEYWORD, get_cost_unit, NULL},
     {"time_ns", "time", "Time", "since the recording's first sample",
-     FORMAT_MOMENT, 0, DETAIL_TIME, get_time, NULL},
+     FORMAT_MOMENT, 0, get_time, NULL},
     {"pid", "", "Pid", "the process",
-     FORMAT_NUMBER, 0, 0, get_pid, NULL},
+     FORMAT_NUMBER, 0, get_pid, NULL},
     {"tid", "", "Tid", "the thread",
-     FORMAT_NUMBER, 0, 0, get_tid, NULL},
+     FORMAT_NUMBER, 0, get_tid, NULL},
     {"comm", "", "Command", "the thread's name",
-     FORMAT_TEXT, 0, 0, get_comm, NULL},
+     FORMAT_TEXT, 0, get_comm, NULL},
     {"cpu", "", "CPU", "the CPU that it ran on",
-     FORMAT_NUMBER, 0, DETAIL_CPU, get_cpu, NULL},
+     FORMAT_NUMBER, 0, get_cpu, NULL},
     {"period", "", "Period", "the events or nanoseconds that the sample stands for",
-     FORMAT_NUMBER, 0, DETAIL_PERIOD, get_period, NULL},
+     FORMAT_NUMBER, 0, get_period, NULL},
     {"mode", "", "Mode", "user or kernel",
-     FORMAT_TEXT, KEYWORD, 0, get_mode, NULL},
+     FORMAT_TEXT, KEYWORD, get_mode, NULL},
     {"op", "", "Op", "load, store or modify",
-     FORMAT_TEXT, KEYWORD, 0, get_op, NULL},
+     FORMAT_TEXT, KEYWORD, get_op, NULL},
     {"width", "", "Width", "the bytes that the instruction accesses",
-     FORMAT_NUMBER, 0, 0, get_width, NULL},
+     FORMAT_NUMBER, 0, get_width, NULL},
     {"latency", "local_weight,weight", "Latency", "cycles, as hardware measured them",
-     FORMAT_NUMBER, 0, DETAIL_WEIGHT, get_latency, NULL},
+     FORMAT_NUMBER, 0, get_latency, NULL},
     {"ins_lat", "local_ins_lat", "Instr Latency", "cycles that the whole instruction took",
-     FORMAT_NUMBER, 0, DETAIL_WEIGHT, get_instruction_latency, NULL},
+     FORMAT_NUMBER, 0, get_instruction_latency, NULL},
     {"level", "mem", "Level", "what served the access: L3 hit",
-     FORMAT_TEXT, KEYWORD, DETAIL_DATA_SOURCE, get_level, NULL},
+     FORMAT_TEXT, KEYWORD, get_level, NULL},
     {"snoop", "", "Snoop", "what other cores' caches held: HitM",
-     FORMAT_TEXT, KEYWORD, DETAIL_DATA_SOURCE, get_snoop, NULL},
+     FORMAT_TEXT, KEYWORD, get_snoop, NULL},
     {"tlb", "", "TLB", "how the address was translated",
-     FORMAT_TEXT, KEYWORD, DETAIL_DATA_SOURCE, get_tlb, NULL},
+     FORMAT_TEXT, KEYWORD, get_tlb, NULL},
     {"locked", "", "Locked", "whether the access was atomic",
-     FORMAT_TEXT, KEYWORD, DETAIL_DATA_SOURCE, get_locked, NULL},
+     FORMAT_TEXT, KEYWORD, get_locked, NULL},
     {"blocked", "", "Blocked", "what a load had to wait for: Data, Addr",
-     FORMAT_TEXT, KEYWORD, DETAIL_DATA_SOURCE, get_blocked, NULL},
+     FORMAT_TEXT, KEYWORD, get_blocked, NULL},
     {"ip", "", "Instruction", "the accessing instruction",
-     FORMAT_ADDRESS, KEYWORD, 0, get_ip, NULL},
+     FORMAT_ADDRESS, KEYWORD, get_ip, NULL},
     {"symbol", "sym", "Symbol", "its function",
-     FORMAT_TEXT, 0, 0, get_symbol, show_symbol},
+     FORMAT_TEXT, 0, get_symbol, show_symbol},
     {"code_object", "dso", "Code Object", "its program or library",
-     FORMAT_TEXT, 0, 0, get_code_object, NULL},
+     FORMAT_TEXT, 0, get_code_object, NULL},
     {"srcline", "", "Source Line", "its innermost line: mcol.c:27",
-     FORMAT_TEXT, 0, 0, get_srcline, NULL},
+     FORMAT_TEXT, 0, get_srcline, NULL},
     {"addr", "", "Address", "the data's address",
-     FORMAT_ADDRESS, KEYWORD, 0, get_addr, NULL},
+     FORMAT_ADDRESS, KEYWORD, get_addr, NULL},
     {"cacheline", "dcacheline", "Cache Line", "the address of its 64-byte line",
-     FORMAT_ADDRESS, KEYWORD, 0, get_cacheline, NULL},
+     FORMAT_ADDRESS, KEYWORD, get_cacheline, NULL},
     {"phys_addr", "phys_daddr", "Physical Address", "its physical address",
-     FORMAT_ADDRESS, KEYWORD, DETAIL_PHYSICAL_ADDRESS, get_phys_addr, NULL},
+     FORMAT_ADDRESS, KEYWORD, get_phys_addr, NULL},
     {"data_page_size", "", "Page Size", "the bytes in its page",
-     FORMAT_NUMBER, 0, DETAIL_PAGE_SIZE, get_data_page_size, NULL},
+     FORMAT_NUMBER, 0, get_data_page_size, NULL},
     {"addr_method", "", "Address Method", "exact, computed or inferred",
-     FORMAT_TEXT, KEYWORD, 0, get_addr_method, NULL},
+     FORMAT_TEXT, KEYWORD, get_addr_method, NULL},
     {"kind", "", "Kind", "global, tls, stack, heap, mapped, unknown, none or profiler",
-     FORMAT_TEXT, KEYWORD, 0, get_kind, NULL},
+     FORMAT_TEXT, KEYWORD, get_kind, NULL},
     {"variable", "", "Variable", "the variable's name",
-     FORMAT_TEXT, 0, 0, get_variable, NULL},
+     FORMAT_TEXT, 0, get_variable, NULL},
     {"data", "", "Data", "the variable, else the allocation site, else the mapping",
-     FORMAT_TEXT, 0, 0, get_data, show_data},
+     FORMAT_TEXT, 0, get_data, show_data},
     {"data_offset", "", "Offset", "bytes into that",
-     FORMAT_OFFSET, 0, 0, get_data_offset, NULL},
+     FORMAT_OFFSET, 0, get_data_offset, NULL},
     {"data_symbol", "symbol_daddr", "Data Symbol", "aa+0x1010, or the address",
-     FORMAT_PLACE, 0, 0, get_data_symbol, show_data_symbol},
+     FORMAT_PLACE, 0, get_data_symbol, show_data_symbol},
     {"data_object", "dso_daddr", "Data Object", "the binary or mapping that holds the data",
-     FORMAT_TEXT, 0, 0, get_data_object, NULL},
+     FORMAT_TEXT, 0, get_data_object, NULL},
     {"data_function", "", "Data Function", "the function that declares a local or a static",
-     FORMAT_TEXT, 0, 0, get_data_function, NULL},
+     FORMAT_TEXT, 0, get_data_function, NULL},
     {"type", "", "Type", "the object's type, without outer arrays",
-     FORMAT_TEXT, TYPED, 0, get_type, NULL},
+     FORMAT_TEXT, TYPED, get_type, NULL},
     {"member", "", "Member", "the path inside the type: w[].packets",
-     FORMAT_TEXT, TYPED, 0, get_member, NULL},
+     FORMAT_TEXT, TYPED, get_member, NULL},
     {"typeoff", "", "Type Offset", "elem_t +0x8 (img)",
-     FORMAT_TEXT, TYPED, 0, get_typeoff, NULL},
+     FORMAT_TEXT, TYPED, get_typeoff, NULL},
     {"data_path", "", "Data Path", "aa[257].real",
-     FORMAT_TEXT, FIELD_IS_TRANSIENT | TYPED, 0, get_data_path, NULL},
+     FORMAT_TEXT, FIELD_IS_TRANSIENT | TYPED, get_data_path, NULL},
     {"type_method", "", "Type Method", "variable, pointer, dataflow or allocation",
-     FORMAT_TEXT, KEYWORD | TYPED, 0, get_type_method, NULL},
+     FORMAT_TEXT, KEYWORD | TYPED, get_type_method, NULL},
     {"alloc_site", "", "Allocated At", "the line that allocated the heap block",
-     FORMAT_TEXT, 0, 0, get_alloc_site, NULL},
+     FORMAT_TEXT, 0, get_alloc_site, NULL},
     {"alloc_function", "", "Allocated In", "its function",
-     FORMAT_TEXT, 0, 0, get_alloc_function, NULL},
+     FORMAT_TEXT, 0, get_alloc_function, NULL},
     {"alloc_size", "", "Block Size", "the block's bytes",
-     FORMAT_NUMBER, 0, 0, get_alloc_size, NULL},
+     FORMAT_NUMBER, 0, get_alloc_size, NULL},
     {"stack_status", "", "Stack Status", "complete, truncated or unreliable",
-     FORMAT_TEXT, KEYWORD, DETAIL_STACK, get_stack_status, NULL},
+     FORMAT_TEXT, KEYWORD, get_stack_status, NULL},
     {"unresolved", "", "Unresolved", "why the naming stopped",
-     FORMAT_TEXT, KEYWORD | TYPED, 0, get_unresolved, NULL},
-    /* Only a sample that comes alone has a cost of its own. */
+     FORMAT_TEXT, KEYWORD | TYPED, get_unresolved, NULL},
     {"cost", "", "Cost", "the total that the sample stands for; groups nothing",
-     FORMAT_NUMBER, 0, DETAIL_TIME, get_cost, NULL},
+     FORMAT_NUMBER, 0, get_cost, NULL},
 };
 /* clang-format on */
 
@@ -117,14 +383,6 @@ size_t field_list_add(struct field_list *list, const struct field *field)
     }
     vec_push(&list->all, field);
     return list->all.count - 1;
-}
-
-unsigned field_list_details(const struct field_list *list)
-{
-    unsigned details = 0;
-    VEC_FOR(field, &list->all)
-        details |= (*field)->details;
-    return details;
 }
 
 const struct field *field_at(size_t index)

@@ -16,7 +16,6 @@ struct field {
     const char *heading, *help;
     enum cell_format format;
     unsigned traits;
-    unsigned details; /* those of a sample that its value depends on */
     struct cell (*get)(struct resolved_sample *resolved);
     /** What text shows in its place, saying why where it is null. May be NULL. */
     struct cell (*get_shown)(struct resolved_sample *resolved);
@@ -28,8 +27,6 @@ struct field_list {
 void field_list_clear(struct field_list *list);
 /** Adds the field unless it is there. Returns its index. */
 size_t field_list_add(struct field_list *list, const struct field *field);
-/** The details of a sample that its fields read. */
-unsigned field_list_details(const struct field_list *list);
 
 /** The field at the index, or NULL past the last. */
 const struct field *field_at(size_t index);

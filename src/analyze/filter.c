@@ -116,14 +116,6 @@ bool filter_is_active(const struct filter *filter)
     return filter->conditions.count || filter->operations || filter->has_time;
 }
 
-unsigned filter_details(const struct filter *filter)
-{
-    unsigned details = filter->has_time ? DETAIL_TIME : 0;
-    VEC_FOR(condition, &filter->conditions)
-        details |= (*condition)->field->details;
-    return details;
-}
-
 /* Names such as [heap] and w[].packets are taken literally first. */
 static bool text_matches(const struct field *field, const char *pattern, const char *text)
 {

@@ -22,6 +22,4 @@ struct error *filter_add_list(struct filter *filter, const char *field_name, con
 struct error *filter_set_time(struct filter *filter, const char *text) MUST_CHECK;
 
 bool filter_is_active(const struct filter *filter);
-/** The details of a sample that it reads. */
-unsigned filter_details(const struct filter *filter);
 bool filter_keeps(struct filter *filter, struct resolved_sample *resolved);

@@ -3,9 +3,6 @@
 #include "base/keyed.h"
 #include "base/table.h"
 
-/* Sorted rows lie anywhere in memory, and are mostly read in order. */
-#define PREFETCHED_ROWS 8
-
 /* A row has the costs of the first levels that were seen. Those of the rest are in a table. */
 #define LEVELS_IN_ROW 6
 
@@ -32,8 +29,6 @@ struct grouping {
     struct grouping_options options;
     struct row_key *key; /* of the sample being added */
     struct table rows, levels;
-    char *waiting; /* a batch of rows, of one naming each */
-    size_t waiting_count;
     const char *levels_in_row[LEVELS_IN_ROW];
     struct keyed_list ranking; /* the ids of the rows, by the indexes of their events */
 };
@@ -46,16 +41,9 @@ struct grouping *grouping_new(const struct grouping_options *options)
     struct grouping *grouping = NEW(struct grouping);
     *grouping = (struct grouping){.options = *options,
                                   .key = allocate(1, key_size),
-                                  .waiting = allocate(TABLE_BATCH_ENTRIES, row_size),
                                   .rows = {.key_size = key_size, .entry_size = row_size},
                                   .levels = TABLE_OF(struct level_cost)};
     return grouping;
-}
-
-unsigned grouping_details(const struct grouping *grouping)
-{
-    return field_list_details(grouping->options.keys) |
-           (grouping->options.has_details ? DETAIL_DATA_SOURCE : 0);
 }
 
 void grouping_free(struct grouping *grouping)
@@ -63,7 +51,6 @@ void grouping_free(struct grouping *grouping)
     if (!grouping)
         return;
     free(grouping->key);
-    free(grouping->waiting);
     table_clear(&grouping->rows);
     table_clear(&grouping->levels);
     vec_clear(&grouping->ranking.all);
@@ -108,7 +95,7 @@ static void add_details(struct grouping *grouping, uint32_t id, struct resolved_
     const char *level = resolved_data_source(resolved, PART_LEVEL);
     if (!level)
         return;
-    uint64_t cost = *cost_of_level(grouping, id, details, level) += resolved_cost(resolved);
+    uint64_t cost = *cost_of_level(grouping, id, details, level) += resolved->cost;
     if (!details->main_level || cost > details->main_level_cost ||
         (cost == details->main_level_cost && strcmp(level, details->main_level) < 0)) {
         details->main_level = level;
@@ -116,11 +103,10 @@ static void add_details(struct grouping *grouping, uint32_t id, struct resolved_
     }
 }
 
-static void fill_key(const struct grouping *grouping, struct resolved_sample *resolved,
-                     struct row_key *key)
+static void fill_key(struct grouping *grouping, struct resolved_sample *resolved)
 {
-    struct cell *cell = key->cells;
-    key->event_index = resolved->event_index;
+    struct cell *cell = grouping->key->cells;
+    grouping->key->event_index = resolved->event_index;
     VEC_FOR(field, &grouping->options.keys->all) {
         *cell = field_value(*field, resolved, grouping->options.uses_shown_values);
         if ((*field)->traits & FIELD_IS_TRANSIENT)
@@ -131,59 +117,25 @@ static void fill_key(const struct grouping *grouping, struct resolved_sample *re
 
 uint32_t grouping_add(struct grouping *grouping, struct resolved_sample *resolved)
 {
-    fill_key(grouping, resolved, grouping->key);
+    fill_key(grouping, resolved);
     char *row = table_insert(&grouping->rows, grouping->key, NULL);
     uint32_t id = table_index(&grouping->rows, row);
-    totals_add(totals_of(grouping, row), resolved->totals);
+    totals_add_sample(totals_of(grouping, row), resolved);
     if (grouping->options.has_details)
         add_details(grouping, id, resolved, details_of(grouping, row));
     return id;
 }
 
-static void *waiting_row(const struct grouping *grouping, size_t index)
-{
-    return grouping->waiting + index * grouping->rows.entry_size;
-}
-
-static void add_waiting(struct grouping *grouping)
-{
-    uint32_t ids[TABLE_BATCH_ENTRIES];
-    table_insert_batch(&grouping->rows, grouping->waiting, grouping->waiting_count, ids);
-    for (size_t i = 0; i < grouping->waiting_count; i++)
-        totals_add(totals_of(grouping, table_entry(&grouping->rows, ids[i])),
-                   totals_of(grouping, waiting_row(grouping, i)));
-    grouping->waiting_count = 0;
-}
-
-void grouping_add_soon(struct grouping *grouping, struct resolved_sample *resolved)
-{
-    if (grouping->options.has_details) {
-        grouping_add(grouping, resolved);
-        return;
-    }
-    struct row_key *row = waiting_row(grouping, grouping->waiting_count++);
-    fill_key(grouping, resolved, row);
-    *totals_of(grouping, row) = *resolved->totals;
-    if (grouping->waiting_count == TABLE_BATCH_ENTRIES)
-        add_waiting(grouping);
-}
-
-/* Each sort keeps the order of the one before among its equals. */
+/* Ids follow the rows' first samples, and each sort keeps the order of its equals. */
 void grouping_sort(struct grouping *grouping)
 {
-    add_waiting(grouping);
     table_freeze(&grouping->rows);
     struct keyed_list *ranking = &grouping->ranking;
     vec_reserve(&ranking->all, grouping->rows.count);
     for (uint32_t id = 0; id < grouping->rows.count; id++) {
         struct row_key *row = table_entry(&grouping->rows, id);
-        vec_push(&ranking->all, (struct keyed){totals_of(grouping, row)->amount.first,
-                                               row->event_index << 32 | id});
-    }
-    keyed_list_sort(ranking);
-    VEC_FOR(ranked, &ranking->all) {
-        void *row = table_entry(&grouping->rows, (uint32_t)ranked->value);
-        ranked->key = UINT64_MAX - totals_of(grouping, row)->amount.cost;
+        uint64_t cost = totals_of(grouping, row)->amount.cost;
+        vec_push(&ranking->all, (struct keyed){UINT64_MAX - cost, row->event_index << 32 | id});
     }
     keyed_list_sort(ranking);
     VEC_FOR(ranked, &ranking->all)
@@ -211,8 +163,5 @@ struct row grouping_row_with_id(const struct grouping *grouping, uint32_t id)
 
 struct row grouping_row(const struct grouping *grouping, size_t position)
 {
-    const struct keyed *ranked = &grouping->ranking.all.items[position];
-    if (position + PREFETCHED_ROWS < grouping->ranking.all.count)
-        table_prefetch(&grouping->rows, ranked[PREFETCHED_ROWS].value);
-    return grouping_row_with_id(grouping, (uint32_t)ranked->value);
+    return grouping_row_with_id(grouping, (uint32_t)grouping->ranking.all.items[position].value);
 }

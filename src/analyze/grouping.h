@@ -39,12 +39,8 @@ struct grouping *grouping_new(const struct grouping_options *options);
 void grouping_free(struct grouping *grouping);
 DEFINE_OWNED(grouping)
 
-/** The details of a sample that it reads. */
-unsigned grouping_details(const struct grouping *grouping);
 /** Returns the id of the sample's row. Ids count up from 0. */
 uint32_t grouping_add(struct grouping *grouping, struct resolved_sample *resolved);
-/** Faster where rows are many, as it need not wait for the row. grouping_sort() completes it. */
-void grouping_add_soon(struct grouping *grouping, struct resolved_sample *resolved);
 /** Sorts the rows by event, then by falling cost, then by their first samples. No sample can be
  * added afterwards. */
 void grouping_sort(struct grouping *grouping);

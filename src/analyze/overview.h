@@ -1,8 +1,8 @@
 /* What the recordings hold as a whole: the heading of every report. */
 #pragma once
 
+#include "analyze/totals.h"
 #include "base/vec.h"
-#include "sample/totals.h"
 #include "source/source.h"
 
 /** Strings are interned, and NULL where the recording does not say. */

@@ -22,8 +22,8 @@ static void *or_abort(void *block)
 static void *with_huge_pages(void *block, size_t size)
 {
     if (size >= HUGE_PAGE_BYTES) {
-        size_t hint = (uintptr_t)block % (size_t)getpagesize();
-        madvise((char *)block - hint, hint + malloc_usable_size(block), MADV_HUGEPAGE);
+        size_t lead = (uintptr_t)block % (size_t)getpagesize();
+        madvise((char *)block - lead, lead + malloc_usable_size(block), MADV_HUGEPAGE);
     }
     return block;
 }

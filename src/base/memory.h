@@ -24,17 +24,6 @@ void *duplicate(const void *bytes, size_t size) __attribute__((returns_nonnull))
 char *string_copy(const char *text) __attribute__((returns_nonnull));
 char *string_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
-/** gcc sees no effect in a prefetch, and drops a call that it has not inlined. */
-#define PREFETCHING __attribute__((always_inline)) static inline
-
-PREFETCHING void memory_prefetch(const void *bytes, size_t size)
-{
-    const size_t line_bytes = 64;
-    for (size_t at = 0; at < size; at += line_bytes)
-        __builtin_prefetch((const char *)bytes + at);
-    __builtin_prefetch((const char *)bytes + size - 1);
-}
-
 #define NEW(type) ((type *)allocate(1, sizeof(type)))
 
 /** Lets OWNED(name) guard a `struct name *` that name_free() releases. */

@@ -6,7 +6,6 @@
 
 #define FEWEST_SLOTS ((size_t)16)
 #define LARGE_SLOT_COUNT ((size_t)1 << 20)
-#define SPARSEST_KEPT 16
 
 struct table_slot {
     uint32_t hash;
@@ -81,7 +80,7 @@ static inline bool is_crowded(const struct table *table)
 static void grow_slots(struct table *table)
 {
     size_t count = MAX(2 * table->slot_count, FEWEST_SLOTS);
-    /* A fresh page that is read before it is written faults twice, and disturbs other threads. */
+    /* A fresh page that is read before it is written faults twice. */
     struct table_slot *slots =
         memset(reallocate(NULL, count, sizeof *slots), 0, count * sizeof *slots);
     for (size_t i = 0; i < table->slot_count; i++) {
@@ -105,9 +104,9 @@ void *table_find(const struct table *table, const void *key)
     return slot->entry_number ? table_entry(table, slot->entry_number - 1) : NULL;
 }
 
-static inline void *insert_hashed(struct table *table, const void *key, uint32_t hash, bool *added,
-                                  uint32_t *index)
+void *table_insert(struct table *table, const void *key, bool *added)
 {
+    uint32_t hash = hash_of(key, table->key_size);
     if (is_crowded(table))
         grow_slots(table);
     struct table_slot *slot = probe(table, key, hash);
@@ -121,70 +120,7 @@ static inline void *insert_hashed(struct table *table, const void *key, uint32_t
         memset(entry + table->key_size, 0, table->entry_size - table->key_size);
         *slot = (struct table_slot){.hash = hash, .entry_number = (uint32_t)table->count};
     }
-    *index = slot->entry_number - 1;
-    return table_entry(table, *index);
-}
-
-void *table_insert(struct table *table, const void *key, bool *added)
-{
-    uint32_t index;
-    return insert_hashed(table, key, hash_of(key, table->key_size), added, &index);
-}
-
-static void fetch_slots(const struct table *table, const char *keys, size_t stride, size_t count,
-                        uint32_t *hashes)
-{
-    for (size_t i = 0; i < count; i++) {
-        hashes[i] = hash_of(keys + i * stride, table->key_size);
-        __builtin_prefetch(&table->slots[hashes[i] & (table->slot_count - 1)]);
-    }
-}
-
-/* The first entry with the hash, or NULL. */
-PREFETCHING const void *fetch_entry(const struct table *table, uint32_t hash)
-{
-    for (size_t at = hash;; at++) {
-        struct table_slot slot = table->slots[at & (table->slot_count - 1)];
-        if (!slot.entry_number)
-            return NULL;
-        if (slot.hash == hash)
-            return table_prefetch(table, slot.entry_number - 1);
-    }
-}
-
-void table_fetch(const struct table *table, const void *keys, size_t count, const void **entries)
-{
-    uint32_t hashes[TABLE_BATCH_ENTRIES];
-    if (table->count)
-        fetch_slots(table, keys, table->key_size, count, hashes);
-    for (size_t i = 0; i < count; i++) {
-        const void *entry = table->count ? fetch_entry(table, hashes[i]) : NULL;
-        if (entries)
-            entries[i] = entry;
-    }
-}
-
-void table_insert_batch(struct table *table, const void *entries, size_t count, uint32_t *indexes)
-{
-    if (!table->slot_count)
-        grow_slots(table);
-    const char *keys = entries;
-    uint32_t hashes[TABLE_BATCH_ENTRIES];
-    fetch_slots(table, keys, table->entry_size, count, hashes);
-    for (size_t i = 0; i < count; i++)
-        fetch_entry(table, hashes[i]);
-    for (size_t i = 0; i < count; i++)
-        insert_hashed(table, keys + i * table->entry_size, hashes[i], NULL, &indexes[i]);
-}
-
-void table_empty(struct table *table)
-{
-    /* Wiping slots that a far larger filling has left would cost more than the entries did. */
-    if (table->slot_count > SPARSEST_KEPT * MAX(table->count, FEWEST_SLOTS))
-        table_clear(table);
-    else if (table->count)
-        memset(table->slots, 0, table->slot_count * sizeof *table->slots);
-    table->count = 0;
+    return table_entry(table, slot->entry_number - 1);
 }
 
 void table_freeze(struct table *table)

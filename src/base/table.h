@@ -9,8 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/** 2^64 divided by the golden ratio. Each bit of a word has a say in the high bits of the product.
- */
+/** 2^64 divided by the golden ratio: each bit of a word affects the high bits of the product. */
 #define HASH_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
 
 struct table {
@@ -30,8 +29,6 @@ void *table_find(const struct table *table, const void *key);
 /** The entry with this key. A new one is zero after the key, and sets *added (may be NULL). */
 void *table_insert(struct table *table, const void *key, bool *added)
     __attribute__((returns_nonnull));
-/** Drops the entries, but keeps their memory for as many again. */
-void table_empty(struct table *table);
 /** Frees what finds the entries. They can then only be read by index, or cleared. */
 void table_freeze(struct table *table);
 /** Frees the entries. The table stays usable. */
@@ -41,25 +38,6 @@ static inline void *table_entry(const struct table *table, size_t index)
 {
     return table->entries + index * table->entry_size;
 }
-
-/** Starts to fetch an entry, and returns it. */
-PREFETCHING const void *table_prefetch(const struct table *table, size_t index)
-{
-    const void *entry = table_entry(table, index);
-    memory_prefetch(entry, table->entry_size);
-    return entry;
-}
-
-#define TABLE_BATCH_ENTRIES 128
-
-/** Starts to fetch the entries of up to TABLE_BATCH_ENTRIES keys. A lookup in a large table waits
- *  for memory twice; in a batch, the waits overlap. `entries`, unless it is NULL, gets what is
- *  probably each key's entry, or NULL. */
-void table_fetch(const struct table *table, const void *keys, size_t count, const void **entries);
-
-/** As table_insert for the keys of up to TABLE_BATCH_ENTRIES entries, in order and as a batch.
- *  Gives the indexes of the table's own entries. */
-void table_insert_batch(struct table *table, const void *entries, size_t count, uint32_t *indexes);
 
 static inline uint32_t table_index(const struct table *table, const void *entry)
 {

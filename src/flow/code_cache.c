@@ -2,9 +2,6 @@
 
 #include "base/table.h"
 
-/* A longer function would take too much time and memory for something that may not be needed. */
-#define MAX_RESERVED_BYTES 131072
-
 /* Two functions can share a start, where a symbol and the unwind information disagree. */
 struct function_key {
     const struct binary *binary;
@@ -57,45 +54,22 @@ const struct far_jumps *code_cache_far_jumps(struct code_cache *cache, struct bi
     return &entry->far_jumps;
 }
 
-static struct function_code *entry_at(struct code_cache *cache, struct binary *binary,
-                                      uint64_t address, bool *is_new)
+struct function_code *code_cache_function(struct code_cache *cache, struct binary *binary,
+                                          uint64_t address)
 {
     struct range bounds;
     if (!arch_of_binary(binary) || !binary_function_at(binary, address, &bounds))
         return NULL;
     struct function_key key = {binary, bounds};
-    struct cached_function *function = table_insert(&cache->functions, &key, is_new);
-    if (!function->code) {
-        function->code = NEW(struct function_code);
-        function->code->bounds = bounds;
+    struct cached_function *entry = table_insert(&cache->functions, &key, NULL);
+    if (!entry->code) {
+        entry->code = NEW(struct function_code);
+        entry->code->bounds = bounds;
     }
-    return function->code;
-}
-
-struct function_code *code_cache_function(struct code_cache *cache, struct binary *binary,
-                                          uint64_t address)
-{
-    struct function_code *function = entry_at(cache, binary, address, NULL);
-    if (!function)
-        return NULL;
-    if (function->maker)
-        error_free(job_wait(TAKE(function->maker)));
-    if (!function->graph.arch)
-        flow_graph_build(&function->graph, arch_of_binary(binary), binary, function->bounds,
+    if (!entry->code->graph.arch)
+        flow_graph_build(&entry->code->graph, arch_of_binary(binary), binary, bounds,
                          code_cache_far_jumps(cache, binary));
-    function->was_asked_for = true;
-    return function;
-}
-
-struct function_code *code_cache_reserve(struct code_cache *cache, struct binary *binary,
-                                         uint64_t address, struct job *maker)
-{
-    bool is_new = false;
-    struct function_code *function = entry_at(cache, binary, address, &is_new);
-    if (!is_new || function->bounds.end - function->bounds.start > MAX_RESERVED_BYTES)
-        return NULL;
-    function->maker = maker;
-    return function;
+    return entry->code;
 }
 
 const struct dataflow *function_code_dataflow(struct function_code *function)

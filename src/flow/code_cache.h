@@ -1,15 +1,12 @@
 /* Functions, each decoded once, when an address in it is first asked about. */
 #pragma once
 
-#include "base/job.h"
 #include "flow/dataflow.h"
 
 struct function_code {
     struct range bounds;
     struct flow_graph graph;
     struct dataflow flow; /* private: use function_code_dataflow() */
-    struct job *maker;    /* that may still be decoding it */
-    bool was_asked_for;
 };
 
 struct code_cache;
@@ -22,10 +19,6 @@ DEFINE_OWNED(code_cache)
  *  known or its architecture cannot be decoded. */
 struct function_code *code_cache_function(struct code_cache *cache, struct binary *binary,
                                           uint64_t address);
-/** An empty function, for `maker` to decode; code_cache_function() waits for that. NULL if it would
- *  give none, or the function is huge or known already. */
-struct function_code *code_cache_reserve(struct code_cache *cache, struct binary *binary,
-                                         uint64_t address, struct job *maker);
 /** Of a binary that can be decoded. Its targets are valid as long as the cache. */
 const struct far_jumps *code_cache_far_jumps(struct code_cache *cache, struct binary *binary);
 

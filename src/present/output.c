@@ -28,29 +28,18 @@ void output_clear(struct output *out)
     buffer_clear(&out->text);
 }
 
-static void write_text(struct output *out, struct buffer *text)
+static void write_text(struct output *out)
 {
-    if (!out->failure && !file_write_all(out->fd, text->bytes, text->size))
+    if (!out->failure && !file_write_all(out->fd, out->text.bytes, out->text.size))
         out->failure = errno;
-    text->size = 0;
-}
-
-struct output output_for_later(const struct output *out)
-{
-    return (struct output){.fd = -1, .columns = out->columns, .has_colour = out->has_colour};
-}
-
-void output_add(struct output *out, struct output *gathered)
-{
-    write_text(out, &out->text);
-    write_text(out, &gathered->text);
+    out->text.size = 0;
 }
 
 void output_end_line(struct output *out)
 {
     buffer_u8(&out->text, '\n');
     if (out->text.size >= WRITE_BYTES && out->fd >= 0)
-        write_text(out, &out->text);
+        write_text(out);
 }
 
 void output_style(struct output *out, enum style style)
@@ -118,6 +107,6 @@ struct error *output_check(const struct output *out)
 
 struct error *output_finish(struct output *out)
 {
-    write_text(out, &out->text);
+    write_text(out);
     return output_check(out);
 }

@@ -28,10 +28,6 @@ struct output {
 
 struct output output_to(int fd);
 void output_clear(struct output *out);
-/** Gathers text in the manner of `out`, for output_add(). */
-struct output output_for_later(const struct output *out);
-/** Writes what the other one has gathered, after its own text, and empties that one. */
-void output_add(struct output *out, struct output *gathered);
 
 /** Also writes the text, if enough has gathered. */
 void output_end_line(struct output *out);

@@ -87,7 +87,7 @@ struct frame_text {
 struct stack_json {
     struct json_writer *writer;
     struct table known;
-    struct buffer frames, stack;
+    struct buffer frames;
 };
 
 struct stack_json *stack_json_new(void)
@@ -105,11 +105,11 @@ void stack_json_free(struct stack_json *json)
     json_writer_free(json->writer);
     table_clear(&json->known);
     buffer_clear(&json->frames);
-    buffer_clear(&json->stack);
     free(json);
 }
 
-static void append_frame(struct stack_json *json, const struct named_frame *frame)
+static void append_frame(struct stack_json *json, const struct named_frame *frame,
+                         struct buffer *out)
 {
     bool is_new = false;
     struct frame_text *text = table_insert(&json->known, frame, &is_new);
@@ -124,18 +124,16 @@ static void append_frame(struct stack_json *json, const struct named_frame *fram
         json_writer_append(json->writer, cells, &json->frames);
         text->size = json->frames.size - text->start;
     }
-    buffer_append(&json->stack, json->frames.bytes + text->start, text->size);
+    buffer_append(out, json->frames.bytes + text->start, text->size);
 }
 
-const char *stack_json_text(struct stack_json *json, struct named_stack stack)
+void stack_json_append(struct stack_json *json, struct named_stack stack, struct buffer *out)
 {
-    json->stack.size = 0;
-    buffer_u8(&json->stack, '[');
+    buffer_u8(out, '[');
     for (size_t i = 0; i < stack.count; i++) {
         if (i)
-            buffer_u8(&json->stack, ',');
-        append_frame(json, &stack.frames[i]);
+            buffer_u8(out, ',');
+        append_frame(json, &stack.frames[i], out);
     }
-    buffer_u8(&json->stack, ']');
-    return buffer_text(&json->stack);
+    buffer_u8(out, ']');
 }

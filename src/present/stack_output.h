@@ -20,5 +20,5 @@ struct stack_json;
 struct stack_json *stack_json_new(void);
 void stack_json_free(struct stack_json *json);
 DEFINE_OWNED(stack_json)
-/** An array of frames, for a FORMAT_JSON cell. Valid until the next call. */
-const char *stack_json_text(struct stack_json *json, struct named_stack stack);
+/** Appends an array of frames, for a FORMAT_JSON cell. */
+void stack_json_append(struct stack_json *json, struct named_stack stack, struct buffer *out);

@@ -1,6 +1,5 @@
 #include "present/text_table.h"
 
-#include "base/job.h"
 #include "base/text.h"
 #include "present/readable.h"
 
@@ -12,19 +11,12 @@
 /* So that light rows keep some room too. */
 #define EVERY_COLUMNS_DEMAND 0.03
 #define DEMAND_FOR_DETAIL 0.1
-/* Two threads take turns at so many rows. */
-#define TURN_ROWS ((size_t)2048)
 #define HOT_SHARE 0.10
 #define WARM_SHARE 0.02
 
-/** What one thread needs for its part of the rows. */
 struct text_table {
     const struct sheet *sheet;
     const struct text_table_options *options;
-    void *context;
-    size_t first_row, end_row;
-    struct output *out;
-    struct job job; /* of the second one */
     size_t *widths; /* 0 for a column that is left out */
     /* By column and width: the weight of the rows whose cell is at least that wide. */
     double (*demand)[WIDEST_NAME + 1];
@@ -34,10 +26,9 @@ struct text_table {
 };
 
 static struct text_table text_table_make(const struct sheet *sheet,
-                                         const struct text_table_options *options, void *context,
-                                         struct output *out)
+                                         const struct text_table_options *options)
 {
-    struct text_table table = {sheet, options, context, .out = out};
+    struct text_table table = {.sheet = sheet, .options = options};
     table.widths = allocate(sheet->column_count, sizeof *table.widths);
     table.demand = allocate(sheet->column_count, sizeof *table.demand);
     table.cells = allocate(sheet->column_count, sizeof *table.cells);
@@ -46,7 +37,6 @@ static struct text_table text_table_make(const struct sheet *sheet,
 
 static void text_table_clear(struct text_table *table)
 {
-    job_clear(&table->job);
     free(table->widths);
     free(table->demand);
     free(table->cells);
@@ -87,13 +77,11 @@ static void add_demand(struct text_table *table, size_t column, size_t width, do
     table->demand[column][MIN(stripped, width)] += weight * (1 - DEMAND_FOR_DETAIL);
 }
 
-static struct error *measure_rows(void *context)
+static void measure_rows(struct text_table *table)
 {
-    struct text_table *table = context;
     const struct sheet *sheet = table->sheet;
-    for (size_t row = table->first_row; row < table->end_row; row++) {
-        (table->options->fill_in_any_order ? table->options->fill_in_any_order
-                                           : sheet->fill)(table->context, row, table->cells);
+    for (size_t row = 0; row < sheet->row_count; row++) {
+        sheet->fill(sheet->context, row, table->cells);
         double weight = weight_of_row(table);
         for (size_t i = 0; i < sheet->column_count; i++) {
             size_t width = format_cell(table, i);
@@ -104,31 +92,13 @@ static struct error *measure_rows(void *context)
                 add_demand(table, i, width, weight);
         }
     }
-    return NULL;
 }
 
-/* Has each of the two work on its share of the rows, the first one's coming first. */
-static void share_rows(struct text_table *first, struct text_table *second, size_t start,
-                       size_t end, struct error *(*work)(void *table))
-{
-    bool is_shared = second->context && end - start > TURN_ROWS;
-    first->first_row = start;
-    first->end_row = second->first_row = is_shared ? start + (end - start) / 2 : end;
-    second->end_row = end;
-    if (is_shared)
-        job_start(&second->job, work, second);
-    work(first);
-    error_free(job_wait(&second->job));
-}
-
-static void measure(struct text_table *table, struct text_table *second)
+static void measure(struct text_table *table)
 {
     const struct sheet *sheet = table->sheet;
-    share_rows(table, second, 0, sheet->row_count, measure_rows);
+    measure_rows(table);
     for (size_t i = 0; i < sheet->column_count; i++) {
-        table->widths[i] = MAX(table->widths[i], second->widths[i]);
-        for (size_t width = 0; width <= WIDEST_NAME; width++)
-            table->demand[i][width] += second->demand[i][width];
         if (table->widths[i] || !sheet->columns[i].is_optional)
             table->widths[i] = MAX(table->widths[i], text_width(sheet->columns[i].heading));
         table->demand[i][WIDEST_NAME] += EVERY_COLUMNS_DEMAND;
@@ -219,7 +189,7 @@ static void write_headings(struct text_table *table, struct output *out)
 static void write_row(struct text_table *table, size_t row, struct output *out)
 {
     const struct sheet *sheet = table->sheet;
-    sheet->fill(table->context, row, table->cells);
+    sheet->fill(sheet->context, row, table->cells);
     table->padding = MARGIN;
     for (size_t i = 0; i < sheet->column_count; i++) {
         if (table->widths[i])
@@ -229,34 +199,19 @@ static void write_row(struct text_table *table, size_t row, struct output *out)
     output_end_line(out);
 }
 
-static struct error *write_rows(void *context)
-{
-    struct text_table *table = context;
-    const struct text_table_options *options = table->options;
-    for (size_t row = table->first_row; row < table->end_row && !table->out->failure; row++) {
-        if (options->before_row)
-            options->before_row(table->context, row, table->out);
-        write_row(table, row, table->out);
-        if (options->after_row)
-            options->after_row(table->context, row, table->out);
-    }
-    return NULL;
-}
-
 void text_table_write(struct output *out, const struct sheet *sheet,
                       const struct text_table_options *options)
 {
-    SCOPED(text_table) table = text_table_make(sheet, options, sheet->context, out);
-    SCOPED(output) later = output_for_later(out);
-    SCOPED(text_table) second = text_table_make(sheet, options, options->second_context, &later);
-    measure(&table, &second);
+    SCOPED(text_table) table = text_table_make(sheet, options);
+    measure(&table);
     if (options->columns)
         fit(&table, options->columns);
-    memcpy(second.widths, table.widths, sheet->column_count * sizeof *table.widths);
     write_headings(&table, out);
-    for (size_t row = 0; row < sheet->row_count && !out->failure; row += 2 * TURN_ROWS) {
-        share_rows(&table, &second, row, MIN(row + 2 * TURN_ROWS, sheet->row_count), write_rows);
-        if (later.text.size)
-            output_add(out, &later);
+    for (size_t row = 0; row < sheet->row_count && !out->failure; row++) {
+        if (options->before_row)
+            options->before_row(sheet->context, row, out);
+        write_row(&table, row, out);
+        if (options->after_row)
+            options->after_row(sheet->context, row, out);
     }
 }

@@ -159,15 +159,14 @@ void machine_apply(struct machine *machine, struct record *record)
     }
 }
 
-bool thread_note_calls(struct thread *thread, const struct call_stack *calls)
+void thread_note_calls(struct thread *thread, const struct call_stack *calls)
 {
     if (calls->status == STACK_UNRELIABLE || !calls->count)
-        return false;
+        return;
     const struct frame *outermost = &calls->frames[calls->count - 1];
     uint64_t top = MAX(outermost->sp, outermost->cfa);
     if (top <= thread->highest_frame)
-        return false;
+        return;
     thread->highest_frame = top;
     address_space_frames_seen(&thread->process->space, calls->frames[0].sp, top);
-    return true;
 }

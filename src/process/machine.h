@@ -42,5 +42,5 @@ bool machine_has_thread(const struct machine *machine, uint32_t pid, uint32_t ti
 struct thread *machine_thread(struct machine *machine, uint32_t pid, uint32_t tid)
     __attribute__((returns_nonnull));
 
-/** Learns where the thread's stack is from one of its samples. False if that was nothing new. */
-bool thread_note_calls(struct thread *thread, const struct call_stack *calls);
+/** Learns where the thread's stack is from one of its samples. */
+void thread_note_calls(struct thread *thread, const struct call_stack *calls);

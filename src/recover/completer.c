@@ -1,6 +1,5 @@
 #include "recover/completer.h"
 
-#include "recover/bare_access.h"
 #include "recover/recover.h"
 #include "recover/thread_local.h"
 #include "sample/heap_protocol.h"
@@ -8,7 +7,6 @@
 
 struct completer {
     struct site_cache *sites;
-    struct bare_accesses bare;
     struct unwinder *unwinder;
     struct frame_list recorded;
     uint64_t block_callers[HEAP_MAX_CALLERS];
@@ -18,8 +16,7 @@ struct completer {
 struct completer *completer_new(bool is_live)
 {
     struct completer *completer = NEW(struct completer);
-    *completer = (struct completer){
-        .sites = site_cache_new(), .bare = bare_accesses_make(), .is_live = is_live};
+    *completer = (struct completer){.sites = site_cache_new(), .is_live = is_live};
     completer->unwinder = unwinder_new(site_cache_code(completer->sites));
     return completer;
 }
@@ -29,7 +26,6 @@ void completer_free(struct completer *completer)
     if (!completer)
         return;
     unwinder_free(completer->unwinder);
-    bare_accesses_clear(&completer->bare);
     site_cache_free(completer->sites);
     vec_clear(&completer->recorded.frames);
     free(completer);
@@ -44,9 +40,6 @@ static void complete_given_address(struct completer *completer, const struct evs
     if (ip == IP_AFTER_ACCESS) {
         recover_trapped(sites, thread, sample, taker->is_watchpoint ? taker->attr.bp_len : 1);
     } else if (ip != IP_UNRELATED) {
-        if (!sample->registers.valid &&
-            bare_access_describe(&completer->bare, &thread->process->space, sample))
-            return;
         recover_details(sites, thread, sample);
         if (taker->registers == REGISTERS_AFTER)
             recover_retired_pc(sites, thread, sample);
@@ -78,10 +71,4 @@ void completer_run(struct completer *completer, struct thread *thread, struct sa
         complete_access(completer, thread, sample);
     unwinder_run(completer->unwinder, &thread->process->space, sample);
     sample->is_complete = true;
-}
-
-void completer_expect(const struct completer *completer, const struct code_place *places,
-                      size_t count)
-{
-    bare_accesses_expect(&completer->bare, places, count);
 }

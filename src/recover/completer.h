@@ -14,6 +14,3 @@ DEFINE_OWNED(completer)
 
 /** The sample's frames last until the next call. */
 void completer_run(struct completer *completer, struct thread *thread, struct sample *sample);
-/** Says that samples are coming from these instructions, up to TABLE_BATCH_ENTRIES of them. */
-void completer_expect(const struct completer *completer, const struct code_place *places,
-                      size_t count);

@@ -53,12 +53,18 @@ static struct evidence evidence_of(const struct arch *arch, const struct image *
                              .context = &thread->process->space};
 }
 
-static void describe(const struct planned_access *planned, struct access *access)
+static void describe(struct access_shape shape, struct access *access)
 {
     access->status = ACCESS_MADE;
-    access->op = planned->operand->op;
-    access->width = planned->operand->width;
-    access->is_in_frame = planned->is_in_frame;
+    access->op = shape.op;
+    access->width = shape.width;
+    access->is_in_frame = shape.is_in_frame;
+}
+
+/* The hardware may have said whether the sampled access was a load or a store. */
+static bool can_be(struct access_shape shape, const struct access *sampled)
+{
+    return !sampled->op || sampled->op & shape.op;
 }
 
 /* The count may have been zero, so the element before the final pointer is only a guess. */
@@ -142,7 +148,7 @@ void recover_interrupted(struct site_cache *sites, struct thread *thread, struct
 
     const struct planned_access *planned =
         &predecessor->accesses[choose_access(predecessor, sample)];
-    describe(planned, access);
+    describe(planned->shape, access);
     solve_access(planned, is_certain, &evidence, code, thread, access);
 }
 
@@ -160,7 +166,7 @@ static const struct planned_access *match_access(const struct site *site, const 
     for (unsigned i = 0; i < predecessor->access_count; i++) {
         const struct planned_access *planned = &predecessor->accesses[i];
         struct access solved = {0};
-        if (sample->access.op && !(sample->access.op & planned->operand->op))
+        if (!can_be(planned->shape, &sample->access))
             continue;
         solve_access(planned, true, &evidence, code, thread, &solved);
         if (solved.method != ADDRESS_COMPUTED) {
@@ -187,17 +193,23 @@ void recover_details(struct site_cache *sites, struct thread *thread, struct sam
         code ? site_of_access(sites, code->binary, sample->ip - code->bias, sample->registers.state)
              : NULL;
     /* A fault may come from fetching the instruction itself. */
-    if (!site || !site->next || access->address - sample->ip < site->next->length)
+    if (!site || !site->next || access->address - sample->ip < site->length)
         return;
+    const struct registers *registers = &sample->registers;
+    if (site->register_based.op && (!registers->valid || registers->state == REGISTERS_UNRELATED)) {
+        if (can_be(site->register_based, access))
+            describe(site->register_based, access);
+        return;
+    }
     const struct planned_access *planned = match_access(site, code, thread, sample);
     if (planned)
-        describe(planned, access);
+        describe(planned->shape, access);
 }
 
 static bool may_touch(const struct planned_access *planned, const struct access *solved,
                       const struct access *sampled, uint64_t size)
 {
-    if (sampled->op && !(sampled->op & planned->operand->op))
+    if (!can_be(planned->shape, sampled))
         return false;
     return solved->method != ADDRESS_COMPUTED || solved->address - sampled->address < size ||
            sampled->address - solved->address < planned->operand->width;
@@ -226,7 +238,7 @@ void recover_trapped(struct site_cache *sites, struct thread *thread, struct sam
                          &solved);
             if (may_touch(&predecessor->accesses[i], &solved, &sample->access, size)) {
                 sample->ip = last->address + code->bias;
-                describe(&predecessor->accesses[i], &sample->access);
+                describe(predecessor->accesses[i].shape, &sample->access);
                 return;
             }
         }

@@ -1,6 +1,7 @@
 #include "recover/site.h"
 
 #include "base/table.h"
+#include "recover/thread_local.h"
 
 #define MAX_FLAG_DISTANCE 24
 
@@ -63,9 +64,11 @@ static void charge(struct predecessor *predecessor, struct function_code *functi
         const struct dataflow *flow = function_code_dataflow(function);
         struct planned_access *access = &predecessor->accesses[i];
         access->operand = &predecessor->charged->accesses[i];
-        access->is_in_frame =
+        bool is_in_frame =
             access->operand->at.base == arch->sp ||
             frame_offset_of(arch, flow->frame.before[index], &access->operand->at) != NO_OFFSET;
+        access->shape =
+            (struct access_shape){access->operand->width, access->operand->op, is_in_frame};
         access->ends_string = is_after && predecessor->charged->is_repeated;
         slice_build(&access->slice, flow, index, i, at, is_after);
     }
@@ -133,6 +136,16 @@ static void add_predecessors(struct site *site, struct function_code *function, 
     }
 }
 
+static bool is_register_based(const struct slice *slice)
+{
+    for (unsigned i = 0; i <= slice->address; i++) {
+        uint8_t kind = slice->nodes.items[i].kind;
+        if (kind == VALUE_UNKNOWN || kind == VALUE_ENTRY || kind == VALUE_PHI || kind == VALUE_CALL)
+            return !slice_may_be_thread_local(slice);
+    }
+    return false;
+}
+
 static const struct site *find_site(struct site_cache *cache, struct binary *binary,
                                     uint64_t address, enum viewpoint viewpoint)
 {
@@ -146,11 +159,14 @@ static const struct site *find_site(struct site_cache *cache, struct binary *bin
         return site;
     site->arch = function->graph.arch;
     site->next = &function->graph.instructions.items[index];
+    site->length = site->next->length;
     if (viewpoint == VIEW_INTERRUPT && !site->next->is_repeated) {
         add_predecessors(site, function, index);
     } else {
         struct predecessor predecessor = {0};
         charge(&predecessor, function, index, index, viewpoint == VIEW_AFTER_ACCESS);
+        if (predecessor.access_count == 1 && is_register_based(&predecessor.accesses[0].slice))
+            site->register_based = predecessor.accesses[0].shape;
         vec_push(&site->predecessors, predecessor);
     }
     return site;

@@ -5,11 +5,18 @@
 #include "flow/code_cache.h"
 #include "flow/slice.h"
 
+/** What an instruction does to memory, wherever that is. */
+struct access_shape {
+    uint16_t width;
+    uint8_t op;
+    bool is_in_frame;
+};
+
 /** An access, ready to be solved against the registers at the site. */
 struct planned_access {
     const struct memory_operand *operand;
+    struct access_shape shape;
     struct slice slice;
-    bool is_in_frame;
     bool ends_string; /* the registers are from after a repeated instruction's last element */
 };
 
@@ -39,8 +46,12 @@ struct predecessor {
 };
 
 struct site {
-    const struct arch *arch;
     const struct instruction *next; /* at the pc; NULL if the code cannot be read */
+    uint8_t length;                 /* of `next` */
+    /* Set if `next` makes one access, whose address only registers can tell. A sample that has no
+     * usable ones then needs nothing else of the site, and is spared the cache misses. */
+    struct access_shape register_based;
+    const struct arch *arch;
     VEC(struct predecessor) predecessors;
 };
 

@@ -105,22 +105,13 @@ static uint32_t confirm_event(struct event_stats *stats, const struct evsel *evs
     }
 }
 
-bool event_stats_has_met(const struct event_stats *stats, const struct evsel *evsel)
-{
-    return evsel->index < stats->evsels.count && stats->evsels.items[evsel->index].has_samples;
-}
-
-void event_stats_meet(struct event_stats *stats, const struct evsel *evsel)
+uint32_t event_stats_event_of(struct event_stats *stats, const struct evsel *evsel)
 {
     struct evsel_state *state = state_of(stats, evsel);
-    if (state->event_index != NO_EVENT)
+    if (!state->has_samples && state->event_index != NO_EVENT)
         state->event_index = confirm_event(stats, evsel, state->event_index);
     state->has_samples = true;
-}
-
-uint32_t event_stats_event_of(const struct event_stats *stats, const struct evsel *evsel)
-{
-    return stats->evsels.items[evsel->index].event_index;
+    return state->event_index;
 }
 
 void event_stats_add_loss(struct event_stats *stats, const struct record *record)

@@ -2,32 +2,36 @@
 
 #include "perfdata/reader.h"
 #include "present/progress.h"
-#include "replay/bundler.h"
-#include "replay/namer.h"
+#include "recover/completer.h"
+#include "replay/event_stats.h"
 
+#include <sys/mman.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #define SAMPLES_BETWEEN_UPDATES 64
 
 /** What outlasts each recording. */
 struct run {
-    struct namer_setting setting;
-    unsigned details; /* that the sink or the filter reads */
-    bool is_filtered;
+    struct replay_options *options;
+    struct names *names;
+    struct sample_sink sink;
+    struct overview *overview;
+    struct event_stats *stats;
     struct progress progress;
     uint64_t samples;
 };
 
-/** One recording being read. */
+/** One recording being read, and its stages in the order that a sample passes them. */
 struct replay {
     struct run *run;
-    const struct reader *reader;
-    /* Kept apart from the overview until the end, as another thread may be using that. */
-    struct recording_overview summary;
-    struct contention contention;
-    struct namer *namer;
-    struct bundler *bundler;
-    bool names_at_once; /* from the first sample that cannot be packed */
+    struct recording_overview *summary; /* the last of the overview's */
+    struct utsname this_machine;
+    struct catalog *catalog;
+    struct reader *reader;
+    struct machine *machine;
+    struct completer *completer;
+    struct resolver *resolver;
 };
 
 void replay_options_clear(struct replay_options *options)
@@ -39,8 +43,11 @@ void replay_options_clear(struct replay_options *options)
 
 static void replay_clear(struct replay *replay)
 {
-    bundler_free(replay->bundler);
-    namer_free(replay->namer);
+    resolver_free(replay->resolver);
+    completer_free(replay->completer);
+    machine_free(replay->machine);
+    catalog_free(replay->catalog);
+    reader_free(replay->reader);
 }
 
 static uint64_t cost_of(const struct replay_options *options, const struct sample *sample)
@@ -54,15 +61,14 @@ static void show_progress(const struct replay *replay)
 {
     struct run *run = replay->run;
     double files =
-        (double)run->setting.overview->recordings.count - 1 + reader_fraction_read(replay->reader);
-    progress_update(&run->progress, run->samples,
-                    files / (double)run->setting.options->paths.count);
+        (double)run->overview->recordings.count - 1 + reader_fraction_read(replay->reader);
+    progress_update(&run->progress, run->samples, files / (double)run->options->paths.count);
 }
 
 /* Returns its time since the recording's first sample. */
 static uint64_t count_sample(struct replay *replay, const struct sample *sample)
 {
-    struct recording_overview *summary = &replay->summary;
+    struct recording_overview *summary = replay->summary;
     summary->samples++;
     if (++replay->run->samples % SAMPLES_BETWEEN_UPDATES == 0 && replay->run->progress.is_wanted)
         show_progress(replay);
@@ -73,34 +79,51 @@ static uint64_t count_sample(struct replay *replay, const struct sample *sample)
     return time_ns;
 }
 
-/* The filter is applied only later, and a sample that it drops must not count as met. */
-static enum encounter encounter_of(struct replay *replay, const struct sample *sample)
-{
-    if (!(replay->run->details & DETAIL_CONTENTION))
-        return ENCOUNTER_NONE;
-    return replay->run->is_filtered ? encounter_by_hardware(sample)
-                                    : contention_watch(&replay->contention, sample);
-}
-
+/* Every sample of every file passes here. */
 static struct error *take_sample(struct replay *replay, struct sample *sample)
 {
-    const struct run *run = replay->run;
-    if (!event_stats_has_met(run->setting.stats, sample->evsel)) {
-        TRY(bundler_flush(replay->bundler));
-        event_stats_meet(run->setting.stats, sample->evsel);
-    }
-    if (event_stats_event_of(run->setting.stats, sample->evsel) == NO_EVENT)
+    struct run *run = replay->run;
+    uint32_t event_index = event_stats_event_of(run->stats, sample->evsel);
+    if (event_index == NO_EVENT)
         return NULL;
-    uint64_t cost = cost_of(run->setting.options, sample), time_ns = count_sample(replay, sample);
-    struct bundle one = {sample, totals_of_sample(sample, cost, run->samples), .time_ns = time_ns};
-    /* Registers teach where stacks and thread-locals are, which must not rename earlier samples. */
-    replay->names_at_once |= !sample_can_be_packed(sample);
-    if (replay->names_at_once) {
-        TRY(bundler_flush(replay->bundler));
-        return namer_take(replay->namer, &one);
-    }
-    one.encounter = encounter_of(replay, sample);
-    return bundler_add(replay->bundler, &one);
+    struct event_overview *event = &run->overview->events.items[event_index];
+    uint64_t cost = cost_of(run->options, sample), time_ns = count_sample(replay, sample);
+
+    struct thread *thread = machine_thread(replay->machine, sample->pid, sample->tid);
+    completer_run(replay->completer, thread, sample);
+    thread_note_calls(thread, &sample->calls);
+
+    struct resolved_sample resolved;
+    resolved_sample_init(&resolved, replay->resolver, thread, sample);
+    resolved.recording = replay->summary->name;
+    resolved.recording_index = (uint32_t)run->overview->recordings.count - 1;
+    resolved.event = event->name;
+    resolved.event_index = event_index;
+    resolved.cost_unit = event->cost_unit;
+    resolved.cost = cost;
+    resolved.number = run->samples;
+    resolved.time_ns = time_ns;
+
+    amount_add_sample(&event->all, &resolved);
+    event->examined += sample->access.status != ACCESS_UNEXAMINED;
+    event->shim_cost += resolved_is_in_shim(&resolved) ? cost : 0;
+    if (!filter_keeps(&run->options->filter, &resolved))
+        return NULL;
+    amount_add_sample(&event->kept, &resolved);
+    return run->sink.accept(run->sink.context, &resolved);
+}
+
+/* perf lists build ids in the file's header, and not in the records of mappings. */
+static void identify_mapping(const struct replay *replay, struct mmap_record *mapping)
+{
+    const struct recording *recording = reader_recording(replay->reader);
+    const struct file_identity *listed = recording_build_id(recording, mapping->path);
+    if (listed)
+        mapping->identity = *listed;
+    if (!recording->hostname)
+        mapping->host = HOST_UNKNOWN;
+    else if (strcmp(recording->hostname, replay->this_machine.nodename) != 0)
+        mapping->host = HOST_OTHER;
 }
 
 static struct error *take_record(void *context, struct record *record)
@@ -109,12 +132,14 @@ static struct error *take_record(void *context, struct record *record)
     if (record->kind == RECORD_SAMPLE)
         return take_sample(replay, &record->sample);
     if (record->kind == RECORD_LOST || record->kind == RECORD_THROTTLE) {
-        TRY(bundler_pause(replay->bundler));
-        event_stats_add_loss(replay->run->setting.stats, record);
-    } else {
-        TRY(bundler_flush(replay->bundler));
-        namer_apply(replay->namer, record);
+        event_stats_add_loss(replay->run->stats, record);
+        return NULL;
     }
+    if (record->kind == RECORD_MMAP && !(record->mapping.protection & PROT_EXEC))
+        replay->run->overview->has_data_mappings = true;
+    if (record->kind == RECORD_MMAP && record->mapping.identity.kind == IDENTITY_NONE)
+        identify_mapping(replay, &record->mapping);
+    machine_apply(replay->machine, record);
     return NULL;
 }
 
@@ -131,32 +156,46 @@ static void describe_recording(struct recording_overview *summary,
     summary->cpu = names_intern(names, recording->cpu_description);
 }
 
+static void start_stages(struct replay *replay)
+{
+    struct replay_options *options = replay->run->options;
+    struct names *names = replay->run->names;
+    uname(&replay->this_machine);
+    replay->catalog =
+        catalog_new(&(struct catalog_options){.symfs = options->symfs,
+                                              .recorded = reader_modified(replay->reader),
+                                              .kernel_files = options->kernel_files},
+                    names);
+    replay->machine = machine_new(replay->catalog, names);
+    replay->completer = completer_new(false);
+    replay->resolver =
+        resolver_new(names, catalog_kernel(replay->catalog), &options->stacks, &options->wrappers);
+}
+
 static struct error *replay_one(struct run *run, const char *path)
 {
-    const struct namer_setting *setting = &run->setting;
-    OWNED(reader) *reader = NULL;
-    TRY(reader_open(path, &reader));
-    const struct recording *recording = reader_recording(reader);
-    SCOPED(replay) replay = {run, reader, .summary.name = names_intern(setting->names, path)};
-    vec_push(&setting->overview->recordings, replay.summary);
-    replay.namer = namer_new(setting, recording, reader_modified(reader));
-    struct packing packing = packing_make(recording, run->details);
-    replay.bundler = bundler_new(&packing, namer_sink(replay.namer));
+    SCOPED(replay) replay = {.run = run};
+    TRY(reader_open(path, &replay.reader));
+    const struct recording *recording = reader_recording(replay.reader);
+    vec_push(&run->overview->recordings,
+             (struct recording_overview){.name = names_intern(run->names, path)});
+    replay.summary = vec_last(&run->overview->recordings);
+    start_stages(&replay);
 
-    event_stats_begin(setting->stats, recording);
-    TRY(reader_run(reader, (struct record_sink){take_record, &replay}));
-    TRY(bundler_flush(replay.bundler));
-    event_stats_end(setting->stats, replay.summary.name);
-    describe_recording(&replay.summary, recording, setting->names);
-    *vec_last(&setting->overview->recordings) = replay.summary;
-    namer_finish(replay.namer);
+    event_stats_begin(run->stats, recording);
+    TRY(reader_run(replay.reader, (struct record_sink){take_record, &replay}));
+    event_stats_end(run->stats, replay.summary->name);
+    describe_recording(replay.summary, recording, run->names);
+    struct ended_recording ended = resolver_end(replay.resolver, replay.catalog);
+    if (run->sink.end_recording)
+        run->sink.end_recording(run->sink.context, &ended);
     return NULL;
 }
 
 static void run_clear(struct run *run)
 {
     progress_clear(&run->progress);
-    event_stats_free(run->setting.stats);
+    event_stats_free(run->stats);
 }
 
 static struct error *choose_default_path(struct replay_options *options)
@@ -179,11 +218,9 @@ struct error *replay_run(struct replay_options *options, struct names *names,
         TRY(choose_default_path(options));
     overview->is_filtered = filter_is_active(&options->filter);
     overview->cost_is_weight = options->cost_is_weight;
-    SCOPED(run)
-    run = {{options, names, sink, overview, event_stats_new(overview, names)},
-           ~sink.ignored_details | filter_details(&options->filter),
-           overview->is_filtered,
-           .progress = progress_start(!options->hides_progress)};
+    SCOPED(run) run = {.options = options, .names = names, .sink = sink, .overview = overview};
+    run.stats = event_stats_new(overview, names);
+    run.progress = progress_start(!options->hides_progress);
     VEC_FOR(path, &options->paths)
         TRY(replay_one(&run, *path));
     return NULL;

@@ -1,4 +1,6 @@
-/* The driver for reading: recordings in, named samples out. */
+/* The one driver that reads. Each record of a recording goes through the same stages, in time
+ * order: the machine follows mappings and threads, the completer adds what the recorder did not,
+ * and each sample then goes through the filter to the command's sink. */
 #pragma once
 
 #include "analyze/filter.h"
@@ -19,6 +21,6 @@ struct replay_options {
 void replay_options_clear(struct replay_options *options);
 
 /** Passes each sample that the filter keeps to the sink, one recording after another, and fills
- *  in the overview. They come in time order unless the sink ignores time. */
+ *  in the overview. Those of one recording come in time order. */
 struct error *replay_run(struct replay_options *options, struct names *names,
                          struct sample_sink sink, struct overview *overview) MUST_CHECK;

@@ -154,26 +154,6 @@ struct code_names *code_resolver_find(struct code_resolver *resolver,
     return find_nameless(resolver, region ? region->name : NULL, region && region->missing);
 }
 
-void code_resolver_expect(const struct code_resolver *resolver, const struct code_place *places,
-                          size_t count)
-{
-    _Static_assert(sizeof *places == sizeof(struct code_key), "a place is a key");
-    const void *entries[TABLE_BATCH_ENTRIES];
-    table_fetch(&resolver->known, places, count, entries);
-    for (size_t i = 0; i < count; i++) {
-        const struct known_code *known = entries[i];
-        if (known) {
-            __builtin_prefetch(known->names);
-            __builtin_prefetch(&known->names->srcline);
-        }
-    }
-    for (size_t i = 0; i < count; i++) {
-        const struct known_code *known = entries[i];
-        if (known)
-            __builtin_prefetch(known->names->label);
-    }
-}
-
 const char *code_srcline(struct code_names *code)
 {
     if (!code->has_srcline) {

@@ -30,8 +30,5 @@ struct code_names *code_resolver_find(struct code_resolver *resolver,
 /** Likewise for a link-time address. */
 struct code_names *code_resolver_in_binary(struct code_resolver *resolver, struct binary *binary,
                                            uint64_t address) __attribute__((returns_nonnull));
-/** Starts to fetch the names of up to TABLE_BATCH_ENTRIES instructions. */
-void code_resolver_expect(const struct code_resolver *resolver, const struct code_place *places,
-                          size_t count);
 /** The innermost source line, or NULL. */
 const char *code_srcline(struct code_names *code);

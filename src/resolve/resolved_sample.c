@@ -28,7 +28,6 @@ struct resolver {
     struct typing *typing;
     struct type_namer type_namer;
     struct table loads;
-    struct resolve_cache findings;
 };
 
 struct resolver *resolver_new(struct names *names, struct kernel *kernel,
@@ -45,7 +44,6 @@ struct resolver *resolver_new(struct names *names, struct kernel *kernel,
     resolver->typing = typing_new();
     resolver->type_namer = type_namer_make(names);
     resolver->loads = TABLE_OF(struct known_load);
-    resolver->findings = resolve_cache_make();
     return resolver;
 }
 
@@ -53,7 +51,6 @@ void resolver_free(struct resolver *resolver)
 {
     if (!resolver)
         return;
-    resolve_cache_clear(&resolver->findings);
     table_clear(&resolver->loads);
     type_namer_clear(&resolver->type_namer);
     typing_free(resolver->typing);
@@ -72,71 +69,50 @@ struct ended_recording resolver_end(struct resolver *resolver, struct catalog *c
                                     &resolver->type_namer};
 }
 
-void resolver_expect(const struct resolver *resolver, const struct code_place *places, size_t count)
-{
-    code_resolver_expect(resolver->code, places, count);
-}
-
-void resolver_expect_places(struct resolver *resolver, const struct sample_place *places,
-                            size_t count)
-{
-    resolve_cache_expect(&resolver->findings, places, count);
-}
-
-void resolver_foresee(struct resolver *resolver, const uint64_t *ips, size_t count)
-{
-    typing_foresee(resolver->typing, ips, count);
-}
-
-void resolver_outdate(struct resolver *resolver)
-{
-    resolve_cache_outdate(&resolver->findings);
-}
-
-void resolve_sample(struct resolved_sample *resolved, struct resolver *resolver,
-                    const struct thread *thread, const struct sample *sample)
+void resolved_sample_init(struct resolved_sample *resolved, struct resolver *resolver,
+                          const struct thread *thread, const struct sample *sample)
 {
     resolved->sample = sample;
     resolved->thread = thread;
     resolved->names = resolver->names;
     resolved->resolver = resolver;
     resolved->source_parts = NULL;
-    resolved->found = resolve_cache_find(&resolver->findings, sample);
+    resolved->code = NULL;
+    resolved->has_data = resolved->has_type = resolved->has_type_names = false;
 }
 
 struct code_names *resolved_code(struct resolved_sample *resolved)
 {
-    if (!resolved->found->code)
-        resolved->found->code =
+    if (!resolved->code)
+        resolved->code =
             code_resolver_find(resolved->resolver->code, &resolved->thread->process->space,
                                resolved->sample->mode, resolved->sample->ip);
-    return resolved->found->code;
+    return resolved->code;
 }
 
 /* No frame shows where a variable-length array ends, or what another thread's stack holds. */
 static void find_local_by_code(struct resolved_sample *resolved)
 {
     struct typing_input input = {&resolved->thread->process->space, resolved->sample,
-                                 resolved_code(resolved), &resolved->found->data};
+                                 resolved_code(resolved), &resolved->data};
     struct pointee view = typing_view(resolved->resolver->typing, &input, TYPE_DATAFLOW);
     if (view.type && view.local && view.local->name)
-        data_name_local_array(&resolved->resolver->data, &view, &resolved->found->data);
+        data_name_local_array(&resolved->resolver->data, &view, &resolved->data);
 }
 
 const struct data_names *resolved_data(struct resolved_sample *resolved)
 {
-    if (!resolved->found->has_data) {
-        data_find(&resolved->resolver->data, resolved->thread, resolved->sample,
-                  &resolved->found->data);
+    if (!resolved->has_data) {
+        data_find(&resolved->resolver->data, resolved->thread, resolved->sample, &resolved->data);
         /* Looking up the code is what warns that its binary is missing. */
-        if (resolved->found->data.unresolved == UNRESOLVED_BINARY_MISSING)
-            resolved->found->code = resolved_code(resolved);
-        if (resolved->found->data.kind == KIND_STACK && !resolved->found->data.variable &&
+        if (resolved->data.unresolved == UNRESOLVED_BINARY_MISSING)
+            resolved_code(resolved);
+        if (resolved->data.kind == KIND_STACK && !resolved->data.variable &&
             !resolved->sample->access.is_in_frame)
             find_local_by_code(resolved);
     }
-    resolved->found->has_data = true;
-    return &resolved->found->data;
+    resolved->has_data = true;
+    return &resolved->data;
 }
 
 struct typing_input resolved_typing_input(struct resolved_sample *resolved)
@@ -147,26 +123,35 @@ struct typing_input resolved_typing_input(struct resolved_sample *resolved)
 
 const struct data_type *resolved_type(struct resolved_sample *resolved)
 {
-    if (!resolved->found->has_type) {
+    if (!resolved->has_type) {
         struct typing_input input = resolved_typing_input(resolved);
-        typing_find(resolved->resolver->typing, &input, &resolved->found->type);
+        typing_find(resolved->resolver->typing, &input, &resolved->type);
     }
-    resolved->found->has_type = true;
-    return &resolved->found->type;
+    resolved->has_type = true;
+    return &resolved->type;
+}
+
+const char *resolved_data_function(struct resolved_sample *resolved)
+{
+    const struct data_names *data = resolved_data(resolved);
+    const struct dwarfvars_variable *declared =
+        data->symbol && !data->function ? resolved_type(resolved)->declaration.variable : NULL;
+    if (declared && declared->function)
+        return names_intern(resolved->names, declared->function->name);
+    return data->function;
 }
 
 struct type_names resolved_type_names(struct resolved_sample *resolved)
 {
-    struct findings *found = resolved->found;
-    if (!found->has_type_names) {
+    if (!resolved->has_type_names) {
         const struct data_type *type = resolved_type(resolved);
-        found->type_names = type->method
-                                ? type_namer_find(&resolved->resolver->type_namer, &type->at,
-                                                  resolved->sample->access.width)
-                                : (struct type_names){0};
+        resolved->type_names = type->method
+                                   ? type_namer_find(&resolved->resolver->type_namer, &type->at,
+                                                     resolved->sample->access.width)
+                                   : (struct type_names){0};
     }
-    found->has_type_names = true;
-    return found->type_names;
+    resolved->has_type_names = true;
+    return resolved->type_names;
 }
 
 const char *resolved_type_offset(struct resolved_sample *resolved)
@@ -200,8 +185,8 @@ struct named_stack resolved_allocation_stack(struct resolved_sample *resolved)
 
 bool resolved_is_in_shim(const struct resolved_sample *resolved)
 {
-    if (resolved->found->has_data)
-        return resolved->found->data.kind == KIND_PROFILER;
+    if (resolved->has_data)
+        return resolved->data.kind == KIND_PROFILER;
     return data_is_profilers(&resolved->resolver->data, resolved->thread, resolved->sample);
 }
 
@@ -245,7 +230,8 @@ const char *resolved_data_source(struct resolved_sample *resolved, enum data_sou
     return source->parts[part];
 }
 
-const char *resolved_kernel_label(struct resolved_sample *resolved, const char *name)
+/* Two names that read alike but differ get labels that differ too. */
+static const char *label_in_kernel(struct resolved_sample *resolved, const char *name)
 {
     struct kernel_label *known = table_insert(&resolved->resolver->kernel_labels, &name, NULL);
     if (!known->label) {
@@ -254,4 +240,46 @@ const char *resolved_kernel_label(struct resolved_sample *resolved, const char *
         known->label = names_distinct(resolved->names, label, identity);
     }
     return known->label;
+}
+
+const char *resolved_symbol_label(struct resolved_sample *resolved)
+{
+    const struct code_names *code = resolved_code(resolved);
+    bool is_kernel = code->symbol && resolved->sample->mode == MODE_KERNEL;
+    return is_kernel ? label_in_kernel(resolved, code->symbol) : code->label;
+}
+
+static const char *reason_for_no_data(struct resolved_sample *resolved)
+{
+    const struct data_names *data = resolved_data(resolved);
+    if (data->kind == KIND_PROFILER)
+        return "(heap tracking)";
+    if (resolved->sample->access.status == ACCESS_UNEXAMINED)
+        return NULL;
+    if (data->kind == KIND_NONE)
+        return "(no memory access)";
+    if (data->kind == KIND_TLS)
+        return "(thread-local)";
+    if (data->is_kernel)
+        return "(kernel memory)";
+    switch (data->unresolved) {
+    case UNRESOLVED_BINARY_MISSING:
+        return "(binary missing)";
+    case UNRESOLVED_CODE_UNAVAILABLE:
+        return "(code not readable)";
+    case UNRESOLVED_ADDRESS_LOST:
+        return "(address lost)";
+    default:
+        return "(in no known mapping)";
+    }
+}
+
+const char *resolved_data_label(struct resolved_sample *resolved)
+{
+    const struct data_names *data = resolved_data(resolved);
+    if (data->is_kernel && data->variable)
+        return label_in_kernel(resolved, data->data);
+    if (data->section)
+        return names_format(resolved->names, "(in %s)", data->section);
+    return data->data ? data->data : reason_for_no_data(resolved);
 }

@@ -1,14 +1,16 @@
-/* One sample on its way to a report. Each group of names is worked out when first asked for, so a
- * report pays only for the fields that it uses. */
+/* A sample with its names: the function, the data object, the type and the call stack.
+ *
+ * Each group of names is resolved when it is first asked for, so a command pays only for the fields
+ * that it uses. The costly work behind them is cached in the resolver, by instruction, variable and
+ * allocation stack. */
 #pragma once
 
 #include "resolve/code.h"
 #include "resolve/data.h"
-#include "resolve/resolve_cache.h"
 #include "resolve/stack.h"
 #include "resolve/types/type_names.h"
 #include "sample/data_source.h"
-#include "sample/totals.h"
+#include "sample/evsel.h"
 
 /** The caches of one recording. */
 struct resolver;
@@ -20,50 +22,40 @@ struct resolver *resolver_new(struct names *names, struct kernel *kernel,
 void resolver_free(struct resolver *resolver);
 DEFINE_OWNED(resolver)
 
-/** Says that samples are coming from these instructions, up to TABLE_BATCH_ENTRIES of them. */
-void resolver_expect(const struct resolver *resolver, const struct code_place *places,
-                     size_t count);
-/** Likewise for their places. */
-void resolver_expect_places(struct resolver *resolver, const struct sample_place *places,
-                            size_t count);
-/** Says that the next samples come in the order of these instructions, which ascend. */
-void resolver_foresee(struct resolver *resolver, const uint64_t *ips, size_t count);
-/** Says that some address may have changed its meaning. */
-void resolver_outdate(struct resolver *resolver);
-
-/** One sample, or several that differ only in details that the sink ignores. Valid while the sink
- *  has it. */
+/** Valid while the sink has it. */
 struct resolved_sample {
     const struct sample *sample;
     const struct thread *thread;
     struct names *names;
-    /* Set by the caller of resolve_sample(). */
+    /* Set by the caller of resolved_sample_init(). */
     const char *recording, *event; /* interned */
     uint32_t recording_index, event_index;
     enum cost_unit cost_unit;
+    uint64_t cost;
+    uint64_t number;  /* counts up from 1, over all recordings */
     uint64_t time_ns; /* since the recording's first sample */
-    const struct totals *totals;
-    bool is_contended; /* probably on a line that threads fight over */
 
-    /* Private. */
+    /* Private: what has been resolved so far. */
     struct resolver *resolver;
-    struct findings *found;
+    struct code_names *code;
     const char *const *source_parts;
+    bool has_data, has_type, has_type_names;
+    struct data_names data;
+    struct data_type type;
+    struct type_names type_names;
 };
 
-void resolve_sample(struct resolved_sample *resolved, struct resolver *resolver,
-                    const struct thread *thread, const struct sample *sample);
-
-static inline uint64_t resolved_cost(const struct resolved_sample *resolved)
-{
-    return resolved->totals->amount.cost;
-}
+/** Resolves nothing yet. Borrows its arguments. */
+void resolved_sample_init(struct resolved_sample *resolved, struct resolver *resolver,
+                          const struct thread *thread, const struct sample *sample);
 
 struct code_names *resolved_code(struct resolved_sample *resolved) __attribute__((returns_nonnull));
 const struct data_names *resolved_data(struct resolved_sample *resolved)
     __attribute__((returns_nonnull));
 const struct data_type *resolved_type(struct resolved_sample *resolved)
     __attribute__((returns_nonnull));
+/** The function that declares the variable, if it is a local or a static; interned. */
+const char *resolved_data_function(struct resolved_sample *resolved);
 /** What resolved_type() is worked out from. */
 struct typing_input resolved_typing_input(struct resolved_sample *resolved);
 /* Without a type, these give NULL. */
@@ -83,11 +75,21 @@ enum unresolved unresolved_reason(struct resolved_sample *resolved);
 /** What the hardware said about this part of the access, interned; or NULL. */
 const char *resolved_data_source(struct resolved_sample *resolved, enum data_source_part part);
 
-/** An interned name of the kernel's, as text shows it: after "[k] ", and as distinct as before. */
-const char *resolved_kernel_label(struct resolved_sample *resolved, const char *name);
+/* What text shows. Where there is no name, these say why, in parentheses; and a name of the
+ * kernel's follows "[k] ". They are interned. */
+const char *resolved_symbol_label(struct resolved_sample *resolved);
+/** NULL for a sample of an event that has no addresses. */
+const char *resolved_data_label(struct resolved_sample *resolved);
 
-/** A recording whose samples have all been named. Its binaries, and what namings have said about
- *  them, are about to be freed. */
+/** The thread's name, interned; or NULL. */
+static inline const char *resolved_comm(const struct resolved_sample *resolved)
+{
+    const char *comm = resolved->thread->comm;
+    return comm && *comm ? comm : NULL;
+}
+
+/** A recording whose samples have all been passed on. Its binaries and their DWARF are about to be
+ * freed. */
 struct ended_recording {
     struct catalog *catalog;
     struct typed_functions *functions;
@@ -96,12 +98,9 @@ struct ended_recording {
 
 struct ended_recording resolver_end(struct resolver *resolver, struct catalog *catalog);
 
-/** Takes the samples that a replay names. Calls come one at a time, but from any thread. */
+/** Where a replay sends its samples: one of these is how each command gets its input. */
 struct sample_sink {
     struct error *(*accept)(void *context, struct resolved_sample *resolved);
     void *context;
     void (*end_recording)(void *context, const struct ended_recording *recording); /* may be NULL */
-    /* With DETAIL_TIME among these, a naming may stand for several samples, and they come in no
-     * order of time. */
-    unsigned ignored_details;
 };

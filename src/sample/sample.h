@@ -142,10 +142,6 @@ struct sample {
     struct registers registers; /* last: sample_reset() does not clear its values */
 };
 
-struct sample_place {
-    uint64_t ip, address;
-};
-
 /** Empties the sample and gives it its evsel. */
 static inline void sample_reset(struct sample *sample, const struct evsel *evsel)
 {

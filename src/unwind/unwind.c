@@ -1,6 +1,5 @@
 #include "unwind/unwind.h"
 
-#include "unwind/chain_cache.h"
 #include "unwind/frame_step.h"
 #include "unwind/libunwind_step.h"
 #include "unwind/sole_caller.h"
@@ -15,7 +14,6 @@ struct unwinder {
     struct step_cache *steps;
     struct libunwind_stepper *general;
     struct sole_callers sole_callers;
-    struct chain_cache chains;
     struct frame_list list;
 };
 
@@ -40,7 +38,6 @@ struct unwinder *unwinder_new(struct code_cache *code)
     unwinder->steps = step_cache_new(code);
     unwinder->general = libunwind_stepper_new();
     unwinder->sole_callers = sole_callers_make(code);
-    unwinder->chains = chain_cache_make();
     return unwinder;
 }
 
@@ -51,7 +48,6 @@ void unwinder_free(struct unwinder *unwinder)
     step_cache_free(unwinder->steps);
     libunwind_stepper_free(unwinder->general);
     sole_callers_clear(&unwinder->sole_callers);
-    chain_cache_clear(&unwinder->chains);
     vec_clear(&unwinder->list.frames);
     free(unwinder);
 }
@@ -277,12 +273,15 @@ static size_t user_frame_limit(const struct evsel *evsel, size_t kernel_frames)
     return asked ? MIN(asked - MIN(asked - 1, kernel_frames), MAX_FRAMES) : MAX_FRAMES;
 }
 
-static void walk_stack(struct unwinder *unwinder, const struct address_space *space,
-                       struct chain_parts parts, struct sample *sample)
+void unwinder_run(struct unwinder *unwinder, const struct address_space *space,
+                  struct sample *sample)
 {
+    bool has_stacks = evsel_has_stacks(sample->evsel);
+    if (sample->mode == MODE_GUEST || (!has_stacks && !sample->registers.valid))
+        return;
+    struct chain_parts parts = callchain_split(sample);
     struct frame_list *list = &unwinder->list;
     size_t kernel_frames = chain_length(parts.kernel);
-    bool has_stacks = evsel_has_stacks(sample->evsel);
     struct walk walk = {.unwinder = unwinder,
                         .space = space,
                         .arch = arch_of(space),
@@ -304,21 +303,4 @@ static void walk_stack(struct unwinder *unwinder, const struct address_space *sp
     sample->calls = (struct call_stack){.frames = list->frames.items,
                                         .count = (uint32_t)list->frames.count,
                                         .status = has_stacks ? status : STACK_ABSENT};
-}
-
-void unwinder_run(struct unwinder *unwinder, const struct address_space *space,
-                  struct sample *sample)
-{
-    if (sample->mode == MODE_GUEST ||
-        (!evsel_has_stacks(sample->evsel) && !sample->registers.valid))
-        return;
-    struct chain_parts parts = callchain_split(sample);
-    struct chain_verdict *verdict = chain_cache_find(&unwinder->chains, space, sample);
-    if (verdict && verdict->count) {
-        sample->calls = chain_verdict_stack(verdict, parts.user, &unwinder->list);
-        return;
-    }
-    walk_stack(unwinder, space, parts, sample);
-    if (verdict)
-        chain_verdict_learn(verdict, parts.user, &sample->calls);
 }

@@ -25,7 +25,7 @@ static struct error *take_sample(void *context, struct resolved_sample *resolved
     return run->report.accept(run->report.context, resolved);
 }
 
-static struct error *report_on(const char *path, bool merges_samples)
+static struct error *report_on(const char *path)
 {
     OWNED(names) *names = names_new();
     OWNED(report) *report = NULL;
@@ -34,8 +34,7 @@ static struct error *report_on(const char *path, bool merges_samples)
     vec_push(&options.paths, path);
     SCOPED(overview) overview = {0};
     struct run run = {.report = report_sink(report)};
-    struct sample_sink sink = {take_sample, &run,
-                               .ignored_details = merges_samples ? DETAIL_TIME : 0};
+    struct sample_sink sink = {take_sample, &run, NULL};
     TRY(replay_run(&options, names, sink, &overview));
     report_finish(report);
     SCOPED(output) out = output_to(STDOUT_FILENO);
@@ -49,6 +48,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (fd < 0 || !file_write_all(fd, bytes, size))
         abort();
     OWNED_MEMORY char *path = string_format("/proc/self/fd/%d", fd);
-    error_free(report_on(path, size / 8 % 2));
+    error_free(report_on(path));
     return 0;
 }

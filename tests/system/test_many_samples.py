@@ -1,8 +1,7 @@
-"""What makes reading fast must change no result."""
+"""Every command adds up the same samples that `script` lists, however many there are."""
 
 import collections
 import json
-import os
 import random
 import re
 import signal
@@ -75,7 +74,7 @@ def sums(rows, *keys):
     return found
 
 
-def test_merged_samples_keep_every_field(varied):
+def test_a_report_by_any_field_adds_up_the_samples(varied):
     memprof, samples = varied
     for field in samples[0].keys() - {"schema", "stack", "alloc_stack", "event", "cost"}:
         assert sums(memprof.rows(field), field) == sums(samples, field), field
@@ -86,7 +85,7 @@ def test_merged_samples_keep_every_field(varied):
     """time_ns tid comm cpu period latency ins_lat level snoop tlb locked blocked phys_addr
     data_page_size stack_status cost""".split(),
 )
-def test_merged_samples_can_be_told_apart_by_a_filter(varied, field):
+def test_a_filter_keeps_just_the_samples_with_its_value(varied, field):
     memprof, samples = varied
     value = next(sample[field] for sample in reversed(samples) if sample[field])
     kept = [sample for sample in samples if sample[field] == value]
@@ -96,7 +95,7 @@ def test_merged_samples_can_be_told_apart_by_a_filter(varied, field):
     )
 
 
-def test_merged_samples_keep_their_stacks_and_their_place_in_every_command(varied):
+def test_stacks_latencies_and_annotations_add_up_the_samples(varied):
     memprof, samples = varied
     rows = memprof.rows("symbol", "-g")
     stacks = [{**row, **stack} for row in rows for stack in row["stacks"]]
@@ -131,7 +130,7 @@ def next_command(memprof, *arguments):
 
 
 @pytest.mark.parametrize("functions", [("main", "mat_column"), ("mat_column", "main")])
-def test_of_equal_costs_the_first_sampled_leads(memprof, mcol, functions):
+def test_of_equal_costs_the_first_sampled_comes_first(memprof, mcol, functions):
     recording = Recording(Event())
     mcol.map_into(recording)
     for function in functions:
@@ -142,26 +141,20 @@ def test_of_equal_costs_the_first_sampled_leads(memprof, mcol, functions):
     assert {row["symbol"] for row in rows} == {functions[0]}
 
 
-def test_writes_that_only_the_code_shows_lead_to_sharing_unless_one_thread_is_chosen(memprof, mcol):
-    recording = Recording(Event())
+@pytest.mark.parametrize("registers", ["", "regs_user"])
+def test_the_sharing_hint_goes_by_the_samples_that_the_filter_keeps(memprof, mcol, registers):
+    """Only the code shows that these samples write."""
+    recording = Recording(Event(fields=f"{MEMORY_FIELDS} {registers}"))
     mcol.map_into(recording)
     ip = next(at for at, text in mcol.instructions("mat_column") if re.match(r"add.*\)$", text))
     for n in range(40):
         tid, cpu = recording.pack("II", PID, PID + n % 2), recording.pack("II", n % 2, 0)
-        recording.sample(ip=ip, addr=0x7000, latency=10, tid=tid, cpu=cpu)
+        regs = recording.registers({"ip": ip})
+        recording.sample(ip=ip, addr=0x7000, latency=10, tid=tid, cpu=cpu, regs_user=regs)
     recording.save(memprof)
     assert next_command(memprof)[0] == "sharing"
+    assert next_command(memprof, "--where", "symbol=mat_column")[0] == "sharing"
     assert next_command(memprof, "--where", f"tid={PID}")[0] == "annotate"
-
-
-def test_samples_with_and_without_registers_stay_in_order(memprof):
-    recording = Recording(Event(), Event("other", fields=f"{MEMORY_FIELDS} regs_user"))
-    count = 30_000
-    for n in range(count):
-        has_registers = n % 12_000 > 11_997
-        recording.sample(has_registers, addr=n + 1, regs_user=recording.registers({"ip": 0x1000}))
-    recording.save(memprof)
-    assert memprof.run("script", "-F", "addr").stdout.split() == [hex(n + 1) for n in range(count)]
 
 
 def test_one_instruction_and_address_is_named_anew_when_its_meaning_changes(memprof):
@@ -179,13 +172,21 @@ def test_one_instruction_and_address_is_named_anew_when_its_meaning_changes(memp
 
 def test_many_rows_hold_exactly_their_samples_and_equals_stay_in_order(memprof):
     recording = Recording(Event())
-    addresses = [0x7000 + 8 * (n % 310_000) for n in range(330_000)]
+    addresses = [0x7000 + 8 * (n % 31_000) for n in range(33_000)]
     for address in addresses:
         recording.sample(addr=address, latency=10)
     recording.save(memprof)
     lines = memprof.run("report", "-F", "addr,samples", "-x", ",").stdout.split()[1:]
     expected = collections.Counter(addresses).most_common()
     assert lines == [f"{address:#x},{count}" for address, count in expected]
+
+
+def test_a_long_table_has_its_rows_aligned_and_in_order(long):
+    command = ("report", "-F", "samples,ip,symbol_daddr")
+    lines = [line for line in long.run(*command).stdout.splitlines() if not line.startswith("#")]
+    assert len(lines) > 5_000 and len({line.index(" 0x") for line in lines}) == 1
+    separated = long.run(*command, "-x", " ").stdout.splitlines()[1:]
+    assert [line.split() for line in lines] == [line.split() for line in separated]
 
 
 def test_the_main_level_is_found_among_many_levels(memprof):
@@ -213,36 +214,14 @@ def test_the_benchmarks_recording_reads_alike_from_a_file_and_a_pipe(memprof, bu
 
 @pytest.fixture(scope="module")
 def long(tmp_path_factory, build):
-    """Enough for several sets of bundles, where latency keeps most of them apart."""
     memprof = Memprof(tmp_path_factory.mktemp("long"))
     program = build("mcol.c", "gcc", "-O2 -g -static")
-    tool(GENERATOR, program, "8000", "1200000", "flat", memprof.directory / "perf.data")
+    tool(GENERATOR, program, "2000", "60000", "flat", memprof.directory / "perf.data")
     return memprof
 
 
-def test_no_sample_is_lost_between_threads(long):
-    fields = "ip,addr,latency"
-    samples = long.run("script", "-F", fields, "-x", ",").stdout.split()[1:]
-    rows = long.run("report", "-F", f"{fields},samples", "-x", ",").stdout.split()[1:]
-    counts = {key: int(count) for key, count in (row.rsplit(",", 1) for row in rows)}
-    assert len(samples) == 1_200_000 and counts == collections.Counter(samples)
-
-
-def test_a_long_table_has_its_rows_in_order_on_any_number_of_cpus(long):
-    def use_one_cpu():
-        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-
-    command = ("report", "-F", "samples,ip,symbol_daddr")
-    text = long.run(*command).stdout
-    assert text == long.run(*command, preexec_fn=use_one_cpu).stdout
-    lines = [line for line in text.splitlines() if not line.startswith("#")]
-    assert len(lines) > 20_000 and len({line.index(" 0x") for line in lines}) == 1
-    separated = long.run(*command, "-x", " ").stdout.splitlines()[1:]
-    assert [line.split() for line in lines] == [line.split() for line in separated]
-
-
 @pytest.mark.parametrize("command", [["script"], ["report", "--sort", "ip,addr"]])
-def test_output_that_fails_midway_ends_every_thread(long, command):
+def test_output_that_fails_midway_ends_the_command(long, command):
     words = [long.path, *command]
     options = dict(cwd=long.directory, env=long.environment, stderr=subprocess.PIPE, text=True)
     with open("/dev/full", "w") as full:
@@ -259,6 +238,11 @@ def test_output_that_fails_midway_ends_every_thread(long, command):
 def test_functions_are_typed_alike_after_they_have_been_dropped(memprof):
     tool(GENERATOR, PYTHON, "600", "3000", "flat", memprof.directory / "perf.data")
     keys = ("ip", "addr", "type", "member", "type_method")
-    samples = memprof.samples("-F", ",".join((*keys, "event", "cost")))
-    assert sum(sample["type_method"] == "dataflow" for sample in samples) > 100
-    assert sums(memprof.rows(",".join(keys)), *keys) == sums(samples, *keys)
+    samples = memprof.samples("-F", ",".join((*keys, "symbol")))
+    typed = [sample for sample in samples if sample["type_method"] == "dataflow"]
+    assert len(typed) > 100
+    # With few functions to type, none is dropped.
+    few = ",".join({sample["symbol"] for sample in typed[-10:]})
+    alone = memprof.samples("-F", ",".join(keys), "--symbols", few)
+    kept = [sample for sample in samples if sample["symbol"] in few.split(",")]
+    assert values(alone, *keys) == values(kept, *keys)

@@ -1,22 +1,18 @@
 /* Shortcuts in decoding must change nothing, and hold little. The code is this program's own. */
-#include "flow/forecast.h"
 #include "resolve/types/type_seeds.h"
 #include "support.h"
 
 #include <link.h>
 
-#define BIAS 0x7000000
-#define FUNCTIONS 300
 #define LONG_FUNCTIONS 100
 
 #define NOPS(count) ".cfi_startproc; .rept " #count "; nop; .endr; .cfi_endproc\n"
 #define LABEL(name) ".globl " #name "; " #name ":\n"
-extern const char long_functions[], huge_function[], overgrown[], overgrown_tail[];
+extern const char long_functions[], overgrown[], overgrown_tail[];
 /* The symbol `overgrown` goes on after its unwind information has ended. */
 // clang-format off
 __asm__(".pushsection .text\n"
         LABEL(long_functions) ".rept 100\n" NOPS(5000) ".endr\n"
-        LABEL(huge_function) NOPS(200000)
         LABEL(overgrown) NOPS(8) LABEL(overgrown_tail) "nop; nop\n"
         ".type overgrown, @function; .size overgrown, . - overgrown; .popsection");
 // clang-format on
@@ -29,17 +25,12 @@ static uint64_t link_address(const char *code)
 struct program {
     struct names *names;
     struct binary *binary;
-    uint64_t ips[FUNCTIONS];
-    size_t count;
-    struct code_cache *cache, *plain_cache;
-    struct forecast *forecast;
+    struct code_cache *cache;
 };
 
 static void program_clear(struct program *program)
 {
-    forecast_free(program->forecast);
     code_cache_free(program->cache);
-    code_cache_free(program->plain_cache);
     binary_free(program->binary);
     names_free(program->names);
 }
@@ -49,80 +40,20 @@ static struct program own_program(void)
     static const struct search_paths nowhere;
     if (!arch_of_host())
         skip();
-    struct program program = {names_new(), .cache = code_cache_new(),
-                              .plain_cache = code_cache_new()};
+    struct program program = {names_new(), .cache = code_cache_new()};
     struct elf_file *file = elf_file_open("/proc/self/exe");
     struct file_identity identity = elf_file_identity(file);
     program.binary = binary_new(file, "self", &identity, &nowhere, program.names);
-    program.forecast = forecast_new(program.cache);
-    VEC_FOR(symbol, &binary_symbols(program.binary)->functions.all) {
-        if (symbol->size && program.count < FUNCTIONS)
-            program.ips[program.count++] = symbol->start + BIAS;
-    }
-    assert_true(program.count > 100);
     return program;
-}
-
-static void assert_decodes_alike(struct program *program, uint64_t ip)
-{
-    struct function_code *found = code_cache_function(program->cache, program->binary, ip - BIAS);
-    forecast_reach(program->forecast, (struct code_place){program->binary, ip - BIAS}, ip);
-    struct function_code *plain =
-        code_cache_function(program->plain_cache, program->binary, ip - BIAS);
-    assert_int_equal(found->graph.instructions.count, plain->graph.instructions.count);
-    assert_int_equal(found->graph.edges.count, plain->graph.edges.count);
-    assert_int_equal(function_code_dataflow(found)->values.count,
-                     function_code_dataflow(plain)->values.count);
-}
-
-TEST(functions_that_were_foreseen_come_with_their_dataflow)
-{
-    SCOPED(program) program = own_program();
-    forecast_set(program.forecast, program.ips, program.count);
-    size_t ready = 0;
-    for (size_t i = 0; i < program.count; i++) {
-        const struct function_code *function =
-            code_cache_function(program.cache, program.binary, program.ips[i] - BIAS);
-        ready += function->flow.graph != NULL;
-        assert_decodes_alike(&program, program.ips[i]);
-    }
-    assert_true(ready >= program.count * 9 / 10);
-}
-
-TEST(a_wrong_forecast_changes_nothing)
-{
-    SCOPED(program) program = own_program();
-    forecast_set(program.forecast, (const uint64_t[]){0, BIAS, UINT64_MAX}, 3);
-    assert_decodes_alike(&program, program.ips[0]);
-    forecast_set(program.forecast, program.ips, program.count);
-    for (size_t i = 0; i < program.count; i += 17)
-        assert_decodes_alike(&program, program.ips[i]);
-    for (size_t i = program.count; i--;)
-        assert_decodes_alike(&program, program.ips[i]);
-}
-
-static void foresee_after_first(struct program *program, uint64_t address)
-{
-    uint64_t first = link_address(long_functions);
-    forecast_set(program->forecast, (const uint64_t[]){first + BIAS, address + BIAS}, 2);
-    assert_decodes_alike(program, first + BIAS);
 }
 
 TEST(a_function_does_not_stand_in_for_a_longer_one_with_the_same_start)
 {
     SCOPED(program) program = own_program();
-    foresee_after_first(&program, link_address(overgrown));
+    assert_non_null(code_cache_function(program.cache, program.binary, link_address(overgrown)));
     uint64_t tail = link_address(overgrown_tail);
     const struct function_code *function = code_cache_function(program.cache, program.binary, tail);
     assert_int_equal(function->graph.instructions.count, 10);
-}
-
-TEST(a_huge_function_is_not_decoded_on_a_guess)
-{
-    SCOPED(program) program = own_program();
-    uint64_t huge = link_address(huge_function);
-    foresee_after_first(&program, huge);
-    assert_null(code_cache_function(program.cache, program.binary, huge)->flow.graph);
 }
 
 TEST(most_of_many_long_functions_are_dropped_once_typed)
@@ -148,7 +79,8 @@ TEST(skimming_agrees_with_decoding_from_any_byte)
 {
     SCOPED(program) program = own_program();
     const struct arch *arch = arch_of_host();
-    struct span code = binary_bytes_at(program.binary, program.ips[0] - BIAS);
+    struct span code = binary_bytes_at(
+        program.binary, binary_symbols(program.binary)->functions.all.items[0].start);
     for (size_t at = 0; at < MIN(code.size, 50000); at++) {
         struct span rest = {code.bytes + at, MIN(code.size - at, at % 20)};
         struct instruction instruction;
@@ -163,10 +95,7 @@ TEST(skimming_agrees_with_decoding_from_any_byte)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(functions_that_were_foreseen_come_with_their_dataflow),
-        cmocka_unit_test(a_wrong_forecast_changes_nothing),
         cmocka_unit_test(a_function_does_not_stand_in_for_a_longer_one_with_the_same_start),
-        cmocka_unit_test(a_huge_function_is_not_decoded_on_a_guess),
         cmocka_unit_test(most_of_many_long_functions_are_dropped_once_typed),
         cmocka_unit_test(skimming_agrees_with_decoding_from_any_byte),
     };

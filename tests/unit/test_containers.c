@@ -166,30 +166,6 @@ TEST(keyed_sort_keeps_the_order_of_equal_keys)
     }
 }
 
-TEST(table_batch_finds_old_keys_and_adds_each_new_one_once)
-{
-    SCOPED(table) table = TABLE_OF(struct keyed);
-    const uint64_t distinct = 300;
-    for (uint64_t first = 0; first < 4 * distinct; first += TABLE_BATCH_ENTRIES) {
-        struct keyed batch[TABLE_BATCH_ENTRIES];
-        uint32_t indexes[TABLE_BATCH_ENTRIES];
-        for (size_t i = 0; i < TABLE_BATCH_ENTRIES; i++)
-            batch[i].key = (first + i) / 2 % distinct;
-        table_insert_batch(&table, batch, TABLE_BATCH_ENTRIES, indexes);
-        for (size_t i = 0; i < TABLE_BATCH_ENTRIES; i++)
-            assert_int_equal(indexes[i], batch[i].key);
-    }
-    assert_int_equal(table.count, distinct);
-
-    const uint64_t keys[] = {7, distinct};
-    const void *entries[COUNT_OF(keys)];
-    table_fetch(&table, keys, COUNT_OF(keys), entries);
-    assert_ptr_equal(entries[0], table_entry(&table, 7));
-    assert_null(entries[1]);
-    table_empty(&table);
-    assert_null(table_find(&table, keys));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -200,7 +176,6 @@ int main(void)
         cmocka_unit_test(table_keeps_entries_and_their_order_as_it_grows),
         cmocka_unit_test(table_holds_a_key_once_until_it_is_cleared),
         cmocka_unit_test(keyed_sort_keeps_the_order_of_equal_keys),
-        cmocka_unit_test(table_batch_finds_old_keys_and_adds_each_new_one_once),
         cmocka_unit_test(equal_names_share_an_address),
         cmocka_unit_test(buffer_formats_extreme_numbers),
         cmocka_unit_test(buffer_writes_numbers_of_every_length_as_printf_does),

@@ -17,7 +17,7 @@ static void assert_pairs(const struct site *sites, bool is_rebuilt, const char *
     SCOPED(renames) renames = renames_make();
     for (const struct site *site = sites; site->line; site++) {
         struct thing *thing = renames_see(&renames, site->side, THING_SITE,
-                                          names_format(names, "%" PRIu64, site->line), 1);
+                                          names_format(names, "%" PRIu64, site->line));
         thing->samples = site->samples;
         thing_vote(thing, TRAIT_TEXT, site->line);
         thing_vote(thing, TRAIT_POSITION, site->line);
@@ -93,24 +93,24 @@ TEST(noise_is_three_standard_errors)
     assert_int_equal(change_of_counts(0, 16).verdict, CHANGE_WORSE);
 }
 
-TEST(a_vote_counts_for_all_samples_with_its_feature)
+TEST(the_value_that_most_samples_have_wins_the_vote)
 {
     SCOPED(renames) renames = renames_make();
-    const uint64_t sightings[][2] = {{7, 1}, {7, 1}, {8, 5}, {7, 1}, {9, 1}};
+    const uint64_t types[] = {7, 7, 8, 8, 8, 8, 8, 7, 0, 9};
     struct thing *thing = NULL;
-    for (size_t i = 0; i < COUNT_OF(sightings); i++) {
-        thing = renames_see(&renames, 0, THING_SITE, "site", sightings[i][1]);
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        thing = renames_see(&renames, 0, THING_SITE, "site");
         assert_int_equal(thing_is_new(thing), i == 0);
-        thing_vote(thing, TRAIT_TYPE, sightings[i][0]);
+        thing_vote(thing, TRAIT_TYPE, types[i]);
     }
     assert_int_equal(thing->traits[TRAIT_TYPE], 8);
-    assert_int_equal(thing->samples, 9);
+    assert_int_equal(thing->samples, COUNT_OF(types));
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_vote_counts_for_all_samples_with_its_feature),
+        cmocka_unit_test(the_value_that_most_samples_have_wins_the_vote),
         cmocka_unit_test(twins_keep_their_order_in_a_new_build_and_their_lines_in_the_same),
         cmocka_unit_test(sites_that_swap_lines_and_sizes_go_by_type),
         cmocka_unit_test(a_twin_with_a_stray_sample_upsets_nothing),

@@ -1,6 +1,5 @@
 #include "analyze/annotate/annotation.h"
 
-#include "analyze/field_values.h"
 #include "analyze/name_match.h"
 #include "base/spelling.h"
 
@@ -110,7 +109,7 @@ static void amounts_add(struct amounts *amounts, const struct resolved_sample *r
 {
     while (amounts->all.count <= resolved->event_index)
         vec_push(&amounts->all, (struct amount){0});
-    amount_add(&amounts->all.items[resolved->event_index], resolved->totals->amount);
+    amount_add_sample(&amounts->all.items[resolved->event_index], resolved);
 }
 
 static uint64_t offset_of(struct resolved_sample *resolved)
@@ -128,7 +127,9 @@ static struct error *add_sample(void *context, struct resolved_sample *resolved)
     bool is_described =
         annotation->request.uses_shown_values && resolved_data(resolved)->kind != KIND_NONE;
     struct type_names names = resolved_type_names(resolved);
-    struct hit_key key = {offset_of(resolved), (is_described ? show_data : get_data)(resolved).text,
+    struct hit_key key = {offset_of(resolved),
+                          is_described ? resolved_data_label(resolved)
+                                       : resolved_data(resolved)->data,
                           names.type, names.member};
     struct hit *hit = table_insert(&function->hit_table, &key, NULL);
     amounts_add(&hit->amounts, resolved);
@@ -211,7 +212,7 @@ static void end_recording(void *context, const struct ended_recording *recording
 
 struct sample_sink annotation_sink(struct annotation *annotation)
 {
-    return (struct sample_sink){add_sample, annotation, end_recording, .ignored_details = ~0U};
+    return (struct sample_sink){add_sample, annotation, end_recording};
 }
 
 static double weight_of(const struct amounts *amounts, const struct overview *overview)

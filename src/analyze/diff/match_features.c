@@ -1,7 +1,5 @@
 #include "analyze/diff/match_features.h"
 
-#include "analyze/field_values.h"
-
 #include <xxhash.h>
 
 static uint64_t text_trait(const char *text)
@@ -22,15 +20,14 @@ static uint64_t build_trait(const struct binary *binary)
 
 static void see_binaries(struct renames *renames, enum side side, struct resolved_sample *resolved)
 {
-    uint64_t samples = resolved->totals->amount.samples;
     const struct image *program = address_space_main_image(&resolved->thread->process->space);
     const struct code_names *code = resolved_code(resolved);
     if (program)
-        renames_see(renames, side, THING_BINARY, program->binary->name, samples)
-            ->traits[TRAIT_IS_PROGRAM] = 1;
+        renames_see(renames, side, THING_BINARY, program->binary->name)->traits[TRAIT_IS_PROGRAM] =
+            1;
     if (code->binary)
-        thing_vote(renames_see(renames, side, THING_BINARY, code->binary->name, samples),
-                   TRAIT_USER, (uintptr_t)code->symbol);
+        thing_vote(renames_see(renames, side, THING_BINARY, code->binary->name), TRAIT_USER,
+                   (uintptr_t)code->symbol);
 }
 
 static void see_variable(struct thing *variable, struct resolved_sample *resolved)
@@ -38,10 +35,10 @@ static void see_variable(struct thing *variable, struct resolved_sample *resolve
     if (!thing_is_new(variable))
         return;
     const struct data_names *data = resolved_data(resolved);
-    const char *function = get_data_function(resolved).text;
+    const char *function = resolved_data_function(resolved);
     variable->traits[TRAIT_TEXT] = text_trait(data->variable);
     variable->traits[TRAIT_FUNCTION] = function_trait(function ? function : "");
-    variable->traits[TRAIT_TYPE] = text_trait(get_type(resolved).text);
+    variable->traits[TRAIT_TYPE] = text_trait(resolved_type_names(resolved).type);
     if (data->symbol) {
         variable->traits[TRAIT_BUILD] = build_trait(data->binary);
         variable->traits[TRAIT_POSITION] = data->symbol->start + 1;
@@ -57,30 +54,27 @@ static void see_site(struct thing *site, struct resolved_sample *resolved)
         site->traits[TRAIT_BUILD] = build_trait(allocation->site->code->binary);
         site->traits[TRAIT_POSITION] = allocation->site_position;
     }
-    thing_vote(site, TRAIT_TYPE, (uintptr_t)get_type(resolved).text);
+    thing_vote(site, TRAIT_TYPE, (uintptr_t)resolved_type_names(resolved).type);
     thing_vote(site, TRAIT_SIZE, resolved->sample->block.size);
     thing_vote(site, TRAIT_USER, function_trait(resolved_code(resolved)->symbol));
 }
 
 void match_features_add(struct renames *renames, enum side side, struct resolved_sample *resolved)
 {
-    uint64_t samples = resolved->totals->amount.samples;
     const struct data_names *data = resolved_data(resolved);
     see_binaries(renames, side, resolved);
     if (data->variable)
-        see_variable(renames_see(renames, side, THING_VARIABLE, data->data, samples), resolved);
+        see_variable(renames_see(renames, side, THING_VARIABLE, data->data), resolved);
     else if (data_has_name(data))
-        see_site(renames_see(renames, side, THING_SITE, data->data, samples), resolved);
+        see_site(renames_see(renames, side, THING_SITE, data->data), resolved);
 }
 
 void match_features_add_source_line(struct renames *renames, enum side side,
                                     struct resolved_sample *resolved)
 {
-    uint64_t samples = resolved->totals->amount.samples;
     struct code_names *code = resolved_code(resolved);
     const char *name = code_srcline(code);
-    struct thing *thing =
-        name ? renames_see(renames, side, THING_SOURCE_LINE, name, samples) : NULL;
+    struct thing *thing = name ? renames_see(renames, side, THING_SOURCE_LINE, name) : NULL;
     if (!thing || !thing_is_new(thing))
         return;
     thing->traits[TRAIT_BUILD] = build_trait(code->binary);

@@ -80,13 +80,12 @@ void renames_clear(struct renames *renames)
 }
 
 struct thing *renames_see(struct renames *renames, enum side side, enum thing_kind kind,
-                          const char *name, uint64_t samples)
+                          const char *name)
 {
     struct thing *thing =
         table_insert(&renames->things[side], &(struct thing_key){name, kind}, NULL);
     thing->traits[TRAIT_NAME] = (uintptr_t)name;
-    thing->samples += samples;
-    thing->latest_samples = samples;
+    thing->samples++;
     return thing;
 }
 
@@ -95,15 +94,13 @@ void thing_vote(struct thing *thing, enum trait trait, uint64_t value)
 {
     if (!value)
         return;
-    uint64_t *hint = &thing->hints[trait], votes = thing->latest_samples;
-    if (thing->traits[trait] == value) {
-        *hint += votes;
-    } else if (*hint >= votes) {
-        *hint -= votes;
-    } else {
+    uint64_t *majority = &thing->majorities[trait];
+    if (!*majority)
         thing->traits[trait] = value;
-        *hint = votes - *hint;
-    }
+    if (thing->traits[trait] == value)
+        ++*majority;
+    else
+        --*majority;
 }
 
 static int compare_traits(const struct candidate *a, const struct candidate *b)

@@ -37,11 +37,10 @@ struct thing {
     } key;
     uint64_t traits[TRAIT_COUNT]; /* any number that is equal for equals; 0 if not known */
     uint64_t samples;
-    uint64_t latest_samples;     /* those that it was last seen with */
     const struct thing *partner; /* on the other side; set by renames_pair() */
 
     /* Private. */
-    uint64_t hints[TRAIT_COUNT];
+    uint64_t majorities[TRAIT_COUNT];
 };
 
 struct renames {
@@ -51,16 +50,15 @@ struct renames {
 struct renames renames_make(void);
 void renames_clear(struct renames *renames);
 
-/** Counts samples of the thing. The result is valid until the next call. */
+/** Counts a sample of the thing. The result is valid until the next call. */
 struct thing *renames_see(struct renames *renames, enum side side, enum thing_kind kind,
-                          const char *name, uint64_t samples) __attribute__((returns_nonnull));
-/** Votes for the latest samples. Where they disagree, a value that most of them have wins. 0 is no
- * vote. */
+                          const char *name) __attribute__((returns_nonnull));
+/** One sample's vote. Where samples disagree, a value that most of them have wins. 0 is no vote. */
 void thing_vote(struct thing *thing, enum trait trait, uint64_t value);
 
 static inline bool thing_is_new(const struct thing *thing)
 {
-    return thing->samples == thing->latest_samples;
+    return thing->samples == 1;
 }
 
 /** Call it after the last sample. */

@@ -1,7 +1,5 @@
 #include "analyze/export/object_profile.h"
 
-#include "analyze/field_values.h"
-
 struct type_cost {
     struct type_cost_key {
         uint64_t object;
@@ -50,8 +48,8 @@ void object_profile_free(struct object_profile *profile)
 static struct data_object object_make(struct resolved_sample *resolved)
 {
     struct data_object object = {0};
-    if (data_has_name(resolved_data(resolved)))
-        object.alloc_function = get_alloc_function(resolved).text;
+    const struct allocation *allocation = resolved_data(resolved)->allocation;
+    object.alloc_function = allocation ? allocation->function_name : NULL;
     for (size_t view = 0; view < VIEW_COUNT; view++)
         object.maps[view] = heat_map_make();
     return object;
@@ -72,7 +70,7 @@ static uint64_t size_of(const struct data_names *data, const struct sample *samp
 static void add_heat(struct data_object *object, struct resolved_sample *resolved)
 {
     const struct data_names *data = resolved_data(resolved);
-    uint64_t time_ns = resolved->time_ns, cost = resolved_cost(resolved);
+    uint64_t time_ns = resolved->time_ns, cost = resolved->cost;
     heat_map_add(&object->maps[VIEW_TIMELINE], time_ns, 0, cost);
     if (data->has_offset) {
         heat_map_add(&object->maps[VIEW_OFFSET], time_ns, data->offset, cost);
@@ -94,10 +92,10 @@ static void add_heat(struct data_object *object, struct resolved_sample *resolve
 static void add_use(struct object_profile *profile, uint32_t id, struct resolved_sample *resolved)
 {
     struct type_names names = resolved_type_names(resolved);
-    struct object_use_key key = {id, show_symbol(resolved).text, get_srcline(resolved).text,
-                                 names.type, names.member};
+    struct object_use_key key = {id, resolved_symbol_label(resolved),
+                                 code_srcline(resolved_code(resolved)), names.type, names.member};
     struct object_use *use = table_insert(&profile->uses, &key, NULL);
-    amount_add(&use->amount, resolved->totals->amount);
+    amount_add_sample(&use->amount, resolved);
     if (!names.type)
         return;
     struct data_object *object = &profile->objects.items[id];
@@ -105,7 +103,7 @@ static void add_use(struct object_profile *profile, uint32_t id, struct resolved
     struct type_cost *type =
         table_insert(&profile->type_costs, &(struct type_cost_key){id, names.type}, &is_new);
     object->type_count += is_new;
-    type->cost += resolved_cost(resolved);
+    type->cost += resolved->cost;
     if (type->cost >= object->main_type_cost) {
         object->main_type = names.type;
         object->main_type_cost = type->cost;

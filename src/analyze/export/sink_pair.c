@@ -18,6 +18,5 @@ static void end_recording(void *context, const struct ended_recording *recording
 
 struct sample_sink sink_pair_sink(struct sink_pair *pair)
 {
-    return (struct sample_sink){accept_sample, pair, end_recording,
-                                pair->first.ignored_details & pair->second.ignored_details};
+    return (struct sample_sink){accept_sample, pair, end_recording};
 }

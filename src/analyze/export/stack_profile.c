@@ -34,8 +34,7 @@ static struct error *add_sample(void *context, struct resolved_sample *resolved)
 
 struct sample_sink stack_profile_sink(struct stack_profile *profile)
 {
-    return (struct sample_sink){
-        add_sample, profile, .ignored_details = ~(grouping_details(profile->rows) | DETAIL_STACK)};
+    return (struct sample_sink){add_sample, profile, NULL};
 }
 
 void stack_profile_finish(struct stack_profile *profile)

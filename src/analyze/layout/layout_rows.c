@@ -29,7 +29,8 @@ void layout_add_heat(struct layout *layout, const struct resolved_sample *resolv
                      const struct type_place *place)
 {
     const struct access *access = &resolved->sample->access;
-    struct heat heat = {resolved->totals->amount, (access->op & OP_LOAD) != 0,
+    struct heat heat = {{1, resolved->cost, resolved->number},
+                        (access->op & OP_LOAD) != 0,
                         (access->op & OP_STORE) != 0};
     struct spot *spot = table_insert(
         &layout->spots, &(struct spot_key){place->member, place->in_shape.offset}, NULL);

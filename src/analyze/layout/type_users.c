@@ -115,7 +115,7 @@ void type_users_add(struct type_users *users, struct resolved_sample *resolved,
                           has_moved || resolved_type(resolved)->at.stride || !access->width);
     touch->type = place->type;
     touch->is_load |= access->op != OP_STORE;
-    amount_add(&touch->amount, resolved->totals->amount);
+    amount_add_sample(&touch->amount, resolved);
 }
 
 static void add_bytes(struct type_user *user, struct range bytes)

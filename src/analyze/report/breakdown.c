@@ -25,7 +25,7 @@ void breakdown_add(struct breakdown *breakdown, struct resolved_sample *resolved
     struct source_cost *source = table_insert(&breakdown->sources, &key, &is_new);
     for (unsigned part = 0; is_new && part < PART_COUNT; part++)
         source->parts[part] = resolved_data_source(resolved, part);
-    source->cost += resolved_cost(resolved);
+    source->cost += resolved->cost;
 }
 
 static struct portion *portion_named(struct portions *portions, const char *name)

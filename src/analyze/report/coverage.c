@@ -6,10 +6,10 @@ void coverage_add(struct coverage *coverage, struct resolved_sample *resolved)
     if (resolved->sample->access.status == ACCESS_UNEXAMINED || data->kind == KIND_NONE ||
         data->kind == KIND_PROFILER)
         return;
-    coverage->accesses += resolved_cost(resolved);
+    coverage->accesses += resolved->cost;
     if (data_has_name(data))
-        coverage->with_object += resolved_cost(resolved);
+        coverage->with_object += resolved->cost;
     if (resolved_type(resolved)->method)
-        coverage->with_type += resolved_cost(resolved);
-    coverage->unresolved[unresolved_reason(resolved)] += resolved_cost(resolved);
+        coverage->with_type += resolved->cost;
+    coverage->unresolved[unresolved_reason(resolved)] += resolved->cost;
 }

@@ -1,5 +1,6 @@
 #include "analyze/report/hints.h"
 
+#include "analyze/report/contention.h"
 #include "analyze/type_shape.h"
 
 /* Little can be moved about in a struct of two words. */
@@ -36,6 +37,7 @@ struct hints {
     bool looks_at_types;
     struct names *names;
     struct table subjects, named;
+    struct contention contention;
 };
 
 struct hints *hints_new(bool looks_at_types)
@@ -56,36 +58,37 @@ void hints_free(struct hints *hints)
     free(hints);
 }
 
-static struct subject *charge(struct hints *hints, struct subject_key key, struct amount amount)
+static struct subject *charge(struct hints *hints, struct subject_key key,
+                              const struct resolved_sample *resolved)
 {
     struct subject *subject = table_insert(&hints->subjects, &key, NULL);
-    amount_add(&subject->amount, amount);
+    amount_add_sample(&subject->amount, resolved);
     return subject;
 }
 
 static void charge_code_and_type(struct hints *hints, struct resolved_sample *resolved)
 {
-    struct amount amount = resolved->totals->amount;
     const struct code_names *code = resolved_code(resolved);
     if (code->binary && code->function_start)
         charge(hints, (struct subject_key){code->label, resolved->event_index, HINT_FUNCTION, 0},
-               amount);
+               resolved);
     const struct pointee *at = hints->looks_at_types ? &resolved_type(resolved)->at : NULL;
     if (!at || !at->type || at->type->kind != DWARFVARS_STRUCT)
         return;
     uint16_t offset = (uint16_t)MIN(at->offset, UINT16_MAX);
-    charge(hints, (struct subject_key){at->type, resolved->event_index, HINT_TYPE, offset}, amount)
+    charge(hints, (struct subject_key){at->type, resolved->event_index, HINT_TYPE, offset},
+           resolved)
         ->vars = at->vars;
 }
 
 void hints_add(struct hints *hints, struct resolved_sample *resolved)
 {
     hints->names = resolved->names;
-    if (resolved->is_contended) {
+    if (contention_watch(&hints->contention, resolved->sample)) {
         struct named_subject *sharing =
             table_insert(&hints->named,
                          &(struct subject_key){NULL, resolved->event_index, HINT_SHARING, 0}, NULL);
-        amount_add(&sharing->amount, resolved->totals->amount);
+        amount_add_sample(&sharing->amount, resolved);
     }
     charge_code_and_type(hints, resolved);
 }
@@ -121,6 +124,7 @@ void hints_end_recording(struct hints *hints)
                     known->identity);
     }
     table_clear(&hints->subjects);
+    hints->contention = (struct contention){0};
 }
 
 /* Cost beats a mere count, such as that of the stores beside perf mem's loads. */

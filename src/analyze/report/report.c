@@ -196,10 +196,9 @@ void report_free(struct report *report)
 static struct error *add_sample(void *context, struct resolved_sample *resolved)
 {
     struct report *report = context;
+    uint32_t row = grouping_add(report->grouping, resolved);
     if (report->callers)
-        caller_tree_add(report->callers, grouping_add(report->grouping, resolved), resolved);
-    else
-        grouping_add_soon(report->grouping, resolved);
+        caller_tree_add(report->callers, row, resolved);
     if (report->is_default)
         breakdown_add(&report->breakdown, resolved);
     if (report->hints)
@@ -222,10 +221,7 @@ static void end_recording(void *context, const struct ended_recording *recording
 
 struct sample_sink report_sink(struct report *report)
 {
-    unsigned details = grouping_details(report->grouping) | (report->callers ? DETAIL_STACK : 0) |
-                       (report->is_default ? DETAIL_DATA_SOURCE : 0) |
-                       (report->hints ? DETAIL_CONTENTION : 0);
-    return (struct sample_sink){add_sample, report, end_recording, ~details};
+    return (struct sample_sink){add_sample, report, end_recording};
 }
 
 void report_finish(struct report *report)

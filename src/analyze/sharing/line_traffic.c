@@ -1,7 +1,5 @@
 #include "analyze/sharing/line_traffic.h"
 
-#include "analyze/field_values.h"
-
 #include <xxhash.h>
 
 #define IDLE_THREADS 0x80000000U
@@ -60,13 +58,13 @@ static struct accessor accessor_of(struct resolved_sample *resolved, uint32_t th
 {
     const struct sample *sample = resolved->sample;
     struct type_names typed = resolved_type_names(resolved);
-    return (struct accessor){.comm = get_comm(resolved).text,
-                             .symbol = get_symbol(resolved).text,
-                             .symbol_label = show_symbol(resolved).text,
-                             .srcline = get_srcline(resolved).text,
-                             .data = get_data(resolved).text,
-                             .data_label = show_data(resolved).text,
-                             .variable = get_variable(resolved).text,
+    return (struct accessor){.comm = resolved_comm(resolved),
+                             .symbol = resolved_code(resolved)->symbol,
+                             .symbol_label = resolved_symbol_label(resolved),
+                             .srcline = code_srcline(resolved_code(resolved)),
+                             .data = resolved_data(resolved)->data,
+                             .data_label = resolved_data_label(resolved),
+                             .variable = resolved_data(resolved)->variable,
                              .type = typed.type,
                              .member = typed.member,
                              .recording_index = resolved->recording_index,
@@ -94,7 +92,7 @@ static struct line_access *count_access(struct line_traffic *traffic,
     struct line_access *access = table_insert(&traffic->accesses, &key, &is_new);
     if (is_new)
         access->data_path = names_intern(resolved->names, resolved_data_path(resolved));
-    amount_add(&access->amount, resolved->totals->amount);
+    amount_add_sample(&access->amount, resolved);
     access->hitm += data_source_is_hitm(resolved->sample->data_source);
     return access;
 }

@@ -170,16 +170,19 @@ const char *callers_json_text(struct callers_json *json, struct caller_tree *tre
     OWNED(json_writer) *writer = json_writer_new(columns, COUNT_OF(columns));
     if (!json->stacks)
         json->stacks = stack_json_new();
+    SCOPED(buffer) frames = {0};
     json->text.size = 0;
     buffer_u8(&json->text, '[');
     struct stack_totals totals = caller_tree_totals(tree, row);
     for (size_t i = 0; i < totals.count; i++) {
         struct named_stack stack = caller_tree_stack(tree, &totals.all[i]);
+        frames.size = 0;
+        stack_json_append(json->stacks, stack, &frames);
         struct amount amount = totals.all[i].amount;
         const struct cell cells[] = {cell_number(amount.samples), cell_number(amount.cost),
                                      cell_ratio(amount.cost, event_cost),
                                      cell_text(stack_status_name(stack.status)),
-                                     cell_text(stack_json_text(json->stacks, stack))};
+                                     cell_text(buffer_text(&frames))};
         if (i)
             buffer_u8(&json->text, ',');
         json_writer_append(writer, cells, &json->text);

@@ -65,14 +65,10 @@ static void write_section(struct output *out, const struct report *report,
     coverage_write_text(out, report, overview, event_index);
     write_breakdown(out, report, event_index, event->kept.cost);
     SCOPED(report_sheet) rows = report_sheet_make(report, overview);
-    SCOPED(report_sheet) same_rows = report_sheet_make(report, overview);
     report_sheet_add_event(&rows, event_index);
-    report_sheet_add_event(&same_rows, event_index);
     struct sheet sheet = report_sheet_view(&rows, event->cost_unit);
     struct text_table_options options = {out->columns, report->callers ? write_callers : NULL,
-                                         .second_context = &same_rows};
-    if (sheet.row_count == grouping_row_count(report->grouping))
-        options.fill_in_any_order = report_sheet_fill_by_id;
+                                         NULL};
     if (!options.columns && report->is_default)
         options.columns = PAGE_COLUMNS;
     if (sheet.row_count)

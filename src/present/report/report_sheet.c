@@ -108,21 +108,12 @@ static struct cell value_of(struct report_sheet *rows, const struct report_colum
     }
 }
 
-static void fill_with(struct report_sheet *rows, struct row row, struct cell *cells)
-{
-    VEC_FOR(column, &rows->report->columns)
-        *cells++ = value_of(rows, column, &row);
-}
-
 static void fill(void *context, size_t index, struct cell *cells)
 {
-    fill_with(context, report_sheet_row(context, index), cells);
-}
-
-void report_sheet_fill_by_id(void *context, size_t id, struct cell *cells)
-{
     struct report_sheet *rows = context;
-    fill_with(rows, grouping_row_with_id(rows->report->grouping, (uint32_t)id), cells);
+    struct row row = report_sheet_row(rows, index);
+    VEC_FOR(column, &rows->report->columns)
+        *cells++ = value_of(rows, column, &row);
 }
 
 struct sheet report_sheet_view(struct report_sheet *rows, enum cost_unit unit)

@@ -23,6 +23,3 @@ void report_sheet_add_event(struct report_sheet *rows, uint32_t event_index);
 /** Borrows `rows`. In text, costs are in this unit. */
 struct sheet report_sheet_view(struct report_sheet *rows, enum cost_unit unit);
 struct row report_sheet_row(const struct report_sheet *rows, size_t index);
-/** As its sheet's `fill`, but in the order that rows have in memory, and from all of the report's.
- */
-void report_sheet_fill_by_id(void *context, size_t id, struct cell *cells);

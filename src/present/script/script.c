@@ -2,23 +2,32 @@
 
 #include "base/word_list.h"
 #include "present/json.h"
-#include "present/script/row_stream.h"
+#include "present/readable.h"
+#include "present/separated.h"
 #include "present/stack_output.h"
 
 #define TEXT_FIELDS                                                                                \
     "comm,tid,time,event,op,addr,data_symbol,member,data_object,latency,level,ip,symbol,"          \
     "code_object,srcline"
 #define STACK_INDENT 8
+/* A column of text is as wide as its widest value so far, up to this. */
+#define WIDEST_PADDED 32
 
 struct script {
     struct script_request request;
+    struct output *out;
     struct field_list fields;
-    VEC(struct column)
-    columns; /* the fields, then the stacks, then the schema's version for JSON */
     bool has_stack_column, has_alloc_stack_column;
+    /* The fields, then the stacks, then the schema's version for JSON. */
+    VEC(struct column) columns;
+    struct cell *cells;
+    struct buffer stack, alloc_stack; /* hold those cells' text */
+
+    /* What each form of output remembers from row to row. */
+    size_t *widths;
+    struct separated_writer separated;
+    struct json_writer *json;
     struct stack_json *stack_json;
-    struct output stack; /* gathers the text of one */
-    struct row_stream *rows;
 };
 
 static struct error *add_fields(struct script *script, const char *list)
@@ -64,7 +73,7 @@ struct error *script_new(const struct script_request *request, struct output *ou
                          struct script **result)
 {
     OWNED(script) *script = NEW(struct script);
-    *script = (struct script){.request = *request, .stack = output_for_later(out)};
+    *script = (struct script){.request = *request, .out = out};
     TRY(choose_fields(script));
     VEC_FOR(field, &script->fields.all)
         vec_push(&script->columns, (struct column){(*field)->name, .format = (*field)->format});
@@ -73,13 +82,22 @@ struct error *script_new(const struct script_request *request, struct output *ou
         vec_push(&script->columns, (struct column){"stack", .format = stack_format});
     if (script->has_alloc_stack_column)
         vec_push(&script->columns, (struct column){"alloc_stack", .format = stack_format});
-    if (request->is_json) {
-        script->stack_json = stack_json_new();
+    if (request->is_json)
         vec_push(&script->columns, (struct column){"schema", .format = FORMAT_NUMBER});
+
+    const struct column *columns = script->columns.items;
+    size_t count = script->columns.count;
+    script->cells = allocate(count, sizeof *script->cells);
+    if (request->is_json) {
+        script->json = json_writer_new(columns, count);
+        script->stack_json = stack_json_new();
+    } else if (request->separator) {
+        script->separated =
+            (struct separated_writer){columns, count, .separator = request->separator};
+        separated_write_names(&script->separated, out);
+    } else {
+        script->widths = allocate(count, sizeof *script->widths);
     }
-    struct row_form form = {script->columns.items, script->columns.count, request->separator,
-                            request->is_json};
-    script->rows = row_stream_new(&form, out);
     *result = TAKE(script);
     return NULL;
 }
@@ -88,67 +106,78 @@ void script_free(struct script *script)
 {
     if (!script)
         return;
-    row_stream_free(script->rows);
+    json_writer_free(script->json);
     stack_json_free(script->stack_json);
-    output_clear(&script->stack);
+    separated_writer_clear(&script->separated);
+    free(script->widths);
+    buffer_clear(&script->stack);
+    buffer_clear(&script->alloc_stack);
+    free(script->cells);
     field_list_clear(&script->fields);
     vec_clear(&script->columns);
     free(script);
 }
 
-static const char *stack_in_line(struct script *script, struct named_stack stack)
+static struct cell stack_cell(struct script *script, struct named_stack stack, struct buffer *text)
 {
     if (stack.status == STACK_ABSENT)
-        return NULL;
-    if (script->request.is_json)
-        return stack_json_text(script->stack_json, stack);
-    script->stack.text.size = 0;
-    stack_append_line(&script->stack.text, stack);
-    return buffer_text(&script->stack.text);
+        return NULL_CELL;
+    text->size = 0;
+    if (script->json)
+        stack_json_append(script->stack_json, stack, text);
+    else
+        stack_append_line(text, stack);
+    return cell_text(buffer_text(text));
 }
 
-static const char *stack_in_lines(struct script *script, struct named_stack stack)
+static void fill_cells(struct script *script, struct resolved_sample *resolved)
 {
-    script->stack.text.size = 0;
-    stack_write_text(&script->stack, stack, STACK_INDENT);
-    return buffer_text(&script->stack.text);
+    struct cell *cell = script->cells;
+    VEC_FOR(field, &script->fields.all)
+        *cell++ = field_value(*field, resolved, !script->json && !script->request.separator);
+    if (script->has_stack_column)
+        *cell++ = stack_cell(script, resolved_stack(resolved), &script->stack);
+    if (script->has_alloc_stack_column)
+        *cell++ = stack_cell(script, resolved_allocation_stack(resolved), &script->alloc_stack);
+    if (script->json)
+        *cell = cell_number(JSON_SCHEMA_VERSION);
+}
+
+static void write_text(struct script *script)
+{
+    struct buffer *text = &script->out->text;
+    size_t padding = 0;
+    for (size_t i = 0; i < script->columns.count; i++) {
+        buffer_pad(text, padding);
+        size_t start = text->size;
+        readable_append(text, script->columns.items[i].format, script->cells[i]);
+        if (text->size == start)
+            buffer_u8(text, '-');
+        size_t width = MIN(text->size - start, WIDEST_PADDED);
+        script->widths[i] = MAX(script->widths[i], width);
+        padding = script->widths[i] - width + 1;
+    }
+    output_end_line(script->out);
 }
 
 static struct error *write_sample(void *context, struct resolved_sample *resolved)
 {
     struct script *script = context;
-    const struct script_request *request = &script->request;
-    bool is_text = !request->is_json && !request->separator;
-    VEC_FOR(field, &script->fields.all) {
-        struct cell cell = field_value(*field, resolved, is_text);
-        if ((*field)->traits & FIELD_IS_TRANSIENT)
-            row_stream_add_copy(script->rows, cell.text);
-        else
-            row_stream_add(script->rows, cell);
+    fill_cells(script, resolved);
+    if (script->json) {
+        json_writer_append(script->json, script->cells, &script->out->text);
+        output_end_line(script->out);
+    } else if (script->request.separator) {
+        separated_write_row(&script->separated, script->cells, script->out);
+    } else {
+        write_text(script);
+        if (script->request.stacks == SCRIPT_STACKS_BELOW)
+            stack_write_text(script->out, resolved_stack(resolved), STACK_INDENT);
     }
-    if (script->has_stack_column)
-        row_stream_add_copy(script->rows, stack_in_line(script, resolved_stack(resolved)));
-    if (script->has_alloc_stack_column)
-        row_stream_add_copy(script->rows,
-                            stack_in_line(script, resolved_allocation_stack(resolved)));
-    if (request->is_json)
-        row_stream_add(script->rows, cell_number(JSON_SCHEMA_VERSION));
-    bool has_stack_below = is_text && request->stacks == SCRIPT_STACKS_BELOW;
-    return row_stream_end_row(
-        script->rows, has_stack_below ? stack_in_lines(script, resolved_stack(resolved)) : NULL);
-}
-
-static void end_recording(void *context, const struct ended_recording *recording)
-{
-    (void)recording;
-    const struct script *script = context;
-    row_stream_flush(script->rows);
+    return output_check(script->out);
 }
 
 struct sample_sink script_sink(struct script *script)
 {
-    bool has_stacks = script->has_stack_column || script->request.stacks == SCRIPT_STACKS_BELOW;
-    unsigned details =
-        DETAIL_TIME | field_list_details(&script->fields) | (has_stacks ? DETAIL_STACK : 0);
-    return (struct sample_sink){write_sample, script, end_recording, ~details};
+    return (struct sample_sink){write_sample, script, NULL};
 }

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "base/table.h"
-#include "flow/forecast.h"
 #include "resolve/types/type_allocation.h"
 #include "resolve/types/type_flow.h"
 #include "resolve/types/type_pointer.h"
@@ -33,7 +32,6 @@ struct typing {
     struct typed_functions *functions;
     struct live_pointers *pointers;
     struct table accesses, symbols, allocations;
-    struct forecast *forecast;
     bool has_asked_for_debug_info;
 };
 
@@ -46,7 +44,6 @@ struct typing *typing_new(void)
                               TABLE_OF(struct declared_symbol),
                               TABLE_OF(struct typed_allocation),
                               .has_asked_for_debug_info = false};
-    typing->forecast = forecast_new(typed_functions_code(typing->functions));
     return typing;
 }
 
@@ -54,7 +51,6 @@ void typing_free(struct typing *typing)
 {
     if (!typing)
         return;
-    forecast_free(typing->forecast);
     typed_functions_free(typing->functions);
     live_pointers_free(typing->pointers);
     table_clear(&typing->accesses);
@@ -68,11 +64,6 @@ struct typed_functions *typing_functions(struct typing *typing)
     return typing->functions;
 }
 
-void typing_foresee(struct typing *typing, const uint64_t *ips, size_t count)
-{
-    forecast_set(typing->forecast, ips, count);
-}
-
 /* Valid until the next call. */
 static const struct typed_access *typed_access(struct typing *typing,
                                                const struct typing_input *input)
@@ -84,8 +75,6 @@ static const struct typed_access *typed_access(struct typing *typing,
     if (is_new && binary_source_function(code->binary, code->address)) {
         const struct typed_function *function =
             typed_functions_find(typing->functions, code->binary, code->address);
-        forecast_reach(typing->forecast, (struct code_place){code->binary, code->address},
-                       input->sample->ip);
         access->has_debug_info = true;
         if (function)
             access->pointee = type_flow_of_access(function, code->address, key.op);

@@ -38,8 +38,6 @@ void typing_free(struct typing *typing);
 /** The functions that it has decoded and typed. */
 struct typed_functions *typing_functions(struct typing *typing);
 
-/** See forecast_set(). */
-void typing_foresee(struct typing *typing, const uint64_t *ips, size_t count);
 void typing_find(struct typing *typing, const struct typing_input *input, struct data_type *type);
 /** What TYPE_POINTER or TYPE_DATAFLOW says on its own; settled. */
 struct pointee typing_view(struct typing *typing, const struct typing_input *input,
