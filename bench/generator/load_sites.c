@@ -5,7 +5,6 @@
 #define GLOBAL_ADDRESSES 20000
 #define HEAP_ADDRESSES 36000
 #define STACK_ADDRESSES 5000
-#define WORD_BYTES 8
 
 struct load {
     uint64_t ip, function;
@@ -33,7 +32,7 @@ static void program_parts_clear(struct program_parts *parts)
 static void scan_function(struct program_parts *parts, struct binary *program,
                           const struct symbol *function)
 {
-    const struct arch *arch = &arch_x86_64;
+    const struct arch *arch = program->arch;
     struct instruction found;
     for (uint64_t ip = function->start; ip < function->start + function->size; ip += found.length) {
         arch->decode(binary_bytes_at(program, ip), ip, &found);

@@ -1,16 +1,28 @@
+/* The list of architectures. */
 #include "arch/arch.h"
-
-#include "binary/binary.h"
 
 #include <sys/utsname.h>
 
-const struct arch *arch_of_binary(const struct binary *binary)
+extern const struct arch arch_x86_64;
+
+static const struct arch *const architectures[] = {&arch_x86_64};
+
+const struct arch *arch_of_elf_machine(unsigned elf_machine)
 {
-    return binary->file->header.e_machine == arch_x86_64.elf_machine ? &arch_x86_64 : NULL;
+    for (size_t i = 0; i < COUNT_OF(architectures); i++) {
+        if (architectures[i]->elf_machine == elf_machine)
+            return architectures[i];
+    }
+    return NULL;
 }
 
 const struct arch *arch_of_host(void)
 {
-    struct utsname host;
-    return uname(&host) == 0 && strcmp(host.machine, "x86_64") == 0 ? &arch_x86_64 : NULL;
+    struct utsname host = {0};
+    uname(&host);
+    for (size_t i = 0; i < COUNT_OF(architectures); i++) {
+        if (strcmp(architectures[i]->uname_machine, host.machine) == 0)
+            return architectures[i];
+    }
+    return NULL;
 }

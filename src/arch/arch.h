@@ -1,59 +1,133 @@
-/* An architecture is a value that the profiled binary selects, not a property of the host. */
+/* All that the rest of memprof knows about an architecture. Each folder here defines one.
+ *
+ * A binary's ELF header selects it, so the host may be of another. Registers have perf's numbers,
+ * and a set of registers has a REGISTER_BIT for each. Code is 64-bit and little-endian. */
 #pragma once
 
 #include "arch/instruction.h"
 #include "base/buffer.h"
 
-/** What a sample says about a guess. */
-enum verdict {
-    VERDICT_REFUTED,
-    VERDICT_OPEN,
-    VERDICT_SUPPORTED,
+#define WORD_BYTES 8
+
+/** Whether a sample's registers agree with a path that it may have taken. */
+enum agreement {
+    AGREEMENT_NO,
+    AGREEMENT_UNKNOWN,
+    AGREEMENT_YES,
 };
 
-struct skimmed {
-    uint8_t length;
-    bool may_transfer;
+enum relocation_kind {
+    RELOCATION_OTHER,
+    RELOCATION_ADDRESS,    /* of the symbol or the image, plus the addend */
+    RELOCATION_TLS_MODULE, /* the first word of an argument to __tls_get_addr */
+    RELOCATION_TLS_OFFSET, /* its second: an offset in the module's block */
+    RELOCATION_TLS_STATIC, /* a thread-local's distance from the thread pointer */
+};
+
+enum tls_variant {
+    TLS_VARIANT_I,  /* the program's block follows the TCB, above the thread pointer */
+    TLS_VARIANT_II, /* it ends at the thread pointer */
+};
+
+/** Each entry is a signed number, and leads to base + entry * scale. */
+struct jump_table {
+    uint64_t address, base;
+    uint8_t entry_bytes, scale;
+};
+
+#define MAX_JUMP_TABLES 2
+
+struct plt_entry {
+    size_t size;
+    uint64_t slot; /* in the GOT, that it jumps through; 0 if none */
 };
 
 struct arch {
     uint16_t elf_machine;
-    /* Registers, in perf's numbering. */
-    uint8_t pc, sp, fp, result;
-    const uint8_t *arguments; /* that take a call's pointers and integers, in order */
-    uint8_t argument_count;
-    uint8_t register_count;     /* one more than the highest number */
-    uint32_t general_registers; /* those that can hold an address */
-    uint32_t lost_across_calls;
-    uint64_t sampled_registers;     /* what the recorder asks the kernel for */
-    const uint8_t *dwarf_registers; /* by DWARF's number, perf's */
-    uint8_t dwarf_register_count;
-    const char *const *register_names;
-    unsigned red_zone_bytes;
-    unsigned near_jump_bytes;
+    const char *uname_machine;
 
-    /** Decodes the first instruction. Bytes that are none give a one-byte FLOW_STOP. */
+    /* Registers. */
+    uint8_t pc, sp, fp;
+    uint8_t link;               /* gets a call's return address; NO_REGISTER if calls push that */
+    uint8_t register_count;     /* one more than the highest number */
+    uint64_t general_registers; /* those that can hold an address */
+    uint64_t sampled_registers; /* what the recorder asks the kernel for */
+    const char *const *register_names;
+    const uint8_t *dwarf_registers; /* perf's number for each of DWARF's */
+    uint8_t dwarf_register_count;
+
+    /* The calling convention. */
+    const uint8_t *arguments; /* the registers for pointers and integers, in order */
+    uint8_t argument_count, result;
+    uint64_t call_clobbered; /* the link register too */
+    unsigned red_zone_bytes;
+
+    /* A process's memory. */
+    unsigned address_bits;   /* the most that a user address can have */
+    uint64_t max_page_bytes; /* the largest base page that a kernel can be built for */
+    uint64_t mmap_area;      /* the kernel's own choices for mmap lie above this, the heap below */
+    enum tls_variant tls_variant;
+    unsigned tcb_bytes; /* in variant I */
+    /** Whether the C library's thread descriptor starts with `memory`, which is at `address`. */
+    bool (*is_thread_descriptor)(struct span memory, uint64_t address);
+
+    /* Instructions. `code` starts at `address`. */
+
+    /** Decodes the first instruction. Invalid bytes give a FLOW_STOP of the least length. */
     void (*decode)(struct span code, uint64_t address, struct instruction *out);
-    /** The length that `decode` gives, for less. Without `may_transfer`, it is no jump or call. */
-    struct skimmed (*skim)(struct span code);
+    /** The length that `decode` gives, but faster. Unless *may_branch, it is no jump or call. */
+    unsigned (*insn_length)(struct span code, bool *may_branch);
     /** Appends the first instruction in assembly language. */
     void (*disassemble)(struct span code, uint64_t address, struct buffer *out);
     /** Whether the flags would send a branch this way. True if they do not decide it. */
-    bool (*branch_fits)(const struct instruction *branch, bool is_taken,
-                        const struct registers *registers);
+    bool (*branch_agrees)(const struct instruction *branch, bool is_taken,
+                          const struct registers *registers);
     /** Whether the flags are those that `setter` left. `stale` has the registers written since. */
-    enum verdict (*flags_fit)(const struct instruction *setter, uint32_t stale,
-                              const struct registers *registers);
-    /** Reads the bytes as a direct jump, though no instruction may start there, and gives its
-     *  target, or 0. A far jump is one that can reach beyond `near_jump_bytes`. */
+    enum agreement (*flags_agree)(const struct instruction *setter, uint64_t stale,
+                                  const struct registers *registers);
+    /** The jump tables that instruction `index` of a function may refer to. Returns how many.
+     *  `is_fixed` says that the code is not position-independent. */
+    unsigned (*jump_tables)(const struct instruction *function, size_t index, bool is_fixed,
+                            struct jump_table out[MAX_JUMP_TABLES]);
+
+    /* Searches of bytes that have not been decoded. They may find too much, never too little. */
+
+    /** The target of the direct jump that the bytes would be, or 0. A far jump is one whose
+     *  encoding can reach beyond `near_jump_bytes`, which is 0 if all are. */
     uint64_t (*jump_target)(struct span code, uint64_t address, bool is_far);
+    unsigned near_jump_bytes;
+    /** Counts the calls, jumps and address computations that lead to `target`, and may stop at
+     *  two. Sets *end to the address after one of them. */
+    unsigned (*count_references)(struct span code, uint64_t address, bool is_fixed, uint64_t target,
+                                 uint64_t *end);
+
+    /* Dynamic linking. */
+
+    enum relocation_kind (*relocation_kind)(uint32_t type);
+    /** The PLT entry that starts the code. `sh_entsize` is its section's. */
+    struct plt_entry (*plt_entry)(struct span code, uint64_t address, uint64_t sh_entsize);
+    /** How far the PLT has moved the stack pointer down since the call, at `pc` in the code. */
+    unsigned (*plt_stack_bytes)(struct span code, uint64_t address, uint64_t pc);
 };
 
-struct binary;
-
-extern const struct arch arch_x86_64;
-
-/** NULL for a machine whose code memprof cannot read. */
-const struct arch *arch_of_binary(const struct binary *binary);
-/** The architecture of this machine, or NULL. */
+/* These give NULL for an architecture that memprof does not have. */
+const struct arch *arch_of_elf_machine(unsigned elf_machine);
 const struct arch *arch_of_host(void);
+
+/** What a call pushes. A function's CFA is this far above the stack pointer at its entry. */
+static inline int arch_call_push_bytes(const struct arch *arch)
+{
+    return arch->link == NO_REGISTER ? WORD_BYTES : 0;
+}
+
+/** The register that DWARF's return address column stands for. */
+static inline uint8_t arch_return_register(const struct arch *arch)
+{
+    return arch->link == NO_REGISTER ? arch->pc : arch->link;
+}
+
+/** NO_REGISTER for one that no sample holds. */
+static inline uint8_t arch_register_from_dwarf(const struct arch *arch, unsigned number)
+{
+    return number < arch->dwarf_register_count ? arch->dwarf_registers[number] : NO_REGISTER;
+}

@@ -1,23 +1,34 @@
-/* One machine instruction, reduced to what address recovery needs and free of any architecture.
+/* One machine instruction in a form that no architecture owns: the memory that it accesses, the
+ * values that it computes, and where control goes next.
  *
- * Registers have perf's numbers. Addresses are link-time addresses. */
+ * A decoder need not describe everything. It must list every register that it cannot give an
+ * effect for in `clobbers`. Registers have perf's numbers. Addresses are link-time addresses. */
 #pragma once
 
 #include "sample/sample.h"
 
 #define NO_REGISTER UINT8_MAX
-#define REGISTER_BIT(number) (UINT32_C(1) << (number))
+#define REGISTER_BIT(number) (UINT64_C(1) << (number))
+#define MAX_ACCESSES 2 /* a copy from memory to memory */
+#define MAX_EFFECTS 3  /* a load or store of a pair, and the write-back of its base */
+
+enum index_extension {
+    INDEX_WHOLE,
+    INDEX_UNSIGNED_32,
+    INDEX_SIGNED_32,
+};
 
 /** base + index * scale + displacement. */
 struct address_form {
     int64_t displacement;
-    uint8_t base, index, scale;
+    uint8_t base, index, scale, index_extension;
     bool is_in_image;        /* the load bias is added */
     bool is_thread_relative; /* the thread pointer is added */
     bool is_32_bit;          /* the sum wraps there */
     bool has_hidden_part;    /* a vector index or a segment, which no sample holds */
 };
 
+/** A pair of registers is loaded or stored by one access, as wide as both. */
 struct memory_operand {
     struct address_form at;
     enum access_op op;
@@ -28,13 +39,14 @@ enum operand_kind {
     OPERAND_NONE,
     OPERAND_REGISTER,
     OPERAND_CONSTANT,
-    OPERAND_LOADED,  /* what accesses[0] reads */
-    OPERAND_ADDRESS, /* accesses[0].at itself */
+    OPERAND_LOADED,  /* from `constant` bytes into accesses[access] */
+    OPERAND_ADDRESS, /* accesses[access].at itself, which need not count as an access */
+    OPERAND_THREAD_POINTER,
 };
 
 struct operand {
     int64_t constant;
-    uint8_t kind, reg;
+    uint8_t kind, reg, access;
     uint8_t width; /* bytes that count; the rest is extension */
     bool is_signed;
 };
@@ -54,13 +66,15 @@ enum operation {
 };
 
 /* Targets of an effect, besides registers. */
-#define TARGET_MEMORY (UINT8_MAX - 1) /* the access that stores */
+#define TARGET_MEMORY (UINT8_MAX - 1)
 #define TARGET_FLAGS (UINT8_MAX - 2)
 
-/** target = a OPERATION b, cut to `width` bytes. An instruction's effects happen at once. */
+/** target = a OPERATION b, cut to `width` bytes. All of an instruction's effects read the state
+ *  from before it. The main result comes first, and a write-back of the base register last. */
 struct effect {
     struct operand a, b;
     uint8_t target, operation, width;
+    uint8_t access, offset; /* TARGET_MEMORY is `offset` bytes into accesses[access] */
 };
 
 enum flow {
@@ -81,17 +95,47 @@ enum flags_change {
 
 struct instruction {
     uint64_t address, target;
-    uint32_t reads;    /* registers used as data, not as part of an access's address */
-    uint32_t clobbers; /* registers written in a way that no effect describes */
+    uint64_t reads;    /* registers used as data, not as part of an access's address */
+    uint64_t clobbers; /* registers written in a way that no effect describes */
     uint8_t length, flow, flags_change;
     uint8_t condition; /* of a branch, in the architecture's terms */
     uint8_t access_count, effect_count;
     bool is_padding;
     bool is_repeated; /* a string instruction, which can be interrupted halfway */
     bool can_fuse;    /* with a branch after it, so that no interrupt comes between them */
-    struct memory_operand accesses[2];
-    struct effect effects[2];
+    struct memory_operand accesses[MAX_ACCESSES];
+    struct effect effects[MAX_EFFECTS];
 };
+
+static inline struct memory_operand access_part(struct memory_operand access, uint64_t offset,
+                                                uint8_t width)
+{
+    access.at.displacement = (int64_t)((uint64_t)access.at.displacement + offset);
+    access.width = width;
+    return access;
+}
+
+/** Gives the bytes that an effect loads; false if there are none. */
+static inline bool effect_load(const struct instruction *instruction, const struct effect *effect,
+                               struct memory_operand *out)
+{
+    const struct operand *loaded = effect->a.kind == OPERAND_LOADED ? &effect->a : &effect->b;
+    if (loaded->kind != OPERAND_LOADED)
+        return false;
+    *out = access_part(instruction->accesses[loaded->access], (uint64_t)loaded->constant,
+                       loaded->width);
+    return true;
+}
+
+/** Gives the bytes that an effect stores; false if there are none. */
+static inline bool effect_store(const struct instruction *instruction, const struct effect *effect,
+                                struct memory_operand *out)
+{
+    if (effect->target != TARGET_MEMORY)
+        return false;
+    *out = access_part(instruction->accesses[effect->access], effect->offset, effect->width);
+    return true;
+}
 
 /** Whether the instruction sets the register and goes on to the next one. */
 static inline bool instruction_moves(const struct instruction *instruction, unsigned reg)
@@ -103,10 +147,9 @@ static inline bool instruction_moves(const struct instruction *instruction, unsi
     return false;
 }
 
-/** A REGISTER_BIT for each. */
-static inline uint32_t instruction_written_registers(const struct instruction *instruction)
+static inline uint64_t instruction_written_registers(const struct instruction *instruction)
 {
-    uint32_t written = instruction->clobbers;
+    uint64_t written = instruction->clobbers;
     for (unsigned i = 0; i < instruction->effect_count; i++) {
         if (instruction->effects[i].target < TARGET_FLAGS)
             written |= REGISTER_BIT(instruction->effects[i].target);

@@ -27,6 +27,15 @@ static bool needs_loading(struct binary *binary, enum part part)
     return true;
 }
 
+/* The block lies as near the thread pointer as its alignment allows. */
+static int64_t tls_offset_of(const struct arch *arch, const GElf_Phdr *tls)
+{
+    uint64_t mask = MAX(tls->p_align, 1) - 1;
+    if (arch->tls_variant == TLS_VARIANT_I)
+        return (int64_t)(arch->tcb_bytes + ((tls->p_vaddr - arch->tcb_bytes) & mask));
+    return (int64_t) - (tls->p_memsz + (-(tls->p_vaddr + tls->p_memsz) & mask));
+}
+
 static void add_program_header(struct binary *binary, const GElf_Phdr *header)
 {
     uint64_t start = header->p_vaddr, end = start + header->p_memsz;
@@ -39,7 +48,7 @@ static void add_program_header(struct binary *binary, const GElf_Phdr *header)
         binary->relro = (struct range){start, end};
     } else if (header->p_type == PT_TLS) {
         binary->tls_size = header->p_memsz;
-        binary->tls_distance = header->p_memsz + (-end & (MAX(header->p_align, 1) - 1));
+        binary->tls_offset = binary->arch ? tls_offset_of(binary->arch, header) : 0;
     }
 }
 
@@ -52,6 +61,7 @@ struct binary *binary_new(struct elf_file *file, const char *path,
                               .name = names_intern(names, path_base_name(path)),
                               .identity = *identity,
                               .file = file,
+                              .arch = arch_of_elf_machine(file->header.e_machine),
                               .names = names,
                               .search = search};
     GElf_Phdr header;
@@ -134,7 +144,7 @@ static const struct elf_file *debug_file_of(struct binary *binary)
 struct elf_symbols *binary_symbols(struct binary *binary)
 {
     if (needs_loading(binary, PART_SYMBOLS))
-        elf_symbols_load(&binary->symbols, binary->file, debug_file_of(binary),
+        elf_symbols_load(&binary->symbols, binary->file, debug_file_of(binary), binary->arch,
                          binary_relocations(binary), binary->names);
     return &binary->symbols;
 }
@@ -147,7 +157,7 @@ struct symbol *binary_function_symbol(struct binary *binary, uint64_t address)
 const struct relocations *binary_relocations(struct binary *binary)
 {
     if (needs_loading(binary, PART_RELOCATIONS))
-        relocations_load(&binary->relocations, binary->file);
+        relocations_load(&binary->relocations, binary->file, binary->arch);
     return &binary->relocations;
 }
 

@@ -30,11 +30,12 @@ struct binary {
     const char *name; /* its last component; interned */
     struct file_identity identity;
     struct elf_file *file;
+    const struct arch *arch; /* NULL if its code cannot be decoded */
     VEC(struct segment) segments;
-    struct range extent;   /* of all segments */
-    struct range relro;    /* read-only once relocated */
-    uint64_t tls_size;     /* of its thread-local block */
-    uint64_t tls_distance; /* from the block up to the thread pointer, in a main program */
+    struct range extent; /* of all segments */
+    struct range relro;  /* read-only once relocated */
+    uint64_t tls_size;   /* of its thread-local block */
+    int64_t tls_offset;  /* of that block from the thread pointer, in a main program */
 
     /* Private. */
     struct names *names;
@@ -62,6 +63,12 @@ struct binary *binary_new(struct elf_file *file, const char *path,
                           struct names *names);
 void binary_free(struct binary *binary);
 DEFINE_OWNED(binary)
+
+/** Whether it is linked for one address, not position-independent. */
+static inline bool binary_is_fixed(const struct binary *binary)
+{
+    return binary->file->header.e_type == ET_EXEC;
+}
 
 /** NULL between and outside the segments. */
 const struct segment *binary_segment_at(const struct binary *binary, uint64_t address);
@@ -93,7 +100,6 @@ void binary_share_code(struct binary *binary);
 uint64_t binary_frame_entry_at(struct binary *binary, uint64_t pc);
 /** The call-frame rule at the pc, or NULL. Valid until the next call. */
 const struct frame_rule *binary_frame_rule(struct binary *binary, uint64_t pc);
-/** Whether the 8-byte slot that contains CFA + cfa_offset holds a saved register at the pc. The
- *  return address counts as the architecture's pc. */
+/** Whether the word that contains CFA + cfa_offset holds a saved register at the pc. */
 bool binary_saved_register_at(struct binary *binary, uint64_t pc, int64_t cfa_offset,
                               unsigned *dwarf_register);

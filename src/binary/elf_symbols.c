@@ -70,23 +70,10 @@ static void add_table(struct elf_symbols *symbols, const struct elf_file *file, 
     }
 }
 
-/* An x86-64 stub is named after the slot that its `jmp *slot(%rip)` reads. */
-static const char *stub_target(struct span stub, uint64_t address,
-                               const struct relocations *relocations)
-{
-    const uint8_t *jump = memmem(stub.bytes, stub.size, "\xff\x25", 2);
-    if (!jump)
-        return NULL;
-    struct cursor in = cursor_over(stub, false);
-    size_t operand = (size_t)(jump - stub.bytes) + 2;
-    cursor_span(&in, operand);
-    uint64_t slot = address + operand + 4 + (uint64_t)(int32_t)cursor_u32(&in);
-    const struct relocation *relocation = relocations_at(relocations, slot);
-    return relocation && !in.overrun ? relocation->symbol : NULL;
-}
-
-static void add_stubs(struct elf_symbols *symbols, const struct elf_file *file,
-                      const struct relocations *relocations, struct names *names)
+/* A PLT entry is named after the symbol of the GOT slot that it jumps through. */
+static void add_plt_entries(struct elf_symbols *symbols, const struct elf_file *file,
+                            const struct arch *arch, const struct relocations *relocations,
+                            struct names *names)
 {
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));) {
@@ -94,15 +81,20 @@ static void add_stubs(struct elf_symbols *symbols, const struct elf_file *file,
         Elf_Data *data = text_starts_with(name, ".plt") ? elf_getdata(section, NULL) : NULL;
         if (!data || !data->d_buf)
             continue;
-        size_t size = header.sh_entsize == 8 ? 8 : 16;
-        for (size_t at = 0; at + size <= data->d_size; at += size) {
-            struct span stub = {(const uint8_t *)data->d_buf + at, size};
-            const char *target = stub_target(stub, header.sh_addr + at, relocations);
-            vec_push(
-                &symbols->functions.all,
-                (struct symbol){.start = header.sh_addr + at,
-                                .size = size,
-                                .raw_name = target ? names_format(names, "%s@plt", target) : name});
+        struct plt_entry entry;
+        for (size_t at = 0; at < data->d_size; at += entry.size) {
+            struct span code = {(const uint8_t *)data->d_buf + at, data->d_size - at};
+            entry = arch->plt_entry(code, header.sh_addr + at, header.sh_entsize);
+            const struct relocation *slot =
+                entry.slot ? relocations_at(relocations, entry.slot) : NULL;
+            if (entry.size <= code.size)
+                vec_push(
+                    &symbols->functions.all,
+                    (struct symbol){.start = header.sh_addr + at,
+                                    .size = entry.size,
+                                    .raw_name = slot && slot->symbol
+                                                    ? names_format(names, "%s@plt", slot->symbol)
+                                                    : name});
         }
     }
 }
@@ -133,13 +125,13 @@ static void size_unsized_functions(struct symbol_list *functions, const struct e
 }
 
 void elf_symbols_load(struct elf_symbols *symbols, const struct elf_file *file,
-                      const struct elf_file *debug, const struct relocations *relocations,
-                      struct names *names)
+                      const struct elf_file *debug, const struct arch *arch,
+                      const struct relocations *relocations, struct names *names)
 {
     add_table(symbols, debug && elf_file_has_symtab(debug) ? debug : file, SHT_SYMTAB);
     add_table(symbols, file, SHT_DYNSYM);
-    if (file->header.e_machine == EM_X86_64)
-        add_stubs(symbols, file, relocations, names);
+    if (arch)
+        add_plt_entries(symbols, file, arch, relocations, names);
     symbol_list_finish(&symbols->functions);
     symbol_list_finish(&symbols->objects);
     symbol_list_finish(&symbols->thread_locals);

@@ -11,10 +11,10 @@ struct elf_symbols {
     bool is_complete;                 /* there was a symtab, not only the exported names */
 };
 
-/** Reads both files' tables; `debug` may be NULL. Names are borrowed from the files. */
+/** Reads both files' tables; `debug` and `arch` may be NULL. Names are borrowed from the files. */
 void elf_symbols_load(struct elf_symbols *symbols, const struct elf_file *file,
-                      const struct elf_file *debug, const struct relocations *relocations,
-                      struct names *names);
+                      const struct elf_file *debug, const struct arch *arch,
+                      const struct relocations *relocations, struct names *names);
 void elf_symbols_clear(struct elf_symbols *symbols);
 
 /** The value of the symbol that the file exports under the name; false if it has none, or

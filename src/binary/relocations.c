@@ -1,27 +1,7 @@
 #include "binary/relocations.h"
 
-static enum relocation_kind kind_of(unsigned machine, uint64_t type)
-{
-    if (machine != EM_X86_64)
-        return RELOCATION_OTHER;
-    switch (type) {
-    case R_X86_64_64:
-    case R_X86_64_GLOB_DAT:
-    case R_X86_64_RELATIVE:
-        return RELOCATION_ADDRESS;
-    case R_X86_64_DTPMOD64:
-        return RELOCATION_TLS_MODULE;
-    case R_X86_64_DTPOFF64:
-        return RELOCATION_TLS_OFFSET;
-    case R_X86_64_TPOFF64:
-        return RELOCATION_TLS_STATIC;
-    default:
-        return RELOCATION_OTHER;
-    }
-}
-
 static void add_section(struct relocations *relocations, const struct elf_file *file,
-                        Elf_Scn *section, const GElf_Shdr *header)
+                        const struct arch *arch, Elf_Scn *section, const GElf_Shdr *header)
 {
     Elf_Scn *symbol_section = elf_getscn(file->elf, header->sh_link);
     GElf_Shdr symbol_header = {0};
@@ -31,7 +11,7 @@ static void add_section(struct relocations *relocations, const struct elf_file *
     for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
         struct relocation relocation = {
             .address = entry.r_offset,
-            .kind = kind_of(file->header.e_machine, GELF_R_TYPE(entry.r_info)),
+            .kind = arch ? arch->relocation_kind(GELF_R_TYPE(entry.r_info)) : RELOCATION_OTHER,
             .addend = (uint64_t)entry.r_addend};
         GElf_Sym symbol;
         if (GELF_R_SYM(entry.r_info)) {
@@ -44,12 +24,13 @@ static void add_section(struct relocations *relocations, const struct elf_file *
     }
 }
 
-void relocations_load(struct relocations *relocations, const struct elf_file *file)
+void relocations_load(struct relocations *relocations, const struct elf_file *file,
+                      const struct arch *arch)
 {
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));) {
         if (header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC)
-            add_section(relocations, file, section, &header);
+            add_section(relocations, file, arch, section, &header);
     }
     vec_sort_by_key(&relocations->all);
 }

@@ -50,7 +50,7 @@ const struct far_jumps *code_cache_far_jumps(struct code_cache *cache, struct bi
     bool is_new = false;
     struct cached_binary *entry = table_insert(&cache->binaries, &binary, &is_new);
     if (is_new)
-        entry->far_jumps = far_jumps_find(arch_of_binary(binary), binary);
+        entry->far_jumps = far_jumps_find(binary->arch, binary);
     return &entry->far_jumps;
 }
 
@@ -58,7 +58,7 @@ struct function_code *code_cache_function(struct code_cache *cache, struct binar
                                           uint64_t address)
 {
     struct range bounds;
-    if (!arch_of_binary(binary) || !binary_function_at(binary, address, &bounds))
+    if (!binary->arch || !binary_function_at(binary, address, &bounds))
         return NULL;
     struct function_key key = {binary, bounds};
     struct cached_function *entry = table_insert(&cache->functions, &key, NULL);
@@ -67,7 +67,7 @@ struct function_code *code_cache_function(struct code_cache *cache, struct binar
         entry->code->bounds = bounds;
     }
     if (!entry->code->graph.arch)
-        flow_graph_build(&entry->code->graph, arch_of_binary(binary), binary, bounds,
+        flow_graph_build(&entry->code->graph, binary->arch, binary, bounds,
                          code_cache_far_jumps(cache, binary));
     return entry->code;
 }

@@ -60,6 +60,8 @@ static uint32_t address_value(struct builder *builder, const struct address_form
     uint32_t sum = form->base == NO_REGISTER ? NO_VALUE : builder->state[form->base];
     if (form->index != NO_REGISTER) {
         uint32_t index = builder->state[form->index];
+        if (form->index_extension != INDEX_WHOLE)
+            index = extended(builder, index, 4, form->index_extension == INDEX_SIGNED_32);
         if (form->scale > 1)
             index = operate(builder, OPERATION_MULTIPLY, index, constant(builder, form->scale));
         sum = plus(builder, sum, index);
@@ -88,24 +90,25 @@ static int32_t slot_offset(const struct builder *builder, const struct memory_op
     return frame_offset_of(builder->arch, builder->flow->frame.before[builder->index], &access->at);
 }
 
-static uint32_t loaded_value(struct builder *builder, const struct memory_operand *access)
+static uint32_t loaded_value(struct builder *builder, const struct instruction *instruction,
+                             const struct operand *operand)
 {
     const struct dataflow *flow = builder->flow;
-    int32_t offset = slot_offset(builder, access);
+    struct memory_operand part = access_part(instruction->accesses[operand->access],
+                                             (uint64_t)operand->constant, operand->width);
+    int32_t offset = slot_offset(builder, &part);
     for (size_t i = 0; offset != NO_OFFSET && i < flow->frame.slots.count; i++) {
         const struct slot *slot = &flow->frame.slots.items[i];
-        if (slot->offset == offset && slot->width == access->width)
+        if (slot->offset == offset && slot->width == part.width)
             return builder->state[flow->first_slot_place + i];
     }
-    /* The ABI has the thread pointer point at itself. */
-    const struct address_form *at = &access->at;
-    if (at->is_thread_relative && at->base == NO_REGISTER && at->index == NO_REGISTER &&
-        !at->displacement && access->width == 8)
-        return add_value(builder, (struct value){.kind = VALUE_THREAD_POINTER});
+    uint32_t address = flow->addresses[builder->index][operand->access];
+    if (operand->constant)
+        address = plus(builder, address, constant(builder, operand->constant));
     return add_value(builder, (struct value){.kind = VALUE_LOAD,
-                                             .a = flow->addresses[builder->index][0],
+                                             .a = address,
                                              .b = builder->state[flow->memory_place],
-                                             .width = (uint8_t)access->width});
+                                             .width = operand->width});
 }
 
 static uint32_t operand_value(struct builder *builder, const struct instruction *instruction,
@@ -115,10 +118,12 @@ static uint32_t operand_value(struct builder *builder, const struct instruction 
     case OPERAND_REGISTER:
         return extended(builder, builder->state[operand->reg], operand->width, operand->is_signed);
     case OPERAND_LOADED:
-        return extended(builder, loaded_value(builder, &instruction->accesses[0]), operand->width,
+        return extended(builder, loaded_value(builder, instruction, operand), operand->width,
                         operand->is_signed);
     case OPERAND_ADDRESS:
-        return address_value(builder, &instruction->accesses[0].at);
+        return address_value(builder, &instruction->accesses[operand->access].at);
+    case OPERAND_THREAD_POINTER:
+        return add_value(builder, (struct value){.kind = VALUE_THREAD_POINTER});
     default:
         return constant(builder, operand->constant);
     }
@@ -140,7 +145,22 @@ static void assign(struct builder *builder, uint32_t place, uint32_t value)
     vec_push(&builder->flow->assignments, (struct assignment){place, value});
 }
 
-static void store(struct builder *builder, const struct memory_operand *access, uint32_t value)
+/* The value that an instruction stores at the start of a slot, if it fills it; else NO_VALUE. */
+static uint32_t value_for_slot(const struct builder *builder, const struct instruction *instruction,
+                               const uint32_t *results, const struct slot *slot)
+{
+    for (unsigned i = 0; i < instruction->effect_count; i++) {
+        struct memory_operand part;
+        if (effect_store(instruction, &instruction->effects[i], &part) &&
+            slot_offset(builder, &part) == slot->offset && slot->width <= part.width)
+            return results[i];
+    }
+    return NO_VALUE;
+}
+
+/* `results` has the value of each effect. */
+static void store(struct builder *builder, const struct instruction *instruction,
+                  const struct memory_operand *access, const uint32_t *results)
 {
     const struct dataflow *flow = builder->flow;
     int32_t offset = slot_offset(builder, access);
@@ -149,21 +169,21 @@ static void store(struct builder *builder, const struct memory_operand *access, 
         const struct slot *slot = &flow->frame.slots.items[i];
         if (slot->offset >= offset + access->width || offset >= slot->offset + slot->width)
             continue;
-        bool is_low_part = value && slot->offset == offset && slot->width <= access->width;
-        assign(builder, flow->first_slot_place + i, is_low_part ? value : unknown(builder));
+        uint32_t value = value_for_slot(builder, instruction, results, slot);
+        assign(builder, flow->first_slot_place + i, value ? value : unknown(builder));
     }
 }
 
-static void clobber(struct builder *builder, uint32_t registers)
+static void clobber(struct builder *builder, uint64_t registers)
 {
     for (; registers; registers &= registers - 1)
-        assign(builder, (uint32_t)__builtin_ctz(registers), unknown(builder));
+        assign(builder, (uint32_t)__builtin_ctzll(registers), unknown(builder));
 }
 
 static void add_call(struct builder *builder)
 {
     const struct arch *arch = builder->arch;
-    clobber(builder, arch->lost_across_calls & ~REGISTER_BIT(arch->result));
+    clobber(builder, arch->call_clobbered & ~REGISTER_BIT(arch->result));
     assign(builder, builder->flow->memory_place, unknown(builder));
     assign(builder, arch->result,
            add_value(builder,
@@ -172,17 +192,17 @@ static void add_call(struct builder *builder)
 
 static void add_data_effects(struct builder *builder, const struct instruction *instruction)
 {
-    uint32_t stored = NO_VALUE;
+    uint32_t results[MAX_EFFECTS] = {0};
     for (unsigned i = 0; i < instruction->effect_count; i++) {
         const struct effect *effect = &instruction->effects[i];
-        if (effect->target == TARGET_MEMORY)
-            stored = effect_value(builder, instruction, effect);
-        else if (effect->target != TARGET_FLAGS)
-            assign(builder, effect->target, effect_value(builder, instruction, effect));
+        if (effect->target != TARGET_FLAGS)
+            results[i] = effect_value(builder, instruction, effect);
+        if (effect->target < TARGET_FLAGS)
+            assign(builder, effect->target, results[i]);
     }
     for (unsigned i = 0; i < instruction->access_count; i++) {
         if (instruction->accesses[i].op & OP_STORE)
-            store(builder, &instruction->accesses[i], stored);
+            store(builder, instruction, &instruction->accesses[i], results);
     }
     clobber(builder, instruction->clobbers);
 }
@@ -307,15 +327,11 @@ void dataflow_step(const struct dataflow *flow, uint32_t instruction, uint32_t *
     apply_assignments(flow, instruction, instruction + 1, state);
 }
 
-uint32_t dataflow_stored_value(const struct instruction *instruction, const uint32_t *state)
+uint32_t dataflow_stored_value(const struct effect *effect, const uint32_t *state)
 {
-    for (unsigned i = 0; i < instruction->effect_count; i++) {
-        const struct effect *effect = &instruction->effects[i];
-        if (effect->target == TARGET_MEMORY && effect->operation == OPERATION_COPY &&
-            effect->a.kind == OPERAND_REGISTER && effect->width == sizeof(uint64_t))
-            return state[effect->a.reg];
-    }
-    return NO_VALUE;
+    bool copies_register = effect->target == TARGET_MEMORY && effect->operation == OPERATION_COPY &&
+                           effect->a.kind == OPERAND_REGISTER && effect->width == WORD_BYTES;
+    return copies_register ? state[effect->a.reg] : NO_VALUE;
 }
 
 unsigned value_operand_count(const struct value *value)

@@ -41,7 +41,7 @@ struct dataflow {
     uint32_t memory_place, first_slot_place, place_count;
     VEC(struct value) values;
     VEC(uint32_t) merged;
-    uint32_t (*addresses)[2]; /* by instruction: the value that each access goes to */
+    uint32_t (*addresses)[MAX_ACCESSES]; /* by instruction: the value that each access goes to */
 
     /* Private. */
     uint32_t *block_entries; /* by block, then by place */
@@ -59,8 +59,8 @@ uint32_t *dataflow_state(const struct dataflow *flow, uint32_t instruction, bool
 
 /** Turns the state before an instruction into the one after it. */
 void dataflow_step(const struct dataflow *flow, uint32_t instruction, uint32_t *state);
-/** The whole register that an instruction copies to memory, given the state before; or NO_VALUE. */
-uint32_t dataflow_stored_value(const struct instruction *instruction, const uint32_t *state);
+/** The whole register that an effect copies to memory, given the state before; or NO_VALUE. */
+uint32_t dataflow_stored_value(const struct effect *effect, const uint32_t *state);
 
 /** How many of a and b are values that this one is computed from. */
 unsigned value_operand_count(const struct value *value);

@@ -47,20 +47,22 @@ static bool mark_table_target(const struct flow_graph *graph, uint64_t address, 
 }
 
 /* Some entries lead out of the function, to its cold part, so one miss does not end a table. */
-static void mark_table(const struct flow_graph *graph, struct binary *binary, uint64_t table,
-                       size_t entry_size, uint8_t *marks)
+static void mark_table(const struct flow_graph *graph, struct binary *binary,
+                       const struct jump_table *table, uint8_t *marks)
 {
-    struct cursor in = cursor_over(binary_bytes_at(binary, table), false);
-    for (size_t i = 0; i < MAX_TABLE_ENTRIES && in.left >= entry_size; i++) {
-        uint64_t target =
-            entry_size == 4 ? table + (uint64_t)(int32_t)cursor_u32(&in) : cursor_u64(&in);
+    struct span bytes = binary_bytes_at(binary, table->address);
+    size_t size = table->entry_bytes;
+    for (size_t i = 0; i < MIN(bytes.size / size, MAX_TABLE_ENTRIES); i++) {
+        uint64_t entry = 0;
+        memcpy(&entry, bytes.bytes + i * size, size);
         const struct relocation *relocation =
-            entry_size == 4 ? NULL : relocations_at(binary_relocations(binary), table + 8 * i);
-        if (relocation)
-            target = relocation->addend;
+            table->base ? NULL
+                        : relocations_at(binary_relocations(binary), table->address + i * size);
+        uint64_t target = relocation ? relocation->addend
+                                     : table->base + extend_bytes(entry, size, true) * table->scale;
         const struct segment *segment = binary_segment_at(binary, target);
         bool is_own = mark_table_target(graph, target, marks);
-        if (!is_own && (!segment || !(segment->flags & PF_X) || (entry_size == 8 && !target)))
+        if (!is_own && (!segment || !(segment->flags & PF_X) || !target))
             break;
         if (!is_own && target >= graph->instructions.items[0].address &&
             target <= vec_last(&graph->instructions)->address)
@@ -68,18 +70,16 @@ static void mark_table(const struct flow_graph *graph, struct binary *binary, ui
     }
 }
 
-/* Any address that the function mentions may be a jump table, or a label for a computed goto. */
+/* What looks like a table may instead be a label for a computed goto. */
 static void mark_tables(const struct flow_graph *graph, struct binary *binary, uint8_t *marks)
 {
-    VEC_FOR(instruction, &graph->instructions) {
-        const struct address_form *form = &instruction->accesses[0].at;
-        uint64_t address = (uint64_t)form->displacement;
-        bool is_taken_address = form->is_in_image && !instruction->access_count;
-        bool is_indexed =
-            binary->file->header.e_type == ET_EXEC && form->scale == 8 && form->base == NO_REGISTER;
-        if ((is_taken_address || is_indexed) && !mark_table_target(graph, address, marks)) {
-            mark_table(graph, binary, address, 4, marks);
-            mark_table(graph, binary, address, 8, marks);
+    for (size_t i = 0; i < graph->instructions.count; i++) {
+        struct jump_table tables[MAX_JUMP_TABLES];
+        unsigned count =
+            graph->arch->jump_tables(graph->instructions.items, i, binary_is_fixed(binary), tables);
+        for (unsigned j = 0; j < count; j++) {
+            if (!mark_table_target(graph, tables[j].address, marks))
+                mark_table(graph, binary, &tables[j], marks);
         }
     }
 }

@@ -4,7 +4,7 @@
 
 struct walk {
     struct frame_position at;
-    int32_t saved_fp; /* where the caller's frame pointer was pushed */
+    int32_t saved_fp; /* where the caller's frame pointer was saved */
     bool is_reached;
 };
 
@@ -34,7 +34,7 @@ int32_t frame_offset_of(const struct arch *arch, struct frame_position position,
 static int32_t effect_offset(const struct arch *arch, struct frame_position position,
                              const struct instruction *instruction, const struct effect *effect)
 {
-    const struct address_form *form = &instruction->accesses[0].at;
+    const struct address_form *form = &instruction->accesses[effect->a.access].at;
     if (effect->a.kind == OPERAND_ADDRESS)
         return form->index == NO_REGISTER ? frame_offset_of(arch, position, form) : NO_OFFSET;
     if (effect->a.kind != OPERAND_REGISTER)
@@ -51,9 +51,50 @@ static int32_t effect_offset(const struct arch *arch, struct frame_position posi
     return effect->operation == OPERATION_AND ? moved(from, -REALIGNMENT_GAP) : NO_OFFSET;
 }
 
+static bool copies_register(const struct effect *effect, uint8_t reg)
+{
+    return effect->operation == OPERATION_COPY && effect->a.kind == OPERAND_REGISTER &&
+           effect->a.reg == reg;
+}
+
+static int32_t return_address_after(const struct arch *arch, const struct instruction *instruction,
+                                    struct frame_position before)
+{
+    if (arch->link == NO_REGISTER)
+        return before.return_address;
+    bool is_in_link = before.return_address == IN_LINK_REGISTER;
+    for (unsigned i = 0; i < instruction->effect_count; i++) {
+        const struct effect *effect = &instruction->effects[i];
+        struct memory_operand slot;
+        if (is_in_link && copies_register(effect, arch->link) &&
+            effect_store(instruction, effect, &slot) &&
+            frame_offset_of(arch, before, &slot.at) != NO_OFFSET)
+            return frame_offset_of(arch, before, &slot.at);
+        if (effect->target == arch->link && effect_load(instruction, effect, &slot) &&
+            before.return_address != NO_OFFSET &&
+            frame_offset_of(arch, before, &slot.at) == before.return_address)
+            return IN_LINK_REGISTER;
+    }
+    bool writes_link = instruction->flow == FLOW_CALL ||
+                       instruction_written_registers(instruction) & REGISTER_BIT(arch->link);
+    return is_in_link && writes_link ? NO_OFFSET : before.return_address;
+}
+
+/* A prologue pushes the frame pointer, or stores it just below the return address. Any other store
+ * of that register is a spill. */
+static void note_fp_store(const struct arch *arch, struct frame_position before,
+                          const struct address_form *to, struct walk *walk)
+{
+    int32_t offset = frame_offset_of(arch, before, to);
+    bool is_frame_record = offset != NO_OFFSET && offset + WORD_BYTES == walk->at.return_address;
+    if (before.fp == NO_OFFSET && (to->displacement < 0 || is_frame_record))
+        walk->saved_fp = offset;
+}
+
 static void step(const struct arch *arch, const struct instruction *instruction, struct walk *walk)
 {
     struct frame_position before = walk->at;
+    walk->at.return_address = return_address_after(arch, instruction, before);
     if (instruction->clobbers & REGISTER_BIT(arch->sp))
         walk->at.sp = NO_OFFSET;
     if (instruction->clobbers & REGISTER_BIT(arch->fp))
@@ -61,14 +102,13 @@ static void step(const struct arch *arch, const struct instruction *instruction,
     for (unsigned i = 0; i < instruction->effect_count; i++) {
         const struct effect *effect = &instruction->effects[i];
         int32_t offset = effect_offset(arch, before, instruction, effect);
+        struct memory_operand stored;
         if (effect->target == arch->sp)
             walk->at.sp = offset;
         else if (effect->target == arch->fp)
             walk->at.fp = offset == walk->saved_fp ? offset : NO_OFFSET;
-        else if (effect->target == TARGET_MEMORY && effect->a.kind == OPERAND_REGISTER &&
-                 effect->a.reg == arch->fp && before.fp == NO_OFFSET &&
-                 instruction->accesses[0].at.displacement < 0)
-            walk->saved_fp = frame_offset_of(arch, before, &instruction->accesses[0].at);
+        else if (copies_register(effect, arch->fp) && effect_store(instruction, effect, &stored))
+            note_fp_store(arch, before, &stored.at, walk);
     }
 }
 
@@ -108,9 +148,10 @@ static bool reach_blocks(struct frame_layout *layout, const struct flow_graph *g
 static void find_positions(struct frame_layout *layout, const struct flow_graph *graph)
 {
     for (size_t i = 0; i < graph->instructions.count; i++)
-        layout->before[i] = layout->after[i] = (struct frame_position){NO_OFFSET, NO_OFFSET};
+        layout->before[i] = layout->after[i] =
+            (struct frame_position){NO_OFFSET, NO_OFFSET, NO_OFFSET};
     OWNED_MEMORY struct walk *exits = allocate(graph->blocks.count, sizeof *exits);
-    exits[0] = (struct walk){{0, NO_OFFSET}, NO_OFFSET, true};
+    exits[0] = (struct walk){frame_position_at_entry(graph->arch), NO_OFFSET, true};
     walk_block(layout, graph, &graph->blocks.items[0], &exits[0]);
     while (reach_blocks(layout, graph, exits, false) || reach_blocks(layout, graph, exits, true))
         continue;
@@ -133,8 +174,7 @@ static int32_t escaping_offset(const struct arch *arch, const struct instruction
         offset = frame_offset_of(arch, before, form);
     else if (instruction->reads & REGISTER_BIT(arch->sp))
         offset = before.sp;
-    else if (before.fp != NO_OFFSET && arch->fp != NO_REGISTER &&
-             instruction->reads & REGISTER_BIT(arch->fp))
+    else if (before.fp != NO_OFFSET && instruction->reads & REGISTER_BIT(arch->fp))
         offset = INT32_MIN + 1;
     return offset == NO_OFFSET ? INT32_MAX : offset;
 }
@@ -150,14 +190,17 @@ static void find_slots(struct frame_layout *layout, const struct flow_graph *gra
     int32_t escaped = INT32_MAX;
     for (size_t i = 0; i < graph->instructions.count; i++) {
         const struct instruction *instruction = &graph->instructions.items[i];
-        const struct memory_operand *access = &instruction->accesses[0];
         int32_t lowest =
             escaping_offset(graph->arch, instruction, layout->before[i], layout->after[i]);
         escaped = MIN(escaped, lowest);
-        int32_t offset = frame_offset_of(graph->arch, layout->before[i], &access->at);
-        if (instruction->access_count && instruction->effect_count && access->op & OP_LOAD &&
-            access->width <= 8 && offset != NO_OFFSET)
-            vec_push(&layout->slots, (struct slot){offset, (uint8_t)access->width});
+        for (unsigned j = 0; j < instruction->effect_count; j++) {
+            struct memory_operand load;
+            int32_t offset = effect_load(instruction, &instruction->effects[j], &load)
+                                 ? frame_offset_of(graph->arch, layout->before[i], &load.at)
+                                 : NO_OFFSET;
+            if (offset != NO_OFFSET)
+                vec_push(&layout->slots, (struct slot){offset, (uint8_t)load.width});
+        }
     }
     vec_sort(&layout->slots, by_offset);
     size_t kept = 0;

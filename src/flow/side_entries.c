@@ -48,8 +48,9 @@ static bool starts_instruction(const struct arch *arch, struct binary *binary, u
         function.end - function.start > MAX_NEIGHBOUR_BYTES)
         return false;
     uint64_t at = function.start;
+    bool may_branch = false;
     while (at < address)
-        at += arch->skim(binary_bytes_at(binary, at)).length;
+        at += arch->insn_length(binary_bytes_at(binary, at), &may_branch);
     return at == address;
 }
 

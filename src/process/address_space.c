@@ -58,10 +58,11 @@ static enum region_kind kind_of(const char *path)
 /* The kernel reports the heap's first piece before it knows that it is the heap. */
 static bool is_start_of_heap(const struct address_space *space, const struct mmap_record *mapping)
 {
+    const struct arch *arch = address_space_arch(space);
     return !space->has_heap && space->program_end && mapping->protection & PROT_WRITE &&
            mapping->flags & MAP_PRIVATE && mapping->start >= space->program_end &&
            mapping->start - space->program_end < MAX_HEAP_DISTANCE &&
-           mapping->start < UINT64_C(0x700000000000) && mapping->start % (UINT64_C(1) << 24);
+           (!arch || mapping->start < arch->mmap_area) && mapping->start % (UINT64_C(1) << 24);
 }
 
 /* Shared anonymous memory has an inode too. That of a System V segment is its id, which may be

@@ -67,6 +67,12 @@ const struct region *address_space_region(const struct address_space *space, uin
 const struct image *address_space_image(const struct address_space *space, uint64_t address);
 const struct thread_stack *address_space_stack(const struct address_space *space, uint64_t address);
 
+/** That of its binaries, and so of its JIT code too. NULL if it is not known. */
+static inline const struct arch *address_space_arch(const struct address_space *space)
+{
+    return space->images.count ? space->images.items[0].binary->arch : NULL;
+}
+
 const struct image *address_space_main_image(const struct address_space *space);
 /** The image whose definition of an exported name the loader would bind to, and the symbol's
  *  value there; NULL if there is none or it depends on how libraries were opened. */

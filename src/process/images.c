@@ -4,13 +4,11 @@
 
 #define MAX_PAGE_BYTES (UINT64_C(64) << 10)
 
-/* Other machines than x86 may have pages of up to 64 KB, which only their mappings show. */
+/* Where the size of a page is the kernel's choice, only the mappings show it. */
 static uint64_t page_bytes_of(const struct binary *binary, const struct region *region)
 {
-    if (binary->file->header.e_machine == EM_X86_64)
-        return PAGE_BYTES;
-    uint64_t alignment = UINT64_C(1)
-                         << __builtin_ctzll(region->start | region->end | MAX_PAGE_BYTES);
+    uint64_t most = binary->arch ? binary->arch->max_page_bytes : MAX_PAGE_BYTES;
+    uint64_t alignment = UINT64_C(1) << __builtin_ctzll(region->start | region->end | most);
     return MAX(alignment, PAGE_BYTES);
 }
 

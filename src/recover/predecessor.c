@@ -2,38 +2,37 @@
 
 #include "recover/addends.h"
 
-/* Five-level page tables end a process's memory here. */
-#define ADDRESS_BITS 56
-
-static enum verdict check_flags(const struct arch *arch, const struct flag_clues *clues,
-                                const struct registers *registers)
+static enum agreement check_flags(const struct arch *arch, const struct flag_clues *clues,
+                                  const struct registers *registers)
 {
     for (unsigned i = 0; i < clues->branch_count; i++) {
-        if (!arch->branch_fits(clues->branches[i].branch, clues->branches[i].is_taken, registers))
-            return VERDICT_REFUTED;
+        if (!arch->branch_agrees(clues->branches[i].branch, clues->branches[i].is_taken, registers))
+            return AGREEMENT_NO;
     }
-    return clues->setter ? arch->flags_fit(clues->setter, clues->stale, registers) : VERDICT_OPEN;
+    return clues->setter ? arch->flags_agree(clues->setter, clues->stale, registers)
+                         : AGREEMENT_UNKNOWN;
 }
 
 /* This rules nothing out: a prefetch or a masked access may go anywhere. */
-static bool has_wild_address(const struct predecessor *predecessor, const struct evidence *evidence)
+static bool has_wild_address(const struct arch *arch, const struct predecessor *predecessor,
+                             const struct evidence *evidence)
 {
     const struct slice *slice = &predecessor->accesses[0].slice;
     struct solution solution;
     if (!predecessor->access_count || !slice_solve(slice, evidence, &solution))
         return false;
     uint64_t address = solution.values[slice->address];
-    return address < LOWEST_ADDRESS || address >> ADDRESS_BITS;
+    return address < LOWEST_ADDRESS || address >> arch->address_bits;
 }
 
 /* Values that fit seldom do so by chance. Failing that, a loop goes round more often than it is
  * entered, and an access takes longer than an instruction that makes none. */
-static int likelihood(const struct predecessor *predecessor, const struct evidence *evidence,
-                      enum verdict flags, enum verdict values)
+static int likelihood(const struct arch *arch, const struct predecessor *predecessor,
+                      const struct evidence *evidence, enum agreement flags, enum agreement values)
 {
-    if (has_wild_address(predecessor, evidence))
+    if (has_wild_address(arch, predecessor, evidence))
         return -1;
-    return 4 * (flags == VERDICT_SUPPORTED) + 4 * (values == VERDICT_SUPPORTED) +
+    return 4 * (flags == AGREEMENT_YES) + 4 * (values == AGREEMENT_YES) +
            5 * predecessor->closes_loop + 2 * (predecessor->access_count > 0) +
            !predecessor->is_taken;
 }
@@ -45,16 +44,16 @@ const struct predecessor *predecessor_choose(const struct site *site,
     int best_likelihood = 0;
     *is_certain = !site->next->is_repeated;
     VEC_FOR(predecessor, &site->predecessors) {
-        enum verdict flags = check_flags(site->arch, &predecessor->flags, evidence->registers);
-        if (flags == VERDICT_REFUTED)
+        enum agreement flags = check_flags(site->arch, &predecessor->flags, evidence->registers);
+        if (flags == AGREEMENT_NO)
             continue;
         if (site->predecessors.count == 1)
             return predecessor;
-        enum verdict values = slice_check(&predecessor->path, evidence);
-        if (values == VERDICT_REFUTED)
+        enum agreement values = slice_check(&predecessor->path, evidence);
+        if (values == AGREEMENT_NO)
             continue;
         *is_certain &= !best;
-        int own_likelihood = likelihood(predecessor, evidence, flags, values);
+        int own_likelihood = likelihood(site->arch, predecessor, evidence, flags, values);
         if (!best || own_likelihood > best_likelihood) {
             best = predecessor;
             best_likelihood = own_likelihood;

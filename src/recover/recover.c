@@ -43,10 +43,8 @@ static bool read_constant(const void *context, uint64_t address, unsigned width,
 static struct evidence evidence_of(const struct arch *arch, const struct image *code,
                                    const struct thread *thread, const struct sample *sample)
 {
-    bool has_stack = registers_have(&sample->registers, arch->sp);
     return (struct evidence){.registers = &sample->registers,
-                             .stack = has_stack ? sample->stack : (struct span){0},
-                             .stack_pointer = has_stack ? sample->registers.values[arch->sp] : 0,
+                             .stack = stack_dump_of(arch, sample),
                              .bias = code->bias,
                              .thread_pointer = thread->thread_pointer,
                              .read_constant = read_constant,
@@ -245,12 +243,15 @@ void recover_trapped(struct site_cache *sites, struct thread *thread, struct sam
     }
 }
 
-/* Where a call or return went is seldom known, but all that it changed is the stack pointer. */
+/* Where a call or return went is seldom known, but all that it changed is the stack pointer or
+ * the link register. */
 static void undo_transfer(const struct arch *arch, enum flow flow, struct sample *sample)
 {
     struct registers *registers = &sample->registers;
     registers->state = REGISTERS_BEFORE;
-    if (!registers_have(registers, arch->sp))
+    if (arch->link != NO_REGISTER && flow == FLOW_CALL)
+        registers->valid &= ~REGISTER_BIT(arch->link);
+    if (arch->link != NO_REGISTER || !registers_have(registers, arch->sp))
         return;
     if (flow == FLOW_CALL) {
         registers->values[arch->sp] += sizeof(uint64_t);

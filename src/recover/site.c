@@ -13,8 +13,8 @@ enum viewpoint {
 
 struct cached_site {
     struct site_key {
-        const struct binary *binary;
-        uint64_t address, viewpoint;
+        struct code_place place;
+        uint64_t viewpoint;
     } key;
     struct site site;
 };
@@ -150,7 +150,7 @@ static const struct site *find_site(struct site_cache *cache, struct binary *bin
                                     uint64_t address, enum viewpoint viewpoint)
 {
     bool is_new = false;
-    struct site_key key = {binary, address, viewpoint};
+    struct site_key key = {{binary, address}, viewpoint};
     struct site *site = &((struct cached_site *)table_insert(&cache->sites, &key, &is_new))->site;
     struct function_code *function =
         is_new ? code_cache_function(cache->code, binary, address) : NULL;

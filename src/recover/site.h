@@ -28,7 +28,7 @@ struct flag_clues {
     } branches[3];
     unsigned branch_count;
     const struct instruction *setter; /* NULL if its flags cannot be worked out */
-    uint32_t stale;                   /* registers written since the setter */
+    uint64_t stale;                   /* registers written since the setter */
 };
 
 /** One way that control can arrive. */
@@ -37,7 +37,7 @@ struct predecessor {
     const struct instruction *charged;
     bool is_taken; /* by a jump */
     unsigned access_count;
-    struct planned_access accesses[2];
+    struct planned_access accesses[MAX_ACCESSES];
 
     /* To tell it from the site's other predecessors. */
     bool closes_loop;

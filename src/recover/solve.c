@@ -26,17 +26,6 @@ static void learn(struct solver *solver, uint8_t node, uint64_t value, unsigned 
     solver->has_learned = true;
 }
 
-static bool read_stack(const struct evidence *evidence, uint64_t address, unsigned width,
-                       uint64_t *value)
-{
-    uint64_t offset = address - evidence->stack_pointer;
-    if (offset >= evidence->stack.size || width > evidence->stack.size - offset)
-        return false;
-    *value = 0;
-    memcpy(value, evidence->stack.bytes + offset, width);
-    return true;
-}
-
 static void bind_nodes(struct solver *solver)
 {
     const struct registers *registers = solver->evidence->registers;
@@ -46,8 +35,8 @@ static void bind_nodes(struct solver *solver)
         uint64_t value = registers->values[binding->reg];
         if (!binding->stack_width)
             learn(solver, binding->node, value, 64);
-        else if (read_stack(solver->evidence, value + (uint64_t)binding->stack_offset,
-                            binding->stack_width, &value))
+        else if (stack_dump_read(&solver->evidence->stack, value + (uint64_t)binding->stack_offset,
+                                 binding->stack_width, &value))
             learn(solver, binding->node, value, 8U * binding->stack_width);
     }
 }
@@ -115,7 +104,7 @@ static void load_forward(struct solver *solver, uint8_t index, const struct node
     const struct evidence *evidence = solver->evidence;
     uint64_t address = solver->solution->values[node->a], value = 0;
     if (solution_has(solver->solution, node->a) &&
-        ((node->is_unchanged && read_stack(evidence, address, node->width, &value)) ||
+        ((node->is_unchanged && stack_dump_read(&evidence->stack, address, node->width, &value)) ||
          evidence->read_constant(evidence->context, address, node->width, &value)))
         learn(solver, index, value, 64);
     widen(solver, index, node);
@@ -276,13 +265,13 @@ bool slice_solve_chase(const struct slice *slice, const struct evidence *evidenc
     return true;
 }
 
-enum verdict slice_check(const struct slice *slice, const struct evidence *evidence)
+enum agreement slice_check(const struct slice *slice, const struct evidence *evidence)
 {
     struct solution solution;
     struct solver solver = start_solver(slice, evidence, &solution);
     for (size_t i = 0; i < slice->nodes.count; i++)
         forward(&solver, (uint8_t)i);
     if (solver.has_disagreed)
-        return VERDICT_REFUTED;
-    return solver.has_agreed ? VERDICT_SUPPORTED : VERDICT_OPEN;
+        return AGREEMENT_NO;
+    return solver.has_agreed ? AGREEMENT_YES : AGREEMENT_UNKNOWN;
 }

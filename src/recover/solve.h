@@ -3,11 +3,11 @@
 #pragma once
 
 #include "flow/slice.h"
+#include "unwind/stack_dump.h"
 
 struct evidence {
     const struct registers *registers;
-    struct span stack; /* from the stack pointer up */
-    uint64_t stack_pointer;
+    struct stack_dump stack;
     uint64_t bias;
     uint64_t thread_pointer; /* 0 if not known */
     /** Reads memory that the program cannot have changed; false for any other. */
@@ -33,4 +33,4 @@ bool slice_solve_chase(const struct slice *slice, const struct evidence *evidenc
                        struct solution *solution);
 
 /** Whether a sample holds the values that a slice from slice_build_path() says it must. */
-enum verdict slice_check(const struct slice *slice, const struct evidence *evidence);
+enum agreement slice_check(const struct slice *slice, const struct evidence *evidence);

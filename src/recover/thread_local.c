@@ -61,13 +61,13 @@ static void remember_block(struct thread *thread, const struct image *owner, uin
     vec_push(&thread->tls_blocks, learned);
 }
 
-/* The program's own block ends at the thread pointer. */
+/* Turns an offset from the thread pointer into one in the program's own block, if it is in that. */
 static const struct image *program_block(const struct address_space *space, uint64_t *offset)
 {
     const struct image *program = address_space_main_image(space);
-    if (!program || *offset + program->binary->tls_distance >= program->binary->tls_size)
+    if (!program || *offset - (uint64_t)program->binary->tls_offset >= program->binary->tls_size)
         return NULL;
-    *offset += program->binary->tls_distance;
+    *offset -= (uint64_t)program->binary->tls_offset;
     return program;
 }
 
@@ -123,27 +123,6 @@ void thread_local_from_address(const struct thread *thread, struct access *acces
     }
 }
 
-/* The C library registers a list head that lies in the thread's descriptor. The descriptor starts
- * at the thread pointer, with a word that points at itself. */
-static void ask_running_thread(struct thread *thread)
-{
-    char *head = NULL;
-    size_t head_size = 0;
-    if (syscall(SYS_get_robust_list, thread->tid, &head, &head_size) != 0 || !head)
-        return;
-    uint64_t words[DESCRIPTOR_BYTES / 8];
-    struct iovec local = {words, sizeof words}, remote = {head - sizeof words, sizeof words};
-    if (process_vm_readv((pid_t)thread->tid, &local, 1, &remote, 1, 0) != sizeof words)
-        return;
-    for (size_t i = 0; i + 2 < COUNT_OF(words); i++) {
-        uint64_t address = (uintptr_t)remote.iov_base + 8 * i;
-        /* After an exec that is not yet in the pipeline, this would be another program's. */
-        if (words[i] == address && words[i + 2] == address &&
-            address_space_region(&thread->process->space, address))
-            thread->thread_pointer = address;
-    }
-}
-
 /* glibc publishes it for debuggers. 0 with any other library. */
 static uint64_t descriptor_size(const struct address_space *space)
 {
@@ -158,23 +137,42 @@ static uint64_t descriptor_size(const struct address_space *space)
     return 0;
 }
 
-/* glibc puts the descriptor at the top of the thread's stack. The thread's first frame points to
- * it, which tells such a stack from a coroutine's. */
-static void find_above_stack(struct thread *thread, const struct sample *sample)
+/* The C library registers a list head that lies in the thread's descriptor. That starts at the
+ * thread pointer in TLS variant II, and ends there in variant I. */
+static void ask_running_thread(const struct arch *arch, struct thread *thread)
 {
     const struct address_space *space = &thread->process->space;
-    const struct image *program = address_space_main_image(space);
-    const struct arch *arch = program ? arch_of_binary(program->binary) : NULL;
-    if (!arch || !registers_have(&sample->registers, arch->sp))
+    char *head = NULL;
+    size_t head_size = 0;
+    if (syscall(SYS_get_robust_list, thread->tid, &head, &head_size) != 0 || !head)
         return;
-    const struct thread_stack *stack =
-        address_space_stack(space, sample->registers.values[arch->sp]);
+    uint8_t bytes[DESCRIPTOR_BYTES];
+    struct iovec local = {bytes, sizeof bytes}, remote = {head - sizeof bytes, sizeof bytes};
+    if (process_vm_readv((pid_t)thread->tid, &local, 1, &remote, 1, 0) != sizeof bytes)
+        return;
+    uint64_t size = arch->tls_variant == TLS_VARIANT_I ? descriptor_size(space) : 0;
+    for (size_t at = 0; at < sizeof bytes && (size || arch->tls_variant == TLS_VARIANT_II);
+         at += WORD_BYTES) {
+        uint64_t address = (uintptr_t)remote.iov_base + at;
+        /* After an exec whose record is still to come, this would be another program's. */
+        if (arch->is_thread_descriptor((struct span){bytes + at, sizeof bytes - at}, address) &&
+            address_space_region(space, address))
+            thread->thread_pointer = address + size;
+    }
+}
+
+/* In TLS variant II, glibc puts the descriptor at the top of the thread's stack. The thread's first
+ * frame points to it, which tells such a stack from a coroutine's. */
+static void find_above_stack(struct thread *thread, struct stack_dump dump)
+{
+    const struct address_space *space = &thread->process->space;
+    const struct thread_stack *stack = address_space_stack(space, dump.start);
     /* Only a stack whose mapping was seen has a known top. */
-    uint64_t size = stack && stack->creator && sample->stack.size ? descriptor_size(space) : 0;
+    uint64_t size = stack && stack->creator && dump.bytes.size ? descriptor_size(space) : 0;
     if (!size)
         return;
     uint64_t descriptor = (stack->end - size) & ~(uint64_t)(DESCRIPTOR_ALIGNMENT - 1);
-    if (memmem(sample->stack.bytes, sample->stack.size, &descriptor, sizeof descriptor))
+    if (memmem(dump.bytes.bytes, dump.bytes.size, &descriptor, sizeof descriptor))
         thread->thread_pointer = descriptor;
 }
 
@@ -183,8 +181,9 @@ void thread_local_probe(struct thread *thread, const struct sample *sample, bool
     if (thread->thread_pointer || thread->thread_pointer_probes == MAX_PROBES)
         return;
     thread->thread_pointer_probes++;
-    if (is_live)
-        ask_running_thread(thread);
-    if (!thread->thread_pointer)
-        find_above_stack(thread, sample);
+    const struct arch *arch = address_space_arch(&thread->process->space);
+    if (arch && is_live)
+        ask_running_thread(arch, thread);
+    if (arch && !thread->thread_pointer && arch->tls_variant == TLS_VARIANT_II)
+        find_above_stack(thread, stack_dump_of(arch, sample));
 }

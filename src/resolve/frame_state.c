@@ -1,16 +1,12 @@
 #include "resolve/frame_state.h"
 
+#include "unwind/stack_dump.h"
+
 static bool read_stack(const void *context, uint64_t address, unsigned size, uint64_t *value)
 {
     const struct sample *sample = context;
-    if (!sample->calls.count || !sample->calls.frames[0].sp)
-        return false;
-    uint64_t offset = address - sample->calls.frames[0].sp;
-    if (offset > sample->stack.size || size > sample->stack.size - offset)
-        return false;
-    *value = 0;
-    memcpy(value, sample->stack.bytes + offset, size);
-    return true;
+    uint64_t sp = sample->calls.count ? sample->calls.frames[0].sp : 0;
+    return sp && stack_dump_read(&(struct stack_dump){sp, sample->stack}, address, size, value);
 }
 
 static void set_register(struct dwarfvars_frame *state, unsigned number, uint64_t value)

@@ -15,5 +15,5 @@ void frame_state_add_registers(struct dwarfvars_frame *state, const struct arch 
 
 static inline const struct arch *image_arch(const struct image *image)
 {
-    return image ? arch_of_binary(image->binary) : NULL;
+    return image ? image->binary->arch : NULL;
 }

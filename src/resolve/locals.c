@@ -4,8 +4,6 @@
 #include "resolve/frame_state.h"
 #include "sample/call_stack.h"
 
-#define WORD_BYTES 8
-
 /** A variable, or a register's name and the symbol of the function that saved it. */
 struct slot_key {
     const void *what, *owner;
@@ -19,8 +17,7 @@ struct named_slot {
 struct decoded {
     struct code_place key;
     uint8_t length, flow;
-    uint64_t
-        pushes_end; /* the pc after the instructions from here on that move the stack pointer */
+    uint64_t pushes_end; /* the first pc from here on that leaves the stack pointer alone */
 };
 
 struct locals {
@@ -83,7 +80,7 @@ static void name_register(const struct query *query, unsigned number, struct sym
     struct local *known =
         &((struct named_slot *)table_insert(&query->locals->slots, &key, NULL))->local;
     if (!known->name) {
-        known->name = number == query->arch->pc
+        known->name = number == arch_return_register(query->arch)
                           ? names_intern(names, "(return address)")
                           : names_format(names, "(saved %s)", query->arch->register_names[number]);
         known->distinct_name = known->name;
@@ -97,7 +94,8 @@ static bool find_saved_register(const struct query *query, struct local *local)
 {
     struct binary *binary = query->code->binary;
     if (query->made_access && query->sample->registers.state == REGISTERS_BEFORE &&
-        query->frame->sp - query->address - 1 < WORD_BYTES && decode(query).flow == FLOW_CALL) {
+        query->frame->sp - query->address - 1 < (uint64_t)arch_call_push_bytes(query->arch) &&
+        decode(query).flow == FLOW_CALL) {
         name_register(query, query->arch->pc, NULL, local);
         return true;
     }
@@ -257,7 +255,7 @@ enum unresolved locals_find(struct locals *locals, const struct address_space *s
                             const struct sample *sample, uint64_t address, struct local *local)
 {
     const struct frame *first = accessing_frame(space, sample);
-    const struct arch *arch = space->images.count ? image_arch(space->images.items) : NULL;
+    const struct arch *arch = address_space_arch(space);
     if (!first || !arch)
         return UNRESOLVED_NO_VARIABLE;
     const struct frame *end = sample->calls.frames + sample->calls.count, *owner = first;

@@ -1,6 +1,5 @@
 #include "resolve/tail_calls.h"
 
-#include "arch/arch.h"
 #include "base/table.h"
 #include "base/text.h"
 
@@ -101,15 +100,15 @@ static struct exits exits_of(struct tail_finder *finder, struct function functio
 {
     bool is_new = false;
     struct exits *exits = table_insert(&finder->exits, &function.symbol, &is_new);
-    const struct arch *arch = arch_of_binary(function.binary);
+    const struct arch *arch = function.binary->arch;
     if (!is_new || !arch)
         return *exits;
     struct span code = binary_bytes_at(function.binary, function.symbol->start);
-    struct skimmed skimmed;
-    for (size_t at = 0; at < MIN(code.size, function.symbol->size); at += skimmed.length) {
+    for (size_t at = 0, length = 0; at < MIN(code.size, function.symbol->size); at += length) {
         struct span rest = {code.bytes + at, code.size - at};
-        skimmed = arch->skim(rest);
-        if (!skimmed.may_transfer)
+        bool may_branch = false;
+        length = arch->insn_length(rest, &may_branch);
+        if (!may_branch)
             continue;
         struct instruction instruction;
         arch->decode(rest, function.symbol->start + at, &instruction);

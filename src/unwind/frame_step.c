@@ -2,16 +2,15 @@
 
 #include "base/text.h"
 
-#define WORD_BYTES 8
-#define PLT_ENTRY_BYTES 16
-#define LONGEST_CALL_BYTES 8
+/* Of any architecture. */
+#define MAX_CALL_BYTES 8
 /* The dynamic loader's entry code, which has no rules, is shorter than this. */
 #define ENTRY_CODE_BYTES 96
 
 struct known_step {
     struct step_key {
-        const struct binary *binary;
-        uint64_t pc, is_return_address;
+        struct code_place place;
+        uint64_t is_return_address;
     } key;
     struct frame_step step;
 };
@@ -35,9 +34,10 @@ void step_cache_free(struct step_cache *cache)
     free(cache);
 }
 
-static uint8_t register_from_dwarf(const struct arch *arch, unsigned number)
+static void add_saved(struct frame_step *step, uint8_t number, int32_t cfa_offset)
 {
-    return number < arch->dwarf_register_count ? arch->dwarf_registers[number] : NO_REGISTER;
+    if (number != NO_REGISTER)
+        step->saved[step->saved_count++] = (struct saved_register){cfa_offset, number};
 }
 
 static void step_from_rule(const struct arch *arch, const struct frame_rule *rule,
@@ -47,42 +47,38 @@ static void step_from_rule(const struct arch *arch, const struct frame_rule *rul
     step->is_outermost = rule->is_outermost;
     step->is_signal_return = rule->is_signal_return;
     if (rule->has_plain_cfa)
-        step->cfa_register = register_from_dwarf(arch, rule->cfa_register);
+        step->cfa_register = arch_register_from_dwarf(arch, rule->cfa_register);
     step->cfa_offset = rule->cfa_offset;
-    for (unsigned i = 0; i < rule->saved_count; i++) {
-        uint8_t number = register_from_dwarf(arch, rule->saved[i].number);
-        if (number != NO_REGISTER)
-            step->saved[step->saved_count++] =
-                (struct saved_register){rule->saved[i].cfa_offset, number};
-    }
+    for (unsigned i = 0; i < rule->saved_count; i++)
+        add_saved(step, arch_register_from_dwarf(arch, rule->saved[i].number),
+                  rule->saved[i].cfa_offset);
 }
 
-/* For a frame whose return address lies `distance` bytes above where the register points. */
-static void step_from_distance(const struct arch *arch, uint8_t base, int32_t distance,
+/* Makes up the rule that is missing. Its base is the frame pointer, where there is one. */
+static void step_from_position(const struct arch *arch, struct frame_position at,
                                struct frame_step *step)
 {
+    int32_t cfa = arch_call_push_bytes(arch);
     step->kind = STEP_PLAIN;
-    step->cfa_register = base;
-    step->cfa_offset = distance + WORD_BYTES;
-    step->saved[step->saved_count++] = (struct saved_register){-WORD_BYTES, arch->pc};
+    step->cfa_register = at.fp == NO_OFFSET ? arch->sp : arch->fp;
+    step->cfa_offset = cfa - (at.fp == NO_OFFSET ? at.sp : at.fp);
+    if (at.return_address != IN_LINK_REGISTER)
+        add_saved(step, arch_return_register(arch), at.return_address - cfa);
+    if (at.fp != NO_OFFSET)
+        add_saved(step, arch->fp, at.fp - cfa);
 }
 
-/* lld and mold describe no PLT. A stub only pushes and jumps; the one that pushes from memory is
- * the shared first, and the others reach it with a word pushed already. */
+/* lld and mold give the PLT no rules. */
 static void step_in_plt(const struct arch *arch, struct binary *binary, uint64_t pc,
                         struct frame_step *step)
 {
-    int32_t pushed = 0;
-    uint64_t entry = pc & ~(uint64_t)(PLT_ENTRY_BYTES - 1);
-    struct instruction instruction;
-    for (uint64_t at = entry; at < entry + PLT_ENTRY_BYTES; at += instruction.length) {
-        arch->decode(binary_bytes_at(binary, at), at, &instruction);
-        if (!(instruction_written_registers(&instruction) & REGISTER_BIT(arch->sp)))
-            continue;
-        pushed += at < pc ? WORD_BYTES : 0;
-        pushed += at == entry && instruction.access_count == 2 ? WORD_BYTES : 0;
-    }
-    step_from_distance(arch, arch->sp, pushed, step);
+    const struct segment *segment = binary_segment_at(binary, pc);
+    if (!segment)
+        return;
+    struct frame_position at = frame_position_at_entry(arch);
+    at.sp -= (int32_t)arch->plt_stack_bytes(binary_bytes_at(binary, segment->address),
+                                            segment->address, pc);
+    step_from_position(arch, at, step);
 }
 
 /* Whether the stack pointer stands at one known place at each instruction, however it is reached.
@@ -116,17 +112,17 @@ static void step_from_code(const struct arch *arch, struct function_code *functi
     if (index == NOT_FOUND)
         return;
     struct frame_position at = function_code_dataflow(function)->frame.before[index];
-    if (is_plain_offset(at.fp)) {
-        step_from_distance(arch, arch->fp, -at.fp, step);
-        step->saved[step->saved_count++] = (struct saved_register){at.fp - WORD_BYTES, arch->fp};
-    } else if (is_plain_offset(at.sp) && has_fixed_layout(function)) {
-        step_from_distance(arch, arch->sp, -at.sp, step);
-    }
+    at.fp = is_plain_offset(at.fp) ? at.fp : NO_OFFSET;
+    bool has_cfa = at.fp != NO_OFFSET || (is_plain_offset(at.sp) && has_fixed_layout(function));
+    if (has_cfa && (at.return_address == IN_LINK_REGISTER || is_plain_offset(at.return_address)))
+        step_from_position(arch, at, step);
     /* With nothing on the stack, whatever was saved has been restored. */
     if (at.sp == 0)
         return;
     VEC_FOR(instruction, &function->graph.instructions)
         step->lost_registers |= instruction_written_registers(instruction);
+    if (at.return_address == IN_LINK_REGISTER)
+        step->lost_registers &= ~REGISTER_BIT(arch->link);
 }
 
 static void step_without_rule(struct step_cache *cache, const struct arch *arch,
@@ -150,7 +146,7 @@ static void step_without_rule(struct step_cache *cache, const struct arch *arch,
 
 static bool follows_call(const struct arch *arch, const struct binary *binary, uint64_t pc)
 {
-    for (unsigned length = 2; length <= LONGEST_CALL_BYTES; length++) {
+    for (unsigned length = 2; length <= MAX_CALL_BYTES; length++) {
         struct span code = binary_bytes_at(binary, pc - length);
         struct instruction instruction;
         if (code.size < length)
@@ -162,29 +158,36 @@ static bool follows_call(const struct arch *arch, const struct binary *binary, u
     return false;
 }
 
+static const struct saved_register *find_saved(const struct frame_step *step, uint8_t number)
+{
+    for (unsigned i = 0; i < step->saved_count; i++) {
+        if (step->saved[i].number == number)
+            return &step->saved[i];
+    }
+    return NULL;
+}
+
 static void describe_frame_pointer(const struct arch *arch, struct frame_step *step)
 {
+    const struct saved_register *fp = find_saved(step, arch->fp);
+    const struct saved_register *return_address = find_saved(step, arch_return_register(arch));
     step->keeps_frame_pointer =
-        step->kind == STEP_PLAIN && !(step->lost_registers & REGISTER_BIT(arch->fp));
-    bool is_based_on_it = step->cfa_register == arch->fp && step->cfa_offset == 2 * WORD_BYTES;
-    for (unsigned i = 0; i < step->saved_count; i++) {
-        if (step->saved[i].number != arch->fp)
-            continue;
-        step->keeps_frame_pointer = false;
-        step->has_frame_record = is_based_on_it && step->saved[i].cfa_offset == -2 * WORD_BYTES;
-    }
+        !fp && step->kind == STEP_PLAIN && !(step->lost_registers & REGISTER_BIT(arch->fp));
+    step->has_frame_record = fp && return_address && step->cfa_register == arch->fp &&
+                             (int64_t)step->cfa_offset + fp->cfa_offset == 0 &&
+                             (int64_t)step->cfa_offset + return_address->cfa_offset == WORD_BYTES;
 }
 
 static struct frame_step *find_step(struct step_cache *cache, struct binary *binary, uint64_t pc,
                                     bool is_return_address)
 {
     bool is_new = false;
-    struct step_key key = {binary, pc, is_return_address};
+    struct step_key key = {{binary, pc}, is_return_address};
     struct frame_step *step =
         &((struct known_step *)table_insert(&cache->steps, &key, &is_new))->step;
     if (!is_new)
         return step;
-    const struct arch *arch = arch_of_binary(binary);
+    const struct arch *arch = binary->arch;
     const struct frame_rule *rule = binary_frame_rule(binary, pc - is_return_address);
     step->cfa_register = NO_REGISTER;
     if (rule)
@@ -206,7 +209,7 @@ const struct frame_step *frame_step_at(struct step_cache *cache, struct binary *
 static bool starts_with_empty_frame(struct binary *binary, const struct function_code *function)
 {
     const struct frame_rule *rule = binary_frame_rule(binary, function->bounds.start);
-    return !rule || (rule->has_plain_cfa && rule->cfa_offset == WORD_BYTES);
+    return !rule || (rule->has_plain_cfa && rule->cfa_offset == arch_call_push_bytes(binary->arch));
 }
 
 uint32_t frame_size_at(struct step_cache *cache, struct binary *binary, uint64_t return_address)
@@ -222,6 +225,6 @@ uint32_t frame_size_at(struct step_cache *cache, struct binary *binary, uint64_t
         return 0;
     int32_t sp = function_code_dataflow(function)->frame.before[index].sp;
     if (is_plain_offset(sp) && has_fixed_layout(function))
-        step->size = (uint32_t)(WORD_BYTES - sp);
+        step->size = (uint32_t)(arch_call_push_bytes(binary->arch) - sp);
     return step->size;
 }

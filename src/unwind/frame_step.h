@@ -19,7 +19,7 @@ struct frame_step {
     bool keeps_frame_pointer; /* the register still holds the caller's */
     uint8_t cfa_register;     /* NO_REGISTER if the CFA is not that plus an offset */
     int32_t cfa_offset;
-    uint32_t lost_registers;
+    uint64_t lost_registers;
     uint8_t saved_count;
     struct saved_register saved[MAX_SAVED_REGISTERS];
 

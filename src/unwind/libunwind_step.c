@@ -1,7 +1,5 @@
 #include "unwind/libunwind_step.h"
 
-#include "arch/arch.h"
-
 #include <libunwind.h>
 
 /* Exported for those who write their own accessors, but declared in no header. */
@@ -67,7 +65,7 @@ static int read_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *v
     struct binary *binary = view->image->binary;
     uint64_t in_binary = address - view->image->bias;
     *value = 0;
-    if (stack_dump_read(view->dump, address, value))
+    if (stack_dump_read(view->dump, address, WORD_BYTES, value))
         return 0;
     if (view->is_searching || binary_is_read_only(binary, in_binary)) {
         struct span bytes = binary_bytes_at(binary, in_binary);
@@ -85,9 +83,7 @@ static int read_register(unw_addr_space_t space, unw_regnum_t column, unw_word_t
 {
     (void)space, (void)is_write;
     const struct view *view = context;
-    if (column < 0 || column >= view->arch->dwarf_register_count)
-        return -UNW_EBADREG;
-    unsigned number = view->arch->dwarf_registers[column];
+    unsigned number = arch_register_from_dwarf(view->arch, (unsigned)column);
     if (number != view->arch->pc && !registers_have(view->registers, number))
         return -UNW_EBADREG;
     *value = number == view->arch->pc ? view->pc : view->registers->values[number];
@@ -133,7 +129,7 @@ static void take_register(unw_cursor_t *cursor, struct view *view, int column, u
     if (is_restored) {
         if (registers_have(view->registers, number))
             registers_set(caller, number, view->registers->values[number]);
-    } else if (is_in_memory ? stack_dump_read(view->dump, place.u.addr, &value)
+    } else if (is_in_memory ? stack_dump_read(view->dump, place.u.addr, WORD_BYTES, &value)
                             : unw_get_reg(cursor, column, &value) == 0) {
         registers_set(caller, number, value);
     }
@@ -149,12 +145,11 @@ static bool missed_only_return_address(unw_cursor_t *cursor, const struct view *
 uint64_t libunwind_step(struct libunwind_stepper *stepper, const struct image *image, uint64_t pc,
                         const struct stack_dump *dump, struct registers *registers)
 {
-    const struct arch *arch = arch_of_binary(image->binary);
+    const struct arch *arch = image->binary->arch;
     uint64_t entry = binary_frame_entry_at(image->binary, pc - image->bias);
     struct view view = {arch, image, dump, registers, pc, .entry = entry + image->bias};
     unw_cursor_t cursor;
     unw_word_t cfa = 0;
-    /* The library is built for the host's architecture alone. */
     if (!entry || arch != arch_of_host() || unw_init_remote(&cursor, stepper->space, &view) < 0 ||
         unw_step(&cursor) < 0 ||
         (view.missed_reads && !missed_only_return_address(&cursor, &view)) ||

@@ -1,23 +1,11 @@
-/* One step up a sampled stack by libunwind, which evaluates every kind of rule in .eh_frame. */
+/* Unwinds one frame with libunwind, for the rules of .eh_frame that are DWARF expressions.
+ *
+ * Distributions build the library for the host's architecture alone. Such a frame of any other
+ * architecture ends its stack. */
 #pragma once
 
 #include "process/address_space.h"
-#include "sample/sample.h"
-
-/** A copy of the memory from `start` up. */
-struct stack_dump {
-    uint64_t start;
-    struct span bytes;
-};
-
-static inline bool stack_dump_read(const struct stack_dump *dump, uint64_t address, uint64_t *word)
-{
-    uint64_t offset = address - dump->start;
-    if (offset >= dump->bytes.size || dump->bytes.size - offset < sizeof *word)
-        return false;
-    memcpy(word, dump->bytes.bytes + offset, sizeof *word);
-    return true;
-}
+#include "unwind/stack_dump.h"
 
 struct libunwind_stepper;
 

@@ -15,22 +15,11 @@ void sole_callers_clear(struct sole_callers *callers)
     table_clear(&callers->known);
 }
 
-static struct span segment_bytes(const struct binary *binary, const struct segment *segment)
+/* Pointers, relocations and exported symbols all hold the address itself, as an aligned word. */
+static bool is_address_stored(const struct binary *binary, uint64_t function)
 {
-    return binary_bytes_at(binary, segment->address);
-}
-
-/* Pointers, relocations and exported symbols all hold the address itself, as an aligned word. Code
- * holds it anywhere, but only where it is linked for a fixed place. */
-static bool is_address_taken(const struct binary *binary, uint64_t function)
-{
-    uint32_t low_half = (uint32_t)function;
     VEC_FOR(segment, &binary->segments) {
-        struct span bytes = segment_bytes(binary, segment);
-        if (segment->flags & PF_X && binary->file->header.e_type == ET_EXEC && bytes.size &&
-            memmem(bytes.bytes, bytes.size, &low_half, sizeof low_half))
-            return true;
-        struct cursor in = cursor_over(bytes, false);
+        struct cursor in = cursor_over(binary_bytes_at(binary, segment->address), false);
         cursor_span(&in, -segment->address % sizeof function);
         while (in.left >= sizeof function) {
             if (cursor_u64(&in) == function)
@@ -40,43 +29,26 @@ static bool is_address_taken(const struct binary *binary, uint64_t function)
     return false;
 }
 
-/* Every four bytes of code are read as a distance, so this errs only towards too many. */
 static uint64_t end_of_sole_reference(const struct binary *binary, uint64_t function)
 {
-    uint64_t found = 0;
+    uint64_t end = 0;
+    unsigned count = 0;
     VEC_FOR(segment, &binary->segments) {
-        struct span code = segment_bytes(binary, segment);
-        int32_t distance;
-        for (size_t end = sizeof distance; segment->flags & PF_X && end <= code.size; end++) {
-            memcpy(&distance, code.bytes + end - sizeof distance, sizeof distance);
-            if (segment->address + end + (uint64_t)distance != function)
-                continue;
-            if (found)
-                return 0;
-            found = segment->address + end;
-        }
+        if (segment->flags & PF_X)
+            count += binary->arch->count_references(binary_bytes_at(binary, segment->address),
+                                                    segment->address, binary_is_fixed(binary),
+                                                    function, &end);
     }
-    return found;
-}
-
-static bool is_near_jump_target(const struct arch *arch, const struct binary *binary,
-                                uint64_t function)
-{
-    for (uint64_t at = function - arch->near_jump_bytes; at != function + arch->near_jump_bytes;
-         at++) {
-        struct span code = binary_bytes_at(binary, at);
-        if (code.size && arch->jump_target(code, at, false) == function)
-            return true;
-    }
-    return false;
+    return count == 1 ? end : 0;
 }
 
 static uint64_t find_sole_caller(struct code_cache *code, struct binary *binary, uint64_t function)
 {
-    uint64_t end = is_address_taken(binary, function) ? 0 : end_of_sole_reference(binary, function);
+    uint64_t end =
+        is_address_stored(binary, function) ? 0 : end_of_sole_reference(binary, function);
     struct function_code *caller = end ? code_cache_function(code, binary, end - 1) : NULL;
     uint32_t index = caller ? flow_graph_holding(&caller->graph, end - 1) : NOT_FOUND;
-    if (index == NOT_FOUND || is_near_jump_target(caller->graph.arch, binary, function))
+    if (index == NOT_FOUND)
         return 0;
     const struct instruction *call = &caller->graph.instructions.items[index];
     return call->flow == FLOW_CALL && call->target == function ? end : 0;

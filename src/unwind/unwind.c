@@ -6,7 +6,6 @@
 
 #include <sys/mman.h>
 
-#define WORD_BYTES UINT64_C(8)
 /* Only a frame this large is worth a search of the whole binary for its caller. */
 #define LARGE_FRAME_BYTES 1024
 
@@ -57,15 +56,15 @@ static uint64_t value_or_zero(const struct registers *registers, unsigned number
     return registers_have(registers, number) ? registers->values[number] : 0;
 }
 
-static void forget(struct registers *registers, uint32_t mask)
+static void forget(struct registers *registers, uint64_t mask)
 {
-    registers->valid &= ~(uint64_t)mask;
+    registers->valid &= ~mask;
 }
 
 static const struct image *readable_code_at(const struct walk *walk, uint64_t pc)
 {
     const struct image *image = address_space_image(walk->space, pc);
-    return image && image->binary->file->header.e_machine == walk->arch->elf_machine ? image : NULL;
+    return image && image->binary->arch == walk->arch ? image : NULL;
 }
 
 static bool is_executable(const struct address_space *space, uint64_t pc)
@@ -89,11 +88,13 @@ static void restore_saved(struct walk *walk, const struct frame_step *step,
     for (unsigned i = 0; i < step->saved_count; i++) {
         unsigned number = step->saved[i].number;
         uint64_t slot = frame->cfa + (uint64_t)step->saved[i].cfa_offset, value = 0;
-        if (frame->cfa && stack_dump_read(&walk->dump, slot, &value))
+        if (frame->cfa && stack_dump_read(&walk->dump, slot, WORD_BYTES, &value))
             registers_set(registers, number, value);
         else if (!frame->cfa || slot >= frame->sp)
             forget(registers, REGISTER_BIT(number));
     }
+    if (registers_have(registers, walk->arch->link))
+        registers_set(registers, walk->arch->pc, registers->values[walk->arch->link]);
 }
 
 /* Gives the frame its CFA, and leaves what is known of its caller's registers in the walk. */
@@ -107,7 +108,7 @@ static void leave_frame(struct walk *walk, const struct image *image, const stru
         uint32_t size =
             frame_size_at(walk->unwinder->steps, image->binary, frame->pc - image->bias);
         frame->cfa = size ? frame->sp + size : 0;
-        frame->fp = size ? frame->cfa - 2 * WORD_BYTES : 0;
+        frame->fp = size ? frame->cfa - (uint64_t)step->cfa_offset : 0;
     }
     if (step->kind == STEP_PLAIN) {
         restore_saved(walk, step, frame);
@@ -121,8 +122,7 @@ static void leave_frame(struct walk *walk, const struct image *image, const stru
         else
             registers->valid = 0;
     }
-    forget(registers,
-           REGISTER_BIT(arch->sp) | (step->is_signal_return ? 0 : arch->lost_across_calls));
+    forget(registers, REGISTER_BIT(arch->sp) | (step->is_signal_return ? 0 : arch->call_clobbered));
     if (frame->cfa)
         registers_set(registers, arch->sp, frame->cfa);
 }
@@ -233,14 +233,6 @@ static enum stack_status step_up(struct walk *walk)
     return STACK_ABSENT;
 }
 
-/* Code in no binary is of the same architecture as the rest of its process. */
-static const struct arch *arch_of(const struct address_space *space)
-{
-    if (!space->images.count)
-        return NULL;
-    return arch_of_binary(space->images.items[0].binary);
-}
-
 /* Adds frame 0, unless the sample says nothing about user code. */
 static void start_walk(struct walk *walk, const struct sample *sample)
 {
@@ -255,8 +247,7 @@ static void start_walk(struct walk *walk, const struct sample *sample)
         frame.pc = walk->registers.values[arch->pc];
         frame.sp = value_or_zero(&walk->registers, arch->sp);
         frame.fp = value_or_zero(&walk->registers, arch->fp);
-        if (frame.sp)
-            walk->dump = (struct stack_dump){frame.sp, sample->stack};
+        walk->dump = stack_dump_of(arch, sample);
     }
     /* A precise sample's chain starts at the later interrupt, and may be another stack. */
     walk->is_on_chain = frame.pc == chain_start;
@@ -284,7 +275,7 @@ void unwinder_run(struct unwinder *unwinder, const struct address_space *space,
     size_t kernel_frames = chain_length(parts.kernel);
     struct walk walk = {.unwinder = unwinder,
                         .space = space,
-                        .arch = arch_of(space),
+                        .arch = address_space_arch(space),
                         .limit = user_frame_limit(sample->evsel, kernel_frames),
                         .chain = cursor_over(parts.user, false)};
     list->frames.count = 0;

@@ -177,7 +177,7 @@ static void print_fault(const struct fault *fault)
 {
     SCOPED(buffer) text = {0};
     const struct fault_key *key = &fault->key;
-    arch_x86_64.disassemble(binary_bytes_at(key->binary, key->address), key->address, &text);
+    key->binary->arch->disassemble(binary_bytes_at(key->binary, key->address), key->address, &text);
     printf("    %8" PRIu64 "  %s+0x%" PRIx64 "  %.*s\n", fault->count, key->binary->name,
            key->address, (int)text.size, (const char *)text.bytes);
 }

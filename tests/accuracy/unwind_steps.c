@@ -120,9 +120,10 @@ static void compare_with_libunwind(struct run *run, const struct sample *sample)
     bool is_same = cfa == ours.values[step->cfa_register] + (uint64_t)step->cfa_offset;
     for (const struct saved_register *saved = step->saved; saved < step->saved + step->saved_count;
          saved++)
-        stack_dump_read(&dump, cfa + (uint64_t)saved->cfa_offset, &ours.values[saved->number]);
+        stack_dump_read(&dump, cfa + (uint64_t)saved->cfa_offset, WORD_BYTES,
+                        &ours.values[saved->number]);
     for (unsigned number = 0; number < MAX_REGISTERS; number++)
-        is_same &= number == arch_x86_64.sp || !registers_have(&theirs, number) ||
+        is_same &= number == image->binary->arch->sp || !registers_have(&theirs, number) ||
                    ours.values[number] == theirs.values[number];
     run->compared++;
     run->differing += !is_same;

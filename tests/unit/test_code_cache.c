@@ -75,7 +75,7 @@ TEST(most_of_many_long_functions_are_dropped_once_typed)
     assert_in_range(held, 1, LONG_FUNCTIONS / 2);
 }
 
-TEST(skimming_agrees_with_decoding_from_any_byte)
+TEST(the_length_agrees_with_decoding_from_any_byte)
 {
     SCOPED(program) program = own_program();
     const struct arch *arch = arch_of_host();
@@ -85,10 +85,9 @@ TEST(skimming_agrees_with_decoding_from_any_byte)
         struct span rest = {code.bytes + at, MIN(code.size - at, at % 20)};
         struct instruction instruction;
         arch->decode(rest, at, &instruction);
-        struct skimmed skimmed = arch->skim(rest);
-        assert_int_equal(skimmed.length, instruction.length);
-        assert_true(skimmed.may_transfer || instruction.flow == FLOW_NEXT ||
-                    instruction.flow == FLOW_STOP);
+        bool may_branch = false;
+        assert_int_equal(arch->insn_length(rest, &may_branch), instruction.length);
+        assert_true(may_branch || instruction.flow == FLOW_NEXT || instruction.flow == FLOW_STOP);
     }
 }
 
@@ -97,7 +96,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_function_does_not_stand_in_for_a_longer_one_with_the_same_start),
         cmocka_unit_test(most_of_many_long_functions_are_dropped_once_typed),
-        cmocka_unit_test(skimming_agrees_with_decoding_from_any_byte),
+        cmocka_unit_test(the_length_agrees_with_decoding_from_any_byte),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

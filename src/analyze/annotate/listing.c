@@ -79,7 +79,7 @@ static unsigned describe(struct listing_line *line, const struct listing_source 
         line->source_path =
             names_intern(source->names, debug_info_source(info, address, &line->source_line));
     }
-    const struct arch *arch = arch_of_binary(source->binary);
+    const struct arch *arch = source->binary->arch;
     struct span code = binary_bytes_at(source->binary, address);
     if (!arch || !code.size)
         return 0;

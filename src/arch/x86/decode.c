@@ -3,8 +3,6 @@
 
 #include <Zydis/Zydis.h>
 
-#define WORD_BYTES 8
-
 struct decoded {
     ZydisDecodedInstruction is;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -36,7 +34,7 @@ static uint8_t register_number(ZydisRegister reg)
                                      : (uint8_t)(X86_R8 + whole - ZYDIS_REGISTER_R8);
 }
 
-static uint32_t register_bit(uint8_t number)
+static uint64_t register_bit(uint8_t number)
 {
     return number == NO_REGISTER ? 0 : REGISTER_BIT(number);
 }
@@ -101,7 +99,7 @@ static void add_operands(const struct decoded *decoded, struct instruction *out)
             add_memory_operand(decoded, operand, out);
         if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
             continue;
-        uint32_t bit = register_bit(register_number(operand->reg.value));
+        uint64_t bit = register_bit(register_number(operand->reg.value));
         if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
             out->clobbers |= bit;
         if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ &&
@@ -147,12 +145,25 @@ static struct operand operand_at(const struct decoded *decoded, unsigned index)
     return (struct operand){.kind = OPERAND_REGISTER, .reg = register_number(reg), .width = width};
 }
 
+/* The ABI has the word at %fs:0 hold the thread pointer. */
+static struct operand source_operand(const struct instruction *instruction, struct operand operand)
+{
+    const struct address_form *at = &instruction->accesses[0].at;
+    if (operand.kind == OPERAND_LOADED && operand.width == WORD_BYTES && at->is_thread_relative &&
+        at->base == NO_REGISTER && at->index == NO_REGISTER && !at->displacement)
+        operand.kind = OPERAND_THREAD_POINTER;
+    return operand;
+}
+
+/* An explicit memory operand is the first access. Only a push from memory stores to a second. */
 static void add_effect(struct instruction *out, uint8_t target, uint8_t width,
                        enum operation operation, struct operand a, struct operand b)
 {
     if (a.kind == OPERAND_NONE || (operation != OPERATION_COPY && b.kind == OPERAND_NONE))
         return;
-    out->effects[out->effect_count++] = (struct effect){a, b, target, operation, width};
+    out->effects[out->effect_count++] = (struct effect){
+        source_operand(out, a),         source_operand(out, b), target, operation, width,
+        .access = out->access_count > 1};
     if (target < X86_REGISTER_COUNT)
         out->clobbers &= ~REGISTER_BIT(target);
 }
@@ -260,7 +271,8 @@ static void add_effects(const struct decoded *decoded, struct instruction *out)
         add_effect(out, TARGET_FLAGS, first.width, OPERATION_AND, first, second);
         break;
     case ZYDIS_MNEMONIC_PUSH:
-        add_effect(out, TARGET_MEMORY, (uint8_t)stack_step, OPERATION_COPY, first, first);
+        add_effect(out, TARGET_MEMORY, (uint8_t)stack_step, OPERATION_COPY, first,
+                   (struct operand){0});
         advance(out, X86_SP, X86_SP, -stack_step);
         break;
     case ZYDIS_MNEMONIC_POP:
@@ -373,14 +385,15 @@ void x86_decode(struct span code, uint64_t address, struct instruction *out)
     out->flags_change = flags_change_of(&decoded.is, out);
 }
 
-struct skimmed x86_skim(struct span code)
+unsigned x86_insn_length(struct span code, bool *may_branch)
 {
     ZydisDecoder decoder = long_mode_decoder();
     ZydisDecodedInstruction is;
-    if (!code.size ||
-        !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.bytes, code.size, &is)))
-        return (struct skimmed){.length = 1};
-    return (struct skimmed){is.length, flow_of(&is, true) != FLOW_NEXT};
+    bool is_valid =
+        code.size &&
+        ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.bytes, code.size, &is));
+    *may_branch = is_valid && flow_of(&is, true) != FLOW_NEXT;
+    return is_valid ? is.length : 1;
 }
 
 void x86_disassemble(struct span code, uint64_t address, struct buffer *out)

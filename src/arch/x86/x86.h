@@ -28,6 +28,8 @@ enum x86_register {
 /* Conditions are the low four bits of a Jcc opcode, or this. */
 #define X86_CONDITION_OTHER 16
 
+extern const struct arch arch_x86_64;
+
 void x86_decode(struct span code, uint64_t address, struct instruction *out);
-struct skimmed x86_skim(struct span code);
+unsigned x86_insn_length(struct span code, bool *may_branch);
 void x86_disassemble(struct span code, uint64_t address, struct buffer *out);

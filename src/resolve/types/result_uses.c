@@ -115,15 +115,18 @@ static bool is_derived(const struct tracker *tracker, uint32_t value)
     return tracker->offsets[value] != NOT_DERIVED;
 }
 
-static void note_store(const struct tracker *tracker, uint32_t index, uint32_t value)
+/* `offset` is where in the access the value goes. */
+static void note_store(const struct tracker *tracker, uint32_t index, uint32_t value,
+                       unsigned offset)
 {
     const struct typed_function *function = tracker->function;
     const struct instruction *instruction = &function->flow->graph->instructions.items[index];
     if (frame_offset_of(function->flow->graph->arch, function->flow->frame.before[index],
                         &instruction->accesses[0].at) != NO_OFFSET)
         return;
-    struct pointee view =
-        pointee_loaded(type_flow_of_access(function, instruction->address, OP_STORE));
+    struct pointee to = type_flow_of_access(function, instruction->address, OP_STORE);
+    to.offset = wrapping_sum(to.offset, offset);
+    struct pointee view = pointee_loaded(offset ? pointee_settled(to) : to);
     /* A pointer into the block may be its end, or the next free place. */
     if (!tracker->offsets[value])
         add_view_of(tracker, value, view);
@@ -167,12 +170,14 @@ static void follow_block(const struct tracker *tracker, const struct block *bloc
     OWNED_MEMORY uint32_t *state = dataflow_state(flow, block->first, false);
     for (uint32_t i = block->first; i < block->end; i++) {
         const struct instruction *instruction = &flow->graph->instructions.items[i];
-        uint32_t stored = dataflow_stored_value(instruction, state);
+        for (unsigned j = 0; j < instruction->effect_count; j++) {
+            uint32_t stored = dataflow_stored_value(&instruction->effects[j], state);
+            if (is_derived(tracker, stored))
+                note_store(tracker, i, stored, instruction->effects[j].offset);
+        }
         uint32_t result = state[arch->result], argument = state[arch->arguments[0]];
         bool is_jump = instruction->flow == FLOW_JUMP || instruction->flow == FLOW_INDIRECT_JUMP;
-        if (is_derived(tracker, stored))
-            note_store(tracker, i, stored);
-        else if (instruction->flow == FLOW_CALL)
+        if (instruction->flow == FLOW_CALL)
             note_call(tracker, instruction->target, state);
         else if (instruction->flow == FLOW_RETURN && is_derived(tracker, result))
             note_return(tracker, instruction->address, result);

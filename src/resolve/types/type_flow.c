@@ -130,7 +130,7 @@ static struct pointee from_source(struct question *question, struct origin origi
 {
     const struct typed_function *function = question->function;
     const struct value *value = &function->flow->values.items[origin.value];
-    bool is_fixed = function->binary->file->header.e_type == ET_EXEC;
+    bool is_fixed = binary_is_fixed(function->binary);
     struct pointee pointee = NO_POINTEE;
     if (value->kind == VALUE_LOAD && value->width == 8) {
         pointee = from_load(question, origin.value, depth);
@@ -138,10 +138,11 @@ static struct pointee from_source(struct question *question, struct origin origi
         pointee = from_call(function, value->instruction);
     } else if (value->kind == VALUE_IN_IMAGE || (value->kind == VALUE_CONSTANT && is_fixed)) {
         pointee = in_symbol(function, false, (uint64_t)value->constant, value->instruction);
-    } else if (value->kind == VALUE_THREAD_POINTER && origin.distance.offset < 0) {
-        pointee = in_symbol(function, true,
-                            function->binary->tls_distance + (uint64_t)origin.distance.offset,
-                            value->instruction);
+    } else if (value->kind == VALUE_THREAD_POINTER) {
+        pointee =
+            in_symbol(function, true,
+                      (uint64_t)origin.distance.offset - (uint64_t)function->binary->tls_offset,
+                      value->instruction);
         origin.distance.offset = 0;
     }
     return moved(pointee, &origin.distance);

@@ -133,8 +133,7 @@ static int32_t frame_offset_of_holder(const struct sweep *sweep, const struct ho
                                                     : holder->live.piece->displacement,
                                 .base = holder->reg};
     if (holder->reg == NO_REGISTER) {
-        /* The CFA is just above the return address. */
-        position.sp = POINTER_BYTES;
+        position.sp = arch_call_push_bytes(sweep->arch);
         form.base = sweep->arch->sp;
     }
     return frame_offset_of(sweep->arch, position, &form);
@@ -161,10 +160,10 @@ static void seed_registers(struct sweep *sweep, uint32_t index, const uint32_t *
 }
 
 /* Seeds the value that an instruction moves to or from a variable in the frame. */
-static void seed_frame_access(struct sweep *sweep, uint32_t index, uint32_t value)
+static void seed_frame_access(struct sweep *sweep, uint32_t index,
+                              const struct memory_operand *access, uint32_t value)
 {
     struct typed_function *function = sweep->function;
-    const struct memory_operand *access = function->flow->graph->instructions.items[index].accesses;
     struct frame_position position = function->flow->frame.before[index];
     int32_t offset = frame_offset_of(sweep->arch, position, &access->at);
     if (!value || offset == NO_OFFSET || access->width != POINTER_BYTES)
@@ -183,10 +182,10 @@ static void seed_frame_access(struct sweep *sweep, uint32_t index, uint32_t valu
     }
 }
 
-static bool is_first_load(const struct sweep *sweep, const struct holder *holder, uint32_t index)
+static bool is_first_load(const struct sweep *sweep, const struct holder *holder, uint32_t index,
+                          const struct address_form *at)
 {
     const struct dataflow *flow = sweep->function->flow;
-    const struct address_form *at = &flow->graph->instructions.items[index].accesses[0].at;
     int32_t slot = frame_offset_of_holder(sweep, holder, flow->frame.before[index]);
     if (slot != NO_OFFSET)
         return slot == frame_offset_of(sweep->arch, flow->frame.before[index], at);
@@ -194,15 +193,15 @@ static bool is_first_load(const struct sweep *sweep, const struct holder *holder
 }
 
 /* Seeds a loaded value that is the address of a variable. `base` was in the base register. */
-static void seed_load(struct sweep *sweep, uint32_t index, uint32_t base, uint32_t value)
+static void seed_load(struct sweep *sweep, uint32_t index, const struct memory_operand *access,
+                      uint32_t base, uint32_t value)
 {
     struct typed_function *function = sweep->function;
-    const struct memory_operand *access = function->flow->graph->instructions.items[index].accesses;
     if (!base || !value || access->width != POINTER_BYTES || access->at.index != NO_REGISTER)
         return;
     VEC_FOR(active, &sweep->active) {
         struct holder *holder = *active;
-        bool is_first = holder->loads.count && is_first_load(sweep, holder, index);
+        bool is_first = holder->loads.count && is_first_load(sweep, holder, index, &access->at);
         bool is_second = holder->loads.count > 1 && base == holder->first_loaded &&
                          access->at.displacement == holder->loads.displacements[1];
         if (is_first)
@@ -213,11 +212,10 @@ static void seed_load(struct sweep *sweep, uint32_t index, uint32_t base, uint32
 }
 
 /* Takes the state after the instruction. */
-static uint32_t loaded_value(const struct dataflow *flow, const struct instruction *instruction,
+static uint32_t loaded_value(const struct dataflow *flow, const struct effect *effect,
                              const uint32_t *state)
 {
-    const struct effect *effect = instruction->effects;
-    if (!instruction->effect_count || effect->target >= TARGET_FLAGS)
+    if (effect->target >= TARGET_FLAGS)
         return NO_VALUE;
     if (effect->operation == OPERATION_COPY)
         return effect->a.kind == OPERAND_LOADED ? state[effect->target] : NO_VALUE;
@@ -227,23 +225,37 @@ static uint32_t loaded_value(const struct dataflow *flow, const struct instructi
 }
 
 /* A load reads what the slot held before it, and a store decides what it holds afterwards. */
+static void seed_accesses(struct sweep *sweep, uint32_t index, uint32_t *state)
+{
+    const struct dataflow *flow = sweep->function->flow;
+    const struct instruction *instruction = &flow->graph->instructions.items[index];
+    uint32_t stored[MAX_EFFECTS] = {0};
+    for (unsigned i = 0; i < instruction->effect_count; i++)
+        stored[i] = dataflow_stored_value(&instruction->effects[i], state);
+    uint8_t reg = instruction->access_count ? instruction->accesses[0].at.base : NO_REGISTER;
+    uint32_t base = reg == NO_REGISTER ? NO_VALUE : state[reg];
+    dataflow_step(flow, index, state);
+    for (unsigned i = 0; i < instruction->effect_count; i++) {
+        const struct effect *effect = &instruction->effects[i];
+        struct memory_operand part;
+        if (stored[i] && effect_store(instruction, effect, &part)) {
+            advance_to(sweep, instruction->address + instruction->length);
+            seed_frame_access(sweep, index, &part, stored[i]);
+        } else if (effect_load(instruction, effect, &part)) {
+            seed_load(sweep, index, &part, base, loaded_value(flow, effect, state));
+            seed_frame_access(sweep, index, &part, loaded_value(flow, effect, state));
+        }
+    }
+}
+
 static void sweep_block(struct sweep *sweep, const struct block *block)
 {
     const struct dataflow *flow = sweep->function->flow;
     OWNED_MEMORY uint32_t *state = dataflow_state(flow, block->first, false);
     for (uint32_t i = block->first; i < block->end; i++) {
-        const struct instruction *instruction = &flow->graph->instructions.items[i];
-        advance_to(sweep, instruction->address);
+        advance_to(sweep, flow->graph->instructions.items[i].address);
         seed_registers(sweep, i, state);
-        uint32_t stored = dataflow_stored_value(instruction, state);
-        uint8_t reg = instruction->access_count ? instruction->accesses[0].at.base : NO_REGISTER;
-        uint32_t base = reg == NO_REGISTER ? NO_VALUE : state[reg];
-        dataflow_step(flow, i, state);
-        seed_load(sweep, i, base, loaded_value(flow, instruction, state));
-        if (stored)
-            advance_to(sweep, instruction->address + instruction->length);
-        if (instruction->access_count)
-            seed_frame_access(sweep, i, stored ? stored : loaded_value(flow, instruction, state));
+        seed_accesses(sweep, i, state);
     }
 }
 
