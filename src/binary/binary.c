@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#include <xxhash.h>
+
 enum part {
     PART_DEBUG_FILE,
     PART_DEBUG_INFO,
@@ -17,6 +19,12 @@ enum part {
 };
 
 _Static_assert(PART_COUNT == BINARY_PARTS, "each part has a flag");
+
+struct known_export {
+    XXH128_hash_t key; /* of the name */
+    bool exists;
+    uint64_t value;
+};
 
 /* True the first time it is asked. */
 static bool needs_loading(struct binary *binary, enum part part)
@@ -63,7 +71,8 @@ struct binary *binary_new(struct elf_file *file, const char *path,
                               .file = file,
                               .arch = arch_of_elf_machine(file->header.e_machine),
                               .names = names,
-                              .search = search};
+                              .search = search,
+                              .exports = TABLE_OF(struct known_export)};
     GElf_Phdr header;
     for (int i = 0; gelf_getphdr(file->elf, i, &header); i++)
         add_program_header(binary, &header);
@@ -80,6 +89,7 @@ void binary_free(struct binary *binary)
     frame_index_clear(&binary->frames);
     frame_rules_clear(&binary->eh_frame);
     frame_rules_clear(&binary->debug_frame);
+    table_clear(&binary->exports);
     vec_clear(&binary->sections);
     vec_clear(&binary->segments);
     elf_file_free(binary->debug_file);
@@ -152,6 +162,18 @@ struct elf_symbols *binary_symbols(struct binary *binary)
 struct symbol *binary_function_symbol(struct binary *binary, uint64_t address)
 {
     return symbol_list_find(&binary_symbols(binary)->functions, address);
+}
+
+bool binary_exported_value(struct binary *binary, const char *name, uint64_t *value)
+{
+    bool is_new = false;
+    XXH128_hash_t hash = XXH3_128bits(name, strlen(name));
+    struct known_export *known = table_insert(&binary->exports, &hash, &is_new);
+    if (is_new)
+        known->exists = elf_exported_value(binary->file, name, &known->value);
+    if (known->exists)
+        *value = known->value;
+    return known->exists;
 }
 
 const struct relocations *binary_relocations(struct binary *binary)

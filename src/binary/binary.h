@@ -49,6 +49,7 @@ struct binary {
     struct frame_index frames;
     struct frame_rules eh_frame, debug_frame;
     VEC(struct section_range) sections;
+    struct table exports; /* the names that have been asked for */
 };
 
 /** An instruction, by its link-time address. `binary` is NULL if it is in none. */
@@ -82,6 +83,8 @@ const char *binary_section_at(struct binary *binary, uint64_t address);
 struct elf_symbols *binary_symbols(struct binary *binary);
 /** The symbol of the function that holds the address, or NULL. */
 struct symbol *binary_function_symbol(struct binary *binary, uint64_t address);
+/** As elf_exported_value(), but searches only once for each name. */
+bool binary_exported_value(struct binary *binary, const char *name, uint64_t *value);
 const struct relocations *binary_relocations(struct binary *binary);
 /** NULL without DWARF. */
 struct debug_info *binary_debug_info(struct binary *binary);

@@ -172,6 +172,16 @@ static void update_code_version(struct address_space *space, const struct region
         space->code_version = XXH3_64bits_withSeed(change, sizeof change, space->code_version);
 }
 
+/* A sum, because the order of the images depends on where they were loaded. */
+static void update_lookup_scope(struct address_space *space)
+{
+    space->lookup_scope = 0;
+    VEC_FOR(image, &space->images) {
+        uintptr_t binary = (uintptr_t)image->binary;
+        space->lookup_scope += XXH3_64bits_withSeed(&binary, sizeof binary, image->is_main);
+    }
+}
+
 /* The mapping may have been merged with the one above it, so the stack ends where its frames do. */
 void address_space_frames_seen(struct address_space *space, uint64_t sp, uint64_t top)
 {
@@ -196,7 +206,10 @@ struct binary *address_space_map(struct address_space *space, const struct recor
         return NULL;
     struct region region = region_from(space, &record->mapping, names);
     space->has_heap |= region.kind == REGION_HEAP;
+    size_t image_count = space->images.count;
     struct binary *binary = images_update(space, record, &region, catalog);
+    if (binary || space->images.count != image_count)
+        update_lookup_scope(space);
     update_stacks(space, &region, record->tid);
     insert_region(space, &region);
     update_code_version(space, &region, binary);
@@ -217,11 +230,11 @@ const struct image *address_space_definer(const struct address_space *space, con
                                           uint64_t *value)
 {
     const struct image *program = address_space_main_image(space), *found = NULL;
-    if (!program || elf_exported_value(program->binary->file, name, value))
+    if (!program || binary_exported_value(program->binary, name, value))
         return program;
     VEC_FOR(image, &space->images) {
         uint64_t candidate = 0;
-        if (image->is_main || !elf_exported_value(image->binary->file, name, &candidate))
+        if (image->is_main || !binary_exported_value(image->binary, name, &candidate))
             continue;
         if (found)
             return NULL;

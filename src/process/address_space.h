@@ -48,6 +48,9 @@ struct address_space {
     uint64_t program_end;
     uint32_t pid;
     uint64_t code_version; /* a hash of the mappings of code so far */
+    /* A hash of which binaries are loaded, wherever they are. Where it is equal, so is what
+     * address_space_definer() finds. */
+    uint64_t lookup_scope;
 };
 
 void address_space_clear(struct address_space *space);

@@ -129,7 +129,7 @@ static uint64_t descriptor_size(const struct address_space *space)
     VEC_FOR(image, &space->images) {
         uint64_t address = 0;
         if (strcmp(image->binary->name, "libc.so.6") != 0 ||
-            !elf_exported_value(image->binary->file, "_thread_db_sizeof_pthread", &address))
+            !binary_exported_value(image->binary, "_thread_db_sizeof_pthread", &address))
             continue;
         struct cursor size = cursor_over(binary_bytes_at(image->binary, address), false);
         return cursor_u32(&size);

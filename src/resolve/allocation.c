@@ -18,8 +18,8 @@ struct allocation_resolver {
     struct names *names;
     const struct wrapper_globs *wrappers;
     struct tail_finder *tail_calls;
-    struct table by_code; /* owns them; one stack is the same here in every process */
-    struct table by_address;
+    struct table by_frames;           /* owns them; one stack is the same here in every process */
+    struct table by_code, by_address; /* caches, valid for one lookup scope and one code version */
     VEC(struct allocation_frame) frames;
 };
 
@@ -36,6 +36,7 @@ struct allocation_resolver *allocation_resolver_new(struct code_resolver *code, 
                                              names,
                                              wrappers,
                                              tail_finder_new(),
+                                             .by_frames = TABLE_OF(struct known_allocation),
                                              .by_code = TABLE_OF(struct known_allocation),
                                              .by_address = TABLE_OF(struct known_allocation)};
     return resolver;
@@ -45,11 +46,12 @@ void allocation_resolver_free(struct allocation_resolver *resolver)
 {
     if (!resolver)
         return;
-    TABLE_FOR(struct known_allocation, known, &resolver->by_code) {
+    TABLE_FOR(struct known_allocation, known, &resolver->by_frames) {
         free((void *)known->allocation->frames);
         free(known->allocation);
     }
     tail_finder_free(resolver->tail_calls);
+    table_clear(&resolver->by_frames);
     table_clear(&resolver->by_code);
     table_clear(&resolver->by_address);
     vec_clear(&resolver->frames);
@@ -142,13 +144,8 @@ static enum unresolved reason_for_no_type(const struct allocation *allocation)
     return UNRESOLVED_CODE_UNAVAILABLE;
 }
 
-static struct allocation *allocation_new(struct allocation_resolver *resolver,
-                                         const struct address_space *space,
-                                         struct code_names *const *callers, size_t count)
+static struct allocation *allocation_new(struct allocation_resolver *resolver)
 {
-    resolver->frames.count = 0;
-    for (size_t i = 0; i < count; i++)
-        add_call(resolver, space, callers[i], i ? callers[i - 1] : NULL);
     struct allocation *allocation = NEW(struct allocation);
     allocation->frame_count = resolver->frames.count;
     allocation->frames =
@@ -160,6 +157,25 @@ static struct allocation *allocation_new(struct allocation_resolver *resolver,
     return allocation;
 }
 
+static struct allocation *find_by_frames(struct allocation_resolver *resolver,
+                                         const struct address_space *space,
+                                         struct code_names *const *callers, size_t count)
+{
+    resolver->frames.count = 0;
+    for (size_t i = 0; i < count; i++)
+        add_call(resolver, space, callers[i], i ? callers[i - 1] : NULL);
+    XXH128_hash_t hash = {0};
+    VEC_FOR(frame, &resolver->frames) {
+        const uint64_t words[] = {hash.low64, hash.high64, (uintptr_t)frame->code,
+                                  frame->is_tail_call, frame->follows_gap};
+        hash = XXH3_128bits(words, sizeof words);
+    }
+    struct known_allocation *known = table_insert(&resolver->by_frames, &hash, NULL);
+    if (!known->allocation)
+        known->allocation = allocation_new(resolver);
+    return known->allocation;
+}
+
 static struct allocation *find_by_code(struct allocation_resolver *resolver,
                                        const struct address_space *space,
                                        const struct heap_block *block)
@@ -168,10 +184,10 @@ static struct allocation *find_by_code(struct allocation_resolver *resolver,
     size_t count = MIN(block->caller_count, HEAP_MAX_CALLERS);
     for (size_t i = 0; i < count; i++)
         callers[i] = code_resolver_find(resolver->code, space, MODE_USER, block->callers[i] - 1);
-    XXH128_hash_t hash = XXH3_128bits(callers, sizeof callers);
+    XXH128_hash_t hash = XXH3_128bits_withSeed(callers, sizeof callers, space->lookup_scope);
     struct known_allocation *known = table_insert(&resolver->by_code, &hash, NULL);
     if (!known->allocation)
-        known->allocation = allocation_new(resolver, space, callers, count);
+        known->allocation = find_by_frames(resolver, space, callers, count);
     return known->allocation;
 }
 

@@ -14,8 +14,8 @@
 struct expansion {
     struct expansion_key {
         const struct code_names *code;
-        const struct binary *callee_binary;
-        uint64_t callee_start;
+        struct code_place callee; /* the start of its function */
+        uint64_t lookup_scope;
     } key;
     size_t first, count; /* in `expanded` */
 };
@@ -104,8 +104,10 @@ static void add_frame(struct stack_resolver *resolver, const struct address_spac
                       struct code_names *code, const struct code_names *callee)
 {
     bool is_new = false;
-    struct expansion_key key = {code, callee ? callee->binary : NULL,
-                                callee ? callee->function_start : 0};
+    struct expansion_key key = {.code = code};
+    if (callee)
+        key = (struct expansion_key){
+            code, {callee->binary, callee->function_start}, space->lookup_scope};
     struct expansion *expansion = table_insert(&resolver->expansions, &key, &is_new);
     if (is_new) {
         expansion->first = resolver->expanded.count;

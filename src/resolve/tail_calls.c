@@ -26,13 +26,8 @@ struct exits {
     VEC(struct exit) all;
 };
 
-struct import {
-    const char *key;
-    struct function function;
-};
-
 struct tail_finder {
-    struct table exits, imports;
+    struct table exits;
 };
 
 struct search {
@@ -48,7 +43,7 @@ struct search {
 struct tail_finder *tail_finder_new(void)
 {
     struct tail_finder *finder = NEW(struct tail_finder);
-    *finder = (struct tail_finder){TABLE_OF(struct exits), TABLE_OF(struct import)};
+    *finder = (struct tail_finder){TABLE_OF(struct exits)};
     return finder;
 }
 
@@ -59,7 +54,6 @@ void tail_finder_free(struct tail_finder *finder)
     TABLE_FOR(struct exits, exits, &finder->exits)
         vec_clear(&exits->all);
     table_clear(&finder->exits);
-    table_clear(&finder->imports);
     free(finder);
 }
 
@@ -124,15 +118,9 @@ static struct function imported(struct search *search, const char *name, size_t 
     OWNED_MEMORY char *plain = string_format("%.*s", (int)length, name);
     if (search->is_goal_import && search->is_goal_import(plain))
         return search->goal;
-    bool is_new = false;
-    struct import *import = table_insert(&search->finder->imports, &name, &is_new);
-    if (is_new) {
-        uint64_t address = 0;
-        const struct image *image = address_space_definer(search->space, plain, &address);
-        if (image)
-            import->function = function_at(image->binary, address);
-    }
-    return import->function;
+    uint64_t address = 0;
+    const struct image *image = address_space_definer(search->space, plain, &address);
+    return image ? function_at(image->binary, address) : (struct function){0};
 }
 
 static bool is_stub(struct function function)
@@ -185,7 +173,7 @@ static bool is_goal(const struct search *search, struct function function)
 static void follow_jumps(struct search *search, struct function function);
 
 /* NOLINTNEXTLINE(misc-no-recursion): MAX_VISITS bounds it */
-static void follow_tail_call(struct search *search, struct tail_jump jump, struct function target)
+static void follow_tail_call(struct search *search, struct code_place jump, struct function target)
 {
     if (search->current.count == MAX_TAIL_CALLS) {
         search->is_open = true;
@@ -218,7 +206,7 @@ static void follow_jumps(struct search *search, struct function function)
                 follow_jumps(search, target);
             cold_part = target.symbol;
         } else if (!is_cold_part_of(function, target)) {
-            follow_tail_call(search, (struct tail_jump){function.binary, exit->address}, target);
+            follow_tail_call(search, (struct code_place){function.binary, exit->address}, target);
         }
     }
 }

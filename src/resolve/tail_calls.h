@@ -1,5 +1,8 @@
-/* A function that ends by jumping to another leaves no frame. Where a caller's call leads to one
- * function and the stack shows another, the jumps in the code tell what was between them. */
+/* Restores the frames of functions that left by a tail call.
+ *
+ * If a call leads to one function and the stack shows another, the jumps in the machine code are
+ * searched for the way between them. The way can pass through imports, so a result holds only for
+ * address spaces with the same `lookup_scope`. */
 #pragma once
 
 #include "resolve/code.h"
@@ -11,10 +14,7 @@ struct tail_path {
      * start of the function that was called. */
     bool is_gap;
     unsigned count;
-    struct tail_jump {
-        struct binary *binary;
-        uint64_t address;    /* link-time */
-    } jumps[MAX_TAIL_CALLS]; /* in the order that they ran */
+    struct code_place jumps[MAX_TAIL_CALLS]; /* in the order that they ran */
 };
 
 struct tail_finder;
