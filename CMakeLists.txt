@@ -17,8 +17,15 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes $<$<BOOL:${MEMPRO
 add_executable(mcol tests/programs/mcol.c)
 target_compile_options(mcol PRIVATE -g)
 
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+# The host.cmake of this machine's architecture sets HOST_ARCH_FOLDER, which has host_arch.h.
+file(GLOB HOST_SCRIPTS CONFIGURE_DEPENDS src/arch/*/host.cmake)
+foreach(script IN LISTS HOST_SCRIPTS)
+    include(${script})
+endforeach()
+if(HOST_ARCH_FOLDER)
     add_subdirectory(src/preload)
+else()
+    set(HOST_ARCH_FOLDER src/arch/generic)
 endif()
 
 if(MEMPROF_SANITIZE)
@@ -46,7 +53,7 @@ add_custom_command(OUTPUT page_template.c DEPENDS ${PAGE_FILES}
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli|preload)/[^/]*$")
 add_library(memprof_core STATIC ${CORE_SOURCES} page_template.c)
-target_include_directories(memprof_core PUBLIC src)
+target_include_directories(memprof_core PUBLIC src ${HOST_ARCH_FOLDER})
 target_link_libraries(memprof_core PUBLIC dwarfvars)
 target_compile_definitions(memprof_core PUBLIC _GNU_SOURCE XXH_INLINE_ALL)
 # libiberty follows libc: its obstack functions have the names of glibc's, but other signatures.

@@ -2,9 +2,9 @@
 # symbols before the first malloc. memprof looks for it beside itself and in ../lib/memprof.
 file(GLOB SHIM_SOURCES CONFIGURE_DEPENDS *.c)
 add_library(memprof-heap MODULE ${SHIM_SOURCES})
-target_include_directories(memprof-heap PRIVATE ..)
+target_include_directories(memprof-heap PRIVATE .. ${HOST_ARCH_FOLDER})
 target_compile_definitions(memprof-heap PRIVATE _GNU_SOURCE)
-set(SHIM_FLAGS -O3 -funroll-loops -mprfchw $<$<C_COMPILER_ID:GNU>:-flto> -fno-sanitize=all)
+set(SHIM_FLAGS -O3 -funroll-loops ${HOST_SHIM_FLAGS} $<$<C_COMPILER_ID:GNU>:-flto> -fno-sanitize=all)
 target_compile_options(memprof-heap PRIVATE ${SHIM_FLAGS} -fvisibility=hidden -fno-plt
                                             -fasynchronous-unwind-tables -fno-builtin-malloc)
 target_link_options(memprof-heap PRIVATE ${SHIM_FLAGS} LINKER:-z,now,-z,defs)

@@ -4,6 +4,7 @@
 #include "preload/kernel.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <stddef.h>
 #include <stdlib.h>
@@ -36,11 +37,11 @@ static struct heap_segment *segment;
 static struct process_state *process;
 static struct lane *lanes[LANE_COUNT];
 static atomic_bool has_stopped;
-static bool ticks_are_tsc;
+static bool uses_host_ticks;
 
 static void *map_private(size_t size)
 {
-    long address = kernel_call6(SYS_mmap, 0, (long)size, PROT_READ | PROT_WRITE,
+    long address = host_syscall(SYS_mmap, 0, (long)size, PROT_READ | PROT_WRITE,
                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     return address < 0 ? NULL : (void *)address;
 }
@@ -78,7 +79,7 @@ bool channel_open(uint64_t *min_size)
     if (!process || kernel_call(SYS_madvise, (long)process, sizeof *process, MADV_WIPEONFORK, 0))
         return false;
     kernel_call(SYS_madvise, (long)segment, sizeof *segment, MADV_DONTDUMP, 0);
-    ticks_are_tsc = segment->ticks_are_tsc;
+    uses_host_ticks = segment->uses_host_ticks;
     *min_size = segment->min_size;
     return true;
 }
@@ -119,7 +120,7 @@ void channel_after_fork(void)
 static bool introduce_process(void)
 {
     struct stat status = {0};
-    if (kernel_call(SYS_stat, (long)"/proc/self/ns/pid", (long)&status, 0, 0) == 0
+    if (kernel_call(SYS_newfstatat, AT_FDCWD, (long)"/proc/self/ns/pid", (long)&status, 0) == 0
             ? status.st_ino != segment->pid_namespace
             : kernel_call(SYS_getppid, 0, 0, 0, 0) == 0)
         return false;
@@ -272,7 +273,7 @@ void channel_write(struct lane *lane, enum heap_event_kind kind, uint64_t operan
         return;
     uint64_t *ring = lane->words;
     __builtin_prefetch(&ring[(head + PREFETCH_WORDS) % HEAP_RING_WORDS], 1);
-    ring[head++ % HEAP_RING_WORDS] = ticks_are_tsc ? __builtin_ia32_rdtsc() : clock_now_ns();
+    ring[head++ % HEAP_RING_WORDS] = uses_host_ticks ? host_ticks() : clock_now_ns();
     ring[head++ % HEAP_RING_WORDS] =
         (uint64_t)kind << HEAP_KIND_SHIFT | (operand & HEAP_OPERAND_MASK);
     for (uint32_t i = 0; i < count; i++)

@@ -1,16 +1,15 @@
 #include "preload/eh_frame.h"
 
+#include "host_arch.h"
+
 #include <dwarf.h>
 
-#define REGISTER_FP 6
-#define REGISTER_SP 7
-#define REGISTER_RETURN 16
 #define MAX_REMEMBERED 4
 #define FORMAT_MASK 0x0f
 #define OPERAND_MASK 0x3f
 
 /** A common information entry. */
-struct common {
+struct cie {
     uint64_t code_factor, data_factor;
     uint8_t address_encoding;
     bool has_augmentation, is_signal_frame;
@@ -18,7 +17,7 @@ struct common {
 };
 
 struct interpreter {
-    const struct common *common;
+    const struct cie *cie;
     uint64_t pc, location;
     struct frame_rule rule, initial, remembered[MAX_REMEMBERED];
     unsigned remembered_count;
@@ -75,7 +74,7 @@ static struct cursor entry_at(struct span image, uint64_t offset)
     return cursor_over(cursor_span(&in, cursor_u32(&in)), false);
 }
 
-/* The offset of the last description that starts at or before the pc. */
+/* The offset of the last FDE that starts at or before the pc. */
 static bool search_table(struct span image, size_t header_offset, uint64_t pc, uint64_t *offset)
 {
     struct cursor in = cursor_at(image, header_offset);
@@ -102,63 +101,50 @@ static bool search_table(struct span image, size_t header_offset, uint64_t pc, u
     return low > 0;
 }
 
-static bool read_augmentation(struct cursor *letters, struct cursor data, struct common *common)
+static bool read_augmentation(struct cursor *letters, struct cursor data, struct cie *cie)
 {
     for (uint8_t letter; (letter = cursor_u8(letters));) {
         if (letter == 'R')
-            common->address_encoding = cursor_u8(&data);
+            cie->address_encoding = cursor_u8(&data);
         else if (letter == 'P')
             read_pointer(&data, cursor_u8(&data));
         else if (letter == 'L')
             cursor_u8(&data);
         else if (letter == 'S')
-            common->is_signal_frame = true;
+            cie->is_signal_frame = true;
         else
             return false;
     }
     return !data.overrun;
 }
 
-static bool read_common(struct cursor in, struct common *common)
+static bool read_cie(struct cursor in, struct cie *cie)
 {
     uint32_t id = cursor_u32(&in);
     cursor_u8(&in); /* the versions differ only for return registers above 127 */
     struct cursor letters = in;
     while (cursor_u8(&in))
         continue;
-    common->code_factor = read_leb128(&in, false);
-    common->data_factor = read_leb128(&in, true);
-    if (id != 0 || cursor_u8(&in) != REGISTER_RETURN)
+    cie->code_factor = read_leb128(&in, false);
+    cie->data_factor = read_leb128(&in, true);
+    if (id != 0 || cursor_u8(&in) != HOST_DWARF_RETURN)
         return false;
     uint8_t first = cursor_u8(&letters);
-    common->has_augmentation = first == 'z';
-    if (first && (first != 'z' || !read_augmentation(&letters, read_block(&in), common)))
+    cie->has_augmentation = first == 'z';
+    if (first && (first != 'z' || !read_augmentation(&letters, read_block(&in), cie)))
         return false;
-    common->program = in;
+    cie->program = in;
     return !in.overrun;
 }
 
 static enum frame_base base_of(uint64_t number)
 {
-    return number == REGISTER_SP ? FRAME_SP : number == REGISTER_FP ? FRAME_FP : FRAME_UNKNOWN;
+    return number == HOST_DWARF_SP ? FRAME_SP : number == HOST_DWARF_FP ? FRAME_FP : FRAME_UNKNOWN;
 }
 
 static struct frame_place place_at(enum frame_base base, uint64_t offset)
 {
     return (struct frame_place){(int32_t)offset, base};
-}
-
-/* Linkers describe all lazy stubs at once: from some byte of each 16 on, a word is pushed. */
-static uint64_t read_stub_push(struct cursor *code, uint64_t pc)
-{
-    static const uint8_t before[] = {DW_OP_breg0 + REGISTER_RETURN, 0, DW_OP_lit15, DW_OP_and};
-    static const uint8_t after[] = {DW_OP_ge, DW_OP_lit3, DW_OP_shl, DW_OP_plus};
-    if (code->left != sizeof before + 1 + sizeof after ||
-        memcmp(code->next, before, sizeof before) != 0 ||
-        memcmp(code->next + sizeof before + 1, after, sizeof after) != 0)
-        return 0;
-    uint64_t first_byte = (uint64_t)cursor_span(code, code->left).bytes[sizeof before] - DW_OP_lit0;
-    return pc % 16 >= first_byte ? sizeof(uint64_t) : 0;
 }
 
 /* Realigned stacks and signal frames need no more than a register plus an offset, and a load. */
@@ -167,16 +153,16 @@ static struct frame_place read_expression(struct cursor *in, uint64_t pc, bool *
     struct cursor code = read_block(in);
     enum frame_base base = base_of((uint64_t)cursor_u8(&code) - DW_OP_breg0);
     uint64_t offset = read_leb128(&code, true);
-    offset += read_stub_push(&code, pc);
+    offset += host_plt_cfa_addend(&code, pc);
     *loads = code.left == 1 && code.next[0] == DW_OP_deref;
     return place_at(code.overrun || code.left > *loads ? FRAME_UNKNOWN : base, offset);
 }
 
 static void set_register(struct frame_rule *rule, uint64_t number, struct frame_place place)
 {
-    if (number == REGISTER_FP)
+    if (number == HOST_DWARF_FP)
         rule->fp = place;
-    else if (number == REGISTER_RETURN)
+    else if (number == HOST_DWARF_RETURN)
         rule->return_address = place;
 }
 
@@ -189,10 +175,10 @@ static bool run_register_operation(struct interpreter *state, uint8_t operation,
     case DW_CFA_offset_extended:
     case DW_CFA_offset_extended_sf:
         place = place_at(FRAME_CFA, read_leb128(in, operation == DW_CFA_offset_extended_sf) *
-                                        state->common->data_factor);
+                                        state->cie->data_factor);
         break;
     case DW_CFA_restore_extended:
-        place = number == REGISTER_FP ? state->initial.fp : state->initial.return_address;
+        place = number == HOST_DWARF_FP ? state->initial.fp : state->initial.return_address;
         break;
     case DW_CFA_same_value:
         place.base = FRAME_UNCHANGED;
@@ -221,19 +207,19 @@ static bool run_register_operation(struct interpreter *state, uint8_t operation,
 static bool run_operation(struct interpreter *state, uint8_t operation, struct cursor *in)
 {
     struct frame_rule *rule = &state->rule;
-    const struct common *common = state->common;
+    const struct cie *cie = state->cie;
     bool is_factored = operation == DW_CFA_def_cfa_sf || operation == DW_CFA_def_cfa_offset_sf;
     switch (operation) {
     case DW_CFA_nop:
         return true;
     case DW_CFA_advance_loc1:
-        state->location += cursor_u8(in) * common->code_factor;
+        state->location += cursor_u8(in) * cie->code_factor;
         return true;
     case DW_CFA_advance_loc2:
-        state->location += cursor_u16(in) * common->code_factor;
+        state->location += cursor_u16(in) * cie->code_factor;
         return true;
     case DW_CFA_advance_loc4:
-        state->location += cursor_u32(in) * common->code_factor;
+        state->location += cursor_u32(in) * cie->code_factor;
         return true;
     case DW_CFA_def_cfa:
     case DW_CFA_def_cfa_sf:
@@ -246,7 +232,7 @@ static bool run_operation(struct interpreter *state, uint8_t operation, struct c
     case DW_CFA_def_cfa_offset:
     case DW_CFA_def_cfa_offset_sf:
         rule->cfa.offset =
-            (int32_t)(read_leb128(in, is_factored) * (is_factored ? common->data_factor : 1));
+            (int32_t)(read_leb128(in, is_factored) * (is_factored ? cie->data_factor : 1));
         return true;
     case DW_CFA_def_cfa_expression:
         rule->cfa = read_expression(in, state->pc, &rule->cfa_is_saved);
@@ -276,7 +262,7 @@ static bool run_program(struct interpreter *state, struct cursor in)
         uint8_t byte = cursor_u8(&in), operand = byte & OPERAND_MASK;
         switch (byte - operand) {
         case DW_CFA_advance_loc:
-            state->location += operand * state->common->code_factor;
+            state->location += operand * state->cie->code_factor;
             break;
         case DW_CFA_offset:
             is_valid = run_register_operation(state, DW_CFA_offset_extended, operand, &in);
@@ -297,22 +283,22 @@ bool eh_frame_rule(struct span image, size_t header_offset, uint64_t pc, struct 
     if (!search_table(image, header_offset, pc, &offset))
         return false;
     struct cursor in = entry_at(image, offset);
-    struct common common = {0};
-    if (!read_common(entry_at(image, offset + sizeof(uint32_t) - cursor_u32(&in)), &common))
+    struct cie cie = {0};
+    if (!read_cie(entry_at(image, offset + sizeof(uint32_t) - cursor_u32(&in)), &cie))
         return false;
-    uint64_t start = read_pointer(&in, common.address_encoding);
-    uint64_t size = read_pointer(&in, common.address_encoding & FORMAT_MASK);
-    if (common.has_augmentation)
+    uint64_t start = read_pointer(&in, cie.address_encoding);
+    uint64_t size = read_pointer(&in, cie.address_encoding & FORMAT_MASK);
+    if (cie.has_augmentation)
         read_block(&in);
     if (in.overrun || pc - start >= size)
         return false;
 
     struct interpreter state = {
-        .common = &common,
+        .cie = &cie,
         .pc = pc,
         .location = start,
-        .rule = {.fp.base = FRAME_UNCHANGED, .is_signal_frame = common.is_signal_frame}};
-    if (!run_program(&state, common.program))
+        .rule = {.fp.base = FRAME_UNCHANGED, .is_signal_frame = cie.is_signal_frame}};
+    if (!run_program(&state, cie.program))
         return false;
     state.initial = state.rule;
     if (!run_program(&state, in))

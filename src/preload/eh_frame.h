@@ -1,5 +1,5 @@
-/* Reads from .eh_frame how to get from an x86-64 frame to its caller's. It keeps no state, calls
- * nothing, and reads only the bytes that it is given. */
+/* Reads from .eh_frame how to get from a frame of the host to its caller's. It keeps no state,
+ * calls nothing, and reads only the bytes that it is given. */
 #pragma once
 
 #include "base/cursor.h"

@@ -53,7 +53,7 @@ static __attribute__((constructor)) void start_with_program(void)
 
 /* A stack's label is its hash, which also picks its slot. */
 static __attribute__((noinline)) uint64_t walk_and_define(struct lane *lane,
-                                                          const struct frame_record *frame)
+                                                          struct walk_start frame)
 {
     const struct walk *walk = walker_walk(&lane->walker, frame);
     uint64_t callers[HEAP_MAX_CALLERS], hash = 0, flags = LABEL_IS_SET;
@@ -75,7 +75,7 @@ static __attribute__((noinline)) uint64_t walk_and_define(struct lane *lane,
     return label;
 }
 
-static uint64_t label_stack(struct lane *lane, const struct frame_record *frame)
+static uint64_t label_stack(struct lane *lane, struct walk_start frame)
 {
     unsigned generation = atomic_load_explicit(&code_generation, memory_order_relaxed);
     if (lane->code_generation != generation) {
@@ -91,7 +91,7 @@ static uint64_t label_stack(struct lane *lane, const struct frame_record *frame)
     return label;
 }
 
-static inline void write_block(struct lane *lane, const struct frame_record *frame,
+static inline void write_block(struct lane *lane, struct walk_start frame,
                                enum heap_event_kind kind, void *start, size_t size)
 {
     uint64_t label = label_stack(lane, frame);
@@ -100,8 +100,8 @@ static inline void write_block(struct lane *lane, const struct frame_record *fra
         channel_write(lane, kind, (uintptr_t)start, &word, 1);
 }
 
-static inline void report_block(const struct frame_record *frame, enum heap_event_kind kind,
-                                void *start, size_t size)
+static inline void report_block(struct walk_start frame, enum heap_event_kind kind, void *start,
+                                size_t size)
 {
     struct lane *lane = is_reporting && size >= min_size ? channel_acquire() : NULL;
     if (lane) {
@@ -110,7 +110,7 @@ static inline void report_block(const struct frame_record *frame, enum heap_even
     }
 }
 
-void report_allocation(const struct frame_record *frame, void *block, size_t size)
+void report_allocation(struct walk_start frame, void *block, size_t size)
 {
     if (block)
         report_block(frame, HEAP_ALLOCATE, block, size);
@@ -128,9 +128,9 @@ void report_failed_realloc(void *block)
         report_plain(HEAP_UNDO, (uintptr_t)block, NULL, 0);
 }
 
-void report_mapping(const struct frame_record *frame, void *start, size_t size)
+void report_mapping(struct walk_start frame, void *start, size_t size)
 {
-    if (!is_bypassed && !code_range_holds(real.allocator, frame->return_address))
+    if (!is_bypassed && !code_range_holds(real.allocator, frame.record->return_address))
         report_block(frame, HEAP_MAP, start, size);
 }
 
@@ -149,7 +149,7 @@ struct lane *report_remap_begin(void *old, size_t old_size)
     return lane;
 }
 
-void report_remap_end(struct lane *lane, const struct frame_record *frame, void *start, size_t size)
+void report_remap_end(struct lane *lane, struct walk_start frame, void *start, size_t size)
 {
     if (!lane)
         return;

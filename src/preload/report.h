@@ -4,13 +4,14 @@
  * the events of one address are in order whichever threads they come from. */
 #pragma once
 
+#include "host_arch.h"
 #include "preload/walker.h"
 
 #include <stddef.h>
 
 #define EXPORTED __attribute__((visibility("default")))
 /** For an exported function to pass on. That must not be a tail call. */
-#define THIS_FRAME ((const struct frame_record *)__builtin_frame_address(0))
+#define THIS_FRAME ((struct walk_start){__builtin_frame_address(0), HOST_THIS_CFA})
 
 struct lane;
 
@@ -18,16 +19,15 @@ struct lane;
 bool report_is_ready(void);
 
 /** `block` may be NULL in these. */
-void report_allocation(const struct frame_record *frame, void *block, size_t size);
+void report_allocation(struct walk_start frame, void *block, size_t size);
 void report_free(void *block);
 void report_failed_realloc(void *block);
 
 /** An allocator's own mappings are left out. */
-void report_mapping(const struct frame_record *frame, void *start, size_t size);
+void report_mapping(struct walk_start frame, void *start, size_t size);
 void report_unmapping(void *start, size_t size);
 /** These go around mremap, the first one's result to the second. `start` is NULL for a failure. */
 struct lane *report_remap_begin(void *old, size_t old_size);
-void report_remap_end(struct lane *lane, const struct frame_record *frame, void *start,
-                      size_t size);
+void report_remap_end(struct lane *lane, struct walk_start frame, void *start, size_t size);
 /** Code has been unloaded, so what is known of its addresses no longer holds. */
 void report_unload(void);

@@ -73,7 +73,7 @@ static inline bool read_word(struct walker *walker, uint64_t address, uint64_t *
         return false;
     }
     *value = *(const uint64_t *)address;
-    uint64_t distance = (address - (uintptr_t)walk->start) / sizeof *value;
+    uint64_t distance = (address - (uintptr_t)walk->start.record) / sizeof *value;
     if (distance >> CHECK_DISTANCE_BITS || walk->check_count == WALKER_MAX_CHECKS)
         walk->can_be_remembered = false;
     else
@@ -117,17 +117,17 @@ static inline bool step(struct walker *walker, struct registers_so_far *at, uint
     return true;
 }
 
-const struct walk *walker_walk(struct walker *walker, const struct frame_record *start)
+const struct walk *walker_walk(struct walker *walker, struct walk_start start)
 {
     struct walk *walk = &walker->last;
     walk->start = start;
     walk->check_count = 0;
     walk->can_be_remembered = true;
     struct registers_so_far at = {
-        .sp = (uintptr_t)(start + 1), .fp_source = (uintptr_t)&start->caller_fp, .has_fp = true};
+        .sp = start.cfa, .fp_source = (uintptr_t)&start.record->caller_fp, .has_fp = true};
     uint64_t pc = 0;
     walk->count = walk->count_before_signal = 0;
-    if (!read_word(walker, (uintptr_t)&start->return_address, &pc))
+    if (!read_word(walker, (uintptr_t)&start.record->return_address, &pc))
         return walk;
     do {
         walk->callers[walk->count++] = pc;
@@ -136,9 +136,9 @@ const struct walk *walker_walk(struct walker *walker, const struct frame_record 
     return walk;
 }
 
-static uint64_t key_of(const struct frame_record *start)
+static uint64_t key_of(struct walk_start start)
 {
-    return (start->return_address ^ (uintptr_t)start << 20) * SPREAD >> 32;
+    return (start.record->return_address ^ start.cfa << 20) * SPREAD >> 32;
 }
 
 static struct memo_way *set_of(struct walker *walker, uint64_t key)
@@ -163,7 +163,7 @@ void walker_remember(struct walker *walker, uint64_t label)
     uint16_t at = (uint16_t)(walker->memo_words + 1);
     walker->memo_words += words;
     struct memo *memo = (struct memo *)&walker->memos[at];
-    *memo = (struct memo){walk->start, label, walk->check_count};
+    *memo = (struct memo){walk->start.record, label, walk->check_count};
     for (uint32_t i = 0; i < walk->check_count; i++)
         memo->checks[i] = walk->checks[i];
 
@@ -186,14 +186,14 @@ static bool still_holds(const struct memo *memo)
     return true;
 }
 
-uint64_t walker_recall(struct walker *walker, const struct frame_record *start)
+uint64_t walker_recall(struct walker *walker, struct walk_start start)
 {
     uint64_t key = key_of(start);
     struct memo_way *set = set_of(walker, key);
     for (unsigned way = 0; way < WALKER_WAYS && set[way].at; way++) {
         struct memo_way found = set[way];
         const struct memo *memo = (const struct memo *)&walker->memos[found.at];
-        if (found.key_bits != (uint16_t)key || memo->start != start || !still_holds(memo))
+        if (found.key_bits != (uint16_t)key || memo->start != start.record || !still_holds(memo))
             continue;
         if (way) {
             set[way] = set[way - 1];

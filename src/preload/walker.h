@@ -20,13 +20,19 @@ struct frame_record {
     uint64_t caller_fp, return_address;
 };
 
+/** A frame of the shim's own. Not every ABI puts the record at the top, so it has its CFA too. */
+struct walk_start {
+    const struct frame_record *record;
+    uint64_t cfa;
+};
+
 struct walk {
     uint64_t callers[HEAP_MAX_CALLERS]; /* one past the instruction, where a signal stopped it */
     uint32_t count;
     uint32_t count_before_signal; /* the rest are code that a signal handler interrupted */
 
     /* Private. */
-    const struct frame_record *start;
+    struct walk_start start;
     uint64_t checks[WALKER_MAX_CHECKS];
     uint32_t check_count;
     bool can_be_remembered;
@@ -49,10 +55,10 @@ struct walker {
 };
 
 /** The stack above `start`, from its return address outward. Valid until the next walk. */
-const struct walk *walker_walk(struct walker *walker, const struct frame_record *start);
+const struct walk *walker_walk(struct walker *walker, struct walk_start start);
 /** Notes a label, which is not 0, for the last walk. */
 void walker_remember(struct walker *walker, uint64_t label);
 /** The label of a remembered walk that a new one would repeat, or 0. */
-uint64_t walker_recall(struct walker *walker, const struct frame_record *start);
+uint64_t walker_recall(struct walker *walker, struct walk_start start);
 /** Drops all that it knows of code. */
 void walker_forget(struct walker *walker);

@@ -61,7 +61,7 @@ struct heap_segment {
     uint64_t cookie; /* tells it from a later segment with the same id */
     uint64_t pid_namespace;
     uint64_t min_size;
-    bool ticks_are_tsc;       /* if not, they are nanoseconds of the recording's clock */
+    bool uses_host_ticks;     /* if not, they are nanoseconds of the recording's clock */
     pthread_mutex_t lifeline; /* robust, and held by the recorder while it listens */
     _Atomic uint32_t is_closed;
 

@@ -12,7 +12,8 @@ struct stack_dump {
 /** Empty unless the sample has its stack pointer, where the dump starts. */
 static inline struct stack_dump stack_dump_of(const struct arch *arch, const struct sample *sample)
 {
-    uint64_t sp = registers_have(&sample->registers, arch->sp) ? sample->registers.values[arch->sp] : 0;
+    uint64_t sp =
+        registers_have(&sample->registers, arch->sp) ? sample->registers.values[arch->sp] : 0;
     return (struct stack_dump){sp, sp ? sample->stack : (struct span){0}};
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "host_arch.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -27,7 +28,7 @@ struct moment {
 struct heap_rings {
     struct heap_segment *segment;
     int id;
-    bool ticks_are_tsc;
+    bool uses_host_ticks;
     pthread_t thread;
     bool is_running;
     atomic_bool is_closed;
@@ -45,35 +46,26 @@ static void futex(_Atomic uint32_t *word, int operation, uint32_t value, uint64_
     syscall(SYS_futex, word, operation, value, &timeout);
 }
 
-static uint64_t read_tsc(void)
-{
-#ifdef __x86_64__
-    __builtin_ia32_lfence();
-    return __builtin_ia32_rdtsc();
-#else
-    return 0;
-#endif
-}
-
 /* The quickest reading is the one that nothing interrupted. */
 static struct moment read_clocks(const struct heap_rings *rings)
 {
     struct moment best = {0};
     uint64_t least = UINT64_MAX;
     for (int i = 0; i < CLOCK_READINGS; i++) {
-        uint64_t before = read_tsc(), ns = clock_now_ns(), taken = read_tsc() - before;
+        uint64_t before = host_ticks_ordered(), ns = clock_now_ns(),
+                 taken = host_ticks_ordered() - before;
         if (taken < least)
-            best = (struct moment){ns, rings->ticks_are_tsc ? before + taken / 2 : ns};
+            best = (struct moment){ns, rings->uses_host_ticks ? before + taken / 2 : ns};
         least = MIN(least, taken);
     }
     return best;
 }
 
-/* The kernel keeps time by the TSC only if it is steady and the same on all CPUs. */
-static bool is_tsc_reliable(void)
+/* The kernel keeps time by the CPU's counter only if it is steady and the same on all CPUs. */
+static bool is_counter_reliable(void)
 {
     OWNED_MEMORY char *source = file_first_line(CLOCK_SOURCE);
-    return source && strcmp(source, "tsc") == 0;
+    return source && strcmp(source, HOST_CLOCK_SOURCE) == 0;
 }
 
 static void hold_lifeline(pthread_mutex_t *lifeline)
@@ -101,7 +93,7 @@ struct error *heap_rings_open(uint64_t min_size, struct heap_rings **out)
     struct heap_rings *rings = *out = NEW(struct heap_rings);
     *rings = (struct heap_rings){.segment = segment,
                                  .id = id,
-                                 .ticks_are_tsc = is_tsc_reliable(),
+                                 .uses_host_ticks = is_counter_reliable(),
                                  .lock = PTHREAD_MUTEX_INITIALIZER,
                                  .end = &rings->first};
     vec_push(&rings->moments, read_clocks(rings));
@@ -110,7 +102,7 @@ struct error *heap_rings_open(uint64_t min_size, struct heap_rings **out)
     segment->cookie = clock_now_ns();
     segment->pid_namespace = pid_namespace.st_ino;
     segment->min_size = min_size;
-    segment->ticks_are_tsc = rings->ticks_are_tsc;
+    segment->uses_host_ticks = rings->uses_host_ticks;
     hold_lifeline(&segment->lifeline);
     return NULL;
 }

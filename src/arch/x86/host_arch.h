@@ -1,0 +1,57 @@
+/* What the allocation shim needs to run on x86-64. host.cmake puts this folder on the include path
+ * when memprof is built for such a machine. */
+#pragma once
+
+#include "base/cursor.h"
+
+#include <dwarf.h>
+
+/* DWARF's numbers. */
+#define HOST_DWARF_FP 6
+#define HOST_DWARF_SP 7
+#define HOST_DWARF_RETURN 16
+
+/** The CFA of the function that uses this. */
+#define HOST_THIS_CFA ((uintptr_t)__builtin_frame_address(0) + 2 * sizeof(uint64_t))
+
+/** The kernel's name for the counter that host_ticks() reads. */
+#define HOST_CLOCK_SOURCE "tsc"
+
+static inline uint64_t host_ticks(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+
+/** Waits for the instructions before it. */
+static inline uint64_t host_ticks_ordered(void)
+{
+    __builtin_ia32_lfence();
+    return host_ticks();
+}
+
+/** Returns the result, or minus the error number. */
+static inline long host_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    register long r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+/** If `code` is the rest of the PLT's CFA expression, after its register and offset, consumes it
+ *  and returns what it adds at the pc. Else 0. Here it adds a word from some byte of each entry on. */
+static inline uint64_t host_plt_cfa_addend(struct cursor *code, uint64_t pc)
+{
+    static const uint8_t before[] = {DW_OP_breg0 + HOST_DWARF_RETURN, 0, DW_OP_lit15, DW_OP_and};
+    static const uint8_t after[] = {DW_OP_ge, DW_OP_lit3, DW_OP_shl, DW_OP_plus};
+    if (code->left != sizeof before + 1 + sizeof after ||
+        memcmp(code->next, before, sizeof before) != 0 ||
+        memcmp(code->next + sizeof before + 1, after, sizeof after) != 0)
+        return 0;
+    uint64_t first_byte = (uint64_t)cursor_span(code, code->left).bytes[sizeof before] - DW_OP_lit0;
+    return pc % 16 >= first_byte ? sizeof(uint64_t) : 0;
+}
