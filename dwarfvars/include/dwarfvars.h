@@ -82,11 +82,11 @@ dwarfvars_type_member(struct dwarfvars *vars, const struct dwarfvars_type *type,
 /** A template's type arguments in order; NULL after the last. */
 const struct dwarfvars_type *
 dwarfvars_type_argument(struct dwarfvars *vars, const struct dwarfvars_type *type, size_t index);
-/** DWARF does not mark packed structs, so for those this is the most that the layout allows. */
 /** What a library's wrapper holds, if paths pass through it without a step of their own, as they do
  *  through Rust's Cell<T> and libstdc++'s __aligned_membuf<T>. NULL for any other type. */
 const struct dwarfvars_type *dwarfvars_type_content(struct dwarfvars *vars,
                                                     const struct dwarfvars_type *type);
+/** DWARF does not mark packed structs, so for those this is the most that the layout allows. */
 uint64_t dwarfvars_type_alignment(struct dwarfvars *vars, const struct dwarfvars_type *type);
 /** The distinct types of that name, with or without "struct"; NULL after the last. If there is
  *  none, those that have it inside a namespace or class, or else those made from a template of that

@@ -1,9 +1,17 @@
-/* One value of a table, before it becomes text or JSON. */
+/* One value of a table, with the formats in which it can be printed. */
 #pragma once
 
 #include "base/buffer.h"
 
 #include <stdbool.h>
+
+/** How a command's tables are printed. */
+enum output_form {
+    FORM_TEXT,
+    FORM_SEPARATED,
+    FORM_JSON,
+    FORM_JSON_LINES,
+};
 
 enum cell_format {
     FORMAT_TEXT,

@@ -1,4 +1,5 @@
-/* The one table of a sample's fields. It drives sort keys, columns, filters, help and JSON. */
+/* The table of a sample's fields, like perf's sort keys. Each row serves as a sort key, a column, a
+ * filter, a line of help and a member of `script --json`. */
 #pragma once
 
 #include "analyze/cell.h"
@@ -6,7 +7,7 @@
 
 enum field_trait {
     FIELD_IS_KEYWORD = 1,   /* its values are memprof's own words, in any letter case */
-    FIELD_IS_TRANSIENT = 2, /* its text is not interned, and lasts as long as the naming */
+    FIELD_IS_TRANSIENT = 2, /* its text is not interned, and lasts only until the next sample */
     FIELD_NEEDS_TYPE = 4,
 };
 

@@ -1,4 +1,4 @@
-/* Which samples a command looks at. Zero is a filter that keeps them all. */
+/* The sample filters: --where, --time and the like. Zero is a filter that keeps every sample. */
 #pragma once
 
 #include "analyze/fields.h"

@@ -1,6 +1,6 @@
 #include "analyze/grouping.h"
 
-#include "base/keyed.h"
+#include "base/radix_sort.h"
 #include "base/table.h"
 
 /* A row has the costs of the first levels that were seen. Those of the rest are in a table. */
@@ -30,7 +30,7 @@ struct grouping {
     struct row_key *key; /* of the sample being added */
     struct table rows, levels;
     const char *levels_in_row[LEVELS_IN_ROW];
-    struct keyed_list ranking; /* the ids of the rows, by the indexes of their events */
+    VEC(struct key_value) ranking; /* the ids of the rows, by the indexes of their events */
 };
 
 struct grouping *grouping_new(const struct grouping_options *options)
@@ -53,7 +53,7 @@ void grouping_free(struct grouping *grouping)
     free(grouping->key);
     table_clear(&grouping->rows);
     table_clear(&grouping->levels);
-    vec_clear(&grouping->ranking.all);
+    vec_clear(&grouping->ranking);
     free(grouping);
 }
 
@@ -130,17 +130,17 @@ uint32_t grouping_add(struct grouping *grouping, struct resolved_sample *resolve
 void grouping_sort(struct grouping *grouping)
 {
     table_freeze(&grouping->rows);
-    struct keyed_list *ranking = &grouping->ranking;
-    vec_reserve(&ranking->all, grouping->rows.count);
+    vec_reserve(&grouping->ranking, grouping->rows.count);
     for (uint32_t id = 0; id < grouping->rows.count; id++) {
         struct row_key *row = table_entry(&grouping->rows, id);
         uint64_t cost = totals_of(grouping, row)->amount.cost;
-        vec_push(&ranking->all, (struct keyed){UINT64_MAX - cost, row->event_index << 32 | id});
+        vec_push(&grouping->ranking,
+                 (struct key_value){UINT64_MAX - cost, row->event_index << 32 | id});
     }
-    keyed_list_sort(ranking);
-    VEC_FOR(ranked, &ranking->all)
-        *ranked = (struct keyed){ranked->value >> 32, (uint32_t)ranked->value};
-    keyed_list_sort(ranking);
+    radix_sort(grouping->ranking.items, grouping->ranking.count);
+    VEC_FOR(ranked, &grouping->ranking)
+        *ranked = (struct key_value){ranked->value >> 32, (uint32_t)ranked->value};
+    radix_sort(grouping->ranking.items, grouping->ranking.count);
 }
 
 size_t grouping_row_count(const struct grouping *grouping)
@@ -150,8 +150,8 @@ size_t grouping_row_count(const struct grouping *grouping)
 
 struct row_range grouping_rows_of_event(const struct grouping *grouping, uint32_t event_index)
 {
-    size_t first = event_index ? vec_count_up_to(&grouping->ranking.all, event_index - 1) : 0;
-    return (struct row_range){first, vec_count_up_to(&grouping->ranking.all, event_index) - first};
+    size_t first = event_index ? vec_count_up_to(&grouping->ranking, event_index - 1) : 0;
+    return (struct row_range){first, vec_count_up_to(&grouping->ranking, event_index) - first};
 }
 
 struct row grouping_row_with_id(const struct grouping *grouping, uint32_t id)
@@ -163,5 +163,5 @@ struct row grouping_row_with_id(const struct grouping *grouping, uint32_t id)
 
 struct row grouping_row(const struct grouping *grouping, size_t position)
 {
-    return grouping_row_with_id(grouping, (uint32_t)grouping->ranking.all.items[position].value);
+    return grouping_row_with_id(grouping, (uint32_t)grouping->ranking.items[position].value);
 }

@@ -1,4 +1,5 @@
-/* The short forms in which people type the names of types and functions. */
+/* Matches the short names that people type, such as `find`, to full names of types and
+ * functions. */
 #pragma once
 
 #include <stdbool.h>

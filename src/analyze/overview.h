@@ -1,4 +1,4 @@
-/* What the recordings hold as a whole: the heading of every report. */
+/* The totals of each recording and event, which every command prints as its heading. */
 #pragma once
 
 #include "analyze/totals.h"

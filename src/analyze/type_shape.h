@@ -58,8 +58,8 @@ struct shape_place {
 
 struct shape_place type_shape_place(struct dwarfvars *vars, const struct dwarfvars_type *type,
                                     uint64_t offset);
-/** Moves a settled pointee to the member or element that holds its place, or a wrapper's content.
- *  False if there is none, or several overlap there. */
+/** Moves a normalized pointee to the member or element that holds its place, or a wrapper's
+ * content. False if there is none, or several overlap there. */
 bool pointee_step_inward(struct pointee *at);
 
 /** The outermost struct or union over the place that is the program's own, such as the value in a

@@ -1,4 +1,4 @@
-/* Bytes or text under construction. Zero is an empty buffer. */
+/* A growable array of bytes, for building text and records. Zero is an empty buffer. */
 #pragma once
 
 #include "base/vec.h"

@@ -1,4 +1,5 @@
-/* A pool of strings in which equal text has one address, so that names compare as pointers. */
+/* Interned strings. Equal text has one address in the pool, so names are compared and hashed as
+ * pointers. */
 #pragma once
 
 #include "base/memory.h"

@@ -1,4 +1,4 @@
-/* Integer arithmetic that C lacks. */
+/* Integer helpers that C's library lacks. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,5 @@
-/* Turning the profiled program's bytes into text. Needs a UTF-8 LC_CTYPE, which main sets. */
+/* Makes strings from the profiled program safe to print, and measures them in terminal columns.
+ * Needs a UTF-8 LC_CTYPE, which main sets. */
 #pragma once
 
 #include "base/buffer.h"

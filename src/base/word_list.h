@@ -1,4 +1,4 @@
-/* The items of an option such as "a,b, c". */
+/* Splits the value of an option that takes a list, such as --sort "a,b, c". */
 #pragma once
 
 #include "base/vec.h"

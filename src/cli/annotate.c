@@ -78,9 +78,9 @@ struct error *command_annotate(struct invocation *invocation)
     chosen.request.top = chosen.reading.top;
     if (chosen.style.source_directory && access(chosen.style.source_directory, X_OK) != 0)
         return error_errno("cannot use --source-dir %s", chosen.style.source_directory);
-    enum report_form form = REPORT_TEXT;
+    enum output_form form = FORM_TEXT;
     TRY(reading_form(&chosen.reading, &form));
-    bool is_text = form == REPORT_TEXT;
+    bool is_text = form == FORM_TEXT;
     request->uses_shown_values = is_text;
     request->lists_unsampled = is_text || request->symbol || chosen.style.shows_all;
     if (is_text && !request->top)

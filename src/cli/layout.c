@@ -85,7 +85,7 @@ struct error *command_layout(struct invocation *invocation)
     SCOPED(layout_options) chosen = {0};
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
     chosen.request.top = chosen.reading.top;
-    enum report_form form = REPORT_TEXT;
+    enum output_form form = FORM_TEXT;
     TRY(reading_form(&chosen.reading, &form));
     chosen.request.type = chosen.type.size ? buffer_text(&chosen.type) : NULL;
     if (chosen.request.nth && !chosen.request.type)
@@ -100,9 +100,9 @@ struct error *command_layout(struct invocation *invocation)
         TRY(check_choice(layouts, &chosen.request));
 
     SCOPED(output) out = output_to(STDOUT_FILENO);
-    if (form == REPORT_TEXT)
+    if (form == FORM_TEXT)
         layouts_write_text(&out, layouts, &overview);
-    else if (form == REPORT_JSON)
+    else if (form == FORM_JSON)
         layouts_write_json(&out, layouts, &overview);
     else
         layouts_write_members(&out, layouts, &overview, chosen.reading.separator);

@@ -255,12 +255,12 @@ char *reading_help_with_fields(int key, const char *text, void *input)
     return string_copy(buffer_text(&help));
 }
 
-struct error *reading_form(const struct reading *reading, enum report_form *form)
+struct error *reading_form(const struct reading *reading, enum output_form *form)
 {
     if (!reading->is_json && !reading->is_json_lines) {
-        *form = reading->separator ? REPORT_SEPARATED : REPORT_TEXT;
+        *form = reading->separator ? FORM_SEPARATED : FORM_TEXT;
         return NULL;
     }
-    *form = reading->is_json_lines ? REPORT_JSON_LINES : REPORT_JSON;
+    *form = reading->is_json_lines ? FORM_JSON_LINES : FORM_JSON;
     return reading->separator ? error_usage("-x and JSON cannot be combined") : NULL;
 }

@@ -1,7 +1,7 @@
 /* The options that every reading command has: inputs, filters and JSON. */
 #pragma once
 
-#include "analyze/report/report.h"
+#include "analyze/cell.h"
 #include "cli/commands.h"
 #include "present/report/next_command.h"
 #include "replay/replay.h"
@@ -34,4 +34,4 @@ struct error *reading_parse(const struct argp *argp, struct invocation *invocati
 /** An argp help_filter that lists the fields after the help text. */
 char *reading_help_with_fields(int key, const char *text, void *input);
 /** The form that the options ask for. */
-struct error *reading_form(const struct reading *reading, enum report_form *form) MUST_CHECK;
+struct error *reading_form(const struct reading *reading, enum output_form *form) MUST_CHECK;

@@ -91,7 +91,7 @@ struct error *command_report(struct invocation *invocation)
     SCOPED(overview) overview = {0};
     TRY(replay_run(&chosen.reading.replay, names, report_sink(report), &overview));
     report_finish(report);
-    if (report->callers && caller_tree_is_empty(report->callers))
+    if (report->callers && row_stacks_is_empty(report->callers))
         warning("no sample has a call stack; record with --call-graph dwarf");
 
     SCOPED(output) out = output_to(STDOUT_FILENO);

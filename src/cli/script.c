@@ -54,9 +54,9 @@ struct error *command_script(struct invocation *invocation)
 {
     SCOPED(script_options) chosen = {0};
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
-    enum report_form form = REPORT_TEXT;
+    enum output_form form = FORM_TEXT;
     TRY(reading_form(&chosen.reading, &form));
-    chosen.request.is_json = form == REPORT_JSON || form == REPORT_JSON_LINES;
+    chosen.request.is_json = form == FORM_JSON || form == FORM_JSON_LINES;
     chosen.request.separator = chosen.reading.separator;
 
     OWNED(names) *names = names_new();

@@ -55,7 +55,7 @@ struct error *command_sharing(struct invocation *invocation)
     request->separator = chosen.reading.separator;
     request->top = chosen.reading.top;
     TRY(reading_form(&chosen.reading, &request->form));
-    if (request->form == REPORT_TEXT && !request->top)
+    if (request->form == FORM_TEXT && !request->top)
         request->top = LINES_IN_TEXT;
 
     OWNED(names) *names = names_new();

@@ -1,7 +1,7 @@
 #include "perfdata/order.h"
 
 #include "base/buffer.h"
-#include "base/keyed.h"
+#include "base/radix_sort.h"
 #include "perfdata/callchain.h"
 #include "perfdata/counts.h"
 #include "perfdata/decode.h"
@@ -30,7 +30,7 @@ struct order {
     size_t filling, filled_bytes; /* the chunk that takes new records */
     /* By time. The value is a record's position in all the chunks, times CHUNK_BYTES, plus its
      * size. */
-    struct keyed_list held;
+    VEC(struct key_value) held;
     struct counts counts;
     struct buffer callchain;
     bool is_unsorted, has_rounds;
@@ -58,18 +58,18 @@ void order_free(struct order *order)
     vec_clear(&order->idle_chunks);
     buffer_clear(&order->callchain);
     counts_clear(&order->counts);
-    vec_clear(&order->held.all);
+    vec_clear(&order->held);
     free(order);
 }
 
-static size_t chunk_of(struct keyed held)
+static size_t chunk_of(struct key_value held)
 {
     return held.value / CHUNK_BYTES / CHUNK_BYTES;
 }
 
 static struct span held_record(const struct order *order, size_t index)
 {
-    struct keyed held = order->held.all.items[index];
+    struct key_value held = order->held.items[index];
     const uint8_t *bytes = order->chunks.items[chunk_of(held)].bytes;
     return (struct span){bytes + held.value / CHUNK_BYTES % CHUNK_BYTES, held.value % CHUNK_BYTES};
 }
@@ -95,14 +95,14 @@ static void hold(struct order *order, struct span record, uint64_t time)
     memcpy(chunk->bytes + order->filled_bytes, record.bytes, record.size);
     chunk->records++;
     uint64_t position = order->filling * CHUNK_BYTES + order->filled_bytes;
-    vec_push(&order->held.all, (struct keyed){time, position * CHUNK_BYTES + record.size});
+    vec_push(&order->held, (struct key_value){time, position * CHUNK_BYTES + record.size});
     order->filled_bytes += record.size;
 }
 
 static size_t held_bytes(const struct order *order)
 {
     return (order->chunks.count - order->idle_chunks.count) * CHUNK_BYTES +
-           order->held.all.count * sizeof(struct keyed);
+           order->held.count * sizeof(struct key_value);
 }
 
 /* `index` is the sample's. */
@@ -112,7 +112,7 @@ static void mend_callchain(struct order *order, size_t index, struct sample *sam
     struct span deferred = {0};
     uint64_t cookie = 0;
     if (callchain_is_deferred(sample->callchain, swapped, &cookie)) {
-        size_t end = MIN(order->held.all.count, index + MAX_DEFERRAL_RECORDS);
+        size_t end = MIN(order->held.count, index + MAX_DEFERRAL_RECORDS);
         while (++index < end &&
                !callchain_in_record(held_record(order, index), swapped, cookie, &deferred))
             continue;
@@ -140,7 +140,7 @@ static struct error *pass_on(struct order *order, size_t index)
 static void sort_held(struct order *order)
 {
     if (order->is_unsorted)
-        keyed_list_sort(&order->held);
+        radix_sort(order->held.items, order->held.count);
     order->is_unsorted = false;
 }
 
@@ -150,12 +150,12 @@ static struct error *release_first(struct order *order, size_t count)
         if (i + PREFETCHED_RECORDS < count)
             __builtin_prefetch(held_record(order, i + PREFETCHED_RECORDS).bytes);
         TRY(pass_on(order, i));
-        size_t chunk = chunk_of(order->held.all.items[i]);
+        size_t chunk = chunk_of(order->held.items[i]);
         if (--order->chunks.items[chunk].records == 0 && chunk != order->filling)
             vec_push(&order->idle_chunks, chunk);
     }
     if (count)
-        vec_remove(&order->held.all, 0, count);
+        vec_remove(&order->held, 0, count);
     return NULL;
 }
 
@@ -177,7 +177,7 @@ struct error *order_add(struct order *order, struct span record)
     if (held_bytes(order) < (order->has_rounds ? MAX_HELD_BYTES_IN_ROUNDS : MAX_HELD_BYTES))
         return NULL;
     sort_held(order);
-    return release_first(order, order->held.all.count / 2);
+    return release_first(order, order->held.count / 2);
 }
 
 struct error *order_end_round(struct order *order)
@@ -191,13 +191,13 @@ struct error *order_end_round(struct order *order)
 struct error *order_release_through(struct order *order, uint64_t time)
 {
     sort_held(order);
-    return release_first(order, vec_count_up_to(&order->held.all, time));
+    return release_first(order, vec_count_up_to(&order->held, time));
 }
 
 struct error *order_finish(struct order *order)
 {
     sort_held(order);
-    return release_first(order, order->held.all.count);
+    return release_first(order, order->held.count);
 }
 
 uint64_t order_malformed_count(const struct order *order)

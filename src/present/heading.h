@@ -1,4 +1,5 @@
-/* The overview, as the lines above a table or as the first tables of a JSON document. */
+/* Prints the overview: the lines that start with # above a table, or the first tables of a JSON
+ * document. */
 #pragma once
 
 #include "analyze/overview.h"

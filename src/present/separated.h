@@ -1,5 +1,5 @@
-/* Separated values, quoted as in CSV. Numbers are exact, and a spreadsheet takes no text for a
- * formula. */
+/* Prints rows as CSV, or with another separator. Numbers are exact, and text that a spreadsheet
+ * would run as a formula is defused. */
 #pragma once
 
 #include "present/output.h"

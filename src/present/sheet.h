@@ -1,4 +1,5 @@
-/* A table, ready for any form of output. Rows are made on demand, so it can be any length. */
+/* A table of cells that text_table.h, json.h and separated.h can each print. Rows are filled on
+ * demand, so a sheet takes no memory of its own. */
 #pragma once
 
 #include "analyze/cell.h"

@@ -1,9 +1,9 @@
 #include "replay/replay.h"
 
 #include "perfdata/reader.h"
-#include "present/progress.h"
 #include "recover/completer.h"
 #include "replay/event_stats.h"
+#include "replay/progress.h"
 
 #include <sys/mman.h>
 #include <sys/utsname.h>

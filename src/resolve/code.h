@@ -1,4 +1,5 @@
-/* The names of an instruction, worked out once for each distinct one. */
+/* Names the code at an address: its function, binary and source line. Each distinct instruction is
+ * looked up once. */
 #pragma once
 
 #include "process/address_space.h"

@@ -1,4 +1,5 @@
-/* The object that an access went to, found by its address. */
+/* Names the object at a sample's data address: a global, a thread-local, a local, a heap block or,
+ * failing those, the mapping. */
 #pragma once
 
 #include "process/machine.h"
@@ -60,7 +61,7 @@ bool data_is_profilers(const struct data_resolver *resolver, const struct thread
                        const struct sample *sample);
 void data_find(const struct data_resolver *resolver, const struct thread *thread,
                const struct sample *sample, struct data_names *data);
-/** Names a place on a stack after the `local` of a settled pointee, with no index. */
+/** Names a place on a stack after the `local` of a normalized pointee, with no index. */
 void data_name_local_array(const struct data_resolver *resolver, const struct pointee *element,
                            struct data_names *data);
 const char *data_kind_name(enum data_kind kind);

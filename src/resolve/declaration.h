@@ -1,4 +1,4 @@
-/* The DWARF variable behind a data symbol. */
+/* Finds the DWARF variable that an ELF data symbol stands for. */
 #pragma once
 
 #include "binary/binary.h"

@@ -124,7 +124,7 @@ static bool is_indexed_array(struct descent *descent, const struct dwarfvars_typ
     return element && element->size && descent->subject->stride % element->size == 0;
 }
 
-struct pointee pointee_settled(struct pointee pointee)
+struct pointee pointee_normalized(struct pointee pointee)
 {
     const struct dwarfvars_type *type = pointee.type;
     if (!type || !type->size || type->size > INT64_MAX || type->kind == DWARFVARS_OTHER)

@@ -1,5 +1,7 @@
-/* What an address is known to point into: a type, and how far into it. Every way of finding a
- * type gives one of these, and they are compared here. */
+/* A place inside a typed object: the type that an address points into, and the offset within it.
+ *
+ * Every typing method in types/ answers with a pointee, and this file compares and combines their
+ * answers. A pointee is normalized once its offset lies inside its type. */
 #pragma once
 
 #include <dwarfvars.h>
@@ -29,9 +31,9 @@ void pointee_add_index(struct pointee *pointee, uint64_t scale);
 
 /** The same place with its offset inside the type, or nothing if that takes a guess. A struct's
  *  neighbours count only in an array: programs also reach headers and larger types that way. */
-struct pointee pointee_settled(struct pointee pointee);
+struct pointee pointee_normalized(struct pointee pointee);
 
-/* These take settled pointees. */
+/* These take normalized pointees. */
 
 /** What the pointer that is stored there points to. */
 struct pointee pointee_loaded(struct pointee pointee);

@@ -1,4 +1,5 @@
-/* Why the naming of a sample stopped. The list is closed: scripts depend on it. */
+/* The reasons why a sample may get no variable or type: the values of the `unresolved` field.
+ * Scripts depend on them. */
 #pragma once
 
 enum unresolved {

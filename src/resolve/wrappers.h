@@ -1,4 +1,5 @@
-/* Tells the user's own code from what only passes a request for memory on. */
+/* Classifies the frames of an allocation stack, so that the allocation site is in the user's own
+ * code and not in operator new, std::vector or xmalloc. */
 #pragma once
 
 #include "resolve/code.h"

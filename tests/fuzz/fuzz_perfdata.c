@@ -29,7 +29,7 @@ static struct error *report_on(const char *path)
 {
     OWNED(names) *names = names_new();
     OWNED(report) *report = NULL;
-    TRY(report_new(&(struct report_request){.form = REPORT_TEXT}, &report));
+    TRY(report_new(&(struct report_request){.form = FORM_TEXT}, &report));
     SCOPED(replay_options) options = {0};
     vec_push(&options.paths, path);
     SCOPED(overview) overview = {0};

@@ -1,5 +1,5 @@
-#include "base/keyed.h"
 #include "base/names.h"
+#include "base/radix_sort.h"
 #include "base/table.h"
 #include "base/vec.h"
 #include "support.h"
@@ -148,21 +148,21 @@ TEST(buffer_aligns_from_a_start)
     assert_memory_equal(bytes.bytes, "xxxxx\0\0\0\0\0\0", 11);
 }
 
-TEST(keyed_sort_keeps_the_order_of_equal_keys)
+TEST(radix_sort_keeps_the_order_of_equal_keys)
 {
     for (uint64_t count = 0; count < 200; count++) {
-        struct keyed_list list = {0};
+        VEC(struct key_value) list = {0};
         uint64_t sum = 0;
         for (uint64_t i = 0; i < count; i++)
-            vec_push(&list.all, (struct keyed){(i * i * 7919 % 23 - 5) << i % 3 * 29, i});
-        keyed_list_sort(&list);
-        VEC_FOR(item, &list.all) {
+            vec_push(&list, (struct key_value){(i * i * 7919 % 23 - 5) << i % 3 * 29, i});
+        radix_sort(list.items, list.count);
+        VEC_FOR(item, &list) {
             sum += item->value + 1;
-            assert_true(item == list.all.items || item[-1].key < item->key ||
+            assert_true(item == list.items || item[-1].key < item->key ||
                         (item[-1].key == item->key && item[-1].value < item->value));
         }
         assert_int_equal(sum, count * (count + 1) / 2);
-        vec_clear(&list.all);
+        vec_clear(&list);
     }
 }
 
@@ -175,7 +175,7 @@ int main(void)
         cmocka_unit_test(vec_range_holds_its_start_but_not_its_end),
         cmocka_unit_test(table_keeps_entries_and_their_order_as_it_grows),
         cmocka_unit_test(table_holds_a_key_once_until_it_is_cleared),
-        cmocka_unit_test(keyed_sort_keeps_the_order_of_equal_keys),
+        cmocka_unit_test(radix_sort_keeps_the_order_of_equal_keys),
         cmocka_unit_test(equal_names_share_an_address),
         cmocka_unit_test(buffer_formats_extreme_numbers),
         cmocka_unit_test(buffer_writes_numbers_of_every_length_as_printf_does),

@@ -16,22 +16,23 @@ static void assert_pairs(const struct site *sites, bool is_rebuilt, const char *
     OWNED(names) *names = names_new();
     SCOPED(renames) renames = renames_make();
     for (const struct site *site = sites; site->line; site++) {
-        struct thing *thing = renames_see(&renames, site->side, THING_SITE,
-                                          names_format(names, "%" PRIu64, site->line));
-        thing->samples = site->samples;
-        thing_vote(thing, TRAIT_TEXT, site->line);
-        thing_vote(thing, TRAIT_POSITION, site->line);
-        thing_vote(thing, TRAIT_BUILD, is_rebuilt ? 1 + site->side : 1);
-        thing_vote(thing, TRAIT_FUNCTION, site->function);
-        thing_vote(thing, TRAIT_TYPE, site->type);
-        thing_vote(thing, TRAIT_SIZE, site->size);
+        struct entity *entity = renames_add_sample(&renames, site->side, ENTITY_SITE,
+                                                   names_format(names, "%" PRIu64, site->line));
+        entity->samples = site->samples;
+        entity_vote(entity, BY_TEXT, site->line);
+        entity_vote(entity, BY_POSITION, site->line);
+        entity_vote(entity, BY_BUILD, is_rebuilt ? 1 + site->side : 1);
+        entity_vote(entity, BY_FUNCTION, site->function);
+        entity_vote(entity, BY_TYPE, site->type);
+        entity_vote(entity, BY_SIZE, site->size);
     }
     renames_pair(&renames);
     SCOPED(buffer) pairs = {0};
-    TABLE_FOR(struct thing, thing, &renames.things[BEFORE]) {
-        const char *later = renames_later_name(&renames, names, THING_SITE, thing->key.name);
-        bool exists = table_find(&renames.things[AFTER], &(struct thing_key){later, THING_SITE});
-        buffer_printf(&pairs, "%s>%s ", thing->key.name, exists ? later : "gone");
+    TABLE_FOR(struct entity, entity, &renames.entities[BEFORE]) {
+        const char *later = renames_later_name(&renames, names, ENTITY_SITE, entity->key.name);
+        bool exists =
+            table_find(&renames.entities[AFTER], &(struct entity_key){later, ENTITY_SITE});
+        buffer_printf(&pairs, "%s>%s ", entity->key.name, exists ? later : "gone");
     }
     assert_string_equal(buffer_text(&pairs), expected);
 }
@@ -97,14 +98,14 @@ TEST(the_value_that_most_samples_have_wins_the_vote)
 {
     SCOPED(renames) renames = renames_make();
     const uint64_t types[] = {7, 7, 8, 8, 8, 8, 8, 7, 0, 9};
-    struct thing *thing = NULL;
+    struct entity *entity = NULL;
     for (size_t i = 0; i < COUNT_OF(types); i++) {
-        thing = renames_see(&renames, 0, THING_SITE, "site");
-        assert_int_equal(thing_is_new(thing), i == 0);
-        thing_vote(thing, TRAIT_TYPE, types[i]);
+        entity = renames_add_sample(&renames, 0, ENTITY_SITE, "site");
+        assert_int_equal(entity_is_new(entity), i == 0);
+        entity_vote(entity, BY_TYPE, types[i]);
     }
-    assert_int_equal(thing->traits[TRAIT_TYPE], 8);
-    assert_int_equal(thing->samples, COUNT_OF(types));
+    assert_int_equal(entity->features[BY_TYPE], 8);
+    assert_int_equal(entity->samples, COUNT_OF(types));
 }
 
 int main(void)

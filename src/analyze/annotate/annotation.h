@@ -1,4 +1,5 @@
-/* Functions, instruction by instruction, with the cost and the data of each access. */
+/* The analysis behind `memprof annotate`: for each sampled function, the cost and the data of each
+ * instruction. */
 #pragma once
 
 #include "analyze/annotate/listing.h"

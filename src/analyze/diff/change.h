@@ -1,4 +1,4 @@
-/* Whether a cost has changed by more than chance would change it. */
+/* Tells a real change in a cost from sampling noise. */
 #pragma once
 
 #include <stddef.h>

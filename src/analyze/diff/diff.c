@@ -89,11 +89,11 @@ static const struct diff_run *run_without(const struct diff *diff,
 
 static const char *later_name(const struct diff *diff, const struct field *field, const char *name)
 {
-    static const char *const fields_naming[] = {[THING_BINARY] =
+    static const char *const fields_naming[] = {[ENTITY_BINARY] =
                                                     "data,data_object,code_object,comm",
-                                                [THING_VARIABLE] = "data,data_symbol",
-                                                [THING_SITE] = "data,data_symbol,alloc_site",
-                                                [THING_SOURCE_LINE] = "srcline"};
+                                                [ENTITY_VARIABLE] = "data,data_symbol",
+                                                [ENTITY_SITE] = "data,data_symbol,alloc_site",
+                                                [ENTITY_SOURCE_LINE] = "srcline"};
     const char *later = name;
     for (unsigned kind = 0; kind < COUNT_OF(fields_naming) && later == name; kind++) {
         if (name_is_among(field->name, fields_naming[kind]))

@@ -1,4 +1,5 @@
-/* The costs of recordings from before and after a change, matched by name. */
+/* The analysis behind `memprof diff`: makes a report of each recording, and matches the rows from
+ * before a change with those from after it. */
 #pragma once
 
 #include "analyze/diff/renames.h"

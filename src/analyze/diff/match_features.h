@@ -1,4 +1,5 @@
-/* What a sample tells about the things that it names. */
+/* Collects from each sample the features by which renames.h matches binaries, variables, allocation
+ * sites and source lines across two builds. */
 #pragma once
 
 #include "analyze/diff/renames.h"

@@ -13,35 +13,35 @@ static void add_stack(struct table *nodes, struct named_stack stack, enum flame_
         struct flame_node *node =
             table_insert(nodes, &(struct flame_key){frame->label, frame->object, parent}, &is_new);
         if (is_new)
-            node->birth = nodes->count;
+            node->serial = nodes->count;
         node->cost += cost;
-        parent = node->birth;
+        parent = node->serial;
     }
 }
 
-static int by_cost_then_birth(const void *left, const void *right)
+static int by_cost_then_serial(const void *left, const void *right)
 {
     const struct flame_node *a = left, *b = right;
-    return a->cost != b->cost ? COMPARE(b->cost, a->cost) : COMPARE(a->birth, b->birth);
+    return a->cost != b->cost ? COMPARE(b->cost, a->cost) : COMPARE(a->serial, b->serial);
 }
 
-struct flame flame_make(struct caller_tree *stacks, uint32_t row, enum flame_root root)
+struct flame flame_make(struct row_stacks *stacks, uint32_t row, enum flame_root root)
 {
     SCOPED(table) nodes = TABLE_OF(struct flame_node);
-    struct stack_totals totals = caller_tree_totals(stacks, row);
+    struct stack_totals totals = row_stacks_totals(stacks, row);
     for (size_t i = 0; i < totals.count; i++)
-        add_stack(&nodes, caller_tree_outline(stacks, &totals.all[i]), root,
+        add_stack(&nodes, row_stacks_outline(stacks, &totals.all[i]), root,
                   totals.all[i].amount.cost);
 
     struct flame flame = {0};
     TABLE_FOR(struct flame_node, node, &nodes)
         vec_push(&flame.nodes, *node);
-    vec_sort(&flame.nodes, by_cost_then_birth);
-    OWNED_MEMORY uint64_t *rank_by_birth = allocate(nodes.count + 1, sizeof *rank_by_birth);
+    vec_sort(&flame.nodes, by_cost_then_serial);
+    OWNED_MEMORY uint64_t *rank_by_serial = allocate(nodes.count + 1, sizeof *rank_by_serial);
     uint64_t rank = 0;
     VEC_FOR(node, &flame.nodes) {
-        rank_by_birth[node->birth] = ++rank;
-        node->key.parent = rank_by_birth[node->key.parent];
+        rank_by_serial[node->serial] = ++rank;
+        node->key.parent = rank_by_serial[node->key.parent];
     }
     return flame;
 }

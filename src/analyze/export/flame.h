@@ -1,7 +1,7 @@
 /* The stacks of one row, merged by function into the tree that a flame graph draws. */
 #pragma once
 
-#include "analyze/caller_tree.h"
+#include "analyze/row_stacks.h"
 
 enum flame_root {
     FROM_OUTERMOST,
@@ -14,7 +14,7 @@ struct flame_node {
         uint64_t parent; /* its index plus one; 0 for a root */
     } key;
     uint64_t cost;
-    size_t birth; /* private */
+    size_t serial; /* private */
 };
 
 /** Costliest first, and each after its parent: however few are kept, they form a tree. */
@@ -22,5 +22,5 @@ struct flame {
     VEC(struct flame_node) nodes;
 };
 
-struct flame flame_make(struct caller_tree *stacks, uint32_t row, enum flame_root root);
+struct flame flame_make(struct row_stacks *stacks, uint32_t row, enum flame_root root);
 void flame_clear(struct flame *flame);

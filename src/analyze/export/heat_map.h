@@ -1,5 +1,5 @@
-/* Cost by time and place, in a grid whose cells grow as the samples spread. So its memory has a
- * limit, and nothing need be known of the samples beforehand. */
+/* A two-dimensional histogram of cost by time and address or offset. Its bins double in size as the
+ * samples spread, so memory is bounded and the ranges need not be known beforehand. */
 #pragma once
 
 #include "base/table.h"

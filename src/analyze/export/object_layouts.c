@@ -11,7 +11,7 @@ struct object_layouts object_layouts_make(struct names *names)
 void object_layouts_clear(struct object_layouts *layouts)
 {
     TABLE_FOR(struct object_layout, each, &layouts->all) {
-        table_clear(&each->layout.spots);
+        table_clear(&each->layout.heat_by_place);
         vec_clear(&each->layout.rows);
     }
     table_clear(&layouts->all);
@@ -30,8 +30,8 @@ void object_layouts_add(struct object_layouts *layouts, uint32_t object,
     struct object_layout *found =
         table_insert(&layouts->all, &(struct object_layout_key){object, place.type}, &is_new);
     if (is_new)
-        found->layout =
-            (struct layout){place.type, resolved->event_index, .spots = layout_spots_make()};
+        found->layout = (struct layout){place.type, resolved->event_index,
+                                        .heat_by_place = layout_heat_by_place_make()};
     layout_add_heat(&found->layout, resolved, &place);
 }
 

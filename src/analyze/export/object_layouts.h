@@ -1,4 +1,5 @@
-/* The structs in each data object, with the heat of that object alone on their members. */
+/* For the HTML page: the struct types found in each data object, with the cost of each member
+ * counted for that object alone. */
 #pragma once
 
 #include "analyze/layout/layout.h"

@@ -19,7 +19,7 @@ struct object_profile *object_profile_new(struct names *names)
         field_list_add(&profile->keys, field_find(keys[i]));
     profile->rows =
         grouping_new(&(struct grouping_options){.keys = &profile->keys, .uses_shown_values = true});
-    profile->stacks = caller_tree_new();
+    profile->stacks = row_stacks_new();
     profile->layouts = object_layouts_make(names);
     profile->first_ns = UINT64_MAX;
     profile->uses = TABLE_OF(struct object_use);
@@ -39,7 +39,7 @@ void object_profile_free(struct object_profile *profile)
     table_clear(&profile->uses);
     table_clear(&profile->type_costs);
     object_layouts_clear(&profile->layouts);
-    caller_tree_free(profile->stacks);
+    row_stacks_free(profile->stacks);
     grouping_free(profile->rows);
     field_list_clear(&profile->keys);
     free(profile);
@@ -80,9 +80,9 @@ static void add_heat(struct data_object *object, struct resolved_sample *resolve
     if (data->variable || access->method == ADDRESS_UNKNOWN)
         return;
     heat_map_add(&object->maps[VIEW_ADDRESS], time_ns, access->address, cost);
-    struct whereabouts here = {(uint64_t)resolved->recording_index << 32 |
-                                   (data->is_kernel ? 0 : resolved->sample->pid),
-                               data->has_offset ? access->address - data->offset : 0};
+    struct object_start here = {(uint64_t)resolved->recording_index << 32 |
+                                    (data->is_kernel ? 0 : resolved->sample->pid),
+                                data->has_offset ? access->address - data->offset : 0};
     if (object->maps[VIEW_ADDRESS].samples == 1)
         object->first = here;
     object->has_several_memories |= here.memory != object->first.memory;
@@ -124,7 +124,7 @@ static struct error *add_sample(void *context, struct resolved_sample *resolved)
     add_heat(object, resolved);
     add_use(profile, id, resolved);
     object_layouts_add(&profile->layouts, id, resolved);
-    caller_tree_add_any(profile->stacks, id, resolved);
+    row_stacks_add_any(profile->stacks, id, resolved);
     profile->first_ns = MIN(profile->first_ns, resolved->time_ns);
     profile->last_ns = MAX(profile->last_ns, resolved->time_ns);
     return NULL;
@@ -179,7 +179,7 @@ static int by_object_then_cost(const void *left, const void *right)
 void object_profile_finish(struct object_profile *profile)
 {
     grouping_sort(profile->rows);
-    caller_tree_finish(profile->stacks);
+    row_stacks_finish(profile->stacks);
     object_layouts_finish(&profile->layouts);
     VEC_FOR(object, &profile->objects)
         finish_maps(profile, object);

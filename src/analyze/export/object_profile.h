@@ -1,10 +1,11 @@
-/* For each data object: when and where it was touched, and by which code. */
+/* The analysis behind the HTML page. For each data object: when and where it was touched, and by
+ * which code. */
 #pragma once
 
-#include "analyze/caller_tree.h"
 #include "analyze/export/heat_map.h"
 #include "analyze/export/object_layouts.h"
 #include "analyze/grouping.h"
+#include "analyze/row_stacks.h"
 
 /** The keys of an object's row, as text shows them. */
 enum object_key {
@@ -47,7 +48,7 @@ struct data_object {
 
     /* Private. */
     uint64_t main_type_cost;
-    struct whereabouts {
+    struct object_start {
         uint64_t memory, start;
     } first;
     bool needs_addresses, has_several_memories;
@@ -57,7 +58,7 @@ struct object_profile {
     struct field_list keys;
     struct grouping *rows;
     VEC(struct data_object) objects; /* by row id */
-    struct caller_tree *stacks;
+    struct row_stacks *stacks;
     struct object_layouts layouts;
     uint64_t first_ns, last_ns; /* every heat map spans them */
 

@@ -11,7 +11,7 @@ struct stack_profile *stack_profile_new(void)
         field_list_add(&profile->keys, field_find(keys[i]));
     profile->rows =
         grouping_new(&(struct grouping_options){.keys = &profile->keys, .uses_shown_values = true});
-    profile->stacks = caller_tree_new();
+    profile->stacks = row_stacks_new();
     return profile;
 }
 
@@ -19,7 +19,7 @@ void stack_profile_free(struct stack_profile *profile)
 {
     if (!profile)
         return;
-    caller_tree_free(profile->stacks);
+    row_stacks_free(profile->stacks);
     grouping_free(profile->rows);
     field_list_clear(&profile->keys);
     free(profile);
@@ -28,7 +28,7 @@ void stack_profile_free(struct stack_profile *profile)
 static struct error *add_sample(void *context, struct resolved_sample *resolved)
 {
     struct stack_profile *profile = context;
-    caller_tree_add_any(profile->stacks, grouping_add(profile->rows, resolved), resolved);
+    row_stacks_add_any(profile->stacks, grouping_add(profile->rows, resolved), resolved);
     return NULL;
 }
 
@@ -40,7 +40,7 @@ struct sample_sink stack_profile_sink(struct stack_profile *profile)
 void stack_profile_finish(struct stack_profile *profile)
 {
     grouping_sort(profile->rows);
-    caller_tree_finish(profile->stacks);
+    row_stacks_finish(profile->stacks);
 }
 
 /* The mark comes last: a narrow frame still shows the name, and flamegraph.pl cannot take the end

@@ -1,8 +1,8 @@
-/* The cost of each call stack on each member of each object: what other profilers' formats hold. */
+/* The analysis behind the pprof and folded exports: cost by call stack, data object and member. */
 #pragma once
 
-#include "analyze/caller_tree.h"
 #include "analyze/grouping.h"
+#include "analyze/row_stacks.h"
 
 /** The keys of a row, as text shows them. */
 enum profile_key {
@@ -18,7 +18,7 @@ enum profile_key {
 struct stack_profile {
     struct field_list keys;
     struct grouping *rows;
-    struct caller_tree *stacks; /* holds every sample of every row */
+    struct row_stacks *stacks; /* holds every sample of every row */
 };
 
 struct stack_profile *stack_profile_new(void);

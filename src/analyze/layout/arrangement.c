@@ -6,7 +6,7 @@
 
 /* What malloc guarantees. */
 #define USUAL_ALIGNMENT 16
-/* The work is quadratic in the pieces, and the arithmetic must not wrap. */
+/* The work is quadratic in the groups, and the arithmetic must not wrap. */
 #define MAX_PIECES 1024
 #define MAX_SIZE (UINT64_C(1) << 32)
 
@@ -16,7 +16,7 @@ struct ranges {
 
 void arrangement_clear(struct arrangement *arrangement)
 {
-    vec_clear(&arrangement->pieces);
+    vec_clear(&arrangement->groups);
 }
 
 static uint64_t aligned_up(uint64_t offset, uint64_t alignment)
@@ -33,10 +33,10 @@ static bool is_base(const struct shape_slot *slot)
                           "base,super,parent,header,hdr,common,ob_base,parent_instance"));
 }
 
-static void add_piece(struct arrangement *to, const struct type_shape *shape, size_t index)
+static void add_group(struct arrangement *to, const struct type_shape *shape, size_t index)
 {
     const struct shape_slot *slot = &shape->slots.items[index];
-    struct piece *last = to->pieces.count ? vec_last(&to->pieces) : NULL;
+    struct member_group *last = to->groups.count ? vec_last(&to->groups) : NULL;
     uint64_t alignment = MIN(slot->alignment, shape->alignment);
     if (last && last->end_slot == index && slot->bit_size && slot[-1].bit_size && !slot[-1].depth) {
         last->end_slot++;
@@ -44,25 +44,26 @@ static void add_piece(struct arrangement *to, const struct type_shape *shape, si
         last->alignment = MAX(last->alignment, alignment);
         return;
     }
-    vec_push(&to->pieces, (struct piece){index, index + 1, slot->offset, slot->size, alignment,
-                                         .stays_first = is_base(slot), .offset = slot->offset});
+    vec_push(&to->groups,
+             (struct member_group){index, index + 1, slot->offset, slot->size, alignment,
+                                   .stays_first = is_base(slot), .offset = slot->offset});
 }
 
-/* A gap that the piece's type does not explain may come from an alignas. One as large as a cache
+/* A gap that the group's type does not explain may come from an alignas. One as large as a cache
  * line keeps threads apart, and is left alone. */
 static bool explain_gaps(struct arrangement *arrangement)
 {
     uint64_t end = 0;
-    VEC_FOR(piece, &arrangement->pieces) {
-        if (piece->size > MAX_SIZE || (piece->offset < end && piece->size))
+    VEC_FOR(group, &arrangement->groups) {
+        if (group->size > MAX_SIZE || (group->offset < end && group->size))
             return false;
-        while (aligned_up(end, piece->alignment) < piece->offset &&
-               piece->alignment < arrangement->alignment)
-            piece->alignment *= 2;
-        if (aligned_up(end, piece->alignment) < piece->offset ||
-            (piece->offset && piece->alignment >= CACHE_LINE_BYTES))
+        while (aligned_up(end, group->alignment) < group->offset &&
+               group->alignment < arrangement->alignment)
+            group->alignment *= 2;
+        if (aligned_up(end, group->alignment) < group->offset ||
+            (group->offset && group->alignment >= CACHE_LINE_BYTES))
             return false;
-        end = MAX(end, piece->offset + piece->size);
+        end = MAX(end, group->offset + group->size);
     }
     return aligned_up(end, arrangement->alignment) == arrangement->old_size;
 }
@@ -74,23 +75,23 @@ struct arrangement arrangement_of(const struct type_shape *shape, const struct t
     for (size_t i = 0; i < shape->slots.count; i++) {
         const struct shape_slot *slot = &shape->slots.items[i];
         if (!slot->depth && slot->type)
-            add_piece(&current, shape, i);
+            add_group(&current, shape, i);
     }
     if (shape->has_overlaps || shape->size > MAX_SIZE || shape->alignment > shape->size ||
-        current.pieces.count > MAX_PIECES || !explain_gaps(&current))
+        current.groups.count > MAX_PIECES || !explain_gaps(&current))
         arrangement_clear(&current);
-    if (current.pieces.count)
-        vec_last(&current.pieces)->stays_last = shape->is_open_ended;
-    VEC_FOR(piece, &current.pieces) {
+    if (current.groups.count)
+        vec_last(&current.groups)->stays_last = shape->is_open_ended;
+    VEC_FOR(group, &current.groups) {
         VEC_FOR(user, &users->all) {
-            if (type_user_touches(user, piece->offset, MAX(piece->size, piece->stays_last)))
-                piece->weight += user->amount.cost;
+            if (type_user_touches(user, group->offset, MAX(group->size, group->stays_last)))
+                group->weight += user->amount.cost;
         }
     }
     return current;
 }
 
-static int by_role(const struct piece *a, const struct piece *b)
+static int by_role(const struct member_group *a, const struct member_group *b)
 {
     if (a->half != b->half)
         return COMPARE(a->half, b->half);
@@ -100,10 +101,10 @@ static int by_role(const struct piece *a, const struct piece *b)
     return COMPARE(b->weight, a->weight);
 }
 
-/* A piece longer than a line would part the small ones that came after it. */
+/* A group longer than a line would part the small ones that came after it. */
 static int by_weight_then_alignment(const void *left, const void *right)
 {
-    const struct piece *a = left, *b = right;
+    const struct member_group *a = left, *b = right;
     int order = by_role(a, b);
     if (!order && a->weight)
         order = COMPARE(a->size > CACHE_LINE_BYTES, b->size > CACHE_LINE_BYTES);
@@ -114,22 +115,22 @@ static int by_weight_then_alignment(const void *left, const void *right)
 
 static int by_weight(const void *left, const void *right)
 {
-    const struct piece *a = left, *b = right;
+    const struct member_group *a = left, *b = right;
     if (a->weight || by_role(a, b))
         return by_weight_then_alignment(a, b);
     return COMPARE(a->first_slot, b->first_slot);
 }
 
-/* Brings forward the first piece that fits in the hole before the one at `index`. */
+/* Brings forward the first group that fits in the hole before the one at `index`. */
 static void fill_hole(struct arrangement *arrangement, size_t index, uint64_t end)
 {
-    const struct piece *next = &arrangement->pieces.items[index];
-    for (size_t i = index + 1; !next->stays_first && i < arrangement->pieces.count; i++) {
-        struct piece piece = arrangement->pieces.items[i];
-        if (piece.half == next->half && !piece.stays_last && piece.size &&
-            aligned_up(end, piece.alignment) + piece.size <= aligned_up(end, next->alignment)) {
-            vec_remove(&arrangement->pieces, i, 1);
-            vec_insert(&arrangement->pieces, index, piece);
+    const struct member_group *next = &arrangement->groups.items[index];
+    for (size_t i = index + 1; !next->stays_first && i < arrangement->groups.count; i++) {
+        struct member_group group = arrangement->groups.items[i];
+        if (group.half == next->half && !group.stays_last && group.size &&
+            aligned_up(end, group.alignment) + group.size <= aligned_up(end, next->alignment)) {
+            vec_remove(&arrangement->groups, i, 1);
+            vec_insert(&arrangement->groups, index, group);
             return;
         }
     }
@@ -139,19 +140,19 @@ struct arrangement arrangement_sorted(const struct arrangement *from, uint64_t l
                                       bool sorts_unused)
 {
     struct arrangement sorted = {.old_size = from->old_size, .alignment = from->alignment};
-    vec_copy(&sorted.pieces, &from->pieces);
-    VEC_FOR(piece, &sorted.pieces)
-        piece->half = piece->weight < least_hot_weight ? HALF_COLD : HALF_MAIN;
-    vec_sort(&sorted.pieces, sorts_unused ? by_weight_then_alignment : by_weight);
+    vec_copy(&sorted.groups, &from->groups);
+    VEC_FOR(group, &sorted.groups)
+        group->half = group->weight < least_hot_weight ? HALF_COLD : HALF_MAIN;
+    vec_sort(&sorted.groups, sorts_unused ? by_weight_then_alignment : by_weight);
 
     uint64_t alignments[HALF_COUNT] = {least_hot_weight ? 1 : from->alignment, 1};
-    for (size_t i = 0; i < sorted.pieces.count; i++) {
-        uint64_t *end = &sorted.sizes[sorted.pieces.items[i].half];
+    for (size_t i = 0; i < sorted.groups.count; i++) {
+        uint64_t *end = &sorted.sizes[sorted.groups.items[i].half];
         fill_hole(&sorted, i, *end);
-        struct piece *piece = &sorted.pieces.items[i];
-        piece->offset = piece->stays_first ? piece->old_offset : aligned_up(*end, piece->alignment);
-        *end = MAX(*end, piece->offset + piece->size);
-        alignments[piece->half] = MAX(alignments[piece->half], piece->alignment);
+        struct member_group *group = &sorted.groups.items[i];
+        group->offset = group->stays_first ? group->old_offset : aligned_up(*end, group->alignment);
+        *end = MAX(*end, group->offset + group->size);
+        alignments[group->half] = MAX(alignments[group->half], group->alignment);
     }
     for (enum half half = HALF_MAIN; half < HALF_COUNT; half++)
         sorted.sizes[half] = aligned_up(sorted.sizes[half], alignments[half]);
@@ -168,12 +169,12 @@ static struct ranges moved_bytes(const struct arrangement *arrangement, enum hal
                                  const struct type_user *user)
 {
     struct ranges moved = {0};
-    VEC_FOR(piece, &arrangement->pieces) {
-        uint64_t limit = piece->stays_last ? MAX_SIZE : piece->old_offset + piece->size;
-        uint64_t shift = piece->offset - piece->old_offset;
+    VEC_FOR(group, &arrangement->groups) {
+        uint64_t limit = group->stays_last ? MAX_SIZE : group->old_offset + group->size;
+        uint64_t shift = group->offset - group->old_offset;
         VEC_FOR(bytes, &user->bytes) {
-            uint64_t start = MAX(bytes->start, piece->old_offset), end = MIN(bytes->end, limit);
-            if (piece->half == half && start < end)
+            uint64_t start = MAX(bytes->start, group->old_offset), end = MIN(bytes->end, limit);
+            if (group->half == half && start < end)
                 vec_push(&moved.all, (struct range){start + shift, end + shift});
         }
     }

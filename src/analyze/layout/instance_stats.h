@@ -1,4 +1,5 @@
-/* What samples say about the objects of one type: how many are in use, and how they lie. */
+/* Estimates from samples how many instances of a type are in use, whether they are in arrays, and
+ * how they are aligned to cache lines. */
 #pragma once
 
 #include "base/table.h"
@@ -12,7 +13,7 @@ struct instance_stats {
     uint64_t counted, pairs;
 };
 
-/** Objects start `first` bytes, plus a multiple of `step`, into a cache line. */
+/** Instances start `first` bytes, plus a multiple of `step`, into a cache line. */
 struct phases {
     uint64_t first, step;
 };

@@ -1,5 +1,6 @@
-/* The distinct structs and unions that samples fall in, across units, binaries and recordings, and
- * which of them a name means. */
+/* The set of distinct structs and unions that samples fall in. Each unit has its own copy of a type
+ * in DWARF; here the copies are one, across binaries and recordings too. It also finds the types
+ * that a name on the command line can mean. */
 #pragma once
 
 #include "analyze/type_shape.h"
@@ -43,7 +44,7 @@ struct known_types {
 struct known_types known_types_make(struct names *names, const char *wanted);
 void known_types_clear(struct known_types *types);
 
-/** Takes a settled pointee, and the bytes accessed there or 0. */
+/** Takes a normalized pointee, and the bytes accessed there or 0. */
 struct type_place known_types_place(struct known_types *types, const struct pointee *at,
                                     unsigned width);
 /** Call it before the catalog is freed. It finds a wanted type that has no samples. */

@@ -19,7 +19,7 @@ struct layouts *layouts_new(const struct layout_request *request, struct names *
     struct layouts *layouts = NEW(struct layouts);
     *layouts = (struct layouts){.request = *request,
                                 .types = known_types_make(names, request->type),
-                                .code = code_survey_make(),
+                                .code = sampled_code_make(),
                                 .all = TABLE_OF(struct listed_layout)};
     return layouts;
 }
@@ -33,12 +33,12 @@ void layouts_free(struct layouts *layouts)
         layout_advice_clear(&layout->advice);
         instance_stats_clear(&layout->instances);
         type_users_clear(&layout->users);
-        table_clear(&layout->spots);
+        table_clear(&layout->heat_by_place);
         vec_clear(&layout->rows);
         free(layout);
     }
     table_clear(&layouts->all);
-    code_survey_clear(&layouts->code);
+    sampled_code_clear(&layouts->code);
     known_types_clear(&layouts->types);
     vec_clear(&layouts->shown);
     vec_clear(&layouts->candidates);
@@ -56,7 +56,7 @@ static struct layout *layout_of(struct layouts *layouts, const struct known_type
                                           .event_index = event_index,
                                           .users = type_users_make(),
                                           .instances = instance_stats_make(),
-                                          .spots = layout_spots_make()};
+                                          .heat_by_place = layout_heat_by_place_make()};
     }
     return listed->layout;
 }
@@ -78,7 +78,7 @@ static void count_object(struct instance_stats *instances, struct resolved_sampl
 static struct error *add_sample(void *context, struct resolved_sample *resolved)
 {
     struct layouts *layouts = context;
-    code_survey_add(&layouts->code, resolved);
+    sampled_code_add(&layouts->code, resolved);
     struct type_place place = known_types_place(&layouts->types, &resolved_type(resolved)->at,
                                                 resolved->sample->access.width);
     if (!place.type)
@@ -97,7 +97,7 @@ static void end_recording(void *context, const struct ended_recording *recording
     TABLE_FOR(struct listed_layout, listed, &layouts->all)
         type_users_end_recording(&listed->layout->users, &layouts->types, &layouts->code,
                                  recording->functions);
-    code_survey_clear(&layouts->code);
+    sampled_code_clear(&layouts->code);
     known_types_end_recording(&layouts->types, recording->catalog);
 }
 

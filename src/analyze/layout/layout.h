@@ -1,7 +1,6 @@
-/* Types with the cost of each member.
+/* The analysis behind `memprof layout`: structs with the cost of each member.
  *
- * Make a `layouts`, pass a replay its sink (with the sink's end_recording), call layouts_finish(),
- * and read `shown`. */
+ * Make a `layouts`, pass its sink to a replay, call layouts_finish(), and read `shown`. */
 #pragma once
 
 #include "analyze/layout/layout_advice.h"
@@ -27,7 +26,7 @@ struct layout {
     struct type_users users;
     struct instance_stats instances;
     struct layout_advice advice;
-    struct table spots; /* private */
+    struct table heat_by_place; /* private */
 };
 
 #define NO_LAYOUT_EVENT UINT32_MAX
@@ -46,7 +45,7 @@ struct layouts {
     /* Private. */
     struct layout_request request;
     struct known_types types;
-    struct code_survey code;
+    struct sampled_code code;
     struct table all;
 };
 

@@ -40,7 +40,7 @@ static double weigh(const struct adviser *adviser, struct layout_change *change)
                 (struct layout_change){change->kind, change->arrangement, user, before, after};
         }
     }
-    return change->gainer ? 1 - saved / total : 1;
+    return change->best_user ? 1 - saved / total : 1;
 }
 
 /* Takes over the arrangement. Of equals, the first wins. */
@@ -67,7 +67,7 @@ static void advise_winner(struct adviser *adviser, struct contest *contest)
 {
     const struct layout_change *change = &contest->change;
     double in_use = (double)instance_stats_size(adviser->instances) * change->bytes_before;
-    if (change->gainer && in_use > FIRST_LEVEL_CACHE_BYTES) {
+    if (change->best_user && in_use > FIRST_LEVEL_CACHE_BYTES) {
         vec_push(&adviser->advice->changes, *change);
         adviser->to_beat = contest->remaining;
     } else {
@@ -97,7 +97,7 @@ static void try_aligning(struct adviser *adviser)
         from->sizes[HALF_MAIN] % CACHE_LINE_BYTES)
         return;
     struct arrangement aligned = *from;
-    vec_copy(&aligned.pieces, &from->pieces);
+    vec_copy(&aligned.groups, &from->groups);
     aligned.is_line_aligned = true;
     struct contest contest = contest_for(adviser, CHANGE_ALIGN);
     enter(adviser, &contest, aligned);
@@ -106,11 +106,11 @@ static void try_aligning(struct adviser *adviser)
 
 /* Where a loop calls a function, either may read a line that the other has paid for. So what they
  * read is hot, however cheap it looks. */
-static bool is_read_across_call(const struct type_users *users, const struct piece *piece)
+static bool is_read_across_call(const struct type_users *users, const struct member_group *group)
 {
     VEC_FOR(user, &users->all) {
         if ((!user->is_loop || user->has_helper) && user->has_loads &&
-            type_user_touches(user, piece->old_offset, piece->size))
+            type_user_touches(user, group->old_offset, group->size))
             return true;
     }
     return false;
@@ -119,12 +119,12 @@ static bool is_read_across_call(const struct type_users *users, const struct pie
 static bool can_split_at(const struct adviser *adviser, uint64_t least_hot_weight)
 {
     bool has_cold = false;
-    VEC_FOR(piece, &adviser->advice->current.pieces) {
-        bool is_hot = piece->weight >= least_hot_weight;
-        if (piece->stays_last || (is_hot && piece->stays_first) ||
-            (!is_hot && is_read_across_call(adviser->users, piece)))
+    VEC_FOR(group, &adviser->advice->current.groups) {
+        bool is_hot = group->weight >= least_hot_weight;
+        if (group->stays_last || (is_hot && group->stays_first) ||
+            (!is_hot && is_read_across_call(adviser->users, group)))
             return false;
-        has_cold |= !is_hot && piece->size;
+        has_cold |= !is_hot && group->size;
     }
     return has_cold;
 }
@@ -136,10 +136,10 @@ static void try_splitting(struct adviser *adviser)
     struct contest contest = contest_for(adviser, CHANGE_SPLIT);
     SCOPED(arrangement) sorted = arrangement_sorted(&adviser->advice->current, 0, true);
     uint64_t tried = 0;
-    VEC_FOR(piece, &sorted.pieces) {
-        if (piece->weight && piece->weight != tried && can_split_at(adviser, piece->weight))
-            enter(adviser, &contest, arrangement_sorted(&sorted, piece->weight, true));
-        tried = piece->weight;
+    VEC_FOR(group, &sorted.groups) {
+        if (group->weight && group->weight != tried && can_split_at(adviser, group->weight))
+            enter(adviser, &contest, arrangement_sorted(&sorted, group->weight, true));
+        tried = group->weight;
     }
     advise_winner(adviser, &contest);
 }
@@ -149,7 +149,7 @@ struct layout_advice layout_advice_make(const struct type_shape *shape,
                                         const struct instance_stats *instances)
 {
     struct layout_advice advice = {.current = arrangement_of(shape, users)};
-    if (!advice.current.pieces.count || instances->samples < FEWEST_SAMPLES ||
+    if (!advice.current.groups.count || instances->samples < FEWEST_SAMPLES ||
         type_is_from_library(shape->name))
         return advice;
     struct adviser adviser = {users, instances, &advice, .to_beat = 1};

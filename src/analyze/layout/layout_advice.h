@@ -1,4 +1,5 @@
-/* The changes to a struct that would make its users fetch fewer cache lines. */
+/* Chooses the advice for a struct: reorder, align or split it, where that would make its loops
+ * fetch fewer cache lines. */
 #pragma once
 
 #include "analyze/layout/arrangement.h"
@@ -12,8 +13,8 @@ enum layout_change_kind {
 struct layout_change {
     enum layout_change_kind kind;
     struct arrangement arrangement;
-    const struct type_user *gainer;   /* the user that gains most */
-    double bytes_before, bytes_after; /* that it fetches for each object */
+    const struct type_user *best_user; /* the user that gains most */
+    double bytes_before, bytes_after;  /* that it fetches for each object */
 };
 
 struct layout_advice {

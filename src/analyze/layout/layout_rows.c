@@ -4,8 +4,8 @@
 
 #include <limits.h>
 
-struct spot {
-    struct spot_key {
+struct place_heat {
+    struct place_heat_key {
         const char *member;
         uint64_t offset; /* with every index taken as 0 */
     } key;
@@ -13,9 +13,9 @@ struct spot {
     struct heat heat;
 };
 
-struct table layout_spots_make(void)
+struct table layout_heat_by_place_make(void)
 {
-    return TABLE_OF(struct spot);
+    return TABLE_OF(struct place_heat);
 }
 
 static void heat_add(struct heat *sum, struct heat part)
@@ -32,10 +32,11 @@ void layout_add_heat(struct layout *layout, const struct resolved_sample *resolv
     struct heat heat = {{1, resolved->cost, resolved->number},
                         (access->op & OP_LOAD) != 0,
                         (access->op & OP_STORE) != 0};
-    struct spot *spot = table_insert(
-        &layout->spots, &(struct spot_key){place->member, place->in_shape.offset}, NULL);
-    spot->width = MAX(spot->width, access->width);
-    heat_add(&spot->heat, heat);
+    struct place_heat *place_heat =
+        table_insert(&layout->heat_by_place,
+                     &(struct place_heat_key){place->member, place->in_shape.offset}, NULL);
+    place_heat->width = MAX(place_heat->width, access->width);
+    heat_add(&place_heat->heat, heat);
     heat_add(&layout->heat, heat);
 }
 
@@ -46,19 +47,22 @@ static bool holds(const struct shape_slot *slot, uint64_t offset)
            (offset - slot->offset < slot->size || (slot->is_array && !slot->size));
 }
 
-static bool is_row_of(const struct shape_slot *slot, const struct spot *spot)
+static bool is_row_of(const struct shape_slot *slot, const struct place_heat *place_heat)
 {
     if (slot_is_unused(slot))
-        return text_ends_with(spot->key.member, "(padding)") && holds(slot, spot->key.offset);
+        return text_ends_with(place_heat->key.member, "(padding)") &&
+               holds(slot, place_heat->key.offset);
     /* An access to a bit-field may start in the bytes before it. */
-    return slot->path == spot->key.member && (slot->bit_size || holds(slot, spot->key.offset));
+    return slot->path == place_heat->key.member &&
+           (slot->bit_size || holds(slot, place_heat->key.offset));
 }
 
 /* The new row goes after the rows that it overlaps, inside the last one that holds them all. */
-static struct layout_row *add_overlap(struct layout *layout, const struct spot *spot)
+static struct layout_row *add_overlap(struct layout *layout, const struct place_heat *place_heat)
 {
-    struct shape_slot overlap = {SLOT_OVERLAP, spot->key.member, .offset = spot->key.offset,
-                                 .size = spot->width, .is_named = true};
+    struct shape_slot overlap = {SLOT_OVERLAP, place_heat->key.member,
+                                 .offset = place_heat->key.offset, .size = place_heat->width,
+                                 .is_named = true};
     size_t position = 0;
     for (; position < layout->rows.count; position++) {
         const struct shape_slot *slot = &layout->rows.items[position].slot;
@@ -73,13 +77,13 @@ static struct layout_row *add_overlap(struct layout *layout, const struct spot *
     return &layout->rows.items[position];
 }
 
-static struct layout_row *row_of(struct layout *layout, const struct spot *spot)
+static struct layout_row *row_of(struct layout *layout, const struct place_heat *place_heat)
 {
     VEC_FOR(row, &layout->rows) {
-        if (is_row_of(&row->slot, spot))
+        if (is_row_of(&row->slot, place_heat))
             return row;
     }
-    return add_overlap(layout, spot);
+    return add_overlap(layout, place_heat);
 }
 
 static void add_up(struct layout *layout)
@@ -113,7 +117,7 @@ void layout_make_rows(struct layout *layout)
         vec_push(&layout->rows, (struct layout_row){*slot, .is_used = is_known && !slot->bit_size &&
                                                                       is_used(layout, slot)});
     }
-    TABLE_FOR(struct spot, spot, &layout->spots)
-        heat_add(&row_of(layout, spot)->own, spot->heat);
+    TABLE_FOR(struct place_heat, place_heat, &layout->heat_by_place)
+        heat_add(&row_of(layout, place_heat)->own, place_heat->heat);
     add_up(layout);
 }

@@ -1,10 +1,10 @@
-/* Gathers a layout's heat by place, and then spreads it over the type's slots. */
+/* Adds up a layout's samples by offset, and at the end assigns those sums to the type's members. */
 #pragma once
 
 #include "analyze/layout/layout.h"
 
 /** An empty layout->spots. */
-struct table layout_spots_make(void);
+struct table layout_heat_by_place_make(void);
 void layout_add_heat(struct layout *layout, const struct resolved_sample *resolved,
                      const struct type_place *place);
 /** Call it once, when the users are known. */

@@ -44,36 +44,36 @@ struct code_reading {
     struct type_user *user;
     const struct known_type *type;
     struct known_types *types;
-    struct code_survey *survey;
+    struct sampled_code *sampled;
     struct typed_functions *functions;
     struct table visited; /* functions */
 };
 
-struct code_survey code_survey_make(void)
+struct sampled_code sampled_code_make(void)
 {
-    return (struct code_survey){TABLE_OF(struct sampled_instruction),
-                                TABLE_OF(struct function_loops), TABLE_OF(struct known_access)};
+    return (struct sampled_code){TABLE_OF(struct sampled_instruction),
+                                 TABLE_OF(struct function_loops), TABLE_OF(struct known_access)};
 }
 
-void code_survey_clear(struct code_survey *survey)
+void sampled_code_clear(struct sampled_code *sampled)
 {
-    TABLE_FOR(struct function_loops, function, &survey->loops)
+    TABLE_FOR(struct function_loops, function, &sampled->loops)
         loops_clear(&function->loops);
-    table_clear(&survey->loops);
-    table_clear(&survey->sampled);
-    table_clear(&survey->accesses);
+    table_clear(&sampled->loops);
+    table_clear(&sampled->sampled);
+    table_clear(&sampled->accesses);
 }
 
-void code_survey_add(struct code_survey *survey, struct resolved_sample *resolved)
+void sampled_code_add(struct sampled_code *sampled, struct resolved_sample *resolved)
 {
     const struct code_names *code = resolved_code(resolved);
-    table_insert(&survey->sampled, &(struct code_place){code->binary, code->address}, NULL);
+    table_insert(&sampled->sampled, &(struct code_place){code->binary, code->address}, NULL);
 }
 
-static struct loops loops_of(struct code_survey *survey, const struct typed_function *function)
+static struct loops loops_of(struct sampled_code *sampled, const struct typed_function *function)
 {
     bool is_new = false;
-    struct function_loops *known = table_insert(&survey->loops, &function, &is_new);
+    struct function_loops *known = table_insert(&sampled->loops, &function, &is_new);
     if (is_new)
         known->loops = loops_find(function->flow->graph);
     return known->loops;
@@ -135,12 +135,13 @@ static void read_code(struct code_reading *reading, const struct typed_function 
                       uint32_t header, unsigned depth);
 
 /* One loop is read again for each type that it uses. */
-static struct pointee pointee_of(struct code_survey *survey, const struct typed_function *function,
+static struct pointee pointee_of(struct sampled_code *sampled,
+                                 const struct typed_function *function,
                                  const struct instruction *instruction, enum access_op op)
 {
     bool is_new = false;
     struct known_access *known =
-        table_insert(&survey->accesses, &(struct access_key){instruction, op}, &is_new);
+        table_insert(&sampled->accesses, &(struct access_key){instruction, op}, &is_new);
     if (is_new)
         known->at = type_flow_of_access(function, instruction->address, op);
     return known->at;
@@ -151,7 +152,7 @@ static void read_instruction(struct code_reading *reading, const struct typed_fu
 {
     for (unsigned i = 0; i < instruction->access_count; i++) {
         const struct memory_operand *access = &instruction->accesses[i];
-        struct pointee at = pointee_of(reading->survey, function, instruction, access->op);
+        struct pointee at = pointee_of(reading->sampled, function, instruction, access->op);
         struct type_place place = known_types_place(reading->types, &at, access->width);
         if (place.type != reading->type)
             continue;
@@ -166,12 +167,12 @@ static void read_instruction(struct code_reading *reading, const struct typed_fu
         read_code(reading, callee, NOT_FOUND, depth + 1);
 }
 
-static bool is_sampled(const struct code_survey *survey, const struct typed_function *function,
+static bool is_sampled(const struct sampled_code *sampled, const struct typed_function *function,
                        const struct block *block)
 {
     const struct instruction *instructions = function->flow->graph->instructions.items;
     for (uint32_t i = block->first; i < block->end; i++) {
-        if (table_find(&survey->sampled,
+        if (table_find(&sampled->sampled,
                        &(struct code_place){function->binary, instructions[i].address}))
             return true;
     }
@@ -202,11 +203,11 @@ static void read_code(struct code_reading *reading, const struct typed_function 
     table_insert(&reading->visited, &function, &is_new);
     if (!is_new || !function->vars)
         return;
-    struct loops loops = loops_of(reading->survey, function);
+    struct loops loops = loops_of(reading->sampled, function);
     uint32_t certain = header == NOT_FOUND ? 0 : sole_latch(graph, &loops, header);
     OWNED_MEMORY bool *has_run = allocate(graph->blocks.count, sizeof *has_run);
     for (uint32_t i = 0; i < graph->blocks.count; i++) {
-        if (i != certain && !is_sampled(reading->survey, function, &graph->blocks.items[i]))
+        if (i != certain && !is_sampled(reading->sampled, function, &graph->blocks.items[i]))
             continue;
         for (uint32_t at = i; at != NOT_FOUND && !has_run[at]; at = loops.dominator[at])
             has_run[at] = true;
@@ -242,7 +243,7 @@ static struct code_position position_of(const struct code_reading *reading,
     if (!function || index == NOT_FOUND)
         return position;
     const struct dataflow *flow = function->flow;
-    struct loops loops = loops_of(reading->survey, function);
+    struct loops loops = loops_of(reading->sampled, function);
     position.function = function;
     position.header = loops.header[flow->graph->block_of[index]];
     position.scans = position.header != NOT_FOUND &&
@@ -280,10 +281,10 @@ static int by_falling_cost(const void *left, const void *right)
 }
 
 void type_users_end_recording(struct type_users *users, struct known_types *types,
-                              struct code_survey *survey, struct typed_functions *functions)
+                              struct sampled_code *sampled, struct typed_functions *functions)
 {
     struct code_reading reading = {.types = types,
-                                   .survey = survey,
+                                   .sampled = sampled,
                                    .functions = functions,
                                    .visited = TABLE_OF(struct function_loops)};
     TABLE_FOR(struct touch, touch, &users->touches)

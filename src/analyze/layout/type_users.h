@@ -1,7 +1,7 @@
-/* The loops and functions that use a type, and which of its bytes each one uses.
+/* The loops and functions that access a type, and which of its bytes each one accesses.
  *
- * Samples alone would miss a member that is cheap only because another has fetched its line, so
- * the code that is known to have run beside a sampled access counts too. */
+ * A member gets no samples if it is cheap only because a neighbour has fetched its cache line. So
+ * the unsampled accesses that must have run in the same loop or function count too. */
 #pragma once
 
 #include "analyze/layout/known_types.h"
@@ -29,14 +29,14 @@ struct type_users {
 };
 
 /** What is known of one recording's code. */
-struct code_survey {
+struct sampled_code {
     struct table sampled, loops, accesses;
 };
 
-struct code_survey code_survey_make(void);
-void code_survey_clear(struct code_survey *survey);
+struct sampled_code sampled_code_make(void);
+void sampled_code_clear(struct sampled_code *sampled);
 /** Every sample is evidence that its instruction ran. */
-void code_survey_add(struct code_survey *survey, struct resolved_sample *resolved);
+void sampled_code_add(struct sampled_code *sampled, struct resolved_sample *resolved);
 
 struct type_users type_users_make(void);
 void type_users_clear(struct type_users *users);
@@ -44,7 +44,7 @@ void type_users_add(struct type_users *users, struct resolved_sample *resolved,
                     const struct type_place *place);
 /** Turns the recording's accesses into users, and sorts those by falling cost. */
 void type_users_end_recording(struct type_users *users, struct known_types *types,
-                              struct code_survey *survey, struct typed_functions *functions);
+                              struct sampled_code *sampled, struct typed_functions *functions);
 
 bool type_user_touches(const struct type_user *user, uint64_t offset, uint64_t size);
 uint64_t type_user_byte_count(const struct type_user *user);

@@ -1,13 +1,57 @@
 #include "analyze/report/hints.h"
 
-#include "analyze/report/contention.h"
 #include "analyze/type_shape.h"
+#include "base/clock.h"
+#include "sample/data_source.h"
 
 /* Little can be moved about in a struct of two words. */
 #define SMALLEST_TYPE_BYTES 17
 /* The least share of an event's cost that is worth following. */
 #define NOTABLE_SHARE 0.1
 #define FEWEST_INTERLEAVINGS 4
+#define INTERLEAVING_NS (5 * NS_PER_MS)
+/* Contended lines are few and hot, so they outlast the others in a small table. */
+#define RECENT_LINES 1021
+
+/** A quick guess, in constant memory, at which samples are on contended lines. */
+struct contention {
+    uint32_t first_tid, threads; /* counted up to two */
+    struct recent_line {
+        uint64_t line, time_ns;
+        uint32_t pid, tid, cpu;
+        bool writes;
+    } recent[RECENT_LINES];
+};
+
+/* Takes one recording's samples in time order. True if the hardware reported HitM, or if another
+ * thread has just used the sample's line and one of the two wrote to it. */
+static bool contention_watch(struct contention *contention, const struct sample *sample)
+{
+    if (sample->access.method == ADDRESS_UNKNOWN)
+        return false;
+    if (data_source_is_hitm(sample->data_source))
+        return true;
+    /* Most programs have one thread, and need not pay for the table. */
+    if (contention->threads < 2) {
+        contention->threads += !contention->threads || contention->first_tid != sample->tid;
+        contention->first_tid = sample->tid;
+        return false;
+    }
+    struct recent_line now = {sample->access.address / CACHE_LINE_BYTES,
+                              sample->time,
+                              sample->pid,
+                              sample->tid,
+                              sample->cpu,
+                              sample->access.op & OP_STORE};
+    struct recent_line *latest = &contention->recent[now.line % RECENT_LINES];
+    /* The test that is easiest to predict comes first. */
+    bool interleaves = latest->tid != now.tid && latest->line == now.line &&
+                       latest->pid == now.pid && (latest->cpu != now.cpu || now.cpu == NO_CPU) &&
+                       now.time_ns - latest->time_ns < INTERLEAVING_NS;
+    bool has_writer = latest->writes || now.writes;
+    *latest = now;
+    return interleaves && has_writer;
+}
 
 /** The cost of a function or of one unit's copy of a type, in the recording being read. */
 struct subject {

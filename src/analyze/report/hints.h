@@ -1,5 +1,6 @@
-/* What is most worth a closer look after a report: threads that share lines, a struct, or a
- * function. It is a quick guess, which the command that it leads to then checks. */
+/* Chooses the command that a text report suggests on its "Next:" line: `sharing` if threads seem to
+ * contend for cache lines, else `layout` for a costly struct, else `annotate` for the costliest
+ * function. */
 #pragma once
 
 #include "analyze/overview.h"

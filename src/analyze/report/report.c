@@ -1,6 +1,21 @@
 #include "analyze/report/report.h"
 
 #include "base/word_list.h"
+#include "resolve/resolved_sample.h"
+
+static void coverage_add(struct coverage *coverage, struct resolved_sample *resolved)
+{
+    const struct data_names *data = resolved_data(resolved);
+    if (resolved->sample->access.status == ACCESS_UNEXAMINED || data->kind == KIND_NONE ||
+        data->kind == KIND_PROFILER)
+        return;
+    coverage->accesses += resolved->cost;
+    if (data_has_name(data))
+        coverage->with_object += resolved->cost;
+    if (resolved_type(resolved)->method)
+        coverage->with_type += resolved->cost;
+    coverage->unresolved[unresolved_reason(resolved)] += resolved->cost;
+}
 
 #define DEFAULT_KEYS "symbol,kind,data,data_object,type,member"
 
@@ -45,7 +60,7 @@ static void add_key_columns(struct report *report)
 
 static bool is_for_programs(const struct report *report)
 {
-    return report->request.form == REPORT_JSON || report->request.form == REPORT_JSON_LINES;
+    return report->request.form == FORM_JSON || report->request.form == FORM_JSON_LINES;
 }
 
 static struct error *add_keys(struct report *report, const char *list)
@@ -132,7 +147,7 @@ static struct error *choose_columns(struct report *report)
     if (sort)
         TRY(add_keys(report, sort + adds_keys));
 
-    bool is_text = report->request.form == REPORT_TEXT;
+    bool is_text = report->request.form == FORM_TEXT;
     if (!fields || adds_fields || is_for_programs(report)) {
         if (!is_text)
             add_data_columns(report);
@@ -171,10 +186,10 @@ struct error *report_new(const struct report_request *request, struct report **o
         report->names_types |= (*key)->traits & FIELD_NEEDS_TYPE;
     report->grouping =
         grouping_new(&(struct grouping_options){.keys = &report->keys,
-                                                .uses_shown_values = request->form == REPORT_TEXT,
+                                                .uses_shown_values = request->form == FORM_TEXT,
                                                 .has_details = needs_details(report)});
-    report->callers = request->shows_callers ? caller_tree_new() : NULL;
-    report->hints = request->form == REPORT_TEXT ? hints_new(report->names_types) : NULL;
+    report->callers = request->shows_callers ? row_stacks_new() : NULL;
+    report->hints = request->form == FORM_TEXT ? hints_new(report->names_types) : NULL;
     *out = TAKE(report);
     return NULL;
 }
@@ -184,7 +199,7 @@ void report_free(struct report *report)
     if (!report)
         return;
     hints_free(report->hints);
-    caller_tree_free(report->callers);
+    row_stacks_free(report->callers);
     grouping_free(report->grouping);
     breakdown_clear(&report->breakdown);
     field_list_clear(&report->keys);
@@ -198,7 +213,7 @@ static struct error *add_sample(void *context, struct resolved_sample *resolved)
     struct report *report = context;
     uint32_t row = grouping_add(report->grouping, resolved);
     if (report->callers)
-        caller_tree_add(report->callers, row, resolved);
+        row_stacks_add(report->callers, row, resolved);
     if (report->is_default)
         breakdown_add(&report->breakdown, resolved);
     if (report->hints)
@@ -228,7 +243,7 @@ void report_finish(struct report *report)
 {
     grouping_sort(report->grouping);
     if (report->callers)
-        caller_tree_finish(report->callers);
+        row_stacks_finish(report->callers);
 }
 
 struct coverage report_coverage(const struct report *report, uint32_t event_index)

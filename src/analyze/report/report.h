@@ -1,11 +1,11 @@
-/* The cost table: which columns it has, and which rows it keeps. */
+/* The analysis behind `memprof report`: chooses the columns, groups samples into rows, and gathers
+ * the figures of the heading. */
 #pragma once
 
-#include "analyze/caller_tree.h"
 #include "analyze/grouping.h"
 #include "analyze/report/breakdown.h"
-#include "analyze/report/coverage.h"
 #include "analyze/report/hints.h"
+#include "analyze/row_stacks.h"
 
 enum measure {
     MEASURE_NONE, /* the column is a sort key */
@@ -29,19 +29,21 @@ struct report_column {
     bool is_optional; /* text leaves it out if it is empty */
 };
 
-enum report_form {
-    REPORT_TEXT,
-    REPORT_SEPARATED,
-    REPORT_JSON,
-    REPORT_JSON_LINES,
-};
-
 struct report_request {
     const char *sort, *fields; /* lists with commas; NULL for the default */
-    enum report_form form;
+    enum output_form form;
     bool shows_period, shows_callers;
     uint64_t top; /* rows for each event; 0 for all */
     double percent_limit;
+};
+
+/** How much of an event's cost got a name, and why the rest did not. Samples that made no access,
+ * or fell in the shim, count nowhere. */
+struct coverage {
+    uint64_t accesses;
+    uint64_t with_object; /* a variable or an allocation site */
+    uint64_t with_type;
+    uint64_t unresolved[UNRESOLVED_COUNT];
 };
 
 struct report {
@@ -52,9 +54,9 @@ struct report {
     bool names_types; /* only then is coverage counted: it takes reading the DWARF */
     VEC(struct coverage) coverage;
     struct grouping *grouping;
-    struct breakdown breakdown;  /* empty except in the default report */
-    struct hints *hints;         /* NULL except in text */
-    struct caller_tree *callers; /* NULL unless they were asked for */
+    struct breakdown breakdown; /* empty except in the default report */
+    struct hints *hints;        /* NULL except in text */
+    struct row_stacks *callers; /* NULL unless they were asked for */
 };
 
 /** The error is for keys or fields that do not exist. */

@@ -1,4 +1,4 @@
-/* Follows each cache line from sample to sample, and sees where two threads meet on it.
+/* Detects interleavings: consecutive samples on one cache line that come from different threads.
  * Memory grows with lines and their threads, not with samples. */
 #pragma once
 

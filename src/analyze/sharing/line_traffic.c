@@ -116,10 +116,10 @@ static void count_interleaving(struct line_traffic *traffic, struct line_access 
     struct line_access *other = table_entry(&traffic->accesses, interleaving.other_tag);
     struct line_interleavings *line = table_insert(&traffic->lines, &access->key.line, NULL);
     line->all++;
-    access->has_met = other->has_met = true;
+    access->is_interleaved = other->is_interleaved = true;
     if (interleaving.kind == INTERLEAVING_AT_ONCE) {
         line->writes_at_once += interleaving.has_write;
-        access->has_met_at_once = other->has_met_at_once = true;
+        access->is_interleaved_at_once = other->is_interleaved_at_once = true;
     }
 }
 

@@ -1,5 +1,5 @@
-/* Gathers who did what on each cache line. Memory grows with lines and with the distinct accesses
- * to them, not with samples. */
+/* For each cache line: which threads and instructions read and wrote which bytes. Memory grows with
+ * lines and their distinct accesses, not with samples. */
 #pragma once
 
 #include "analyze/fields.h"
@@ -30,7 +30,7 @@ struct line_access {
     const char *data_path; /* interned, or NULL */
     struct amount amount;
     uint64_t hitm;
-    bool has_met, has_met_at_once; /* another thread */
+    bool is_interleaved, is_interleaved_at_once; /* another thread */
 };
 
 /** Of a line that several threads used. */

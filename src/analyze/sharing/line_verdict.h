@@ -1,4 +1,5 @@
-/* Whether the threads on a contended line want the same bytes, or only the same line. */
+/* Tells false sharing from true: whether the threads on a contended line use the same bytes, or
+ * only the same line. */
 #pragma once
 
 #include "sample/sample.h"

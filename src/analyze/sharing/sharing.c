@@ -62,9 +62,10 @@ static int by_event_then_cost(const void *left, const void *right)
                                             : COMPARE(a->first_access, b->first_access);
 }
 
-static bool has_met(const struct contended_access *access, enum sharing_evidence evidence)
+static bool is_interleaved(const struct contended_access *access, enum sharing_evidence evidence)
 {
-    return evidence == EVIDENCE_HITM ? access->what->has_met : access->what->has_met_at_once;
+    return evidence == EVIDENCE_HITM ? access->what->is_interleaved
+                                     : access->what->is_interleaved_at_once;
 }
 
 /* A thread that had the line to itself, or a block that lay there at another time, is no party. */
@@ -79,7 +80,7 @@ static struct access_list parties_among(const struct contended_access *accesses,
     };
     SCOPED(table) parties = TABLE_OF(struct party);
     for (const struct contended_access *access = accesses; access < accesses + count; access++) {
-        if (has_met(access, evidence))
+        if (is_interleaved(access, evidence))
             table_insert(&parties, &(struct party_key){access->by->thread, access->by->data}, NULL);
     }
     struct access_list list = {0};
@@ -126,7 +127,7 @@ static enum sharing_verdict judge(struct access_list *parties, enum sharing_evid
     VEC_FOR(access, &parties->all) {
         unsigned offset = contended_access_offset(access);
         unsigned width = MIN(MAX(access->by->width, 1U), CACHE_LINE_BYTES - offset);
-        bool has_say = evidence == EVIDENCE_HITM || access->what->has_met_at_once ||
+        bool has_say = evidence == EVIDENCE_HITM || access->what->is_interleaved_at_once ||
                        access->what->amount.samples < SAMPLES_OF_A_PHASE;
         vec_push(&uses, (struct byte_use){access->by->thread, (uint8_t)offset, (uint8_t)width,
                                           accessor_surely_writes(access->by),

@@ -1,4 +1,5 @@
-/* The cache lines that threads contend for, and the accesses that take part. */
+/* The analysis behind `memprof sharing`: the cache lines that threads contend for, and the accesses
+ * that take part. */
 #pragma once
 
 #include "analyze/sharing/line_traffic.h"

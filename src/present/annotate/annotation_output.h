@@ -1,8 +1,8 @@
-/* Annotated functions as text and as a table. */
+/* Prints annotated functions: a listing in text, or a table in the other forms. */
 #pragma once
 
 #include "analyze/annotate/annotation.h"
-#include "analyze/report/report.h"
+#include "analyze/cell.h"
 #include "present/output.h"
 
 struct annotation_style {
@@ -12,7 +12,7 @@ struct annotation_style {
 
 void annotation_write_text(struct output *out, const struct annotation *annotation,
                            const struct overview *overview, const struct annotation_style *style);
-/** Any form but text. `separator` is for REPORT_SEPARATED. */
+/** Any form but text. `separator` is for FORM_SEPARATED. */
 void annotation_write_table(struct output *out, const struct annotation *annotation,
-                            const struct overview *overview, enum report_form form,
+                            const struct overview *overview, enum output_form form,
                             const char *separator);

@@ -62,7 +62,7 @@ static void fill_row(void *context, size_t index, struct cell *cells)
 }
 
 void annotation_write_table(struct output *out, const struct annotation *annotation,
-                            const struct overview *overview, enum report_form form,
+                            const struct overview *overview, enum output_form form,
                             const char *separator)
 {
     static const struct column columns[] = {
@@ -81,9 +81,9 @@ void annotation_write_table(struct output *out, const struct annotation *annotat
         }
     }
     struct sheet sheet = {columns, COUNT_OF(columns), rows.all.count, fill_row, &rows};
-    if (form == REPORT_SEPARATED) {
+    if (form == FORM_SEPARATED) {
         separated_write_sheet(out, &sheet, separator);
-    } else if (form == REPORT_JSON_LINES) {
+    } else if (form == FORM_JSON_LINES) {
         json_write_lines(out, &sheet);
     } else {
         json_begin_document(out);

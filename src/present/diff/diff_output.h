@@ -1,8 +1,8 @@
-/* A finished diff, in the form and with the limit that its request asked for. */
+/* Prints a finished diff as text, separated values or JSON. */
 #pragma once
 
 #include "analyze/diff/diff.h"
 #include "present/output.h"
 
-/** `separator` is for REPORT_SEPARATED. */
+/** `separator` is for FORM_SEPARATED. */
 void diff_write(struct output *out, const struct diff *diff, const char *separator);

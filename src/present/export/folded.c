@@ -11,7 +11,7 @@ struct folded_line {
 
 /* Stacks that differ only in their source lines fold into one line. */
 struct folder {
-    struct caller_tree *stacks;
+    struct row_stacks *stacks;
     struct names *texts;
     struct table lines;
     struct buffer text, leaf;
@@ -51,12 +51,12 @@ static void append_stack(struct buffer *text, struct named_stack stack)
 static void fold_row(struct folder *folder, struct row row, const char *event_name)
 {
     const char *leaf = stack_profile_leaf(row, &folder->leaf);
-    struct stack_totals totals = caller_tree_totals(folder->stacks, row.id);
+    struct stack_totals totals = row_stacks_totals(folder->stacks, row.id);
     for (size_t i = 0; i < totals.count; i++) {
         folder->text.size = 0;
         append_frame(&folder->text, event_name);
         append_frame(&folder->text, row.keys[PROFILE_COMM].text);
-        append_stack(&folder->text, caller_tree_outline(folder->stacks, &totals.all[i]));
+        append_stack(&folder->text, row_stacks_outline(folder->stacks, &totals.all[i]));
         append_frame(&folder->text, leaf);
         const char *text = names_intern(folder->texts, buffer_text(&folder->text));
         struct folded_line *line = table_insert(&folder->lines, &text, NULL);

@@ -1,5 +1,5 @@
-/* One HTML file that needs nothing else. Its markup, style and scripts are in present/export/page/.
- */
+/* Writes the self-contained HTML page. Its markup, style and scripts are in
+ * present/export/page/. */
 #pragma once
 
 #include "analyze/export/object_profile.h"

@@ -1,4 +1,4 @@
-/* What the page shows of the chosen object. */
+/* The JSON that the HTML page shows for one data object: heat maps, layouts, code and callers. */
 #pragma once
 
 #include "analyze/export/object_profile.h"

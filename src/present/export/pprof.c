@@ -175,9 +175,9 @@ static void add_samples(struct pprof *pprof, struct row row, const char *leaf)
     SCOPED(buffer) sample = {0};
     SCOPED(buffer) numbers = {0};
     append_labels(pprof, &labels, row);
-    struct stack_totals totals = caller_tree_totals(pprof->profile->stacks, row.id);
+    struct stack_totals totals = row_stacks_totals(pprof->profile->stacks, row.id);
     for (size_t i = 0; i < totals.count; i++) {
-        struct named_stack stack = caller_tree_outline(pprof->profile->stacks, &totals.all[i]);
+        struct named_stack stack = row_stacks_outline(pprof->profile->stacks, &totals.all[i]);
         if (leaf)
             append_locations(pprof, &numbers, &(struct named_frame){.label = leaf}, 1);
         append_locations(pprof, &numbers, stack.frames, stack.count);

@@ -35,10 +35,10 @@ static char *name_of(const struct type_shape *shape, size_t index)
 }
 
 static void add_names(struct sentences *names, const struct layout *layout,
-                      const struct piece *piece)
+                      const struct member_group *group)
 {
     const struct type_shape *shape = &layout->type->shape;
-    for (size_t i = piece->first_slot; i < piece->end_slot; i++) {
+    for (size_t i = group->first_slot; i < group->end_slot; i++) {
         if (!slot_is_implied(&shape->slots.items[i]))
             vec_push(&names->all, name_of(shape, i));
     }
@@ -48,9 +48,9 @@ struct sentences advice_member_names(const struct layout *layout,
                                      const struct arrangement *arrangement, enum half half)
 {
     struct sentences names = {0};
-    VEC_FOR(piece, &arrangement->pieces) {
-        if (piece->half == half)
-            add_names(&names, layout, piece);
+    VEC_FOR(group, &arrangement->groups) {
+        if (group->half == half)
+            add_names(&names, layout, group);
     }
     return names;
 }
@@ -68,17 +68,17 @@ static void append_list(struct buffer *text, const struct sentences *names, size
 static void append_widest_gap(struct buffer *text, const struct layout *layout,
                               const struct type_user *user)
 {
-    const struct piece *previous = NULL, *from = NULL, *to = NULL;
+    const struct member_group *previous = NULL, *from = NULL, *to = NULL;
     uint64_t widest = CACHE_LINE_BYTES / 2;
-    VEC_FOR(piece, &layout->advice.current.pieces) {
-        if (!type_user_touches(user, piece->offset, piece->size))
+    VEC_FOR(group, &layout->advice.current.groups) {
+        if (!type_user_touches(user, group->offset, group->size))
             continue;
-        if (previous && piece->offset - previous->offset - previous->size >= widest) {
-            widest = piece->offset - previous->offset - previous->size;
+        if (previous && group->offset - previous->offset - previous->size >= widest) {
+            widest = group->offset - previous->offset - previous->size;
             from = previous;
-            to = piece;
+            to = group;
         }
-        previous = piece;
+        previous = group;
     }
     if (!from)
         return;
@@ -91,7 +91,7 @@ static void append_widest_gap(struct buffer *text, const struct layout *layout,
 static void append_evidence(struct buffer *text, const struct layout *layout,
                             const struct layout_change *change)
 {
-    const struct type_user *user = change->gainer;
+    const struct type_user *user = change->best_user;
     buffer_printf(text, "The %s %s", user->is_loop ? "loop in" : "function", user->function);
     buffer_printf(text,
                   " (%s%s%s of this type's cost) uses %" PRIu64
@@ -109,12 +109,12 @@ static void append_reorder(struct buffer *text, const struct layout *layout,
     const struct arrangement *arrangement = &change->arrangement;
     SCOPED(sentences) names = advice_member_names(layout, arrangement, HALF_MAIN);
     size_t position = 0, last_used = 0;
-    VEC_FOR(piece, &arrangement->pieces) {
-        position += piece->end_slot - piece->first_slot;
-        last_used = piece->weight ? position : last_used;
+    VEC_FOR(group, &arrangement->groups) {
+        position += group->end_slot - group->first_slot;
+        last_used = group->weight ? position : last_used;
     }
     buffer_puts(text, "Reorder the members");
-    if (change->gainer->srcline && strstr(change->gainer->srcline, ".rs:"))
+    if (change->best_user->srcline && strstr(change->best_user->srcline, ".rs:"))
         buffer_puts(text, " under #[repr(C)]");
     buffer_puts(text, ": ");
     append_list(text, &names, MAX(last_used, MAX_NAMES_LISTED));
@@ -150,9 +150,9 @@ static void append_change(struct buffer *text, const struct layout *layout,
                       change == layout->advice.changes.items ? "Align" : "Also align",
                       CACHE_LINE_BYTES);
     /* Without a scan, one line still serves several small objects, but only while it is cached. */
-    bool is_exact = change->gainer->scans || change->bytes_after >= CACHE_LINE_BYTES;
+    bool is_exact = change->best_user->scans || change->bytes_after >= CACHE_LINE_BYTES;
     buffer_printf(text, " Then the %s %s %.0f bytes%s for each object instead of %.0f.",
-                  change->gainer->is_loop ? "loop" : "function", is_exact ? "fetches" : "needs",
+                  change->best_user->is_loop ? "loop" : "function", is_exact ? "fetches" : "needs",
                   change->bytes_after, is_exact ? "" : " of cache", change->bytes_before);
 }
 
@@ -161,7 +161,7 @@ struct sentences advice_sentences(const struct layout *layout)
     struct sentences sentences = {0};
     SCOPED(buffer) text = {0};
     VEC_FOR(change, &layout->advice.changes) {
-        if (change == layout->advice.changes.items || change->gainer != change[-1].gainer) {
+        if (change == layout->advice.changes.items || change->best_user != change[-1].best_user) {
             append_evidence(&text, layout, change);
             add_sentence(&sentences, &text);
         }

@@ -1,4 +1,4 @@
-/* Layouts as text and as tables. */
+/* Prints layouts: in the manner of pahole in text, or as tables in the other forms. */
 #pragma once
 
 #include "analyze/layout/layout.h"

@@ -4,7 +4,7 @@
 #include "present/readable.h"
 #include "sample/call_stack.h"
 
-/* A branch is shown if it has this much of its row, or of the whole event. */
+/* A node is shown if it has this much of its row, or of the whole event. */
 #define LEAST_ROW_SHARE 0.05
 #define LEAST_EVENT_SHARE 0.005
 #define WIDEST_NAME 64
@@ -32,12 +32,12 @@ struct tree_writer {
 
 void callers_text_clear(struct callers_text *text)
 {
-    climb_clear(&text->climb);
+    caller_walk_clear(&text->walk);
     free(TAKE(text->frames));
     buffer_clear(&text->frame_texts);
 }
 
-/* A share stands only where it changes: on the first line of a branch. */
+/* A share stands only where it changes: on the first line of a node. */
 static void start_line(const struct tree_writer *writer, size_t depth, const uint64_t *cost)
 {
     struct buffer *line = &writer->out->text;
@@ -70,7 +70,7 @@ static struct shown_frame *shown_frame(struct callers_text *text, uint32_t numbe
 {
     struct shown_frame *shown = &text->frames[number];
     if (!shown->size) {
-        const struct named_frame *frame = caller_tree_frame(text->climb.tree, number);
+        const struct named_frame *frame = row_stacks_frame(text->walk.stacks, number);
         shown->start = text->frame_texts.size;
         frame_append_text(&text->frame_texts, frame, WIDEST_NAME);
         shown->size = (uint32_t)(text->frame_texts.size - shown->start);
@@ -92,48 +92,48 @@ static void write_frame(const struct tree_writer *writer, const struct shown_fra
 }
 
 static bool repeats_callers(const struct tree_writer *writer, struct shown_frame *shown,
-                            const struct branch *branch)
+                            const struct caller_node *node)
 {
     bool repeats =
-        branch->callers_id && branch->callers_id == shown->callers_id && shown->row == writer->row;
+        node->callers_id && node->callers_id == shown->callers_id && shown->row == writer->row;
     shown->row = writer->row;
-    shown->callers_id = branch->callers_id;
+    shown->callers_id = node->callers_id;
     return repeats;
 }
 
-/* Writes a branch as far as its stacks agree. Returns the branches into which they then part. */
-static struct branches write_branch(const struct tree_writer *writer, struct branch branch,
-                                    size_t depth)
+/* Writes a node as far as its stacks agree. Returns the nodes into which they then part. */
+static struct caller_nodes write_caller_node(const struct tree_writer *writer,
+                                             struct caller_node node, size_t depth)
 {
-    struct branches callers = {0};
-    for (const uint64_t *cost = &branch.cost;; cost = NULL) {
-        if (branch.frame == NO_FRAME) {
-            write_ending(writer, branch.ending, depth, cost);
+    struct caller_nodes callers = {0};
+    for (const uint64_t *cost = &node.cost;; cost = NULL) {
+        if (node.frame == NO_FRAME) {
+            write_ending(writer, node.ending, depth, cost);
             return callers;
         }
-        struct shown_frame *shown = shown_frame(writer->text, branch.frame);
+        struct shown_frame *shown = shown_frame(writer->text, node.frame);
         write_frame(writer, shown, depth, cost);
-        if (repeats_callers(writer, shown, &branch)) {
+        if (repeats_callers(writer, shown, &node)) {
             write_note(writer, depth, NULL, "(its callers as above)");
             return callers;
         }
-        if (!climb_step(&writer->text->climb, &branch, &callers))
+        if (!caller_walk_step(&writer->text->walk, &node, &callers))
             return callers;
     }
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): once for each fork, and stacks have a limit */
-static void write_branches(const struct tree_writer *writer, const struct branches *branches,
-                           size_t depth)
+static void write_caller_nodes(const struct tree_writer *writer, const struct caller_nodes *nodes,
+                               size_t depth)
 {
     uint64_t rest = 0;
-    VEC_FOR(branch, &branches->all) {
-        if ((double)branch->cost < writer->least_cost) {
-            rest += branch->cost;
+    VEC_FOR(node, &nodes->all) {
+        if ((double)node->cost < writer->least_cost) {
+            rest += node->cost;
             continue;
         }
-        SCOPED(branches) callers = write_branch(writer, *branch, depth);
-        write_branches(writer, &callers, depth + 1);
+        SCOPED(caller_nodes) callers = write_caller_node(writer, *node, depth);
+        write_caller_nodes(writer, &callers, depth + 1);
     }
     if (rest)
         write_note(writer, depth, &rest, "(smaller callers)");
@@ -143,12 +143,12 @@ void callers_text_write(struct callers_text *text, struct output *out, uint32_t 
                         uint64_t row_cost, uint64_t event_cost)
 {
     if (!text->frames)
-        text->frames = allocate(caller_tree_frame_count(text->climb.tree), sizeof *text->frames);
+        text->frames = allocate(row_stacks_frame_count(text->walk.stacks), sizeof *text->frames);
     struct tree_writer writer = {
         text, out, row, event_cost,
         MIN(LEAST_ROW_SHARE * (double)row_cost, LEAST_EVENT_SHARE * (double)event_cost)};
-    SCOPED(branches) innermost = climb_start(&text->climb, row);
-    write_branches(&writer, &innermost, 0);
+    SCOPED(caller_nodes) innermost = caller_walk_start(&text->walk, row);
+    write_caller_nodes(&writer, &innermost, 0);
     if (innermost.all.count)
         output_end_line(out);
 }
@@ -159,7 +159,7 @@ void callers_json_clear(struct callers_json *json)
     buffer_clear(&json->text);
 }
 
-const char *callers_json_text(struct callers_json *json, struct caller_tree *tree, uint32_t row,
+const char *callers_json_text(struct callers_json *json, struct row_stacks *stacks, uint32_t row,
                               uint64_t event_cost)
 {
     static const struct column columns[] = {
@@ -173,9 +173,9 @@ const char *callers_json_text(struct callers_json *json, struct caller_tree *tre
     SCOPED(buffer) frames = {0};
     json->text.size = 0;
     buffer_u8(&json->text, '[');
-    struct stack_totals totals = caller_tree_totals(tree, row);
+    struct stack_totals totals = row_stacks_totals(stacks, row);
     for (size_t i = 0; i < totals.count; i++) {
-        struct named_stack stack = caller_tree_stack(tree, &totals.all[i]);
+        struct named_stack stack = row_stacks_stack(stacks, &totals.all[i]);
         frames.size = 0;
         stack_json_append(json->stacks, stack, &frames);
         struct amount amount = totals.all[i].amount;

@@ -1,18 +1,18 @@
-/* The callers of one row of a table. */
+/* Prints the call stacks of one row of a report: as a tree in text, or as an array in JSON. */
 #pragma once
 
-#include "analyze/report/branches.h"
+#include "analyze/report/caller_tree.h"
 #include "present/stack_output.h"
 
-/** With the climb's tree set and the rest zero, it is ready. */
+/** With `walk.stacks` set and the rest zero, it is ready. */
 struct callers_text {
-    struct climb climb;
+    struct caller_walk walk;
     struct shown_frame *frames; /* by number */
     struct buffer frame_texts;
 };
 
 void callers_text_clear(struct callers_text *text);
-/** A tree under the row, without its smallest branches. Shares are of `event_cost`. Ask once for
+/** A tree under the row, without its smallest nodes. Shares are of `event_cost`. Ask once for
  *  each row. */
 void callers_text_write(struct callers_text *text, struct output *out, uint32_t row,
                         uint64_t row_cost, uint64_t event_cost);
@@ -25,5 +25,5 @@ struct callers_json {
 
 void callers_json_clear(struct callers_json *json);
 /** An array of the row's distinct stacks, for a FORMAT_JSON cell. Valid until the next call. */
-const char *callers_json_text(struct callers_json *json, struct caller_tree *tree, uint32_t row,
+const char *callers_json_text(struct callers_json *json, struct row_stacks *stacks, uint32_t row,
                               uint64_t event_cost);

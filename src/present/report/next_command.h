@@ -13,6 +13,6 @@ struct carried_options {
 void carried_options_add(struct carried_options *options, const char *option, const char *value);
 void carried_options_clear(struct carried_options *options);
 
-/** Writes nothing if there is no lead, or if the recording cannot be read again. */
+/** Writes nothing if there is no hint, or if the recording cannot be read again. */
 void next_command_write(struct output *out, struct hint hint,
                         const struct carried_options *options);

@@ -1,12 +1,225 @@
 #include "present/report/report_output.h"
 
+#include "analyze/report/report.h"
 #include "present/heading.h"
 #include "present/json.h"
+#include "present/output.h"
 #include "present/readable.h"
-#include "present/report/coverage_output.h"
-#include "present/report/report_sheet.h"
+#include "present/report/callers.h"
 #include "present/separated.h"
+#include "present/sheet.h"
 #include "present/text_table.h"
+
+#define MAX_REASONS_SHOWN 3
+/* A reason behind less than this part of the cost is not worth a mention. */
+#define SMALLEST_PART 200
+#define COLUMNS_BEFORE_REASONS 4
+
+struct report_sheet {
+    const struct report *report;
+    const struct overview *overview;
+    VEC(struct column) columns;
+    VEC(struct row_range) ranges;
+    struct buffer data_range;
+    struct callers_json callers;
+    struct callers_text trees;
+};
+
+/* Borrows both. It has no rows yet. */
+static struct report_sheet report_sheet_make(const struct report *report,
+                                             const struct overview *overview)
+{
+    return (struct report_sheet){report, overview, .trees.walk.stacks = report->callers};
+}
+
+static void report_sheet_clear(struct report_sheet *rows)
+{
+    vec_clear(&rows->columns);
+    vec_clear(&rows->ranges);
+    buffer_clear(&rows->data_range);
+    callers_json_clear(&rows->callers);
+    callers_text_clear(&rows->trees);
+}
+
+/* Adds the rows of an event that the report's limits keep. */
+static void report_sheet_add_event(struct report_sheet *rows, uint32_t event_index)
+{
+    vec_push(&rows->ranges, report_rows(rows->report, rows->overview, event_index));
+}
+
+static struct row report_sheet_row(const struct report_sheet *rows, size_t index)
+{
+    const struct row_range *range = rows->ranges.items;
+    for (; index >= range->count; range++)
+        index -= range->count;
+    return grouping_row(rows->report->grouping, range->first + index);
+}
+
+static struct column describe(const struct report *report, const struct report_column *column,
+                              enum cost_unit unit)
+{
+    static const struct column measures[] = {
+        [MEASURE_EVENT] = {"event", "Event", FORMAT_TEXT, false},
+        [MEASURE_SHARE] = {"share", "Overhead", FORMAT_SHARE, false},
+        [MEASURE_SAMPLES] = {"samples", "Samples", FORMAT_NUMBER, false},
+        [MEASURE_COST] = {"cost", "Cost", FORMAT_NUMBER, false},
+        [MEASURE_PERIOD] = {"total_period", "Period", FORMAT_NUMBER, false},
+        [MEASURE_MEAN_LATENCY] = {"mean_latency", "Mean Lat", FORMAT_REAL, false},
+        [MEASURE_STACKS] = {"stacks", "Stacks", FORMAT_JSON, false},
+        [MEASURE_MAIN_LEVEL] = {"main_level", "Level", FORMAT_TEXT, false},
+        [MEASURE_LOWEST_OFFSET] = {"data_offset_min", "From", FORMAT_OFFSET, false},
+        [MEASURE_HIGHEST_OFFSET] = {"data_offset_max", "To", FORMAT_OFFSET, false},
+        [MEASURE_DATA_RANGE] = {"data", "Data Symbol", FORMAT_TEXT, false},
+    };
+    struct column description = measures[column->measure];
+    if (column->measure == MEASURE_NONE) {
+        const struct field *field = report->keys.all.items[column->key];
+        description = (struct column){field->name, field->heading, .format = field->format};
+    } else if (column->measure == MEASURE_COST) {
+        description.format = readable_cost_format(unit);
+    }
+    description.is_optional = column->is_optional;
+    return description;
+}
+
+/* Offsets into a whole mapping tell a reader nothing, and nor does that of a scalar local. */
+static struct cell data_range(struct buffer *text, struct cell data,
+                              const struct row_details *details)
+{
+    if (!details->has_offsets || !details->is_object ||
+        (details->kind == KIND_STACK && !details->highest_offset))
+        return data;
+    text->size = 0;
+    cell_append_exact(text, FORMAT_PLACE,
+                      (struct cell){data.text, .number = details->lowest_offset});
+    if (details->highest_offset > details->lowest_offset) {
+        buffer_puts(text, "..");
+        buffer_hex(text, details->highest_offset);
+    }
+    return cell_text(buffer_text(text));
+}
+
+static struct cell value_of(struct report_sheet *rows, const struct report_column *column,
+                            const struct row *row)
+{
+    const struct event_overview *event = &rows->overview->events.items[row->event_index];
+    const struct totals *totals = row->totals;
+    switch (column->measure) {
+    case MEASURE_EVENT:
+        return cell_text(event->name);
+    case MEASURE_SHARE:
+        return event->kept.cost ? cell_ratio(totals->amount.cost, event->kept.cost)
+                                : cell_ratio(totals->amount.samples, event->kept.samples);
+    case MEASURE_SAMPLES:
+        return cell_number(totals->amount.samples);
+    case MEASURE_COST:
+        return cell_number(totals->amount.cost);
+    case MEASURE_PERIOD:
+        return cell_number(totals->period);
+    case MEASURE_MEAN_LATENCY:
+        return cell_ratio(totals->latency_sum, totals->latency_samples);
+    case MEASURE_STACKS:
+        return cell_text(
+            callers_json_text(&rows->callers, rows->report->callers, row->id, event->kept.cost));
+    case MEASURE_MAIN_LEVEL:
+        return cell_text(row->details->main_level);
+    case MEASURE_LOWEST_OFFSET:
+        return cell_number_if(row->details->has_offsets, row->details->lowest_offset);
+    case MEASURE_HIGHEST_OFFSET:
+        return cell_number_if(row->details->has_offsets, row->details->highest_offset);
+    case MEASURE_DATA_RANGE:
+        return data_range(&rows->data_range, row->keys[column->key], row->details);
+    default:
+        return row->keys[column->key];
+    }
+}
+
+static void fill(void *context, size_t index, struct cell *cells)
+{
+    struct report_sheet *rows = context;
+    struct row row = report_sheet_row(rows, index);
+    VEC_FOR(column, &rows->report->columns)
+        *cells++ = value_of(rows, column, &row);
+}
+
+/* Borrows `rows`. In text, costs are in this unit. */
+static struct sheet report_sheet_view(struct report_sheet *rows, enum cost_unit unit)
+{
+    rows->columns.count = 0;
+    VEC_FOR(column, &rows->report->columns)
+        vec_push(&rows->columns, describe(rows->report, column, unit));
+    struct sheet sheet = {rows->columns.items, rows->columns.count, 0, fill, rows};
+    VEC_FOR(range, &rows->ranges)
+        sheet.row_count += range->count;
+    return sheet;
+}
+
+static void append_main_reasons(struct buffer *text, struct coverage left)
+{
+    for (unsigned shown = 0; shown < MAX_REASONS_SHOWN; shown++) {
+        enum unresolved worst = RESOLVED + 1;
+        for (enum unresolved reason = worst; reason < UNRESOLVED_COUNT; reason++)
+            worst = left.unresolved[reason] > left.unresolved[worst] ? reason : worst;
+        if (left.unresolved[worst] <= left.accesses / SMALLEST_PART)
+            return;
+        buffer_printf(text, "%s%s %s", shown ? ", " : "# Unresolved: ", unresolved_name(worst),
+                      phrase_share(left.unresolved[worst], left.accesses).text);
+        left.unresolved[worst] = 0;
+    }
+}
+
+/* Both write nothing unless the report names types. */
+static void coverage_write_text(struct output *out, const struct report *report,
+                                const struct overview *overview, uint32_t event_index)
+{
+    struct coverage coverage = report_coverage(report, event_index);
+    if (!coverage.accesses)
+        return;
+    output_line(out, STYLE_PLAIN,
+                "# Accesses are %s of the cost; of that, %s has an object and %s a type.",
+                phrase_share(coverage.accesses, overview->events.items[event_index].kept.cost).text,
+                phrase_share(coverage.with_object, coverage.accesses).text,
+                phrase_share(coverage.with_type, coverage.accesses).text);
+    SCOPED(buffer) reasons = {0};
+    append_main_reasons(&reasons, coverage);
+    if (reasons.size)
+        output_line(out, STYLE_PLAIN, "%s.", buffer_text(&reasons));
+}
+
+struct covered_events {
+    const struct report *report;
+    const struct overview *overview;
+};
+
+static void fill_coverage(void *context, size_t row, struct cell *cells)
+{
+    const struct covered_events *events = context;
+    struct coverage coverage = report_coverage(events->report, (uint32_t)row);
+    *cells++ = cell_text(events->overview->events.items[row].name);
+    *cells++ = cell_number(coverage.accesses);
+    *cells++ = cell_number(coverage.with_object);
+    *cells++ = cell_number(coverage.with_type);
+    for (enum unresolved reason = RESOLVED + 1; reason < UNRESOLVED_COUNT; reason++)
+        *cells++ = cell_number(coverage.unresolved[reason]);
+}
+
+static void coverage_add_json(struct output *out, const struct report *report,
+                              const struct overview *overview)
+{
+    struct column columns[COLUMNS_BEFORE_REASONS + UNRESOLVED_COUNT - 1] = {
+        {"event", .format = FORMAT_TEXT},
+        {"access_cost", .format = FORMAT_NUMBER},
+        {"object_cost", .format = FORMAT_NUMBER},
+        {"type_cost", .format = FORMAT_NUMBER}};
+    for (enum unresolved reason = RESOLVED + 1; reason < UNRESOLVED_COUNT; reason++)
+        columns[COLUMNS_BEFORE_REASONS + reason - 1] =
+            (struct column){unresolved_name(reason), .format = FORMAT_NUMBER};
+    struct covered_events events = {report, overview};
+    if (report->names_types)
+        json_add_table(out, "coverage",
+                       &(struct sheet){columns, COUNT_OF(columns), overview->events.count,
+                                       fill_coverage, &events});
+}
 
 static void write_rows_left_out(struct output *out, const struct report *report,
                                 const struct event_overview *event, struct row_range all,
@@ -96,7 +309,7 @@ static void write_text(struct output *out, const struct report *report,
 void report_write(struct output *out, const struct report *report, const struct overview *overview,
                   const char *separator)
 {
-    if (report->request.form == REPORT_TEXT) {
+    if (report->request.form == FORM_TEXT) {
         write_text(out, report, overview);
         return;
     }
@@ -104,9 +317,9 @@ void report_write(struct output *out, const struct report *report, const struct 
     for (uint32_t i = 0; i < overview->events.count; i++)
         report_sheet_add_event(&rows, i);
     struct sheet sheet = report_sheet_view(&rows, COST_EVENTS);
-    if (report->request.form == REPORT_SEPARATED) {
+    if (report->request.form == FORM_SEPARATED) {
         separated_write_sheet(out, &sheet, separator);
-    } else if (report->request.form == REPORT_JSON_LINES) {
+    } else if (report->request.form == FORM_JSON_LINES) {
         json_write_lines(out, &sheet);
     } else {
         json_begin_document(out);

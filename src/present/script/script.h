@@ -1,4 +1,4 @@
-/* One line for each sample, written as the samples come. */
+/* The output of `memprof script`: one line for each sample, written as the samples come. */
 #pragma once
 
 #include "analyze/fields.h"

@@ -209,16 +209,16 @@ void sharing_write(struct output *out, const struct sharing *sharing,
                    const struct overview *overview, const struct sharing_request *request)
 {
     size_t count = request->top ? MIN(request->top, sharing->lines.count) : sharing->lines.count;
-    if (request->form == REPORT_TEXT) {
+    if (request->form == FORM_TEXT) {
         write_text(out, sharing, overview, count);
         return;
     }
     SCOPED(sharing_sheets) sheets = sharing_sheets_make(sharing, overview, count);
     struct sheet lines = sharing_sheets_lines(&sheets), accesses = sharing_sheets_accesses(&sheets);
     const struct sheet *main = request->lists_accesses ? &accesses : &lines;
-    if (request->form == REPORT_SEPARATED) {
+    if (request->form == FORM_SEPARATED) {
         separated_write_sheet(out, main, request->separator);
-    } else if (request->form == REPORT_JSON_LINES) {
+    } else if (request->form == FORM_JSON_LINES) {
         json_write_lines(out, main);
     } else {
         json_begin_document(out);

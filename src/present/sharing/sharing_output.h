@@ -1,13 +1,13 @@
-/* The contended lines, in the form that was asked for. */
+/* Prints the contended cache lines as text, separated values or JSON. */
 #pragma once
 
-#include "analyze/report/report.h"
+#include "analyze/cell.h"
 #include "analyze/sharing/sharing.h"
 #include "present/output.h"
 
 struct sharing_request {
-    enum report_form form;
-    const char *separator; /* for REPORT_SEPARATED */
+    enum output_form form;
+    const char *separator; /* for FORM_SEPARATED */
     uint64_t top;          /* lines; 0 for all */
     bool lists_accesses;   /* they are the main table, in the forms that have only one */
 };

@@ -1,4 +1,5 @@
-/* The contended lines and their accesses as sheets for programs. */
+/* The contended lines and their accesses as sheets, for JSON, separated values and the HTML
+ * page. */
 #pragma once
 
 #include "analyze/sharing/sharing.h"

@@ -1,5 +1,6 @@
-/* What the code shows about a call to an allocator or its wrapper. Calls are instruction indices.
- */
+/* Inspects a call to an allocator or its wrapper: which value is the new block, and whether the
+ * size was computed for an array. A call is given by its index among the function's
+ * instructions. */
 #pragma once
 
 #include "resolve/types/type_seeds.h"

@@ -79,7 +79,7 @@ static bool holds_start_of(struct pointee outer, struct pointee inner)
     outer.offset = wrapping_sum(outer.offset, -(uint64_t)inner.offset);
     inner.offset = 0;
     outer.is_array = false;
-    outer = pointee_settled(outer);
+    outer = pointee_normalized(outer);
     return outer.type && pointee_encloses(&outer, &inner);
 }
 

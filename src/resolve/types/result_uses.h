@@ -5,8 +5,8 @@
 #include "resolve/types/type_seeds.h"
 
 struct result_uses {
-    /* What the result points to; not settled. A negative offset means that the object stands that
-     * far into the block, after a header. */
+    /* What the result points to; not normalized. A negative offset means that the object stands
+     * that far into the block, after a header. */
     struct pointee pointee;
     bool is_contradicted; /* it is given types that cannot both be right */
     bool is_returned;

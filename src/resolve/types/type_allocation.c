@@ -166,5 +166,5 @@ struct pointee block_type_at(const struct block_type *type, uint64_t block_size,
     if (!may_run_on && (bytes < size || offset - header >= size || (stride && stride % size == 0)))
         return NO_POINTEE;
     pointee_add_index(&place, stride);
-    return pointee_settled(place);
+    return pointee_normalized(place);
 }

@@ -1,4 +1,5 @@
-/* The `allocation` method: the type that a heap block was given where it was allocated. */
+/* The `allocation` typing method: gives a heap block the type that the allocating code uses the
+ * result as. */
 #pragma once
 
 #include "resolve/allocation.h"
@@ -12,6 +13,6 @@ struct block_type {
 
 struct block_type type_allocation_find(struct typed_functions *functions,
                                        const struct allocation *allocation);
-/** The place `offset` bytes, and any multiple of `stride`, into a block; settled. */
+/** The place `offset` bytes, and any multiple of `stride`, into a block; normalized. */
 struct pointee block_type_at(const struct block_type *type, uint64_t block_size, uint64_t offset,
                              uint64_t stride);

@@ -24,7 +24,7 @@ static struct pointee moved(struct pointee pointee, const struct distance *dista
     pointee.offset = wrapping_sum(pointee.offset, (uint64_t)distance->offset);
     for (unsigned i = 0; i < distance->scale_count; i++)
         pointee_add_index(&pointee, distance->scales[i]);
-    return pointee_settled(pointee);
+    return pointee_normalized(pointee);
 }
 
 /* `loop` has the steps that the value takes, which may show that it runs over an array. */
@@ -110,7 +110,7 @@ const struct dwarfvars_function *real_function_at(struct dwarfvars *vars, uint64
     return function;
 }
 
-/* Going by the callee's declaration; not settled. */
+/* Going by the callee's declaration; not normalized. */
 static struct pointee from_call(const struct typed_function *function, uint32_t call)
 {
     const struct instruction *instruction = &function->flow->graph->instructions.items[call];

@@ -1,13 +1,14 @@
-/* The `dataflow` method: follows an address back through a function's additions, loops, loads and
- * calls to the variables that give it a type. It needs the code alone, and no sample. */
+/* The `dataflow` typing method: follows an access's address back through additions, phis, loads and
+ * calls to a variable with a declared type. It needs only the code, so its answer holds for every
+ * sample of the instruction. */
 #pragma once
 
 #include "resolve/types/type_seeds.h"
 
-/** What a value points to where an instruction uses it; settled. */
+/** What a value points to where an instruction uses it; normalized. */
 struct pointee type_flow_of_value(const struct typed_function *function, uint32_t value,
                                   uint32_t instruction);
-/** What the instruction at a link-time address accesses; settled. Where it makes two accesses,
+/** What the instruction at a link-time address accesses; normalized. Where it makes two accesses,
  *  `op` tells which is meant. */
 struct pointee type_flow_of_access(const struct typed_function *function, uint64_t address,
                                    enum access_op op);

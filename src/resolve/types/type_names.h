@@ -1,4 +1,5 @@
-/* A typed place in words: `elem_t`, `img`, `elem_t +0x8 (img)` and `aa[257].img`. */
+/* Formats a pointee for the fields `type`, `member`, `typeoff` and `data_path`: `elem_t`, `img`,
+ * `elem_t +0x8 (img)` and `aa[257].img`. */
 #pragma once
 
 #include "base/buffer.h"

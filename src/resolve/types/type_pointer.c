@@ -87,7 +87,7 @@ static struct pointee view_through(const struct live_pointer *pointer,
     if (!evaluate(pointer, state, &value) || access->address - value >= view.type->size)
         return NO_POINTEE;
     view.offset = (int64_t)(access->address - value);
-    view = pointee_settled(view);
+    view = pointee_normalized(view);
     return view.type && pointee_fits_width(&view, access->width) ? view : NO_POINTEE;
 }
 

@@ -1,5 +1,5 @@
-/* The `pointer` method: evaluates the pointers that are live at a sample, and takes the type of
- * one whose object holds the sampled address. */
+/* The `pointer` typing method: evaluates the DWARF locations of the pointer variables that are live
+ * at a sample, and takes the type of one whose object holds the sampled address. */
 #pragma once
 
 #include "process/address_space.h"
@@ -10,7 +10,7 @@ struct live_pointers;
 struct live_pointers *live_pointers_new(void);
 void live_pointers_free(struct live_pointers *cache);
 
-/** Settled. Nothing where the sample lacks an address or trusted registers, or where two pointers
- *  contradict each other. */
+/** Normalized. Nothing where the sample lacks an address or trusted registers, or where two
+ * pointers contradict each other. */
 struct pointee type_pointer_find(struct live_pointers *cache, const struct address_space *space,
                                  const struct sample *sample);

@@ -54,11 +54,11 @@ struct pointee pointee_held_in(struct dwarfvars *vars, const struct dwarfvars_va
 {
     const struct dwarfvars_type *type = variable->type;
     if (type && (type_is_aggregate(type) || type->kind == DWARFVARS_ARRAY))
-        return pointee_loaded(pointee_settled(pointee_in_object(vars, type, (int64_t)offset)));
+        return pointee_loaded(pointee_normalized(pointee_in_object(vars, type, (int64_t)offset)));
     return offset ? NO_POINTEE : pointee_of_pointer(vars, type);
 }
 
-/* What the register that a piece is based on points to; not settled. */
+/* What the register that a piece is based on points to; not normalized. */
 static struct pointee pointee_of_register_piece(struct dwarfvars *vars,
                                                 const struct dwarfvars_live *live)
 {

@@ -1,4 +1,6 @@
-/* What a function's variables say about its values: the facts that types are carried on from. */
+/* Ties a function's DWARF variables to its SSA values. Where a location list puts a pointer
+ * variable in a register or stack slot, the value there has that variable's type. These facts are
+ * the seeds from which type_flow.h propagates types. */
 #pragma once
 
 #include "flow/code_cache.h"
@@ -8,7 +10,7 @@
 struct seed {
     uint64_t value;
     uint32_t first, end;
-    struct pointee pointee; /* not settled */
+    struct pointee pointee; /* not normalized */
 };
 
 struct typed_function {

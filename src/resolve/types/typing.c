@@ -115,7 +115,7 @@ static struct pointee view_of_variable(struct declaration declaration,
     struct pointee pointee =
         pointee_in_object(declaration.vars, declaration.variable->type, (int64_t)data->offset);
     pointee_add_index(&pointee, data->stride);
-    return pointee_settled(pointee);
+    return pointee_normalized(pointee);
 }
 
 /* Only its size says that the block is one array, and the code indexes it as another. */

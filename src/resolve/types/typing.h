@@ -1,5 +1,5 @@
-/* The type of the data that a sample touched. Each method gives a view of the place; this weighs
- * them against each other. */
+/* Chooses the type of the data that a sample touched. A variable has its declared type; otherwise
+ * the pointer, dataflow and allocation methods each give an answer, and this weighs them. */
 #pragma once
 
 #include "resolve/code.h"
@@ -16,7 +16,7 @@ enum type_method {
 
 struct data_type {
     enum type_method method;
-    struct pointee at;              /* settled */
+    struct pointee at;              /* normalized */
     struct declaration declaration; /* of the variable that holds the place, whatever the method */
     uint64_t header_bytes;          /* of a heap block, before its first object */
     enum unresolved unresolved;     /* why there is no type */
@@ -39,7 +39,7 @@ void typing_free(struct typing *typing);
 struct typed_functions *typing_functions(struct typing *typing);
 
 void typing_find(struct typing *typing, const struct typing_input *input, struct data_type *type);
-/** What TYPE_POINTER or TYPE_DATAFLOW says on its own; settled. */
+/** What TYPE_POINTER or TYPE_DATAFLOW says on its own; normalized. */
 struct pointee typing_view(struct typing *typing, const struct typing_input *input,
                            enum type_method method);
 

@@ -1,4 +1,4 @@
-#include "present/progress.h"
+#include "replay/progress.h"
 
 #include "base/clock.h"
 #include "present/readable.h"

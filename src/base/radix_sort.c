@@ -1,4 +1,4 @@
-#include "base/keyed.h"
+#include "base/radix_sort.h"
 
 #include <string.h>
 
@@ -16,8 +16,8 @@ static inline size_t digit_of(struct digit digit, uint64_t key)
     return (key - digit.least) >> digit.shift & ((1U << digit.bits) - 1);
 }
 
-static void sort_by_digit(const struct keyed *from, size_t count, struct digit digit,
-                          struct keyed *to)
+static void sort_by_digit(const struct key_value *from, size_t count, struct digit digit,
+                          struct key_value *to)
 {
     uint32_t places[1U << WIDEST_DIGIT_BITS];
     size_t values = (size_t)1 << digit.bits;
@@ -33,7 +33,7 @@ static void sort_by_digit(const struct keyed *from, size_t count, struct digit d
 }
 
 /* A radix sort, by those bits in which the keys differ. */
-static void sort_items(struct keyed *items, size_t count, uint64_t least)
+static void sort_items(struct key_value *items, size_t count, uint64_t least)
 {
     struct digit digit = {least, .bits = NARROWEST_DIGIT_BITS};
     while (digit.bits < WIDEST_DIGIT_BITS && 2 * count >> digit.bits)
@@ -41,12 +41,12 @@ static void sort_items(struct keyed *items, size_t count, uint64_t least)
     uint64_t differing = 0;
     for (size_t i = 0; i < count; i++)
         differing |= items[i].key - least;
-    OWNED_MEMORY struct keyed *spare = reallocate(NULL, count, sizeof *spare);
-    struct keyed *sorted = items;
+    OWNED_MEMORY struct key_value *spare = reallocate(NULL, count, sizeof *spare);
+    struct key_value *sorted = items;
     while (differing) {
         digit.shift = (unsigned)__builtin_ctzll(differing);
         differing &= ~(((UINT64_C(1) << digit.bits) - 1) << digit.shift);
-        struct keyed *to = sorted == items ? spare : items;
+        struct key_value *to = sorted == items ? spare : items;
         sort_by_digit(sorted, count, digit, to);
         sorted = to;
     }
@@ -54,10 +54,9 @@ static void sort_items(struct keyed *items, size_t count, uint64_t least)
         memcpy(items, sorted, count * sizeof *items);
 }
 
-void keyed_list_sort(struct keyed_list *list)
+void radix_sort(struct key_value *items, size_t count)
 {
-    struct keyed *items = list->all.items;
-    size_t count = list->all.count, ascending = 1;
+    size_t ascending = 1;
     while (ascending < count && items[ascending - 1].key <= items[ascending].key)
         ascending++;
     if (ascending >= count)
@@ -65,6 +64,6 @@ void keyed_list_sort(struct keyed_list *list)
     uint64_t least = UINT64_MAX;
     for (size_t i = ascending; i < count; i++)
         least = MIN(least, items[i].key);
-    size_t settled = array_count_up_to(items, ascending, sizeof *items, least);
-    sort_items(items + settled, count - settled, least);
+    size_t in_place = array_count_up_to(items, ascending, sizeof *items, least);
+    sort_items(items + in_place, count - in_place, least);
 }
