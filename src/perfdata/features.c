@@ -1,6 +1,5 @@
 #include "perfdata/features.h"
 
-#include "perfdata/compress.h"
 #include "source/source.h"
 
 #include <stddef.h>

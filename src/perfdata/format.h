@@ -15,6 +15,8 @@
 #define MAX_PMUS 4096
 #define RECORD_HEADER_BYTES 8
 #define MAX_RECORD_BYTES 65528
+/* The most that one of memprof's COMPRESSED records unpacks to. */
+#define MAX_UNPACKED_BYTES ((size_t)64 << 10)
 
 /* Newer than the kernel headers that memprof may be built with. */
 #define READ_FORMAT_LOST (1U << 4)

@@ -1,11 +1,12 @@
 #include "perfdata/writer.h"
 
 #include "base/file.h"
-#include "perfdata/compress.h"
+#include "perfdata/decode.h"
 #include "perfdata/encode.h"
 #include "perfdata/features.h"
 
 #include <unistd.h>
+#include <zstd.h>
 
 #define FLUSH_BYTES ((size_t)256 << 10)
 #define ATTR_ENTRY_BYTES (WRITTEN_ATTR_BYTES + 16)
@@ -106,12 +107,50 @@ struct error *writer_add(struct writer *writer, const struct record *record)
     return writer->pending.size < FLUSH_BYTES ? NULL : writer_flush(writer);
 }
 
+static struct span take_whole_records(struct cursor *in)
+{
+    size_t size = 0;
+    for (struct cursor rest = *in; rest.left;) {
+        struct cursor ahead = rest;
+        size_t next = cursor_span(&rest, record_header_read(&ahead).size).size;
+        if (size + next > MAX_UNPACKED_BYTES)
+            break;
+        size += next;
+    }
+    return cursor_span(in, size);
+}
+
+/* A COMPRESSED record holds one zstd frame of whole records, so a file that is cut loses only the
+ * frame that the cut goes through. Records that would not shrink stay as they are. */
+static void append_compressed(ZSTD_CCtx *zstd, struct span records, struct buffer *out)
+{
+    size_t room = MIN(records.size, MAX_RECORD_BYTES);
+    uint8_t *record = buffer_room(out, room);
+    size_t size = ZSTD_compress2(zstd, record + RECORD_HEADER_BYTES, room - RECORD_HEADER_BYTES,
+                                 records.bytes, records.size);
+    if (ZSTD_isError(size)) {
+        buffer_append(out, records.bytes, records.size);
+        return;
+    }
+    struct perf_event_header header = {PERF_RECORD_COMPRESSED, 0, (uint16_t)(sizeof header + size)};
+    memcpy(record, &header, sizeof header);
+    out->size += header.size;
+}
+
 static void compress_pending(struct writer *writer)
 {
     SCOPED(buffer) records = writer->pending;
     writer->pending = (struct buffer){0};
-    compress_records((struct span){records.bytes, records.size},
-                     (int)writer->recording->compression_level, &writer->pending);
+    ZSTD_CCtx *zstd = ZSTD_createCCtx();
+    if (!zstd)
+        abort();
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel,
+                           (int)writer->recording->compression_level);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
+    struct cursor in = cursor_over((struct span){records.bytes, records.size}, false);
+    while (in.left)
+        append_compressed(zstd, take_whole_records(&in), &writer->pending);
+    ZSTD_freeCCtx(zstd);
 }
 
 static struct error *write_round(struct writer *writer)

@@ -82,8 +82,7 @@ static bool add_event_fd(const struct open_context *context, struct event_fd eve
 }
 
 /* A wake-up costs the workload an interrupt, so mappings of data cause none. Code does, so that
- * its binary is opened while the process lives; once this ring's one page is full, it wakes nobody.
- */
+ * its binary is opened while the process lives; once this ring's page is full, it is silent. */
 static bool add_wakeup_event(const struct open_context *context,
                              const struct perf_event_attr *sideband, pid_t task, unsigned cpu)
 {

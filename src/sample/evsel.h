@@ -1,5 +1,4 @@
-/* An evsel is one event of a recording, as in perf: its attr, its name, and what its samples mean.
- */
+/* As in perf, an evsel is one event of a recording: its attr, its name and their meaning. */
 #pragma once
 
 #include "sample/sample.h"

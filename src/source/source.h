@@ -2,7 +2,7 @@
  * struct source, in a file of its own in this folder, and is listed in source.c. Code outside the
  * folder reads a source's members and never asks which source it has.
  *
- * A member that is zero or NULL does not apply. */
+ * `name`, `matches` and `default_events` are required. Any other member may be zero. */
 #pragma once
 
 #include "base/buffer.h"
@@ -42,27 +42,27 @@ struct source {
     enum ip_meaning ip;
     enum register_state registers;
     enum cost_unit period_unit, latency_unit;
-    bool is_clock;           /* it samples at even steps of CPU time, whatever the event */
+    bool is_clock;           /* its period is CPU time; it needs a `least_period` */
     bool tags_any_operation; /* it samples operations of all kinds, and says which are accesses */
     bool samples_first_touches; /* of each page, so cost says nothing of caches or of time */
 
     /** Whether an event is this source's, where the recording does not say. */
     bool (*matches)(const struct evsel *evsel);
-    /** Fills in what differs between its events. Returns false for one that gives none of what the
-     *  source is for, which is then read as having no source. */
+    /** Sets what differs between its events, such as `op` and `measures_latency`. Returns false if
+     *  this one gives no accesses after all; it is then read as having no source. */
     bool (*interpret)(struct evsel *evsel);
 
     /* How it is recorded. */
     bool is_automatic;                  /* `--source auto` tries it */
     bool is_hardware;                   /* it needs a PMU, and samples the kernel too by default */
     uint64_t sample_type;               /* beyond the fields of every event */
-    uint64_t default_hz;                /* without one, it samples every event */
+    uint64_t default_hz;                /* else 1000 on a PMU, and elsewhere every event */
     uint64_t least_period, period_step; /* the kernel would round to these without saying so */
     uint64_t default_ldlat;
-    const char *ldlat_field; /* the PMU's field with which any of its events takes --ldlat */
-    const char
-        *filter_field;       /* the PMU's field without which it refuses exclude_user and _kernel */
-    const char *event_names; /* with commas: its events and PMUs, on any CPU */
+    /* Fields of its PMU's format. */
+    const char *ldlat_field;  /* lets any of its events take --ldlat */
+    const char *filter_field; /* must be set for exclude_user and exclude_kernel to be accepted */
+    const char *event_names;  /* with commas: its events and PMUs, on any CPU */
 
     /** Appends its default events in the syntax of -e, or says why this machine has none. */
     struct error *(*default_events)(const struct source_request *request, struct buffer *out);

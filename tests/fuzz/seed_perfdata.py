@@ -1,11 +1,12 @@
 """Writes one recording of each form into a directory. Usage: seed_perfdata.py BUILD DIRECTORY"""
 
 import itertools
+import struct
 import sys
 from pathlib import Path
 
 from elf_image import Image
-from perf_data import CONTEXT_USER, MEMORY_FIELDS, PID, SOFTWARE, Event, Recording
+from perf_data import CONTEXT_USER, MEMORY_FIELDS, PID, SOFTWARE, Event, Recording, padded
 
 
 def example(mcol, order):
@@ -45,6 +46,17 @@ def example(mcol, order):
     return recording
 
 
+def with_preamble(recording):
+    """The file as memprof lays it out, with a version and stored sources before the data."""
+    names = b"".join(recording.pack("I", 1) + recording.string(n) for n in ("pebs", "", "later"))
+    sources = padded(recording.pack("I", len(recording.events)) + names)
+    preamble = b"MEMPROF1" + recording.words(0x10000, 8, 1, 0x10001, len(sources)) + sources
+    data = recording.as_file()
+    start, size = struct.unpack_from("<QQ", data, 40)
+    header = data[:40] + recording.words(start + len(preamble), size) + bytes(48)
+    return header + data[len(header) : start] + preamble + data[start : start + size]
+
+
 def main(build, directory):
     mcol = Image(build / "mcol")
     for number, (order, packing) in enumerate(itertools.product("<>", [None, 81, 83])):
@@ -53,6 +65,7 @@ def main(build, directory):
             recording.compress(packing, piece=900)
         (directory / f"seed-{number}-file").write_bytes(recording.as_file())
         (directory / f"seed-{number}-pipe").write_bytes(recording.as_pipe())
+    (directory / "seed-preamble").write_bytes(with_preamble(example(mcol, "<")))
 
 
 main(*map(Path, sys.argv[1:]))

@@ -1,4 +1,4 @@
-/* Stepping down, against kernels that each refuse some features. */
+/* Falling back, against kernels that each refuse some features. */
 #include "fake_sysfs.h"
 #include "record/events/fallback.h"
 #include "support.h"

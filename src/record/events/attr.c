@@ -127,7 +127,9 @@ static void set_rate(struct plan *plan, struct planned_event *event, const struc
     uint64_t period = has_own ? own->period : options->period;
     uint64_t hz = has_own ? own->frequency_hz : options->frequency_hz;
     if (!period && !hz)
-        hz = is_hardware(event, pmu) ? HARDWARE_HZ : event->source->default_hz;
+        hz = event->source->default_hz ? event->source->default_hz
+             : is_hardware(event, pmu) ? HARDWARE_HZ
+                                       : 0;
     if (hz)
         set_frequency(plan, event, hz);
     else

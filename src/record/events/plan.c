@@ -123,16 +123,16 @@ static struct error *default_events(const struct source *source, const struct pm
 static struct error *draft(struct plan *plan, const struct pmus *pmus,
                            const struct record_options *options, const struct source *source)
 {
-    bool lacks_source = source != NULL;
     VEC_FOR(text, &options->events)
         TRY(add_events(plan, pmus, options, *text));
     plan->source = source;
+    bool has_source = false;
     VEC_FOR(event, &plan->events) {
-        lacks_source &= event->source != source;
         if (!plan->source && event->source->name)
             plan->source = event->source;
+        has_source |= event->source == source;
     }
-    if (lacks_source) {
+    if (source && !has_source) {
         SCOPED(buffer) text = {0};
         TRY(default_events(source, pmus, options, &text));
         TRY(add_events(plan, pmus, options, buffer_text(&text)));
