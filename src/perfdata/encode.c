@@ -215,7 +215,6 @@ void record_encode(const struct recording *recording, const struct record *recor
     uint64_t id = evsel_written_id(recording->evsels.items[0]);
     size_t start = 0;
     switch (record->kind) {
-    case RECORD_ANNOUNCEMENT:
     case RECORD_IGNORED:
         return;
     case RECORD_SAMPLE:

@@ -161,13 +161,6 @@ static struct error *pass_on(void *context, struct record *record)
     return reader->sink.accept(reader->sink.context, record);
 }
 
-static struct error *take_header_record(struct reader *reader, struct span record)
-{
-    TRY(pass_on(reader, &(struct record){.kind = RECORD_ANNOUNCEMENT}));
-    reader->malformed += !header_records_take(&reader->header_records, reader->recording, record);
-    return NULL;
-}
-
 static struct error *take_record(struct reader *reader, struct span record)
 {
     struct cursor in = cursor_over(record, reader->recording->swapped);
@@ -178,9 +171,11 @@ static struct error *take_record(struct reader *reader, struct span record)
     if (type < PERF_RECORD_USER_TYPE_START)
         return order_add(reader->order, record);
     if (type != PERF_RECORD_FINISHED_ROUND)
-        return take_header_record(reader, record);
-    return reader->parts.count == 1 && !is_classifying(reader) ? order_end_round(reader->order)
-                                                               : NULL;
+        reader->malformed +=
+            !header_records_take(&reader->header_records, reader->recording, record);
+    else if (reader->parts.count == 1 && !is_classifying(reader))
+        return order_end_round(reader->order);
+    return NULL;
 }
 
 static struct error *read_turn(struct reader *reader, struct part *part)

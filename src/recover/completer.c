@@ -31,17 +31,17 @@ void completer_free(struct completer *completer)
     free(completer);
 }
 
-static void complete_given_address(struct completer *completer, const struct evsel *taker,
+static void complete_given_address(struct completer *completer, const struct evsel *evsel,
                                    struct thread *thread, struct sample *sample)
 {
     struct site_cache *sites = completer->sites;
-    sample->registers.state = taker->registers;
-    enum ip_meaning ip = sample->is_ip_exact ? IP_AT_ACCESS : taker->ip;
+    sample->registers.state = evsel->registers;
+    enum ip_meaning ip = sample->is_ip_exact ? IP_AT_ACCESS : evsel->ip;
     if (ip == IP_AFTER_ACCESS) {
-        recover_trapped(sites, thread, sample, taker->is_watchpoint ? taker->attr.bp_len : 1);
+        recover_trapped(sites, thread, sample, evsel->is_watchpoint ? evsel->attr.bp_len : 1);
     } else if (ip != IP_UNRELATED) {
         recover_details(sites, thread, sample);
-        if (taker->registers == REGISTERS_AFTER)
+        if (evsel->registers == REGISTERS_AFTER)
             recover_retired_pc(sites, thread, sample);
     }
 }
@@ -51,10 +51,11 @@ static void complete_access(struct completer *completer, struct thread *thread,
 {
     struct access *access = &sample->access;
     thread_local_probe(thread, sample, completer->is_live);
-    const struct evsel *taker = sample->evsel->leader ? sample->evsel->leader : sample->evsel;
+    /* A count that is read in a leader's sample has the leader's ip and registers. */
+    const struct evsel *evsel = sample->evsel->leader ? sample->evsel->leader : sample->evsel;
     if (access->method == ADDRESS_EXACT)
-        complete_given_address(completer, taker, thread, sample);
-    else if (taker->ip == IP_INTERRUPTED && sample->registers.valid)
+        complete_given_address(completer, evsel, thread, sample);
+    else if (evsel->ip == IP_INTERRUPTED && sample->registers.valid)
         recover_interrupted(completer->sites, thread, sample);
     if (access->method != ADDRESS_UNKNOWN && !(access->is_tls && access->tls.module))
         thread_local_from_address(thread, access);

@@ -1,6 +1,7 @@
-/* The stage that completes a sample while its registers and stack are at hand. A live run and a
- * file from perf both pass through it; a sample that is complete already only has its frames
- * unpacked. */
+/* Completes a sample from its registers and stack dump: finds the accessing instruction and the
+ * address, and unwinds the call stack. The recorder does this before it writes a sample, so
+ * memprof's samples only have their frames unpacked when they are read. perf's are completed then.
+ */
 #pragma once
 
 #include "process/machine.h"

@@ -50,8 +50,7 @@ enum record_kind {
     RECORD_FORK,
     RECORD_EXIT,
     RECORD_LOST,
-    RECORD_THROTTLE,     /* the kernel paused an evsel; uses `loss` */
-    RECORD_ANNOUNCEMENT, /* the evsels, or what else describes the recording, may now change */
+    RECORD_THROTTLE, /* the kernel paused an evsel; uses `loss` */
 };
 
 struct record {

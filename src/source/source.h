@@ -89,7 +89,7 @@ struct source {
 /** In the order in which `--source auto` tries them. Ends with NULL. */
 extern const struct source *const sources[];
 #define FOR_SOURCES(source)                                                                        \
-    for (const struct source *const *next_ = sources, *source; (source = *next_); next_++)
+    for (const struct source *const *next_ = sources, *(source); ((source) = *next_); next_++)
 
 /** Of every other event. It has no name, and is not among `sources`. */
 extern const struct source source_none;

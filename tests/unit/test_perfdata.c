@@ -52,7 +52,7 @@ static struct error *describe(void *out, struct record *record)
         buffer_printf(out, "%s %d", record->comm.name, record->comm.is_exec);
     else if (record->kind == RECORD_FORK || record->kind == RECORD_EXIT)
         buffer_printf(out, "%u/%u", record->task.parent_pid, record->task.parent_tid);
-    else if (record->kind != RECORD_ANNOUNCEMENT)
+    else
         buffer_printf(out, "%s %" PRIu64, record->loss.evsel->name, record->loss.count);
     buffer_puts(out, "\n");
     return NULL;
