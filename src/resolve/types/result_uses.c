@@ -126,7 +126,7 @@ static void note_store(const struct tracker *tracker, uint32_t index, uint32_t v
         return;
     struct pointee to = type_flow_of_access(function, instruction->address, OP_STORE);
     to.offset = wrapping_sum(to.offset, offset);
-    struct pointee view = pointee_loaded(offset ? pointee_settled(to) : to);
+    struct pointee view = pointee_loaded(offset ? pointee_normalized(to) : to);
     /* A pointer into the block may be its end, or the next free place. */
     if (!tracker->offsets[value])
         add_view_of(tracker, value, view);
