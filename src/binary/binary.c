@@ -86,7 +86,7 @@ void binary_free(struct binary *binary)
     debug_info_free(binary->debug_info);
     elf_symbols_clear(&binary->symbols);
     relocations_clear(&binary->relocations);
-    frame_index_clear(&binary->frames);
+    fde_index_clear(&binary->frames);
     frame_rules_clear(&binary->eh_frame);
     frame_rules_clear(&binary->debug_frame);
     table_clear(&binary->exports);
@@ -220,18 +220,18 @@ const struct dwarfvars_function *binary_source_function(struct binary *binary, u
     return vars ? dwarfvars_function_at(vars, address) : NULL;
 }
 
-static const struct described_code *described_code_at(struct binary *binary, uint64_t address)
+static const struct fde *fde_at(struct binary *binary, uint64_t address)
 {
     if (needs_loading(binary, PART_FRAMES))
-        frame_index_load(&binary->frames, binary->file);
-    return frame_index_find(&binary->frames, address);
+        fde_index_load(&binary->frames, binary->file);
+    return fde_index_find(&binary->frames, address);
 }
 
 bool binary_function_at(struct binary *binary, uint64_t address, struct range *function)
 {
-    const struct described_code *described = described_code_at(binary, address);
-    if (described) {
-        *function = described->range;
+    const struct fde *fde = fde_at(binary, address);
+    if (fde) {
+        *function = fde->range;
         return true;
     }
     const struct symbol *symbol = binary_function_symbol(binary, address);
@@ -240,17 +240,10 @@ bool binary_function_at(struct binary *binary, uint64_t address, struct range *f
     return symbol != NULL;
 }
 
-void binary_share_code(struct binary *binary)
+uint64_t binary_fde_address(struct binary *binary, uint64_t pc)
 {
-    described_code_at(binary, 0);
-    binary_symbols(binary);
-    binary_relocations(binary);
-}
-
-uint64_t binary_frame_entry_at(struct binary *binary, uint64_t pc)
-{
-    const struct described_code *described = described_code_at(binary, pc);
-    return described ? described->entry : 0;
+    const struct fde *fde = fde_at(binary, pc);
+    return fde ? fde->address : 0;
 }
 
 const struct frame_rule *binary_frame_rule(struct binary *binary, uint64_t pc)

@@ -1,14 +1,13 @@
 /* An executable or shared library that a recording mentions.
  *
- * Addresses here are link-time addresses. Each table is read when first asked for, so a binary
- * belongs to one thread, but see binary_share_code(). */
+ * Addresses here are link-time addresses. Each table is read when first asked for, so only one
+ * thread may use a binary. */
 #pragma once
 
+#include "binary/cfi.h"
 #include "binary/debug_file.h"
 #include "binary/debug_info.h"
 #include "binary/elf_symbols.h"
-#include "binary/frame_index.h"
-#include "binary/frame_rules.h"
 
 #define BINARY_PARTS 9
 #define PAGE_BYTES UINT64_C(4096)
@@ -46,7 +45,7 @@ struct binary {
     struct debug_info *debug_info;
     struct elf_symbols symbols;
     struct relocations relocations;
-    struct frame_index frames;
+    struct fde_index frames;
     struct frame_rules eh_frame, debug_frame;
     VEC(struct section_range) sections;
     struct table exports; /* the names that have been asked for */
@@ -96,11 +95,8 @@ struct dwarfvars *binary_variables(struct binary *binary);
 const struct dwarfvars_function *binary_source_function(struct binary *binary, uint64_t address);
 /** The bounds of the function at the address, from .eh_frame or a symbol; false if not known. */
 bool binary_function_at(struct binary *binary, uint64_t address, struct range *function);
-/** From now on, other threads may ask for its segments, bytes, relocations and the bounds of its
- *  functions. */
-void binary_share_code(struct binary *binary);
-/** The address of the entry in .eh_frame that describes the pc, or 0. */
-uint64_t binary_frame_entry_at(struct binary *binary, uint64_t pc);
+/** The address of the FDE in .eh_frame that describes the pc, or 0. */
+uint64_t binary_fde_address(struct binary *binary, uint64_t pc);
 /** The call-frame rule at the pc, or NULL. Valid until the next call. */
 const struct frame_rule *binary_frame_rule(struct binary *binary, uint64_t pc);
 /** Whether the word that contains CFA + cfa_offset holds a saved register at the pc. */

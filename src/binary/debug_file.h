@@ -1,4 +1,4 @@
-/* Finds the file that holds what was stripped from a binary. */
+/* Finds a stripped binary's separate debug file. */
 #pragma once
 
 #include "binary/store.h"

@@ -1,7 +1,7 @@
 /* The kernel of one recording, and its symbols.
  *
- * The kernel moves at every boot. A recording names one symbol with its address, and symbols from
- * any source are moved to match it. They are read when first asked for. */
+ * KASLR moves the kernel at every boot. A recording has the address of one symbol, and the symbols
+ * of a vmlinux or kallsyms file are relocated to match it. They are read when first asked for. */
 #pragma once
 
 #include "binary/binary.h"

@@ -1,4 +1,5 @@
-/* Finds the very file that a mapping was made from. A file that differs is never returned. */
+/* Finds the file that a mapping was made from, at its path or in a cache. A file that is known to
+ * differ, by build id, content hash, inode or age, is never returned. */
 #pragma once
 
 #include "binary/debug_file.h"

@@ -1,4 +1,4 @@
-/* What the dynamic loader writes into a binary's pointer slots. */
+/* A binary's dynamic relocations: what the loader writes into its GOT and its other pointers. */
 #pragma once
 
 #include "arch/arch.h"

@@ -1,4 +1,5 @@
-/* Symbols by address: each covers exactly its own bytes, and of aliases one name is kept. */
+/* Symbols sorted by address. An address past a symbol's size has no symbol. Of several names for
+ * the same bytes, one is kept. */
 #pragma once
 
 #include "base/names.h"

@@ -45,12 +45,12 @@ void code_cache_free(struct code_cache *cache)
     free(cache);
 }
 
-const struct far_jumps *code_cache_far_jumps(struct code_cache *cache, struct binary *binary)
+static const struct far_jumps *far_jumps_of(struct code_cache *cache, struct binary *binary)
 {
     bool is_new = false;
     struct cached_binary *entry = table_insert(&cache->binaries, &binary, &is_new);
     if (is_new)
-        entry->far_jumps = far_jumps_find(binary->arch, binary);
+        entry->far_jumps = far_jumps_find(binary);
     return &entry->far_jumps;
 }
 
@@ -67,8 +67,7 @@ struct function_code *code_cache_function(struct code_cache *cache, struct binar
         entry->code->bounds = bounds;
     }
     if (!entry->code->graph.arch)
-        flow_graph_build(&entry->code->graph, binary->arch, binary, bounds,
-                         code_cache_far_jumps(cache, binary));
+        flow_graph_build(&entry->code->graph, binary, bounds, far_jumps_of(cache, binary));
     return entry->code;
 }
 

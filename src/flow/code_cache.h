@@ -1,4 +1,4 @@
-/* Functions, each decoded once, when an address in it is first asked about. */
+/* The flow graph and dataflow of each function, built when first asked for. */
 #pragma once
 
 #include "flow/dataflow.h"
@@ -19,8 +19,6 @@ DEFINE_OWNED(code_cache)
  *  known or its architecture cannot be decoded. */
 struct function_code *code_cache_function(struct code_cache *cache, struct binary *binary,
                                           uint64_t address);
-/** Of a binary that can be decoded. Its targets are valid as long as the cache. */
-const struct far_jumps *code_cache_far_jumps(struct code_cache *cache, struct binary *binary);
 
 const struct dataflow *function_code_dataflow(struct function_code *function);
 /** Frees its graph and dataflow. code_cache_function() makes them again. */

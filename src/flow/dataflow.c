@@ -1,9 +1,7 @@
 #include "flow/dataflow.h"
 
-#include "flow/dataflow_phis.h"
-
-/* Keeps the table of block entries, and the merges made for it, to some tens of megabytes. */
-#define MAX_BLOCK_PLACES (1U << 21)
+/* Keeps the table of block entries, and the phis made for it, to some tens of megabytes. */
+#define MAX_BLOCK_LOCATIONS (1U << 21)
 
 struct builder {
     struct dataflow *flow;
@@ -100,14 +98,14 @@ static uint32_t loaded_value(struct builder *builder, const struct instruction *
     for (size_t i = 0; offset != NO_OFFSET && i < flow->frame.slots.count; i++) {
         const struct slot *slot = &flow->frame.slots.items[i];
         if (slot->offset == offset && slot->width == part.width)
-            return builder->state[flow->first_slot_place + i];
+            return builder->state[flow->first_slot_location + i];
     }
     uint32_t address = flow->addresses[builder->index][operand->access];
     if (operand->constant)
         address = plus(builder, address, constant(builder, operand->constant));
     return add_value(builder, (struct value){.kind = VALUE_LOAD,
                                              .a = address,
-                                             .b = builder->state[flow->memory_place],
+                                             .b = builder->state[flow->memory_location],
                                              .width = operand->width});
 }
 
@@ -140,9 +138,9 @@ static uint32_t effect_value(struct builder *builder, const struct instruction *
 }
 
 /* Takes effect when the instruction ends. */
-static void assign(struct builder *builder, uint32_t place, uint32_t value)
+static void assign(struct builder *builder, uint32_t location, uint32_t value)
 {
-    vec_push(&builder->flow->assignments, (struct assignment){place, value});
+    vec_push(&builder->flow->assignments, (struct assignment){location, value});
 }
 
 /* The value that an instruction stores at the start of a slot, if it fills it; else NO_VALUE. */
@@ -164,13 +162,13 @@ static void store(struct builder *builder, const struct instruction *instruction
 {
     const struct dataflow *flow = builder->flow;
     int32_t offset = slot_offset(builder, access);
-    assign(builder, flow->memory_place, unknown(builder));
+    assign(builder, flow->memory_location, unknown(builder));
     for (uint32_t i = 0; offset != NO_OFFSET && i < flow->frame.slots.count; i++) {
         const struct slot *slot = &flow->frame.slots.items[i];
         if (slot->offset >= offset + access->width || offset >= slot->offset + slot->width)
             continue;
         uint32_t value = value_for_slot(builder, instruction, results, slot);
-        assign(builder, flow->first_slot_place + i, value ? value : unknown(builder));
+        assign(builder, flow->first_slot_location + i, value ? value : unknown(builder));
     }
 }
 
@@ -184,7 +182,7 @@ static void add_call(struct builder *builder)
 {
     const struct arch *arch = builder->arch;
     clobber(builder, arch->call_clobbered & ~REGISTER_BIT(arch->result));
-    assign(builder, builder->flow->memory_place, unknown(builder));
+    assign(builder, builder->flow->memory_location, unknown(builder));
     assign(builder, arch->result,
            add_value(builder,
                      (struct value){.kind = VALUE_CALL, .a = builder->state[arch->arguments[0]]}));
@@ -214,7 +212,7 @@ static void apply_assignments(const struct dataflow *flow, uint32_t first, uint3
         return;
     for (uint32_t i = first ? flow->assignment_ends[first - 1] : 0;
          i < flow->assignment_ends[end - 1]; i++)
-        state[flow->assignments.items[i].place] = flow->assignments.items[i].value;
+        state[flow->assignments.items[i].location] = flow->assignments.items[i].value;
 }
 
 static void add_instruction(struct builder *builder, const struct instruction *instruction)
@@ -230,83 +228,214 @@ static void add_instruction(struct builder *builder, const struct instruction *i
     apply_assignments(flow, builder->index, builder->index + 1, builder->state);
 }
 
-static bool is_tracked(const struct builder *builder, uint32_t place)
+static bool is_tracked(const struct builder *builder, uint32_t location)
 {
-    return place >= builder->flow->memory_place ||
-           builder->arch->general_registers & REGISTER_BIT(place);
+    return location >= builder->flow->memory_location ||
+           builder->arch->general_registers & REGISTER_BIT(location);
 }
 
 /* Edges are sorted by where they come from. */
-static bool follows_all_ways_in(const struct flow_graph *graph, uint32_t number)
+static bool follows_all_predecessors(const struct flow_graph *graph, uint32_t number)
 {
     const struct block *block = &graph->blocks.items[number];
     return !block->is_entry && block_edges(graph, block)[block->edge_count - 1].from < number;
 }
 
-/* What every way into a block has left in a place; or NOT_FOUND. */
+/* What every predecessor of a block has left in a location; or NOT_FOUND. */
 static uint32_t agreed_value(const struct dataflow *flow, const struct block *block,
-                             const uint32_t *exits, uint32_t place)
+                             const uint32_t *exits, uint32_t location)
 {
     const struct edge *edges = block_edges(flow->graph, block);
-    uint32_t value = exits[(size_t)edges[0].from * flow->place_count + place];
+    uint32_t value = exits[(size_t)edges[0].from * flow->location_count + location];
     for (uint32_t i = 1; i < block->edge_count; i++) {
-        if (exits[(size_t)edges[i].from * flow->place_count + place] != value)
+        if (exits[(size_t)edges[i].from * flow->location_count + location] != value)
             return NOT_FOUND;
     }
     return value;
 }
 
-/* With a way in still to come, every place gets a merge. Those that merge nothing go later. */
+/* With a predecessor still to come, every location gets a phi. Trivial ones go later. */
 static void enter_block(struct builder *builder, uint32_t number, const uint32_t *exits)
 {
     const struct dataflow *flow = builder->flow;
     const struct block *block = &flow->graph->blocks.items[number];
-    bool knows_ways_in = follows_all_ways_in(flow->graph, number);
+    bool knows_predecessors = follows_all_predecessors(flow->graph, number);
     builder->index = block->first;
-    for (uint32_t place = 0; place < flow->place_count; place++) {
-        uint32_t agreed = knows_ways_in ? agreed_value(flow, block, exits, place) : NOT_FOUND;
-        struct value value = {.kind = VALUE_PHI, .constant = place, .b = number};
+    for (uint32_t location = 0; location < flow->location_count; location++) {
+        uint32_t agreed =
+            knows_predecessors ? agreed_value(flow, block, exits, location) : NOT_FOUND;
+        struct value value = {.kind = VALUE_PHI, .constant = location, .b = number};
         if (!block->edge_count)
-            value = (struct value){.kind = number ? VALUE_UNKNOWN : VALUE_ENTRY, .constant = place};
+            value =
+                (struct value){.kind = number ? VALUE_UNKNOWN : VALUE_ENTRY, .constant = location};
         if (agreed != NOT_FOUND)
-            builder->state[place] = agreed;
-        else if (is_tracked(builder, place))
-            builder->state[place] = add_value(builder, value);
+            builder->state[location] = agreed;
+        else if (is_tracked(builder, location))
+            builder->state[location] = add_value(builder, value);
     }
+}
+
+struct simplifier {
+    struct dataflow *flow;
+    const uint32_t *exits;
+    uint32_t *replacement; /* by value; itself if it stays */
+};
+
+static uint32_t representative(const struct simplifier *simplifier, uint32_t value)
+{
+    uint32_t *replacement = simplifier->replacement;
+    while (replacement[value] != value)
+        value = replacement[value] = replacement[replacement[value]];
+    return value;
+}
+
+static uint32_t incoming(const struct simplifier *simplifier, const struct value *phi,
+                         uint32_t edge)
+{
+    const struct flow_graph *graph = simplifier->flow->graph;
+    size_t from = block_edges(graph, &graph->blocks.items[phi->b])[edge].from;
+    return representative(
+        simplifier,
+        simplifier->exits[from * simplifier->flow->location_count + (size_t)phi->constant]);
+}
+
+/* The one value besides itself that reaches a phi, or the phi if there are several. */
+static uint32_t only_operand(const struct simplifier *simplifier, uint32_t number)
+{
+    struct value *phi = &simplifier->flow->values.items[number];
+    const struct block *block = &simplifier->flow->graph->blocks.items[phi->b];
+    uint32_t only = number;
+    for (uint32_t edge = 0; edge < block->edge_count; edge++) {
+        uint32_t operand = incoming(simplifier, phi, edge);
+        if (operand == number || operand == only)
+            continue;
+        if (only != number || block->is_entry)
+            return number;
+        only = operand;
+    }
+    /* A loop back to where the function is entered left this location alone. */
+    if (block->is_entry)
+        *phi =
+            (struct value){.kind = phi->b ? VALUE_UNKNOWN : VALUE_ENTRY, .constant = phi->constant};
+    return only;
+}
+
+static void remove_trivial_phis(const struct simplifier *simplifier)
+{
+    for (bool has_changed = true; has_changed;) {
+        has_changed = false;
+        for (uint32_t i = 0; i < simplifier->flow->values.count; i++) {
+            if (simplifier->flow->values.items[i].kind != VALUE_PHI ||
+                simplifier->replacement[i] != i)
+                continue;
+            simplifier->replacement[i] = only_operand(simplifier, i);
+            has_changed |= simplifier->replacement[i] != i;
+        }
+    }
+}
+
+static void list_operands(const struct simplifier *simplifier, struct value *phi)
+{
+    struct dataflow *flow = simplifier->flow;
+    const struct block *block = &flow->graph->blocks.items[phi->b];
+    uint32_t first = (uint32_t)flow->phi_operands.count;
+    if (block->is_entry)
+        vec_push(&flow->phi_operands, NO_VALUE);
+    for (uint32_t edge = 0; edge < block->edge_count; edge++) {
+        uint32_t operand = incoming(simplifier, phi, edge);
+        if (flow->phi_operands.count == first || *vec_last(&flow->phi_operands) != operand)
+            vec_push(&flow->phi_operands, operand);
+    }
+    phi->a = first;
+    phi->b = (uint32_t)flow->phi_operands.count - first;
+}
+
+/* Closes the gaps that the removed phis left. Returns the new number of each old value. */
+static uint32_t *compact(const struct simplifier *simplifier)
+{
+    struct dataflow *flow = simplifier->flow;
+    size_t old_count = flow->values.count;
+    uint32_t *numbers = allocate(old_count, sizeof *numbers), kept = 0;
+    for (uint32_t i = 0; i < old_count; i++) {
+        if (simplifier->replacement[i] != i)
+            continue;
+        if (flow->values.items[i].kind == VALUE_PHI)
+            list_operands(simplifier, &flow->values.items[i]);
+        flow->values.items[kept] = flow->values.items[i];
+        numbers[i] = kept++;
+    }
+    for (uint32_t i = 0; i < old_count; i++)
+        numbers[i] = numbers[representative(simplifier, i)];
+    flow->values.items = reallocate(flow->values.items, kept, sizeof(struct value));
+    flow->values.count = flow->values.capacity = kept;
+    return numbers;
+}
+
+static void renumber(uint32_t *values, size_t count, const uint32_t *numbers)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] = numbers[values[i]];
+}
+
+/* On entry each phi has its location in `constant` and its block in `b`. Replaces those that have
+ * only one operand, and lists the operands of the rest. `exits` is by block, then location. */
+static void simplify_phis(struct dataflow *flow, const uint32_t *exits)
+{
+    OWNED_MEMORY uint32_t *replacement = allocate(flow->values.count, sizeof *replacement);
+    for (uint32_t i = 0; i < flow->values.count; i++)
+        replacement[i] = i;
+    struct simplifier simplifier = {flow, exits, replacement};
+    remove_trivial_phis(&simplifier);
+
+    OWNED_MEMORY uint32_t *numbers = compact(&simplifier);
+    VEC_FOR(value, &flow->values) {
+        if (value->kind != VALUE_PHI) {
+            value->a = numbers[value->a];
+            value->b = numbers[value->b];
+        }
+    }
+    VEC_FOR(assignment, &flow->assignments)
+        assignment->value = numbers[assignment->value];
+    for (size_t i = 0; i < flow->graph->instructions.count; i++)
+        renumber(flow->addresses[i], COUNT_OF(flow->addresses[i]), numbers);
+    renumber(flow->phi_operands.items, flow->phi_operands.count, numbers);
+    renumber(flow->block_entries, flow->graph->blocks.count * flow->location_count, numbers);
 }
 
 void dataflow_build(struct dataflow *flow, const struct flow_graph *graph)
 {
     *flow = (struct dataflow){.graph = graph,
-                              .memory_place = graph->arch->register_count,
-                              .first_slot_place = graph->arch->register_count + 1U};
+                              .memory_location = graph->arch->register_count,
+                              .first_slot_location = graph->arch->register_count + 1U};
     frame_layout_build(&flow->frame, graph);
     flow->frame.slots.count =
-        MIN(flow->frame.slots.count, MAX_BLOCK_PLACES / (graph->blocks.count + 1));
-    size_t places = flow->place_count = flow->first_slot_place + (uint32_t)flow->frame.slots.count;
+        MIN(flow->frame.slots.count, MAX_BLOCK_LOCATIONS / (graph->blocks.count + 1));
+    size_t locations = flow->location_count =
+        flow->first_slot_location + (uint32_t)flow->frame.slots.count;
     flow->addresses = allocate(graph->instructions.count, sizeof *flow->addresses);
     flow->assignment_ends = allocate(graph->instructions.count, sizeof *flow->assignment_ends);
-    flow->block_entries = allocate(graph->blocks.count * places, sizeof(uint32_t));
-    OWNED_MEMORY uint32_t *exits = allocate(graph->blocks.count * places, sizeof(uint32_t));
+    flow->block_entries = allocate(graph->blocks.count * locations, sizeof(uint32_t));
+    OWNED_MEMORY uint32_t *exits = allocate(graph->blocks.count * locations, sizeof(uint32_t));
 
     struct builder builder = {.flow = flow, .arch = graph->arch};
     unknown(&builder); /* NO_VALUE */
     for (uint32_t number = 0; number < graph->blocks.count; number++) {
         const struct block *block = &graph->blocks.items[number];
-        builder.state = exits + number * places;
+        builder.state = exits + number * locations;
         enter_block(&builder, number, exits);
-        memcpy(flow->block_entries + number * places, builder.state, places * sizeof(uint32_t));
+        memcpy(flow->block_entries + number * locations, builder.state,
+               locations * sizeof(uint32_t));
         for (; builder.index < block->end; builder.index++)
             add_instruction(&builder, &graph->instructions.items[builder.index]);
     }
-    dataflow_simplify_phis(flow, exits);
+    simplify_phis(flow, exits);
 }
 
 void dataflow_clear(struct dataflow *flow)
 {
     frame_layout_clear(&flow->frame);
     vec_clear(&flow->values);
-    vec_clear(&flow->merged);
+    vec_clear(&flow->phi_operands);
     vec_clear(&flow->assignments);
     free(TAKE(flow->addresses));
     free(TAKE(flow->block_entries));
@@ -316,8 +445,8 @@ void dataflow_clear(struct dataflow *flow)
 uint32_t *dataflow_state(const struct dataflow *flow, uint32_t instruction, bool is_after)
 {
     size_t number = flow->graph->block_of[instruction];
-    uint32_t *state = duplicate(flow->block_entries + number * flow->place_count,
-                                flow->place_count * sizeof *state);
+    uint32_t *state = duplicate(flow->block_entries + number * flow->location_count,
+                                flow->location_count * sizeof *state);
     apply_assignments(flow, flow->graph->blocks.items[number].first, instruction + is_after, state);
     return state;
 }

@@ -1,8 +1,9 @@
-/* A function's values in static single assignment form: what each register and private stack slot
- * holds at each instruction, as an expression over earlier values.
+/* A function in static single assignment (SSA) form: the value that each location holds at each
+ * instruction, as an expression over earlier values. A location is a register, a stack slot that
+ * does not escape, or the state of all other memory.
  *
- * At any instruction, a value that something holds stands for its latest computation, and so do
- * the operands of that value. Only a merge's operands are older. */
+ * In a loop one value is computed many times. Where a location holds a value, that value and all
+ * that it is computed from mean their latest computation. Only a phi's operands may be older. */
 #pragma once
 
 #include "flow/frame_layout.h"
@@ -11,7 +12,7 @@
 
 enum value_kind {
     VALUE_UNKNOWN,
-    VALUE_ENTRY, /* what place number `constant` held when the function was called */
+    VALUE_ENTRY, /* what location number `constant` held when the function was called */
     VALUE_CONSTANT,
     VALUE_IN_IMAGE, /* `constant` plus the load bias */
     VALUE_THREAD_POINTER,
@@ -20,31 +21,31 @@ enum value_kind {
     VALUE_SIGN_EXTENDED, /* both: the low `width` bytes of a */
     VALUE_LOAD,          /* `width` bytes at a, while memory was in state b */
     VALUE_CALL,          /* the result of the call at `instruction`, whose first argument was a */
-    VALUE_PHI,           /* one of b values, listed in `merged` from index a */
+    VALUE_PHI,           /* one of b values, listed in `phi_operands` from index a */
 };
 
 struct value {
     int64_t constant;
     uint32_t a, b;
-    uint32_t instruction; /* that computes it; for a merge, the first of its block */
+    uint32_t instruction; /* that computes it; for a phi, the first of its block */
     uint8_t kind, operation, width;
 };
 
 struct assignment {
-    uint32_t place, value;
+    uint32_t location, value;
 };
 
-/** A place is a register's number, the state of memory, or a slot of the frame layout. */
+/** Locations are numbered: the registers, then memory, then the slots of the frame layout. */
 struct dataflow {
     const struct flow_graph *graph;
     struct frame_layout frame;
-    uint32_t memory_place, first_slot_place, place_count;
+    uint32_t memory_location, first_slot_location, location_count;
     VEC(struct value) values;
-    VEC(uint32_t) merged;
+    VEC(uint32_t) phi_operands;
     uint32_t (*addresses)[MAX_ACCESSES]; /* by instruction: the value that each access goes to */
 
     /* Private. */
-    uint32_t *block_entries; /* by block, then by place */
+    uint32_t *block_entries; /* by block, then by location */
     VEC(struct assignment) assignments;
     uint32_t *assignment_ends; /* by instruction */
 };
@@ -53,7 +54,7 @@ struct dataflow {
 void dataflow_build(struct dataflow *flow, const struct flow_graph *graph);
 void dataflow_clear(struct dataflow *flow);
 
-/** The value in each place just before or just after an instruction. The caller frees it. */
+/** The value in each location just before or just after an instruction. The caller frees it. */
 uint32_t *dataflow_state(const struct dataflow *flow, uint32_t instruction, bool is_after)
     __attribute__((returns_nonnull));
 

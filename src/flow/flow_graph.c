@@ -3,6 +3,8 @@
 #define MAX_INSTRUCTIONS (1U << 20)
 #define SHORT_INSTRUCTION_BYTES 3
 #define MAX_TABLE_ENTRIES 4096
+/* Only assembly code makes near jumps between functions, and its functions are short. */
+#define MAX_NEIGHBOUR_BYTES 4096
 
 enum mark {
     STARTS_BLOCK = 1,
@@ -102,16 +104,84 @@ static void mark_blocks(const struct flow_graph *graph, struct binary *binary, u
         mark_tables(graph, binary, marks);
 }
 
+static bool is_within(struct range range, uint64_t address)
+{
+    return address >= range.start && address < range.end;
+}
+
+static void search_segment(struct far_jumps *jumps, struct binary *binary, uint64_t start)
+{
+    struct span code = binary_bytes_at(binary, start);
+    for (size_t i = 0; i < code.size; i++) {
+        uint64_t address = start + i;
+        uint64_t target =
+            binary->arch->jump_target((struct span){code.bytes + i, code.size - i}, address, true);
+        if (!target || !is_within(binary->extent, target))
+            continue;
+        /* Looked up each time: a symbol without a size may span the functions after it. */
+        struct range source;
+        if (binary_function_at(binary, address, &source) && !is_within(source, target))
+            vec_push(&jumps->targets, target);
+    }
+}
+
+struct far_jumps far_jumps_find(struct binary *binary)
+{
+    struct far_jumps jumps = {0};
+    VEC_FOR(segment, &binary->segments) {
+        if (segment->flags & PF_X)
+            search_segment(&jumps, binary, segment->address);
+    }
+    vec_sort_by_key(&jumps.targets);
+    return jumps;
+}
+
+void far_jumps_clear(struct far_jumps *jumps)
+{
+    vec_clear(&jumps->targets);
+}
+
+static bool starts_instruction(struct binary *binary, uint64_t address)
+{
+    struct range function;
+    if (!binary_function_at(binary, address, &function) ||
+        function.end - function.start > MAX_NEIGHBOUR_BYTES)
+        return false;
+    uint64_t at = function.start;
+    bool may_branch = false;
+    while (at < address)
+        at += binary->arch->insn_length(binary_bytes_at(binary, at), &may_branch);
+    return at == address;
+}
+
+static void mark_entry(const struct flow_graph *graph, uint64_t address, uint8_t *marks)
+{
+    uint32_t index = flow_graph_find(graph, address);
+    if (index != NOT_FOUND)
+        marks[index] |= STARTS_BLOCK | IS_ENTRY;
+}
+
+/* Too many bytes look like a near jump for them to be taken on trust. */
+static void mark_near_jumps(const struct flow_graph *graph, struct binary *binary,
+                            struct range function, uint64_t start, uint8_t *marks)
+{
+    const struct arch *arch = graph->arch;
+    for (uint64_t address = start; address - start < arch->near_jump_bytes; address++) {
+        uint64_t target = arch->jump_target(binary_bytes_at(binary, address), address, false);
+        if (target > function.start && target < function.end && starts_instruction(binary, address))
+            mark_entry(graph, target, marks);
+    }
+}
+
 static void mark_side_entries(const struct flow_graph *graph, struct binary *binary,
                               struct range function, const struct far_jumps *far_jumps,
                               uint8_t *marks)
 {
-    SCOPED(side_entries) entries = side_entries_find(graph->arch, binary, function, far_jumps);
-    VEC_FOR(address, &entries.addresses) {
-        uint32_t index = flow_graph_find(graph, *address);
-        if (index != NOT_FOUND)
-            marks[index] |= STARTS_BLOCK | IS_ENTRY;
-    }
+    size_t end = vec_count_up_to(&far_jumps->targets, function.end - 1);
+    for (size_t i = vec_count_up_to(&far_jumps->targets, function.start); i < end; i++)
+        mark_entry(graph, far_jumps->targets.items[i], marks);
+    mark_near_jumps(graph, binary, function, function.start - graph->arch->near_jump_bytes, marks);
+    mark_near_jumps(graph, binary, function, function.end, marks);
 }
 
 static void split_into_blocks(struct flow_graph *graph, const uint8_t *marks)
@@ -188,10 +258,10 @@ static int by_destination(const void *left, const void *right)
     return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->is_taken, b->is_taken);
 }
 
-void flow_graph_build(struct flow_graph *graph, const struct arch *arch, struct binary *binary,
-                      struct range function, const struct far_jumps *far_jumps)
+void flow_graph_build(struct flow_graph *graph, struct binary *binary, struct range function,
+                      const struct far_jumps *far_jumps)
 {
-    *graph = (struct flow_graph){.arch = arch};
+    *graph = (struct flow_graph){.arch = binary->arch};
     decode_function(graph, binary, function);
     if (!graph->instructions.count)
         return;

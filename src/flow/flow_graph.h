@@ -1,8 +1,12 @@
-/* One function's instructions, decoded forward from its start, and how control passes between
- * them. */
+/* The control-flow graph of one function, decoded linearly from its start.
+ *
+ * It may have edges and entries that the program never takes, which only makes what is derived from
+ * it less precise. Besides its start, a function has side entries, where other code jumps into it:
+ * its cold part does, and so does assembly code that shares a tail. Decoding a whole binary would
+ * take too long, so those are found by searching its bytes for what looks like a jump. */
 #pragma once
 
-#include "flow/side_entries.h"
+#include "binary/binary.h"
 
 #define NOT_FOUND UINT32_MAX
 
@@ -25,8 +29,17 @@ struct flow_graph {
     uint32_t *block_of;     /* by instruction */
 };
 
-void flow_graph_build(struct flow_graph *graph, const struct arch *arch, struct binary *binary,
-                      struct range function, const struct far_jumps *far_jumps);
+/** The targets of all of a binary's far jumps from one function to another, in order. */
+struct far_jumps {
+    VEC(uint64_t) targets;
+};
+
+/* The binary's architecture must be a known one. */
+struct far_jumps far_jumps_find(struct binary *binary);
+void far_jumps_clear(struct far_jumps *jumps);
+
+void flow_graph_build(struct flow_graph *graph, struct binary *binary, struct range function,
+                      const struct far_jumps *far_jumps);
 void flow_graph_clear(struct flow_graph *graph);
 
 /** The index of the last instruction that starts at or before the address, or NOT_FOUND. */

@@ -7,7 +7,7 @@
 struct search {
     const struct flow_graph *graph;
     uint32_t root;
-    uint32_t *finished;  /* by block: its place in `order`, or NOT_FOUND if nothing leads to it */
+    uint32_t *finished; /* by block: its location in `order`, or NOT_FOUND if nothing leads to it */
     VEC(uint32_t) order; /* in which a depth-first walk left the blocks */
 };
 
@@ -153,7 +153,7 @@ struct motion_search {
     const struct loops *loops;
     const struct dataflow *flow;
     uint32_t header;
-    uint32_t open[MAX_VALUES_FOLLOWED]; /* the merges being followed */
+    uint32_t open[MAX_VALUES_FOLLOWED]; /* the phis being followed */
     unsigned open_count, steps;
 };
 
@@ -165,11 +165,11 @@ static enum motion motion_of_phi(struct motion_search *search, uint32_t number)
         if (search->open[i] == number)
             return MOTION_EVEN;
     }
-    const struct value *merge = &search->flow->values.items[number];
+    const struct value *phi = &search->flow->values.items[number];
     enum motion motion = MOTION_STILL;
     search->open[search->open_count++] = number;
-    for (uint32_t i = 0; i < merge->b && motion != MOTION_ERRATIC; i++) {
-        enum motion way = motion_of(search, search->flow->merged.items[merge->a + i]);
+    for (uint32_t i = 0; i < phi->b && motion != MOTION_ERRATIC; i++) {
+        enum motion way = motion_of(search, search->flow->phi_operands.items[phi->a + i]);
         motion = MAX(motion, way);
     }
     search->open_count--;

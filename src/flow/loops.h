@@ -1,4 +1,4 @@
-/* A function's loops, and which of its blocks must have run before another. */
+/* A function's dominator tree, its natural loops and their induction variables. */
 #pragma once
 
 #include "flow/dataflow.h"

@@ -20,7 +20,7 @@ struct polynomial {
     uint64_t other_scale; /* of the terms that had no room */
 };
 
-static bool trace(struct web *web, const struct dataflow *flow, uint32_t merge, unsigned nesting);
+static bool trace(struct phi_web *web, const struct dataflow *flow, uint32_t phi, unsigned nesting);
 
 static void distance_add_scale(struct distance *distance, uint64_t scale)
 {
@@ -90,11 +90,11 @@ static struct distance measure(const struct dataflow *flow, uint32_t number, uin
                                unsigned nesting);
 
 /* A counter that runs in bytes: where it starts, and its steps. */
-static bool measure_counter(const struct dataflow *flow, uint32_t merge, unsigned nesting,
+static bool measure_counter(const struct dataflow *flow, uint32_t phi, unsigned nesting,
                             struct distance *out)
 {
-    struct web web;
-    if (!nesting || !trace(&web, flow, merge, nesting - 1))
+    struct phi_web web;
+    if (!nesting || !trace(&web, flow, phi, nesting - 1))
         return false;
     *out = web.steps;
     bool is_first = true;
@@ -174,8 +174,8 @@ static bool may_be_pointer(const struct dataflow *flow, uint32_t number, unsigne
     }
 }
 
-static unsigned split_sum(const struct dataflow *flow, struct origin from, unsigned nesting,
-                          struct origin out[2])
+static unsigned split_sum(const struct dataflow *flow, struct base_offset from, unsigned nesting,
+                          struct base_offset out[2])
 {
     const struct value *value = &flow->values.items[from.value];
     bool is_sum = is_operation(value, OPERATION_ADD);
@@ -188,19 +188,20 @@ static unsigned split_sum(const struct dataflow *flow, struct origin from, unsig
                          !may_be_pointer(flow, operands[!i], 0);
         if (!is_offset && !may_be_pointer(flow, operands[i], MAX_SUM_DEPTH / 2))
             continue;
-        out[count] = (struct origin){operands[i], from.distance};
+        out[count] = (struct base_offset){operands[i], from.distance};
         struct distance other = measure(flow, operands[!i], is_sum ? 1 : UINT64_MAX, nesting);
         distance_add(&out[count++].distance, &other);
     }
     return count;
 }
 
-unsigned origins_of_sum(const struct dataflow *flow, struct origin from, struct origin out[2])
+unsigned bases_of_sum(const struct dataflow *flow, struct base_offset from,
+                      struct base_offset out[2])
 {
     return split_sum(flow, from, MAX_LOOP_NESTING, out);
 }
 
-static const struct web_value *web_find(const struct web *web, uint32_t value)
+static const struct web_value *web_find(const struct phi_web *web, uint32_t value)
 {
     for (unsigned i = 0; i < web->count; i++) {
         if (web->values[i].value == value)
@@ -210,7 +211,7 @@ static const struct web_value *web_find(const struct web *web, uint32_t value)
 }
 
 /* Meeting a value again at another offset shows a step. */
-static bool web_add(struct web *web, uint32_t value, uint32_t used_at, int64_t offset)
+static bool web_add(struct phi_web *web, uint32_t value, uint32_t used_at, int64_t offset)
 {
     const struct web_value *known = web_find(web, value);
     if (known)
@@ -222,14 +223,14 @@ static bool web_add(struct web *web, uint32_t value, uint32_t used_at, int64_t o
     return true;
 }
 
-static bool follow_sum(struct web *web, const struct dataflow *flow, struct web_value *at,
+static bool follow_sum(struct phi_web *web, const struct dataflow *flow, struct web_value *at,
                        unsigned nesting)
 {
-    struct origin origins[2];
+    struct base_offset bases[2];
     unsigned count =
-        split_sum(flow, (struct origin){at->value, {.offset = at->offset}}, nesting, origins);
+        split_sum(flow, (struct base_offset){at->value, {.offset = at->offset}}, nesting, bases);
     /* In a loop's step, the operand that comes round again is the one that moves. */
-    struct origin *chosen = count == 2 && !web_find(web, origins[0].value) ? &origins[1] : origins;
+    struct base_offset *chosen = count == 2 && !web_find(web, bases[0].value) ? &bases[1] : bases;
     at->is_source = !count || (count == 2 && !web_find(web, chosen->value));
     if (at->is_source)
         return true;
@@ -239,17 +240,17 @@ static bool follow_sum(struct web *web, const struct dataflow *flow, struct web_
     return web_add(web, chosen->value, flow->values.items[at->value].instruction, offset);
 }
 
-static bool trace(struct web *web, const struct dataflow *flow, uint32_t merge, unsigned nesting)
+static bool trace(struct phi_web *web, const struct dataflow *flow, uint32_t phi, unsigned nesting)
 {
     web->count = 0;
     web->steps = (struct distance){0};
-    bool fits = web_add(web, merge, flow->values.items[merge].instruction, 0);
+    bool fits = web_add(web, phi, flow->values.items[phi].instruction, 0);
     for (struct web_value *at = web->values; fits && at < web->values + web->count; at++) {
         const struct value *value = &flow->values.items[at->value];
         if (value->kind == VALUE_PHI) {
             for (uint32_t i = 0; fits && i < value->b; i++)
-                fits =
-                    web_add(web, flow->merged.items[value->a + i], value->instruction, at->offset);
+                fits = web_add(web, flow->phi_operands.items[value->a + i], value->instruction,
+                               at->offset);
         } else if (is_operation(value, OPERATION_SELECT)) {
             fits = web_add(web, value->a, value->instruction, at->offset) &&
                    web_add(web, value->b, value->instruction, at->offset);
@@ -260,7 +261,7 @@ static bool trace(struct web *web, const struct dataflow *flow, uint32_t merge, 
     return fits;
 }
 
-bool web_trace(struct web *web, const struct dataflow *flow, uint32_t merge)
+bool phi_web_trace(struct phi_web *web, const struct dataflow *flow, uint32_t phi)
 {
-    return trace(web, flow, merge, MAX_LOOP_NESTING);
+    return trace(web, flow, phi, MAX_LOOP_NESTING);
 }

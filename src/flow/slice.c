@@ -8,17 +8,17 @@
 #define CHASE_DEPTH 5
 #define MAX_CHASE_OPERANDS 8
 
-struct cutter {
+struct slicer {
     struct slice *slice;
     const struct dataflow *flow;
     const uint32_t *state;
     uint32_t values[MAX_SLICE_NODES]; /* by node */
 };
 
-static uint8_t node_of(const struct cutter *cutter, uint32_t value)
+static uint8_t node_of(const struct slicer *slicer, uint32_t value)
 {
-    for (size_t i = 0; i < cutter->slice->nodes.count; i++) {
-        if (cutter->values[i] == value)
+    for (size_t i = 0; i < slicer->slice->nodes.count; i++) {
+        if (slicer->values[i] == value)
             return (uint8_t)i;
     }
     return NO_NODE;
@@ -26,47 +26,47 @@ static uint8_t node_of(const struct cutter *cutter, uint32_t value)
 
 /* Past the depth or the node limit a value is taken as it is, with no operands. Each level may
  * then add two more nodes, which the limit must leave room for. */
-static uint8_t add_tree(struct cutter *cutter, uint32_t number, unsigned depth, size_t limit)
+static uint8_t add_tree(struct slicer *slicer, uint32_t number, unsigned depth, size_t limit)
 {
-    uint8_t existing = node_of(cutter, number);
+    uint8_t existing = node_of(slicer, number);
     if (existing != NO_NODE)
         return existing;
-    const struct value *value = &cutter->flow->values.items[number];
+    const struct value *value = &slicer->flow->values.items[number];
     struct node node = {value->constant, value->kind, value->operation, value->width, NO_NODE,
                         NO_NODE,         false};
     unsigned operands = value_operand_count(value);
-    if (operands && (!depth || cutter->slice->nodes.count >= limit)) {
+    if (operands && (!depth || slicer->slice->nodes.count >= limit)) {
         node.kind = VALUE_UNKNOWN;
     } else if (operands) {
-        node.a = add_tree(cutter, value->a, depth - 1, limit);
-        node.b = operands == 2 ? add_tree(cutter, value->b, depth - 1, limit) : NO_NODE;
+        node.a = add_tree(slicer, value->a, depth - 1, limit);
+        node.b = operands == 2 ? add_tree(slicer, value->b, depth - 1, limit) : NO_NODE;
         node.is_unchanged =
-            value->kind == VALUE_LOAD && value->b == cutter->state[cutter->flow->memory_place];
+            value->kind == VALUE_LOAD && value->b == slicer->state[slicer->flow->memory_location];
     }
-    cutter->values[cutter->slice->nodes.count] = number;
-    vec_push(&cutter->slice->nodes, node);
-    return (uint8_t)(cutter->slice->nodes.count - 1);
+    slicer->values[slicer->slice->nodes.count] = number;
+    vec_push(&slicer->slice->nodes, node);
+    return (uint8_t)(slicer->slice->nodes.count - 1);
 }
 
 /* Whether the value is computed from a node, so that it may be worked back to it. */
-static bool is_related(const struct cutter *cutter, uint32_t number, unsigned depth)
+static bool is_related(const struct slicer *slicer, uint32_t number, unsigned depth)
 {
-    const struct value *value = &cutter->flow->values.items[number];
-    if (value->kind != VALUE_CONSTANT && node_of(cutter, number) != NO_NODE)
+    const struct value *value = &slicer->flow->values.items[number];
+    if (value->kind != VALUE_CONSTANT && node_of(slicer, number) != NO_NODE)
         return true;
     unsigned operands = depth && value->kind != VALUE_CALL ? value_operand_count(value) : 0;
-    return (operands > 0 && is_related(cutter, value->a, depth - 1)) ||
-           (operands > 1 && is_related(cutter, value->b, depth - 1));
+    return (operands > 0 && is_related(slicer, value->a, depth - 1)) ||
+           (operands > 1 && is_related(slicer, value->b, depth - 1));
 }
 
-static void add_relatives(struct cutter *cutter)
+static void add_relatives(struct slicer *slicer)
 {
     const size_t limit = MAX_SLICE_NODES - 2 * RELATIVE_DEPTH - 2;
-    for (uint32_t place = 0; place < cutter->flow->place_count; place++) {
-        uint32_t value = cutter->state[place];
-        if (value && cutter->slice->nodes.count < limit &&
-            is_related(cutter, value, RELATIVE_DEPTH))
-            add_tree(cutter, value, RELATIVE_DEPTH, limit);
+    for (uint32_t location = 0; location < slicer->flow->location_count; location++) {
+        uint32_t value = slicer->state[location];
+        if (value && slicer->slice->nodes.count < limit &&
+            is_related(slicer, value, RELATIVE_DEPTH))
+            add_tree(slicer, value, RELATIVE_DEPTH, limit);
     }
 }
 
@@ -75,17 +75,18 @@ static bool is_reachable_from(int32_t pointer, int32_t offset)
     return pointer != NO_OFFSET && llabs((int64_t)offset - pointer) < REALIGNMENT_GAP / 2;
 }
 
-static void add_bindings(struct cutter *cutter, struct frame_position position)
+static void add_bindings(struct slicer *slicer, struct frame_position position)
 {
-    const struct dataflow *flow = cutter->flow;
+    const struct dataflow *flow = slicer->flow;
     const struct arch *arch = flow->graph->arch;
-    for (uint32_t place = 0; place < flow->place_count; place++) {
-        struct binding binding = {.node = node_of(cutter, cutter->state[place]),
-                                  .reg = (uint8_t)place};
-        if (binding.node == NO_NODE || place == flow->memory_place)
+    for (uint32_t location = 0; location < flow->location_count; location++) {
+        struct binding binding = {.node = node_of(slicer, slicer->state[location]),
+                                  .reg = (uint8_t)location};
+        if (binding.node == NO_NODE || location == flow->memory_location)
             continue;
-        if (place >= flow->first_slot_place) {
-            const struct slot *slot = &flow->frame.slots.items[place - flow->first_slot_place];
+        if (location >= flow->first_slot_location) {
+            const struct slot *slot =
+                &flow->frame.slots.items[location - flow->first_slot_location];
             /* The frame pointer is the safer: alloca moves the other. */
             bool uses_fp = is_reachable_from(position.fp, slot->offset);
             if (!uses_fp && !is_reachable_from(position.sp, slot->offset))
@@ -94,7 +95,7 @@ static void add_bindings(struct cutter *cutter, struct frame_position position)
             binding.stack_offset = slot->offset - (uses_fp ? position.fp : position.sp);
             binding.stack_width = slot->width;
         }
-        vec_push(&cutter->slice->bindings, binding);
+        vec_push(&slicer->slice->bindings, binding);
     }
 }
 
@@ -111,33 +112,33 @@ static bool is_carried_to(const struct dataflow *flow, uint32_t load, uint32_t n
         return is_carried_to(flow, load, value->a, depth - 1) ||
                is_carried_to(flow, load, value->b, depth - 1);
     for (uint32_t i = 0; value->kind == VALUE_PHI && i < MIN(value->b, MAX_CHASE_OPERANDS); i++) {
-        if (is_carried_to(flow, load, flow->merged.items[value->a + i], depth - 1))
+        if (is_carried_to(flow, load, flow->phi_operands.items[value->a + i], depth - 1))
             return true;
     }
     return false;
 }
 
-/* The merge that the address is computed from and that the load feeds, or NO_NODE. */
-static uint8_t find_chase_link(const struct cutter *cutter, uint8_t index, uint32_t load)
+/* The phi that the address is computed from and that the load feeds, or NO_NODE. */
+static uint8_t find_chase_link(const struct slicer *slicer, uint8_t index, uint32_t load)
 {
-    const struct node *node = &cutter->slice->nodes.items[index];
+    const struct node *node = &slicer->slice->nodes.items[index];
     if (node->kind == VALUE_PHI)
-        return is_carried_to(cutter->flow, load, cutter->values[index], CHASE_DEPTH) ? index
+        return is_carried_to(slicer->flow, load, slicer->values[index], CHASE_DEPTH) ? index
                                                                                      : NO_NODE;
     if (node->a == NO_NODE || node->kind == VALUE_LOAD || node->kind == VALUE_CALL)
         return NO_NODE;
-    uint8_t link = find_chase_link(cutter, node->a, load);
-    return link == NO_NODE && node->b != NO_NODE ? find_chase_link(cutter, node->b, load) : link;
+    uint8_t link = find_chase_link(slicer, node->a, load);
+    return link == NO_NODE && node->b != NO_NODE ? find_chase_link(slicer, node->b, load) : link;
 }
 
-static void find_chase(struct cutter *cutter, uint32_t instruction)
+static void find_chase(struct slicer *slicer, uint32_t instruction)
 {
-    struct slice *slice = cutter->slice;
+    struct slice *slice = slicer->slice;
     for (size_t i = slice->address + 1U; i < slice->nodes.count; i++) {
-        const struct value *value = &cutter->flow->values.items[cutter->values[i]];
+        const struct value *value = &slicer->flow->values.items[slicer->values[i]];
         if (value->kind == VALUE_LOAD && value->instruction == instruction) {
             slice->chase_load = (uint8_t)i;
-            slice->chase_link = find_chase_link(cutter, slice->address, cutter->values[i]);
+            slice->chase_link = find_chase_link(slicer, slice->address, slicer->values[i]);
         }
     }
 }
@@ -146,13 +147,13 @@ void slice_build(struct slice *slice, const struct dataflow *flow, uint32_t inst
                  unsigned access, uint32_t at, bool is_after)
 {
     OWNED_MEMORY uint32_t *state = dataflow_state(flow, at, is_after);
-    struct cutter cutter = {.slice = slice, .flow = flow, .state = state};
+    struct slicer slicer = {.slice = slice, .flow = flow, .state = state};
     *slice = (struct slice){.chase_load = NO_NODE, .chase_link = NO_NODE};
     slice->address =
-        add_tree(&cutter, flow->addresses[instruction][access], ADDRESS_DEPTH, ADDRESS_NODES);
-    add_relatives(&cutter);
-    add_bindings(&cutter, is_after ? flow->frame.after[at] : flow->frame.before[at]);
-    find_chase(&cutter, instruction);
+        add_tree(&slicer, flow->addresses[instruction][access], ADDRESS_DEPTH, ADDRESS_NODES);
+    add_relatives(&slicer);
+    add_bindings(&slicer, is_after ? flow->frame.after[at] : flow->frame.before[at]);
+    find_chase(&slicer, instruction);
 }
 
 void slice_build_path(struct slice *slice, const struct dataflow *flow, uint32_t last,
@@ -160,13 +161,13 @@ void slice_build_path(struct slice *slice, const struct dataflow *flow, uint32_t
 {
     OWNED_MEMORY uint32_t *state = dataflow_state(flow, last, true);
     OWNED_MEMORY uint32_t *joined = dataflow_state(flow, next, false);
-    struct cutter cutter = {.slice = slice, .flow = flow, .state = state};
+    struct slicer slicer = {.slice = slice, .flow = flow, .state = state};
     *slice = (struct slice){.address = NO_NODE, .chase_load = NO_NODE, .chase_link = NO_NODE};
-    for (uint32_t place = 0; place < flow->place_count; place++) {
-        if (state[place] != joined[place] && slice->nodes.count < PATH_NODES)
-            add_tree(&cutter, state[place], PATH_DEPTH, PATH_NODES);
+    for (uint32_t location = 0; location < flow->location_count; location++) {
+        if (state[location] != joined[location] && slice->nodes.count < PATH_NODES)
+            add_tree(&slicer, state[location], PATH_DEPTH, PATH_NODES);
     }
-    add_bindings(&cutter, flow->frame.after[last]);
+    add_bindings(&slicer, flow->frame.after[last]);
 }
 
 void slice_clear(struct slice *slice)

@@ -1,5 +1,7 @@
-/* The few values that bear on one access's address, cut out of a function's dataflow so that each
- * sample only has to do arithmetic. */
+/* The backward slice of one address: the values that it is computed from, other live values that
+ * are computed from those, and the registers and stack slots that hold any of them.
+ *
+ * A slice is built once for an instruction, so that each sample only has to do arithmetic. */
 #pragma once
 
 #include "flow/dataflow.h"
@@ -33,8 +35,8 @@ struct slice {
 /** For access number `access` of `instruction`, seen from just before or after instruction `at`. */
 void slice_build(struct slice *slice, const struct dataflow *flow, uint32_t instruction,
                  unsigned access, uint32_t at, bool is_after);
-/** A slice with no address. It has the values that tell the way through instruction `last` to the
- *  start of a block, instruction `next`, from the other ways there. */
+/** A slice with no address. It has the values that the edge from instruction `last` to instruction
+ *  `next`, which starts a block, gives to that block's phis. They tell it from the other edges. */
 void slice_build_path(struct slice *slice, const struct dataflow *flow, uint32_t last,
                       uint32_t next);
 void slice_clear(struct slice *slice);

@@ -1,9 +1,9 @@
-/* The shim's end of the rings.
+/* The shim's end of the shared-memory rings of sample/heap_protocol.h.
  *
- * A process has a few lanes, each with a ring, and a thread holds one only while it writes. So the
- * shim has no thread-local storage, which would move the workload's heap, ended threads leave
- * nothing to recycle, and a signal handler simply takes another lane. Nothing here changes errno,
- * keeps a descriptor or is a cancellation point. */
+ * A lane is a ring with its lock and its stack walker. A process has a pool of them, and a thread
+ * takes a free one for each event. So the shim needs no thread-local storage, which would move the
+ * workload's heap, a thread that ends leaves nothing behind, and a signal handler takes another
+ * lane. Nothing here changes errno, keeps a descriptor or is a cancellation point. */
 #pragma once
 
 #include "preload/walker.h"

@@ -1,8 +1,8 @@
-/* Walks the calling thread's stack, and remembers its walks.
+/* Unwinds the calling thread's own stack by .eh_frame, and memoizes the results.
  *
- * A walk depends only on where it starts and on the stack words that it reads. While those are as
- * they were, so is the result, and comparing them is far cheaper than walking. A walker takes no
- * lock, allocates nothing, and does not fault on a stack that its rules misdescribe. */
+ * A walk depends only on where it starts and on the stack words that it reads. If those are
+ * unchanged, so is the result, and comparing them is far cheaper than walking. A walker takes no
+ * lock, allocates nothing, and does not fault where the rules are wrong. */
 #pragma once
 
 #include "preload/eh_frame.h"

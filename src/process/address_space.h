@@ -1,4 +1,4 @@
-/* The memory of one process at one moment.
+/* The memory of one process at one moment: its mappings, loaded binaries and thread stacks.
  *
  * The kernel reports mappings but not unmappings, so a later mapping simply replaces what it
  * covers. Pointers into an address space last until it next changes. */
@@ -56,7 +56,7 @@ struct address_space {
 void address_space_clear(struct address_space *space);
 /** `to` must be empty. */
 void address_space_copy(struct address_space *to, const struct address_space *from);
-/** Applies a mapping event. Returns the binary that the mapping is part of, or NULL. */
+/** Applies an mmap record. Returns the binary that the mapping is part of, or NULL. */
 struct binary *address_space_map(struct address_space *space, const struct record *record,
                                  struct catalog *catalog, struct names *names);
 /** Says that a thread has started another. */

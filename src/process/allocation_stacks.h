@@ -1,11 +1,11 @@
-/* The distinct stacks that live heap blocks were allocated from. Those that nothing uses any more
- * are dropped, as a recursive program can have no end of them. */
+/* Interns the call stacks that heap blocks were allocated from. They are counted and dropped once
+ * unused, because a recursive program can make any number of them. */
 #pragma once
 
 #include "base/table.h"
 
 struct allocation_stack {
-    size_t users; /* whoever keeps a pointer to it counts itself here */
+    size_t users; /* a reference count */
     uint32_t count;
     uint64_t callers[];
 };

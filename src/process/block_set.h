@@ -1,8 +1,8 @@
 /* The live blocks of one allocator, found by any address in them.
  *
- * Addresses are cut into cells at several scales. A block is listed in the cell of its start, at
- * the finest scale whose cells are as large as it. So an address has two cells to look in at each
- * scale, and a cell has few blocks. A copy shares all that neither side has changed since. */
+ * It is a hierarchical grid: each level cuts the address space into cells of one size. A block is
+ * listed in the cell of its start, on the finest level whose cells are as large as it. A lookup
+ * therefore reads two cells on each level. Copies share their memory until it is written. */
 #pragma once
 
 #include "process/allocation_stacks.h"

@@ -76,30 +76,30 @@ static uint64_t source_of(const struct mmap_record *mapping)
 void heap_follow_mapping(struct heap *heap, const struct mmap_record *mapping,
                          uint64_t next_block_id)
 {
-    struct code_tenure tenure = {mapping->start, mapping->start + mapping->size, source_of(mapping),
-                                 next_block_id};
+    struct code_mapping code = {mapping->start, mapping->start + mapping->size, source_of(mapping),
+                                next_block_id};
     bool is_code = mapping->protection & PROT_EXEC;
-    for (size_t i = vec_count_up_to(&heap->code, tenure.end - 1); i-- > 0;) {
-        const struct code_tenure *old = &heap->code.items[i];
-        if (old->end <= tenure.start)
+    for (size_t i = vec_count_up_to(&heap->code, code.end - 1); i-- > 0;) {
+        const struct code_mapping *old = &heap->code.items[i];
+        if (old->end <= code.start)
             break;
         /* A change of protection is reported as a mapping too. */
-        if (old->source == tenure.source) {
+        if (old->source == code.source) {
             is_code = true;
-            tenure = (struct code_tenure){MIN(old->start, tenure.start), MAX(old->end, tenure.end),
-                                          tenure.source,
-                                          MIN(old->first_block_id, tenure.first_block_id)};
+            code =
+                (struct code_mapping){MIN(old->start, code.start), MAX(old->end, code.end),
+                                      code.source, MIN(old->first_block_id, code.first_block_id)};
         }
         vec_remove(&heap->code, i, 1);
     }
-    size_t at = vec_count_up_to(&heap->code, tenure.start);
+    size_t at = vec_count_up_to(&heap->code, code.start);
     if (is_code)
-        vec_insert(&heap->code, at, tenure);
+        vec_insert(&heap->code, at, code);
 }
 
 static bool is_still_loaded(const struct heap *heap, uint64_t return_address, uint64_t block_id)
 {
-    const struct code_tenure *code = vec_range_at(&heap->code, return_address - 1);
+    const struct code_mapping *code = vec_range_at(&heap->code, return_address - 1);
     return code && code->first_block_id <= block_id;
 }
 

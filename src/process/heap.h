@@ -1,4 +1,4 @@
-/* The heap of one process at one moment: what it has from its allocator and from mmap. */
+/* The live heap blocks of one process: those from its allocator, and those from its own mmaps. */
 #pragma once
 
 #include "process/address_space.h"
@@ -6,7 +6,7 @@
 #include "sample/heap_protocol.h"
 
 /** Executable memory, and since when it has held this code. */
-struct code_tenure {
+struct code_mapping {
     uint64_t start, end;
     uint64_t source; /* a hash of the file and of where it is loaded */
     uint64_t first_block_id;
@@ -16,7 +16,7 @@ struct code_tenure {
 struct heap {
     struct block_set *allocated;
     VEC(struct live_block) mapped; /* sorted and disjoint */
-    VEC(struct code_tenure) code;  /* likewise */
+    VEC(struct code_mapping) code; /* likewise */
 };
 
 void heap_clear(struct heap *heap);

@@ -1,4 +1,4 @@
-/* The threads and processes of one recording, as they are at the moment of the latest event. */
+/* The threads and processes of one recording, as they are after the latest record. */
 #pragma once
 
 #include "process/address_space.h"
@@ -36,9 +36,9 @@ DEFINE_OWNED(machine)
 
 /** Follows a mapping, comm, fork or exit. A mapping of a binary gets that binary's identity. */
 void machine_apply(struct machine *machine, struct record *record);
-/** Whether events have announced the thread, and none has ended it. */
+/** Whether records have announced the thread, and none has ended it. */
 bool machine_has_thread(const struct machine *machine, uint32_t pid, uint32_t tid);
-/** Valid as long as the machine. A thread that no event announced has empty memory. */
+/** Valid as long as the machine. A thread that no record announced has empty memory. */
 struct thread *machine_thread(struct machine *machine, uint32_t pid, uint32_t tid)
     __attribute__((returns_nonnull));
 

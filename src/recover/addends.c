@@ -10,48 +10,49 @@ static bool is_sum(const struct node *node)
 
 /* The thread pointer and a call of __tls_get_addr mean something even where their values are not
  * known, so a sum is taken apart to reach them. */
-static bool has_thread_term(const struct node *nodes, uint8_t index)
+static bool has_thread_addend(const struct node *nodes, uint8_t index)
 {
     const struct node *node = &nodes[index];
     if (is_sum(node))
-        return has_thread_term(nodes, node->a) || has_thread_term(nodes, node->b);
+        return has_thread_addend(nodes, node->a) || has_thread_addend(nodes, node->b);
     return node->kind == VALUE_THREAD_POINTER || node->kind == VALUE_CALL;
 }
 
-static bool collect(struct terms *terms, uint8_t index, uint64_t factor)
+static bool collect(struct addends *addends, uint8_t index, uint64_t factor)
 {
-    const struct node *nodes = terms->slice->nodes.items, *node = &nodes[index];
-    const struct solution *solution = terms->solution;
+    const struct node *nodes = addends->slice->nodes.items, *node = &nodes[index];
+    const struct solution *solution = addends->solution;
     if (node->kind == VALUE_OPERATION) {
         bool is_known = solution_has(solution, index);
         bool has_known_parts = solution_has(solution, node->a) && solution_has(solution, node->b);
         uint64_t b = solution->values[node->b];
-        if (is_sum(node) && (!is_known || has_known_parts || has_thread_term(nodes, index)))
-            return collect(terms, node->a, factor) &&
-                   collect(terms, node->b, node->operation == OPERATION_ADD ? factor : -factor);
+        if (is_sum(node) && (!is_known || has_known_parts || has_thread_addend(nodes, index)))
+            return collect(addends, node->a, factor) &&
+                   collect(addends, node->b, node->operation == OPERATION_ADD ? factor : -factor);
         if (!is_known && nodes[node->b].kind == VALUE_CONSTANT) {
             if (node->operation == OPERATION_MULTIPLY)
-                return collect(terms, node->a, factor * b);
+                return collect(addends, node->a, factor * b);
             if (node->operation == OPERATION_SHIFT_LEFT)
-                return collect(terms, node->a, factor << (b & 63));
+                return collect(addends, node->a, factor << (b & 63));
         }
     }
-    for (size_t i = 0; i < terms->count; i++) {
-        if (terms->items[i].node == index) {
-            terms->items[i].factor = (int64_t)((uint64_t)terms->items[i].factor + factor);
+    for (size_t i = 0; i < addends->count; i++) {
+        if (addends->items[i].node == index) {
+            addends->items[i].factor = (int64_t)((uint64_t)addends->items[i].factor + factor);
             return true;
         }
     }
-    if (terms->count == MAX_TERMS)
+    if (addends->count == MAX_ADDENDS)
         return false;
-    terms->items[terms->count++] = (struct term){index, (int64_t)factor};
+    addends->items[addends->count++] = (struct addend){index, (int64_t)factor};
     return true;
 }
 
-bool terms_collect(struct terms *terms, const struct slice *slice, const struct solution *solution)
+bool addends_collect(struct addends *addends, const struct slice *slice,
+                     const struct solution *solution)
 {
-    *terms = (struct terms){.slice = slice, .solution = solution};
-    return collect(terms, slice->address, 1);
+    *addends = (struct addends){.slice = slice, .solution = solution};
+    return collect(addends, slice->address, 1);
 }
 
 static bool is_narrow(const struct node *node)
@@ -60,30 +61,32 @@ static bool is_narrow(const struct node *node)
            (node->kind == VALUE_LOAD && node->width < 8);
 }
 
-bool terms_find_base(const struct terms *terms, const struct address_space *space,
-                     struct indexed_place *place)
+bool addends_find_base(const struct addends *addends, const struct address_space *space,
+                       struct indexed_place *place)
 {
     uint64_t start = 0, displacement = 0, stride = 0;
     bool is_static = false, may_hide_pointer = false;
-    for (const struct term *term = terms->items; term < terms->items + terms->count; term++) {
-        const struct node *node = &terms->slice->nodes.items[term->node];
-        uint64_t value = terms->solution->values[term->node];
-        if (!solution_has(terms->solution, term->node)) {
-            if (term->factor <= 0)
+    for (const struct addend *addend = addends->items; addend < addends->items + addends->count;
+         addend++) {
+        const struct node *node = &addends->slice->nodes.items[addend->node];
+        uint64_t value = addends->solution->values[addend->node];
+        if (!solution_has(addends->solution, addend->node)) {
+            if (addend->factor <= 0)
                 return false;
-            stride = common_divisor(stride, (uint64_t)term->factor);
-            may_hide_pointer |= term->factor == 1 && !is_narrow(node);
-        } else if (term->factor == 1 && value >= LOWEST_ADDRESS &&
+            stride = common_divisor(stride, (uint64_t)addend->factor);
+            may_hide_pointer |= addend->factor == 1 && !is_narrow(node);
+        } else if (addend->factor == 1 && value >= LOWEST_ADDRESS &&
                    (address_space_image(space, value) || address_space_region(space, value))) {
             if (start)
                 return false;
             start = value;
             is_static = node->kind == VALUE_IN_IMAGE;
         } else {
-            displacement += (uint64_t)term->factor * value;
+            displacement += (uint64_t)addend->factor * value;
         }
     }
-    /* A small number that happens to be mapped may be the index, and the lost term the pointer. */
+    /* A small number that happens to be mapped may be the index, and the lost addend the pointer.
+     */
     if (!start || !stride || (may_hide_pointer && !is_static && start <= UINT32_MAX))
         return false;
     *place = (struct indexed_place){start, (int64_t)displacement, stride};

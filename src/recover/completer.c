@@ -6,7 +6,7 @@
 #include "unwind/unwind.h"
 
 struct completer {
-    struct site_cache *sites;
+    struct point_cache *points;
     struct unwinder *unwinder;
     struct frame_list recorded;
     uint64_t block_callers[HEAP_MAX_CALLERS];
@@ -16,8 +16,8 @@ struct completer {
 struct completer *completer_new(bool is_live)
 {
     struct completer *completer = NEW(struct completer);
-    *completer = (struct completer){.sites = site_cache_new(), .is_live = is_live};
-    completer->unwinder = unwinder_new(site_cache_code(completer->sites));
+    *completer = (struct completer){.points = point_cache_new(), .is_live = is_live};
+    completer->unwinder = unwinder_new(point_cache_code(completer->points));
     return completer;
 }
 
@@ -26,7 +26,7 @@ void completer_free(struct completer *completer)
     if (!completer)
         return;
     unwinder_free(completer->unwinder);
-    site_cache_free(completer->sites);
+    point_cache_free(completer->points);
     vec_clear(&completer->recorded.frames);
     free(completer);
 }
@@ -34,15 +34,15 @@ void completer_free(struct completer *completer)
 static void complete_given_address(struct completer *completer, const struct evsel *evsel,
                                    struct thread *thread, struct sample *sample)
 {
-    struct site_cache *sites = completer->sites;
+    struct point_cache *points = completer->points;
     sample->registers.state = evsel->registers;
     enum ip_meaning ip = sample->is_ip_exact ? IP_AT_ACCESS : evsel->ip;
     if (ip == IP_AFTER_ACCESS) {
-        recover_trapped(sites, thread, sample, evsel->is_watchpoint ? evsel->attr.bp_len : 1);
+        recover_trapped(points, thread, sample, evsel->is_watchpoint ? evsel->attr.bp_len : 1);
     } else if (ip != IP_UNRELATED) {
-        recover_details(sites, thread, sample);
+        recover_details(points, thread, sample);
         if (evsel->registers == REGISTERS_AFTER)
-            recover_retired_pc(sites, thread, sample);
+            recover_retired_pc(points, thread, sample);
     }
 }
 
@@ -56,7 +56,7 @@ static void complete_access(struct completer *completer, struct thread *thread,
     if (access->method == ADDRESS_EXACT)
         complete_given_address(completer, evsel, thread, sample);
     else if (evsel->ip == IP_INTERRUPTED && sample->registers.valid)
-        recover_interrupted(completer->sites, thread, sample);
+        recover_interrupted(completer->points, thread, sample);
     if (access->method != ADDRESS_UNKNOWN && !(access->is_tls && access->tls.module))
         thread_local_from_address(thread, access);
 }

@@ -1,6 +1,5 @@
 #include "recover/recover.h"
 
-#include "recover/predecessor.h"
 #include "recover/thread_local.h"
 
 static bool read_relocated(const struct address_space *space, const struct image *image,
@@ -40,15 +39,15 @@ static bool read_constant(const void *context, uint64_t address, unsigned width,
     return true;
 }
 
-static struct evidence evidence_of(const struct arch *arch, const struct image *code,
-                                   const struct thread *thread, const struct sample *sample)
+static struct sampled_state state_of(const struct arch *arch, const struct image *code,
+                                     const struct thread *thread, const struct sample *sample)
 {
-    return (struct evidence){.registers = &sample->registers,
-                             .stack = stack_dump_of(arch, sample),
-                             .bias = code->bias,
-                             .thread_pointer = thread->thread_pointer,
-                             .read_constant = read_constant,
-                             .context = &thread->process->space};
+    return (struct sampled_state){.registers = &sample->registers,
+                                  .stack = stack_dump_of(arch, sample),
+                                  .bias = code->bias,
+                                  .thread_pointer = thread->thread_pointer,
+                                  .read_constant = read_constant,
+                                  .context = &thread->process->space};
 }
 
 static void describe(struct access_shape shape, struct access *access)
@@ -76,33 +75,33 @@ static void solve_string_end(const struct memory_operand *operand,
 }
 
 /* A base or a thread-local's offset carries no mark of doubt, so a doubtful access gets neither. */
-static void solve_access(const struct planned_access *planned, bool is_certain,
-                         const struct evidence *evidence, const struct image *code,
+static void solve_access(const struct sliced_access *sliced, bool is_certain,
+                         const struct sampled_state *state, const struct image *code,
                          struct thread *thread, struct access *access)
 {
-    const struct slice *slice = &planned->slice;
+    const struct slice *slice = &sliced->slice;
     const struct address_space *space = &thread->process->space;
     struct solution solution;
-    if (planned->ends_string) {
-        solve_string_end(planned->operand, evidence->registers, access);
+    if (sliced->ends_string) {
+        solve_string_end(sliced->operand, state->registers, access);
         return;
     }
-    if (slice_solve(slice, evidence, &solution))
+    if (slice_solve(slice, state, &solution))
         access->method = is_certain ? ADDRESS_COMPUTED : ADDRESS_INFERRED;
-    else if (slice_solve_chase(slice, evidence, &solution))
+    else if (slice_solve_chase(slice, state, &solution))
         access->method = ADDRESS_INFERRED;
     bool has_address = access->method != ADDRESS_UNKNOWN;
     access->address = has_address ? solution.values[slice->address] : 0;
     if (!is_certain)
         return;
 
-    struct terms terms;
+    struct addends addends;
     bool may_be_thread_local = slice_may_be_thread_local(slice);
-    if ((has_address && !may_be_thread_local) || !terms_collect(&terms, slice, &solution))
+    if ((has_address && !may_be_thread_local) || !addends_collect(&addends, slice, &solution))
         return;
-    access->has_base = !has_address && terms_find_base(&terms, space, &access->base);
+    access->has_base = !has_address && addends_find_base(&addends, space, &access->base);
     if (may_be_thread_local)
-        thread_local_from_terms(&terms, code, thread, access);
+        thread_local_from_addends(&addends, code, thread, access);
 }
 
 static const struct image *code_of(const struct thread *thread, uint64_t pc, struct access *access)
@@ -119,120 +118,122 @@ static const struct image *code_of(const struct thread *thread, uint64_t pc, str
  * is only the stack's side of a push or pop. */
 static unsigned choose_access(const struct predecessor *predecessor, const struct sample *sample)
 {
-    if (predecessor->access_count < 2 || !predecessor->charged->is_repeated)
+    if (predecessor->access_count < 2 || !predecessor->instruction->is_repeated)
         return 0;
     return (unsigned)__builtin_parityll(sample->time);
 }
 
-void recover_interrupted(struct site_cache *sites, struct thread *thread, struct sample *sample)
+void recover_interrupted(struct point_cache *points, struct thread *thread, struct sample *sample)
 {
     struct access *access = &sample->access;
     sample->registers.state = REGISTERS_AFTER;
     const struct image *code = code_of(thread, sample->ip, access);
-    const struct site *site =
-        code ? site_after_interrupt(sites, code->binary, sample->ip - code->bias) : NULL;
-    if (!site || !site->next)
+    const struct program_point *point =
+        code ? point_after_interrupt(points, code->binary, sample->ip - code->bias) : NULL;
+    if (!point || !point->next)
         return;
     access->status = ACCESS_NONE;
     bool is_certain = false;
-    struct evidence evidence = evidence_of(site->arch, code, thread, sample);
-    const struct predecessor *predecessor = predecessor_choose(site, &evidence, &is_certain);
-    if (!predecessor || !predecessor->charged)
+    struct sampled_state state = state_of(point->arch, code, thread, sample);
+    const struct predecessor *predecessor = predecessor_choose(point, &state, &is_certain);
+    if (!predecessor || !predecessor->instruction)
         return;
     if (is_certain || predecessor->access_count)
-        sample->ip = predecessor->charged->address + code->bias;
+        sample->ip = predecessor->instruction->address + code->bias;
     if (!predecessor->access_count)
         return;
 
-    const struct planned_access *planned =
-        &predecessor->accesses[choose_access(predecessor, sample)];
-    describe(planned->shape, access);
-    solve_access(planned, is_certain, &evidence, code, thread, access);
+    const struct sliced_access *sliced = &predecessor->accesses[choose_access(predecessor, sample)];
+    describe(sliced->shape, access);
+    solve_access(sliced, is_certain, &state, code, thread, access);
 }
 
 /* Of an instruction's accesses, the one that the sampled address falls in; or NULL. */
-static const struct planned_access *match_access(const struct site *site, const struct image *code,
-                                                 struct thread *thread, struct sample *sample)
+static const struct sliced_access *match_access(const struct program_point *point,
+                                                const struct image *code, struct thread *thread,
+                                                struct sample *sample)
 {
-    const struct predecessor *predecessor = &site->predecessors.items[0];
-    struct evidence evidence = evidence_of(site->arch, code, thread, sample);
+    const struct predecessor *predecessor = &point->predecessors.items[0];
+    struct sampled_state state = state_of(point->arch, code, thread, sample);
     const struct registers none = {0};
     if (sample->registers.state == REGISTERS_UNRELATED)
-        evidence.registers = &none;
-    const struct planned_access *unsolved = NULL;
+        state.registers = &none;
+    const struct sliced_access *unsolved = NULL;
     unsigned unsolved_count = 0;
     for (unsigned i = 0; i < predecessor->access_count; i++) {
-        const struct planned_access *planned = &predecessor->accesses[i];
+        const struct sliced_access *sliced = &predecessor->accesses[i];
         struct access solved = {0};
-        if (!can_be(planned->shape, &sample->access))
+        if (!can_be(sliced->shape, &sample->access))
             continue;
-        solve_access(planned, true, &evidence, code, thread, &solved);
+        solve_access(sliced, true, &state, code, thread, &solved);
         if (solved.method != ADDRESS_COMPUTED) {
-            unsolved = planned;
+            unsolved = sliced;
             unsolved_count++;
-        } else if (predecessor->charged->is_repeated
+        } else if (predecessor->instruction->is_repeated
                        ? sample->access.address - solved.address + PAGE_BYTES > 2 * PAGE_BYTES
-                       : sample->access.address - solved.address >= planned->operand->width) {
+                       : sample->access.address - solved.address >= sliced->operand->width) {
             continue;
         }
         sample->access.is_tls = solved.is_tls && solved.tls.is_exact;
         sample->access.tls = solved.tls;
         if (solved.method == ADDRESS_COMPUTED)
-            return planned;
+            return sliced;
     }
     return unsolved_count == 1 ? unsolved : NULL;
 }
 
-void recover_details(struct site_cache *sites, struct thread *thread, struct sample *sample)
+void recover_details(struct point_cache *points, struct thread *thread, struct sample *sample)
 {
     struct access *access = &sample->access;
     const struct image *code = code_of(thread, sample->ip, access);
-    const struct site *site =
-        code ? site_of_access(sites, code->binary, sample->ip - code->bias, sample->registers.state)
+    const struct program_point *point =
+        code ? point_of_access(points, code->binary, sample->ip - code->bias,
+                               sample->registers.state)
              : NULL;
     /* A fault may come from fetching the instruction itself. */
-    if (!site || !site->next || access->address - sample->ip < site->length)
+    if (!point || !point->next || access->address - sample->ip < point->length)
         return;
     const struct registers *registers = &sample->registers;
-    if (site->register_based.op && (!registers->valid || registers->state == REGISTERS_UNRELATED)) {
-        if (can_be(site->register_based, access))
-            describe(site->register_based, access);
+    if (point->register_based.op &&
+        (!registers->valid || registers->state == REGISTERS_UNRELATED)) {
+        if (can_be(point->register_based, access))
+            describe(point->register_based, access);
         return;
     }
-    const struct planned_access *planned = match_access(site, code, thread, sample);
-    if (planned)
-        describe(planned->shape, access);
+    const struct sliced_access *sliced = match_access(point, code, thread, sample);
+    if (sliced)
+        describe(sliced->shape, access);
 }
 
-static bool may_touch(const struct planned_access *planned, const struct access *solved,
+static bool may_touch(const struct sliced_access *sliced, const struct access *solved,
                       const struct access *sampled, uint64_t size)
 {
-    if (!can_be(planned->shape, sampled))
+    if (!can_be(sliced->shape, sampled))
         return false;
     return solved->method != ADDRESS_COMPUTED || solved->address - sampled->address < size ||
-           sampled->address - solved->address < planned->operand->width;
+           sampled->address - solved->address < sliced->operand->width;
 }
 
-void recover_trapped(struct site_cache *sites, struct thread *thread, struct sample *sample,
+void recover_trapped(struct point_cache *points, struct thread *thread, struct sample *sample,
                      uint64_t size)
 {
     const struct image *code = code_of(thread, sample->ip, &sample->access);
-    const struct site *site =
-        code ? site_after_interrupt(sites, code->binary, sample->ip - code->bias) : NULL;
-    if (!site || !site->next)
+    const struct program_point *point =
+        code ? point_after_interrupt(points, code->binary, sample->ip - code->bias) : NULL;
+    if (!point || !point->next)
         return;
-    struct evidence evidence = evidence_of(site->arch, code, thread, sample);
+    struct sampled_state state = state_of(point->arch, code, thread, sample);
     const struct registers none = {0};
     if (sample->registers.state == REGISTERS_UNRELATED)
-        evidence.registers = &none;
-    VEC_FOR(predecessor, &site->predecessors) {
+        state.registers = &none;
+    VEC_FOR(predecessor, &point->predecessors) {
         /* The trap comes before any branch that the access is fused with. */
-        const struct instruction *last = predecessor->charged;
-        if (!last || (last != site->next && last->address + last->length != site->next->address))
+        const struct instruction *last = predecessor->instruction;
+        if (!last || (last != point->next && last->address + last->length != point->next->address))
             continue;
         for (unsigned i = 0; i < predecessor->access_count; i++) {
             struct access solved = {0};
-            solve_access(&predecessor->accesses[i], !last->is_repeated, &evidence, code, thread,
+            solve_access(&predecessor->accesses[i], !last->is_repeated, &state, code, thread,
                          &solved);
             if (may_touch(&predecessor->accesses[i], &solved, &sample->access, size)) {
                 sample->ip = last->address + code->bias;
@@ -265,17 +266,18 @@ static void undo_transfer(const struct arch *arch, enum flow flow, struct sample
     }
 }
 
-void recover_retired_pc(struct site_cache *sites, struct thread *thread, struct sample *sample)
+void recover_retired_pc(struct point_cache *points, struct thread *thread, struct sample *sample)
 {
     const struct image *code = address_space_image(&thread->process->space, sample->ip);
-    const struct site *site =
-        code ? site_of_access(sites, code->binary, sample->ip - code->bias, REGISTERS_AFTER) : NULL;
+    const struct program_point *point =
+        code ? point_of_access(points, code->binary, sample->ip - code->bias, REGISTERS_AFTER)
+             : NULL;
     struct registers *registers = &sample->registers;
-    if (!site || !site->next || !registers_have(registers, site->arch->pc) ||
-        registers->values[site->arch->pc] != sample->ip)
+    if (!point || !point->next || !registers_have(registers, point->arch->pc) ||
+        registers->values[point->arch->pc] != sample->ip)
         return;
-    if (site->next->flow == FLOW_NEXT)
-        registers->values[site->arch->pc] += site->next->length;
+    if (point->next->flow == FLOW_NEXT)
+        registers->values[point->arch->pc] += point->next->length;
     else
-        undo_transfer(site->arch, site->next->flow, sample);
+        undo_transfer(point->arch, point->next->flow, sample);
 }

@@ -4,7 +4,7 @@
 
 struct solver {
     const struct slice *slice;
-    const struct evidence *evidence;
+    const struct sampled_state *state;
     struct solution *solution;
     bool has_learned;
     bool has_agreed, has_disagreed; /* on a value that was found in two ways */
@@ -28,14 +28,14 @@ static void learn(struct solver *solver, uint8_t node, uint64_t value, unsigned 
 
 static void bind_nodes(struct solver *solver)
 {
-    const struct registers *registers = solver->evidence->registers;
+    const struct registers *registers = solver->state->registers;
     VEC_FOR(binding, &solver->slice->bindings) {
         if (!registers_have(registers, binding->reg))
             continue;
         uint64_t value = registers->values[binding->reg];
         if (!binding->stack_width)
             learn(solver, binding->node, value, 64);
-        else if (stack_dump_read(&solver->evidence->stack, value + (uint64_t)binding->stack_offset,
+        else if (stack_dump_read(&solver->state->stack, value + (uint64_t)binding->stack_offset,
                                  binding->stack_width, &value))
             learn(solver, binding->node, value, 8U * binding->stack_width);
     }
@@ -101,11 +101,11 @@ static void widen(struct solver *solver, uint8_t index, const struct node *node)
 
 static void load_forward(struct solver *solver, uint8_t index, const struct node *node)
 {
-    const struct evidence *evidence = solver->evidence;
+    const struct sampled_state *state = solver->state;
     uint64_t address = solver->solution->values[node->a], value = 0;
     if (solution_has(solver->solution, node->a) &&
-        ((node->is_unchanged && stack_dump_read(&evidence->stack, address, node->width, &value)) ||
-         evidence->read_constant(evidence->context, address, node->width, &value)))
+        ((node->is_unchanged && stack_dump_read(&state->stack, address, node->width, &value)) ||
+         state->read_constant(state->context, address, node->width, &value)))
         learn(solver, index, value, 64);
     widen(solver, index, node);
 }
@@ -120,16 +120,16 @@ static void extend_forward(struct solver *solver, uint8_t index, const struct no
 static void forward(struct solver *solver, uint8_t index)
 {
     const struct node *node = &solver->slice->nodes.items[index];
-    const struct evidence *evidence = solver->evidence;
+    const struct sampled_state *state = solver->state;
     switch (node->kind) {
     case VALUE_CONSTANT:
         learn(solver, index, (uint64_t)node->constant, 64);
         break;
     case VALUE_IN_IMAGE:
-        learn(solver, index, (uint64_t)node->constant + evidence->bias, 64);
+        learn(solver, index, (uint64_t)node->constant + state->bias, 64);
         break;
     case VALUE_THREAD_POINTER:
-        learn(solver, index, evidence->thread_pointer, evidence->thread_pointer ? 64 : 0);
+        learn(solver, index, state->thread_pointer, state->thread_pointer ? 64 : 0);
         break;
     case VALUE_OPERATION:
         operate_forward(solver, index, node);
@@ -222,20 +222,20 @@ static bool solve_address_forward(struct solver *solver)
     return solution_has(solver->solution, solver->slice->address);
 }
 
-static struct solver start_solver(const struct slice *slice, const struct evidence *evidence,
+static struct solver start_solver(const struct slice *slice, const struct sampled_state *state,
                                   struct solution *solution)
 {
-    struct solver solver = {slice, evidence, solution, .has_learned = true};
+    struct solver solver = {slice, state, solution, .has_learned = true};
     memset(solution->known_bits, 0, slice->nodes.count);
     memset(solution->values, 0, slice->nodes.count * sizeof solution->values[0]);
     bind_nodes(&solver);
     return solver;
 }
 
-bool slice_solve(const struct slice *slice, const struct evidence *evidence,
+bool slice_solve(const struct slice *slice, const struct sampled_state *state,
                  struct solution *solution)
 {
-    struct solver solver = start_solver(slice, evidence, solution);
+    struct solver solver = start_solver(slice, state, solution);
     for (int round = 0; !solve_address_forward(&solver); round++) {
         if (round == MAX_ROUNDS || !solver.has_learned)
             return false;
@@ -247,7 +247,7 @@ bool slice_solve(const struct slice *slice, const struct evidence *evidence,
     return true;
 }
 
-bool slice_solve_chase(const struct slice *slice, const struct evidence *evidence,
+bool slice_solve_chase(const struct slice *slice, const struct sampled_state *state,
                        struct solution *solution)
 {
     if (slice->chase_link == NO_NODE || !solution_has(solution, slice->chase_load))
@@ -257,7 +257,7 @@ bool slice_solve_chase(const struct slice *slice, const struct evidence *evidenc
     if (!next || (int64_t)extend_bytes(next, slice->nodes.items[slice->chase_load].width, true) < 0)
         return false;
     struct solution ahead = *solution;
-    struct solver solver = {slice, evidence, &ahead, .has_learned = true};
+    struct solver solver = {slice, state, &ahead, .has_learned = true};
     learn(&solver, slice->chase_link, next, 64);
     if (!solve_address_forward(&solver))
         return false;
@@ -265,10 +265,10 @@ bool slice_solve_chase(const struct slice *slice, const struct evidence *evidenc
     return true;
 }
 
-enum agreement slice_check(const struct slice *slice, const struct evidence *evidence)
+enum agreement slice_check(const struct slice *slice, const struct sampled_state *state)
 {
     struct solution solution;
-    struct solver solver = start_solver(slice, evidence, &solution);
+    struct solver solver = start_solver(slice, state, &solution);
     for (size_t i = 0; i < slice->nodes.count; i++)
         forward(&solver, (uint8_t)i);
     if (solver.has_disagreed)

@@ -1,11 +1,13 @@
-/* Works out a slice's values from what one sample holds, forward from operands and backward from
- * results. A value may be known in its low bits only, which is often enough: indexes are narrow. */
+/* Evaluates a slice for one sample. Values propagate forward from operands, and backward from the
+ * results of operations that can be inverted. A value may be known in its low bits only, which is
+ * often enough, as indexes are narrow. */
 #pragma once
 
 #include "flow/slice.h"
 #include "unwind/stack_dump.h"
 
-struct evidence {
+/** The registers and memory that one sample gives. */
+struct sampled_state {
     const struct registers *registers;
     struct stack_dump stack;
     uint64_t bias;
@@ -26,11 +28,11 @@ static inline bool solution_has(const struct solution *solution, uint8_t node)
 }
 
 /** Returns whether the address was found. Once it is, other nodes may be left unsolved. */
-bool slice_solve(const struct slice *slice, const struct evidence *evidence,
+bool slice_solve(const struct slice *slice, const struct sampled_state *state,
                  struct solution *solution);
 /** After slice_solve() has failed: solves for the next address of a pointer chase instead. */
-bool slice_solve_chase(const struct slice *slice, const struct evidence *evidence,
+bool slice_solve_chase(const struct slice *slice, const struct sampled_state *state,
                        struct solution *solution);
 
 /** Whether a sample holds the values that a slice from slice_build_path() says it must. */
-enum agreement slice_check(const struct slice *slice, const struct evidence *evidence);
+enum agreement slice_check(const struct slice *slice, const struct sampled_state *state);

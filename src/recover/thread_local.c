@@ -21,15 +21,15 @@ bool slice_may_be_thread_local(const struct slice *slice)
     return false;
 }
 
-/* The start of the thread-local that a term stands for: a distance loaded from the global offset
+/* The start of the thread-local that an addend stands for: a distance loaded from the global offset
  * table, or the result of __tls_get_addr. NULL if it is neither. */
-static const struct image *anchor_of(const struct terms *terms, const struct node *node,
-                                     const struct image *code, const struct address_space *space,
-                                     uint64_t *offset)
+static const struct image *tls_owner_of(const struct addends *addends, const struct node *node,
+                                        const struct image *code, const struct address_space *space,
+                                        uint64_t *offset)
 {
     if (node->kind != VALUE_LOAD && node->kind != VALUE_CALL)
         return NULL;
-    const struct node *slot = &terms->slice->nodes.items[node->a];
+    const struct node *slot = &addends->slice->nodes.items[node->a];
     if (slot->kind != VALUE_IN_IMAGE)
         return NULL;
     const struct relocations *relocations = binary_relocations(code->binary);
@@ -71,25 +71,26 @@ static const struct image *program_block(const struct address_space *space, uint
     return program;
 }
 
-void thread_local_from_terms(const struct terms *terms, const struct image *code,
-                             struct thread *thread, struct access *access)
+void thread_local_from_addends(const struct addends *addends, const struct image *code,
+                               struct thread *thread, struct access *access)
 {
     const struct address_space *space = &thread->process->space;
     const struct image *owner = NULL;
     bool has_pointer = false, is_exact = true;
     uint64_t offset = 0, constant = 0;
-    for (const struct term *term = terms->items; term < terms->items + terms->count; term++) {
-        const struct node *node = &terms->slice->nodes.items[term->node];
-        bool is_known = solution_has(terms->solution, term->node);
-        uint64_t value = terms->solution->values[term->node] * (uint64_t)term->factor;
-        const struct image *anchor = anchor_of(terms, node, code, space, &value);
-        if (node->kind == VALUE_THREAD_POINTER && term->factor == 1) {
+    for (const struct addend *addend = addends->items; addend < addends->items + addends->count;
+         addend++) {
+        const struct node *node = &addends->slice->nodes.items[addend->node];
+        bool is_known = solution_has(addends->solution, addend->node);
+        uint64_t value = addends->solution->values[addend->node] * (uint64_t)addend->factor;
+        const struct image *defining = tls_owner_of(addends, node, code, space, &value);
+        if (node->kind == VALUE_THREAD_POINTER && addend->factor == 1) {
             has_pointer = true;
             thread->thread_pointer = is_known ? value : thread->thread_pointer;
-        } else if (anchor || is_known) {
-            owner = anchor ? anchor : owner;
+        } else if (defining || is_known) {
+            owner = defining ? defining : owner;
             offset += value;
-            constant += anchor || node->kind == VALUE_CONSTANT ? value : 0;
+            constant += defining || node->kind == VALUE_CONSTANT ? value : 0;
         } else {
             is_exact = false;
         }

@@ -1,5 +1,7 @@
-/* Which thread-local an access goes to. A sample does not hold the thread pointer, so this comes
- * from the code, and from what earlier samples of the thread have shown. */
+/* Turns an access to thread-local storage into a module and an offset in its TLS block.
+ *
+ * A sample does not hold the thread pointer. The offset comes from the code that computes the
+ * address, or from a thread pointer or block address that was learned earlier. */
 #pragma once
 
 #include "process/machine.h"
@@ -8,10 +10,10 @@
 /** Whether the slice has anything that thread-local addresses are made from. */
 bool slice_may_be_thread_local(const struct slice *slice);
 
-/** Marks the access as thread-local if its terms say so, and remembers where the thread's storage
+/** Marks the access as thread-local if its addends say so, and remembers where the thread's storage
  *  is if they show that. `code` is the image that holds the instruction. */
-void thread_local_from_terms(const struct terms *terms, const struct image *code,
-                             struct thread *thread, struct access *access);
+void thread_local_from_addends(const struct addends *addends, const struct image *code,
+                               struct thread *thread, struct access *access);
 
 /** Marks the access as thread-local if its address is in storage that the thread is known to have.
  */

@@ -1,4 +1,5 @@
-/* Where a heap block was allocated, worked out once for each distinct allocation stack. */
+/* Symbolizes a heap block's allocation stack, and picks its allocation site: the first frame that
+ * is the user's own code and no wrapper. This is done once for each distinct stack. */
 #pragma once
 
 #include "resolve/code.h"

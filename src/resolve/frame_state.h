@@ -1,4 +1,4 @@
-/* A sampled frame in the form that DWARF locations are evaluated against. */
+/* Gives dwarfvars the registers and memory of a sampled frame, to evaluate DWARF locations. */
 #pragma once
 
 #include "arch/arch.h"

@@ -1,7 +1,7 @@
 #include "resolve/resolved_sample.h"
 
 #include "base/table.h"
-#include "flow/write_back.h"
+#include "flow/read_modify_write.h"
 #include "resolve/types/type_seeds.h"
 
 struct described_source {
@@ -199,9 +199,9 @@ bool resolved_is_written_back(struct resolved_sample *resolved)
     bool is_new = false;
     struct known_load *load = table_insert(&resolved->resolver->loads, &code, &is_new);
     if (is_new)
-        load->is_written_back =
-            load_is_written_back(typed_functions_code(typing_functions(resolved->resolver->typing)),
-                                 code->binary, code->address);
+        load->is_written_back = load_is_read_modify_write(
+            typed_functions_code(typing_functions(resolved->resolver->typing)), code->binary,
+            code->address);
     return load->is_written_back;
 }
 

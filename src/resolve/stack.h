@@ -1,5 +1,5 @@
-/* Call stacks by name, with inlined calls and tail calls put back. Each distinct pair of a caller
- * and its callee is worked out once. */
+/* Symbolizes call stacks, and puts back the frames of inlined calls and tail calls. The result is
+ * cached for each pair of a caller and its callee. */
 #pragma once
 
 #include "resolve/allocation.h"

@@ -15,19 +15,19 @@ struct function {
 };
 
 /** A call, or a jump out of its function. */
-struct exit {
+struct transfer {
     uint64_t address, end;
     uint64_t target, slot; /* where it leads, or the constant that says so; both 0 if neither */
     bool is_call;
 };
 
-struct exits {
+struct transfers {
     const struct symbol *key;
-    VEC(struct exit) all;
+    VEC(struct transfer) all;
 };
 
 struct tail_finder {
-    struct table exits;
+    struct table transfers;
 };
 
 struct search {
@@ -37,13 +37,13 @@ struct search {
     import_test *is_goal_import; /* if set, `goal` stands for every import that passes it */
     struct tail_path current, found;
     unsigned paths, visits;
-    bool is_open; /* some jump could not be followed */
+    bool is_incomplete; /* some jump could not be followed */
 };
 
 struct tail_finder *tail_finder_new(void)
 {
     struct tail_finder *finder = NEW(struct tail_finder);
-    *finder = (struct tail_finder){TABLE_OF(struct exits)};
+    *finder = (struct tail_finder){TABLE_OF(struct transfers)};
     return finder;
 }
 
@@ -51,9 +51,9 @@ void tail_finder_free(struct tail_finder *finder)
 {
     if (!finder)
         return;
-    TABLE_FOR(struct exits, exits, &finder->exits)
-        vec_clear(&exits->all);
-    table_clear(&finder->exits);
+    TABLE_FOR(struct transfers, transfers, &finder->transfers)
+        vec_clear(&transfers->all);
+    table_clear(&finder->transfers);
     free(finder);
 }
 
@@ -76,27 +76,27 @@ static bool may_jump_through_pointer(struct function function)
     return false;
 }
 
-static void add_exit(struct exits *exits, struct function function,
-                     const struct instruction *instruction)
+static void add_transfer(struct transfers *transfers, struct function function,
+                         const struct instruction *instruction)
 {
     const struct address_form *form = &instruction->accesses[0].at;
-    struct exit exit = {instruction->address, instruction->address + instruction->length,
-                        instruction->target, .is_call = instruction->flow == FLOW_CALL};
-    if (!exit.target && form->is_in_image &&
+    struct transfer transfer = {instruction->address, instruction->address + instruction->length,
+                                instruction->target, .is_call = instruction->flow == FLOW_CALL};
+    if (!transfer.target && form->is_in_image &&
         binary_is_read_only(function.binary, (uint64_t)form->displacement))
-        exit.slot = (uint64_t)form->displacement;
-    if (exit.is_call || exit.target - function.symbol->start >= function.symbol->size)
-        vec_push(&exits->all, exit);
+        transfer.slot = (uint64_t)form->displacement;
+    if (transfer.is_call || transfer.target - function.symbol->start >= function.symbol->size)
+        vec_push(&transfers->all, transfer);
 }
 
 /* A copy, whose items stay where they are when other functions are added. */
-static struct exits exits_of(struct tail_finder *finder, struct function function)
+static struct transfers transfers_of(struct tail_finder *finder, struct function function)
 {
     bool is_new = false;
-    struct exits *exits = table_insert(&finder->exits, &function.symbol, &is_new);
+    struct transfers *transfers = table_insert(&finder->transfers, &function.symbol, &is_new);
     const struct arch *arch = function.binary->arch;
     if (!is_new || !arch)
-        return *exits;
+        return *transfers;
     struct span code = binary_bytes_at(function.binary, function.symbol->start);
     for (size_t at = 0, length = 0; at < MIN(code.size, function.symbol->size); at += length) {
         struct span rest = {code.bytes + at, code.size - at};
@@ -108,9 +108,9 @@ static struct exits exits_of(struct tail_finder *finder, struct function functio
         arch->decode(rest, function.symbol->start + at, &instruction);
         if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_RETURN &&
             instruction.flow != FLOW_STOP)
-            add_exit(exits, function, &instruction);
+            add_transfer(transfers, function, &instruction);
     }
-    return *exits;
+    return *transfers;
 }
 
 static struct function imported(struct search *search, const char *name, size_t length)
@@ -136,11 +136,11 @@ static bool is_binding_code(struct function function)
 }
 
 static struct function target_of(struct search *search, struct binary *binary,
-                                 const struct exit *exit)
+                                 const struct transfer *transfer)
 {
-    uint64_t target = exit->target;
+    uint64_t target = transfer->target;
     const struct relocation *relocation =
-        exit->slot ? relocations_at(binary_relocations(binary), exit->slot) : NULL;
+        transfer->slot ? relocations_at(binary_relocations(binary), transfer->slot) : NULL;
     if (relocation && relocation->kind == RELOCATION_ADDRESS) {
         if (relocation->symbol)
             return imported(search, relocation->symbol, strlen(relocation->symbol));
@@ -176,7 +176,7 @@ static void follow_jumps(struct search *search, struct function function);
 static void follow_tail_call(struct search *search, struct code_place jump, struct function target)
 {
     if (search->current.count == MAX_TAIL_CALLS) {
-        search->is_open = true;
+        search->is_incomplete = true;
         return;
     }
     search->current.jumps[search->current.count++] = jump;
@@ -192,21 +192,23 @@ static void follow_tail_call(struct search *search, struct code_place jump, stru
 /* NOLINTNEXTLINE(misc-no-recursion): MAX_VISITS bounds it */
 static void follow_jumps(struct search *search, struct function function)
 {
-    search->is_open |= ++search->visits > MAX_VISITS;
-    struct exits exits = exits_of(search->finder, function);
+    search->is_incomplete |= ++search->visits > MAX_VISITS;
+    struct transfers transfers = transfers_of(search->finder, function);
     const struct symbol *cold_part = NULL;
-    VEC_FOR(exit, &exits.all) {
-        if (exit->is_call || search->is_open)
+    VEC_FOR(transfer, &transfers.all) {
+        if (transfer->is_call || search->is_incomplete)
             continue;
-        struct function target = target_of(search, function.binary, exit);
+        struct function target = target_of(search, function.binary, transfer);
         if (!target.symbol) {
-            search->is_open = exit->target || exit->slot || may_jump_through_pointer(function);
+            search->is_incomplete =
+                transfer->target || transfer->slot || may_jump_through_pointer(function);
         } else if (is_cold_part(target)) {
             if (target.symbol != cold_part)
                 follow_jumps(search, target);
             cold_part = target.symbol;
         } else if (!is_cold_part_of(function, target)) {
-            follow_tail_call(search, (struct code_place){function.binary, exit->address}, target);
+            follow_tail_call(search, (struct code_place){function.binary, transfer->address},
+                             target);
         }
     }
 }
@@ -216,9 +218,9 @@ static struct tail_path search_from(struct search *search, const struct code_nam
     struct function from = function_at(caller->binary, caller->address);
     if (!from.symbol || !search->goal.symbol)
         return search->found;
-    struct exits exits = exits_of(search->finder, from);
-    size_t count = vec_count_up_to(&exits.all, caller->address);
-    const struct exit *call = count ? &exits.all.items[count - 1] : NULL;
+    struct transfers transfers = transfers_of(search->finder, from);
+    size_t count = vec_count_up_to(&transfers.all, caller->address);
+    const struct transfer *call = count ? &transfers.all.items[count - 1] : NULL;
     if (!call || !call->is_call || call->end != caller->address + 1)
         return search->found;
     struct function called = target_of(search, from.binary, call);
@@ -226,10 +228,10 @@ static struct tail_path search_from(struct search *search, const struct code_nam
         return search->found;
 
     follow_jumps(search, called);
-    if (search->paths == 1 && !search->is_open)
+    if (search->paths == 1 && !search->is_incomplete)
         return search->found;
     /* With no way there at all, the loader has bound the call to some other function. */
-    if (!search->paths && (!search->is_open || is_binding_code(search->goal)))
+    if (!search->paths && (!search->is_incomplete || is_binding_code(search->goal)))
         return (struct tail_path){0};
     return (struct tail_path){true, 1, {{called.binary, called.symbol->start}}};
 }

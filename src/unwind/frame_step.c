@@ -43,7 +43,7 @@ static void add_saved(struct frame_step *step, uint8_t number, int32_t cfa_offse
 static void step_from_rule(const struct arch *arch, const struct frame_rule *rule,
                            struct frame_step *step)
 {
-    step->kind = rule->is_plain ? STEP_PLAIN : STEP_GENERAL;
+    step->kind = rule->is_plain ? STEP_PLAIN : STEP_EXPRESSION;
     step->is_outermost = rule->is_outermost;
     step->is_signal_return = rule->is_signal_return;
     if (rule->has_plain_cfa)

@@ -1,4 +1,5 @@
-/* How to get from a frame at one pc to its caller's, worked out once for each pc.
+/* The rule that leads from a frame at one pc to its caller's, cached for each pc. It comes from the
+ * call-frame information or, where there is none, from the function's own instructions.
  *
  * Addresses are link-time addresses, and registers have perf's numbers. */
 #pragma once
@@ -7,8 +8,8 @@
 
 enum step_kind {
     STEP_UNKNOWN,
-    STEP_PLAIN,
-    STEP_GENERAL, /* takes DWARF expressions, and so libunwind */
+    STEP_PLAIN,      /* a register plus an offset, and registers saved at offsets from that */
+    STEP_EXPRESSION, /* takes DWARF expressions, and so libunwind */
 };
 
 struct frame_step {

@@ -146,7 +146,7 @@ uint64_t libunwind_step(struct libunwind_stepper *stepper, const struct image *i
                         const struct stack_dump *dump, struct registers *registers)
 {
     const struct arch *arch = image->binary->arch;
-    uint64_t entry = binary_frame_entry_at(image->binary, pc - image->bias);
+    uint64_t entry = binary_fde_address(image->binary, pc - image->bias);
     struct view view = {arch, image, dump, registers, pc, .entry = entry + image->bias};
     unw_cursor_t cursor;
     unw_word_t cfa = 0;

@@ -1,5 +1,5 @@
-/* Functions that can be reached from one place only. Their return address is known without the
- * stack, which matters where a large frame has pushed it beyond the dump. */
+/* Finds the caller of a function that has only one call site. That needs no stack, which matters
+ * where a large frame has pushed the return address beyond the dump. */
 #pragma once
 
 #include "flow/code_cache.h"

@@ -11,7 +11,7 @@
 
 struct unwinder {
     struct step_cache *steps;
-    struct libunwind_stepper *general;
+    struct libunwind_stepper *libunwind;
     struct sole_callers sole_callers;
     struct frame_list list;
 };
@@ -35,7 +35,7 @@ struct unwinder *unwinder_new(struct code_cache *code)
 {
     struct unwinder *unwinder = NEW(struct unwinder);
     unwinder->steps = step_cache_new(code);
-    unwinder->general = libunwind_stepper_new();
+    unwinder->libunwind = libunwind_stepper_new();
     unwinder->sole_callers = sole_callers_make(code);
     return unwinder;
 }
@@ -45,7 +45,7 @@ void unwinder_free(struct unwinder *unwinder)
     if (!unwinder)
         return;
     step_cache_free(unwinder->steps);
-    libunwind_stepper_free(unwinder->general);
+    libunwind_stepper_free(unwinder->libunwind);
     sole_callers_clear(&unwinder->sole_callers);
     vec_clear(&unwinder->list.frames);
     free(unwinder);
@@ -113,9 +113,9 @@ static void leave_frame(struct walk *walk, const struct image *image, const stru
     if (step->kind == STEP_PLAIN) {
         restore_saved(walk, step, frame);
     } else {
-        uint64_t cfa = frame->sp && step->kind == STEP_GENERAL
-                           ? libunwind_step(walk->unwinder->general, image, frame_lookup_pc(frame),
-                                            &walk->dump, registers)
+        uint64_t cfa = frame->sp && step->kind == STEP_EXPRESSION
+                           ? libunwind_step(walk->unwinder->libunwind, image,
+                                            frame_lookup_pc(frame), &walk->dump, registers)
                            : 0;
         if (cfa)
             frame->cfa = cfa;
@@ -153,17 +153,17 @@ static uint64_t find_sole_caller(struct walk *walk, const struct image *image,
 
 /* Takes the rest of the kernel's chain on trust. A first address that is no code shows that the
  * register was no frame pointer. */
-static enum stack_status follow_chain_blindly(struct walk *walk)
+static enum stack_status follow_chain_unchecked(struct walk *walk)
 {
     struct frame_list *list = &walk->unwinder->list;
-    size_t vouched = list->frames.count;
+    size_t checked = list->frames.count;
     while (walk->chain.left && list->frames.count < walk->limit) {
         uint64_t pc = cursor_u64(&walk->chain);
         if (!is_executable(walk->space, pc))
             break;
         vec_push(&list->frames, (struct frame){.pc = pc});
     }
-    return list->frames.count > vouched ? STACK_UNRELIABLE : STACK_TRUNCATED;
+    return list->frames.count > checked ? STACK_UNRELIABLE : STACK_TRUNCATED;
 }
 
 /* A coroutine's first frame returns to the start of a function, which no call precedes. */
@@ -175,7 +175,7 @@ static bool starts_function(const struct image *image, uint64_t pc)
 }
 
 /* Ends the stack at a return address that no call can have left. */
-static enum stack_status end_at_odd_return(struct walk *walk, const struct image *image)
+static enum stack_status end_at_bad_return(struct walk *walk, const struct image *image)
 {
     struct frame_list *list = &walk->unwinder->list;
     struct frame *last = vec_last(&list->frames);
@@ -194,15 +194,15 @@ static enum stack_status step_up(struct walk *walk)
     struct frame *frame = vec_last(&list->frames);
     const struct image *image = readable_code_at(walk, frame_lookup_pc(frame));
     if (!image && list->frames.count > 1 && !is_executable(walk->space, frame_lookup_pc(frame)))
-        return end_at_odd_return(walk, NULL);
+        return end_at_bad_return(walk, NULL);
     if (!image)
-        return walk->is_on_chain ? follow_chain_blindly(walk) : STACK_TRUNCATED;
+        return walk->is_on_chain ? follow_chain_unchecked(walk) : STACK_TRUNCATED;
 
     const struct frame_step *step = frame_step_at(walk->unwinder->steps, image->binary,
                                                   frame->pc - image->bias, !frame->is_interrupted);
     if (!frame->is_interrupted && !step->follows_call && !step->is_signal_return &&
         !step->is_outermost)
-        return end_at_odd_return(walk, image);
+        return end_at_bad_return(walk, image);
     if (step->is_outermost) {
         frame->cfa = plain_cfa(walk, step);
         return STACK_COMPLETE;
@@ -225,7 +225,7 @@ static enum stack_status step_up(struct walk *walk)
     if (!pc)
         pc = chained ? chained : find_sole_caller(walk, image, frame);
     if (!pc)
-        return walk->dump.bytes.size ? STACK_TRUNCATED : follow_chain_blindly(walk);
+        return walk->dump.bytes.size ? STACK_TRUNCATED : follow_chain_unchecked(walk);
     vec_push(&list->frames, (struct frame){.pc = pc,
                                            .sp = value_or_zero(&walk->registers, walk->arch->sp),
                                            .fp = value_or_zero(&walk->registers, walk->arch->fp),
@@ -287,7 +287,7 @@ void unwinder_run(struct unwinder *unwinder, const struct address_space *space,
         bool is_cut = space->regions.count || kernel_frames == sample->evsel->attr.sample_max_stack;
         status = is_cut ? STACK_TRUNCATED : STACK_COMPLETE;
     } else if (!walk.arch) {
-        status = follow_chain_blindly(&walk);
+        status = follow_chain_unchecked(&walk);
     }
     while (status == STACK_ABSENT)
         status = step_up(&walk);

@@ -1,5 +1,6 @@
-/* Call stacks, from a sample's registers, its stack dump and the kernel's chain of frame pointers.
- * doc/stacks.md says what each can vouch for. */
+/* Unwinds a sample's user stack, from its registers and stack dump by the call-frame rules. Beyond
+ * the dump it follows the kernel's callchain, as far as the rules show that the code keeps frame
+ * pointers. doc/stacks.md says when a stack counts as complete, truncated or unreliable. */
 #pragma once
 
 #include "flow/code_cache.h"

@@ -24,7 +24,7 @@ enum view {
     VIEW_COUNT
 };
 
-struct event_stats {
+struct view_counts {
     uint64_t by_status[STACK_UNRELIABLE + 1];
     uint64_t wrong; /* and not marked unreliable */
     uint64_t without_cfa;
@@ -45,7 +45,7 @@ struct run {
     struct unwinder *unwinder;
     struct step_cache *steps;
     struct libunwind_stepper *libunwind;
-    struct event_stats tallies[VIEW_COUNT];
+    struct view_counts counts[VIEW_COUNT];
     uint64_t compared, differing;
     struct table listed;
 };
@@ -93,7 +93,7 @@ static void check_view(struct run *run, enum view view, struct sample sample)
         sample.callchain = frame_pointer_chain(&run->tracee, chain);
     unwinder_run(run->unwinder, run->space, &sample);
     const struct call_stack *calls = &sample.calls;
-    struct event_stats *stats = &run->tallies[view];
+    struct view_counts *stats = &run->counts[view];
     stats->by_status[calls->status]++;
     stats->without_cfa += !calls->frames[0].cfa;
     if (calls->status != STACK_UNRELIABLE && !true_stack_agrees(&run->truth, calls)) {
@@ -107,7 +107,7 @@ static void check_view(struct run *run, enum view view, struct sample sample)
 static void compare_with_libunwind(struct run *run, const struct sample *sample)
 {
     const struct image *image = address_space_image(run->space, sample->ip);
-    if (!image || !binary_frame_entry_at(image->binary, sample->ip - image->bias))
+    if (!image || !binary_fde_address(image->binary, sample->ip - image->bias))
         return;
     const struct frame_step *step =
         frame_step_at(run->steps, image->binary, sample->ip - image->bias, false);
@@ -152,7 +152,7 @@ static void print_counts(const struct run *run)
     static const char *const names[] = {"whole_dump", "short_dump", "frame_pointers"};
     printf("{\"compared_with_libunwind\": %lu, \"differing\": %lu", run->compared, run->differing);
     for (unsigned view = 0; view < VIEW_COUNT; view++) {
-        const struct event_stats *stats = &run->tallies[view];
+        const struct view_counts *stats = &run->counts[view];
         printf(",\n \"%s\": {", names[view]);
         for (unsigned status = STACK_COMPLETE; status <= STACK_UNRELIABLE; status++)
             printf("\"%s\": %lu, ", stack_status_name(status), stats->by_status[status]);

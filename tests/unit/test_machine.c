@@ -1,4 +1,4 @@
-/* Feeds the machine the events that the kernel would, and asks what is where. */
+/* Feeds the machine the records that the kernel would, and asks what is where. */
 #include "fake_elf.h"
 #include "process/machine.h"
 #include "support.h"

@@ -7,7 +7,7 @@
 #define NOT_DERIVED INT64_MIN
 /* Beyond this a constant leads to a member or an end, not past a header. */
 #define MAX_HEADER_BYTES 4096
-#define MERGE_PASSES 2
+#define PHI_PASSES 2
 
 struct tracker {
     struct typed_functions *functions;
@@ -16,11 +16,11 @@ struct tracker {
     struct result_uses *uses;
 };
 
-static int64_t offset_of_phi(const struct tracker *tracker, const struct value *merge)
+static int64_t offset_of_phi(const struct tracker *tracker, const struct value *phi)
 {
     const struct dataflow *flow = tracker->function->flow;
-    for (uint32_t i = 0; i < merge->b; i++) {
-        int64_t offset = tracker->offsets[flow->merged.items[merge->a + i]];
+    for (uint32_t i = 0; i < phi->b; i++) {
+        int64_t offset = tracker->offsets[flow->phi_operands.items[phi->a + i]];
         if (offset != NOT_DERIVED)
             return offset;
     }
@@ -65,7 +65,7 @@ static void mark_derived_values(const struct tracker *tracker, uint32_t result)
     const struct dataflow *flow = tracker->function->flow;
     for (uint32_t i = 0; i < flow->values.count; i++)
         tracker->offsets[i] = i == result ? 0 : NOT_DERIVED;
-    for (unsigned pass = 0; pass < MERGE_PASSES; pass++) {
+    for (unsigned pass = 0; pass < PHI_PASSES; pass++) {
         for (uint32_t i = 0; i < flow->values.count; i++) {
             if (tracker->offsets[i] == NOT_DERIVED)
                 tracker->offsets[i] = offset_of_value(tracker, &flow->values.items[i]);

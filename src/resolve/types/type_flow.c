@@ -16,7 +16,7 @@ struct question {
     unsigned open_count;
 };
 
-static struct pointee_choice follow(struct question *question, struct origin origin, uint32_t at,
+static struct pointee_choice follow(struct question *question, struct base_offset base, uint32_t at,
                                     unsigned depth);
 
 static struct pointee moved(struct pointee pointee, const struct distance *distance)
@@ -29,12 +29,12 @@ static struct pointee moved(struct pointee pointee, const struct distance *dista
 
 /* `loop` has the steps that the value takes, which may show that it runs over an array. */
 static struct pointee_choice from_seeds(const struct typed_function *function,
-                                        const struct origin *origin, uint32_t at,
+                                        const struct base_offset *base, uint32_t at,
                                         const struct distance *loop)
 {
     struct pointee_choice answer = {0};
     size_t count = 0, tried = 0;
-    const struct seed *seeds = typed_function_seeds(function, origin->value, &count);
+    const struct seed *seeds = typed_function_seeds(function, base->value, &count);
     for (size_t i = 0; i < count; i++) {
         bool covers = seeds[i].first <= at + 1 && at < seeds[i].end;
         if (!covers && (tried++ >= MAX_SEEDS_TRIED || !seed_holds_at(function, &seeds[i], at)))
@@ -44,7 +44,7 @@ static struct pointee_choice from_seeds(const struct typed_function *function,
             pointee_add_index(&stepped, loop->scales[j]);
         struct pointee view = seeds[i].pointee;
         view.is_array |= stepped.is_array && !stepped.stride;
-        pointee_choice_refine(&answer, moved(view, &origin->distance));
+        pointee_choice_refine(&answer, moved(view, &base->distance));
     }
     return answer;
 }
@@ -97,7 +97,7 @@ static struct pointee from_load(struct question *question, uint32_t number, unsi
     }
     question->open[question->open_count++] = number;
     struct pointee_choice source =
-        follow(question, (struct origin){.value = load->a}, load->instruction, depth + 1);
+        follow(question, (struct base_offset){.value = load->a}, load->instruction, depth + 1);
     question->open_count--;
     return pointee_loaded(pointee_chosen(source));
 }
@@ -126,41 +126,41 @@ static struct pointee from_call(const struct typed_function *function, uint32_t 
 }
 
 /* What a value is by its own nature, with the distance applied. */
-static struct pointee from_source(struct question *question, struct origin origin, unsigned depth)
+static struct pointee from_source(struct question *question, struct base_offset base,
+                                  unsigned depth)
 {
     const struct typed_function *function = question->function;
-    const struct value *value = &function->flow->values.items[origin.value];
+    const struct value *value = &function->flow->values.items[base.value];
     bool is_fixed = binary_is_fixed(function->binary);
     struct pointee pointee = NO_POINTEE;
     if (value->kind == VALUE_LOAD && value->width == 8) {
-        pointee = from_load(question, origin.value, depth);
+        pointee = from_load(question, base.value, depth);
     } else if (value->kind == VALUE_CALL) {
         pointee = from_call(function, value->instruction);
     } else if (value->kind == VALUE_IN_IMAGE || (value->kind == VALUE_CONSTANT && is_fixed)) {
         pointee = in_symbol(function, false, (uint64_t)value->constant, value->instruction);
     } else if (value->kind == VALUE_THREAD_POINTER) {
-        pointee =
-            in_symbol(function, true,
-                      (uint64_t)origin.distance.offset - (uint64_t)function->binary->tls_offset,
-                      value->instruction);
-        origin.distance.offset = 0;
+        pointee = in_symbol(function, true,
+                            (uint64_t)base.distance.offset - (uint64_t)function->binary->tls_offset,
+                            value->instruction);
+        base.distance.offset = 0;
     }
-    return moved(pointee, &origin.distance);
+    return moved(pointee, &base.distance);
 }
 
-static struct pointee from_web(struct question *question, const struct web *web,
+static struct pointee from_web(struct question *question, const struct phi_web *web,
                                const struct distance *distance, unsigned depth)
 {
     struct pointee_choice answer = {0};
     const struct dwarfvars_variable *local = NULL;
     bool has_source = false;
     for (const struct web_value *at = web->values + 1; at < web->values + web->count; at++) {
-        struct origin origin = {at->value, *distance};
-        origin.distance.offset = wrapping_sum(distance->offset, (uint64_t)at->offset);
-        distance_add(&origin.distance, &web->steps);
-        struct pointee_choice way =
-            at->is_source ? follow(question, origin, at->used_at, depth + 1)
-                          : from_seeds(question->function, &origin, at->used_at, NULL);
+        struct base_offset base = {at->value, *distance};
+        base.distance.offset = wrapping_sum(distance->offset, (uint64_t)at->offset);
+        distance_add(&base.distance, &web->steps);
+        struct pointee_choice way = at->is_source
+                                        ? follow(question, base, at->used_at, depth + 1)
+                                        : from_seeds(question->function, &base, at->used_at, NULL);
         pointee_choice_generalise(&answer, pointee_chosen(way));
         if (at->is_source)
             local = !has_source || local == way.best.local ? way.best.local : NULL;
@@ -170,43 +170,42 @@ static struct pointee from_web(struct question *question, const struct web *web,
     return pointee_chosen(answer);
 }
 
-static struct pointee_choice follow_phi(struct question *question, struct origin origin,
+static struct pointee_choice follow_phi(struct question *question, struct base_offset base,
                                         uint32_t at, unsigned depth)
 {
-    struct web web;
-    bool is_traced = web_trace(&web, question->function->flow, origin.value);
+    struct phi_web web;
+    bool is_traced = phi_web_trace(&web, question->function->flow, base.value);
     struct pointee_choice answer =
-        from_seeds(question->function, &origin, at, is_traced ? &web.steps : NULL);
+        from_seeds(question->function, &base, at, is_traced ? &web.steps : NULL);
     struct pointee merged =
-        is_traced ? from_web(question, &web, &origin.distance, depth) : NO_POINTEE;
+        is_traced ? from_web(question, &web, &base.distance, depth) : NO_POINTEE;
     /* Some of the ways in may be unknown, so a variable's own word weighs more. */
     if (!answer.best.type || !type_is_aggregate(answer.best.type))
         pointee_choice_refine(&answer, merged);
     return answer;
 }
 
-static struct pointee_choice follow(struct question *question, struct origin origin, uint32_t at,
+static struct pointee_choice follow(struct question *question, struct base_offset base, uint32_t at,
                                     unsigned depth)
 {
     const struct dataflow *flow = question->function->flow;
-    const struct value *value = &flow->values.items[origin.value];
+    const struct value *value = &flow->values.items[base.value];
     if (depth >= MAX_DEPTH || question->steps++ >= MAX_STEPS)
         return (struct pointee_choice){0};
     if (value->kind == VALUE_PHI ||
         (value->kind == VALUE_OPERATION && value->operation == OPERATION_SELECT))
-        return follow_phi(question, origin, at, depth);
+        return follow_phi(question, base, at, depth);
 
     /* A constant in a variable, such as null, says nothing about its other uses. */
     struct pointee_choice answer = {0};
     if (value->kind != VALUE_CONSTANT)
-        answer = from_seeds(question->function, &origin, at, NULL);
-    struct origin origins[2];
-    unsigned count = origins_of_sum(flow, origin, origins);
-    struct pointee_choice derived = {count ? NO_POINTEE : from_source(question, origin, depth),
+        answer = from_seeds(question->function, &base, at, NULL);
+    struct base_offset bases[2];
+    unsigned count = bases_of_sum(flow, base, bases);
+    struct pointee_choice derived = {count ? NO_POINTEE : from_source(question, base, depth),
                                      false};
     for (unsigned i = 0; i < count; i++)
-        pointee_choice_refine(&derived,
-                              pointee_chosen(follow(question, origins[i], at, depth + 1)));
+        pointee_choice_refine(&derived, pointee_chosen(follow(question, bases[i], at, depth + 1)));
     /* Further arrays are made by subtracting from the latest one's start. */
     if (value->kind == VALUE_OPERATION && value->operation == OPERATION_SUBTRACT)
         derived.best.local = NULL;
@@ -223,7 +222,7 @@ struct pointee type_flow_of_value(const struct typed_function *function, uint32_
     struct question question = {.function = function};
     if (!function->vars)
         return NO_POINTEE;
-    return pointee_chosen(follow(&question, (struct origin){.value = value}, instruction, 0));
+    return pointee_chosen(follow(&question, (struct base_offset){.value = value}, instruction, 0));
 }
 
 struct pointee type_flow_of_access(const struct typed_function *function, uint64_t address,

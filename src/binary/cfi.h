@@ -1,11 +1,31 @@
-/* Call-frame rules: where, at one pc, a function keeps its caller's registers. They come from
- * .eh_frame, else .debug_frame. Registers have DWARF's numbers. */
+/* DWARF call-frame information: which ranges of code .eh_frame describes, and the rules that say
+ * where a function keeps its caller's registers at one pc. Registers have DWARF's numbers. */
 #pragma once
 
 #include "base/table.h"
+#include "base/vec.h"
 #include "binary/elf_file.h"
 
 #define MAX_SAVED_REGISTERS 12
+
+struct range {
+    uint64_t start, end;
+};
+
+struct fde {
+    struct range range;
+    uint64_t address; /* of the FDE itself */
+};
+
+/** It gives the bounds of functions that have no symbol. */
+struct fde_index {
+    VEC(struct fde) ranges;
+};
+
+void fde_index_load(struct fde_index *index, const struct elf_file *file);
+void fde_index_clear(struct fde_index *index);
+/** The FDE that holds the address, or NULL. */
+const struct fde *fde_index_find(const struct fde_index *index, uint64_t address);
 
 struct saved_register {
     int32_t cfa_offset;

@@ -1,4 +1,4 @@
-#include "flow/write_back.h"
+#include "flow/read_modify_write.h"
 
 /* How far from the load to look for the store, and how deep to compare their addresses. */
 #define NEARBY_INSTRUCTIONS 32U
@@ -30,7 +30,7 @@ static bool are_equal(const struct dataflow *flow, uint32_t left, uint32_t right
     }
 }
 
-bool load_is_written_back(struct code_cache *cache, struct binary *binary, uint64_t address)
+bool load_is_read_modify_write(struct code_cache *cache, struct binary *binary, uint64_t address)
 {
     struct function_code *function = code_cache_function(cache, binary, address);
     uint32_t load = function ? flow_graph_find(&function->graph, address) : NOT_FOUND;
