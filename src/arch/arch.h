@@ -20,7 +20,6 @@ enum relocation_kind {
     RELOCATION_OTHER,
     RELOCATION_ADDRESS,    /* of the symbol or the image, plus the addend */
     RELOCATION_TLS_MODULE, /* the first word of an argument to __tls_get_addr */
-    RELOCATION_TLS_OFFSET, /* its second: an offset in the module's block */
     RELOCATION_TLS_STATIC, /* a thread-local's distance from the thread pointer */
 };
 

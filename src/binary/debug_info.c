@@ -97,8 +97,3 @@ struct dwarfvars *debug_info_variables(struct debug_info *info)
 {
     return info->variables;
 }
-
-Dwarf *debug_info_dwarf(struct debug_info *info)
-{
-    return info->dwarf;
-}

@@ -21,6 +21,5 @@ const char *debug_info_line(struct debug_info *info, uint64_t address);
 /** The same as a path with its directory, and a line. */
 const char *debug_info_source(struct debug_info *info, uint64_t address, unsigned *line);
 
-/** Neither is ever NULL, and both last as long as `info`. */
+/** Never NULL, and lasts as long as `info`. */
 struct dwarfvars *debug_info_variables(struct debug_info *info);
-Dwarf *debug_info_dwarf(struct debug_info *info);

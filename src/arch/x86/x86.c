@@ -150,8 +150,6 @@ static enum relocation_kind relocation_kind(uint32_t type)
         return RELOCATION_ADDRESS;
     case R_X86_64_DTPMOD64:
         return RELOCATION_TLS_MODULE;
-    case R_X86_64_DTPOFF64:
-        return RELOCATION_TLS_OFFSET;
     case R_X86_64_TPOFF64:
         return RELOCATION_TLS_STATIC;
     default:
