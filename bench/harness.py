@@ -41,8 +41,8 @@ class Figure:
     what: str
     unit: str
     value: float
-    peer: str
-    peer_value: float
+    peer: str | None = None
+    peer_value: float = 0
     at_most: float | None = None
 
     @property
@@ -50,8 +50,11 @@ class Figure:
         return self.at_most is None or self.value <= self.at_most
 
     def __str__(self) -> str:
-        peer = f"{self.peer}: {rounded(self.peer_value)} {self.unit}"
-        line = f"{self.what:<44} {rounded(self.value):>8} {self.unit:<3} {peer}"
+        line = f"{self.what:<48} {rounded(self.value):>8} {self.unit:<3}"
+        if self.peer:
+            line += f" {self.peer}: {rounded(self.peer_value)} {self.unit}"
+        if self.peer and self.value > 0:
+            line += f", {self.peer_value / self.value:.1f} times as much"
         if self.at_most is None:
             return line
         return f"{line}; goal of {rounded(self.at_most)} {'met' if self.meets_goal else 'MISSED'}"
