@@ -24,6 +24,8 @@ BUILD_PACKAGES=(
 
 TEST_PACKAGES=(
     bash-completion
+    binutils
+    chromium-driver # brings Chromium, in which the exported page is tested
     clang
     dpkg-dev # with file, finds the dependencies of the .deb
     dwz
@@ -31,6 +33,9 @@ TEST_PACKAGES=(
     g++
     gdb
     golang-github-google-pprof-dev # for its profile.proto
+    golang-go                      # for go tool pprof
+    libc6-dbg
+    libclang-rt-dev                # for workloads that are built with sanitizers
     libcmocka-dev
     libdebuginfod1
     libjemalloc2
@@ -38,34 +43,34 @@ TEST_PACKAGES=(
     linux-perf
     lld
     man-db
+    mount
     pahole
     protobuf-compiler
+    python3-ipykernel
     python3-jsonschema
+    python3-matplotlib
+    python3-nbclient
+    python3-nbformat
+    python3-pandas
     python3-protobuf
     python3-pytest
-    sqlite3
+    python3-selenium
+    python3.11-dbg # a large real program with debug information
+    rustc
+    sqlite3 # with xz-utils, a workload of bench/ and doc/accuracy.md
     xz-utils
 )
 
 CI_PACKAGES=(
     black
-    chromium-driver # brings Chromium, in which the exported page is tested
     clang-format
     clang-tidy
     eslint
     flake8
     git
-    libclang-rt-dev
     llvm # its symbolizer puts names in sanitizer reports
     mypy
     node-js-yaml # eslint reads its settings with it
-    python3-ipykernel
-    python3-matplotlib
-    python3-nbclient
-    python3-pandas
-    python3-selenium
-    python3.11-dbg # a large real program with debug information
-    rustc
     shellcheck
 )
 

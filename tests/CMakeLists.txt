@@ -1,13 +1,28 @@
+# add_skipped_test is defined in dwarfvars/tests, which must also build alone.
+
 # Each file of system tests is one test to ctest, so that they share the cores. The system's own
 # Python comes first: it is the one that has the packaged pytest.
 find_program(MEMPROF_PYTHON python3 HINTS /usr/bin)
+execute_process(COMMAND ${MEMPROF_PYTHON} -c "import pytest" RESULT_VARIABLE LACKS_PYTEST ERROR_QUIET)
+set(PYTEST ${MEMPROF_PYTHON} -B -m pytest -q)
+if(MEMPROF_SANITIZE)
+    list(APPEND PYTEST -m "not unsanitized")
+endif()
 file(GLOB SYSTEM_TESTS CONFIGURE_DEPENDS system/test_*.py)
 foreach(source IN LISTS SYSTEM_TESTS)
     get_filename_component(name ${source} NAME_WE)
-    add_test(NAME system/${name} COMMAND ${MEMPROF_PYTHON} -B -m pytest -q ${source})
+    if(LACKS_PYTEST)
+        add_skipped_test(system/${name} "pytest is not installed")
+    else()
+        add_test(NAME system/${name} COMMAND ${PYTEST} ${source})
+    endif()
     set_tests_properties(system/${name} PROPERTIES ENVIRONMENT MEMPROF_BUILD=${PROJECT_BINARY_DIR}
                                                    SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
+# Its threads contend only while both have a CPU.
+set_tests_properties(system/test_sharing PROPERTIES RUN_SERIAL ON)
+
+add_subdirectory(accuracy)
 
 if(MEMPROF_FUZZ)
     add_subdirectory(fuzz)
@@ -20,8 +35,7 @@ endif()
 
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
 if(NOT CMOCKA_FOUND)
-    message(STATUS "cmocka was not found, so the unit tests are not built")
-    add_test(NAME unit_tests_need_cmocka COMMAND false)
+    add_skipped_test(unit_tests "cmocka is not installed")
     return()
 endif()
 
@@ -32,5 +46,3 @@ foreach(source IN LISTS UNIT_TESTS)
     target_link_libraries(${name} PRIVATE memprof_core PkgConfig::CMOCKA)
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
-
-add_subdirectory(accuracy)

@@ -1,4 +1,5 @@
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    add_skipped_test(accuracy "needs hardware: x86-64")
     return()
 endif()
 

@@ -1,11 +1,18 @@
-"""Fixtures that run memprof as its users do. MEMPROF_BUILD names the build directory."""
+"""Fixtures that run memprof as its users do.
+
+MEMPROF_BUILD names the build directory. Runs that have the same MEMPROF_PROGRAM_CACHE, an empty
+directory at first, share the programs that they compile.
+"""
 
 import ctypes
 import errno
+import fcntl
 import functools
+import hashlib
 import json
 import os
 import platform
+import re
 import shutil
 import signal
 import struct
@@ -18,21 +25,51 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MEMPROF_BUILD", ROOT / "build")).resolve()
 PROGRAMS = ROOT / "tests" / "programs"
-# Files that perf wrote on real hardware. They are not part of the project.
-REAL_RECORDINGS = ROOT.parent / "shared" / "recordings"
+CPUS = sorted(os.sched_getaffinity(0))
 CTEST_SKIPPED = 77
+SYSTEM_DEBUG_FILES = "/usr/lib/debug"
+
+LIBC = ctypes.CDLL(None, use_errno=True)
+CLONE_NEWNS, MS_REC, MS_PRIVATE, MNT_DETACH = 1 << 17, 1 << 14, 1 << 18, 2
 SYS_PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}
 
-needs_real_recordings = pytest.mark.skipif(
-    not REAL_RECORDINGS.is_dir(), reason=f"there is no {REAL_RECORDINGS}"
-)
+
+def needs_hardware(what):
+    """The reason for the one kind of skip that CI accepts."""
+    return f"needs hardware: {what}"
+
+
+needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason=needs_hardware("two CPUs"))
+needs_x86_64 = pytest.mark.skipif(platform.machine() != "x86_64", reason=needs_hardware("x86-64"))
 
 
 def pytest_sessionfinish(session):
     """Tells ctest of a run in which nothing could be tested."""
     outcomes = session.config.pluginmanager.get_plugin("terminalreporter").stats
-    if session.exitstatus == 0 and "skipped" in outcomes and "passed" not in outcomes:
+    # A file that is skipped as it is imported counts as having no tests.
+    is_well = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+    if is_well and "skipped" in outcomes and "passed" not in outcomes:
         session.exitstatus = CTEST_SKIPPED
+
+
+@pytest.fixture(scope="session")
+def own_mounts():
+    """Whether this process could be given mounts that no other sees. That takes root."""
+    return not LIBC.unshare(CLONE_NEWNS) and not mount("/", None, MS_REC | MS_PRIVATE)
+
+
+def mount(place, kind, flags):
+    return LIBC.mount(b"none", place.encode(), kind, ctypes.c_ulong(flags), None)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def hide_system_debug_files(request, own_mounts):
+    """Reading libc's DWARF is most of a short report's time. Only marked modules pay for it."""
+    is_wanted = request.node.get_closest_marker("system_debug_files")
+    is_hidden = own_mounts and not is_wanted and not mount(SYSTEM_DEBUG_FILES, b"tmpfs", 0)
+    yield
+    if is_hidden:
+        LIBC.umount2(SYSTEM_DEBUG_FILES.encode(), MNT_DETACH)
 
 
 def require(*tools):
@@ -71,7 +108,7 @@ def sampling_refusal():
     attr = struct.pack("=IIQ24xQ16x", software, size, cpu_clock, user_only)
     number = SYS_PERF_EVENT_OPEN[platform.machine()]
     pid, cpu, group, flags = map(ctypes.c_long, (0, -1, -1, 0))
-    fd = ctypes.CDLL(None, use_errno=True).syscall(number, attr, pid, cpu, group, flags)
+    fd = LIBC.syscall(number, attr, pid, cpu, group, flags)
     if fd >= 0:
         os.close(fd)
         return None
@@ -93,7 +130,10 @@ class Memprof:
         self.path = BUILD / "memprof"
         self.directory = directory
         self.environment = dict(os.environ, XDG_CACHE_HOME=str(directory / "cache"))
-        self.environment.pop("DEBUGINFOD_URLS", None)
+        # The user's own debug files, in perf's cache or on a server, stay out of it.
+        self.environment["HOME"] = str(directory / "home")
+        for name in ("PERF_BUILDID_DIR", "DEBUGINFOD_URLS"):
+            self.environment.pop(name, None)
         # With no PMU in sight, the default source is the timer on every machine.
         self.environment["SYSFS_PATH"] = str(directory / "sys")
         # In files, a report is seen whatever becomes of stderr and of the exit status.
@@ -167,16 +207,31 @@ def perf(memprof):
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
     """build("mcol.c", "clang", "-O2 -g") compiles a file of tests/programs, once."""
+    cache = Path(os.environ.get("MEMPROF_PROGRAM_CACHE") or tmp_path_factory.mktemp("programs"))
 
-    @functools.cache
     def compile_program(source, compiler="gcc", flags="-O2 -g", name=None):
-        require(compiler)
-        output = tmp_path_factory.mktemp("program") / (name or Path(source).stem)
-        command = [compiler, PROGRAMS / source, "-o", output, *flags.split()]
-        subprocess.run(command, check=True, cwd=output.parent)
+        require(compiler, *(f"ld.{linker}" for linker in re.findall(r"-fuse-ld=(\w+)", flags)))
+        key = hashlib.sha256(repr((source, compiler, flags.split(), name)).encode()).hexdigest()
+        output = cache / key[:16] / (name or Path(source).stem)
+        output.parent.mkdir(exist_ok=True)
+        with open(output.parent / "lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not output.exists():
+                command = [compiler, PROGRAMS / source, "-o", output, *flags.split()]
+                subprocess.run(command, check=True, cwd=output.parent)
         return output
 
     return compile_program
+
+
+@pytest.fixture
+def real_recordings():
+    """The folder of files that perf wrote on real hardware. They are not part of the project."""
+    folder = os.environ.get("MEMPROF_REAL_RECORDINGS")
+    if not folder:
+        pytest.skip(needs_hardware("recordings from it, in the folder MEMPROF_REAL_RECORDINGS"))
+    assert list(Path(folder).glob("*.data")), f"{folder} has no recordings"
+    return Path(folder).resolve()
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from conftest import PROGRAMS, require, require_sampling, tool
+from conftest import CPUS, PROGRAMS, needs_hardware, needs_two_cpus, require, require_sampling, tool
 from cpus import stand_in, sysfs
 
 DEVICES = Path("/sys/bus/event_source/devices")
@@ -49,12 +49,10 @@ def test_the_stand_in_names_exact_addresses(memprof, mcol, pmus):
     assert perf_events(memprof) == Counter(s["event"] for s in memprof.samples())
 
 
+@needs_two_cpus
 def test_each_kind_of_core_samples_its_own_cpus(memprof, mcol):
     require("taskset")
-    cpus = sorted(os.sched_getaffinity(0))
-    if len(cpus) < 2:
-        pytest.skip("needs two CPUs")
-    kinds = {"cpu_core": cpus[0], "cpu_atom": cpus[1]}
+    kinds = {"cpu_core": CPUS[0], "cpu_atom": CPUS[1]}
     pmus = {name: {**stand_in(), "cpus": cpu} for name, cpu in kinds.items()}
     twice = "; ".join(f"taskset -c {cpu} {mcol} 1" for cpu in kinds.values())
     environment = sysfs(memprof.directory, pmus)
@@ -190,7 +188,7 @@ def pmu_files(pattern):
 
 def require_pebs():
     if not pmu_files("cpu*/events/mem-loads") or "0" in pmu_files("cpu*/caps/max_precise"):
-        pytest.skip("this machine has no PEBS")
+        pytest.skip(needs_hardware("Intel PEBS"))
 
 
 def test_real_pebs_measures_latencies(memprof, mcol):
@@ -204,7 +202,7 @@ def test_real_pebs_measures_latencies(memprof, mcol):
 def test_real_l3_misses_have_addresses(memprof):
     require_pebs()
     if {"nehalem", "westmere", "sandybridge", "ivybridge"} & set(pmu_files("cpu/caps/pmu_name")):
-        pytest.skip("this CPU is older than Haswell")
+        pytest.skip(needs_hardware("Haswell or later"))
     command = ["dd", "if=/dev/zero", "of=/dev/null", "bs=512M", "count=2", "conv=swab"]
     memprof.record("-e", "l3-miss", "-c", 11, *command, env=REAL_SYSFS)
     samples = memprof.samples()
@@ -214,7 +212,7 @@ def test_real_l3_misses_have_addresses(memprof):
 
 def test_real_ibs_tags_accesses_and_other_operations(memprof, mcol):
     if not pmu_files("ibs_op/type"):
-        pytest.skip("this machine has no IBS")
+        pytest.skip(needs_hardware("AMD IBS"))
     done = memprof.run("rec", "--source", "ibs", mcol, 3000, env=REAL_SYSFS, status=None)
     if "perf_event_paranoid" in done.stderr and done.returncode or "whole CPUs" in done.stderr:
         pytest.skip("this kernel's IBS needs root, or may give no addresses")

@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from conftest import require, tool
+from conftest import tool
 
 SPOT = 5000
 FLAGS = "-O2 -g -pthread"
@@ -59,11 +59,6 @@ def install(built, path):
     return shutil.copy(built, path)
 
 
-def linker_flag(linker):
-    require(f"ld.{linker}")
-    return f"-fuse-ld={linker}"
-
-
 @pytest.mark.parametrize(
     "compiler, linker, flags",
     [
@@ -79,7 +74,7 @@ def linker_flag(linker):
     ],
 )
 def test_every_kind_of_place(memprof, build, tmp_path, compiler, linker, flags):
-    program = build("globals.c", compiler, f"{FLAGS} {flags} {linker_flag(linker)}")
+    program = build("globals.c", compiler, f"{FLAGS} {flags} -fuse-ld={linker}")
     (tmp_path / "table.bin").write_bytes(bytes(3 * 4096))
     touches = Run(memprof, program, "table.bin").touches()
 
@@ -129,7 +124,7 @@ def assert_library_named(touches, owner, table="library_bss"):
 def test_library_and_copy_relocation(
     memprof, build, compiler, linker, library_flags, program_flags
 ):
-    link = linker_flag(linker)
+    link = f"-fuse-ld={linker}"
     library = build("globals_library.c", compiler, f"{LIBRARY} {link} {library_flags}", "libg.so")
     program = build("globals_linked.c", compiler, f"{FLAGS} {link} {program_flags} {library}")
     assert re.search(r"_COPY .* copied", tool("readelf", "-rW", program))
@@ -141,7 +136,7 @@ def test_library_and_copy_relocation(
 
 
 def plugin(build, name, linker="bfd"):
-    flags = f"{LIBRARY} {linker_flag(linker)} -DTABLE={name}_table"
+    flags = f"{LIBRARY} -fuse-ld={linker} -DTABLE={name}_table"
     return build("globals_library.c", "gcc", flags, f"lib{name}.so")
 
 

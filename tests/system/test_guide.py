@@ -11,6 +11,8 @@ SECTIONS = re.split(r"^## ", (ROOT / "doc" / "guide.md").read_text(), flags=re.M
 # What a command prints whatever the timings are, where the guide shows it.
 CERTAIN = re.compile(r"^# Next: .*|^# Total: |^# (?:Before|After): .*|uses \d+ of the \d+", re.M)
 
+pytestmark = pytest.mark.system_debug_files
+
 
 def steps(section):
     """Each command, with the output that the guide shows."""

@@ -14,11 +14,6 @@ from help_text import commands, fields, long_options, section
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 
 
-def require_plain_build():
-    if "MEMPROF_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text():
-        pytest.skip("a sanitized build needs its compiler's runtime")
-
-
 @pytest.fixture(scope="module")
 def tree(tmp_path_factory):
     top = tmp_path_factory.mktemp("installed")
@@ -44,8 +39,8 @@ def test_a_prefix_with_a_space_works(memprof, build, tree):
     assert_names_heap_members(memprof, build, shutil.copytree(tree, memprof.directory / "my tools"))
 
 
+@pytest.mark.unsanitized
 def test_an_outside_program_builds_against_the_moved_library(tree, tmp_path):
-    require_plain_build()
     (description,) = tree.rglob("dwarfvars.pc")
     search = dict(os.environ, PKG_CONFIG_PATH=str(description.parent))
     flags = tool("pkg-config", "--cflags", "--libs", "dwarfvars", env=search).split()
@@ -60,14 +55,14 @@ def test_the_schemas_and_the_manual_are_installed(tree):
         assert set(os.listdir(tree / place / folder)) == wanted
 
 
+@pytest.mark.unsanitized
 def test_obstacks_come_from_glibc(memprof):
     """dwarfvars is compiled for glibc's obstacks, and libiberty has others of the same name."""
-    require_plain_build()
     assert set(re.findall(r" (\w) _obstack_", tool("nm", memprof.path))) == {"U"}
 
 
+@pytest.mark.unsanitized
 def test_the_deb_works_and_depends_on_what_it_links(memprof, build, tmp_path):
-    require_plain_build()
     require("dpkg-shlibdeps", "file")
     tool("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path, cwd=tmp_path)
     (package,) = tmp_path.glob("memprof_*.deb")

@@ -2,13 +2,12 @@
 
 import os
 import re
-import shutil
 import struct
 import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import require
+from conftest import needs_hardware, require, tool
 
 LINKED, MOVED = 0xFFFFFFFF81000000, 0x2E400000
 MODULE = 0xFFFFFFFFC0400000
@@ -41,7 +40,7 @@ class Image:
 @pytest.fixture
 def image(build):
     if os.uname().machine != "x86_64":
-        pytest.skip("the stand-in kernel is linked for x86-64")
+        pytest.skip(needs_hardware("x86-64, for which the stand-in kernel is linked"))
     return lambda flags="": Image(build("kernel_image.c", "gcc", f"{FLAGS} {flags}", "vmlinux"))
 
 
@@ -176,6 +175,5 @@ def test_the_running_kernel_is_saved_with_the_recording(memprof):
     assert memprof.samples()[0]["symbol"] == "from_the_store"
     saved.unlink()
     assert memprof.samples()[0]["symbol"] == name
-    if shutil.which("perf"):
-        script = ["perf", "script", "-G", "-F", "ip,sym", "-i", memprof.directory / "memprof.data"]
-        assert name in subprocess.check_output(script, text=True)
+    recording = memprof.directory / "memprof.data"
+    assert name in tool("perf", "script", "-G", "-F", "ip,sym", "-i", recording)

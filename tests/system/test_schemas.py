@@ -14,6 +14,8 @@ SCHEMAS = ROOT / "schemas"
 # The table that --jsonl prints.
 MAIN_TABLES = {"layout": "members", "sharing": "lines"}
 
+pytestmark = pytest.mark.system_debug_files
+
 
 def closed(schema):
     """The files allow members that later releases add. Today's output may have none."""

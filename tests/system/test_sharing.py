@@ -4,12 +4,11 @@ import json
 import os
 
 import pytest
-from conftest import values
+from conftest import CPUS, needs_two_cpus, values
 
-CPUS = sorted(os.sched_getaffinity(0))
 ATOMIC, PLAIN = "-O2 -g -pthread", "-O2 -g -pthread -DPLAIN"
 
-pytestmark = pytest.mark.skipif(len(CPUS) < 2, reason="contention takes two CPUs")
+pytestmark = needs_two_cpus
 
 
 def ran_at_once(samples):

@@ -4,7 +4,7 @@ import csv
 import json
 
 import pytest
-from conftest import REAL_RECORDINGS, needs_real_recordings, values
+from conftest import values
 from elf_image import Image
 from perf_data import (
     KERNEL,
@@ -231,9 +231,8 @@ def test_forms_filters_and_several_recordings(memprof):
     assert values(merged, "recording", "threads") == [("perf.data", 2)] * 2
 
 
-@needs_real_recordings
-def test_real_recordings_without_contention(memprof):
-    for path in REAL_RECORDINGS.glob("*.data"):
+def test_real_recordings_without_contention(memprof, real_recordings):
+    for path in real_recordings.glob("*.data"):
         assert json.loads(memprof.run("sharing", "--json", "-i", path).stdout)["lines"] == []
         text = memprof.run("sharing", "-i", path).stdout
         assert ("no data addresses" in text) == (path.name != "pebs-loads-skylake.data")

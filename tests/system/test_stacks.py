@@ -15,6 +15,8 @@ SHAPES = """plain inlines tail_calls forked_tail_calls recursion variable_frame 
 FAULTS = ("--source", "faults", "--no-heap")
 PERF_FAULTS = ("-e", "page-faults", "-c", 1, "-d", "-m", 2048, "-o", "perf.data")
 
+pytestmark = pytest.mark.system_debug_files
+
 GDB_SCRIPT = """
 import json
 gdb.execute("set backtrace past-main on")

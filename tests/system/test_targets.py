@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import default_interrupts, require_sampling, wait_until
+from conftest import CPUS, default_interrupts, needs_two_cpus, require_sampling, wait_until
 from cpus import sysfs
 
 PAGE = 4096
@@ -143,19 +143,17 @@ def test_every_process(memprof, program, whole_cpus):
         assert ledger_pages(touches(memprof, "--pid", process.pid)) == LEDGER_PAGES[:-1]
 
 
+@needs_two_cpus
 @pytest.mark.parametrize("names_processes", [False, True])
 def test_one_cpu(memprof, program, whole_cpus, names_processes):
-    cpus = sorted(os.sched_getaffinity(0))
-    if len(cpus) < 2:
-        pytest.skip("there is only one CPU")
-    with running(program, cpu=cpus[0]) as outside, running(program, cpu=cpus[1]) as inside:
+    with running(program, cpu=CPUS[0]) as outside, running(program, cpu=CPUS[1]) as inside:
         both = f"{outside.pid},{inside.pid}"
-        with recording(memprof, "-C", cpus[1], *whole_cpus, *("-p", both) * names_processes):
+        with recording(memprof, "-C", CPUS[1], *whole_cpus, *("-p", both) * names_processes):
             work(outside)
             work(inside)
     samples = touches(memprof, "--pid", both)
     assert ledger_pages(samples) == LEDGER_PAGES[:-1]
-    assert {(sample["pid"], sample["cpu"]) for sample in samples} == {(inside.pid, cpus[1])}
+    assert {(sample["pid"], sample["cpu"]) for sample in samples} == {(inside.pid, CPUS[1])}
 
 
 @pytest.mark.parametrize("attaches", [False, True])
