@@ -1,6 +1,11 @@
 """Recordings pass both ways between memprof and the installed perf."""
 
+import os
+import re
+from collections import Counter
+
 import pytest
+from conftest import CPUS, values
 
 AA_BYTES = 200000 * 16
 FAULTS = ("-e", "page-faults", "-c", 1, "-d")
@@ -22,7 +27,8 @@ def script_of(perf, fields):
 
 
 def test_perf_reads_timer_samples_with_their_recovered_addresses(memprof, perf, mcol):
-    memprof.record("--source", "timer", "-F", 4000, "-o", "perf.data", mcol, 200)
+    # Some CPUs put only 1% of this build's samples on the array.
+    memprof.record("--source", "timer", "-F", 10000, "-o", "perf.data", mcol, 500)
     ours = memprof.samples()
     assert any(sample["variable"] == "aa" for sample in ours)
     assert script_of(perf, "tid,period,addr,ip") == [
@@ -46,7 +52,7 @@ def test_perfs_page_faults_name_the_array(memprof, perf, mcol, extra):
 
 
 def test_perfs_registers_give_addresses(memprof, perf, mcol):
-    record_with(perf, "-e", "cpu-clock:u", "-F", 4000, "--user-regs", mcol, 600)
+    record_with(perf, "-e", "cpu-clock:u", "-F", 10000, "--user-regs", mcol, 600)
     ours = memprof.samples()
     assert len(ours) == len(script_of(perf, "ip"))
     offsets = [s["data_offset"] for s in ours if s["variable"] == "aa"]
@@ -99,3 +105,78 @@ def test_perf_reads_a_compressed_recording(memprof, perf, mcol):
     assert script_of(perf, "addr,ip") == [[s["addr"][2:], s["ip"][2:]] for s in ours]
     plain, packed = (memprof.directory / name for name in ("plain.data", "perf.data"))
     assert packed.stat().st_size < plain.stat().st_size / 2
+
+
+SIX_EVENTS = "cpu-clock,task-clock,page-faults,minor-faults,major-faults,alignment-faults"
+each_form = pytest.mark.parametrize("form", ["file", "pipe"])
+
+
+def record_as(form, memprof, perf, *arguments):
+    """Leaves perf.data, in either form, and returns its bytes."""
+    path = memprof.directory / "perf.data"
+    if form == "pipe":
+        path.write_bytes(perf("record", "--no-bpf-event", "-o", "-", *arguments))
+    else:
+        record_with(perf, "--no-buildid-cache", *arguments)
+    return path.read_bytes()
+
+
+@each_form
+@pytest.mark.parametrize(
+    "options, events",
+    [
+        ("-e {cpu-clock,page-faults}:u", 2),
+        ("-e {cpu-clock,page-faults}:uS", 2),
+        (f"-e {SIX_EVENTS} --all-user", 4),
+        ("-e page-faults -c 1 -g", 1),
+        ("-e page-faults -c 1 --switch-events --stat --running-time", 1),
+        ("-e page-faults -c 1 -z", 1),
+        ("-e page-faults -c 1 -W -R --sample-cpu --intr-regs --code-page-size -k monotonic", 1),
+    ],
+)
+def test_perfs_samples_are_read_event_by_event(memprof, perf, mcol, form, options, events):
+    data = record_as(form, memprof, perf, *options.split(), mcol, 40)
+    theirs = Counter(map(tuple, script_of(perf, "event,tid,period,ip")))
+    ours = values(memprof.samples(), "tid", "period", "event", "ip")
+    assert Counter((str(t), str(p), f"{event}:", ip[2:]) for t, p, event, ip in ours) == theirs
+    assert len({event for _, _, event, _ in ours}) >= events
+
+    rows = memprof.rows("symbol", "-i", "-", input=data, text=False)
+    assert sum(row["samples"] for row in rows) == len(ours)
+    assert "mat_column" in {row["symbol"] for row in rows}
+    for command in "report", "sharing":
+        done = memprof.run(command)
+        assert "no data addresses" in done.stdout
+        assert not re.search("corrupt|cut short|newer", done.stderr)
+
+
+def test_perfs_records_of_namespaces_and_cgroups_are_passed_over(memprof, perf, mcol):
+    if os.geteuid():
+        pytest.skip("only root may record namespaces")
+    record_with(perf, *FAULTS, "-N", "--namespaces", "--all-cgroups", "env", mcol, 1)
+    assert b"NAMESPACES" in perf("report", "-i", "perf.data", "--stats")
+    assert [[s["addr"][2:], s["ip"][2:]] for s in memprof.samples()] == script_of(perf, "addr,ip")
+    assert "corrupt" not in memprof.run("report").stderr
+
+
+@each_form
+def test_perfs_call_chains(memprof, perf, mcol, form):
+    record_as(form, memprof, perf, *FAULTS, "-g", mcol, 1)
+    samples = memprof.samples("--where", "variable=aa")
+    stacks = {tuple(frame["symbol"] for frame in sample["stack"][:2]) for sample in samples}
+    assert stacks == {("mat_column", "main")}
+
+
+@each_form
+def test_samples_that_perf_lost_are_counted(memprof, perf, tasks, form):
+    # The workload stops perf, its parent, and overfills the ring. The kernel says so with the
+    # next sample that fits on that CPU.
+    script = f"kill -STOP $PPID; {tasks} touch 2000; kill -CONT $PPID; sleep 0.2; {tasks} touch 9"
+    pinned = "taskset", "-c", CPUS[0]
+    record_as(form, memprof, perf, *FAULTS, "-m", 4, *pinned, "sh", "-c", script)
+    (event,) = memprof.report()["events"]
+    assert event["samples"] == len(script_of(perf, "ip"))
+    text = perf("script", "-i", "perf.data", "--show-lost-events", "-F", "ip").decode()
+    assert event["lost"] >= sum(map(int, re.findall(r"LOST lost (\d+)", text))) > 1000
+    assert 2000 < event["samples"] + event["lost"] < 3500
+    assert f"{event['lost']:,} " in memprof.run("report").stdout
