@@ -22,13 +22,13 @@ unsafe fn load_byte(address: *const u8) {
 #[inline(never)]
 fn touch<T>(label: &str, place: &T) {
     let address = place as *const T as usize;
-    let page = (address - address % PAGE) as *mut [u8; PAGE];
+    let page = (address - address % PAGE) as *mut u8;
     let mut saved = [0u8; PAGE];
     unsafe {
-        std::ptr::write_volatile(&mut saved, *page);
-        assert_eq!(madvise(page.cast(), PAGE, MADV_DONTNEED), 0);
+        page.copy_to(saved.as_mut_ptr(), PAGE);
+        assert_eq!(madvise(page, PAGE, MADV_DONTNEED), 0);
         load_byte(address as *const u8);
-        *page = std::ptr::read_volatile(&saved);
+        page.copy_from(saved.as_ptr(), PAGE);
     }
     println!("{} {} {:#x}", label, std::process::id(), address);
 }

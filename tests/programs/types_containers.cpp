@@ -1,4 +1,5 @@
-// Three standard containers in one loop. All their nodes take 48 bytes.
+// Three standard containers in one loop, run argv[1] times. All their nodes take 48 bytes.
+#include <cstdlib>
 #include <map>
 #include <memory>
 #include <unordered_map>
@@ -51,12 +52,13 @@ __attribute__((noinline)) long scan(const Market &market, long seed)
     return total;
 }
 
-int main()
+int main(int argc, char **argv)
 {
+    long passes = argc > 1 ? std::strtol(argv[1], nullptr, 10) : 20;
     Market market;
     fill(market);
     long total = 0;
-    for (long pass = 0; pass < 20; pass++)
+    for (long pass = 0; pass < passes; pass++)
         total += scan(market, 10 * pass + 3);
     return total == 1;
 }

@@ -14,6 +14,8 @@ from perf_data import PID, RAM_HIT, STORE_L1_MISS, Event, Recording
 
 LOADS, STORES = "cpu/mem-loads,ldlat=30/P", "cpu/mem-stores/P"
 
+pytestmark = pytest.mark.system_debug_files
+
 
 def annotate(memprof, *arguments):
     return json.loads(memprof.run("annotate", "--json", *arguments).stdout)["rows"]
@@ -25,12 +27,17 @@ def test_cost_is_on_the_access_and_adds_up_to_the_report(memprof, build):
     rows = annotate(memprof, "book_value")
     listed = [at for at, _ in Image(program).instructions("book_value")]
     assert sorted({row["symbol_offset"] for row in rows}) == [at - listed[0] for at in listed]
-    top = max(rows, key=lambda row: row["cost"])
-    assert "(%r" in top["instruction"] and top["type"] == "struct order"
-    assert top["member"] in ("price", "qty") and top["data"].startswith("guide_orders.c:")
+    sampled = [row for row in rows if row["samples"]]
+    loads = [
+        row for row in sampled if re.match(r"(?!lea|nop|cs |data16).*\(%r", row["instruction"])
+    ]
+    assert loads and loads == [row for row in sampled if row["type"]]
+    for row in loads:
+        assert row["type"] == "struct order" and row["member"] in ("price", "qty")
+        assert row["data"].startswith("guide_orders.c:")
     assert sum(row["cost"] for row in annotate(memprof)) == memprof.report()["events"][0]["cost"]
     text = memprof.run("annotate", "book_value").stdout
-    assert re.search(rf"^{top['srcline']}  value \+= book\[i\]", text, re.M)
+    assert re.search(rf"^{loads[0]['srcline']}  value \+= book\[i\]", text, re.M)
 
 
 def two_events(memprof, program, before_saving=lambda: None):

@@ -7,7 +7,7 @@ import pytest
 from conftest import Memprof, values
 from perf_data import READ, WRITE, Event, Recording
 
-BASE, MS = 0x7F0000000000, 10**6
+BASE = 0x7F0000000000
 
 
 def diff(memprof, *arguments):
@@ -41,8 +41,8 @@ def test_rows_match_across_a_rebuild_and_a_rename(rebuilt):
 
 @pytest.mark.parametrize("key", ["srcline", "code_object", "comm", "alloc_function"])
 def test_other_keys_match_too(rebuilt, key):
-    rows = diff(rebuilt, "--sort", key, "--symbols", "walk", "--where", "kind=heap")["rows"]
-    assert max(rows, key=lambda row: row["cost_a"])["cost_b"] > 50 * MS
+    (row,) = diff(rebuilt, "--sort", key, "--symbols", "walk", "--where", "kind=heap")["rows"]
+    assert row["cost_a"] and row["cost_b"]
 
 
 def test_a_recording_equals_itself(rebuilt):

@@ -22,7 +22,7 @@ def two_events(memprof, build):
 @pytest.fixture(scope="module")
 def containers(tmp_path_factory, build):
     memprof = Memprof(tmp_path_factory.mktemp("containers"))
-    memprof.record("--source", "faults", "-c", 7, build("types_containers.cpp", "g++"))
+    memprof.record("--source", "faults", "-c", 7, build("types_containers.cpp", "g++"), 0)
     return memprof
 
 

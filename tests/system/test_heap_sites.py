@@ -14,6 +14,8 @@ C_LABELS = {*C_SITES, "untracked"} - {"past_typed_wrapper"}
 CPP_SITES = sites_in("heap_containers.cpp")
 RUST_SITES = sites_in("heap_collections.rs")
 
+pytestmark = pytest.mark.system_debug_files
+
 
 def with_allocator(memprof, name):
     library = name and ctypes.util.find_library(name)
@@ -143,8 +145,7 @@ def test_timer_samples_get_their_blocks(memprof, build, compiler):
     memprof.record("--source", "timer", "-F", 4000, build("heap_walks.c", compiler))
     for function, site in sites_in("heap_walks.c").items():
         rows = memprof.rows("alloc_site", "--symbols", function, "--where", "kind=heap")
-        assert rows[0]["alloc_site"] == site
-        assert rows[0]["share"] > 0.95
+        assert [row["alloc_site"] for row in rows] == [site]
 
 
 def test_perf_reads_a_recording_with_blocks(memprof, build):

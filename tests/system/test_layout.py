@@ -184,11 +184,13 @@ def test_advice(build, tmp_path_factory, compiler, level):
         assert types["straddler"]["advice"][1].startswith("Align the objects")
 
 
-@pytest.mark.parametrize("source, flags", [("mcol.c", "-O0"), ("guide_orders.c", "-O2 -DSPLIT")])
-def test_no_advice_where_nothing_is_to_gain(memprof, build, source, flags):
-    memprof.record("-F", "10000", build(source, "gcc", f"{flags} -g"), 300)
-    costliest = layout(memprof)["types"][0]
-    assert costliest["samples"] > 16 and costliest["advice"] == []
+@pytest.mark.parametrize(
+    "source, flags, name", [("mcol.c", "-O0", "elem_t"), ("guide_orders.c", "-O2 -DSPLIT", "order")]
+)
+def test_no_advice_where_nothing_is_to_gain(memprof, build, source, flags, name):
+    memprof.record("-F", "10000", build(source, "gcc", f"{flags} -g"), 1000)
+    (found,) = layout(memprof, name)["types"]
+    assert found["samples"] > 16 and found["advice"] == []
 
 
 def test_hardware_events_stay_apart_and_a_member_without_samples_stays_hot(memprof, build):

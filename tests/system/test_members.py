@@ -2,11 +2,10 @@
 
 import re
 import subprocess
-from collections import Counter
 
 import pytest
 
-from conftest import require
+from conftest import require, values
 
 TYPES = {
     "world": "struct grid",
@@ -105,14 +104,11 @@ def test_mcol_unoptimised_shows_members_and_locals(memprof, build, compiler):
     members = {(row["type"], row["member"]) for row in rows if row["variable"] == "aa"}
     assert members and members <= {("elem_t", "real"), ("elem_t", "img")}
     types = {"m": "elem_t *", "real": "long", "img": "long"}
+    types |= dict.fromkeys(["nr", "nc", "n", "i", "j"], "int")
+    types |= dict.fromkeys(["(saved rbp)", "(return address)"])
     on_stack = [row for row in rows if row["kind"] == "stack"]
-    named = Counter()
-    for row in on_stack:
-        if row["variable"] in ("m", "nr", "nc", "n", "real", "img", "i", "j"):
-            assert row["data_function"] == "mat_column"
-            assert row["type"] == types.get(row["variable"], "int")
-            named[row["variable"]] += row["samples"]
-    assert named.total() >= 0.98 * sum(row["samples"] for row in on_stack) > 0
+    assert {row["data_function"] for row in on_stack} == {"mat_column"}
+    assert set(values(on_stack, "variable", "type")) <= types.items()
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

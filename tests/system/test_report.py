@@ -55,8 +55,7 @@ def test_timer_names_the_whole_array(timer):
     assert len(loads) in (1, 2)
     assert len(offsets) == sum(sample["ip"] in loads for sample in samples)
     assert min(offsets) < AA_BYTES / 4 and AA_BYTES * 3 / 4 < max(offsets) < AA_BYTES
-    lost = [sample for sample in samples if sample["unresolved"] == "address_lost"]
-    assert len(lost) < 0.02 * len(samples)
+    assert [sample for sample in samples if sample["unresolved"] == "address_lost"] == []
 
 
 @pytest.mark.parametrize("compiler,level", [("gcc", "-O2"), ("clang", "-O0"), ("clang", "-O2")])

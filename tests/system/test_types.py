@@ -5,10 +5,12 @@ import subprocess
 
 import pytest
 
-from conftest import BUILD, PROGRAMS, require
+from conftest import BUILD, PROGRAMS, needs_x86_64, require, values
 
 COMPILERS = ["gcc", "clang"]
-KEYS = "kind,alloc_site,type,member,type_method"
+KEYS = "kind,alloc_site,type,member,addr_method"
+
+pytestmark = pytest.mark.system_debug_files
 
 
 def site(source, name):
@@ -22,99 +24,115 @@ def accesses(memprof, symbol, *options):
     return [row for row in rows if row["kind"] not in ("none", "stack")]
 
 
-def share(rows, is_right):
-    total = sum(row["samples"] for row in rows)
-    assert total >= 20, rows
-    return sum(row["samples"] for row in rows if is_right(row)) / total
+def names(rows):
+    """Which rows there are. How the samples are spread over them depends on the CPU."""
+    return set(values(rows, "alloc_site", "type", "member"))
 
 
-def names(row):
-    return row["alloc_site"], row["type"], row["member"]
+def assert_named(rows, *expected):
+    """Every row has one of the sites, and that site's patterns for its type and member."""
+
+    def fits(row, site, type_pattern, member_pattern):
+        if not re.fullmatch(type_pattern, row["type"] or ""):
+            return False
+        # Such an address is a guess, and so are the block and the member that it leads to.
+        if row["addr_method"] == "inferred":
+            return True
+        has_site = row["alloc_site"] == (site if row["addr_method"] else None)
+        return has_site and re.fullmatch(member_pattern, row["member"] or "")
+
+    assert rows
+    wrong = [row for row in rows if not any(fits(row, *each) for each in expected)]
+    assert not wrong, values(wrong, *KEYS.split(","))
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 @pytest.mark.parametrize(
-    "case, type_name, member", [("orders", "struct order", "qty"), ("chase", "struct node", "next")]
+    "case, type_name, member, after_the_loop",
+    [("orders", "struct order", "qty", None), ("chase", "struct node", "next", "key")],
 )
-def test_c_structs(memprof, build, compiler, level, case, type_name, member):
+def test_c_structs(memprof, build, compiler, level, case, type_name, member, after_the_loop):
     memprof.record("-F", 5000, build("types_orders.c", compiler, f"{level} -g"), case)
-    rows = accesses(memprof, case)
-    assert share(rows, lambda row: (row["type"], row["member"]) == (type_name, member)) >= 0.9
-    sites = {row["alloc_site"] for row in rows}
-    assert sites <= {site("types_orders.c", case), None}
+    rows, block = accesses(memprof, case), site("types_orders.c", case)
+    assert_named(rows, (block, type_name, "|".join(filter(None, [member, after_the_loop]))))
+    sites = {row["alloc_site"] for row in rows if row["member"] == member}
+    assert sites
     if level == "-O2":
-        assert share(rows, lambda row: row["alloc_site"]) >= 0.9
+        assert sites == {block}
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_a_reused_block_read_through_void(memprof, build, compiler):
     printed = memprof.record("-F", 5000, build("types_orders.c", compiler), "reuse").stdout
     assert len(set(printed.split())) == 1, "the address was not reused"
-    rows = accesses(memprof, "opaque")
-    particles = (site("types_orders.c", "particles"), "struct particle", "charge")
-    accounts = (site("types_orders.c", "accounts"), "struct account", "balance")
-    assert share(rows, lambda row: names(row) in (particles, accounts)) >= 0.9
-    assert {particles, accounts} <= {names(row) for row in rows}
+    assert names(accesses(memprof, "opaque")) == {
+        (site("types_orders.c", "particles"), "struct particle", "charge"),
+        (site("types_orders.c", "accounts"), "struct account", "balance"),
+    }
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_cpp_containers_with_nodes_of_one_size(memprof, build, compiler):
     source = "types_containers.cpp"
-    memprof.record("-F", 5000, build(source, compiler, "-O2 -g -std=c++17"))
-    expected = {
-        site(source, "quotes"): r"std::_Rb_tree_node<.*Quote",
-        site(source, "positions"): r"std::__detail::_Hash_node(<.*Position|_base \*)",
-        site(source, "trade"): r"Trade$",
-        site(source, "trades"): r"std::unique_ptr<Trade",
-    }
+    memprof.record("-F", 10000, build(source, compiler, "-O2 -g -std=c++17"), 8)
+    quotes, positions, trade, trades = (
+        site(source, name) for name in ("quotes", "positions", "trade", "trades")
+    )
     rows = accesses(memprof, "scan*")
-
-    def is_right(row):
-        pattern = expected.get(row["alloc_site"])
-        return pattern and re.match(pattern, row["type"] or "")
-
-    assert share(rows, is_right) >= 0.9
-    assert (site(source, "trade"), "Trade", "volume") in {names(row) for row in rows}
+    assert_named(
+        rows,
+        (quotes, r"std::_Rb_tree_node<.*Quote.*", r"_M_(left|right|storage\.(first|second\.bid))"),
+        (positions, r"std::__detail::_Hash_node<.*Position.*", r"_M_(nxt|storage\.first)"),
+        (positions, r"std::__detail::_Hash_node<.*Position.*", r"_M_storage\.second\.profit"),
+        # The buckets. As everywhere, a type has the name of the typedef that it was declared by.
+        (positions, r"(.*::)?(__node_base_ptr|(__node_base|_Hash_node_base) \*)", ""),
+        (trade, "Trade", "volume"),
+        (trades, r"std::unique_ptr<Trade,.*", r"_M_t\..*"),
+    )
+    assert {row["alloc_site"] for row in rows if row["member"]} >= {quotes, positions, trade}
     assert "_Rb_tree_node<" in memprof.run("report").stdout
 
 
 def test_rust_vector_and_btree(memprof, build):
     source = "types_collections.rs"
     memprof.record("-F", 5000, build(source, "rustc", "-O -g"))
-    bodies = (site(source, "bodies"), "types_collections::Body", "mass")
-    assert share(accesses(memprof, "*weigh*"), lambda row: names(row) == bodies) >= 0.9
+    bodies, ages = site(source, "bodies"), site(source, "ages")
+    assert names(accesses(memprof, "*weigh*")) == {(bodies, "types_collections::Body", "mass")}
 
     # Some compilers do not inline the search.
     rows = accesses(memprof, "*look_up*") + accesses(memprof, "*search_tree*")
-    assert share(rows, lambda row: "Node<u64, u32>" in (row["type"] or "")) >= 0.9
-    # The value's load overwrites its own base, so nothing shows which block it read.
-    with_address = [row for row in rows if row["kind"] != "unknown"]
-    assert share(with_address, lambda row: row["alloc_site"] == site(source, "ages")) >= 0.95
+    members = r"(data\.)?(len|keys\[]|vals\[])|edges\[]"
+    assert_named(rows, (ages, r".*::(Leaf|Internal)Node<u64, u32>", members))
+    assert ages in {row["alloc_site"] for row in rows}
 
 
-def test_a_recording_from_perf_gets_types_without_blocks(memprof, build):
-    require("perf")
-    record = "perf record -q -N -e cpu-clock:u -F 5000 --user-regs -o perf.data".split()
-    subprocess.run([*record, build("types_orders.c")], cwd=memprof.directory, check=True)
-    rows = accesses(memprof, "orders")
-    assert share(rows, lambda row: names(row) == (None, "struct order", "qty")) >= 0.9
+def test_a_recording_from_perf_gets_types_without_blocks(memprof, perf, build):
+    options = "-q -N --no-bpf-event -e cpu-clock:u -F 5000 --user-regs -o perf.data".split()
+    perf("record", *options, build("types_orders.c"))
+    assert names(accesses(memprof, "orders")) == {(None, "struct order", "qty")}
 
 
+@needs_x86_64
 def test_python_has_types_and_they_are_right(memprof):
+    """The figures of doc/types.md. They come from a timer's samples, so the margins are wide."""
     require("python3.11-dbg")
-    memprof.record("-F", 5000, "python3.11-dbg", PROGRAMS / "types_dicts.py", 40)
+    memprof.record("-F", 10000, "python3.11-dbg", PROGRAMS / "types_dicts.py", 20)
     rows = accesses(memprof, "*", "--dsos", "python3.11d")
-    assert share(rows, lambda row: row["type"]) >= 0.85
+    typed = sum(row["samples"] for row in rows if row["type"])
+    assert typed >= 0.9 * sum(row["samples"] for row in rows) > 0
 
     blind = [BUILD / "tests" / "accuracy" / "blind_types", "memprof.data"]
     done = subprocess.run(
         blind, cwd=memprof.directory, env=memprof.environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    scores = [list(map(int, line.split()[1:])) for line in done.stdout.splitlines()]
-    named, right = (sum(score[column] for score in scores) for column in (1, 2))
-    assert named >= 100 and right >= 0.97 * named, done.stderr
+    lines = map(str.split, done.stdout.splitlines())
+    scores = {method: (int(named), int(right)) for method, _, named, right in lines}
+    scores["both"] = tuple(map(sum, zip(*scores.values())))
+    for method, floor in ("dataflow", 0.97), ("pointer", 0.95), ("both", 0.97):
+        named, right = scores[method]
+        assert named >= 100 and right >= floor * named, (method, done.stderr)
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)

@@ -1,13 +1,12 @@
 """The unwinder at every instruction of a program, against the calls that were really made."""
 
 import json
-import platform
 import subprocess
 
 import pytest
-from conftest import BUILD
+from conftest import BUILD, needs_x86_64
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="steps x86-64 code")
+pytestmark = needs_x86_64
 
 VIEWS = ("whole_dump", "short_dump", "frame_pointers")
 # glibc describes no frame for the last instructions of clone, where parent and child part.
@@ -46,4 +45,4 @@ def test_every_instruction_has_its_true_callers(build, compiler, flags):
 def test_code_without_call_frame_rules_is_unwound_by_its_instructions(build):
     program = build("stack_shapes.c", "gcc", "-O2 -fno-asynchronous-unwind-tables -pthread")
     counts = step_through(program)["whole_dump"]
-    assert counts["truncated"] < 0.02 * counts["complete"]
+    assert counts["truncated"] < 0.007 * counts["complete"]
