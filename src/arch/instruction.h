@@ -44,7 +44,8 @@ enum operand_kind {
     OPERAND_THREAD_POINTER,
 };
 
-struct operand {
+/** Packed, because every decoded instruction has room for six. */
+struct __attribute__((packed)) operand {
     int64_t constant;
     uint8_t kind, reg, access;
     uint8_t width; /* bytes that count; the rest is extension */
@@ -103,8 +104,8 @@ struct instruction {
     bool is_padding;
     bool is_repeated; /* a string instruction, which can be interrupted halfway */
     bool can_fuse;    /* with a branch after it, so that no interrupt comes between them */
-    struct memory_operand accesses[MAX_ACCESSES];
     struct effect effects[MAX_EFFECTS];
+    struct memory_operand accesses[MAX_ACCESSES];
 };
 
 static inline struct memory_operand access_part(struct memory_operand access, uint64_t offset,
