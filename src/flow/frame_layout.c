@@ -164,8 +164,9 @@ static int32_t escaping_offset(const struct arch *arch, const struct instruction
 {
     int32_t offset = NO_OFFSET;
     const struct address_form *form = &instruction->accesses[0].at;
-    uint8_t target = instruction->effect_count ? instruction->effects[0].target : NO_REGISTER;
-    bool keeps_frame = target == arch->sp || (target == arch->fp && after.fp != NO_OFFSET);
+    uint8_t target = instruction->effects[0].target;
+    bool keeps_frame = instruction->effect_count &&
+                       (target == arch->sp || (target == arch->fp && after.fp != NO_OFFSET));
     bool takes_address =
         instruction->effect_count && instruction->effects[0].a.kind == OPERAND_ADDRESS;
     if (keeps_frame)

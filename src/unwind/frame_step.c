@@ -122,7 +122,7 @@ static void step_from_code(const struct arch *arch, struct function_code *functi
     VEC_FOR(instruction, &function->graph.instructions)
         step->lost_registers |= instruction_written_registers(instruction);
     if (at.return_address == IN_LINK_REGISTER)
-        step->lost_registers &= ~REGISTER_BIT(arch->link);
+        step->lost_registers &= ~REGISTER_BIT(arch_return_register(arch));
 }
 
 static void step_without_rule(struct step_cache *cache, const struct arch *arch,

@@ -42,8 +42,9 @@ static inline long host_syscall(long number, long a, long b, long c, long d, lon
     return number;
 }
 
-/** If `code` is the rest of the PLT's CFA expression, after its register and offset, consumes it
- *  and returns what it adds at the pc. Else 0. Here it adds a word from some byte of each entry on. */
+/** Linkers give the whole PLT one CFA expression, which adds a word from some byte of each entry
+ *  on. If `code` is the rest of that expression, after its register and offset, this consumes it
+ *  and returns what it adds at the pc. Else it returns 0. */
 static inline uint64_t host_plt_cfa_addend(struct cursor *code, uint64_t pc)
 {
     static const uint8_t before[] = {DW_OP_breg0 + HOST_DWARF_RETURN, 0, DW_OP_lit15, DW_OP_and};
