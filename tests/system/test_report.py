@@ -150,10 +150,10 @@ def test_time_and_task_filters(timer):
 
 
 def test_limits(faults):
-    rows = faults.rows("symbol")
-    assert faults.rows("symbol", "--top", 2) == rows[:2]
-    assert faults.rows("symbol", "--percent-limit", 50) == rows[:1]
-    assert f"# {len(rows) - 2} more rows" in faults.run("report", "-s", "sym", "--top", 2).stdout
+    rows = faults.rows("ip")
+    assert faults.rows("ip", "--top", 2) == rows[:2]
+    assert faults.rows("ip", "--percent-limit", 50) == rows[:1]
+    assert f"# {len(rows) - 2} more rows" in faults.run("report", "-s", "ip", "--top", 2).stdout
 
 
 def test_other_forms_hold_the_same_rows(faults):
