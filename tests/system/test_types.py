@@ -85,6 +85,7 @@ def test_cpp_containers_with_nodes_of_one_size(memprof, build, compiler):
         (quotes, r"std::_Rb_tree_node<.*Quote.*", r"_M_(left|right|storage\.(first|second\.bid))"),
         (positions, r"std::__detail::_Hash_node<.*Position.*", r"_M_(nxt|storage\.first)"),
         (positions, r"std::__detail::_Hash_node<.*Position.*", r"_M_storage\.second\.profit"),
+        (positions, "std::__detail::_Hash_node_base", "_M_nxt"),
         # The buckets. As everywhere, a type has the name of the typedef that it was declared by.
         (positions, r"(.*::)?(__node_base_ptr|(__node_base|_Hash_node_base) \*)", ""),
         (trade, "Trade", "volume"),
