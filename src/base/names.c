@@ -1,13 +1,11 @@
 #include "base/names.h"
 
+#include "base/arena.h"
 #include "base/buffer.h"
 #include "base/table.h"
 
 #include <string.h>
 #include <xxhash.h>
-
-/* Names are packed together, so that printing them seldom misses the cache. */
-#define BLOCK_BYTES ((size_t)64 << 10)
 
 struct name {
     XXH128_hash_t key; /* wide enough to stand for the text */
@@ -16,9 +14,7 @@ struct name {
 
 struct names {
     struct table by_hash;
-    VEC(char *) blocks;
-    char *room; /* zeros, in the latest block */
-    size_t room_size;
+    struct arena text;
 };
 
 struct names *names_new(void)
@@ -32,23 +28,9 @@ void names_free(struct names *names)
 {
     if (!names)
         return;
-    VEC_FOR(block, &names->blocks)
-        free(*block);
-    vec_clear(&names->blocks);
+    arena_clear(&names->text);
     table_clear(&names->by_hash);
     free(names);
-}
-
-static char *take_room(struct names *names, size_t size)
-{
-    if (size > names->room_size) {
-        names->room_size = MAX(size, BLOCK_BYTES);
-        names->room = allocate(names->room_size, 1);
-        vec_push(&names->blocks, names->room);
-    }
-    names->room_size -= size;
-    names->room += size;
-    return names->room - size;
 }
 
 const char *names_intern_length(struct names *names, const char *text, size_t length)
@@ -56,7 +38,7 @@ const char *names_intern_length(struct names *names, const char *text, size_t le
     XXH128_hash_t hash = XXH3_128bits(text, length);
     struct name *name = table_insert(&names->by_hash, &hash, NULL);
     if (!name->text)
-        name->text = memcpy(take_room(names, length + 1), text, length);
+        name->text = memcpy(arena_allocate(&names->text, length + 1, 1), text, length);
     return name->text;
 }
 

@@ -1,5 +1,6 @@
 #include "resolve/code.h"
 
+#include "base/arena.h"
 #include "base/table.h"
 #include "binary/jit_map.h"
 
@@ -25,13 +26,14 @@ struct code_resolver {
     struct names *names;
     struct table known, jit_maps;
     struct kernel *kernel;
+    struct arena arena;
 };
 
 struct code_resolver *code_resolver_new(struct names *names, struct kernel *kernel)
 {
     struct code_resolver *resolver = NEW(struct code_resolver);
     *resolver = (struct code_resolver){names, TABLE_OF(struct known_code),
-                                       TABLE_OF(struct known_jit_map), kernel};
+                                       TABLE_OF(struct known_jit_map), .kernel = kernel};
     return resolver;
 }
 
@@ -39,8 +41,7 @@ void code_resolver_free(struct code_resolver *resolver)
 {
     if (!resolver)
         return;
-    TABLE_FOR(struct known_code, code, &resolver->known)
-        free(code->names);
+    arena_clear(&resolver->arena);
     table_clear(&resolver->known);
     TABLE_FOR(struct known_jit_map, known, &resolver->jit_maps)
         jit_map_clear(&known->map);
@@ -71,7 +72,7 @@ struct code_names *code_resolver_in_binary(struct code_resolver *resolver, struc
     struct code_key key = {binary, address};
     struct known_code *known = table_insert(&resolver->known, &key, NULL);
     if (!known->names) {
-        known->names = NEW(struct code_names);
+        known->names = ARENA_NEW(&resolver->arena, struct code_names);
         name_in_binary(resolver->names, binary, address, known->names);
     }
     return known->names;
@@ -83,7 +84,7 @@ static struct code_names *find_nameless(struct code_resolver *resolver, const ch
     struct code_key key = {object, is_binary_missing};
     struct known_code *known = table_insert(&resolver->known, &key, NULL);
     if (!known->names) {
-        known->names = NEW(struct code_names);
+        known->names = ARENA_NEW(&resolver->arena, struct code_names);
         *known->names = (struct code_names){
             .object = object,
             .label = object ? names_format(resolver->names, "(in %s)", object) : "(unknown code)",
@@ -102,7 +103,7 @@ static struct code_names *find_in_kernel(struct code_resolver *resolver, uint64_
     struct known_code *known = table_insert(&resolver->known, &key, NULL);
     if (!known->names) {
         struct kernel_name name = kernel_function_at(resolver->kernel, ip);
-        known->names = NEW(struct code_names);
+        known->names = ARENA_NEW(&resolver->arena, struct code_names);
         *known->names = (struct code_names){
             .symbol = name.symbol,
             .object = name.object,
@@ -125,7 +126,7 @@ static struct code_names *find_jitted(struct code_resolver *resolver, uint32_t p
     struct known_code *known =
         table_insert(&resolver->known, &(struct code_key){function, 0}, NULL);
     if (!known->names) {
-        known->names = NEW(struct code_names);
+        known->names = ARENA_NEW(&resolver->arena, struct code_names);
         *known->names = (struct code_names){.symbol = function->raw_name,
                                             .object = names_intern(resolver->names, "[JIT]"),
                                             .label = function->raw_name,
