@@ -9,7 +9,7 @@ install(DIRECTORY ${TOP}/schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/memprof)
 
 # The manual keeps its place in the tree, so that its links and the notebook's paths hold.
 set(DOCS ${CMAKE_INSTALL_DATAROOTDIR}/doc/memprof)
-install(FILES ${TOP}/README.md ${TOP}/LICENSE DESTINATION ${DOCS})
+install(FILES ${TOP}/README.md ${TOP}/CHANGELOG.md ${TOP}/LICENSE DESTINATION ${DOCS})
 install(FILES ${TOP}/LICENSE DESTINATION ${DOCS} RENAME copyright)
 install(DIRECTORY ${TOP}/doc DESTINATION ${DOCS} PATTERN .* EXCLUDE)
 install(FILES ${TOP}/dwarfvars/README.md DESTINATION ${DOCS}/dwarfvars)

@@ -1,0 +1,21 @@
+"""The manual keeps up with the code that it names."""
+
+import re
+
+import help_text
+from conftest import ROOT
+
+DOC = ROOT / "doc"
+
+
+def test_every_field_is_described(memprof):
+    described = set(re.findall(r"`(\w+)`", (DOC / "fields.md").read_text()))
+    fields = set(help_text.fields(memprof))
+    assert len(fields) > 30 and fields - described == set()
+
+
+def test_the_way_of_a_sample_names_functions_that_are_in_their_files():
+    steps = re.findall(r"`(\w+)`(?:,| in) `([\w/]+\.c)`", (DOC / "architecture.md").read_text())
+    assert len(steps) >= 10
+    for function, path in steps:
+        assert re.search(rf"^\w.*\b{function}\(", (ROOT / "src" / path).read_text(), re.M), function
