@@ -16,8 +16,8 @@ foreach(source IN LISTS SYSTEM_TESTS)
     else()
         add_test(NAME system/${name} COMMAND ${PYTEST} ${source})
     endif()
-    set_tests_properties(system/${name} PROPERTIES ENVIRONMENT MEMPROF_BUILD=${PROJECT_BINARY_DIR}
-                                                   SKIP_RETURN_CODE 77 TIMEOUT 600)
+    set_tests_properties(system/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
+        ENVIRONMENT "MEMPROF_BUILD=${PROJECT_BINARY_DIR};PYTEST_DISABLE_PLUGIN_AUTOLOAD=1")
 endforeach()
 # Its threads contend only while both have a CPU.
 set_tests_properties(system/test_sharing PROPERTIES RUN_SERIAL ON)

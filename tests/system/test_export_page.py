@@ -5,6 +5,7 @@ import re
 import struct
 from collections import Counter
 
+from conftest import BUILD
 from export_support import (
     AWKWARD_SHOWN,
     MAPPED,
@@ -105,6 +106,8 @@ def test_every_panel_adds_up_to_the_report(memprof, build):
 
 def test_a_million_samples_on_many_objects_and_stacks_stay_under_5_mb(memprof):
     """A tenth of them, merged ten times. Every other one is on the first 50 of 20,000 objects."""
+    # After the second, a copy takes no path that is new to a sanitizer.
+    copies = 10 if "MEMPROF_SANITIZE:STRING=\n" in (BUILD / "CMakeCache.txt").read_text() else 2
     recording = Recording(Event(fields=MEMORY_FIELDS + " callchain"))
     for i in range(200):
         recording.mapping(f"/{'<' * 150}{i}.so", (i + 1) << 20, 4096)
@@ -117,10 +120,10 @@ def test_a_million_samples_on_many_objects_and_stacks_stay_under_5_mb(memprof):
         calls = [((scattered >> 8 * n) % 200 + 1 << 20) + 64 for n in range(4)]
         head = (100, calls[0], 4321, 4321, 2 * 10**9 + 1000 * i, address, 0, 1000)
         recording.add(9, layout.pack(*head, 5, CONTEXT_USER, *calls, 100, 0x142), USER)
-    page, data = export(memprof, *["-i", recording.save(memprof)] * 10)
+    page, data = export(memprof, *["-i", recording.save(memprof)] * copies)
     assert 3 * MB < len(page) < 5 * MB
     objects, [event] = data["objects"], data["events"]["rows"]
-    assert event["cost"] == 10**6 * 1000 * 100
+    assert event["cost"] == copies * 100_000 * 1000 * 100
     assert objects["total"] > len(objects["rows"]) > len(data["details"]) >= 50
     for listed, detail in zip(objects["rows"], data["details"]):
         assert sum(cost for _, _, cost in cells(detail, "offset")) == listed["cost"]

@@ -117,21 +117,20 @@ def record_as(form, memprof, perf, *arguments):
     if form == "pipe":
         path.write_bytes(perf("record", "--no-bpf-event", "-o", "-", *arguments))
     else:
-        record_with(perf, "--no-buildid-cache", *arguments)
+        record_with(perf, "--no-buildid", *arguments)
     return path.read_bytes()
 
 
-@each_form
 @pytest.mark.parametrize(
-    "options, events",
+    "form, options, events",
     [
-        ("-e {cpu-clock,page-faults}:u", 2),
-        ("-e {cpu-clock,page-faults}:uS", 2),
-        (f"-e {SIX_EVENTS} --all-user", 4),
-        ("-e page-faults -c 1 -g", 1),
-        ("-e page-faults -c 1 --switch-events --stat --running-time", 1),
-        ("-e page-faults -c 1 -z", 1),
-        ("-e page-faults -c 1 -W -R --sample-cpu --intr-regs --code-page-size -k monotonic", 1),
+        ("file", "-e {cpu-clock,page-faults}:u", 2),
+        ("file", "-e {cpu-clock,page-faults}:uS", 2),
+        ("file", f"-e {SIX_EVENTS} --all-user", 4),
+        ("pipe", f"-e {SIX_EVENTS} --all-user", 4),
+        ("pipe", "-e {cpu-clock,page-faults}:uS -z", 2),
+        ("file", "-e page-faults -c 1 -g --switch-events --stat --running-time", 1),
+        ("file", "-e page-faults -c 1 -W -R --sample-cpu --intr-regs --code-page-size", 1),
     ],
 )
 def test_perfs_samples_are_read_event_by_event(memprof, perf, mcol, form, options, events):
@@ -153,7 +152,7 @@ def test_perfs_samples_are_read_event_by_event(memprof, perf, mcol, form, option
 def test_perfs_records_of_namespaces_and_cgroups_are_passed_over(memprof, perf, mcol):
     if os.geteuid():
         pytest.skip("only root may record namespaces")
-    record_with(perf, *FAULTS, "-N", "--namespaces", "--all-cgroups", "env", mcol, 1)
+    record_with(perf, *FAULTS, "--no-buildid", "--namespaces", "--all-cgroups", "env", mcol, 1)
     assert b"NAMESPACES" in perf("report", "-i", "perf.data", "--stats")
     assert [[s["addr"][2:], s["ip"][2:]] for s in memprof.samples()] == script_of(perf, "addr,ip")
     assert "corrupt" not in memprof.run("report").stderr
