@@ -157,7 +157,7 @@ static struct cell show_symbol(struct resolved_sample *resolved)
 
 static struct cell get_code_object(struct resolved_sample *resolved)
 {
-    return cell_text(resolved_code(resolved)->object);
+    return cell_text(resolved_code(resolved)->dso);
 }
 
 static struct cell get_srcline(struct resolved_sample *resolved)
@@ -215,7 +215,7 @@ static struct cell show_data_symbol(struct resolved_sample *resolved)
 
 static struct cell get_data_object(struct resolved_sample *resolved)
 {
-    return cell_text(resolved_data(resolved)->object);
+    return cell_text(resolved_data(resolved)->dso);
 }
 
 static struct cell get_data_function(struct resolved_sample *resolved)

@@ -8,7 +8,7 @@
 enum field_trait {
     FIELD_IS_KEYWORD = 1,   /* its values are memprof's own words, in any letter case */
     FIELD_IS_TRANSIENT = 2, /* its text is not interned, and lasts only until the next sample */
-    FIELD_NEEDS_TYPE = 4,
+    FIELD_NEEDS_TYPE = 4,   /* it reads DWARF types, so a report by it also counts their coverage */
 };
 
 struct field {

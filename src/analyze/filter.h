@@ -1,4 +1,5 @@
-/* The sample filters: --where, --time and the like. Zero is a filter that keeps every sample. */
+/* The sample filters: --where, --time and the like. A zero-initialised filter keeps every sample.
+ */
 #pragma once
 
 #include "analyze/fields.h"

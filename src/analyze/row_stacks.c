@@ -86,7 +86,7 @@ static uint32_t keep_stack_of_sample(struct row_stacks *set, struct resolved_sam
     if (resolved->sample->calls.status != STACK_ABSENT)
         return keep_stack(set, resolved_stack(resolved));
     struct code_names *code = resolved_code(resolved);
-    struct named_frame frame = {code->symbol, code->object, code->label, code_srcline(code),
+    struct named_frame frame = {code->symbol, code->dso, code->label, code_srcline(code),
                                 resolved->sample->mode == MODE_KERNEL ? FRAME_IS_KERNEL : 0};
     return keep_stack(set, (struct named_stack){&frame, 1, STACK_ABSENT});
 }

@@ -1,4 +1,4 @@
-/* Sums over samples. Zero is the sum of none. */
+/* Sums over samples. They start zero-initialised. */
 #pragma once
 
 #include "resolve/resolved_sample.h"

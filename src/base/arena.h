@@ -1,5 +1,6 @@
-/* Small objects that are freed together. They never move, and lie side by side, so that reading many
- * of them misses the cache less than it would after malloc. Zero is an empty arena. */
+/* Small objects that are freed together. They never move, and lie side by side, so that reading
+ * many of them misses the cache less than it would after malloc. A zero-initialised arena is empty.
+ */
 #pragma once
 
 #include "base/vec.h"

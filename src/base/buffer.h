@@ -1,4 +1,4 @@
-/* A growable array of bytes, for building text and records. Zero is an empty buffer. */
+/* A growable array of bytes, for building text and records. A zero-initialised buffer is empty. */
 #pragma once
 
 #include "base/vec.h"

@@ -1,4 +1,4 @@
-/* A typed, growable array. Zero is an empty one. Growth moves the items. */
+/* A typed, growable array. Zero-initialised, it is empty. Growth moves the items. */
 #pragma once
 
 #include "base/memory.h"

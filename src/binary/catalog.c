@@ -125,7 +125,7 @@ struct kernel *catalog_kernel(struct catalog *catalog)
     return catalog->kernel;
 }
 
-struct store *catalog_keeper(struct catalog *catalog)
+struct store *catalog_store(struct catalog *catalog)
 {
     return catalog->options.keeps_binaries ? catalog->search.store : NULL;
 }

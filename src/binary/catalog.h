@@ -40,6 +40,6 @@ const struct catalog_options *catalog_options(const struct catalog *catalog);
 /** Valid as long as the catalog. */
 struct kernel *catalog_kernel(struct catalog *catalog) __attribute__((returns_nonnull));
 /** Where binaries are being kept; NULL if they are not. */
-struct store *catalog_keeper(struct catalog *catalog);
+struct store *catalog_store(struct catalog *catalog);
 /** Says, once, that samples needed this missing binary. */
 void catalog_entry_warn(struct catalog_entry *entry);

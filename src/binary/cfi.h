@@ -44,7 +44,7 @@ struct frame_rule {
     struct saved_register saved[MAX_SAVED_REGISTERS];
 };
 
-/** The rules of one section. Zero is a section with none. */
+/** The rules of one section. Zero-initialised, it has none. */
 struct frame_rules {
     struct Dwarf *dwarf;
     struct Dwarf_CFI_s *cfi;

@@ -1,4 +1,4 @@
-/* The kernel that memprof runs on. */
+/* Synthesizes MMAP records for the running kernel and its modules, and stores its symbols. */
 #pragma once
 
 #include "binary/store.h"

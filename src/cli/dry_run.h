@@ -1,4 +1,4 @@
-/* memprof record --dry-run */
+/* `memprof record --dry-run`: prints the events that would be opened. */
 #pragma once
 
 #include "base/error.h"

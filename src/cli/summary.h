@@ -1,4 +1,4 @@
-/* The top rows that follow a recording. */
+/* Prints a short report when `memprof record` ends. */
 #pragma once
 
 #include "base/error.h"

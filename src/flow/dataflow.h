@@ -2,8 +2,8 @@
  * instruction, as an expression over earlier values. A location is a register, a stack slot that
  * does not escape, or the state of all other memory.
  *
- * In a loop one value is computed many times. Where a location holds a value, that value and all
- * that it is computed from mean their latest computation. Only a phi's operands may be older. */
+ * A value in a loop denotes its most recent dynamic instance, and so do its operands. Only the
+ * operands of a phi may be from an earlier iteration. */
 #pragma once
 
 #include "flow/frame_layout.h"

@@ -119,7 +119,7 @@ static bool is_carried_to(const struct dataflow *flow, uint32_t load, uint32_t n
 }
 
 /* The phi that the address is computed from and that the load feeds, or NO_NODE. */
-static uint8_t find_chase_link(const struct slicer *slicer, uint8_t index, uint32_t load)
+static uint8_t find_chase_phi(const struct slicer *slicer, uint8_t index, uint32_t load)
 {
     const struct node *node = &slicer->slice->nodes.items[index];
     if (node->kind == VALUE_PHI)
@@ -127,18 +127,18 @@ static uint8_t find_chase_link(const struct slicer *slicer, uint8_t index, uint3
                                                                                      : NO_NODE;
     if (node->a == NO_NODE || node->kind == VALUE_LOAD || node->kind == VALUE_CALL)
         return NO_NODE;
-    uint8_t link = find_chase_link(slicer, node->a, load);
-    return link == NO_NODE && node->b != NO_NODE ? find_chase_link(slicer, node->b, load) : link;
+    uint8_t link = find_chase_phi(slicer, node->a, load);
+    return link == NO_NODE && node->b != NO_NODE ? find_chase_phi(slicer, node->b, load) : link;
 }
 
 static void find_chase(struct slicer *slicer, uint32_t instruction)
 {
     struct slice *slice = slicer->slice;
-    for (size_t i = slice->address + 1U; i < slice->nodes.count; i++) {
+    for (size_t i = slice->address_node + 1U; i < slice->nodes.count; i++) {
         const struct value *value = &slicer->flow->values.items[slicer->values[i]];
         if (value->kind == VALUE_LOAD && value->instruction == instruction) {
             slice->chase_load = (uint8_t)i;
-            slice->chase_link = find_chase_link(slicer, slice->address, slicer->values[i]);
+            slice->chase_phi = find_chase_phi(slicer, slice->address_node, slicer->values[i]);
         }
     }
 }
@@ -148,21 +148,21 @@ void slice_build(struct slice *slice, const struct dataflow *flow, uint32_t inst
 {
     OWNED_MEMORY uint32_t *state = dataflow_state(flow, at, is_after);
     struct slicer slicer = {.slice = slice, .flow = flow, .state = state};
-    *slice = (struct slice){.chase_load = NO_NODE, .chase_link = NO_NODE};
-    slice->address =
+    *slice = (struct slice){.chase_load = NO_NODE, .chase_phi = NO_NODE};
+    slice->address_node =
         add_tree(&slicer, flow->addresses[instruction][access], ADDRESS_DEPTH, ADDRESS_NODES);
     add_relatives(&slicer);
     add_bindings(&slicer, is_after ? flow->frame.after[at] : flow->frame.before[at]);
     find_chase(&slicer, instruction);
 }
 
-void slice_build_path(struct slice *slice, const struct dataflow *flow, uint32_t last,
-                      uint32_t next)
+void slice_build_edge_phis(struct slice *slice, const struct dataflow *flow, uint32_t last,
+                           uint32_t next)
 {
     OWNED_MEMORY uint32_t *state = dataflow_state(flow, last, true);
     OWNED_MEMORY uint32_t *joined = dataflow_state(flow, next, false);
     struct slicer slicer = {.slice = slice, .flow = flow, .state = state};
-    *slice = (struct slice){.address = NO_NODE, .chase_load = NO_NODE, .chase_link = NO_NODE};
+    *slice = (struct slice){.address_node = NO_NODE, .chase_load = NO_NODE, .chase_phi = NO_NODE};
     for (uint32_t location = 0; location < flow->location_count; location++) {
         if (state[location] != joined[location] && slice->nodes.count < PATH_NODES)
             add_tree(&slicer, state[location], PATH_DEPTH, PATH_NODES);

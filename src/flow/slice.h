@@ -9,7 +9,7 @@
 #define MAX_SLICE_NODES 128
 #define NO_NODE UINT8_MAX
 
-/** As struct value. Operands come before the nodes that use them. */
+/** A copy of a struct value, whose operands a and b are indices of earlier nodes. */
 struct node {
     int64_t constant;
     uint8_t kind, operation, width;
@@ -27,9 +27,9 @@ struct binding {
 struct slice {
     VEC(struct node) nodes;
     VEC(struct binding) bindings;
-    uint8_t address; /* the nodes up to this one are those that it is computed from */
-    /* In a pointer chase: the loaded value, and the node that it will be next time round. */
-    uint8_t chase_load, chase_link;
+    uint8_t address_node; /* its operands are among the nodes before it, and nothing else is */
+    /* In a pointer chase: the load, and the phi that takes its value in the next iteration. */
+    uint8_t chase_load, chase_phi;
 };
 
 /** For access number `access` of `instruction`, seen from just before or after instruction `at`. */
@@ -37,6 +37,6 @@ void slice_build(struct slice *slice, const struct dataflow *flow, uint32_t inst
                  unsigned access, uint32_t at, bool is_after);
 /** A slice with no address. It has the values that the edge from instruction `last` to instruction
  *  `next`, which starts a block, gives to that block's phis. They tell it from the other edges. */
-void slice_build_path(struct slice *slice, const struct dataflow *flow, uint32_t last,
-                      uint32_t next);
+void slice_build_edge_phis(struct slice *slice, const struct dataflow *flow, uint32_t last,
+                           uint32_t next);
 void slice_clear(struct slice *slice);

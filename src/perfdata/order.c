@@ -122,7 +122,7 @@ static void mend_callchain(struct order *order, size_t index, struct sample *sam
             callchain_rewrite(sample->callchain, deferred, swapped, &order->callchain);
 }
 
-static struct error *pass_on(struct order *order, size_t index)
+static struct error *decode_and_deliver(struct order *order, size_t index)
 {
     struct record record;
     if (!record_decode(order->recording, held_record(order, index), &record)) {
@@ -149,7 +149,7 @@ static struct error *release_first(struct order *order, size_t count)
     for (size_t i = 0; i < count; i++) {
         if (i + PREFETCHED_RECORDS < count)
             __builtin_prefetch(held_record(order, i + PREFETCHED_RECORDS).bytes);
-        TRY(pass_on(order, i));
+        TRY(decode_and_deliver(order, i));
         size_t chunk = chunk_of(order->held.items[i]);
         if (--order->chunks.items[chunk].records == 0 && chunk != order->filling)
             vec_push(&order->idle_chunks, chunk);

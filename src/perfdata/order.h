@@ -1,7 +1,7 @@
-/* Puts records in time order and decodes them.
+/* Puts records in time order and decodes them, as perf's ordered_events does.
  *
- * Records come from one ring for each CPU, in rounds: a round is one pass over all rings. A record
- * may be older than those of the round before its own, but not than those of any earlier round. */
+ * Records come from one ring per CPU, in rounds: one pass over all rings, ended by FINISHED_ROUND.
+ * When a round ends, all records up to the latest time of the round before can be delivered. */
 #pragma once
 
 #include "perfdata/recording.h"

@@ -6,6 +6,7 @@
 #define FIELD_HEADER_BYTES 4
 #define KEPT_FRAME_BYTES 256
 
+/* doc/format.md lists them. No release has written 7, and a number is never given a new meaning. */
 enum tag {
     TAG_PADDING = 0,
     TAG_ACCESS = 1,
@@ -42,7 +43,7 @@ static void encode_access(const struct access *access, struct buffer *out)
     buffer_u8(out, access->is_in_frame ? ACCESS_FLAG_IN_FRAME : 0);
     buffer_u16(out, access->width);
     field_end(out, start);
-    if (access->has_base) {
+    if (access->has_base_only) {
         start = field_begin(out, TAG_BASE);
         buffer_u64(out, access->base.start);
         buffer_u64(out, (uint64_t)access->base.displacement);
@@ -171,7 +172,7 @@ static void decode_field(unsigned tag, struct cursor *in, struct sample *sample)
         decode_block(in, &sample->block);
         break;
     case TAG_BASE:
-        access->has_base = true;
+        access->has_base_only = true;
         access->base.start = cursor_u64(in);
         access->base.displacement = (int64_t)cursor_u64(in);
         access->base.stride = cursor_u64(in);

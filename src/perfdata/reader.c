@@ -151,7 +151,7 @@ static bool is_classifying(const struct reader *reader)
     return reader->samples < FIRST_SAMPLES;
 }
 
-static struct error *pass_on(void *context, struct record *record)
+static struct error *deliver(void *context, struct record *record)
 {
     struct reader *reader = context;
     if (record->kind == RECORD_SAMPLE && !record->sample.evsel->first_samples.is_final) {
@@ -161,7 +161,7 @@ static struct error *pass_on(void *context, struct record *record)
     return reader->sink.accept(reader->sink.context, record);
 }
 
-static struct error *take_record(struct reader *reader, struct span record)
+static struct error *dispatch_record(struct reader *reader, struct span record)
 {
     struct cursor in = cursor_over(record, reader->recording->swapped);
     uint32_t type = record_header_read(&in).type;
@@ -187,7 +187,7 @@ static struct error *read_turn(struct reader *reader, struct part *part)
             stream_free(TAKE(part->stream));
             break;
         }
-        TRY(take_record(reader, record));
+        TRY(dispatch_record(reader, record));
         if (reader->parts.count > 1)
             part->latest = MAX(part->latest, record_time(reader->recording, record));
         bytes += record.size;
@@ -240,7 +240,7 @@ static void warn_of_newer_contents(const struct reader *reader)
 struct error *reader_run(struct reader *reader, struct record_sink sink)
 {
     reader->sink = sink;
-    reader->order = order_new(reader->recording, (struct record_sink){pass_on, reader});
+    reader->order = order_new(reader->recording, (struct record_sink){deliver, reader});
     TRY(read_parts(reader));
     header_records_warn_of_trace(&reader->header_records, reader->path);
     warn_of_newer_contents(reader);

@@ -88,7 +88,8 @@ bool channel_open(uint64_t *min_size)
 static void stop(void)
 {
     if (!atomic_exchange(&has_stopped, true))
-        kernel_call(SYS_mprotect, (long)segment->farewell, sizeof segment->farewell, PROT_NONE, 0);
+        kernel_call(SYS_mprotect, (long)segment->gave_up_page, sizeof segment->gave_up_page,
+                    PROT_NONE, 0);
 }
 
 static void ring_doorbell(void)
@@ -107,7 +108,7 @@ static bool nap(_Atomic uint32_t *word, uint32_t value)
 /* The kernel marks a robust mutex whose holder has died. */
 static bool recorder_listens(void)
 {
-    int holder = __atomic_load_n(&segment->lifeline.__data.__lock, __ATOMIC_RELAXED);
+    int holder = __atomic_load_n(&segment->recorder_alive.__data.__lock, __ATOMIC_RELAXED);
     return !segment->is_closed && !(holder & FUTEX_OWNER_DIED);
 }
 

@@ -1,4 +1,5 @@
-/* The definitions that the workload would have reached without the shim. */
+/* The next definitions of malloc, free, mmap and the rest after the shim's own, as dlsym finds
+ * them. */
 #pragma once
 
 #include <stdbool.h>

@@ -38,7 +38,7 @@ struct walk {
     bool can_be_remembered;
 };
 
-/** Zero is a new one. For one thread at a time. */
+/** It starts zero-initialised. For one thread at a time. */
 struct walker {
     struct walk last;
     /* Private. */

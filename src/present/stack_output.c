@@ -39,9 +39,9 @@ void frame_append_text(struct buffer *out, const struct named_frame *frame, size
         text_append_printable(out, frame->srcline);
     }
     /* Without a symbol, the label names the object already. */
-    if (frame->symbol && frame->object) {
+    if (frame->symbol && frame->dso) {
         buffer_puts(out, "  (");
-        text_append_printable(out, frame->object);
+        text_append_printable(out, frame->dso);
         buffer_u8(out, ')');
     }
 }
@@ -115,7 +115,7 @@ static void append_frame(struct stack_json *json, const struct named_frame *fram
     struct frame_text *text = table_insert(&json->known, frame, &is_new);
     if (is_new) {
         const struct cell cells[] = {cell_text(frame->symbol),
-                                     cell_text(frame->object),
+                                     cell_text(frame->dso),
                                      cell_text(frame->srcline),
                                      cell_number(!!(frame->marks & FRAME_IS_INLINED)),
                                      cell_number(!!(frame->marks & FRAME_IS_TAIL_CALL)),

@@ -84,11 +84,11 @@ void heap_follow_mapping(struct heap *heap, const struct mmap_record *mapping,
         if (old->end <= code.start)
             break;
         /* A change of protection is reported as a mapping too. */
-        if (old->source == code.source) {
+        if (old->file_hash == code.file_hash) {
             is_code = true;
-            code =
-                (struct code_mapping){MIN(old->start, code.start), MAX(old->end, code.end),
-                                      code.source, MIN(old->first_block_id, code.first_block_id)};
+            code = (struct code_mapping){MIN(old->start, code.start), MAX(old->end, code.end),
+                                         code.file_hash,
+                                         MIN(old->first_block_id, code.first_block_id)};
         }
         vec_remove(&heap->code, i, 1);
     }
@@ -126,13 +126,13 @@ static bool is_stack_of(const struct sample *sample, const struct live_block *bl
            (sample->calls.count && holds(block, sample->calls.frames[0].sp));
 }
 
-void heap_stamp(const struct heap *heap, const struct address_space *space, struct sample *sample,
-                uint64_t callers[HEAP_MAX_CALLERS])
+void heap_attach_block(const struct heap *heap, const struct address_space *space,
+                       struct sample *sample, uint64_t callers[HEAP_MAX_CALLERS])
 {
     const struct access *access = &sample->access;
     bool has_address = access->method != ADDRESS_UNKNOWN;
     if (access->status != ACCESS_MADE || access->is_tls || sample->mode == MODE_GUEST ||
-        !(has_address || (access->has_base && access->base.stride)))
+        !(has_address || (access->has_base_only && access->base.stride)))
         return;
     uint64_t address = has_address ? access->address : access->base.start;
     const struct live_block *allocated = block_set_find(heap->allocated, address);

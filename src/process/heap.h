@@ -8,11 +8,11 @@
 /** Executable memory, and since when it has held this code. */
 struct code_mapping {
     uint64_t start, end;
-    uint64_t source; /* a hash of the file and of where it is loaded */
+    uint64_t file_hash; /* a hash of the file and of where it is loaded */
     uint64_t first_block_id;
 };
 
-/** Zero is an empty one. It is a user of its blocks' stacks. */
+/** Zero-initialised, it is empty. It is a user of its blocks' stacks. */
 struct heap {
     struct block_set *allocated;
     VEC(struct live_block) mapped; /* sorted and disjoint */
@@ -34,5 +34,5 @@ void heap_follow_mapping(struct heap *heap, const struct mmap_record *mapping,
 
 /** Gives a complete sample its block, if it has one. The block borrows `callers`, where a caller
  *  whose code has been replaced since the allocation is 0. */
-void heap_stamp(const struct heap *heap, const struct address_space *space, struct sample *sample,
-                uint64_t callers[HEAP_MAX_CALLERS]);
+void heap_attach_block(const struct heap *heap, const struct address_space *space,
+                       struct sample *sample, uint64_t callers[HEAP_MAX_CALLERS]);

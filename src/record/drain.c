@@ -6,17 +6,17 @@
 #include <poll.h>
 
 #define IDLE_WAIT_MS 100
-/* A record is passed on only after the next pass. That pass comes soon, so that the record's
- * process is still there to be read from. Until then the wake-up rings are not polled, to bound
- * their cost. */
+/* Ordering holds a record back until the next pass. After new code is mapped, that pass comes this
+ * soon, so that the writer can read /proc/PID before the process exits. Meanwhile the wake-up rings
+ * are not polled, to bound their cost. */
 #define FOLLOW_UP_MS 1
 /* Samples mean nothing without their mappings, which are therefore the last to be dropped. */
 #define SIDEBAND_RESERVE_BYTES ((size_t)32 << 20)
 
 /* A thread that starts while memprof attaches may both inherit an event and have it opened, and
  * then takes every sample twice. The two copies have different ids, and the first id seen wins. */
-struct kept_id {
-    struct kept_id_key {
+struct first_seen_id {
+    struct first_seen_id_key {
         uint32_t tid, cpu, evsel;
     } key;
     uint32_t forks; /* of the thread id, when `id` was chosen */
@@ -35,7 +35,7 @@ struct drain {
     VEC(struct pollfd) polled; /* the wake-up rings come last */
     size_t polled_without_wakeups;
     unsigned follow_ups; /* passes that are due soon */
-    struct table kept_ids, fork_counts;
+    struct table first_seen_ids, fork_counts;
     uint64_t *dropped; /* by evsel */
 };
 
@@ -58,7 +58,7 @@ struct drain *drain_new(struct evlist *evlist, struct queue *queue, int other_fd
     poll_rings(drain, RING_SIDEBAND);
     drain->polled_without_wakeups = drain->polled.count;
     poll_rings(drain, RING_WAKEUP);
-    drain->kept_ids = TABLE_OF(struct kept_id);
+    drain->first_seen_ids = TABLE_OF(struct first_seen_id);
     drain->fork_counts = TABLE_OF(struct fork_count);
     return drain;
 }
@@ -68,7 +68,7 @@ void drain_free(struct drain *drain)
     if (!drain)
         return;
     vec_clear(&drain->polled);
-    table_clear(&drain->kept_ids);
+    table_clear(&drain->first_seen_ids);
     table_clear(&drain->fork_counts);
     free(drain->dropped);
     free(drain);
@@ -115,7 +115,7 @@ static uint32_t *forks_of(struct drain *drain, uint32_t tid)
     return &((struct fork_count *)table_insert(&drain->fork_counts, &tid, NULL))->count;
 }
 
-static void take_sideband(struct drain *drain, struct span encoded, struct buffer *out)
+static void enqueue_sideband(struct drain *drain, struct span encoded, struct buffer *out)
 {
     const struct recording *recording = drain->evlist->recording;
     struct record record;
@@ -123,7 +123,7 @@ static void take_sideband(struct drain *drain, struct span encoded, struct buffe
         record.kind == RECORD_FORK)
         ++*forks_of(drain, record.tid);
     if (queue_bytes(drain->queue) + out->size >= QUEUE_LIMIT_BYTES + SIDEBAND_RESERVE_BYTES)
-        drain->dropped[recording->evsels.count - 1]++;
+        drain->dropped[recording->evsels.count - 1]++; /* the sideband event is the last */
     else
         buffer_append(out, encoded.bytes, encoded.size);
 }
@@ -136,14 +136,14 @@ static bool is_duplicate(struct drain *drain, struct span record, const struct s
     record_header_read(&in);
     uint64_t id = cursor_u64(&in); /* PERF_SAMPLE_IDENTIFIER */
     uint32_t forks = *forks_of(drain, sample->tid);
-    struct kept_id_key key = {sample->tid, sample->cpu, (uint32_t)sample->evsel->index};
-    struct kept_id *kept = table_insert(&drain->kept_ids, &key, NULL);
+    struct first_seen_id_key key = {sample->tid, sample->cpu, (uint32_t)sample->evsel->index};
+    struct first_seen_id *kept = table_insert(&drain->first_seen_ids, &key, NULL);
     if (!kept->id || kept->forks != forks)
-        *kept = (struct kept_id){key, forks, id};
+        *kept = (struct first_seen_id){key, forks, id};
     return kept->id != id;
 }
 
-static void take_sample(struct drain *drain, struct span encoded, struct buffer *out)
+static void enqueue_sample(struct drain *drain, struct span encoded, struct buffer *out)
 {
     struct record record;
     if (!record_decode(drain->evlist->recording, encoded, &record) || record.kind != RECORD_SAMPLE)
@@ -165,9 +165,9 @@ void drain_pass(struct drain *drain)
         ring_begin(ring);
         for (struct span record; ring_next(ring, &record);) {
             if (ring->role == RING_SAMPLES)
-                take_sample(drain, record, &batch->records);
+                enqueue_sample(drain, record, &batch->records);
             else if (ring->role == RING_SIDEBAND)
-                take_sideband(drain, record, &batch->records);
+                enqueue_sideband(drain, record, &batch->records);
             else
                 has_new_code = true;
         }

@@ -89,7 +89,7 @@ bool remaps_find(struct remaps *remaps, const struct thread *thread, const struc
     const struct access *access = &sample->access;
     const struct address_space *space = &thread->process->space;
     uint64_t address = access->method != ADDRESS_UNKNOWN ? access->address
-                       : access->has_base                ? access->base.start
+                       : access->has_base_only           ? access->base.start
                                                          : 0;
     bool is_user_address = address >= PAGE_BYTES && address <= INT64_MAX;
     const struct region *known = address_space_region(space, address);

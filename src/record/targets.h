@@ -16,7 +16,7 @@ void task_list_add_processes(struct task_list *tasks);
 /** Appends the process's threads; none if it has ended. */
 void task_list_add_threads(struct task_list *tasks, pid_t process);
 
-/** Zero stands for the command, on every CPU. */
+/** Zero-initialised, it means the command, on every CPU. */
 struct targets {
     struct task_list processes;
     struct cpu_list cpus; /* none for all */

@@ -92,7 +92,7 @@ static struct error *add_kernel(struct writer_thread *writer, const struct sampl
     if (writer->has_described_kernel || sample->mode != MODE_KERNEL)
         return NULL;
     writer->has_described_kernel = true;
-    return running_kernel_describe(catalog_keeper(writer->catalog), sample->time,
+    return running_kernel_describe(catalog_store(writer->catalog), sample->time,
                                    (struct record_sink){add_mapping, writer});
 }
 
@@ -104,10 +104,10 @@ static struct error *add_remapping(struct writer_thread *writer, const struct sa
                                                                  : NULL;
 }
 
-static struct error *accept_record(void *context, struct record *record)
+static struct error *complete_and_write(void *context, struct record *record)
 {
     struct writer_thread *writer = context;
-    heap_tracker_catch_up(writer->heap, writer->machine, record);
+    heap_tracker_advance_to(writer->heap, writer->machine, record);
     switch (record->kind) {
     case RECORD_SAMPLE:
         completer_run(writer->completer, machine_thread(writer->machine, record->pid, record->tid),
@@ -127,23 +127,23 @@ static struct error *accept_record(void *context, struct record *record)
     default:
         machine_apply(writer->machine, record);
     }
-    heap_tracker_follow(writer->heap, writer->machine, record);
+    heap_tracker_process_record(writer->heap, writer->machine, record);
     return writer_add(writer->file, record);
 }
 
 /* Puts synthesized records before the first that needs them, and drops other tasks' samples. */
-static struct error *admit_record(void *context, struct record *record)
+static struct error *synthesize_and_filter(void *context, struct record *record)
 {
     struct writer_thread *writer = context;
     TRY(synthesize_before(writer->synthesizer, record,
-                          (struct record_sink){accept_record, writer}));
+                          (struct record_sink){complete_and_write, writer}));
     if (record->kind == RECORD_SAMPLE && writer->samples_other_tasks &&
         !machine_has_thread(writer->machine, record->pid, record->tid))
         return NULL;
     /* Tasks outside our pid namespace are all called 0, and their memory must not be mixed up. */
     if ((record->kind == RECORD_MMAP || record->kind == RECORD_COMM) && !record->pid)
         return NULL;
-    return accept_record(writer, record);
+    return complete_and_write(writer, record);
 }
 
 static struct error *write_batch(struct writer_thread *writer, const struct buffer *records)
@@ -198,7 +198,7 @@ struct error *writer_thread_start(const struct record_options *options, const st
     writer->catalog = catalog_new(&live, writer->names);
     writer->machine = machine_new(writer->catalog, writer->names);
     writer->completer = completer_new(true);
-    writer->order = order_new(opened, (struct record_sink){admit_record, writer});
+    writer->order = order_new(opened, (struct record_sink){synthesize_and_filter, writer});
     writer->lost = allocate(opened->evsels.count, sizeof *writer->lost);
     TRY(writer_open(output_file->fd, output_file->name, writer->written, &writer->file));
     errno = pthread_create(&writer->thread, NULL, run_thread, writer);
@@ -252,7 +252,7 @@ struct error *writer_thread_add_final_losses(struct writer_thread *writer,
                             .pid = NO_TASK,
                             .tid = NO_TASK,
                             .loss = {.evsel = evsel, .count = untold}};
-    return untold ? accept_record(writer, &record) : NULL;
+    return untold ? complete_and_write(writer, &record) : NULL;
 }
 
 struct error *writer_thread_finish(struct writer_thread *writer, struct recorder_totals *totals)

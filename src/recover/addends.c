@@ -52,7 +52,7 @@ bool addends_collect(struct addends *addends, const struct slice *slice,
                      const struct solution *solution)
 {
     *addends = (struct addends){.slice = slice, .solution = solution};
-    return collect(addends, slice->address, 1);
+    return collect(addends, slice->address_node, 1);
 }
 
 static bool is_narrow(const struct node *node)

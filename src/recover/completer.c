@@ -38,11 +38,11 @@ static void complete_given_address(struct completer *completer, const struct evs
     sample->registers.state = evsel->registers;
     enum ip_meaning ip = sample->is_ip_exact ? IP_AT_ACCESS : evsel->ip;
     if (ip == IP_AFTER_ACCESS) {
-        recover_trapped(points, thread, sample, evsel->is_watchpoint ? evsel->attr.bp_len : 1);
+        recover_from_skid(points, thread, sample, evsel->is_watchpoint ? evsel->attr.bp_len : 1);
     } else if (ip != IP_UNRELATED) {
-        recover_details(points, thread, sample);
+        recover_at_exact_ip(points, thread, sample);
         if (evsel->registers == REGISTERS_AFTER)
-            recover_retired_pc(points, thread, sample);
+            recover_registers_pc(points, thread, sample);
     }
 }
 

@@ -39,7 +39,7 @@ void point_cache_free(struct point_cache *cache)
         VEC_FOR(predecessor, &entry->point.predecessors) {
             for (unsigned i = 0; i < predecessor->access_count; i++)
                 slice_clear(&predecessor->accesses[i].slice);
-            slice_clear(&predecessor->path);
+            slice_clear(&predecessor->edge_phis);
         }
         vec_clear(&entry->point.predecessors);
     }
@@ -133,8 +133,8 @@ static void add_predecessors(struct program_point *point, struct function_code *
         if (from->first < from->end)
             predecessor = predecessor_after(function, from->end - 1, edge->is_taken);
         if (from->first < from->end && block->edge_count + block->is_entry > 1)
-            slice_build_path(&predecessor.path, function_code_dataflow(function), from->end - 1,
-                             index);
+            slice_build_edge_phis(&predecessor.edge_phis, function_code_dataflow(function),
+                                  from->end - 1, index);
         predecessor.closes_loop = block->edge_count > 1 && flow_graph_is_back_edge(graph, edge);
         predecessor.flags = find_flag_constraints(graph, edge);
         vec_push(&point->predecessors, predecessor);
@@ -143,7 +143,7 @@ static void add_predecessors(struct program_point *point, struct function_code *
 
 static bool is_register_based(const struct slice *slice)
 {
-    for (unsigned i = 0; i <= slice->address; i++) {
+    for (unsigned i = 0; i <= slice->address_node; i++) {
         uint8_t kind = slice->nodes.items[i].kind;
         if (kind == VALUE_UNKNOWN || kind == VALUE_ENTRY || kind == VALUE_PHI || kind == VALUE_CALL)
             return !slice_may_be_thread_local(slice);
@@ -164,9 +164,9 @@ static const struct program_point *find_point(struct point_cache *cache, struct 
     if (index == NOT_FOUND)
         return point;
     point->arch = function->graph.arch;
-    point->next = &function->graph.instructions.items[index];
-    point->length = point->next->length;
-    if (viewpoint == VIEW_INTERRUPT && !point->next->is_repeated) {
+    point->at_pc = &function->graph.instructions.items[index];
+    point->length = point->at_pc->length;
+    if (viewpoint == VIEW_INTERRUPT && !point->at_pc->is_repeated) {
         add_predecessors(point, function, index);
     } else {
         struct predecessor predecessor = {0};
@@ -213,7 +213,7 @@ static bool has_wild_address(const struct arch *arch, const struct predecessor *
     struct solution solution;
     if (!predecessor->access_count || !slice_solve(slice, state, &solution))
         return false;
-    uint64_t address = solution.values[slice->address];
+    uint64_t address = solution.values[slice->address_node];
     return address < LOWEST_ADDRESS || address >> arch->address_bits;
 }
 
@@ -235,14 +235,14 @@ const struct predecessor *predecessor_choose(const struct program_point *point,
 {
     const struct predecessor *best = NULL;
     int best_likelihood = 0;
-    *is_certain = !point->next->is_repeated;
+    *is_certain = !point->at_pc->is_repeated;
     VEC_FOR(predecessor, &point->predecessors) {
         enum agreement flags = check_flags(point->arch, &predecessor->flags, state->registers);
         if (flags == AGREEMENT_NO)
             continue;
         if (point->predecessors.count == 1)
             return predecessor;
-        enum agreement values = slice_check(&predecessor->path, state);
+        enum agreement values = slice_check(&predecessor->edge_phis, state);
         if (values == AGREEMENT_NO)
             continue;
         *is_certain &= !best;

@@ -36,7 +36,8 @@ struct flag_constraints {
 
 /** One edge by which control can reach the point. */
 struct predecessor {
-    /* The last instruction, or what it fused with. NULL after a jump or from another function. */
+    /* The instruction to charge: the previous one, or the compare that is macro-fused with a
+     * branch. NULL after any other branch, a call or a return. */
     const struct instruction *instruction;
     bool is_taken; /* by a jump */
     unsigned access_count;
@@ -45,14 +46,14 @@ struct predecessor {
     /* To tell it from the point's other predecessors. */
     bool closes_loop;
     struct flag_constraints flags;
-    struct slice path;
+    struct slice edge_phis;
 };
 
 struct program_point {
-    const struct instruction *next; /* at the pc; NULL if the code cannot be read */
-    uint8_t length;                 /* of `next` */
-    /* Set if `next` makes one access, whose address only registers can tell. A sample that has no
-     * usable ones then needs nothing else of the point, and is spared the cache misses. */
+    const struct instruction *at_pc; /* NULL if the code cannot be read */
+    uint8_t length;                  /* of `at_pc` */
+    /* Lets a sample without usable registers skip the solver, and its cache misses. Set if `at_pc`
+     * makes one access, whose address could not be solved without registers anyway. */
     struct access_shape register_based;
     const struct arch *arch;
     VEC(struct predecessor) predecessors;

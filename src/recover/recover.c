@@ -91,7 +91,7 @@ static void solve_access(const struct sliced_access *sliced, bool is_certain,
     else if (slice_solve_chase(slice, state, &solution))
         access->method = ADDRESS_INFERRED;
     bool has_address = access->method != ADDRESS_UNKNOWN;
-    access->address = has_address ? solution.values[slice->address] : 0;
+    access->address = has_address ? solution.values[slice->address_node] : 0;
     if (!is_certain)
         return;
 
@@ -99,7 +99,7 @@ static void solve_access(const struct sliced_access *sliced, bool is_certain,
     bool may_be_thread_local = slice_may_be_thread_local(slice);
     if ((has_address && !may_be_thread_local) || !addends_collect(&addends, slice, &solution))
         return;
-    access->has_base = !has_address && addends_find_base(&addends, space, &access->base);
+    access->has_base_only = !has_address && addends_find_base(&addends, space, &access->base);
     if (may_be_thread_local)
         thread_local_from_addends(&addends, code, thread, access);
 }
@@ -130,7 +130,7 @@ void recover_interrupted(struct point_cache *points, struct thread *thread, stru
     const struct image *code = code_of(thread, sample->ip, access);
     const struct program_point *point =
         code ? point_after_interrupt(points, code->binary, sample->ip - code->bias) : NULL;
-    if (!point || !point->next)
+    if (!point || !point->at_pc)
         return;
     access->status = ACCESS_NONE;
     bool is_certain = false;
@@ -182,7 +182,7 @@ static const struct sliced_access *match_access(const struct program_point *poin
     return unsolved_count == 1 ? unsolved : NULL;
 }
 
-void recover_details(struct point_cache *points, struct thread *thread, struct sample *sample)
+void recover_at_exact_ip(struct point_cache *points, struct thread *thread, struct sample *sample)
 {
     struct access *access = &sample->access;
     const struct image *code = code_of(thread, sample->ip, access);
@@ -191,7 +191,7 @@ void recover_details(struct point_cache *points, struct thread *thread, struct s
                                sample->registers.state)
              : NULL;
     /* A fault may come from fetching the instruction itself. */
-    if (!point || !point->next || access->address - sample->ip < point->length)
+    if (!point || !point->at_pc || access->address - sample->ip < point->length)
         return;
     const struct registers *registers = &sample->registers;
     if (point->register_based.op &&
@@ -214,13 +214,13 @@ static bool may_touch(const struct sliced_access *sliced, const struct access *s
            sampled->address - solved->address < sliced->operand->width;
 }
 
-void recover_trapped(struct point_cache *points, struct thread *thread, struct sample *sample,
-                     uint64_t size)
+void recover_from_skid(struct point_cache *points, struct thread *thread, struct sample *sample,
+                       uint64_t size)
 {
     const struct image *code = code_of(thread, sample->ip, &sample->access);
     const struct program_point *point =
         code ? point_after_interrupt(points, code->binary, sample->ip - code->bias) : NULL;
-    if (!point || !point->next)
+    if (!point || !point->at_pc)
         return;
     struct sampled_state state = state_of(point->arch, code, thread, sample);
     const struct registers none = {0};
@@ -229,7 +229,8 @@ void recover_trapped(struct point_cache *points, struct thread *thread, struct s
     VEC_FOR(predecessor, &point->predecessors) {
         /* The trap comes before any branch that the access is fused with. */
         const struct instruction *last = predecessor->instruction;
-        if (!last || (last != point->next && last->address + last->length != point->next->address))
+        if (!last ||
+            (last != point->at_pc && last->address + last->length != point->at_pc->address))
             continue;
         for (unsigned i = 0; i < predecessor->access_count; i++) {
             struct access solved = {0};
@@ -266,18 +267,18 @@ static void undo_transfer(const struct arch *arch, enum flow flow, struct sample
     }
 }
 
-void recover_retired_pc(struct point_cache *points, struct thread *thread, struct sample *sample)
+void recover_registers_pc(struct point_cache *points, struct thread *thread, struct sample *sample)
 {
     const struct image *code = address_space_image(&thread->process->space, sample->ip);
     const struct program_point *point =
         code ? point_of_access(points, code->binary, sample->ip - code->bias, REGISTERS_AFTER)
              : NULL;
     struct registers *registers = &sample->registers;
-    if (!point || !point->next || !registers_have(registers, point->arch->pc) ||
+    if (!point || !point->at_pc || !registers_have(registers, point->arch->pc) ||
         registers->values[point->arch->pc] != sample->ip)
         return;
-    if (point->next->flow == FLOW_NEXT)
-        registers->values[point->arch->pc] += point->next->length;
+    if (point->at_pc->flow == FLOW_NEXT)
+        registers->values[point->arch->pc] += point->at_pc->length;
     else
-        undo_transfer(point->arch, point->next->flow, sample);
+        undo_transfer(point->arch, point->at_pc->flow, sample);
 }

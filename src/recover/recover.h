@@ -5,18 +5,18 @@
 #include "process/machine.h"
 #include "recover/program_point.h"
 
-/** For a sample taken between instructions. Fills in its access, and moves its ip to the
- *  instruction that made it. */
+/** For a timer sample, which has registers but no address. Fills in its access, and moves its ip
+ *  back to the instruction that made it. */
 void recover_interrupted(struct point_cache *points, struct thread *thread, struct sample *sample);
 
-/** For a sample that has its instruction and address already. Adds what the code says about it. */
-void recover_details(struct point_cache *points, struct thread *thread, struct sample *sample);
+/** For a sample that has its address and no skid. Adds the access's operation and width. */
+void recover_at_exact_ip(struct point_cache *points, struct thread *thread, struct sample *sample);
 
-/** For a sample that has its address, and the ip that follows the access. Moves the ip back if the
- *  instruction before can have touched any of the `size` bytes there. */
-void recover_trapped(struct point_cache *points, struct thread *thread, struct sample *sample,
-                     uint64_t size);
+/** For a sample that has its address and a skid of one instruction, as a watchpoint's has. Moves
+ * the ip back if the instruction before can have touched any of the `size` bytes there. */
+void recover_from_skid(struct point_cache *points, struct thread *thread, struct sample *sample,
+                       uint64_t size);
 
 /** PEBS gives the registers from after an instruction, but that instruction's own pc. Makes the two
- *  agree, so that call-frame rules and location lists hold for them. */
-void recover_retired_pc(struct point_cache *points, struct thread *thread, struct sample *sample);
+ *  agree, so that CFI and location lists hold for them. */
+void recover_registers_pc(struct point_cache *points, struct thread *thread, struct sample *sample);

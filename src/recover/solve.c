@@ -218,8 +218,8 @@ static void forward_unsolved(struct solver *solver, size_t first, size_t end)
 
 static bool solve_address_forward(struct solver *solver)
 {
-    forward_unsolved(solver, 0, solver->slice->address + 1U);
-    return solution_has(solver->solution, solver->slice->address);
+    forward_unsolved(solver, 0, solver->slice->address_node + 1U);
+    return solution_has(solver->solution, solver->slice->address_node);
 }
 
 static struct solver start_solver(const struct slice *slice, const struct sampled_state *state,
@@ -240,7 +240,7 @@ bool slice_solve(const struct slice *slice, const struct sampled_state *state,
         if (round == MAX_ROUNDS || !solver.has_learned)
             return false;
         solver.has_learned = false;
-        forward_unsolved(&solver, slice->address + 1U, slice->nodes.count);
+        forward_unsolved(&solver, slice->address_node + 1U, slice->nodes.count);
         for (size_t i = slice->nodes.count; i > 0; i--)
             backward(&solver, (uint8_t)(i - 1));
     }
@@ -250,7 +250,7 @@ bool slice_solve(const struct slice *slice, const struct sampled_state *state,
 bool slice_solve_chase(const struct slice *slice, const struct sampled_state *state,
                        struct solution *solution)
 {
-    if (slice->chase_link == NO_NODE || !solution_has(solution, slice->chase_load))
+    if (slice->chase_phi == NO_NODE || !solution_has(solution, slice->chase_load))
         return false;
     /* Null and -1 end a chain and lead nowhere. */
     uint64_t next = solution->values[slice->chase_load];
@@ -258,7 +258,7 @@ bool slice_solve_chase(const struct slice *slice, const struct sampled_state *st
         return false;
     struct solution ahead = *solution;
     struct solver solver = {slice, state, &ahead, .has_learned = true};
-    learn(&solver, slice->chase_link, next, 64);
+    learn(&solver, slice->chase_phi, next, 64);
     if (!solve_address_forward(&solver))
         return false;
     *solution = ahead;

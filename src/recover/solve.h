@@ -34,5 +34,5 @@ bool slice_solve(const struct slice *slice, const struct sampled_state *state,
 bool slice_solve_chase(const struct slice *slice, const struct sampled_state *state,
                        struct solution *solution);
 
-/** Whether a sample holds the values that a slice from slice_build_path() says it must. */
+/** Whether a sample holds the values that a slice from slice_build_edge_phis() says it must. */
 enum agreement slice_check(const struct slice *slice, const struct sampled_state *state);

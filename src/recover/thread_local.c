@@ -12,7 +12,7 @@
 
 bool slice_may_be_thread_local(const struct slice *slice)
 {
-    for (unsigned i = 0; i <= slice->address; i++) {
+    for (unsigned i = 0; i <= slice->address_node; i++) {
         const struct node *node = &slice->nodes.items[i];
         if (node->kind == VALUE_THREAD_POINTER ||
             (node->kind == VALUE_CALL && slice->nodes.items[node->a].kind == VALUE_IN_IMAGE))
@@ -100,7 +100,7 @@ void thread_local_from_addends(const struct addends *addends, const struct image
     offset = is_exact ? offset : constant;
     owner = owner ? owner : program_block(space, &offset);
     access->is_tls = true;
-    access->has_base = false;
+    access->has_base_only = false;
     access->tls = (struct tls_place){owner ? owner->start : 0, offset, is_exact};
     if (owner && is_exact && access->method != ADDRESS_UNKNOWN)
         remember_block(thread, owner, access->address - offset);

@@ -80,7 +80,7 @@ static uint64_t count_sample(struct replay *replay, const struct sample *sample)
 }
 
 /* Every sample of every file passes here. */
-static struct error *take_sample(struct replay *replay, struct sample *sample)
+static struct error *process_sample(struct replay *replay, struct sample *sample)
 {
     struct run *run = replay->run;
     uint32_t event_index = event_stats_event_of(run->stats, sample->evsel);
@@ -126,11 +126,11 @@ static void identify_mapping(const struct replay *replay, struct mmap_record *ma
         mapping->host = HOST_OTHER;
 }
 
-static struct error *take_record(void *context, struct record *record)
+static struct error *process_record(void *context, struct record *record)
 {
     struct replay *replay = context;
     if (record->kind == RECORD_SAMPLE)
-        return take_sample(replay, &record->sample);
+        return process_sample(replay, &record->sample);
     if (record->kind == RECORD_LOST || record->kind == RECORD_THROTTLE) {
         event_stats_add_loss(replay->run->stats, record);
         return NULL;
@@ -183,7 +183,7 @@ static struct error *replay_one(struct run *run, const char *path)
     start_stages(&replay);
 
     event_stats_begin(run->stats, recording);
-    TRY(reader_run(replay.reader, (struct record_sink){take_record, &replay}));
+    TRY(reader_run(replay.reader, (struct record_sink){process_record, &replay}));
     event_stats_end(run->stats, replay.summary->name);
     describe_recording(replay.summary, recording, run->names);
     struct ended_recording ended = resolver_end(replay.resolver, replay.catalog);

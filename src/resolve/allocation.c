@@ -126,11 +126,10 @@ static void name_site(struct names *names, struct allocation *allocation)
     bool has_line = source.path && source.line;
     uint64_t offset = code->address + 1 - (code->symbol ? code->function_start : 0);
     OWNED_MEMORY char *name =
-        has_line
-            ? string_format("%s:%u", path_base_name(source.path), source.line)
-            : string_format("%s+0x%" PRIx64, code->symbol ? code->symbol : code->object, offset);
+        has_line ? string_format("%s:%u", path_base_name(source.path), source.line)
+                 : string_format("%s+0x%" PRIx64, code->symbol ? code->symbol : code->dso, offset);
     allocation->site_position = has_line ? source.line : offset;
-    allocation->site_name = names_distinct(names, name, has_line ? source.path : code->object);
+    allocation->site_name = names_distinct(names, name, has_line ? source.path : code->dso);
 }
 
 static enum unresolved reason_for_no_type(const struct allocation *allocation)

@@ -52,7 +52,7 @@ void code_resolver_free(struct code_resolver *resolver)
 static void name_in_binary(struct names *names, struct binary *binary, uint64_t address,
                            struct code_names *code)
 {
-    *code = (struct code_names){.object = binary->name, .binary = binary, .address = address};
+    *code = (struct code_names){.dso = binary->name, .binary = binary, .address = address};
     struct symbol *symbol = binary_function_symbol(binary, address);
     struct range function;
     if (symbol) {
@@ -86,7 +86,7 @@ static struct code_names *find_nameless(struct code_resolver *resolver, const ch
     if (!known->names) {
         known->names = ARENA_NEW(&resolver->arena, struct code_names);
         *known->names = (struct code_names){
-            .object = object,
+            .dso = object,
             .label = object ? names_format(resolver->names, "(in %s)", object) : "(unknown code)",
             .is_binary_missing = is_binary_missing};
     }
@@ -106,7 +106,7 @@ static struct code_names *find_in_kernel(struct code_resolver *resolver, uint64_
         known->names = ARENA_NEW(&resolver->arena, struct code_names);
         *known->names = (struct code_names){
             .symbol = name.symbol,
-            .object = name.object,
+            .dso = name.object,
             .label =
                 name.symbol ? name.symbol : names_format(resolver->names, "(in %s)", name.object),
             .function_start = name.symbol ? ip - name.offset : 0};
@@ -128,7 +128,7 @@ static struct code_names *find_jitted(struct code_resolver *resolver, uint32_t p
     if (!known->names) {
         known->names = ARENA_NEW(&resolver->arena, struct code_names);
         *known->names = (struct code_names){.symbol = function->raw_name,
-                                            .object = names_intern(resolver->names, "[JIT]"),
+                                            .dso = names_intern(resolver->names, "[JIT]"),
                                             .label = function->raw_name,
                                             .function_start = function->start};
     }

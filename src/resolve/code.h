@@ -6,7 +6,7 @@
 
 /** Strings are interned, and NULL where they are not known. */
 struct code_names {
-    const char *symbol, *object;
+    const char *symbol, *dso;
     const char *label;     /* for people: the symbol, else the best description; never NULL */
     struct binary *binary; /* NULL for code in no known binary */
     uint64_t address;      /* link-time, with a binary */

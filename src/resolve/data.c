@@ -30,7 +30,7 @@ void data_resolver_clear(struct data_resolver *resolver)
     locals_free(TAKE(resolver->locals));
 }
 
-/* Compilers fold constants into the base: for a[i - 1] it is in the end of a's neighbour. */
+/* Compilers fold constants into the base: for a[i - 1] it points into the preceding object. */
 static bool is_plausible_array(uint64_t start, uint64_t size, struct place place)
 {
     uint64_t offset = place.address - start;
@@ -41,7 +41,7 @@ static void name_symbol(const struct data_resolver *resolver, struct binary *bin
                         struct symbol_list *list, struct place place, struct data_names *data)
 {
     data->binary = binary;
-    data->data = data->object = binary->name;
+    data->data = data->dso = binary->name;
     struct symbol *symbol = symbol_list_find(list, place.address);
     if (place.stride && !(symbol && is_plausible_array(symbol->start, symbol->size, place))) {
         data->unresolved = UNRESOLVED_ADDRESS_LOST;
@@ -85,7 +85,7 @@ static void name_kernel_memory(const struct data_resolver *resolver, uint64_t ad
         *data = (struct data_names){.kind = KIND_GLOBAL,
                                     .data = name.distinct_name,
                                     .variable = name.symbol,
-                                    .object = name.object,
+                                    .dso = name.object,
                                     .offset = name.offset,
                                     .has_offset = true};
     else
@@ -132,7 +132,7 @@ static bool is_on_a_stack(const struct address_space *space, const struct region
 static void name_stack(const struct data_resolver *resolver, struct data_names *data)
 {
     data->kind = KIND_STACK;
-    data->data = data->object = resolver->stack_name;
+    data->data = data->dso = resolver->stack_name;
     data->unresolved = UNRESOLVED_NO_VARIABLE;
 }
 
@@ -183,7 +183,7 @@ static void name_mapping(const struct region *region, struct place place, struct
     data->kind = region->kind == REGION_HEAP ? KIND_HEAP : KIND_MAPPED;
     data->unresolved =
         region->kind == REGION_HEAP ? UNRESOLVED_UNTRACKED_HEAP : UNRESOLVED_NO_VARIABLE;
-    data->data = data->object = region->name;
+    data->data = data->dso = region->name;
     data->offset = place.address - region->origin;
     data->has_offset = !place.stride;
     if (region->missing) {
@@ -196,7 +196,7 @@ static void name_block(const struct data_resolver *resolver, const struct addres
                        const struct heap_block *block, struct place place, struct data_names *data)
 {
     data->kind = KIND_HEAP;
-    data->data = data->object = resolver->heap_name;
+    data->data = data->dso = resolver->heap_name;
     if (place.stride && !is_plausible_array(block->start, block->size, place)) {
         data->unresolved = UNRESOLVED_ADDRESS_LOST;
         return;
@@ -241,7 +241,7 @@ static void name_access(const struct data_resolver *resolver, const struct addre
         name_thread_local(resolver, space, &access->tls, data);
     else if (access->method != ADDRESS_UNKNOWN)
         name_place(resolver, space, sample, (struct place){.address = access->address}, data);
-    else if (access->has_base && base->stride)
+    else if (access->has_base_only && base->stride)
         name_place(resolver, space, sample,
                    (struct place){base->start, base->displacement, base->stride}, data);
     else if (access->is_in_frame)
@@ -250,8 +250,8 @@ static void name_access(const struct data_resolver *resolver, const struct addre
         data->unresolved = UNRESOLVED_ADDRESS_LOST;
 }
 
-bool data_is_profilers(const struct data_resolver *resolver, const struct thread *thread,
-                       const struct sample *sample)
+bool sample_ip_is_in_shim(const struct data_resolver *resolver, const struct thread *thread,
+                          const struct sample *sample)
 {
     const struct region *code = address_space_region(&thread->process->space, sample->ip);
     return code && code->name == resolver->shim_name;
@@ -261,7 +261,7 @@ void data_find(const struct data_resolver *resolver, const struct thread *thread
                const struct sample *sample, struct data_names *data)
 {
     *data = (struct data_names){.kind = KIND_UNKNOWN};
-    if (data_is_profilers(resolver, thread, sample)) {
+    if (sample_ip_is_in_shim(resolver, thread, sample)) {
         data->kind = KIND_PROFILER;
         return;
     }

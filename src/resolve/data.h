@@ -22,8 +22,11 @@ enum data_kind {
 struct data_names {
     enum data_kind kind;
     enum unresolved unresolved;
-    const char *data; /* a distinct name where it is a variable's */
-    const char *variable, *function, *object, *section;
+    const char *data;     /* the variable, else the allocation site, else the mapping */
+    const char *variable; /* unlike `data`, it has one pointer for two variables of one name */
+    const char *function; /* that declares the variable */
+    const char *dso;      /* the binary or mapping that holds it */
+    const char *section;  /* of an address in a binary that no symbol covers */
     /* Into the variable, block or mapping. With only a base it is that of element 0, and the true
      * offset is some multiple of `stride` away. */
     uint64_t offset, stride;
@@ -56,9 +59,9 @@ struct data_resolver data_resolver_make(struct names *names, struct kernel *kern
                                         struct allocation_resolver *allocations);
 /** Frees what it made itself. */
 void data_resolver_clear(struct data_resolver *resolver);
-/** Whether the sample is in the allocation shim. */
-bool data_is_profilers(const struct data_resolver *resolver, const struct thread *thread,
-                       const struct sample *sample);
+/** Whether the sample's ip is in the allocation shim, so that its kind is KIND_PROFILER. */
+bool sample_ip_is_in_shim(const struct data_resolver *resolver, const struct thread *thread,
+                          const struct sample *sample);
 void data_find(const struct data_resolver *resolver, const struct thread *thread,
                const struct sample *sample, struct data_names *data);
 /** Names a place on a stack after the `local` of a normalized pointee, with no index. */

@@ -260,7 +260,7 @@ bool pointee_is_in_array_of(const struct pointee *outer, const struct dwarfvars_
     return search(outer, &(struct descent){.is_wanted = is_indexed_array, .subject = &index});
 }
 
-/* How much a view says about what the memory really holds. */
+/* How much a candidate says about what the memory really holds. */
 static int weight_of(const struct pointee *pointee)
 {
     if (type_is_generic(pointee->type))
@@ -295,20 +295,20 @@ const char *type_display_name(const struct dwarfvars_type *type)
     return is_internal ? type->plain->name : type->name;
 }
 
-void pointee_choice_refine(struct pointee_choice *choice, struct pointee view)
+void pointee_choice_refine(struct pointee_choice *choice, struct pointee candidate)
 {
-    enum preference preference = pointee_prefer(&choice->best, &view);
+    enum preference preference = pointee_prefer(&choice->best, &candidate);
     if (preference == PREFER_SECOND)
-        *choice = (struct pointee_choice){view, false};
+        *choice = (struct pointee_choice){candidate, false};
     choice->is_contradicted |= preference == PREFER_NEITHER;
 }
 
-void pointee_choice_generalise(struct pointee_choice *choice, struct pointee view)
+void pointee_choice_generalise(struct pointee_choice *choice, struct pointee candidate)
 {
-    if (!view.type)
+    if (!candidate.type)
         return;
-    if (!choice->best.type || pointee_encloses(&choice->best, &view))
-        choice->best = view;
-    else if (!pointee_encloses(&view, &choice->best))
+    if (!choice->best.type || pointee_encloses(&choice->best, &candidate))
+        choice->best = candidate;
+    else if (!pointee_encloses(&candidate, &choice->best))
         choice->is_contradicted = true;
 }

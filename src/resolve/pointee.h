@@ -1,7 +1,7 @@
 /* A place inside a typed object: the type that an address points into, and the offset within it.
  *
- * Every typing method in types/ answers with a pointee, and this file compares and combines their
- * answers. A pointee is normalized once its offset lies inside its type. */
+ * Every typing method in types/ offers a pointee as its candidate, and this file compares and
+ * combines candidates. A pointee is normalized once its offset lies inside its type. */
 #pragma once
 
 #include <dwarfvars.h>
@@ -56,19 +56,20 @@ enum preference {
     PREFER_NEITHER, /* they contradict each other */
 };
 
-/** Of two views of one place, the one that says more. Either may be nothing. */
+/** Of two candidates for one place, the one that says more. Either may be nothing. */
 enum preference pointee_prefer(const struct pointee *first, const struct pointee *second);
 
-/** The best of several views of one place, unless they contradict each other. Zero has none. */
+/** The best of several candidates for one place, unless they contradict each other. It starts
+ * zero-initialised. */
 struct pointee_choice {
     struct pointee best;
     bool is_contradicted;
 };
 
-/** For views that are all true. */
-void pointee_choice_refine(struct pointee_choice *choice, struct pointee view);
-/** For views of which only one may be true: keeps what they share. */
-void pointee_choice_generalise(struct pointee_choice *choice, struct pointee view);
+/** For candidates that are all true. */
+void pointee_choice_refine(struct pointee_choice *choice, struct pointee candidate);
+/** For candidates of which only one may be true: keeps what they share. */
+void pointee_choice_generalise(struct pointee_choice *choice, struct pointee candidate);
 
 static inline struct pointee pointee_chosen(struct pointee_choice choice)
 {

@@ -4,7 +4,7 @@
 #include "flow/read_modify_write.h"
 #include "resolve/types/type_seeds.h"
 
-struct described_source {
+struct described_data_src {
     uint64_t key;
     const char *parts[PART_COUNT];
 };
@@ -23,7 +23,7 @@ struct resolver {
     struct names *names;
     struct code_resolver *code;
     struct data_resolver data;
-    struct table sources, kernel_labels;
+    struct table data_srcs, kernel_labels;
     struct stack_resolver *stacks;
     struct typing *typing;
     struct type_namer type_namer;
@@ -38,7 +38,7 @@ struct resolver *resolver_new(struct names *names, struct kernel *kernel,
     struct code_resolver *code = code_resolver_new(names, kernel);
     struct allocation_resolver *allocations = allocation_resolver_new(code, names, wrappers);
     *resolver = (struct resolver){names, code, data_resolver_make(names, kernel, allocations),
-                                  TABLE_OF(struct described_source),
+                                  TABLE_OF(struct described_data_src),
                                   .kernel_labels = TABLE_OF(struct kernel_label)};
     resolver->stacks = stack_resolver_new(resolver->code, names, stacks);
     resolver->typing = typing_new();
@@ -58,7 +58,7 @@ void resolver_free(struct resolver *resolver)
     data_resolver_clear(&resolver->data);
     allocation_resolver_free(resolver->data.allocations);
     code_resolver_free(resolver->code);
-    table_clear(&resolver->sources);
+    table_clear(&resolver->data_srcs);
     table_clear(&resolver->kernel_labels);
     free(resolver);
 }
@@ -76,7 +76,7 @@ void resolved_sample_init(struct resolved_sample *resolved, struct resolver *res
     resolved->thread = thread;
     resolved->names = resolver->names;
     resolved->resolver = resolver;
-    resolved->source_parts = NULL;
+    resolved->data_src_parts = NULL;
     resolved->code = NULL;
     resolved->has_data = resolved->has_type = resolved->has_type_names = false;
 }
@@ -95,9 +95,9 @@ static void find_local_by_code(struct resolved_sample *resolved)
 {
     struct typing_input input = {&resolved->thread->process->space, resolved->sample,
                                  resolved_code(resolved), &resolved->data};
-    struct pointee view = typing_view(resolved->resolver->typing, &input, TYPE_DATAFLOW);
-    if (view.type && view.local && view.local->name)
-        data_name_local_array(&resolved->resolver->data, &view, &resolved->data);
+    struct pointee candidate = typing_by_dataflow(resolved->resolver->typing, &input);
+    if (candidate.type && candidate.local && candidate.local->name)
+        data_name_local_array(&resolved->resolver->data, &candidate, &resolved->data);
 }
 
 const struct data_names *resolved_data(struct resolved_sample *resolved)
@@ -185,9 +185,7 @@ struct named_stack resolved_allocation_stack(struct resolved_sample *resolved)
 
 bool resolved_is_in_shim(const struct resolved_sample *resolved)
 {
-    if (resolved->has_data)
-        return resolved->data.kind == KIND_PROFILER;
-    return data_is_profilers(&resolved->resolver->data, resolved->thread, resolved->sample);
+    return sample_ip_is_in_shim(&resolved->resolver->data, resolved->thread, resolved->sample);
 }
 
 bool resolved_is_written_back(struct resolved_sample *resolved)
@@ -216,18 +214,19 @@ enum unresolved unresolved_reason(struct resolved_sample *resolved)
 
 const char *resolved_data_source(struct resolved_sample *resolved, enum data_source_part part)
 {
-    if (resolved->source_parts)
-        return resolved->source_parts[part];
+    if (resolved->data_src_parts)
+        return resolved->data_src_parts[part];
     uint64_t word = resolved->sample->data_source;
     bool is_new = false;
-    struct described_source *source = table_insert(&resolved->resolver->sources, &word, &is_new);
+    struct described_data_src *data_src =
+        table_insert(&resolved->resolver->data_srcs, &word, &is_new);
     for (unsigned i = 0; is_new && i < PART_COUNT; i++) {
         SCOPED(buffer) text = {0};
         data_source_describe(word, i, &text);
-        source->parts[i] = text.size ? names_intern(resolved->names, buffer_text(&text)) : NULL;
+        data_src->parts[i] = text.size ? names_intern(resolved->names, buffer_text(&text)) : NULL;
     }
-    resolved->source_parts = source->parts;
-    return source->parts[part];
+    resolved->data_src_parts = data_src->parts;
+    return data_src->parts[part];
 }
 
 /* Two names that read alike but differ get labels that differ too. */

@@ -38,7 +38,7 @@ struct resolved_sample {
     /* Private: what has been resolved so far. */
     struct resolver *resolver;
     struct code_names *code;
-    const char *const *source_parts;
+    const char *const *data_src_parts;
     bool has_data, has_type, has_type_names;
     struct data_names data;
     struct data_type type;

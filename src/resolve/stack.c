@@ -71,13 +71,13 @@ static void expand_code(struct stack_resolver *resolver, struct code_names *code
         if (!resolver->options.hides_inlined) {
             const char *name = inlined_name(resolver->names, function);
             vec_push(&resolver->expanded,
-                     (struct named_frame){name, code->object, name ? name : "(unnamed)", srcline,
+                     (struct named_frame){name, code->dso, name ? name : "(unnamed)", srcline,
                                           marks | FRAME_IS_INLINED});
         }
         srcline = line_of_call(resolver->names, function);
     }
     vec_push(&resolver->expanded,
-             (struct named_frame){code->symbol, code->object, code->label, srcline, marks});
+             (struct named_frame){code->symbol, code->dso, code->label, srcline, marks});
 }
 
 static void expand(struct stack_resolver *resolver, const struct address_space *space,
@@ -91,7 +91,7 @@ static void expand(struct stack_resolver *resolver, const struct address_space *
             code_resolver_in_binary(resolver->code, path.jumps[i].binary, path.jumps[i].address);
         if (path.is_gap)
             vec_push(&resolver->expanded,
-                     (struct named_frame){jump->symbol, jump->object, jump->label,
+                     (struct named_frame){jump->symbol, jump->dso, jump->label,
                                           .marks = FRAME_IS_TAIL_CALL | FRAME_FOLLOWS_GAP});
         else
             expand_code(resolver, jump, FRAME_IS_TAIL_CALL);
@@ -146,7 +146,7 @@ static size_t frames_under_access(struct stack_resolver *resolver,
     for (size_t i = 0; i < MIN(sample->calls.count, MAX_SKID_FRAMES); i++) {
         const struct code_names *code =
             user_code(resolver, space, frame_lookup_pc(&sample->calls.frames[i]));
-        if (code->object == access->object && code->function_start == access->function_start)
+        if (code->dso == access->dso && code->function_start == access->function_start)
             return i + 1;
     }
     return 0;

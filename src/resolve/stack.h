@@ -17,7 +17,7 @@ enum frame_mark {
 /** Strings are interned, and NULL where they are not known. Equal frames have equal bytes, and
  *  they outlive the resolver. */
 struct named_frame {
-    const char *symbol, *object;
+    const char *symbol, *dso;
     const char *label;   /* for people; never NULL */
     const char *srcline; /* where this function stands: in a caller, the line of the call */
     uint64_t marks;

@@ -1,8 +1,8 @@
 /* Restores the frames of functions that left by a tail call.
  *
  * If a call leads to one function and the stack shows another, the jumps in the machine code are
- * searched for the way between them. The way can pass through imports, so a result holds only for
- * address spaces with the same `lookup_scope`. */
+ * searched for a chain from the one to the other. It may pass through the PLT, so a result holds
+ * only for address spaces with the same `lookup_scope`. */
 #pragma once
 
 #include "resolve/code.h"

@@ -98,7 +98,7 @@ enum frame_role frame_role_of(const struct code_names *code,
                               const struct dwarfvars_function *function,
                               const struct wrapper_globs *wrappers)
 {
-    if (MATCHES(code->object, library_objects))
+    if (MATCHES(code->dso, library_objects))
         return ROLE_LIBRARY;
     if (!code->binary)
         return ROLE_UNKNOWN;

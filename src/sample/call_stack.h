@@ -1,4 +1,4 @@
-/* Call stacks as the kernel gives them and as a recording keeps them. */
+/* Splits the kernel's callchains, and packs and unpacks the frames that a recording keeps. */
 #pragma once
 
 #include "base/buffer.h"

@@ -5,7 +5,7 @@
 
 #include <linux/perf_event.h>
 
-/** Where a sample's ip is, unless the kernel marks it as exact. */
+/** The skid of a sample's ip, unless the kernel marks it as exact. */
 enum ip_meaning {
     IP_AT_ACCESS,
     IP_AFTER_ACCESS, /* at the instruction that ran next */

@@ -61,8 +61,8 @@ struct heap_segment {
     uint64_t cookie; /* tells it from a later segment with the same id */
     uint64_t pid_namespace;
     uint64_t min_size;
-    bool uses_host_ticks;     /* if not, they are nanoseconds of the recording's clock */
-    pthread_mutex_t lifeline; /* robust, and held by the recorder while it listens */
+    bool uses_host_ticks;           /* if not, they are nanoseconds of the recording's clock */
+    pthread_mutex_t recorder_alive; /* robust, and held by the recorder while it listens */
     _Atomic uint32_t is_closed;
 
     _Alignas(HEAP_LINE_BYTES) _Atomic uint32_t doorbell; /* a futex */
@@ -74,5 +74,5 @@ struct heap_segment {
     _Alignas(HEAP_PAGE_BYTES) uint64_t words[HEAP_RING_COUNT][HEAP_RING_WORDS];
     /** A process that can report no more takes away its access to this page. The kernel tells the
      *  recorder of that, so it works with no ring and from any pid namespace. */
-    char farewell[HEAP_PAGE_BYTES];
+    char gave_up_page[HEAP_PAGE_BYTES];
 };

@@ -50,9 +50,10 @@ enum address_method {
     ADDRESS_INFERRED = 3, /* the likeliest of several, or the next one in a pointer chase */
 };
 
-/** A place known up to an index that was lost: start + displacement + n * stride. */
+/** An instruction may overwrite its own index register, as one that loads `i = a[i]` does. The
+ * index is then lost, and the address is known only as start + displacement + n * stride. */
 struct indexed_place {
-    uint64_t start; /* what the code took as the object's address */
+    uint64_t start; /* the array's base */
     int64_t displacement;
     uint64_t stride;
 };
@@ -70,7 +71,7 @@ struct access {
     enum access_op op;
     enum address_method method; /* ADDRESS_UNKNOWN where `address` is not valid */
     uint16_t width;             /* bytes; 0 if not known */
-    bool has_base, is_tls;
+    bool has_base_only, is_tls;
     bool is_in_frame; /* addressed from the stack or frame pointer */
     uint64_t address;
     struct indexed_place base;

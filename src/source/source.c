@@ -4,6 +4,8 @@
 
 #include <strings.h>
 
+/* `--source auto` takes the first automatic one that opens, and the last of those is its fallback.
+ * So a new hardware source goes before the timer. */
 extern const struct source source_pebs, source_ibs, source_timer, source_faults;
 const struct source *const sources[] = {&source_pebs, &source_ibs, &source_timer, &source_faults,
                                         NULL};

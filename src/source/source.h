@@ -2,7 +2,8 @@
  * struct source, in a file of its own in this folder, and is listed in source.c. Code outside the
  * folder reads a source's members and never asks which source it has.
  *
- * `name`, `matches` and `default_events` are required. Any other member may be zero. */
+ * `name`, `matches` and `default_events` are required. A source on a PMU also needs `owns` and
+ * `sample_type`, and `least_period` needs its warning. Any other member may be zero. */
 #pragma once
 
 #include "base/buffer.h"

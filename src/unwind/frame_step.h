@@ -1,5 +1,5 @@
-/* The rule that leads from a frame at one pc to its caller's, cached for each pc. It comes from the
- * call-frame information or, where there is none, from the function's own instructions.
+/* The CFI row for a pc, cached: how to find the CFA and the caller's registers. For code without
+ * CFI it is derived from the function's own instructions.
  *
  * Addresses are link-time addresses, and registers have perf's numbers. */
 #pragma once

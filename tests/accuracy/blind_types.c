@@ -21,11 +21,12 @@ struct trial {
 };
 
 static void report_wrong(struct resolved_sample *resolved, enum type_method method,
-                         const struct pointee *view)
+                         const struct pointee *candidate)
 {
     fprintf(stderr, "%s says %s +%" PRId64 " for %s, in %s at %#" PRIx64 "\n",
-            type_method_name(method), view->type->name, view->offset, resolved_data_path(resolved),
-            resolved_code(resolved)->label, resolved_code(resolved)->address);
+            type_method_name(method), candidate->type->name, candidate->offset,
+            resolved_data_path(resolved), resolved_code(resolved)->label,
+            resolved_code(resolved)->address);
 }
 
 static struct error *try_sample(void *context, struct resolved_sample *resolved)
@@ -45,16 +46,18 @@ static struct error *try_sample(void *context, struct resolved_sample *resolved)
     struct typing_input input = resolved_typing_input(resolved);
     input.data = NULL;
     for (struct score *score = trial->scores; score < trial->scores + 2; score++) {
-        struct pointee view = typing_view(trial->typing, &input, score->method);
+        struct pointee candidate = score->method == TYPE_POINTER
+                                       ? typing_by_pointer(trial->typing, &input)
+                                       : typing_by_dataflow(trial->typing, &input);
         /* Code that names the global itself leaves nothing to find out. */
-        if (view.is_from_symbol)
+        if (candidate.is_from_symbol)
             continue;
         score->tried++;
-        score->named += view.type != NULL;
-        if (view.type && pointee_encloses(&truth->at, &view))
+        score->named += candidate.type != NULL;
+        if (candidate.type && pointee_encloses(&truth->at, &candidate))
             score->right++;
-        else if (view.type)
-            report_wrong(resolved, score->method, &view);
+        else if (candidate.type)
+            report_wrong(resolved, score->method, &candidate);
     }
     return NULL;
 }

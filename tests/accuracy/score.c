@@ -132,7 +132,7 @@ static void judge_claims(const struct trial *trial, const struct history *histor
     else if (access->method == ADDRESS_INFERRED)
         ((struct guess *)table_insert(&trial->score->guesses, &sample->ip, NULL))->address =
             access->address;
-    if (access->has_base && (!truth || truth->is_known))
+    if (access->has_base_only && (!truth || truth->is_known))
         count(trial, MEASURE_BASE, sample->ip,
               truth && is_right_base(trial, &access->base, truth->address));
     if (access->is_tls && access->method != ADDRESS_INFERRED)

@@ -15,7 +15,7 @@ def test_every_field_is_described(memprof):
 
 
 def test_the_way_of_a_sample_names_functions_that_are_in_their_files():
-    steps = re.findall(r"`(\w+)`(?:,| in) `([\w/]+\.c)`", (DOC / "architecture.md").read_text())
-    assert len(steps) >= 10
+    steps = re.findall(r"`(\w+)`\s+in\s+`([\w/]+\.c)`", (DOC / "architecture.md").read_text())
+    assert len(steps) >= 20
     for function, path in steps:
         assert re.search(rf"^\w.*\b{function}\(", (ROOT / "src" / path).read_text(), re.M), function

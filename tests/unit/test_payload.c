@@ -17,7 +17,7 @@ static const struct sample full = {
                .method = ADDRESS_COMPUTED,
                .width = 8,
                .is_in_frame = true,
-               .has_base = true,
+               .has_base_only = true,
                .base = {.start = 0x10, .displacement = -1, .stride = 0x18},
                .is_tls = true,
                .tls = {.module = 0x20, .offset = 0x28, .is_exact = true}},

@@ -168,7 +168,7 @@ static void a_lost_index_leaves_the_base(void **state)
 {
     struct sample sample = SAMPLE(base_only, [X86_BP] = STACK, [X86_DI] = DATA);
     assert_access(sample, base_only, ADDRESS_UNKNOWN, 0);
-    assert_true(sample.access.has_base);
+    assert_true(sample.access.has_base_only);
     assert_int_equal(sample.access.base.start, DATA);
     assert_int_equal(sample.access.base.displacement, 8);
     assert_int_equal(sample.access.base.stride, 16);
@@ -199,7 +199,7 @@ static void a_branch_target_is_settled_by_flags_and_values(void **state)
                   DATA);
     assert_int_equal(SAMPLE(by_value, [X86_DI] = DATA, [X86_DX] = 7).access.status, ACCESS_NONE);
     assert_access(SAMPLE(in_doubt, [X86_DI] = DATA), in_doubt, ADDRESS_INFERRED, DATA);
-    assert_false(SAMPLE(doubtful_base, [X86_DI] = DATA).access.has_base);
+    assert_false(SAMPLE(doubtful_base, [X86_DI] = DATA).access.has_base_only);
 }
 
 CODE(near_entry, "mov %rdi, %rax; near_side: 8: mov (%rax), %rax; 9:");

@@ -71,7 +71,7 @@ static enum function_match match_of(const char *wanted, const struct code_names 
 static struct annotated_function *find_function(struct annotation *annotation,
                                                 const struct code_names *code)
 {
-    struct function_place place = {code->label, code->object, .start = code->function_start};
+    struct function_place place = {code->label, code->dso, .start = code->function_start};
     if (code->binary)
         place.build = code->binary->identity;
     else
@@ -82,7 +82,7 @@ static struct annotated_function *find_function(struct annotation *annotation,
         *placed->function =
             (struct annotated_function){code->symbol,
                                         code->label,
-                                        code->object,
+                                        code->dso,
                                         .has_start = code->symbol || code->function_start,
                                         .is_binary_missing = code->is_binary_missing,
                                         .hit_table = TABLE_OF(struct hit),

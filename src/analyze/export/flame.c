@@ -11,7 +11,7 @@ static void add_stack(struct table *nodes, struct named_stack stack, enum flame_
             &stack.frames[root == FROM_INNERMOST ? i : stack.count - 1 - i];
         bool is_new = false;
         struct flame_node *node =
-            table_insert(nodes, &(struct flame_key){frame->label, frame->object, parent}, &is_new);
+            table_insert(nodes, &(struct flame_key){frame->label, frame->dso, parent}, &is_new);
         if (is_new)
             node->serial = nodes->count;
         node->cost += cost;

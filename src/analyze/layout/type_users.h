@@ -1,7 +1,7 @@
 /* The loops and functions that access a type, and which of its bytes each one accesses.
  *
- * A member gets no samples if it is cheap only because a neighbour has fetched its cache line. So
- * the unsampled accesses that must have run in the same loop or function count too. */
+ * A member in a cache line that is fetched already gets no samples. So the unsampled accesses that
+ * must have run in the same loop or function count too. */
 #pragma once
 
 #include "analyze/layout/known_types.h"

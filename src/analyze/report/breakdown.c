@@ -1,7 +1,7 @@
 #include "analyze/report/breakdown.h"
 
-struct source_cost {
-    struct source_key {
+struct data_src_cost {
+    struct data_src_key {
         uint64_t event_index, data_source;
     } key;
     const char *parts[PART_COUNT];
@@ -10,22 +10,22 @@ struct source_cost {
 
 struct breakdown breakdown_make(void)
 {
-    return (struct breakdown){TABLE_OF(struct source_cost)};
+    return (struct breakdown){TABLE_OF(struct data_src_cost)};
 }
 
 void breakdown_clear(struct breakdown *breakdown)
 {
-    table_clear(&breakdown->sources);
+    table_clear(&breakdown->data_srcs);
 }
 
 void breakdown_add(struct breakdown *breakdown, struct resolved_sample *resolved)
 {
-    struct source_key key = {resolved->event_index, resolved->sample->data_source};
+    struct data_src_key key = {resolved->event_index, resolved->sample->data_source};
     bool is_new = false;
-    struct source_cost *source = table_insert(&breakdown->sources, &key, &is_new);
+    struct data_src_cost *data_src = table_insert(&breakdown->data_srcs, &key, &is_new);
     for (unsigned part = 0; is_new && part < PART_COUNT; part++)
-        source->parts[part] = resolved_data_source(resolved, part);
-    source->cost += resolved->cost;
+        data_src->parts[part] = resolved_data_source(resolved, part);
+    data_src->cost += resolved->cost;
 }
 
 static struct portion *portion_named(struct portions *portions, const char *name)
@@ -48,9 +48,9 @@ struct portions breakdown_portions(const struct breakdown *breakdown, uint32_t e
                                    enum data_source_part part)
 {
     struct portions portions = {0};
-    TABLE_FOR(struct source_cost, source, &breakdown->sources) {
-        if (source->key.event_index == event_index && source->parts[part] && source->cost)
-            portion_named(&portions, source->parts[part])->cost += source->cost;
+    TABLE_FOR(struct data_src_cost, data_src, &breakdown->data_srcs) {
+        if (data_src->key.event_index == event_index && data_src->parts[part] && data_src->cost)
+            portion_named(&portions, data_src->parts[part])->cost += data_src->cost;
     }
     vec_sort(&portions.all, by_falling_cost);
     return portions;

@@ -5,7 +5,7 @@
 #include "resolve/resolved_sample.h"
 
 struct breakdown {
-    struct table sources;
+    struct table data_srcs;
 };
 
 struct portion {

@@ -71,7 +71,7 @@ static int by_cost(const void *left, const void *right, void *context)
         b->frame == NO_FRAME ? &none : row_stacks_frame(walk->stacks, b->frame);
     int order = compare_text(x->label, y->label);
     order = order ? order : compare_text(x->srcline, y->srcline);
-    order = order ? order : compare_text(x->object, y->object);
+    order = order ? order : compare_text(x->dso, y->dso);
     return order ? order : COMPARE(x->marks + a->ending, y->marks + b->ending);
 }
 

@@ -122,7 +122,7 @@ static void add_default_text_columns(struct report *report)
     }
 }
 
-static void add_data_columns(struct report *report)
+static void add_machine_readable_columns(struct report *report)
 {
     add_measure(report, MEASURE_EVENT);
     add_key_columns(report);
@@ -150,7 +150,7 @@ static struct error *choose_columns(struct report *report)
     bool is_text = report->request.form == FORM_TEXT;
     if (!fields || adds_fields || is_for_programs(report)) {
         if (!is_text)
-            add_data_columns(report);
+            add_machine_readable_columns(report);
         else if (report->is_default)
             add_default_text_columns(report);
         else

@@ -7,6 +7,7 @@
 #include "analyze/report/hints.h"
 #include "analyze/row_stacks.h"
 
+/** What a column shows, if not a sort key: an aggregate over the row's samples. */
 enum measure {
     MEASURE_NONE, /* the column is a sort key */
     MEASURE_EVENT,
@@ -20,7 +21,7 @@ enum measure {
     MEASURE_MAIN_LEVEL,
     MEASURE_LOWEST_OFFSET,
     MEASURE_HIGHEST_OFFSET,
-    MEASURE_DATA_RANGE, /* a sort key, followed by both offsets */
+    MEASURE_DATA_RANGE, /* the key `data` with both offsets: the default report's "Data Symbol" */
 };
 
 struct report_column {

@@ -1,4 +1,4 @@
-/* What the files that describe x86-64 share. */
+/* x86-64's register numbers, and the entry points of its decoder. */
 #pragma once
 
 #include "arch/arch.h"

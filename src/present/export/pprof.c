@@ -113,8 +113,8 @@ static struct known_frame describe_frame(struct pprof *pprof, const struct named
     protobuf_number(&body, FUNCTION_NAME, string_id(pprof, frame->label));
     protobuf_number(&body, FUNCTION_FILE, string_id(pprof, file));
     known->function = entity_id(pprof, FILE_FUNCTION, &body);
-    if (frame->object) {
-        protobuf_number(&body, MAPPING_FILE, string_id(pprof, frame->object));
+    if (frame->dso) {
+        protobuf_number(&body, MAPPING_FILE, string_id(pprof, frame->dso));
         protobuf_number(&body, MAPPING_HAS_FUNCTIONS, true);
         known->mapping = entity_id(pprof, FILE_MAPPING, &body);
     }

@@ -17,7 +17,7 @@ void callers_text_clear(struct callers_text *text);
 void callers_text_write(struct callers_text *text, struct output *out, uint32_t row,
                         uint64_t row_cost, uint64_t event_cost);
 
-/** Zero is ready for use. */
+/** It starts zero-initialised. */
 struct callers_json {
     struct stack_json *stacks;
     struct buffer text;

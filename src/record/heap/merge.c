@@ -25,7 +25,7 @@ struct heap_merge {
     struct allocation_stacks stacks;
     struct table processes;
     uint64_t next_block_id;
-    bool has_heard;
+    bool any_shim_started;
     struct stream streams[HEAP_RING_COUNT];
     VEC(struct waiting_stream) waiting; /* those that have events, the earliest last */
 };
@@ -60,9 +60,9 @@ uint64_t heap_merge_next_block_id(const struct heap_merge *merge)
     return merge->next_block_id;
 }
 
-bool heap_merge_has_heard(const struct heap_merge *merge)
+bool heap_merge_any_shim_started(const struct heap_merge *merge)
 {
-    return merge->has_heard;
+    return merge->any_shim_started;
 }
 
 static void forget_ended(struct stream *stream)
@@ -152,7 +152,7 @@ static inline void apply(struct heap_merge *merge, struct stream *stream, unsign
     switch (kind) {
     case HEAP_START:
     case HEAP_BYPASSED:
-        merge->has_heard = true;
+        merge->any_shim_started = true;
         heap_forget_blocks(&process->heap);
         process->tracking = kind == HEAP_START ? TRACKING_ON : TRACKING_BYPASSED;
         process->thread_pointer = operand;

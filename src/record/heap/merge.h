@@ -6,10 +6,10 @@
 
 enum heap_tracking {
     TRACKING_NOT_OURS, /* the process is not known to descend from the command */
-    TRACKING_AWAITED,  /* its program has started, and its shim has not reported yet */
+    TRACKING_PENDING,  /* its program has started, and its shim has not reported yet */
     TRACKING_ON,
-    TRACKING_BYPASSED,
-    TRACKING_ABANDONED,
+    TRACKING_BYPASSED,  /* the program's own malloc comes before the shim's */
+    TRACKING_ABANDONED, /* its shim could report no more */
 };
 
 struct tracked_process {
@@ -29,7 +29,7 @@ void heap_merge_free(struct heap_merge *merge);
 void heap_merge_advance(struct heap_merge *merge, uint64_t time_ns);
 uint64_t heap_merge_next_block_id(const struct heap_merge *merge);
 /** Whether any program has announced its shim. */
-bool heap_merge_has_heard(const struct heap_merge *merge);
+bool heap_merge_any_shim_started(const struct heap_merge *merge);
 
 /** Valid as long as the merge. */
 struct tracked_process *heap_merge_process(struct heap_merge *merge, uint32_t pid)

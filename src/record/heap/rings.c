@@ -68,15 +68,15 @@ static bool is_counter_reliable(void)
     return source && strcmp(source, HOST_CLOCK_SOURCE) == 0;
 }
 
-static void hold_lifeline(pthread_mutex_t *lifeline)
+static void hold_lifeline(pthread_mutex_t *recorder_alive)
 {
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    pthread_mutex_init(lifeline, &attributes);
+    pthread_mutex_init(recorder_alive, &attributes);
     pthread_mutexattr_destroy(&attributes);
-    pthread_mutex_lock(lifeline);
+    pthread_mutex_lock(recorder_alive);
 }
 
 struct error *heap_rings_open(uint64_t min_size, struct heap_rings **out)
@@ -103,7 +103,7 @@ struct error *heap_rings_open(uint64_t min_size, struct heap_rings **out)
     segment->pid_namespace = pid_namespace.st_ino;
     segment->min_size = min_size;
     segment->uses_host_ticks = rings->uses_host_ticks;
-    hold_lifeline(&segment->lifeline);
+    hold_lifeline(&segment->recorder_alive);
     return NULL;
 }
 
@@ -204,7 +204,7 @@ void heap_rings_free(struct heap_rings *rings)
         rings->first = chunk->next;
         free(chunk);
     }
-    pthread_mutex_unlock(&rings->segment->lifeline);
+    pthread_mutex_unlock(&rings->segment->recorder_alive);
     shmdt(rings->segment);
     vec_clear(&rings->moments);
     free(rings);

@@ -93,14 +93,14 @@ static void follow_sample(struct heap_tracker *tracker, struct tracked_process *
 {
     const struct address_space *space = &thread->process->space;
     const struct image *program = address_space_main_image(space);
-    if (!process->sampled_name || process->tracking == TRACKING_AWAITED)
+    if (!process->sampled_name || process->tracking == TRACKING_PENDING)
         process->sampled_name = program ? program->binary->name : thread->comm;
-    heap_stamp(&process->heap, space, sample, tracker->callers);
+    heap_attach_block(&process->heap, space, sample, tracker->callers);
 }
 
 static bool is_farewell(const struct mmap_record *mapping)
 {
-    return mapping->file_offset == offsetof(struct heap_segment, farewell) &&
+    return mapping->file_offset == offsetof(struct heap_segment, gave_up_page) &&
            !mapping->protection && text_starts_with(mapping->path, "/SYSV");
 }
 
@@ -122,8 +122,8 @@ static bool is_of_a_process(const struct record *record)
            !(record->kind == RECORD_MMAP && record->mapping.is_kernel);
 }
 
-void heap_tracker_catch_up(struct heap_tracker *tracker, struct machine *machine,
-                           const struct record *record)
+void heap_tracker_advance_to(struct heap_tracker *tracker, struct machine *machine,
+                             const struct record *record)
 {
     if (!tracker || !is_of_a_process(record))
         return;
@@ -134,8 +134,8 @@ void heap_tracker_catch_up(struct heap_tracker *tracker, struct machine *machine
     process->thread_pointer = 0;
 }
 
-void heap_tracker_follow(struct heap_tracker *tracker, struct machine *machine,
-                         struct record *record)
+void heap_tracker_process_record(struct heap_tracker *tracker, struct machine *machine,
+                                 struct record *record)
 {
     if (!tracker || !is_of_a_process(record))
         return;
@@ -153,7 +153,7 @@ void heap_tracker_follow(struct heap_tracker *tracker, struct machine *machine,
         follow_fork(tracker, process, record);
     } else if (record->kind == RECORD_COMM && record->comm.is_exec) {
         end_program(tracker, process);
-        process->tracking = process->tracking ? TRACKING_AWAITED : TRACKING_NOT_OURS;
+        process->tracking = process->tracking ? TRACKING_PENDING : TRACKING_NOT_OURS;
     } else if (record->kind == RECORD_EXIT && !thread->process->thread_count) {
         end_program(tracker, process);
     }
@@ -198,9 +198,9 @@ void heap_tracker_summarize(struct heap_tracker *tracker)
         end_program(tracker, process);
     /* A setuid command has no samples to be named by, as the kernel stops following it. */
     heap_merge_advance(tracker->merge, clock_now_ns());
-    if (!heap_merge_has_heard(tracker->merge) && !tracker->untracked[TRACKING_AWAITED].count)
-        vec_push(&tracker->untracked[TRACKING_AWAITED], tracker->command_name);
-    tell_of_untracked(tracker, TRACKING_AWAITED,
+    if (!heap_merge_any_shim_started(tracker->merge) && !tracker->untracked[TRACKING_PENDING].count)
+        vec_push(&tracker->untracked[TRACKING_PENDING], tracker->command_name);
+    tell_of_untracked(tracker, TRACKING_PENDING,
                       "static and setuid programs, and those started without memprof's LD_PRELOAD, "
                       "do not load the shim");
     tell_of_untracked(tracker, TRACKING_BYPASSED, "a malloc of its own is linked in");

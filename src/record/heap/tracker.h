@@ -23,14 +23,14 @@ void heap_tracker_stop(struct heap_tracker *tracker);
 
 /* These three are for the thread that writes the recording. */
 
-/** Takes each record first of all, and applies what the shims reported before it. */
-void heap_tracker_catch_up(struct heap_tracker *tracker, struct machine *machine,
-                           const struct record *record);
+/** Applies the mallocs and frees up to the record's time. Call it before the record is used. */
+void heap_tracker_advance_to(struct heap_tracker *tracker, struct machine *machine,
+                             const struct record *record);
 
-/** Takes each record in time order: a sample once it is complete, the others once the machine has
- *  them. A sample's block lasts until the next call. */
-void heap_tracker_follow(struct heap_tracker *tracker, struct machine *machine,
-                         struct record *record);
+/** Gives a completed sample the live block that holds its address; that lasts until the next call.
+ *  Any other record comes here after the machine has it, so that heaps follow fork and exec. */
+void heap_tracker_process_record(struct heap_tracker *tracker, struct machine *machine,
+                                 struct record *record);
 /** Says that a pass over the kernel's rings, begun at this time, has been put in order. */
 void heap_tracker_end_round(struct heap_tracker *tracker, uint64_t started_ns);
 

@@ -73,7 +73,7 @@ static void mark_derived_values(const struct tracker *tracker, uint32_t result)
     }
 }
 
-/* The view's own first byte, as a place in the other. */
+/* The candidate's own first byte, as a place in the other. */
 static bool holds_start_of(struct pointee outer, struct pointee inner)
 {
     outer.offset = wrapping_sum(outer.offset, -(uint64_t)inner.offset);
@@ -83,31 +83,33 @@ static bool holds_start_of(struct pointee outer, struct pointee inner)
     return outer.type && pointee_encloses(&outer, &inner);
 }
 
-void result_uses_add_view(struct result_uses *uses, struct pointee view)
+void result_uses_add_candidate(struct result_uses *uses, struct pointee candidate)
 {
     const struct pointee *best = &uses->pointee;
-    if (!view.type || !view.type->size || type_is_generic(view.type) || view.offset > 0 ||
-        view.stride || (view.offset && !type_is_aggregate(view.type)))
+    if (!candidate.type || !candidate.type->size || type_is_generic(candidate.type) ||
+        candidate.offset > 0 || candidate.stride ||
+        (candidate.offset && !type_is_aggregate(candidate.type)))
         return;
-    if (best->type && holds_start_of(*best, view))
+    if (best->type && holds_start_of(*best, candidate))
         return;
-    if (!best->type || holds_start_of(view, *best) ||
-        (type_is_aggregate(view.type) && !type_is_aggregate(best->type)) ||
-        view.offset > best->offset) {
-        uses->pointee = view;
+    if (!best->type || holds_start_of(candidate, *best) ||
+        (type_is_aggregate(candidate.type) && !type_is_aggregate(best->type)) ||
+        candidate.offset > best->offset) {
+        uses->pointee = candidate;
         uses->is_contradicted = false;
-    } else if (view.offset == best->offset &&
-               type_is_aggregate(view.type) == type_is_aggregate(best->type)) {
+    } else if (candidate.offset == best->offset &&
+               type_is_aggregate(candidate.type) == type_is_aggregate(best->type)) {
         uses->is_contradicted = true;
     }
 }
 
-static void add_view_of(const struct tracker *tracker, uint32_t value, struct pointee view)
+static void add_candidate_of(const struct tracker *tracker, uint32_t value,
+                             struct pointee candidate)
 {
-    view.offset = wrapping_sum(view.offset, -(uint64_t)tracker->offsets[value]);
-    tracker->uses->is_carved |=
-        view.type && view.type->size && type_is_generic(view.type) && !view.offset;
-    result_uses_add_view(tracker->uses, view);
+    candidate.offset = wrapping_sum(candidate.offset, -(uint64_t)tracker->offsets[value]);
+    tracker->uses->is_carved |= candidate.type && candidate.type->size &&
+                                type_is_generic(candidate.type) && !candidate.offset;
+    result_uses_add_candidate(tracker->uses, candidate);
 }
 
 static bool is_derived(const struct tracker *tracker, uint32_t value)
@@ -126,11 +128,11 @@ static void note_store(const struct tracker *tracker, uint32_t index, uint32_t v
         return;
     struct pointee to = type_flow_of_access(function, instruction->address, OP_STORE);
     to.offset = wrapping_sum(to.offset, offset);
-    struct pointee view = pointee_loaded(offset ? pointee_normalized(to) : to);
+    struct pointee candidate = pointee_loaded(offset ? pointee_normalized(to) : to);
     /* A pointer into the block may be its end, or the next free place. */
     if (!tracker->offsets[value])
-        add_view_of(tracker, value, view);
-    tracker->uses->is_kept |= !view.type || type_is_generic(view.type);
+        add_candidate_of(tracker, value, candidate);
+    tracker->uses->is_kept |= !candidate.type || type_is_generic(candidate.type);
 }
 
 /* The callee's own variables tell, even where the compiler changed its parameters. */
@@ -146,7 +148,7 @@ static void note_call(const struct tracker *tracker, uint64_t target, const uint
         if (!callee || flow_graph_find(callee->flow->graph, target) != 0)
             return;
         OWNED_MEMORY uint32_t *entry = dataflow_state(callee->flow, 0, false);
-        add_view_of(tracker, state[reg], type_flow_of_value(callee, entry[reg], 0));
+        add_candidate_of(tracker, state[reg], type_flow_of_value(callee, entry[reg], 0));
     }
 }
 
@@ -158,7 +160,7 @@ static void note_return(const struct tracker *tracker, uint64_t address, uint32_
     /* Otherwise the register only happens to hold it still. */
     if (self && (!result || result->kind != DWARFVARS_POINTER))
         return;
-    add_view_of(tracker, value, pointee_of_pointer(vars, result));
+    add_candidate_of(tracker, value, pointee_of_pointer(vars, result));
     tracker->uses->is_returned = true;
     tracker->uses->returned_offset = tracker->offsets[value];
 }
@@ -198,7 +200,7 @@ struct result_uses result_uses_find(struct typed_functions *functions,
     mark_derived_values(&tracker, call_block_value(function, call));
     VEC_FOR(seed, &function->seeds) {
         if (is_derived(&tracker, (uint32_t)seed->value))
-            add_view_of(&tracker, (uint32_t)seed->value, seed->pointee);
+            add_candidate_of(&tracker, (uint32_t)seed->value, seed->pointee);
     }
     VEC_FOR(block, &flow->graph->blocks) {
         if (block->first < block->end)

@@ -18,5 +18,6 @@ struct result_uses {
 /** `call` is an instruction's index. */
 struct result_uses result_uses_find(struct typed_functions *functions,
                                     const struct typed_function *function, uint32_t call);
-/** Adds another view of the result: the one at the block's start wins, then the enclosing one. */
-void result_uses_add_view(struct result_uses *uses, struct pointee view);
+/** Adds another candidate for the result: the one at the block's start wins, then the enclosing
+ * one. */
+void result_uses_add_candidate(struct result_uses *uses, struct pointee candidate);

@@ -120,7 +120,7 @@ static struct block_type type_from_uses(struct typed_functions *functions,
             break;
         const struct dwarfvars_type *before = all.pointee.type;
         uses.pointee.offset = wrapping_sum(uses.pointee.offset, -(uint64_t)all.returned_offset);
-        result_uses_add_view(&all, uses.pointee);
+        result_uses_add_candidate(&all, uses.pointee);
         if (all.pointee.type != before)
             extent = extent_of(function, index, &all, uses.is_carved);
         if (!uses.is_returned)

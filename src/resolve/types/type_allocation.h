@@ -1,5 +1,5 @@
-/* The `allocation` typing method: gives a heap block the type that the allocating code uses the
- * result as. */
+/* The `allocation` typing method: a heap block gets the pointer type that the allocator's result is
+ * assigned to. */
 #pragma once
 
 #include "resolve/allocation.h"

@@ -42,9 +42,9 @@ static struct pointee_choice from_seeds(const struct typed_function *function,
         struct pointee stepped = seeds[i].pointee;
         for (unsigned j = 0; loop && j < loop->scale_count; j++)
             pointee_add_index(&stepped, loop->scales[j]);
-        struct pointee view = seeds[i].pointee;
-        view.is_array |= stepped.is_array && !stepped.stride;
-        pointee_choice_refine(&answer, moved(view, &base->distance));
+        struct pointee candidate = seeds[i].pointee;
+        candidate.is_array |= stepped.is_array && !stepped.stride;
+        pointee_choice_refine(&answer, moved(candidate, &base->distance));
     }
     return answer;
 }
@@ -210,8 +210,8 @@ static struct pointee_choice follow(struct question *question, struct base_offse
     if (value->kind == VALUE_OPERATION && value->operation == OPERATION_SUBTRACT)
         derived.best.local = NULL;
     /* Where the two contradict each other, the variable is the result of a cast. */
-    struct pointee view = pointee_chosen(derived);
-    if (pointee_prefer(&answer.best, &view) == PREFER_SECOND)
+    struct pointee candidate = pointee_chosen(derived);
+    if (pointee_prefer(&answer.best, &candidate) == PREFER_SECOND)
         return derived;
     return answer;
 }

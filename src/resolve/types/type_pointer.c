@@ -79,16 +79,17 @@ static bool evaluate(const struct live_pointer *pointer, const struct dwarfvars_
            state->read(state->context, *value + pointer->offset, POINTER_BYTES, value);
 }
 
-static struct pointee view_through(const struct live_pointer *pointer,
-                                   const struct dwarfvars_frame *state, const struct access *access)
+static struct pointee candidate_through(const struct live_pointer *pointer,
+                                        const struct dwarfvars_frame *state,
+                                        const struct access *access)
 {
-    struct pointee view = pointer->pointee;
+    struct pointee candidate = pointer->pointee;
     uint64_t value = 0;
-    if (!evaluate(pointer, state, &value) || access->address - value >= view.type->size)
+    if (!evaluate(pointer, state, &value) || access->address - value >= candidate.type->size)
         return NO_POINTEE;
-    view.offset = (int64_t)(access->address - value);
-    view = pointee_normalized(view);
-    return view.type && pointee_fits_width(&view, access->width) ? view : NO_POINTEE;
+    candidate.offset = (int64_t)(access->address - value);
+    candidate = pointee_normalized(candidate);
+    return candidate.type && pointee_fits_width(&candidate, access->width) ? candidate : NO_POINTEE;
 }
 
 struct pointee type_pointer_find(struct live_pointers *cache, const struct address_space *space,
@@ -112,6 +113,7 @@ struct pointee type_pointer_find(struct live_pointers *cache, const struct addre
     frame_state_add_registers(&state, arch, &sample->registers);
     struct pointee_choice choice = {0};
     for (size_t i = list.first; i < list.first + list.count; i++)
-        pointee_choice_refine(&choice, view_through(&cache->all.items[i], &state, &sample->access));
+        pointee_choice_refine(&choice,
+                              candidate_through(&cache->all.items[i], &state, &sample->access));
     return pointee_chosen(choice);
 }

@@ -83,11 +83,13 @@ static const struct typed_access *typed_access(struct typing *typing,
     return access;
 }
 
-struct pointee typing_view(struct typing *typing, const struct typing_input *input,
-                           enum type_method method)
+struct pointee typing_by_pointer(struct typing *typing, const struct typing_input *input)
 {
-    if (method == TYPE_POINTER)
-        return type_pointer_find(typing->pointers, input->space, input->sample);
+    return type_pointer_find(typing->pointers, input->space, input->sample);
+}
+
+struct pointee typing_by_dataflow(struct typing *typing, const struct typing_input *input)
+{
     /* Without a width, the instruction was not seen to make this access: the sample may have
      * skidded past it. */
     return input->sample->access.width ? typed_access(typing, input)->pointee : NO_POINTEE;
@@ -107,8 +109,8 @@ static struct declaration declaration_of(struct typing *typing, const struct typ
     return known->declaration;
 }
 
-static struct pointee view_of_variable(struct declaration declaration,
-                                       const struct data_names *data)
+static struct pointee candidate_of_variable(struct declaration declaration,
+                                            const struct data_names *data)
 {
     if (!declaration.variable)
         return NO_POINTEE;
@@ -119,17 +121,17 @@ static struct pointee view_of_variable(struct declaration declaration,
 }
 
 /* Only its size says that the block is one array, and the code indexes it as another. */
-static bool is_other_array(const struct block_type *block, const struct pointee *view,
+static bool is_other_array(const struct block_type *block, const struct pointee *candidate,
                            const struct pointee *by_code)
 {
-    return block->extent == BLOCK_UNSURE && view->is_array && by_code->type && by_code->is_array &&
-           !type_is_generic(by_code->type) && !type_is_aggregate(by_code->type) &&
-           !pointee_is_in_array_of(view, by_code->type);
+    return block->extent == BLOCK_UNSURE && candidate->is_array && by_code->type &&
+           by_code->is_array && !type_is_generic(by_code->type) &&
+           !type_is_aggregate(by_code->type) && !pointee_is_in_array_of(candidate, by_code->type);
 }
 
 /* `type` has what the code says of the place, and gets the size of the block's header. */
-static struct pointee view_of_block(struct typing *typing, const struct typing_input *input,
-                                    struct data_type *type)
+static struct pointee candidate_of_block(struct typing *typing, const struct typing_input *input,
+                                         struct data_type *type)
 {
     const struct data_names *data = input->data;
     if (!data->allocation)
@@ -139,29 +141,29 @@ static struct pointee view_of_block(struct typing *typing, const struct typing_i
     if (is_new)
         known->type = type_allocation_find(typing->functions, data->allocation);
     type->header_bytes = magnitude(known->type.start.offset);
-    struct pointee view =
+    struct pointee candidate =
         block_type_at(&known->type, input->sample->block.size, data->offset, data->stride);
-    if (!view.type || !type_is_aggregate(view.type))
-        return view;
-    bool fits =
-        pointee_fits_width(&view, input->sample->access.width) || pointee_is_in_virtual_base(&view);
-    return fits && !is_other_array(&known->type, &view, &type->at) ? view : NO_POINTEE;
+    if (!candidate.type || !type_is_aggregate(candidate.type))
+        return candidate;
+    bool fits = pointee_fits_width(&candidate, input->sample->access.width) ||
+                pointee_is_in_virtual_base(&candidate);
+    return fits && !is_other_array(&known->type, &candidate, &type->at) ? candidate : NO_POINTEE;
 }
 
-static void consider(struct data_type *type, struct pointee view, enum type_method method)
+static void consider(struct data_type *type, struct pointee candidate, enum type_method method)
 {
-    if (pointee_prefer(&type->at, &view) == PREFER_SECOND) {
-        type->at = view;
+    if (pointee_prefer(&type->at, &candidate) == PREFER_SECOND) {
+        type->at = candidate;
         type->method = method;
     }
 }
 
-/* In order of trust: a later view has to say more than the earlier ones. */
+/* In order of trust: a later candidate has to say more than the earlier ones. */
 static void infer(struct typing *typing, const struct typing_input *input, struct data_type *type)
 {
-    consider(type, typing_view(typing, input, TYPE_DATAFLOW), TYPE_DATAFLOW);
-    consider(type, typing_view(typing, input, TYPE_POINTER), TYPE_POINTER);
-    struct pointee block = view_of_block(typing, input, type);
+    consider(type, typing_by_dataflow(typing, input), TYPE_DATAFLOW);
+    consider(type, typing_by_pointer(typing, input), TYPE_POINTER);
+    struct pointee block = candidate_of_block(typing, input, type);
     consider(type, block, TYPE_ALLOCATION);
     /* Pointers may spell one type in several ways, which would split the block's rows. */
     if (block.type && block.offset == type->at.offset && pointee_has_same_type(&block, &type->at)) {
@@ -213,7 +215,7 @@ void typing_find(struct typing *typing, const struct typing_input *input, struct
     if (access->status != ACCESS_MADE || input->data->kind == KIND_PROFILER)
         return;
     type->declaration = declaration_of(typing, input);
-    consider(type, view_of_variable(type->declaration, input->data), TYPE_VARIABLE);
+    consider(type, candidate_of_variable(type->declaration, input->data), TYPE_VARIABLE);
     if (!type->method && !access->is_in_frame)
         infer(typing, input, type);
     else if (type->method && !access->is_in_frame && pointee_is_in_bytes(&type->at))

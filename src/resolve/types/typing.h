@@ -39,9 +39,9 @@ void typing_free(struct typing *typing);
 struct typed_functions *typing_functions(struct typing *typing);
 
 void typing_find(struct typing *typing, const struct typing_input *input, struct data_type *type);
-/** What TYPE_POINTER or TYPE_DATAFLOW says on its own; normalized. */
-struct pointee typing_view(struct typing *typing, const struct typing_input *input,
-                           enum type_method method);
+/* What one method says on its own; normalized. */
+struct pointee typing_by_dataflow(struct typing *typing, const struct typing_input *input);
+struct pointee typing_by_pointer(struct typing *typing, const struct typing_input *input);
 
 /** NULL for TYPE_UNKNOWN. */
 const char *type_method_name(enum type_method method);
