@@ -25,7 +25,8 @@ BUILD_PACKAGES=(
 TEST_PACKAGES=(
     bash-completion
     binutils
-    chromium-driver # brings Chromium, in which the exported page is tested
+    chromium-driver  # brings Chromium, in which the exported page is tested
+    chromium-sandbox # for users who may not make namespaces
     clang
     dpkg-dev # with file, finds the dependencies of the .deb
     dwz

@@ -190,9 +190,12 @@ def perf(memprof):
     require("perf")
     require_sampling()
 
-    def run(*arguments):
+    def run(command, *arguments):
+        # Some kernels refuse their own call chains to users, and perf does not fall back.
+        if command == "record" and os.geteuid():
+            arguments = ("--user-callchains", *arguments)
         done = subprocess.run(
-            ["perf", *map(str, arguments)],
+            ["perf", command, *map(str, arguments)],
             cwd=memprof.directory,
             env={**memprof.environment, "HOME": str(memprof.directory)},
             capture_output=True,

@@ -1,7 +1,9 @@
 """Call stacks as users see them. A page fault is a sample at a known instruction."""
 
 import json
+import os
 import re
+import resource
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -13,9 +15,16 @@ PAGE = 4096
 SHAPES = """plain inlines tail_calls forked_tail_calls recursion variable_frame realigned_frame
     callback library vdso signal thread no_return""".split()
 FAULTS = ("--source", "faults", "--no-heap")
-PERF_FAULTS = ("-e", "page-faults", "-c", 1, "-d", "-m", 2048, "-o", "perf.data")
+PERF_FAULTS = ("-e", "page-faults", "-c", 1, "-d", "-o", "perf.data")
 
 pytestmark = pytest.mark.system_debug_files
+
+# With less, memprof cuts its stack dumps and perf fails.
+LOCKABLE_BYTES = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0]
+needs_large_buffers = pytest.mark.skipif(
+    os.geteuid() != 0 and 0 <= LOCKABLE_BYTES < (9 << 20) * os.cpu_count(),
+    reason="this user may not lock 9 MB for each CPU; see ulimit -l",
+)
 
 GDB_SCRIPT = """
 import json
@@ -78,6 +87,7 @@ def comparable(frames):
     ]
 
 
+@needs_large_buffers
 @pytest.mark.parametrize(
     "compiler, flags",
     [
@@ -182,9 +192,10 @@ def test_without_stacks_the_fields_are_null(memprof, shapes):
     assert "--call-graph" in memprof.run("report", "-g").stderr
 
 
+@needs_large_buffers
 def test_perfs_stack_dumps_give_the_same_stacks(memprof, perf, shapes):
     memprof.record(*FAULTS, shapes)
-    perf("record", "--no-bpf-event", *PERF_FAULTS, "--call-graph", "dwarf,16384", shapes)
+    perf("record", "--no-bpf-event", *PERF_FAULTS, "-m", 2048, "--call-graph=dwarf,16384", shapes)
     theirs = by_page(memprof, "-i", "perf.data")
     for shape, ours in by_page(memprof).items():
         assert (theirs[shape]["stack"], theirs[shape]["stack_status"]) == (
