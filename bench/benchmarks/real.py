@@ -44,7 +44,7 @@ def compare(bench: Bench, path: Path) -> Iterator[Figure]:
         return ["perf", "report", "-i", path, "--stdio", "--no-children", "--no-inline", *words]
 
     mem_report = perf("--mem-mode", "-g", "none", "--sort", DATA_KEYS)
-    pairs = {
+    pairs: dict[str, tuple[list[Word], list[Word]]] = {
         f"--sort {DATA_KEYS}": (ours("report", "--sort", DATA_KEYS), mem_report),
         "--sort symbol": (ours("report", "--sort", "symbol"), perf("-g", "none", "-s", "symbol")),
         "the default report, with types": (ours("report"), mem_report),

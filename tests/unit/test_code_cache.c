@@ -38,8 +38,10 @@ static void program_clear(struct program *program)
 static struct program own_program(void)
 {
     static const struct search_paths nowhere;
-    if (!arch_of_host())
+    if (!arch_of_host()) {
+        print_message("skipped: needs hardware: x86-64\n");
         skip();
+    }
     struct program program = {names_new(), .cache = code_cache_new()};
     struct elf_file *file = elf_file_open("/proc/self/exe");
     struct file_identity identity = elf_file_identity(file);

@@ -50,8 +50,10 @@ static void a_full_queue_drops_samples_and_counts_them(void **state)
     OWNED(evlist) *evlist = NULL;
     assert_null(plan_make(&options, &plan));
     OWNED(error) *refusal = evlist_open(&plan, &options.targets, getpid(), &evlist);
-    if (refusal)
+    if (refusal) {
+        print_message("skipped: %s\n", refusal->message);
         skip();
+    }
     OWNED(queue) *queue = queue_new();
     OWNED(drain) *drain = drain_new(evlist, queue, -1);
     const struct evsel *faults = evlist->recording->evsels.items[0];

@@ -68,7 +68,7 @@ static bool is_counter_reliable(void)
     return source && strcmp(source, HOST_CLOCK_SOURCE) == 0;
 }
 
-static void hold_lifeline(pthread_mutex_t *recorder_alive)
+static void lock_while_alive(pthread_mutex_t *recorder_alive)
 {
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
@@ -103,7 +103,7 @@ struct error *heap_rings_open(uint64_t min_size, struct heap_rings **out)
     segment->pid_namespace = pid_namespace.st_ino;
     segment->min_size = min_size;
     segment->uses_host_ticks = rings->uses_host_ticks;
-    hold_lifeline(&segment->recorder_alive);
+    lock_while_alive(&segment->recorder_alive);
     return NULL;
 }
 

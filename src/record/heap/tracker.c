@@ -98,7 +98,7 @@ static void follow_sample(struct heap_tracker *tracker, struct tracked_process *
     heap_attach_block(&process->heap, space, sample, tracker->callers);
 }
 
-static bool is_farewell(const struct mmap_record *mapping)
+static bool is_giving_up(const struct mmap_record *mapping)
 {
     return mapping->file_offset == offsetof(struct heap_segment, gave_up_page) &&
            !mapping->protection && text_starts_with(mapping->path, "/SYSV");
@@ -143,7 +143,7 @@ void heap_tracker_process_record(struct heap_tracker *tracker, struct machine *m
     const struct thread *thread = machine_thread(machine, record->pid, record->tid);
     if (record->kind == RECORD_SAMPLE) {
         follow_sample(tracker, process, thread, &record->sample);
-    } else if (record->kind == RECORD_MMAP && is_farewell(&record->mapping)) {
+    } else if (record->kind == RECORD_MMAP && is_giving_up(&record->mapping)) {
         heap_forget_blocks(&process->heap);
         process->tracking = TRACKING_ABANDONED;
     } else if (record->kind == RECORD_MMAP) {
