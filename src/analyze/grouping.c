@@ -25,9 +25,18 @@ struct row_key {
     struct cell cells[];
 };
 
+/** A sample as a row of its own. It waits here while the row that it will join is prefetched. */
+struct pending_row {
+    struct row_key *key;
+    struct totals totals;
+    struct row_details details;
+};
+
 struct grouping {
     struct grouping_options options;
-    struct row_key *key; /* of the sample being added */
+    struct pending_row pending[PREFETCH_DISTANCE]; /* a ring */
+    uint64_t added, merged;                        /* how many samples have entered and left it */
+    uint32_t last_row;
     struct table rows, levels;
     const char *levels_in_row[LEVELS_IN_ROW];
     VEC(struct key_value) ranking; /* the ids of the rows, by the indexes of their events */
@@ -40,9 +49,10 @@ struct grouping *grouping_new(const struct grouping_options *options)
         key_size + sizeof(struct totals) + (options->has_details ? sizeof(struct kept_details) : 0);
     struct grouping *grouping = NEW(struct grouping);
     *grouping = (struct grouping){.options = *options,
-                                  .key = allocate(1, key_size),
                                   .rows = {.key_size = key_size, .entry_size = row_size},
                                   .levels = TABLE_OF(struct level_cost)};
+    for (size_t i = 0; i < PREFETCH_DISTANCE; i++)
+        grouping->pending[i].key = allocate(1, key_size);
     return grouping;
 }
 
@@ -50,7 +60,8 @@ void grouping_free(struct grouping *grouping)
 {
     if (!grouping)
         return;
-    free(grouping->key);
+    for (size_t i = 0; i < PREFETCH_DISTANCE; i++)
+        free(grouping->pending[i].key);
     table_clear(&grouping->rows);
     table_clear(&grouping->levels);
     vec_clear(&grouping->ranking);
@@ -80,22 +91,33 @@ static uint64_t *cost_of_level(struct grouping *grouping, uint32_t id, struct ro
     return &((struct level_cost *)table_insert(&grouping->levels, &wanted.key, NULL))->cost;
 }
 
-static void add_details(struct grouping *grouping, uint32_t id, struct resolved_sample *resolved,
-                        struct row_details *details)
+static struct row_details details_of_sample(struct resolved_sample *resolved)
 {
     const struct data_names *data = resolved_data(resolved);
-    details->kind = data->kind;
-    details->is_object = data_has_name(data);
-    if (data->has_offset) {
-        if (!details->has_offsets || data->offset < details->lowest_offset)
-            details->lowest_offset = data->offset;
-        details->highest_offset = MAX(details->highest_offset, data->offset);
+    return (struct row_details){.lowest_offset = data->offset,
+                                .highest_offset = data->offset,
+                                .has_offsets = data->has_offset,
+                                .kind = data->kind,
+                                .is_object = data_has_name(data),
+                                .main_level = resolved_data_source(resolved, PART_LEVEL),
+                                .main_level_cost = resolved->cost};
+}
+
+static void add_details(struct grouping *grouping, uint32_t id, struct row_details *details,
+                        const struct row_details *more)
+{
+    details->kind = more->kind;
+    details->is_object = more->is_object;
+    if (more->has_offsets) {
+        if (!details->has_offsets || more->lowest_offset < details->lowest_offset)
+            details->lowest_offset = more->lowest_offset;
+        details->highest_offset = MAX(details->highest_offset, more->highest_offset);
         details->has_offsets = true;
     }
-    const char *level = resolved_data_source(resolved, PART_LEVEL);
+    const char *level = more->main_level;
     if (!level)
         return;
-    uint64_t cost = *cost_of_level(grouping, id, details, level) += resolved->cost;
+    uint64_t cost = *cost_of_level(grouping, id, details, level) += more->main_level_cost;
     if (!details->main_level || cost > details->main_level_cost ||
         (cost == details->main_level_cost && strcmp(level, details->main_level) < 0)) {
         details->main_level = level;
@@ -103,10 +125,11 @@ static void add_details(struct grouping *grouping, uint32_t id, struct resolved_
     }
 }
 
-static void fill_key(struct grouping *grouping, struct resolved_sample *resolved)
+static void fill_key(const struct grouping *grouping, struct resolved_sample *resolved,
+                     struct row_key *key)
 {
-    struct cell *cell = grouping->key->cells;
-    grouping->key->event_index = resolved->event_index;
+    struct cell *cell = key->cells;
+    key->event_index = resolved->event_index;
     VEC_FOR(field, &grouping->options.keys->all) {
         *cell = field_value(*field, resolved, grouping->options.uses_shown_values);
         if ((*field)->traits & FIELD_IS_TRANSIENT)
@@ -115,20 +138,39 @@ static void fill_key(struct grouping *grouping, struct resolved_sample *resolved
     }
 }
 
-uint32_t grouping_add(struct grouping *grouping, struct resolved_sample *resolved)
+static void merge_oldest(struct grouping *grouping)
 {
-    fill_key(grouping, resolved);
-    char *row = table_insert(&grouping->rows, grouping->key, NULL);
-    uint32_t id = table_index(&grouping->rows, row);
-    totals_add_sample(totals_of(grouping, row), resolved);
+    const struct pending_row *oldest = &grouping->pending[grouping->merged++ % PREFETCH_DISTANCE];
+    char *row = table_insert(&grouping->rows, oldest->key, NULL);
+    grouping->last_row = table_index(&grouping->rows, row);
+    totals_add(totals_of(grouping, row), &oldest->totals);
     if (grouping->options.has_details)
-        add_details(grouping, id, resolved, details_of(grouping, row));
-    return id;
+        add_details(grouping, grouping->last_row, details_of(grouping, row), &oldest->details);
+}
+
+void grouping_add(struct grouping *grouping, struct resolved_sample *resolved)
+{
+    if (grouping->added - grouping->merged == PREFETCH_DISTANCE)
+        merge_oldest(grouping);
+    struct pending_row *newest = &grouping->pending[grouping->added++ % PREFETCH_DISTANCE];
+    fill_key(grouping, resolved, newest->key);
+    newest->totals = totals_of_sample(resolved);
+    if (grouping->options.has_details)
+        newest->details = details_of_sample(resolved);
+    table_prefetch(&grouping->rows, newest->key);
+}
+
+uint32_t grouping_last_row(struct grouping *grouping)
+{
+    while (grouping->merged < grouping->added)
+        merge_oldest(grouping);
+    return grouping->last_row;
 }
 
 /* Ids follow the rows' first samples, and each sort keeps the order of its equals. */
 void grouping_sort(struct grouping *grouping)
 {
+    grouping_last_row(grouping);
     table_freeze(&grouping->rows);
     vec_reserve(&grouping->ranking, grouping->rows.count);
     for (uint32_t id = 0; id < grouping->rows.count; id++) {

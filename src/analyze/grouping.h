@@ -21,7 +21,7 @@ struct row_details {
 
 /** Borrowed from the grouping. */
 struct row {
-    uint32_t id; /* what grouping_add() returned for its samples */
+    uint32_t id; /* as grouping_last_row() gives it */
     uint32_t event_index;
     const struct cell *keys;
     const struct totals *totals;
@@ -39,8 +39,9 @@ struct grouping *grouping_new(const struct grouping_options *options);
 void grouping_free(struct grouping *grouping);
 DEFINE_OWNED(grouping)
 
-/** Returns the id of the sample's row. Ids count up from 0. */
-uint32_t grouping_add(struct grouping *grouping, struct resolved_sample *resolved);
+void grouping_add(struct grouping *grouping, struct resolved_sample *resolved);
+/** The id of the row that the last sample went to. Ids count up from 0. */
+uint32_t grouping_last_row(struct grouping *grouping);
 /** Sorts the rows by event, then by falling cost, then by their first samples. No sample can be
  * added afterwards. */
 void grouping_sort(struct grouping *grouping);

@@ -35,12 +35,21 @@ static inline int amount_compare(const struct amount *a, const struct amount *b)
     return a->cost != b->cost ? COMPARE(b->cost, a->cost) : COMPARE(a->first, b->first);
 }
 
-static inline void totals_add_sample(struct totals *sum, const struct resolved_sample *resolved)
+static inline struct totals totals_of_sample(const struct resolved_sample *resolved)
 {
     uint32_t latency = sample_latency(resolved->sample);
-    amount_add_sample(&sum->amount, resolved);
-    sum->cost_squares += (double)resolved->cost * (double)resolved->cost;
-    sum->period += resolved->sample->period;
-    sum->latency_sum += latency;
-    sum->latency_samples += latency > 0;
+    return (struct totals){.amount = {1, resolved->cost, resolved->number},
+                           .cost_squares = (double)resolved->cost * (double)resolved->cost,
+                           .period = resolved->sample->period,
+                           .latency_sum = latency,
+                           .latency_samples = latency > 0};
+}
+
+static inline void totals_add(struct totals *sum, const struct totals *more)
+{
+    amount_add(&sum->amount, more->amount);
+    sum->cost_squares += more->cost_squares;
+    sum->period += more->period;
+    sum->latency_sum += more->latency_sum;
+    sum->latency_samples += more->latency_samples;
 }

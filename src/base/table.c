@@ -6,6 +6,9 @@
 
 #define FEWEST_SLOTS ((size_t)16)
 #define LARGE_SLOT_COUNT ((size_t)1 << 20)
+/* A smaller table stays in the cache by itself. */
+#define FEWEST_PREFETCHED 1024
+#define CACHE_LINE_BYTES 64
 
 struct table_slot {
     uint32_t hash;
@@ -121,6 +124,35 @@ void *table_insert(struct table *table, const void *key, bool *added)
         *slot = (struct table_slot){.hash = hash, .entry_number = (uint32_t)table->count};
     }
     return table_entry(table, slot->entry_number - 1);
+}
+
+/* The first entry with the hash, or NULL. It reads no entry. */
+static const char *probable_entry(const struct table *table, uint32_t hash)
+{
+    for (size_t at = hash;; at++) {
+        struct table_slot slot = table->slots[at & (table->slot_count - 1)];
+        if (!slot.entry_number)
+            return NULL;
+        if (slot.hash == hash)
+            return table_entry(table, slot.entry_number - 1);
+    }
+}
+
+const void *table_prefetch(struct table *table, const void *key)
+{
+    if (table->count < FEWEST_PREFETCHED)
+        return NULL;
+    uint32_t hash = hash_of(key, table->key_size);
+    __builtin_prefetch(&table->slots[hash & (table->slot_count - 1)]);
+    const char *last = probable_entry(table, table->prefetched[0]);
+    for (size_t at = 0; last && at < table->entry_size; at += CACHE_LINE_BYTES)
+        __builtin_prefetch(last + at);
+    if (last)
+        __builtin_prefetch(last + table->entry_size - 1);
+    const char *before_last = probable_entry(table, table->prefetched[1]);
+    table->prefetched[1] = table->prefetched[0];
+    table->prefetched[0] = hash;
+    return before_last;
 }
 
 void table_freeze(struct table *table)

@@ -18,6 +18,7 @@ struct table {
     size_t count, capacity;
     struct table_slot *slots;
     size_t slot_count;
+    uint32_t prefetched[2]; /* the last keys' hashes, the latest first */
 };
 
 /** An empty table of `type`, which starts with a member called `key`. */
@@ -29,6 +30,12 @@ void *table_find(const struct table *table, const void *key);
 /** The entry with this key. A new one is zero after the key, and sets *added (may be NULL). */
 void *table_insert(struct table *table, const void *key, bool *added)
     __attribute__((returns_nonnull));
+/** A lookup in a large table misses the cache twice: for the slot, then for the entry. To hide
+ * that, pass each key here at least PREFETCH_DISTANCE lookups ahead of its own. Each call starts
+ * the next step for the last few keys. Returns what is probably the entry of the key before last,
+ * which is in the cache by now, so that the caller can prefetch what it points to; or NULL. */
+const void *table_prefetch(struct table *table, const void *key);
+#define PREFETCH_DISTANCE 4
 /** Frees what finds the entries. They can then only be read by index, or cleared. */
 void table_freeze(struct table *table);
 /** Frees the entries. The table stays usable. */

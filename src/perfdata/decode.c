@@ -99,6 +99,16 @@ static uint64_t optional_word(struct cursor *in, uint64_t present)
     return present ? cursor_u64(in) : 0;
 }
 
+uint64_t record_ip(const struct recording *recording, struct span bytes)
+{
+    struct cursor in = cursor_over(bytes, recording->swapped);
+    bool is_sample = record_header_read(&in).type == PERF_RECORD_SAMPLE;
+    const struct evsel *evsel = is_sample ? evsel_of(recording, true, in) : NULL;
+    uint64_t type = evsel ? evsel->attr.sample_type : 0;
+    optional_word(&in, type & PERF_SAMPLE_IDENTIFIER);
+    return optional_word(&in, type & PERF_SAMPLE_IP);
+}
+
 static enum cpu_mode mode_of(uint16_t misc)
 {
     switch (misc & PERF_RECORD_MISC_CPUMODE_MASK) {

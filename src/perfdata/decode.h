@@ -23,6 +23,8 @@ static inline struct record_header record_header_read(struct cursor *in)
 struct evsel *record_evsel(const struct recording *recording, struct span bytes);
 /** The record's time, without decoding the rest; 0 if it has none. */
 uint64_t record_time(const struct recording *recording, struct span bytes);
+/** Likewise for a sample's ip. */
+uint64_t record_ip(const struct recording *recording, struct span bytes);
 
 /** Decodes a whole record of a kernel type; false if it is malformed or belongs to no evsel.
  *  The result borrows from the bytes. */

@@ -149,6 +149,10 @@ static struct error *release_first(struct order *order, size_t count)
     for (size_t i = 0; i < count; i++) {
         if (i + PREFETCHED_RECORDS < count)
             __builtin_prefetch(held_record(order, i + PREFETCHED_RECORDS).bytes);
+        if (i + PREFETCH_DISTANCE < count && order->sink.prefetch)
+            order->sink.prefetch(
+                order->sink.context,
+                record_ip(order->recording, held_record(order, i + PREFETCH_DISTANCE)));
         TRY(decode_and_deliver(order, i));
         size_t chunk = chunk_of(order->held.items[i]);
         if (--order->chunks.items[chunk].records == 0 && chunk != order->filling)

@@ -161,6 +161,12 @@ static struct error *deliver(void *context, struct record *record)
     return reader->sink.accept(reader->sink.context, record);
 }
 
+static void prefetch(void *context, uint64_t ip)
+{
+    const struct reader *reader = context;
+    reader->sink.prefetch(reader->sink.context, ip);
+}
+
 static struct error *dispatch_record(struct reader *reader, struct span record)
 {
     struct cursor in = cursor_over(record, reader->recording->swapped);
@@ -240,7 +246,8 @@ static void warn_of_newer_contents(const struct reader *reader)
 struct error *reader_run(struct reader *reader, struct record_sink sink)
 {
     reader->sink = sink;
-    reader->order = order_new(reader->recording, (struct record_sink){deliver, reader});
+    reader->order = order_new(
+        reader->recording, (struct record_sink){deliver, reader, sink.prefetch ? prefetch : NULL});
     TRY(read_parts(reader));
     header_records_warn_of_trace(&reader->header_records, reader->path);
     warn_of_newer_contents(reader);

@@ -93,7 +93,7 @@ static struct error *add_kernel(struct writer_thread *writer, const struct sampl
         return NULL;
     writer->has_described_kernel = true;
     return running_kernel_describe(catalog_store(writer->catalog), sample->time,
-                                   (struct record_sink){add_mapping, writer});
+                                   (struct record_sink){add_mapping, writer, NULL});
 }
 
 static struct error *add_remapping(struct writer_thread *writer, const struct sample *sample)
@@ -136,7 +136,7 @@ static struct error *synthesize_and_filter(void *context, struct record *record)
 {
     struct writer_thread *writer = context;
     TRY(synthesize_before(writer->synthesizer, record,
-                          (struct record_sink){complete_and_write, writer}));
+                          (struct record_sink){complete_and_write, writer, NULL}));
     if (record->kind == RECORD_SAMPLE && writer->samples_other_tasks &&
         !machine_has_thread(writer->machine, record->pid, record->tid))
         return NULL;
@@ -198,7 +198,7 @@ struct error *writer_thread_start(const struct record_options *options, const st
     writer->catalog = catalog_new(&live, writer->names);
     writer->machine = machine_new(writer->catalog, writer->names);
     writer->completer = completer_new(true);
-    writer->order = order_new(opened, (struct record_sink){synthesize_and_filter, writer});
+    writer->order = order_new(opened, (struct record_sink){synthesize_and_filter, writer, NULL});
     writer->lost = allocate(opened->evsels.count, sizeof *writer->lost);
     TRY(writer_open(output_file->fd, output_file->name, writer->written, &writer->file));
     errno = pthread_create(&writer->thread, NULL, run_thread, writer);

@@ -73,3 +73,8 @@ void completer_run(struct completer *completer, struct thread *thread, struct sa
     unwinder_run(completer->unwinder, &thread->process->space, sample);
     sample->is_complete = true;
 }
+
+void completer_prefetch(struct completer *completer, struct code_place place)
+{
+    point_cache_prefetch(completer->points, place);
+}

@@ -15,3 +15,5 @@ DEFINE_OWNED(completer)
 
 /** The sample's frames last until the next call. */
 void completer_run(struct completer *completer, struct thread *thread, struct sample *sample);
+/** Says that a sample at this instruction is coming, as for table_prefetch(). */
+void completer_prefetch(struct completer *completer, struct code_place place);

@@ -22,12 +22,13 @@ struct cached_point {
 struct point_cache {
     struct code_cache *code;
     struct table points;
+    enum viewpoint last_viewpoint;
 };
 
 struct point_cache *point_cache_new(void)
 {
     struct point_cache *cache = NEW(struct point_cache);
-    *cache = (struct point_cache){code_cache_new(), TABLE_OF(struct cached_point)};
+    *cache = (struct point_cache){code_cache_new(), .points = TABLE_OF(struct cached_point)};
     return cache;
 }
 
@@ -155,6 +156,7 @@ static const struct program_point *find_point(struct point_cache *cache, struct 
                                               uint64_t address, enum viewpoint viewpoint)
 {
     bool is_new = false;
+    cache->last_viewpoint = viewpoint;
     struct point_key key = {{binary, address}, viewpoint};
     struct program_point *point =
         &((struct cached_point *)table_insert(&cache->points, &key, &is_new))->point;
@@ -176,6 +178,11 @@ static const struct program_point *find_point(struct point_cache *cache, struct 
         vec_push(&point->predecessors, predecessor);
     }
     return point;
+}
+
+void point_cache_prefetch(struct point_cache *cache, struct code_place place)
+{
+    table_prefetch(&cache->points, &(struct point_key){place, cache->last_viewpoint});
 }
 
 const struct program_point *point_after_interrupt(struct point_cache *cache, struct binary *binary,

@@ -76,6 +76,9 @@ const struct program_point *point_of_access(struct point_cache *cache, struct bi
                                             uint64_t ip, enum register_state state)
     __attribute__((returns_nonnull));
 
+/** As table_prefetch(), for the kind of point that was last asked for. */
+void point_cache_prefetch(struct point_cache *cache, struct code_place place);
+
 /** The likeliest predecessor that the sample does not rule out, or NULL. It is certain if it is the
  *  only one. */
 const struct predecessor *predecessor_choose(const struct program_point *point,

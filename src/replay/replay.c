@@ -32,6 +32,7 @@ struct replay {
     struct machine *machine;
     struct completer *completer;
     struct resolver *resolver;
+    const struct thread *last_sampled; /* NULL at first */
 };
 
 void replay_options_clear(struct replay_options *options)
@@ -90,6 +91,7 @@ static struct error *process_sample(struct replay *replay, struct sample *sample
     uint64_t cost = cost_of(run->options, sample), time_ns = count_sample(replay, sample);
 
     struct thread *thread = machine_thread(replay->machine, sample->pid, sample->tid);
+    replay->last_sampled = thread;
     completer_run(replay->completer, thread, sample);
     thread_note_calls(thread, &sample->calls);
 
@@ -143,6 +145,20 @@ static struct error *process_record(void *context, struct record *record)
     return NULL;
 }
 
+/* Each stage has a cache by instruction, too large for the CPU's in a large program. The sample is
+ * taken to be from the same process as the last one; a wrong guess costs only time. */
+static void prefetch(void *context, uint64_t ip)
+{
+    const struct replay *replay = context;
+    const struct thread *thread = replay->last_sampled;
+    const struct image *image = thread ? address_space_image(&thread->process->space, ip) : NULL;
+    if (!image)
+        return;
+    struct code_place place = {image->binary, ip - image->bias};
+    completer_prefetch(replay->completer, place);
+    resolver_prefetch(replay->resolver, place);
+}
+
 static void describe_recording(struct recording_overview *summary,
                                const struct recording *recording, struct names *names)
 {
@@ -183,7 +199,7 @@ static struct error *replay_one(struct run *run, const char *path)
     start_stages(&replay);
 
     event_stats_begin(run->stats, recording);
-    TRY(reader_run(replay.reader, (struct record_sink){process_record, &replay}));
+    TRY(reader_run(replay.reader, (struct record_sink){process_record, &replay, prefetch}));
     event_stats_end(run->stats, replay.summary->name);
     describe_recording(replay.summary, recording, run->names);
     struct ended_recording ended = resolver_end(replay.resolver, replay.catalog);

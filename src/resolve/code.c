@@ -155,6 +155,14 @@ struct code_names *code_resolver_find(struct code_resolver *resolver,
     return find_nameless(resolver, region ? region->name : NULL, region && region->missing);
 }
 
+void code_resolver_prefetch(struct code_resolver *resolver, struct code_place place)
+{
+    const struct known_code *earlier =
+        table_prefetch(&resolver->known, &(struct code_key){place.binary, place.address});
+    if (earlier)
+        __builtin_prefetch(earlier->names);
+}
+
 const char *code_srcline(struct code_names *code)
 {
     if (!code->has_srcline) {

@@ -31,5 +31,7 @@ struct code_names *code_resolver_find(struct code_resolver *resolver,
 /** Likewise for a link-time address. */
 struct code_names *code_resolver_in_binary(struct code_resolver *resolver, struct binary *binary,
                                            uint64_t address) __attribute__((returns_nonnull));
+/** As table_prefetch(). */
+void code_resolver_prefetch(struct code_resolver *resolver, struct code_place place);
 /** The innermost source line, or NULL. */
 const char *code_srcline(struct code_names *code);

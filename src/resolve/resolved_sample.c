@@ -69,6 +69,11 @@ struct ended_recording resolver_end(struct resolver *resolver, struct catalog *c
                                     &resolver->type_namer};
 }
 
+void resolver_prefetch(struct resolver *resolver, struct code_place place)
+{
+    code_resolver_prefetch(resolver->code, place);
+}
+
 void resolved_sample_init(struct resolved_sample *resolved, struct resolver *resolver,
                           const struct thread *thread, const struct sample *sample)
 {

@@ -21,6 +21,8 @@ struct resolver *resolver_new(struct names *names, struct kernel *kernel,
                               const struct wrapper_globs *wrappers);
 void resolver_free(struct resolver *resolver);
 DEFINE_OWNED(resolver)
+/** Says that a sample at this instruction is coming, as for table_prefetch(). */
+void resolver_prefetch(struct resolver *resolver, struct code_place place);
 
 /** Valid while the sink has it. */
 struct resolved_sample {

@@ -70,4 +70,6 @@ struct record {
 struct record_sink {
     struct error *(*accept)(void *context, struct record *record);
     void *context;
+    /** Is told each sample's ip a few records early, to prefetch with. May be NULL. */
+    void (*prefetch)(void *context, uint64_t ip);
 };

@@ -1,3 +1,4 @@
+#include "base/arena.h"
 #include "base/names.h"
 #include "base/radix_sort.h"
 #include "base/table.h"
@@ -166,6 +167,38 @@ TEST(radix_sort_keeps_the_order_of_equal_keys)
     }
 }
 
+TEST(table_prefetch_gives_the_entry_of_the_key_before_last_and_adds_none)
+{
+    SCOPED(table) table = TABLE_OF(struct key_value);
+    const uint64_t count = 5000;
+    assert_null(table_prefetch(&table, &count));
+    for (uint64_t key = 0; key < count; key++)
+        table_insert(&table, &key, NULL);
+    const uint64_t keys[] = {7, count, 4999, 0, 0};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const void *entry = table_prefetch(&table, &keys[i]);
+        if (i >= 2)
+            assert_ptr_equal(entry, table_find(&table, &keys[i - 2]));
+    }
+    assert_int_equal(table.count, count);
+}
+
+TEST(arena_objects_are_aligned_zeroed_and_apart)
+{
+    SCOPED(arena) arena = {0};
+    uint64_t *words[20000];
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        size_t text_size = i % 5000 ? 3 : 100000;
+        memset(arena_allocate(&arena, text_size, 1), 'x', text_size);
+        words[i] = ARENA_NEW(&arena, uint64_t);
+        assert_int_equal((uintptr_t)words[i] % _Alignof(uint64_t), 0);
+        assert_int_equal(*words[i], 0);
+        *words[i] = i;
+    }
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        assert_int_equal(*words[i], i);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -176,6 +209,8 @@ int main(void)
         cmocka_unit_test(table_keeps_entries_and_their_order_as_it_grows),
         cmocka_unit_test(table_holds_a_key_once_until_it_is_cleared),
         cmocka_unit_test(radix_sort_keeps_the_order_of_equal_keys),
+        cmocka_unit_test(table_prefetch_gives_the_entry_of_the_key_before_last_and_adds_none),
+        cmocka_unit_test(arena_objects_are_aligned_zeroed_and_apart),
         cmocka_unit_test(equal_names_share_an_address),
         cmocka_unit_test(buffer_formats_extreme_numbers),
         cmocka_unit_test(buffer_writes_numbers_of_every_length_as_printf_does),

@@ -175,7 +175,8 @@ static struct reading read_back(void)
     int saved = stderr_divert();
     reading.error = reader_open(PATH, &reading.reader);
     if (!reading.error)
-        reading.error = reader_run(reading.reader, (struct record_sink){describe, &reading.lines});
+        reading.error =
+            reader_run(reading.reader, (struct record_sink){describe, &reading.lines, NULL});
     reading.warnings = stderr_collect(saved);
     return reading;
 }
@@ -346,7 +347,7 @@ TEST(a_record_may_be_older_than_the_round_before_it)
 {
     OWNED(recording) *recording = example_recording();
     SCOPED(buffer) seen = {0};
-    OWNED(order) *order = order_new(recording, (struct record_sink){note_name, &seen});
+    OWNED(order) *order = order_new(recording, (struct record_sink){note_name, &seen, NULL});
     add_named(order, recording, 30, "d");
     add_named(order, recording, 10, "b");
     assert_succeeds(order_end_round(order));

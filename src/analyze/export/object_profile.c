@@ -113,7 +113,8 @@ static void add_use(struct object_profile *profile, uint32_t id, struct resolved
 static struct error *add_sample(void *context, struct resolved_sample *resolved)
 {
     struct object_profile *profile = context;
-    uint32_t id = grouping_add(profile->rows, resolved);
+    grouping_add(profile->rows, resolved);
+    uint32_t id = grouping_last_row(profile->rows);
     if (id == profile->objects.count)
         vec_push(&profile->objects, object_make(resolved));
     struct data_object *object = &profile->objects.items[id];

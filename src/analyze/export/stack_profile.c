@@ -28,7 +28,8 @@ void stack_profile_free(struct stack_profile *profile)
 static struct error *add_sample(void *context, struct resolved_sample *resolved)
 {
     struct stack_profile *profile = context;
-    row_stacks_add_any(profile->stacks, grouping_add(profile->rows, resolved), resolved);
+    grouping_add(profile->rows, resolved);
+    row_stacks_add_any(profile->stacks, grouping_last_row(profile->rows), resolved);
     return NULL;
 }
 

@@ -211,9 +211,9 @@ void report_free(struct report *report)
 static struct error *add_sample(void *context, struct resolved_sample *resolved)
 {
     struct report *report = context;
-    uint32_t row = grouping_add(report->grouping, resolved);
+    grouping_add(report->grouping, resolved);
     if (report->callers)
-        row_stacks_add(report->callers, row, resolved);
+        row_stacks_add(report->callers, grouping_last_row(report->grouping), resolved);
     if (report->is_default)
         breakdown_add(&report->breakdown, resolved);
     if (report->hints)
