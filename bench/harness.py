@@ -54,7 +54,7 @@ class Figure:
         if self.peer:
             line += f" {self.peer}: {rounded(self.peer_value)} {self.unit}"
         if self.peer and self.value > 0:
-            line += f", {self.peer_value / self.value:.1f} times as much"
+            line += f" (ratio {self.peer_value / self.value:.2f})"
         if self.at_most is None:
             return line
         return f"{line}; goal of {rounded(self.at_most)} {'met' if self.meets_goal else 'MISSED'}"

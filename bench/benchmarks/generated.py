@@ -30,15 +30,17 @@ def beside_perf(bench: Bench) -> Iterator[Figure]:
 
     own, default, peer = bench.median_usages(
         ROUNDS,
-        (bench.memprof, "report", "--sort", DATA_KEYS),
-        (bench.memprof, "report"),
-        ("perf", "report", "--stdio", "--mem-mode", "--sort", DATA_KEYS),
+        (bench.memprof, "report", "-i", path, "--sort", DATA_KEYS),
+        (bench.memprof, "report", "-i", path),
+        ("perf", "report", "-i", path, "--stdio", "--mem-mode", "--sort", DATA_KEYS),
     )
     yield Figure(f"--sort {DATA_KEYS}", "s", own.seconds, "perf", peer.seconds, peer.seconds / 3)
     yield Figure("  its memory", "MB", own.megabytes, "perf", peer.megabytes)
     yield Figure("the default report, with types", "s", default.seconds, "perf", peer.seconds)
     own, peer = bench.median_usages(
-        ROUNDS, (bench.memprof, "script", "-F", FIELDS), ("perf", "script", "-F", PERF_FIELDS)
+        ROUNDS,
+        (bench.memprof, "script", "-i", path, "-F", FIELDS),
+        ("perf", "script", "-i", path, "-F", PERF_FIELDS),
     )
     yield Figure("script", "s", own.seconds, "perf", peer.seconds)
 

@@ -22,17 +22,17 @@ def require(bench: Bench, *packages: str) -> None:
             raise MissingTool(package)
 
 
-def programs(bench: Bench) -> Iterator[tuple[str, int, list[Word]]]:
-    """Each program's name, the seconds to record it for, and its command."""
+def programs(bench: Bench) -> Iterator[tuple[str, list[Word]]]:
+    """Each program's name, and the last arguments of `memprof record` for it."""
     require(bench, "python3.11-dbg", "binutils-x86-64-linux-gnu-dbg", "graphicsmagick-dbg")
-    yield "CPython", 25, ["python3.11-dbg", "-m", "tabnanny", *[PYTHON_LIBRARY] * 20]
+    yield "CPython", ["--duration=25", "python3.11-dbg", "-m", "tabnanny", *[PYTHON_LIBRARY] * 20]
 
     link = "g++ -fuse-ld=gold -static -Wl,--gdb-index,--icf=all,--unresolved-symbols=ignore-all"
     objects = PYTHON_BUILD / "python.o", PYTHON_BUILD / "libpython3.11d.a"
-    yield "gold, which is C++", 15, [*FOR_EVER, *link.split(), *objects]
+    yield "gold, which is C++", ["--duration=15", *FOR_EVER, *link.split(), *objects]
 
-    convert = "gm benchmark -duration 60 convert logo: -resize 400% -blur 0x4 -rotate 33 null:"
-    yield "GraphicsMagick, in threads", 8, [*convert.split()]
+    convert = "gm benchmark -duration 8 convert logo: -resize 400% -blur 0x4 -rotate 33 null:"
+    yield "GraphicsMagick, in threads", [*convert.split()]
 
 
 def compare(bench: Bench, path: Path) -> Iterator[Figure]:
@@ -63,8 +63,8 @@ def compare(bench: Bench, path: Path) -> Iterator[Figure]:
 
 def measure(bench: Bench) -> Iterator[Figure]:
     path = bench.directory / "memprof.data"
-    for name, seconds, command in programs(bench):
-        bench.record("--source", "timer", "-F", HZ, "--duration", seconds, "--", *command)
+    for name, command in programs(bench):
+        bench.record("--source", "timer", "-F", HZ, *command)
         heading = json.loads(bench.run(bench.memprof, "report", "--json", "--sort", "pid"))
         samples = heading["recordings"][0]["samples"]
         what = f"{name}: {samples:,} samples"
