@@ -14,7 +14,12 @@ add_executable(landing landing.c)
 add_executable(blind_types blind_types.c)
 target_link_libraries(blind_types PRIVATE memprof_core)
 
-foreach(level -O0 -O2)
+# Single-stepping is slow, so sanitizers get only the code that asks more of the solver.
+set(LEVELS -O2)
+if(NOT MEMPROF_SANITIZE)
+    list(APPEND LEVELS -O0)
+endif()
+foreach(level IN LISTS LEVELS)
     set(check ${CMAKE_CURRENT_SOURCE_DIR}/check $<TARGET_FILE:single_step>)
     add_test(NAME accuracy_gcc${level} COMMAND ${check} gcc g++ ${level})
     add_test(NAME accuracy_clang${level} COMMAND ${check} clang clang++ ${level})

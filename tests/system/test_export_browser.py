@@ -28,6 +28,7 @@ from perf_data import (
     Recording,
 )
 
+pytestmark = pytest.mark.unsanitized
 ARROW_DOWN = "\ue015"  # as WebDriver encodes the key
 # The browser talks to its driver over a pipe, and can resolve no name.
 BROWSER_OPTIONS = [

@@ -9,6 +9,7 @@ from conftest import BUILD, ROOT, require, require_sampling
 from odd_program import odd_program, record_hardware
 from perf_data import Recording
 
+pytestmark = pytest.mark.unsanitized
 pandas = pytest.importorskip("pandas")
 
 

@@ -37,6 +37,11 @@ def timer(tmp_path_factory, build):
     return recorded(tmp_path_factory, "--source", "timer", "-F", 8000, program, 1500)
 
 
+@pytest.fixture(scope="module")
+def samples(timer):
+    return timer.samples()
+
+
 def cost_of(rows, **wanted):
     return sum(row["cost"] for row in rows if wanted.items() <= row.items())
 
@@ -134,13 +139,12 @@ def test_operation_filter_takes_modify_for_both(timer):
         ("width=0x8", lambda sample: sample["width"] == 8),
     ],
 )
-def test_where(timer, condition, keeps):
-    expected = list(filter(keeps, timer.samples()))
+def test_where(timer, samples, condition, keeps):
+    expected = list(filter(keeps, samples))
     assert expected and timer.samples("--where", condition) == expected
 
 
-def test_time_and_task_filters(timer):
-    samples = timer.samples()
+def test_time_and_task_filters(timer, samples):
     middle = [sample for sample in samples if 20e6 <= sample["time_ns"] <= 50e6]
     assert timer.samples("--time", "0.02,0.05") == middle
     assert timer.samples("--pid", f"1,{samples[0]['pid']}", "--comms", "mcol") == samples
