@@ -8,7 +8,8 @@
 #include "sample/sample.h"
 
 #define NO_REGISTER UINT8_MAX
-#define REGISTER_BIT(number) (UINT64_C(1) << (number))
+/** The set of one register; that of NO_REGISTER is empty. */
+#define REGISTER_BIT(number) ((number) < MAX_REGISTERS ? UINT64_C(1) << (number) : 0)
 #define MAX_ACCESSES 2 /* a copy from memory to memory */
 #define MAX_EFFECTS 3  /* a load or store of a pair, and the write-back of its base */
 

@@ -50,6 +50,8 @@ def pytest_sessionfinish(session):
     is_well = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
     if is_well and "skipped" in outcomes and "passed" not in outcomes:
         session.exitstatus = CTEST_SKIPPED
+    elif is_well and "deselected" in outcomes:  # a whole file may be `unsanitized`
+        session.exitstatus = pytest.ExitCode.OK
 
 
 @pytest.fixture(scope="session")
