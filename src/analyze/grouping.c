@@ -148,6 +148,12 @@ static void merge_oldest(struct grouping *grouping)
         add_details(grouping, grouping->last_row, details_of(grouping, row), &oldest->details);
 }
 
+static void merge_pending(struct grouping *grouping)
+{
+    while (grouping->merged < grouping->added)
+        merge_oldest(grouping);
+}
+
 void grouping_add(struct grouping *grouping, struct resolved_sample *resolved)
 {
     if (grouping->added - grouping->merged == PREFETCH_DISTANCE)
@@ -162,15 +168,14 @@ void grouping_add(struct grouping *grouping, struct resolved_sample *resolved)
 
 uint32_t grouping_last_row(struct grouping *grouping)
 {
-    while (grouping->merged < grouping->added)
-        merge_oldest(grouping);
+    merge_pending(grouping);
     return grouping->last_row;
 }
 
 /* Ids follow the rows' first samples, and each sort keeps the order of its equals. */
 void grouping_sort(struct grouping *grouping)
 {
-    grouping_last_row(grouping);
+    merge_pending(grouping);
     table_freeze(&grouping->rows);
     vec_reserve(&grouping->ranking, grouping->rows.count);
     for (uint32_t id = 0; id < grouping->rows.count; id++) {

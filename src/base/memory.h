@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 
+#define CACHE_LINE_BYTES 64U
 /** Blocks of at least this size get huge pages, where the kernel has them. */
 #define HUGE_PAGE_BYTES (2 << 20)
 

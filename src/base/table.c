@@ -8,7 +8,6 @@
 #define LARGE_SLOT_COUNT ((size_t)1 << 20)
 /* A smaller table stays in the cache by itself. */
 #define FEWEST_PREFETCHED 1024
-#define CACHE_LINE_BYTES 64
 
 struct table_slot {
     uint32_t hash;

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "base/memory.h"
 
 #include <stddef.h>
 
 #define MAX_REGISTERS 33
 #define NO_CPU UINT32_MAX
 #define NO_TASK UINT32_MAX
-#define CACHE_LINE_BYTES 64U
 #define CACHE_LINE_OF(address) ((address) & ~(uint64_t)(CACHE_LINE_BYTES - 1))
 
 /** When the registers were read, relative to the instruction that made the access. */
