@@ -1,5 +1,6 @@
 #include "perfdata/features.h"
 
+#include "perfdata/trailer.h"
 #include "source/source.h"
 
 #include <stddef.h>
@@ -247,6 +248,8 @@ static const struct feature_codec {
     {FEATURE_COMPRESSED, .encode = encode_compression},
     {FEATURE_MEMPROF_VERSION, .decode = decode_version, .encode = encode_version},
     {FEATURE_MEMPROF_SOURCES, .decode = decode_sources, .encode = encode_sources},
+    {FEATURE_MEMPROF_ESTIMATES, .decode = trailer_decode_estimates,
+     .encode = trailer_encode_estimates},
 };
 
 static const struct feature_codec *codec_for(uint64_t feature)

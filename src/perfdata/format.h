@@ -23,8 +23,9 @@
 /* Up to PERF_SAMPLE_WEIGHT_STRUCT. */
 #define KNOWN_SAMPLE_FIELDS ((UINT64_C(1) << 25) - 1)
 
-/* Stands between the attrs and the data, and repeats the features for files that are cut short. */
-#define PREAMBLE_MAGIC UINT64_C(0x31464f52504d454d) /* "MEMPROF1" */
+/* Starts the preamble, which stands between the attrs and the data and repeats the features for
+ * files that are cut short; and the trailer, which follows the features. */
+#define ENTRIES_MAGIC UINT64_C(0x31464f52504d454d) /* "MEMPROF1" */
 
 /* In an MMAP2 record, a device with these numbers marks the inode fields as a content hash. */
 #define CONTENT_HASH_MAJOR 0x706d656dU /* "memp" */
@@ -62,4 +63,6 @@ enum feature {
     /* Only in the preamble. */
     FEATURE_MEMPROF_VERSION = 0x10000,
     FEATURE_MEMPROF_SOURCES = 0x10001,
+    /* Only in the trailer. */
+    FEATURE_MEMPROF_ESTIMATES = 0x10002,
 };

@@ -74,22 +74,21 @@ static void take_feature(const struct input *input, struct recording *recording,
         warning("%s: the header section at byte %" PRIu64 " is corrupt", input->name, offset);
 }
 
-static struct error *read_preamble(struct input *input, const struct file_header *header,
-                                   struct recording *recording)
+/* Reads the preamble or the trailer. */
+static struct error *read_entries(struct input *input, uint64_t start, uint64_t end,
+                                  struct recording *recording)
 {
-    uint64_t start = header->attrs.offset + header->attrs.size;
-    if (start >= header->data.offset)
+    if (start >= end)
         return NULL;
     SCOPED(buffer) bytes = {0};
     struct cursor in;
-    TRY(load_section(input, recording, (struct section){start, header->data.offset - start}, &bytes,
-                     &in));
-    if (cursor_u64(&in) != PREAMBLE_MAGIC)
+    TRY(load_section(input, recording, (struct section){start, end - start}, &bytes, &in));
+    if (cursor_u64(&in) != ENTRIES_MAGIC)
         return NULL;
     while (in.left >= SECTION_BYTES) {
         uint64_t feature = cursor_u64(&in), size = cursor_u64(&in);
         uint64_t offset = start + bytes.size - in.left;
-        take_feature(input, recording, feature, cursor_span(&in, size), offset);
+        take_feature(input, recording, feature, cursor_span(&in, MIN(size, in.left)), offset);
     }
     return NULL;
 }
@@ -125,6 +124,7 @@ static struct error *read_features(struct input *input, const struct file_header
     struct cursor table, in;
     TRY(load_section(input, recording, table_section, &table_bytes, &table));
     bool is_cut = false;
+    uint64_t end = 0;
     for (unsigned feature = 0; feature < FEATURE_BITS; feature++) {
         if (!has_feature(header, feature))
             continue;
@@ -132,6 +132,7 @@ static struct error *read_features(struct input *input, const struct file_header
         bool is_whole =
             !table.overrun && section.size <= input->size - MIN(section.offset, input->size);
         is_cut |= !is_whole;
+        end = MAX(end, is_whole ? section.offset + section.size : input->size);
         /* Ours repeat the preamble's event names here only for perf's sake. */
         if (!is_whole || !feature_is_known(feature) ||
             (recording->format_version && feature == FEATURE_EVENT_DESCRIPTIONS))
@@ -142,7 +143,7 @@ static struct error *read_features(struct input *input, const struct file_header
     if (is_cut)
         warning("%s is cut short at byte %" PRIu64 ", after its last sample", input->name,
                 input->size);
-    return NULL;
+    return recording->format_version ? read_entries(input, end, input->size, recording) : NULL;
 }
 
 static struct error *read_file_header(struct input *input, struct recording *recording,
@@ -165,7 +166,8 @@ static struct error *read_file_header(struct input *input, struct recording *rec
         return error_new("%s is cut short at byte %zu, inside its header", input->name, bytes.size);
 
     TRY(read_evsels(input, &header, recording));
-    TRY(read_preamble(input, &header, recording));
+    TRY(read_entries(input, header.attrs.offset + header.attrs.size, header.data.offset,
+                     recording));
     if (header.data.offset > input->size)
         return error_new("%s is cut short at byte %" PRIu64 ", before its first sample",
                          input->name, input->size);

@@ -42,6 +42,7 @@ void recording_free(struct recording *recording)
     vec_clear(&recording->command);
     table_clear(&recording->build_ids);
     vec_clear(&recording->pmus);
+    estimates_clear(&recording->estimates);
     table_clear(&recording->evsels_by_id);
     free(recording->arch);
     free(recording->hostname);

@@ -3,6 +3,7 @@
 
 #include "base/table.h"
 #include "base/vec.h"
+#include "sample/estimate.h"
 #include "sample/evsel.h"
 #include "sample/identity.h"
 
@@ -21,6 +22,7 @@ struct recording {
     VEC(char *) command;
     struct table build_ids;
     VEC(struct recorded_pmu) pmus;
+    struct estimates estimates; /* the writer takes them when it finishes */
     char *arch, *hostname, *os_release, *cpu_description;
     uint32_t cpus_available, cpus_online;
     uint32_t compression_level; /* zstd's, for the writer; 0 for none */

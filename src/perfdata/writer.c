@@ -29,7 +29,7 @@ static struct error *write_at(struct writer *writer, uint64_t offset, const stru
     return NULL;
 }
 
-/* The file is: header, one id for each evsel, attrs, preamble, data, features. */
+/* The file is: header, one id for each evsel, attrs, preamble, data, features, trailer. */
 static void encode_header(const struct writer *writer, struct buffer *out)
 {
     size_t evsels = writer->recording->evsels.count;
@@ -62,7 +62,7 @@ static void encode_evsels(const struct recording *recording, struct buffer *out)
     }
 }
 
-static void add_to_preamble(const struct recording *recording, uint64_t feature, struct buffer *out)
+static void add_entry(const struct recording *recording, uint64_t feature, struct buffer *out)
 {
     SCOPED(buffer) section = {0};
     if (!feature_encode(recording, feature, &section))
@@ -80,11 +80,11 @@ struct error *writer_open(int fd, const char *name, const struct recording *reco
     *writer = (struct writer){.fd = fd, .name = string_copy(name), .recording = recording};
     SCOPED(buffer) start = {0};
     encode_evsels(recording, &start);
-    buffer_u64(&start, PREAMBLE_MAGIC);
-    add_to_preamble(recording, FEATURE_MEMPROF_VERSION, &start);
-    add_to_preamble(recording, FEATURE_MEMPROF_SOURCES, &start);
+    buffer_u64(&start, ENTRIES_MAGIC);
+    add_entry(recording, FEATURE_MEMPROF_VERSION, &start);
+    add_entry(recording, FEATURE_MEMPROF_SOURCES, &start);
     for (unsigned feature = 0; feature < FEATURE_BITS; feature++)
-        add_to_preamble(recording, feature, &start);
+        add_entry(recording, feature, &start);
     writer->data_offset = FILE_HEADER_BYTES + start.size;
     TRY(write_header(writer));
     TRY(write_at(writer, FILE_HEADER_BYTES, &start));
@@ -169,6 +169,15 @@ struct error *writer_flush(struct writer *writer)
     return writer->pending.size ? write_round(writer) : NULL;
 }
 
+static void encode_trailer(const struct recording *recording, struct buffer *out)
+{
+    SCOPED(buffer) entries = {0};
+    add_entry(recording, FEATURE_MEMPROF_ESTIMATES, &entries);
+    if (entries.size)
+        buffer_u64(out, ENTRIES_MAGIC);
+    buffer_append(out, entries.bytes, entries.size);
+}
+
 struct error *writer_finish(struct writer *writer)
 {
     /* perf takes a file with no data at all for an unfinished one. */
@@ -193,6 +202,7 @@ struct error *writer_finish(struct writer *writer)
         buffer_u64(&tail, ends.items[i] - start);
     }
     buffer_append(&tail, sections.bytes, sections.size);
+    encode_trailer(writer->recording, &tail);
     TRY(write_at(writer, data_end, &tail));
     memcpy(writer->features, features, sizeof features);
     return write_header(writer);

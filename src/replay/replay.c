@@ -94,6 +94,7 @@ static struct error *process_sample(struct replay *replay, struct sample *sample
     replay->last_sampled = thread;
     completer_run(replay->completer, thread, sample);
     thread_note_calls(thread, &sample->calls);
+    sample->estimate = estimates_find(&reader_recording(replay->reader)->estimates, sample);
 
     struct resolved_sample resolved;
     resolved_sample_init(&resolved, replay->resolver, thread, sample);

@@ -137,10 +137,11 @@ struct sample {
     struct access access;
     struct call_stack calls;
     struct heap_block block;
-    struct span counts;         /* PERF_SAMPLE_READ, in the recording's byte order */
-    struct span callchain;      /* the kernel's, as 64-bit words */
-    struct span stack;          /* user memory from the stack pointer up */
-    struct registers registers; /* last: sample_reset() does not clear its values */
+    const struct estimate *estimate; /* when reading; NULL if the recording has none for it */
+    struct span counts;              /* PERF_SAMPLE_READ, in the recording's byte order */
+    struct span callchain;           /* the kernel's, as 64-bit words */
+    struct span stack;               /* user memory from the stack pointer up */
+    struct registers registers;      /* last: sample_reset() does not clear its values */
 };
 
 /** Empties the sample and gives it its evsel. */

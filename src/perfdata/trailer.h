@@ -1,0 +1,11 @@
+/* The entries of a recording's trailer: what the recorder knows only once the recording has ended.
+ * doc/format.md is the specification. */
+#pragma once
+
+#include "base/buffer.h"
+#include "perfdata/recording.h"
+
+/** A damaged entry overruns the cursor, and is not used at all. */
+void trailer_decode_estimates(struct recording *recording, struct cursor *in);
+/** False if there are none. */
+bool trailer_encode_estimates(const struct recording *recording, struct buffer *out);

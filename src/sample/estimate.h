@@ -1,0 +1,89 @@
+/* How one instruction's access behaves, as the recorder's bursts have measured it.
+ *
+ * The figures describe many executions, not the sampled one. An instruction that behaves in several
+ * ways has an estimate for each, and their scopes say which samples each is for. */
+#pragma once
+
+#include "base/vec.h"
+#include "sample/sample.h"
+
+/* The numbers of these two enums are part of the recording format. */
+
+enum access_pattern {
+    PATTERN_UNKNOWN = 0,
+    PATTERN_FIXED = 1,      /* one place */
+    PATTERN_SEQUENTIAL = 2, /* even steps that skip no cache line */
+    PATTERN_STRIDED = 3,    /* longer ones */
+    PATTERN_CHASE = 4,      /* the address comes from an earlier load of the same loop */
+    PATTERN_RANDOM = 5,
+    PATTERN_COUNT,
+};
+
+/** How the executions were counted. doc/latency.md describes each. */
+enum latency_method {
+    LATENCY_UNKNOWN = 0,
+    LATENCY_PROGRESS = 1,
+    LATENCY_RATIO = 2,
+    LATENCY_INTERVAL = 3,
+    LATENCY_METHOD_COUNT,
+};
+
+/** Whatever is not known is 0. */
+struct estimate {
+    double latency_ns; /* cost divided by executions; positive if it has a method */
+    enum latency_method method;
+    enum access_pattern pattern;
+    int64_t stride; /* bytes, of a sequential or strided access */
+    uint64_t footprint;
+};
+
+/** Both ends are included. */
+struct interval {
+    uint64_t first, last;
+};
+
+#define WHOLE_INTERVAL ((struct interval){0, UINT64_MAX})
+
+enum scope_axis {
+    AXIS_TIME,
+    AXIS_THREAD,
+    AXIS_ADDRESS, /* as sample_scope_address() gives it */
+    AXIS_COUNT,
+};
+
+struct scoped_estimate {
+    uint64_t ip;
+    uint32_t pid;
+    struct interval scope[AXIS_COUNT];
+    struct estimate estimate;
+};
+
+/** Those of one recording. Zero-initialised, it is empty. */
+struct estimates {
+    VEC(struct scoped_estimate) all;
+};
+
+void estimates_clear(struct estimates *estimates);
+/** Must come between the last addition and estimates_find(). */
+void estimates_sort(struct estimates *estimates);
+/** The estimate for a completed sample, or NULL. */
+const struct estimate *estimates_find(const struct estimates *estimates,
+                                      const struct sample *sample);
+
+/* Both give NULL for what is not known. */
+const char *access_pattern_name(enum access_pattern pattern);
+const char *latency_method_name(enum latency_method method);
+
+static inline bool interval_has(struct interval interval, uint64_t value)
+{
+    return interval.first <= value && value <= interval.last;
+}
+
+/** The data's address, else that of its array, else 0. */
+static inline uint64_t sample_scope_address(const struct sample *sample)
+{
+    const struct access *access = &sample->access;
+    if (access->method != ADDRESS_UNKNOWN)
+        return access->address;
+    return access->has_base_only ? access->base.start : 0;
+}
