@@ -53,3 +53,11 @@ const char *latency_method_name(enum latency_method method)
                                                             [LATENCY_INTERVAL] = "interval"};
     return names[method];
 }
+
+const char *estimated_level_name(enum estimated_level level)
+{
+    static const char *const names[LEVEL_COUNT] = {
+        [LEVEL_L1] = "L1 hit", [LEVEL_L1_OR_L2] = "L1 or L2 hit",   [LEVEL_L2] = "L2 hit",
+        [LEVEL_L3] = "L3 hit", [LEVEL_L3_OR_RAM] = "L3 or RAM hit", [LEVEL_RAM] = "RAM hit"};
+    return names[level];
+}

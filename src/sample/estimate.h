@@ -28,6 +28,18 @@ enum latency_method {
     LATENCY_METHOD_COUNT,
 };
 
+/** Where the data mostly comes from, nearest first. It is worked out when a recording is read. */
+enum estimated_level {
+    LEVEL_UNKNOWN,
+    LEVEL_L1,
+    LEVEL_L1_OR_L2,
+    LEVEL_L2,
+    LEVEL_L3,
+    LEVEL_L3_OR_RAM,
+    LEVEL_RAM,
+    LEVEL_COUNT,
+};
+
 /** Whatever is not known is 0. */
 struct estimate {
     double latency_ns; /* cost divided by executions; positive if it has a method */
@@ -35,6 +47,7 @@ struct estimate {
     enum access_pattern pattern;
     int64_t stride; /* bytes, of a sequential or strided access */
     uint64_t footprint;
+    enum estimated_level level;
 };
 
 /** Both ends are included. */
@@ -70,9 +83,10 @@ void estimates_sort(struct estimates *estimates);
 const struct estimate *estimates_find(const struct estimates *estimates,
                                       const struct sample *sample);
 
-/* Both give NULL for what is not known. */
+/* These give NULL for what is not known. */
 const char *access_pattern_name(enum access_pattern pattern);
 const char *latency_method_name(enum latency_method method);
+const char *estimated_level_name(enum estimated_level level);
 
 static inline bool interval_has(struct interval interval, uint64_t value)
 {
