@@ -3,6 +3,16 @@
 #include <inttypes.h>
 
 const char cell_number_mark[] = "";
+const char cell_ns_mark[] = "ns", cell_bucket_mark[] = "bucket";
+
+struct latency_bucket latency_bucket_of(double ns)
+{
+    struct latency_bucket bucket = {0, 1};
+    for (unsigned step = 0; ns >= bucket.below_ns; step++)
+        bucket =
+            (struct latency_bucket){bucket.below_ns, bucket.below_ns * (step % 3 == 1 ? 2.5 : 2)};
+    return bucket;
+}
 
 bool cell_format_is_string(enum cell_format format)
 {
@@ -24,7 +34,7 @@ void cell_append_exact(struct buffer *out, enum cell_format format, struct cell 
 {
     if (!cell.text)
         return;
-    switch (format) {
+    switch (cell_is_ns(cell) ? FORMAT_REAL : format) {
     case FORMAT_TEXT:
     case FORMAT_JSON:
     case FORMAT_FIGURE:

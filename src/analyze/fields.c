@@ -1,5 +1,6 @@
 #include "analyze/fields.h"
 
+#include "analyze/totals.h"
 #include "base/word_list.h"
 #include "sample/call_stack.h"
 
@@ -74,7 +75,19 @@ static struct cell get_width(struct resolved_sample *resolved)
 static struct cell get_latency(struct resolved_sample *resolved)
 {
     uint32_t latency = sample_latency(resolved->sample);
-    return cell_number_if(latency, latency);
+    return latency ? cell_number(latency) : cell_ns(sample_estimate(resolved->sample).latency_ns);
+}
+
+static struct cell get_latency_unit(struct resolved_sample *resolved)
+{
+    return latency_unit_of(get_latency(resolved));
+}
+
+static struct cell get_latency_method(struct resolved_sample *resolved)
+{
+    if (sample_latency(resolved->sample))
+        return cell_text("hardware");
+    return cell_text(latency_method_name(sample_estimate(resolved->sample).method));
 }
 
 static struct cell get_instruction_latency(struct resolved_sample *resolved)
@@ -85,7 +98,30 @@ static struct cell get_instruction_latency(struct resolved_sample *resolved)
 
 static struct cell get_level(struct resolved_sample *resolved)
 {
-    return cell_text(resolved_data_source(resolved, PART_LEVEL));
+    const char *level = resolved_data_source(resolved, PART_LEVEL);
+    return cell_text(level ? level : estimated_level_name(sample_estimate(resolved->sample).level));
+}
+
+static struct cell get_level_method(struct resolved_sample *resolved)
+{
+    if (resolved_data_source(resolved, PART_LEVEL))
+        return cell_text("hardware");
+    return cell_text(sample_estimate(resolved->sample).level ? "estimated" : NULL);
+}
+
+static struct cell get_pattern(struct resolved_sample *resolved)
+{
+    return cell_text(access_pattern_name(sample_estimate(resolved->sample).pattern));
+}
+
+static struct cell get_stride(struct resolved_sample *resolved)
+{
+    return cell_nonzero((uint64_t)sample_estimate(resolved->sample).stride);
+}
+
+static struct cell get_footprint(struct resolved_sample *resolved)
+{
+    return cell_nonzero(sample_estimate(resolved->sample).footprint);
 }
 
 static struct cell get_snoop(struct resolved_sample *resolved)
@@ -299,12 +335,24 @@ static const struct field fields[] = {
      FORMAT_TEXT, KEYWORD, get_op, NULL},
     {"width", "", "Width", "the bytes that the instruction accesses",
      FORMAT_NUMBER, 0, get_width, NULL},
-    {"latency", "local_weight,weight", "Latency", "cycles, as hardware measured them",
-     FORMAT_NUMBER, 0, get_latency, NULL},
+    {"latency", "local_weight,weight", "Latency", "measured cycles, or estimated ns",
+     FORMAT_NUMBER, FIELD_HAS_BUCKETS, get_latency, NULL},
+    {"latency_unit", "", "Lat Unit", "cycles or ns",
+     FORMAT_TEXT, KEYWORD, get_latency_unit, NULL},
+    {"latency_method", "", "Lat Method", "hardware, progress, ratio or interval",
+     FORMAT_TEXT, KEYWORD, get_latency_method, NULL},
     {"ins_lat", "local_ins_lat", "Instr Latency", "cycles that the whole instruction took",
      FORMAT_NUMBER, 0, get_instruction_latency, NULL},
     {"level", "mem", "Level", "what served the access: L3 hit",
      FORMAT_TEXT, KEYWORD, get_level, NULL},
+    {"level_method", "", "Level Method", "hardware or estimated",
+     FORMAT_TEXT, KEYWORD, get_level_method, NULL},
+    {"pattern", "", "Pattern", "fixed, sequential, strided, chase or random",
+     FORMAT_TEXT, KEYWORD, get_pattern, NULL},
+    {"stride", "", "Stride", "the bytes from one execution's address to the next",
+     FORMAT_SIGNED, 0, get_stride, NULL},
+    {"footprint", "", "Footprint", "the bytes of all cache lines that it touches",
+     FORMAT_BYTES, 0, get_footprint, NULL},
     {"snoop", "", "Snoop", "what other cores' caches held: HitM",
      FORMAT_TEXT, KEYWORD, get_snoop, NULL},
     {"tlb", "", "TLB", "how the address was translated",
@@ -383,6 +431,15 @@ size_t field_list_add(struct field_list *list, const struct field *field)
     }
     vec_push(&list->all, field);
     return list->all.count - 1;
+}
+
+bool field_list_has(const struct field_list *list, const char *name)
+{
+    VEC_FOR(field, &list->all) {
+        if (strcmp((*field)->name, name) == 0)
+            return true;
+    }
+    return false;
 }
 
 const struct field *field_at(size_t index)

@@ -9,6 +9,7 @@ enum field_trait {
     FIELD_IS_KEYWORD = 1,   /* its values are memprof's own words, in any letter case */
     FIELD_IS_TRANSIENT = 2, /* its text is not interned, and lasts only until the next sample */
     FIELD_NEEDS_TYPE = 4,   /* it reads DWARF types, so a report by it also counts their coverage */
+    FIELD_HAS_BUCKETS = 8,  /* its nanoseconds are estimates, and are grouped by their buckets */
 };
 
 struct field {
@@ -28,6 +29,7 @@ struct field_list {
 void field_list_clear(struct field_list *list);
 /** Adds the field unless it is there. Returns its index. */
 size_t field_list_add(struct field_list *list, const struct field *field);
+bool field_list_has(const struct field_list *list, const char *name);
 
 /** The field at the index, or NULL past the last. */
 const struct field *field_at(size_t index);

@@ -1,5 +1,6 @@
 #include "analyze/grouping.h"
 
+#include "base/arena.h"
 #include "base/radix_sort.h"
 #include "base/table.h"
 
@@ -30,6 +31,8 @@ struct pending_row {
     struct row_key *key;
     struct totals totals;
     struct row_details details;
+    bool has_estimate;
+    struct estimate estimate;
 };
 
 struct grouping {
@@ -38,6 +41,7 @@ struct grouping {
     uint64_t added, merged;                        /* how many samples have entered and left it */
     uint32_t last_row;
     struct table rows, levels;
+    struct arena phases;
     const char *levels_in_row[LEVELS_IN_ROW];
     VEC(struct key_value) ranking; /* the ids of the rows, by the indexes of their events */
 };
@@ -64,6 +68,7 @@ void grouping_free(struct grouping *grouping)
         free(grouping->pending[i].key);
     table_clear(&grouping->rows);
     table_clear(&grouping->levels);
+    arena_clear(&grouping->phases);
     vec_clear(&grouping->ranking);
     free(grouping);
 }
@@ -94,13 +99,15 @@ static uint64_t *cost_of_level(struct grouping *grouping, uint32_t id, struct ro
 static struct row_details details_of_sample(struct resolved_sample *resolved)
 {
     const struct data_names *data = resolved_data(resolved);
+    bool may_access = resolved->sample->access.status != ACCESS_NONE;
     return (struct row_details){.lowest_offset = data->offset,
                                 .highest_offset = data->offset,
                                 .has_offsets = data->has_offset,
                                 .kind = data->kind,
                                 .is_object = data_has_name(data),
                                 .main_level = resolved_data_source(resolved, PART_LEVEL),
-                                .main_level_cost = resolved->cost};
+                                .main_level_cost = resolved->cost,
+                                .access_cost = may_access ? resolved->cost : 0};
 }
 
 static void add_details(struct grouping *grouping, uint32_t id, struct row_details *details,
@@ -108,6 +115,7 @@ static void add_details(struct grouping *grouping, uint32_t id, struct row_detai
 {
     details->kind = more->kind;
     details->is_object = more->is_object;
+    details->access_cost += more->access_cost;
     if (more->has_offsets) {
         if (!details->has_offsets || more->lowest_offset < details->lowest_offset)
             details->lowest_offset = more->lowest_offset;
@@ -125,6 +133,36 @@ static void add_details(struct grouping *grouping, uint32_t id, struct row_detai
     }
 }
 
+static void add_to_phase(struct grouping *grouping, struct row_details *details,
+                         const struct pending_row *sample)
+{
+    struct cell bucket = cell_bucket(cell_ns(sample->estimate.latency_ns));
+    struct phase **link = &details->phases;
+    while (*link &&
+           ((*link)->bucket.text != bucket.text || (*link)->bucket.number != bucket.number))
+        link = &(*link)->next;
+    if (!*link) {
+        *link = ARENA_NEW(&grouping->phases, struct phase);
+        (*link)->bucket = bucket;
+    }
+    totals_add(&(*link)->totals, &sample->totals);
+    behaviour_add(&(*link)->behaviour, &sample->estimate, sample->totals.amount.cost);
+}
+
+struct estimate row_behaviour(const struct row_details *details)
+{
+    struct behaviour sum = {0};
+    for (const struct phase *phase = details->phases; phase; phase = phase->next)
+        behaviour_merge(&sum, &phase->behaviour);
+    return behaviour_main(&sum, details->access_cost);
+}
+
+const char *row_main_level(const struct row_details *details)
+{
+    return details->main_level ? details->main_level
+                               : estimated_level_name(row_behaviour(details).level);
+}
+
 static void fill_key(const struct grouping *grouping, struct resolved_sample *resolved,
                      struct row_key *key)
 {
@@ -134,6 +172,8 @@ static void fill_key(const struct grouping *grouping, struct resolved_sample *re
         *cell = field_value(*field, resolved, grouping->options.uses_shown_values);
         if ((*field)->traits & FIELD_IS_TRANSIENT)
             cell->text = names_intern(resolved->names, cell->text);
+        if ((*field)->traits & FIELD_HAS_BUCKETS)
+            *cell = cell_bucket(*cell);
         cell++;
     }
 }
@@ -146,6 +186,8 @@ static void merge_oldest(struct grouping *grouping)
     totals_add(totals_of(grouping, row), &oldest->totals);
     if (grouping->options.has_details)
         add_details(grouping, grouping->last_row, details_of(grouping, row), &oldest->details);
+    if (oldest->has_estimate)
+        add_to_phase(grouping, details_of(grouping, row), oldest);
 }
 
 static void merge_pending(struct grouping *grouping)
@@ -163,6 +205,9 @@ void grouping_add(struct grouping *grouping, struct resolved_sample *resolved)
     newest->totals = totals_of_sample(resolved);
     if (grouping->options.has_details)
         newest->details = details_of_sample(resolved);
+    newest->has_estimate = grouping->options.has_details && resolved->sample->estimate;
+    if (newest->has_estimate)
+        newest->estimate = sample_estimate(resolved->sample);
     table_prefetch(&grouping->rows, newest->key);
 }
 

@@ -1,13 +1,22 @@
 /* Groups samples into rows by their event and sort keys. Memory grows with rows, not samples. */
 #pragma once
 
+#include "analyze/behaviour.h"
 #include "analyze/fields.h"
 #include "analyze/overview.h"
 
 struct grouping_options {
     const struct field_list *keys; /* borrowed */
     bool uses_shown_values;        /* the rows are for text */
-    bool has_details;              /* keep each row's offsets and main level */
+    bool has_details;              /* keep each row's offsets, main level and phases */
+};
+
+/** Those of a row's samples that have an estimate, and whose latencies are in one bucket. */
+struct phase {
+    struct cell bucket; /* null for those with no latency */
+    struct totals totals;
+    struct behaviour behaviour;
+    struct phase *next;
 };
 
 struct row_details {
@@ -15,8 +24,10 @@ struct row_details {
     bool has_offsets;
     enum data_kind kind;
     bool is_object;         /* a variable or a heap block, not just a mapping */
-    const char *main_level; /* the costliest, and of equals the first by name; or NULL */
+    const char *main_level; /* hardware's costliest, and of equals the first by name; or NULL */
     uint64_t main_level_cost;
+    uint64_t access_cost; /* of the samples that may have made an access */
+    struct phase *phases;
 };
 
 /** Borrowed from the grouping. */
@@ -27,6 +38,11 @@ struct row {
     const struct totals *totals;
     const struct row_details *details; /* NULL unless they were asked for */
 };
+
+/** As behaviour_main(). */
+struct estimate row_behaviour(const struct row_details *details);
+/** Hardware's, else the estimated one; or NULL. */
+const char *row_main_level(const struct row_details *details);
 
 /** A stretch of the sorted rows. */
 struct row_range {

@@ -21,7 +21,8 @@ static const struct argp_option options[] = {
      "to the default",
      0},
     {"fields", 'F', "FIELDS", 0,
-     "Show these columns: any field, overhead, samples, cost, period, mean_latency or main_level",
+     "Show these columns: any field, overhead, samples, cost, period, accesses, mean_latency, "
+     "main_level or main_pattern",
      0},
     {"call-graph", 'g', NULL, 0, "Show the callers under each row", 0},
     {"top", READING_TOP_KEY, "N", 0, "Show the N costliest rows of each event", 0},

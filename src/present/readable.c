@@ -45,6 +45,15 @@ static void append_tenths(struct buffer *out, double value)
     append_fixed_point(out, tenths / 10, tenths % 10, 10);
 }
 
+static void append_ns(struct buffer *out, struct cell cell)
+{
+    if (cell.text == cell_bucket_mark)
+        buffer_printf(out, "%.0f-%.0f", cell.real, latency_bucket_of(cell.real).below_ns);
+    else
+        buffer_printf(out, "%.*f", cell.real < 0.095 ? 2 : cell.real < 9.95, cell.real);
+    buffer_puts(out, " ns");
+}
+
 static bool append_place(struct buffer *out, struct cell cell)
 {
     bool is_ascii = true;
@@ -60,8 +69,13 @@ bool readable_append(struct buffer *out, enum cell_format format, struct cell ce
 {
     static const char *const durations[] = {" ns", " us", " ms", " s", NULL};
     static const char *const amounts[] = {"", " k", " M", " G", " T", " P", NULL};
+    static const char *const sizes[] = {" B", " KB", " MB", " GB", " TB", NULL};
     if (!cell.text)
         return true;
+    if (cell_is_ns(cell)) {
+        append_ns(out, cell);
+        return true;
+    }
     switch (format) {
     case FORMAT_TEXT:
         return text_append_printable(out, cell.text);
@@ -82,6 +96,9 @@ bool readable_append(struct buffer *out, enum cell_format format, struct cell ce
             buffer_decimal(out, cell.number);
         else
             append_scaled(out, cell.number, amounts);
+        break;
+    case FORMAT_BYTES:
+        append_scaled(out, cell.number, sizes);
         break;
     case FORMAT_SHARE:
         append_tenths(out, 100 * cell.real);
@@ -139,11 +156,16 @@ struct phrase phrase_cost(uint64_t cost, enum cost_unit unit)
     return phrase_from(&text);
 }
 
-struct phrase phrase_share(uint64_t part, uint64_t whole)
+struct phrase phrase_cell(enum cell_format format, struct cell cell)
 {
     SCOPED(buffer) text = {0};
-    readable_append(&text, FORMAT_SHARE, cell_ratio(part, MAX(whole, 1)));
+    readable_append(&text, format, cell);
     return phrase_from(&text);
+}
+
+struct phrase phrase_share(uint64_t part, uint64_t whole)
+{
+    return phrase_cell(FORMAT_SHARE, cell_ratio(part, MAX(whole, 1)));
 }
 
 /* The brackets in operator<, operator-> and Rust's <T as Trait> open no argument list. */

@@ -17,6 +17,8 @@ struct phrase {
 struct phrase phrase_count(uint64_t count);
 /** 5.60 s, 1.20 M cycles, 781 events */
 struct phrase phrase_cost(uint64_t cost, enum cost_unit unit);
+/** A number as its column would show it: 288 MB, 1.5 ns */
+struct phrase phrase_cell(enum cell_format format, struct cell cell);
 /** 30.1%, of a whole that may be 0 */
 struct phrase phrase_share(uint64_t part, uint64_t whole);
 

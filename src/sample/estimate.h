@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "sample/sample.h"
+#include "sample/evsel.h"
 
 /* The numbers of these two enums are part of the recording format. */
 
@@ -91,6 +91,21 @@ const char *estimated_level_name(enum estimated_level level);
 static inline bool interval_has(struct interval interval, uint64_t value)
 {
     return interval.first <= value && value <= interval.last;
+}
+
+/** What the sample's estimate says of it. A latency and a level come from time spent, so only a
+ *  clock's samples have them. */
+static inline struct estimate sample_estimate(const struct sample *sample)
+{
+    if (!sample->estimate)
+        return (struct estimate){0};
+    struct estimate estimate = *sample->estimate;
+    if (sample->evsel->cost_unit != COST_NS) {
+        estimate.latency_ns = 0;
+        estimate.method = LATENCY_UNKNOWN;
+        estimate.level = LEVEL_UNKNOWN;
+    }
+    return estimate;
 }
 
 /** The data's address, else that of its array, else 0. */

@@ -29,6 +29,13 @@ PID = 4321
 L1_HIT, L3_HITM, RAM_HIT = 0x10268100142, 0x10668800842, 0x11A50201042
 STORE_L1_MISS, LOAD_ONLY, NOTHING_KNOWN = 0x1E05080184, 0x1E05080022, 0x1E05080021
 
+# memprof's own entries, and the numbers that its estimates use.
+VERSION_ENTRY, ESTIMATES_ENTRY = 0x10000, 0x10002
+METHODS = [None, "progress", "ratio", "interval"]
+PATTERNS = [None, "fixed", "sequential", "strided", "chase", "random"]
+EVERY = (0, 2**64 - 1)
+TIMER_PERIOD = 10**6
+
 
 @dataclass
 class Event:
@@ -44,6 +51,12 @@ class Event:
 
     def has(self, name):
         return name in self.fields.split()
+
+
+def timer_event():
+    """Its samples come with their addresses, so that they need no registers."""
+    fields = "identifier ip tid time addr cpu period raw"
+    return Event("cpu-clock", 0, SOFTWARE, fields, precise=0, period=TIMER_PERIOD)
 
 
 def padded(data):
@@ -66,6 +79,8 @@ class Recording:
         self.order, self.attr_size = order, attr_size
         self.arch, self.host, self.pmus = arch, host, dict(pmus)
         self.records, self.build_ids, self.time = [], {}, 10**9
+        # memprof's entries by number. With any, the file is one of memprof's.
+        self.preamble, self.trailer, self.estimates = {}, {}, []
         for index, event in enumerate(self.events):
             event.id = 100 + index
 
@@ -139,6 +154,29 @@ class Recording:
         values = {**defaults, **self.common_fields(event, pid, time), **values}
         self.add(9, self.join(event, SAMPLE_ORDER, values), misc)
 
+    def timer_samples(self, count, ip, addr=None, store=False, width=8, **values):
+        """As memprof writes them, for a timer_event(). With no address they made no access."""
+        made = (1, 0, 0, 0, 0) if addr is None else (2, 2 if store else 1, 2, 0, width)
+        payload = b"mprf" + self.pack("HH4BH6x", 1, 6, *made)
+        raw = self.pack("I", len(payload)) + payload
+        self.preamble.setdefault(VERSION_ENTRY, self.pack("I", 1))
+        for _ in range(count):
+            self.sample(misc=USER, ip=ip, addr=addr or 0, raw=raw, **values)
+
+    def estimate(self, ip, latency=0, pattern=None, stride=0, footprint=0, **options):
+        """Latency is in ns. `time`, `tid` and `addr` are the first and last that it is for."""
+        method = METHODS.index(options.get("method", "progress" if latency else None))
+        data = self.pack("QIBBH", ip, options.get("pid", PID), method, PATTERNS.index(pattern), 0)
+        for axis in "time", "tid", "addr":
+            data += self.words(*options.get(axis, EVERY))
+        self.estimates.append(data + self.pack("QqQ", round(latency * 1000), stride, footprint))
+        head = self.pack("II", len(self.estimates), len(self.estimates[0]))
+        self.trailer[ESTIMATES_ENTRY] = head + b"".join(self.estimates)
+
+    def entries(self, entries):
+        sized = (self.words(key, len(padded(e))) + padded(e) for key, e in entries.items())
+        return b"MEMPROF1" + b"".join(sized) if entries else b""
+
     def end_round(self):
         self.add(68)
 
@@ -189,18 +227,20 @@ class Recording:
     def as_file(self):
         count, entry_size, features = len(self.events), self.attr_size + 16, self.features()
         attrs_at = 104 + 8 * count
-        data_at, data = attrs_at + count * entry_size, b"".join(self.records)
+        version = {VERSION_ENTRY: self.pack("I", 1)} if self.preamble or self.trailer else {}
+        preamble = self.entries(version | self.preamble)
+        data_at, data = attrs_at + count * entry_size + len(preamble), b"".join(self.records)
         out = self.magic() + self.words(104, entry_size, attrs_at, count * entry_size)
         out += self.words(data_at, len(data), 0, 0, sum(1 << bit for bit in features), 0, 0, 0)
         out += self.words(*(event.id for event in self.events))
         for index, event in enumerate(self.events):
             out += self.attr(event) + self.words(104 + 8 * index, 8)
-        out += data
+        out += preamble + data
         at = len(out) + 16 * len(features)
         for section in features.values():
             out += self.words(at, len(section))
             at += len(section)
-        return out + b"".join(features.values())
+        return out + b"".join(features.values()) + self.entries(self.trailer)
 
     def as_pipe(self):
         attrs = [self.record(64, self.attr(e) + self.words(e.id)) for e in self.events]

@@ -21,8 +21,7 @@ struct error *diff_new(const struct report_request *request, const size_t run_co
     for (size_t i = 0; i < run_count[BEFORE] + run_count[AFTER]; i++) {
         struct diff_run run = {i < run_count[BEFORE] ? BEFORE : AFTER, .renames = &diff->renames};
         TRY(report_new(request, &run.report));
-        VEC_FOR(key, &run.report->keys.all)
-            run.sorts_by_line |= *key == field_find("srcline");
+        run.sorts_by_line = field_list_has(&run.report->keys, "srcline");
         vec_push(&diff->runs, run);
         diff->shape = run.report;
     }

@@ -32,6 +32,10 @@ static enum measure measure_named(const char *name, bool is_column)
         return MEASURE_MEAN_LATENCY;
     if (name_is_among(name, "main_level"))
         return MEASURE_MAIN_LEVEL;
+    if (name_is_among(name, "main_pattern"))
+        return MEASURE_MAIN_PATTERN;
+    if (name_is_among(name, "accesses"))
+        return MEASURE_ACCESSES;
     if (name_is_among(name, "event"))
         return MEASURE_EVENT;
     return is_column && name_is_among(name, "period") ? MEASURE_PERIOD : MEASURE_NONE;
@@ -48,7 +52,7 @@ static void add_column(struct report *report, struct report_column column)
 
 static void add_measure(struct report *report, enum measure measure)
 {
-    bool is_optional = measure == MEASURE_MEAN_LATENCY || measure == MEASURE_MAIN_LEVEL;
+    bool is_optional = measure >= MEASURE_MEAN_LATENCY;
     add_column(report, (struct report_column){measure, .is_optional = is_optional});
 }
 
@@ -114,6 +118,8 @@ static void add_default_text_columns(struct report *report)
     static const char *const names[] = {"symbol", "data", "type", "member", "data_object"};
     add_usual_measures(report);
     add_measure(report, MEASURE_MAIN_LEVEL);
+    add_measure(report, MEASURE_MAIN_PATTERN);
+    add_measure(report, MEASURE_STRIDE);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const struct field *field = field_find(names[i]);
         bool is_data = field == field_find("data");
@@ -136,6 +142,19 @@ static void add_machine_readable_columns(struct report *report)
     }
 }
 
+/* They come last, so that the other columns of separated values keep their places. */
+static void add_machine_readable_estimates(struct report *report)
+{
+    if (!field_list_has(&report->keys, "latency_unit"))
+        add_measure(report, MEASURE_LATENCY_UNIT);
+    add_measure(report, MEASURE_ACCESSES);
+    if (report->is_default) {
+        add_measure(report, MEASURE_MAIN_PATTERN);
+        add_measure(report, MEASURE_STRIDE);
+        add_measure(report, MEASURE_FOOTPRINT);
+    }
+}
+
 /* As in perf, a list that starts with + adds to the default. */
 static struct error *choose_columns(struct report *report)
 {
@@ -148,7 +167,8 @@ static struct error *choose_columns(struct report *report)
         TRY(add_keys(report, sort + adds_keys));
 
     bool is_text = report->request.form == FORM_TEXT;
-    if (!fields || adds_fields || is_for_programs(report)) {
+    bool has_usual_columns = !fields || adds_fields || is_for_programs(report);
+    if (has_usual_columns) {
         if (!is_text)
             add_machine_readable_columns(report);
         else if (report->is_default)
@@ -162,6 +182,8 @@ static struct error *choose_columns(struct report *report)
         add_key_columns(report);
     if (report->request.shows_period)
         add_measure(report, MEASURE_PERIOD);
+    if (has_usual_columns && !is_text)
+        add_machine_readable_estimates(report);
     if (report->request.shows_callers && is_for_programs(report))
         add_measure(report, MEASURE_STACKS);
     return NULL;
@@ -170,7 +192,7 @@ static struct error *choose_columns(struct report *report)
 static bool needs_details(const struct report *report)
 {
     VEC_FOR(column, &report->columns) {
-        if (column->measure == MEASURE_MAIN_LEVEL)
+        if (column->measure >= MEASURE_MAIN_LEVEL)
             return true;
     }
     return report->is_default;

@@ -15,10 +15,16 @@ enum measure {
     MEASURE_SAMPLES,
     MEASURE_COST,
     MEASURE_PERIOD,
+    /* Those from here on are often null. */
     MEASURE_MEAN_LATENCY,
+    MEASURE_LATENCY_UNIT,
+    MEASURE_ACCESSES,
     MEASURE_STACKS,
     /* From a row's details. */
     MEASURE_MAIN_LEVEL,
+    MEASURE_MAIN_PATTERN,
+    MEASURE_STRIDE,
+    MEASURE_FOOTPRINT,
     MEASURE_LOWEST_OFFSET,
     MEASURE_HIGHEST_OFFSET,
     MEASURE_DATA_RANGE, /* the key `data` with both offsets: the default report's "Data Symbol" */

@@ -157,7 +157,7 @@ static void fill_object(void *context, size_t rank, struct cell *cells)
     *cells++ = cell_number(row.totals->amount.cost);
     *cells++ = cell_number(object->loads);
     *cells++ = cell_number(object->stores);
-    *cells = cell_ratio(row.totals->latency_sum, row.totals->latency_samples);
+    *cells = totals_mean_latency(row.totals);
 }
 
 /* The details are in the order of the list, and stop before it does. */

@@ -65,8 +65,13 @@ static struct column describe(const struct report *report, const struct report_c
         [MEASURE_COST] = {"cost", "Cost", FORMAT_NUMBER, false},
         [MEASURE_PERIOD] = {"total_period", "Period", FORMAT_NUMBER, false},
         [MEASURE_MEAN_LATENCY] = {"mean_latency", "Mean Lat", FORMAT_REAL, false},
+        [MEASURE_LATENCY_UNIT] = {"latency_unit", "Lat Unit", FORMAT_TEXT, false},
+        [MEASURE_ACCESSES] = {"accesses", "Accesses", FORMAT_AMOUNT, false},
         [MEASURE_STACKS] = {"stacks", "Stacks", FORMAT_JSON, false},
         [MEASURE_MAIN_LEVEL] = {"main_level", "Level", FORMAT_TEXT, false},
+        [MEASURE_MAIN_PATTERN] = {"main_pattern", "Pattern", FORMAT_TEXT, false},
+        [MEASURE_STRIDE] = {"stride", "Stride", FORMAT_SIGNED, false},
+        [MEASURE_FOOTPRINT] = {"footprint", "Footprint", FORMAT_BYTES, false},
         [MEASURE_LOWEST_OFFSET] = {"data_offset_min", "From", FORMAT_OFFSET, false},
         [MEASURE_HIGHEST_OFFSET] = {"data_offset_max", "To", FORMAT_OFFSET, false},
         [MEASURE_DATA_RANGE] = {"data", "Data Symbol", FORMAT_TEXT, false},
@@ -117,12 +122,22 @@ static struct cell value_of(struct report_sheet *rows, const struct report_colum
     case MEASURE_PERIOD:
         return cell_number(totals->period);
     case MEASURE_MEAN_LATENCY:
-        return cell_ratio(totals->latency_sum, totals->latency_samples);
+        return totals_mean_latency(totals);
+    case MEASURE_LATENCY_UNIT:
+        return latency_unit_of(totals_mean_latency(totals));
+    case MEASURE_ACCESSES:
+        return executions_accesses(totals->executions);
     case MEASURE_STACKS:
         return cell_text(
             callers_json_text(&rows->callers, rows->report->callers, row->id, event->kept.cost));
     case MEASURE_MAIN_LEVEL:
-        return cell_text(row->details->main_level);
+        return cell_text(row_main_level(row->details));
+    case MEASURE_MAIN_PATTERN:
+        return cell_text(access_pattern_name(row_behaviour(row->details).pattern));
+    case MEASURE_STRIDE:
+        return cell_nonzero((uint64_t)row_behaviour(row->details).stride);
+    case MEASURE_FOOTPRINT:
+        return cell_nonzero(row_behaviour(row->details).footprint);
     case MEASURE_LOWEST_OFFSET:
         return cell_number_if(row->details->has_offsets, row->details->lowest_offset);
     case MEASURE_HIGHEST_OFFSET:
