@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,6 +18,20 @@ bool file_write_all(int fd, const void *bytes, size_t size)
         done += (size_t)written;
     }
     return true;
+}
+
+bool file_replace(const char *path, const void *bytes, size_t size)
+{
+    OWNED_MEMORY char *temporary = string_format("%s.XXXXXX", path);
+    OWNED_FD int fd = mkostemp(temporary, O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    if (file_write_all(fd, bytes, size) && rename(temporary, path) == 0)
+        return true;
+    int cause = errno;
+    unlink(temporary);
+    errno = cause;
+    return false;
 }
 
 bool file_read_rest(int fd, struct buffer *out)

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 
 bool file_write_all(int fd, const void *bytes, size_t size);
+/** Makes or replaces a private file. Others see the old one or the new one, whole. */
+bool file_replace(const char *path, const void *bytes, size_t size);
 /** Appends what is left to read. */
 bool file_read_rest(int fd, struct buffer *out);
 /** Appends the whole file. */

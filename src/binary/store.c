@@ -9,7 +9,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -65,22 +64,6 @@ struct elf_file *store_open(const struct store *store, const struct file_identit
     return path ? elf_file_open(path) : NULL;
 }
 
-static bool write_entry(const struct store *store, const char *path, struct span contents)
-{
-    if (!directory_create(store->directory))
-        return false;
-    OWNED_MEMORY char *temporary = string_format("%s.XXXXXX", path);
-    OWNED_FD int fd = mkostemp(temporary, O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    if (file_write_all(fd, contents.bytes, contents.size) && rename(temporary, path) == 0)
-        return true;
-    int cause = errno;
-    unlink(temporary);
-    errno = cause;
-    return false;
-}
-
 static void warn_once(struct store *store, const char *cause)
 {
     if (!store->has_warned)
@@ -103,7 +86,8 @@ void store_keep(struct store *store, const struct file_identity *identity, enum 
         utimensat(AT_FDCWD, path, NULL, 0);
     else if (contents.size > store->limit)
         warn_once(store, "one is larger than MEMPROF_STORE_MB");
-    else if (write_entry(store, path, contents))
+    else if (directory_create(store->directory) &&
+             file_replace(path, contents.bytes, contents.size))
         store->has_grown = true;
     else
         warn_once(store, strerror(errno));

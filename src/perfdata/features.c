@@ -250,6 +250,7 @@ static const struct feature_codec {
     {FEATURE_MEMPROF_SOURCES, .decode = decode_sources, .encode = encode_sources},
     {FEATURE_MEMPROF_ESTIMATES, .decode = trailer_decode_estimates,
      .encode = trailer_encode_estimates},
+    {FEATURE_MEMPROF_LADDER, .decode = trailer_decode_ladder, .encode = trailer_encode_ladder},
 };
 
 static const struct feature_codec *codec_for(uint64_t feature)

@@ -65,4 +65,5 @@ enum feature {
     FEATURE_MEMPROF_SOURCES = 0x10001,
     /* Only in the trailer. */
     FEATURE_MEMPROF_ESTIMATES = 0x10002,
+    FEATURE_MEMPROF_LADDER = 0x10003,
 };

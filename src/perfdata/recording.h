@@ -3,9 +3,9 @@
 
 #include "base/table.h"
 #include "base/vec.h"
-#include "sample/estimate.h"
 #include "sample/evsel.h"
 #include "sample/identity.h"
+#include "sample/level.h"
 
 /** The version of memprof's additions to perf.data that this release writes. */
 #define FORMAT_VERSION 1
@@ -23,6 +23,7 @@ struct recording {
     struct table build_ids;
     VEC(struct recorded_pmu) pmus;
     struct estimates estimates; /* the writer takes them when it finishes */
+    struct ladder ladder;       /* likewise */
     char *arch, *hostname, *os_release, *cpu_description;
     uint32_t cpus_available, cpus_online;
     uint32_t compression_level; /* zstd's, for the writer; 0 for none */

@@ -1,7 +1,19 @@
 #include "perfdata/trailer.h"
 
 #define ESTIMATE_BYTES 88
+#define RUNG_BYTES 24
 #define PS_PER_NS 1000.0
+
+static uint64_t picoseconds(double ns)
+{
+    return (uint64_t)(ns * PS_PER_NS + 0.5);
+}
+
+static void set_levels(struct recording *recording)
+{
+    VEC_FOR(scoped, &recording->estimates.all)
+        scoped->estimate.level = level_estimate(&scoped->estimate, &recording->ladder);
+}
 
 static struct scoped_estimate read_estimate(struct cursor *in)
 {
@@ -36,6 +48,7 @@ void trailer_decode_estimates(struct recording *recording, struct cursor *in)
         vec_push(&recording->estimates.all, read_estimate(&one));
     }
     estimates_sort(&recording->estimates);
+    set_levels(recording);
 }
 
 bool trailer_encode_estimates(const struct recording *recording, struct buffer *out)
@@ -53,9 +66,45 @@ bool trailer_encode_estimates(const struct recording *recording, struct buffer *
             buffer_u64(out, scoped->scope[axis].first);
             buffer_u64(out, scoped->scope[axis].last);
         }
-        buffer_u64(out, (uint64_t)(estimate->latency_ns * PS_PER_NS + 0.5));
+        buffer_u64(out, picoseconds(estimate->latency_ns));
         buffer_u64(out, (uint64_t)estimate->stride);
         buffer_u64(out, estimate->footprint);
     }
     return recording->estimates.all.count != 0;
+}
+
+void trailer_decode_ladder(struct recording *recording, struct cursor *in)
+{
+    struct ladder ladder = {.rung_count = cursor_u32(in)};
+    uint32_t size = cursor_u32(in);
+    for (unsigned level = 0; level < CACHE_LEVELS; level++)
+        ladder.cache_bytes[level] = cursor_u64(in);
+    in->overrun |= ladder.rung_count > MAX_RUNGS;
+    for (unsigned i = 0; i < ladder.rung_count && !in->overrun; i++) {
+        struct cursor one = cursor_over(cursor_span(in, size), in->swap);
+        uint64_t bytes = cursor_u64(&one), latency_ps = cursor_u64(&one);
+        uint64_t stream_ps = cursor_u64(&one);
+        in->overrun |= bytes <= (i ? ladder.rungs[i - 1].bytes : 0) || !latency_ps || !stream_ps;
+        ladder.rungs[i] =
+            (struct rung){bytes, (double)latency_ps / PS_PER_NS, (double)stream_ps / PS_PER_NS};
+    }
+    if (in->overrun)
+        return;
+    recording->ladder = ladder;
+    set_levels(recording);
+}
+
+bool trailer_encode_ladder(const struct recording *recording, struct buffer *out)
+{
+    const struct ladder *ladder = &recording->ladder;
+    buffer_u32(out, ladder->rung_count);
+    buffer_u32(out, RUNG_BYTES);
+    for (unsigned level = 0; level < CACHE_LEVELS; level++)
+        buffer_u64(out, ladder->cache_bytes[level]);
+    for (unsigned i = 0; i < ladder->rung_count; i++) {
+        buffer_u64(out, ladder->rungs[i].bytes);
+        buffer_u64(out, picoseconds(ladder->rungs[i].latency_ns));
+        buffer_u64(out, picoseconds(ladder->rungs[i].stream_ns));
+    }
+    return ladder->rung_count != 0;
 }

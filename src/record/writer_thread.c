@@ -5,6 +5,7 @@
 #include "perfdata/encode.h"
 #include "perfdata/order.h"
 #include "perfdata/writer.h"
+#include "record/calibration/ladder.h"
 #include "record/host.h"
 #include "record/remaps.h"
 #include "record/synthesize.h"
@@ -257,6 +258,7 @@ struct error *writer_thread_add_final_losses(struct writer_thread *writer,
 
 struct error *writer_thread_finish(struct writer_thread *writer, struct recorder_totals *totals)
 {
+    ladder_add(writer->written);
     TRY(writer_finish(writer->file));
     *totals = writer->totals;
     totals->bytes = writer_size(writer->file);

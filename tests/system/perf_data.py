@@ -30,7 +30,10 @@ L1_HIT, L3_HITM, RAM_HIT = 0x10268100142, 0x10668800842, 0x11A50201042
 STORE_L1_MISS, LOAD_ONLY, NOTHING_KNOWN = 0x1E05080184, 0x1E05080022, 0x1E05080021
 
 # memprof's own entries, and the numbers that its estimates use.
-VERSION_ENTRY, ESTIMATES_ENTRY = 0x10000, 0x10002
+VERSION_ENTRY, ESTIMATES_ENTRY, LADDER_ENTRY = 0x10000, 0x10002, 0x10003
+# By KB of data: the ns of a dependent load, and of each line of a stream.
+RUNGS = {8: (1.2, 0.2), 32: (1.3, 0.2), 64: (3.7, 0.6), 512: (8, 0.7), 1024: (14, 1.2)}
+RUNGS |= {8192: (25, 1.3), 16384: (110, 2.9), 32768: (135, 3.2)}
 METHODS = [None, "progress", "ratio", "interval"]
 PATTERNS = [None, "fixed", "sequential", "strided", "chase", "random"]
 EVERY = (0, 2**64 - 1)
@@ -172,6 +175,14 @@ class Recording:
         self.estimates.append(data + self.pack("QqQ", round(latency * 1000), stride, footprint))
         head = self.pack("II", len(self.estimates), len(self.estimates[0]))
         self.trailer[ESTIMATES_ENTRY] = head + b"".join(self.estimates)
+
+    def ladder(self):
+        """Gives the estimates their levels. L1 holds 32 KB, L2 512 KB, and L3 from 3 to 32 MB."""
+        data = self.pack("II", len(RUNGS), 24) + self.words(32 << 10, 512 << 10, 32 << 20)
+        for kilobytes, times in RUNGS.items():
+            data += self.words(kilobytes << 10, *(round(ns * 1000) for ns in times))
+        self.trailer[LADDER_ENTRY] = data
+        return self
 
     def entries(self, entries):
         sized = (self.words(key, len(padded(e))) + padded(e) for key, e in entries.items())

@@ -37,6 +37,17 @@ def profile(mcol):
     return Profile(mcol)
 
 
+def test_a_level_needs_the_machine_s_ladder(memprof, profile):
+    for latency, footprint in (1.3, 16 << 10), (5, 256 << 10), (60, 8 << 20), (150, 1 << 30):
+        profile.access(1, 0, latency=latency, pattern="chase", footprint=footprint)
+    profile.save(memprof)
+    assert values(memprof.samples(), "level", "level_method") == [(None, None)] * 4
+    profile.ladder().save(memprof)
+    assert values(memprof.samples(), "level", "level_method") == [
+        (f"{level} hit", "estimated") for level in ("L1", "L2", "L3 or RAM", "RAM")
+    ]
+
+
 def test_a_sample_has_the_figures_of_its_estimate(memprof, profile):
     profile.access(1, 0, latency=1.5, pattern="strided", stride=-4096, footprint=10**6)
     profile.access(1, 0, latency=150, pattern="chase", method="ratio")
