@@ -124,6 +124,11 @@ static struct cell get_footprint(struct resolved_sample *resolved)
     return cell_nonzero(sample_estimate(resolved->sample).footprint);
 }
 
+static struct cell get_waiting(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_is_spinning(resolved) ? "spin" : NULL);
+}
+
 static struct cell get_snoop(struct resolved_sample *resolved)
 {
     return cell_text(resolved_data_source(resolved, PART_SNOOP));
@@ -353,6 +358,8 @@ static const struct field fields[] = {
      FORMAT_SIGNED, 0, get_stride, NULL},
     {"footprint", "", "Footprint", "the bytes of all cache lines that it touches",
      FORMAT_BYTES, 0, get_footprint, NULL},
+    {"waiting", "", "Waiting", "spin, in a loop that waits for another thread",
+     FORMAT_TEXT, KEYWORD, get_waiting, NULL},
     {"snoop", "", "Snoop", "what other cores' caches held: HitM",
      FORMAT_TEXT, KEYWORD, get_snoop, NULL},
     {"tlb", "", "TLB", "how the address was translated",

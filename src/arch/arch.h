@@ -84,6 +84,9 @@ struct arch {
     /** Whether the flags are those that `setter` left. `stale` has the registers written since. */
     enum agreement (*flags_agree)(const struct instruction *setter, uint64_t stale,
                                   const struct registers *registers);
+    /** Whether the registers after a PURPOSE_EXCHANGE show that it found the lock taken, or another
+     *  value than it expected. */
+    bool (*exchange_failed)(const struct instruction *exchange, const struct registers *registers);
     /** The jump tables that instruction `index` of a function may refer to. Returns how many.
      *  `is_fixed` says that the code is not position-independent. */
     unsigned (*jump_tables)(const struct instruction *function, size_t index, bool is_fixed,

@@ -95,12 +95,20 @@ enum flags_change {
     FLAGS_LOST,
 };
 
+/** What an instruction is for, where its effects do not show that. */
+enum purpose {
+    PURPOSE_OTHER,
+    PURPOSE_PREFETCH,
+    PURPOSE_SPIN_HINT, /* tells the core that the thread is in a spin-wait */
+    PURPOSE_EXCHANGE,  /* an atomic exchange, compare-exchange or test-and-set */
+};
+
 struct instruction {
     uint64_t address, target;
     uint64_t reads;    /* registers used as data, not as part of an access's address */
     uint64_t clobbers; /* registers written in a way that no effect describes */
-    uint8_t length, flow, flags_change;
-    uint8_t condition; /* of a branch, in the architecture's terms */
+    uint8_t length, flow, flags_change, purpose;
+    uint8_t condition; /* of a branch, or of an exchange's failure, in the architecture's terms */
     uint8_t access_count, effect_count;
     bool is_padding;
     bool is_repeated; /* a string instruction, which can be interrupted halfway */

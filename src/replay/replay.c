@@ -106,6 +106,9 @@ static struct error *process_sample(struct replay *replay, struct sample *sample
     resolved.cost = cost;
     resolved.number = run->samples;
     resolved.time_ns = time_ns;
+    /* A spin-wait's time says nothing of how slow its memory is. */
+    if (sample->estimate && resolved_is_spinning(&resolved))
+        sample->estimate = NULL;
 
     amount_add_sample(&event->all, &resolved);
     event->examined += sample->access.status != ACCESS_UNEXAMINED;

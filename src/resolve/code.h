@@ -14,7 +14,8 @@ struct code_names {
     bool is_binary_missing;
 
     /* Private. */
-    bool has_srcline;
+    bool has_srcline, has_spinning;
+    uint8_t spinning; /* an enum spinning */
     const char *srcline;
 };
 

@@ -2,7 +2,9 @@
 
 #include "base/table.h"
 #include "flow/read_modify_write.h"
+#include "flow/spin_wait.h"
 #include "resolve/types/type_seeds.h"
+#include "sample/estimate.h"
 
 struct described_data_src {
     uint64_t key;
@@ -83,7 +85,8 @@ void resolved_sample_init(struct resolved_sample *resolved, struct resolver *res
     resolved->resolver = resolver;
     resolved->data_src_parts = NULL;
     resolved->code = NULL;
-    resolved->has_data = resolved->has_type = resolved->has_type_names = false;
+    resolved->has_data = resolved->has_type = resolved->has_type_names = resolved->has_spinning =
+        false;
 }
 
 struct code_names *resolved_code(struct resolved_sample *resolved)
@@ -206,6 +209,31 @@ bool resolved_is_written_back(struct resolved_sample *resolved)
             typed_functions_code(typing_functions(resolved->resolver->typing)), code->binary,
             code->address);
     return load->is_written_back;
+}
+
+static bool find_spinning(struct resolved_sample *resolved)
+{
+    const struct sample *sample = resolved->sample;
+    struct code_names *code = resolved_code(resolved);
+    if (!code->has_spinning && code->binary)
+        code->spinning =
+            spinning_at(typed_functions_code(typing_functions(resolved->resolver->typing)),
+                        code->binary, code->address);
+    code->has_spinning = true;
+    if (code->spinning == SPINS_ON_FAILURE)
+        return spinning_has_failed(code->binary, code->address, &sample->registers);
+    /* A load that was seen to move on each time finds its many locks free. */
+    enum access_pattern pattern = sample->estimate ? sample->estimate->pattern : PATTERN_UNKNOWN;
+    return code->spinning == SPINS_ALWAYS &&
+           (pattern == PATTERN_UNKNOWN || pattern == PATTERN_FIXED);
+}
+
+bool resolved_is_spinning(struct resolved_sample *resolved)
+{
+    if (!resolved->has_spinning)
+        resolved->is_spinning = find_spinning(resolved);
+    resolved->has_spinning = true;
+    return resolved->is_spinning;
 }
 
 enum unresolved unresolved_reason(struct resolved_sample *resolved)

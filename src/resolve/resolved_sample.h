@@ -41,7 +41,7 @@ struct resolved_sample {
     struct resolver *resolver;
     struct code_names *code;
     const char *const *data_src_parts;
-    bool has_data, has_type, has_type_names;
+    bool has_data, has_type, has_type_names, has_spinning, is_spinning;
     struct data_names data;
     struct data_type type;
     struct type_names type_names;
@@ -73,6 +73,8 @@ struct named_stack resolved_allocation_stack(struct resolved_sample *resolved);
 bool resolved_is_in_shim(const struct resolved_sample *resolved);
 /** Whether the access is a load, and the code beside it stores to the same place. */
 bool resolved_is_written_back(struct resolved_sample *resolved);
+/** Whether the thread was in a spin-wait. */
+bool resolved_is_spinning(struct resolved_sample *resolved);
 enum unresolved unresolved_reason(struct resolved_sample *resolved);
 /** What the hardware said about this part of the access, interned; or NULL. */
 const char *resolved_data_source(struct resolved_sample *resolved, enum data_source_part part);

@@ -112,6 +112,12 @@ static void add_usual_measures(struct report *report)
     add_measure(report, MEASURE_MEAN_LATENCY);
 }
 
+static void add_waiting(struct report *report)
+{
+    size_t key = field_list_add(&report->keys, field_find("waiting"));
+    add_column(report, (struct report_column){.key = key, .is_optional = true});
+}
+
 /* Kind is left out: the other columns show it. */
 static void add_default_text_columns(struct report *report)
 {
@@ -120,6 +126,7 @@ static void add_default_text_columns(struct report *report)
     add_measure(report, MEASURE_MAIN_LEVEL);
     add_measure(report, MEASURE_MAIN_PATTERN);
     add_measure(report, MEASURE_STRIDE);
+    add_waiting(report);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const struct field *field = field_find(names[i]);
         bool is_data = field == field_find("data");
@@ -152,6 +159,7 @@ static void add_machine_readable_estimates(struct report *report)
         add_measure(report, MEASURE_MAIN_PATTERN);
         add_measure(report, MEASURE_STRIDE);
         add_measure(report, MEASURE_FOOTPRINT);
+        add_waiting(report);
     }
 }
 

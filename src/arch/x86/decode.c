@@ -102,8 +102,10 @@ static void add_operands(const struct decoded *decoded, struct instruction *out)
         uint64_t bit = register_bit(register_number(operand->reg.value));
         if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
             out->clobbers |= bit;
-        if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ &&
-            operand->visibility != ZYDIS_OPERAND_VISIBILITY_HIDDEN)
+        /* That push, call and leave use the stack and frame pointers lets no address escape. */
+        bool keeps_stack = operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
+                           bit & (REGISTER_BIT(X86_SP) | REGISTER_BIT(X86_BP));
+        if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ && !keeps_stack)
             out->reads |= bit;
     }
 }
@@ -335,6 +337,24 @@ static void add_flow(const struct decoded *decoded, struct instruction *out)
         out->clobbers = 0;
 }
 
+static void add_purpose(const ZydisDecodedInstruction *is, struct instruction *out)
+{
+    if (is->mnemonic == ZYDIS_MNEMONIC_PAUSE) {
+        out->purpose = PURPOSE_SPIN_HINT;
+    } else if (is->meta.category == ZYDIS_CATEGORY_PREFETCH) {
+        out->purpose = PURPOSE_PREFETCH;
+    } else if (is->mnemonic == ZYDIS_MNEMONIC_XCHG && out->access_count) {
+        out->purpose = PURPOSE_EXCHANGE;
+        out->condition = X86_CONDITION_OTHER;
+    } else if (is->attributes & ZYDIS_ATTRIB_HAS_LOCK &&
+               (is->mnemonic == ZYDIS_MNEMONIC_BTS || is->mnemonic == ZYDIS_MNEMONIC_CMPXCHG ||
+                is->mnemonic == ZYDIS_MNEMONIC_CMPXCHG16B)) {
+        out->purpose = PURPOSE_EXCHANGE;
+        out->condition =
+            is->mnemonic == ZYDIS_MNEMONIC_BTS ? X86_CONDITION_CARRY : X86_CONDITION_NOT_EQUAL;
+    }
+}
+
 static bool is_simple_arithmetic(ZydisMnemonic mnemonic)
 {
     return mnemonic == ZYDIS_MNEMONIC_CMP || mnemonic == ZYDIS_MNEMONIC_TEST ||
@@ -381,6 +401,7 @@ void x86_decode(struct span code, uint64_t address, struct instruction *out)
         add_effects(&decoded, out);
     }
     add_flow(&decoded, out);
+    add_purpose(&decoded.is, out);
     out->can_fuse = can_fuse(&decoded.is, out);
     out->flags_change = flags_change_of(&decoded.is, out);
 }

@@ -83,6 +83,17 @@ static enum agreement flags_agree(const struct instruction *setter, uint64_t sta
     return known & ZERO ? AGREEMENT_YES : AGREEMENT_UNKNOWN;
 }
 
+/* xchg sets no flags. It leaves the lock's old value in its register, where 0 means free. */
+static bool exchange_failed(const struct instruction *exchange, const struct registers *registers)
+{
+    if (exchange->condition != X86_CONDITION_OTHER)
+        return registers_have(registers, X86_FLAGS) &&
+               condition_holds(exchange->condition, registers->values[X86_FLAGS]);
+    unsigned reg = exchange->reads ? (unsigned)__builtin_ctzll(exchange->reads) : NO_REGISTER;
+    return registers_have(registers, reg) &&
+           extend_bytes(registers->values[reg], exchange->accesses[0].width, false);
+}
+
 /* Empty if the offset is beyond the end. */
 static struct span span_from(struct span code, uint64_t offset)
 {
@@ -239,6 +250,7 @@ const struct arch arch_x86_64 = {
     .disassemble = x86_disassemble,
     .branch_agrees = branch_agrees,
     .flags_agree = flags_agree,
+    .exchange_failed = exchange_failed,
     .jump_tables = jump_tables,
 
     .jump_target = jump_target,

@@ -25,8 +25,10 @@ enum x86_register {
     X86_REGISTER_COUNT,
 };
 
-/* Conditions are the low four bits of a Jcc opcode, or this. */
+/* Conditions are the low four bits of a Jcc opcode, or the first of these. */
 #define X86_CONDITION_OTHER 16
+#define X86_CONDITION_CARRY 2
+#define X86_CONDITION_NOT_EQUAL 5
 
 extern const struct arch arch_x86_64;
 
