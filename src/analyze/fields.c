@@ -349,7 +349,7 @@ static const struct field fields[] = {
     {"ins_lat", "local_ins_lat", "Instr Latency", "cycles that the whole instruction took",
      FORMAT_NUMBER, 0, get_instruction_latency, NULL},
     {"level", "mem", "Level", "what served the access: L3 hit",
-     FORMAT_TEXT, KEYWORD, get_level, NULL},
+     FORMAT_TEXT, KEYWORD | FIELD_IS_LEVEL, get_level, NULL},
     {"level_method", "", "Level Method", "hardware or estimated",
      FORMAT_TEXT, KEYWORD, get_level_method, NULL},
     {"pattern", "", "Pattern", "fixed, sequential, strided, chase or random",

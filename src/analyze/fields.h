@@ -10,6 +10,7 @@ enum field_trait {
     FIELD_IS_TRANSIENT = 2, /* its text is not interned, and lasts only until the next sample */
     FIELD_NEEDS_TYPE = 4,   /* it reads DWARF types, so a report by it also counts their coverage */
     FIELD_HAS_BUCKETS = 8,  /* its nanoseconds are estimates, and are grouped by their buckets */
+    FIELD_IS_LEVEL = 16,    /* filters match it as level_implies() does too */
 };
 
 struct field {

@@ -14,7 +14,7 @@ struct filter {
 
 void filter_clear(struct filter *filter);
 
-/** FIELD=GLOB or FIELD!=GLOB. */
+/** FIELD=GLOB or FIELD!=GLOB, or a comparison with a number such as FIELD>=N. Borrows the text. */
 struct error *filter_add_where(struct filter *filter, const char *text) MUST_CHECK;
 /** The field must match one item of a list with commas. */
 struct error *filter_add_list(struct filter *filter, const char *field_name, const char *list)
@@ -24,3 +24,6 @@ struct error *filter_set_time(struct filter *filter, const char *text) MUST_CHEC
 
 bool filter_is_active(const struct filter *filter);
 bool filter_keeps(struct filter *filter, struct resolved_sample *resolved);
+/** The name of a field that rejected every sample that it saw, as none has a value for it; or NULL.
+ */
+const char *filter_absent_field(const struct filter *filter);

@@ -1,6 +1,5 @@
 #include "analyze/grouping.h"
 
-#include "base/arena.h"
 #include "base/radix_sort.h"
 #include "base/table.h"
 
@@ -48,7 +47,8 @@ struct grouping {
 
 struct grouping *grouping_new(const struct grouping_options *options)
 {
-    size_t key_size = sizeof(struct row_key) + options->keys->all.count * sizeof(struct cell);
+    size_t key_count = options->keys ? options->keys->all.count : 1;
+    size_t key_size = sizeof(struct row_key) + key_count * sizeof(struct cell);
     size_t row_size =
         key_size + sizeof(struct totals) + (options->has_details ? sizeof(struct kept_details) : 0);
     struct grouping *grouping = NEW(struct grouping);
@@ -133,28 +133,9 @@ static void add_details(struct grouping *grouping, uint32_t id, struct row_detai
     }
 }
 
-static void add_to_phase(struct grouping *grouping, struct row_details *details,
-                         const struct pending_row *sample)
-{
-    struct cell bucket = cell_bucket(cell_ns(sample->estimate.latency_ns));
-    struct phase **link = &details->phases;
-    while (*link &&
-           ((*link)->bucket.text != bucket.text || (*link)->bucket.number != bucket.number))
-        link = &(*link)->next;
-    if (!*link) {
-        *link = ARENA_NEW(&grouping->phases, struct phase);
-        (*link)->bucket = bucket;
-    }
-    totals_add(&(*link)->totals, &sample->totals);
-    behaviour_add(&(*link)->behaviour, &sample->estimate, sample->totals.amount.cost);
-}
-
 struct estimate row_behaviour(const struct row_details *details)
 {
-    struct behaviour sum = {0};
-    for (const struct phase *phase = details->phases; phase; phase = phase->next)
-        behaviour_merge(&sum, &phase->behaviour);
-    return behaviour_main(&sum, details->access_cost);
+    return phases_main(details->phases, details->access_cost);
 }
 
 const char *row_main_level(const struct row_details *details)
@@ -167,7 +148,6 @@ static void fill_key(const struct grouping *grouping, struct resolved_sample *re
                      struct row_key *key)
 {
     struct cell *cell = key->cells;
-    key->event_index = resolved->event_index;
     VEC_FOR(field, &grouping->options.keys->all) {
         *cell = field_value(*field, resolved, grouping->options.uses_shown_values);
         if ((*field)->traits & FIELD_IS_TRANSIENT)
@@ -187,7 +167,8 @@ static void merge_oldest(struct grouping *grouping)
     if (grouping->options.has_details)
         add_details(grouping, grouping->last_row, details_of(grouping, row), &oldest->details);
     if (oldest->has_estimate)
-        add_to_phase(grouping, details_of(grouping, row), oldest);
+        phases_add(&details_of(grouping, row)->phases, &grouping->phases, &oldest->estimate,
+                   &oldest->totals);
 }
 
 static void merge_pending(struct grouping *grouping)
@@ -196,19 +177,46 @@ static void merge_pending(struct grouping *grouping)
         merge_oldest(grouping);
 }
 
-void grouping_add(struct grouping *grouping, struct resolved_sample *resolved)
+/* Returns its key, whose cells are for the caller to fill. */
+static struct row_key *add_pending(struct grouping *grouping, struct resolved_sample *resolved)
 {
     if (grouping->added - grouping->merged == PREFETCH_DISTANCE)
         merge_oldest(grouping);
     struct pending_row *newest = &grouping->pending[grouping->added++ % PREFETCH_DISTANCE];
-    fill_key(grouping, resolved, newest->key);
+    newest->key->event_index = resolved->event_index;
     newest->totals = totals_of_sample(resolved);
     if (grouping->options.has_details)
         newest->details = details_of_sample(resolved);
     newest->has_estimate = grouping->options.has_details && resolved->sample->estimate;
     if (newest->has_estimate)
         newest->estimate = sample_estimate(resolved->sample);
-    table_prefetch(&grouping->rows, newest->key);
+    return newest->key;
+}
+
+void grouping_add(struct grouping *grouping, struct resolved_sample *resolved)
+{
+    struct row_key *key = add_pending(grouping, resolved);
+    fill_key(grouping, resolved, key);
+    table_prefetch(&grouping->rows, key);
+}
+
+void grouping_add_with_key(struct grouping *grouping, struct resolved_sample *resolved,
+                           uint64_t key)
+{
+    add_pending(grouping, resolved)->cells[0] = cell_number(key);
+    merge_pending(grouping);
+}
+
+struct row grouping_row_with_key(const struct grouping *grouping, uint32_t event_index,
+                                 uint64_t key)
+{
+    struct {
+        uint64_t event_index;
+        struct cell cell;
+    } wanted = {event_index, cell_number(key)};
+    const void *row = table_find(&grouping->rows, &wanted);
+    return row ? grouping_row_with_id(grouping, table_index(&grouping->rows, row))
+               : (struct row){0};
 }
 
 uint32_t grouping_last_row(struct grouping *grouping)

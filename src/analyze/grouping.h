@@ -1,22 +1,14 @@
 /* Groups samples into rows by their event and sort keys. Memory grows with rows, not samples. */
 #pragma once
 
-#include "analyze/behaviour.h"
 #include "analyze/fields.h"
 #include "analyze/overview.h"
+#include "analyze/phases.h"
 
 struct grouping_options {
-    const struct field_list *keys; /* borrowed */
+    const struct field_list *keys; /* borrowed; NULL for grouping_add_with_key() */
     bool uses_shown_values;        /* the rows are for text */
     bool has_details;              /* keep each row's offsets, main level and phases */
-};
-
-/** Those of a row's samples that have an estimate, and whose latencies are in one bucket. */
-struct phase {
-    struct cell bucket; /* null for those with no latency */
-    struct totals totals;
-    struct behaviour behaviour;
-    struct phase *next;
 };
 
 struct row_details {
@@ -39,7 +31,7 @@ struct row {
     const struct row_details *details; /* NULL unless they were asked for */
 };
 
-/** As behaviour_main(). */
+/** As phases_main(). */
 struct estimate row_behaviour(const struct row_details *details);
 /** Hardware's, else the estimated one; or NULL. */
 const char *row_main_level(const struct row_details *details);
@@ -56,6 +48,12 @@ void grouping_free(struct grouping *grouping);
 DEFINE_OWNED(grouping)
 
 void grouping_add(struct grouping *grouping, struct resolved_sample *resolved);
+/** For a grouping with no fields: the row is that of the sample's event and `key`. */
+void grouping_add_with_key(struct grouping *grouping, struct resolved_sample *resolved,
+                           uint64_t key);
+/** That row, or zero if it has no sample. The grouping must not be sorted. */
+struct row grouping_row_with_key(const struct grouping *grouping, uint32_t event_index,
+                                 uint64_t key);
 /** The id of the row that the last sample went to. Ids count up from 0. */
 uint32_t grouping_last_row(struct grouping *grouping);
 /** Sorts the rows by event, then by falling cost, then by their first samples. No sample can be

@@ -22,6 +22,12 @@ struct event_overview {
     uint64_t examined;       /* samples of which it is known whether they made an access */
     uint64_t shim_cost;      /* of `all`, what heap tracking took */
     uint64_t lost, throttled;
+    bool is_from_perf;
+    bool has_estimates, has_estimated_latency; /* any sample of `all` */
+    struct executions executions;              /* of `kept` */
+    /* An event that stands for l3-miss keeps only the estimated misses. Of `all`, it left out: */
+    bool keeps_estimated_misses;
+    uint64_t hit_cost, unknown_level_cost;
 };
 
 struct overview {
@@ -29,6 +35,7 @@ struct overview {
     VEC(struct event_overview) events;
     bool has_data_mappings; /* perf records only those of code, unless it is asked */
     bool is_filtered;
+    const char *absent_field; /* as filter_absent_field() */
     bool cost_is_weight;
 };
 

@@ -15,9 +15,10 @@ struct amount {
 
 /** How often a clock's sampled accesses ran. It rests on periods, whatever is taken for cost. */
 struct executions {
-    uint64_t access_ns; /* of the samples that may have made an access */
-    uint64_t timed_ns;  /* of those that have a latency */
-    double count;       /* of the latter */
+    uint64_t access_ns;   /* of the samples that may have made an access */
+    uint64_t timed_ns;    /* of those that have a latency */
+    double count;         /* of the latter */
+    double count_squares; /* the variance that sampling gives the count */
 };
 
 /** All that a report's row can show of its samples. */
@@ -53,10 +54,10 @@ static inline struct executions executions_of_sample(const struct sample *sample
     if (sample->evsel->cost_unit != COST_NS || sample->access.status == ACCESS_NONE)
         return (struct executions){0};
     double latency_ns = sample_estimate(sample).latency_ns;
-    if (latency_ns > 0)
-        return (struct executions){sample->period, sample->period,
-                                   (double)sample->period / latency_ns};
-    return (struct executions){.access_ns = sample->period};
+    if (latency_ns <= 0)
+        return (struct executions){.access_ns = sample->period};
+    double count = (double)sample->period / latency_ns;
+    return (struct executions){sample->period, sample->period, count, count * count};
 }
 
 static inline void executions_add(struct executions *sum, struct executions more)
@@ -64,6 +65,7 @@ static inline void executions_add(struct executions *sum, struct executions more
     sum->access_ns += more.access_ns;
     sum->timed_ns += more.timed_ns;
     sum->count += more.count;
+    sum->count_squares += more.count_squares;
 }
 
 /** Time divided by executions; 0 unless most of the time has a latency. */

@@ -48,7 +48,9 @@ static const struct argp_option options[] = {
     {"stdio", OPTION_STDIO, NULL, 0, "Print text, which is the default", 0},
     {NULL, 0, NULL, 0, "Filters:", 11},
     {"where", OPTION_WHERE, "FIELD=GLOB", 0,
-     "Keep samples whose field matches, or with != does not. All must hold", 0},
+     "Keep samples whose field matches, or with != does not. Numbers compare too, as in "
+     "'latency>=50'. All must hold",
+     0},
     {"type", 't', "load|store", 0, "Keep loads, or stores", 0},
     {"time", OPTION_TIME, "FROM,TO", 0, "Keep these seconds, counted from the first sample", 0},
     {"pid", OPTION_PID, "LIST", 0, "Keep these processes", 0},

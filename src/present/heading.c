@@ -9,7 +9,7 @@
 /* The source says more than the event's name, unless it leaves open which event is meant. */
 const char *heading_event_label(const struct overview *overview, const struct event_overview *event)
 {
-    if (!event->source->address_origin)
+    if (!event->source->address_origin || event->keeps_estimated_misses)
         return event->name;
     VEC_FOR(other, &overview->events) {
         if (other != event && other->source == event->source)
@@ -29,6 +29,8 @@ static void describe_cost(const struct overview *overview, const struct event_ov
         if (source->latency_scope)
             buffer_printf(out, "%s %s", is_weight ? " of" : ", for", source->latency_scope);
         buffer_puts(out, ".");
+    } else if (is_weight && event->has_estimated_latency) {
+        buffer_puts(out, "Cost is the number of samples.");
     } else if (is_weight) {
         buffer_puts(out, "Cost is the number of samples, as this event measures no latency.");
     } else if (!event->examined && source->cost_meaning_without_addresses) {
@@ -37,6 +39,41 @@ static void describe_cost(const struct overview *overview, const struct event_ov
         buffer_puts(out,
                     source->cost_meaning ? source->cost_meaning : "Cost is the event's count.");
     }
+}
+
+static void describe_estimates(const struct overview *overview, const struct event_overview *event,
+                               struct buffer *out)
+{
+    if (!event->source->is_clock || !event->examined)
+        return;
+    if (!event->has_estimated_latency)
+        buffer_puts(out, event->is_from_perf
+                             ? " `memprof rec` estimates latencies too."
+                             : " For latencies, record longer, without --no-bursts.");
+    else if (event->executions.access_ns)
+        buffer_printf(out, " Latency is estimated for %s of %s.",
+                      phrase_share(event->executions.timed_ns, event->executions.access_ns).text,
+                      overview->cost_is_weight ? "the accesses' time" : "it");
+}
+
+static void write_selection(struct output *out, const struct overview *overview,
+                            const struct event_overview *event)
+{
+    if (event->keeps_estimated_misses)
+        output_line(out, STYLE_PLAIN,
+                    "# Only accesses estimated to go to RAM are kept. Of %s in all, %s hit a cache "
+                    "and %s has no level.",
+                    phrase_cost(event->all.cost, event->cost_unit).text,
+                    phrase_share(event->hit_cost, event->all.cost).text,
+                    phrase_share(event->unknown_level_cost, event->all.cost).text);
+    if (overview->is_filtered)
+        output_line(out, STYLE_PLAIN,
+                    "# The filters keep %s of the cost: %s of %s samples. Shares are of that.",
+                    phrase_share(event->kept.cost, event->all.cost).text,
+                    phrase_count(event->kept.samples).text, phrase_count(event->all.samples).text);
+    if (overview->absent_field)
+        output_line(out, STYLE_PLAIN, "# The field %s is null in every sample that its filter saw.",
+                    overview->absent_field);
 }
 
 static void write_losses(struct output *out, const struct event_overview *event)
@@ -68,14 +105,11 @@ void heading_write_event(struct output *out, const struct overview *overview,
 {
     SCOPED(buffer) meaning = {0};
     describe_cost(overview, event, &meaning);
+    describe_estimates(overview, event, &meaning);
     output_line(out, STYLE_PLAIN, "# %s: %s sample%s, %s. %s", heading_event_label(overview, event),
                 phrase_count(event->kept.samples).text, event->kept.samples == 1 ? "" : "s",
                 phrase_cost(event->kept.cost, event->cost_unit).text, buffer_text(&meaning));
-    if (overview->is_filtered)
-        output_line(out, STYLE_PLAIN,
-                    "# The filters keep %s of the cost: %s of %s samples. Shares are of that.",
-                    phrase_share(event->kept.cost, event->all.cost).text,
-                    phrase_count(event->kept.samples).text, phrase_count(event->all.samples).text);
+    write_selection(out, overview, event);
     write_losses(out, event);
     write_shim_cost(out, event);
     if (event->all.samples && !event->examined)
@@ -121,7 +155,8 @@ static void fill_event(void *context, size_t row, struct cell *cells)
     *cells++ = cell_number(event->lost);
     *cells++ = cell_number(event->throttled);
     *cells++ = cell_number(event->all.samples);
-    *cells = cell_number(event->all.cost);
+    *cells++ = cell_number(event->all.cost);
+    *cells = cell_ratio(event->executions.timed_ns, event->executions.access_ns);
 }
 
 void heading_add_json(struct output *out, const struct overview *overview)
@@ -140,7 +175,8 @@ void heading_add_json(struct output *out, const struct overview *overview)
                                            {"lost", .format = FORMAT_NUMBER},
                                            {"throttled", .format = FORMAT_NUMBER},
                                            {"unfiltered_samples", .format = FORMAT_NUMBER},
-                                           {"unfiltered_cost", .format = FORMAT_NUMBER}};
+                                           {"unfiltered_cost", .format = FORMAT_NUMBER},
+                                           {"latency_share", .format = FORMAT_SHARE}};
     struct overview context = *overview;
     json_add_table(out, "recordings",
                    &(struct sheet){recordings, COUNT_OF(recordings), overview->recordings.count,

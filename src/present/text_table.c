@@ -11,6 +11,7 @@
 /* So that light rows keep some room too. */
 #define EVERY_COLUMNS_DEMAND 0.03
 #define DEMAND_FOR_DETAIL 0.1
+#define WEIGHT_WORTH_A_COLUMN 0.2
 #define HOT_SHARE 0.10
 #define WARM_SHARE 0.02
 
@@ -121,7 +122,8 @@ static double harm_of_narrowing(const struct text_table *table, size_t column)
     return table->demand[column][width] / (double)(width * width * width);
 }
 
-static void fit(struct text_table *table, size_t limit)
+/* False if the names cannot be made narrow enough. */
+static bool narrow_names(struct text_table *table, size_t limit)
 {
     const struct sheet *sheet = table->sheet;
     size_t total = MARGIN - GAP;
@@ -136,8 +138,32 @@ static void fit(struct text_table *table, size_t limit)
                 cheapest = i;
         }
         if (cheapest == sheet->column_count)
-            return;
+            return false;
         table->widths[cheapest]--;
+    }
+    return true;
+}
+
+static bool cuts_costly_names(const struct text_table *table)
+{
+    for (size_t i = 0; i < table->sheet->column_count; i++) {
+        size_t width = table->widths[i];
+        if (width && width < WIDEST_NAME && table->demand[i][width + 1] > WEIGHT_WORTH_A_COLUMN)
+            return true;
+    }
+    return false;
+}
+
+static void fit(struct text_table *table, size_t limit)
+{
+    const struct text_table_options *options = table->options;
+    size_t bytes = table->sheet->column_count * sizeof *table->widths;
+    OWNED_MEMORY size_t *whole = duplicate(table->widths, bytes);
+    for (size_t spare = 0;
+         (!narrow_names(table, limit) || cuts_costly_names(table)) && spare < options->spare_count;
+         spare++) {
+        whole[options->spare_columns[spare]] = 0;
+        memcpy(table->widths, whole, bytes);
     }
 }
 

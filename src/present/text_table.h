@@ -9,6 +9,9 @@ struct text_table_options {
     /* Called around each row's line, with the sheet's context. Either may be NULL. */
     void (*after_row)(void *context, size_t row, struct output *out);
     void (*before_row)(void *context, size_t row, struct output *out);
+    /* Indexes of columns that give way, in this order, while costly names would be cut. */
+    const size_t *spare_columns;
+    size_t spare_count;
 };
 
 void text_table_write(struct output *out, const struct sheet *sheet,

@@ -69,6 +69,8 @@ static uint32_t claim_event(struct event_stats *stats, const struct evsel *evsel
                  (struct event_overview){.name = name,
                                          .source = evsel->source,
                                          .measures_latency = evsel->measures_latency,
+                                         .is_from_perf = !stats->recording->format_version,
+                                         .keeps_estimated_misses = evsel->keeps_estimated_misses,
                                          .cost_unit = unit_of(stats, evsel)});
     }
     return index->number;
@@ -98,9 +100,11 @@ static uint32_t confirm_event(struct event_stats *stats, const struct evsel *evs
         if (!event->all.samples) {
             event->source = evsel->source;
             event->measures_latency = evsel->measures_latency;
+            event->keeps_estimated_misses = evsel->keeps_estimated_misses;
             event->cost_unit = unit_of(stats, evsel);
         }
-        if (event->cost_unit == unit_of(stats, evsel))
+        if (event->cost_unit == unit_of(stats, evsel) &&
+            event->keeps_estimated_misses == evsel->keeps_estimated_misses)
             return index;
     }
 }

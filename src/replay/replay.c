@@ -80,6 +80,21 @@ static uint64_t count_sample(struct replay *replay, const struct sample *sample)
     return time_ns;
 }
 
+/* Counts what it leaves out. */
+static bool event_keeps(struct event_overview *event, const struct resolved_sample *resolved)
+{
+    struct estimate estimate = sample_estimate(resolved->sample);
+    event->has_estimates |= resolved->sample->estimate != NULL;
+    event->has_estimated_latency |= estimate.method != LATENCY_UNKNOWN;
+    if (!resolved->sample->evsel->keeps_estimated_misses || estimate.level >= NEAREST_L3_MISS)
+        return true;
+    if (estimate.level)
+        event->hit_cost += resolved->cost;
+    else if (resolved->sample->access.status != ACCESS_NONE)
+        event->unknown_level_cost += resolved->cost;
+    return false;
+}
+
 /* Every sample of every file passes here. */
 static struct error *process_sample(struct replay *replay, struct sample *sample)
 {
@@ -113,9 +128,10 @@ static struct error *process_sample(struct replay *replay, struct sample *sample
     amount_add_sample(&event->all, &resolved);
     event->examined += sample->access.status != ACCESS_UNEXAMINED;
     event->shim_cost += resolved_is_in_shim(&resolved) ? cost : 0;
-    if (!filter_keeps(&run->options->filter, &resolved))
+    if (!event_keeps(event, &resolved) || !filter_keeps(&run->options->filter, &resolved))
         return NULL;
     amount_add_sample(&event->kept, &resolved);
+    executions_add(&event->executions, executions_of_sample(sample));
     return run->sink.accept(run->sink.context, &resolved);
 }
 
@@ -243,5 +259,6 @@ struct error *replay_run(struct replay_options *options, struct names *names,
     run.progress = progress_start(!options->hides_progress);
     VEC_FOR(path, &options->paths)
         TRY(replay_one(&run, *path));
+    overview->absent_field = filter_absent_field(&options->filter);
     return NULL;
 }

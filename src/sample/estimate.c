@@ -61,3 +61,11 @@ const char *estimated_level_name(enum estimated_level level)
         [LEVEL_L3] = "L3 hit", [LEVEL_L3_OR_RAM] = "L3 or RAM hit", [LEVEL_RAM] = "RAM hit"};
     return names[level];
 }
+
+const char *estimated_level_place(enum estimated_level level)
+{
+    static const char *const places[LEVEL_COUNT] = {
+        [LEVEL_L1] = "L1", [LEVEL_L1_OR_L2] = "L1 or L2",   [LEVEL_L2] = "L2",
+        [LEVEL_L3] = "L3", [LEVEL_L3_OR_RAM] = "L3 or RAM", [LEVEL_RAM] = "RAM"};
+    return places[level];
+}

@@ -40,6 +40,9 @@ enum estimated_level {
     LEVEL_COUNT,
 };
 
+/** This level and the farther ones count as misses of L3. */
+#define NEAREST_L3_MISS LEVEL_L3_OR_RAM
+
 /** Whatever is not known is 0. */
 struct estimate {
     double latency_ns; /* cost divided by executions; positive if it has a method */
@@ -87,6 +90,8 @@ const struct estimate *estimates_find(const struct estimates *estimates,
 const char *access_pattern_name(enum access_pattern pattern);
 const char *latency_method_name(enum latency_method method);
 const char *estimated_level_name(enum estimated_level level);
+/** The name without the word "hit". */
+const char *estimated_level_place(enum estimated_level level);
 
 static inline bool interval_has(struct interval interval, uint64_t value)
 {

@@ -57,10 +57,11 @@ struct evsel {
     enum register_state registers; /* in a user sample that comes with its address */
     bool measures_latency;
     bool is_watchpoint, is_tracepoint;
-    bool is_l3_miss;         /* all that it samples missed L3 */
-    bool tags_any_operation; /* a sample that is no load or store made no access */
-    bool has_code_addresses; /* ADDR is a branch target or the like, and no data address */
-    bool is_auxiliary;       /* dummy or mem-loads-aux: it serves other events, and has no cost */
+    bool is_l3_miss;             /* all that it samples missed L3 */
+    bool keeps_estimated_misses; /* it samples anything, and reading keeps what seems to miss L3 */
+    bool tags_any_operation;     /* a sample that is no load or store made no access */
+    bool has_code_addresses;     /* ADDR is a branch target or the like, and no data address */
+    bool is_auxiliary; /* dummy or mem-loads-aux: it serves other events, and has no cost */
 };
 
 /* In the config of a software event, marks the rest as the id of a tracepoint. */

@@ -99,6 +99,7 @@ void evsel_classify(struct evsel *evsel)
 
     const struct source *source = evsel->stored.source ? evsel->stored.source : guess_source(evsel);
     take_source(evsel, source);
+    evsel->keeps_estimated_misses = evsel->stored.is_l3_miss && source->l3_miss_stand_in;
     evsel->measures_latency = source == &source_none && weights_look_like_latencies(evsel);
     if (source->interpret && !source->interpret(evsel))
         take_source(evsel, &source_none);

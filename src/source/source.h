@@ -63,7 +63,9 @@ struct source {
     /* Fields of its PMU's format. */
     const char *ldlat_field;  /* lets any of its events take --ldlat */
     const char *filter_field; /* must be set for exclude_user and exclude_kernel to be accepted */
-    const char *event_names;  /* with commas: its events and PMUs, on any CPU */
+    const char
+        *l3_miss_stand_in;   /* its software event that serves as EVENT_L3_MISS, by estimates */
+    const char *event_names; /* with commas: its events and PMUs, on any CPU */
 
     /** Appends its default events in the syntax of -e, or says why this machine has none. */
     struct error *(*default_events)(const struct source_request *request, struct buffer *out);
@@ -81,10 +83,11 @@ struct source {
     const char *latency_scope;        /* "loads that miss L1", where others have no latency */
     const char *least_period_warning; /* the period follows it */
     const char *kernel_only_warning;
-    const char *ldlat_scope;   /* "the loads of pebs": where --ldlat has an effect */
-    const char *ldlat_note;    /* printed when --ldlat is in use */
-    const char *l3_miss_cpus;  /* the first on which it has EVENT_L3_MISS */
-    const char *cpu_wide_note; /* with it, whole CPUs are sampled if a task cannot be followed */
+    const char *ldlat_scope;     /* "the loads of pebs": where --ldlat has an effect */
+    const char *no_ldlat_reason; /* why it has none, and what to use instead */
+    const char *ldlat_note;      /* printed when --ldlat is in use */
+    const char *l3_miss_cpus;    /* the first on which it has EVENT_L3_MISS */
+    const char *cpu_wide_note;   /* with it, whole CPUs are sampled if a task cannot be followed */
 };
 
 /** In the order in which `--source auto` tries them. Ends with NULL. */

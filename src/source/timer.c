@@ -1,6 +1,8 @@
 /* The kernel's CPU clock. Its samples have no address, so one is recovered from their registers. */
 #include "source/source.h"
 
+#define EVENT_NAME "cpu-clock"
+
 static bool matches(const struct evsel *evsel)
 {
     return evsel_is_software(evsel, PERF_COUNT_SW_CPU_CLOCK) ||
@@ -11,7 +13,7 @@ static struct error *default_events(const struct source_request *request, struct
 {
     if (!request->can_decode)
         return error_new("the timer source cannot read this CPU's code; use " EXACT_SOURCE_OPTION);
-    buffer_puts(out, "cpu-clock");
+    buffer_puts(out, EVENT_NAME);
     return NULL;
 }
 
@@ -26,11 +28,14 @@ const struct source source_timer = {
     /* Not a round number, so that it does not beat in step with the workload's own timers. */
     .default_hz = 999,
     .least_period = 10000,
+    .l3_miss_stand_in = EVENT_NAME,
     .default_events = default_events,
 
     .address_origin = "recovered from registers",
-    .cost_meaning = "Cost is time at the access; a timer measures no latency.",
+    .cost_meaning = "Cost is time at the access.",
     .cost_meaning_without_addresses = "Cost is time.",
     .least_period_warning = "the timer's period is in nanoseconds, and is raised to its least",
+    .no_ldlat_reason = "a timer cannot pick loads by their cycles; `memprof report --where "
+                       "'latency>=NS'` keeps accesses by their estimated nanoseconds",
     .kernel_only_warning = "the timer recovers no addresses in kernel code",
 };

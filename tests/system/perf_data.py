@@ -30,7 +30,7 @@ L1_HIT, L3_HITM, RAM_HIT = 0x10268100142, 0x10668800842, 0x11A50201042
 STORE_L1_MISS, LOAD_ONLY, NOTHING_KNOWN = 0x1E05080184, 0x1E05080022, 0x1E05080021
 
 # memprof's own entries, and the numbers that its estimates use.
-VERSION_ENTRY, ESTIMATES_ENTRY, LADDER_ENTRY = 0x10000, 0x10002, 0x10003
+VERSION_ENTRY, SOURCES_ENTRY, ESTIMATES_ENTRY, LADDER_ENTRY = range(0x10000, 0x10004)
 # By KB of data: the ns of a dependent load, and of each line of a stream.
 RUNGS = {8: (1.2, 0.2), 32: (1.3, 0.2), 64: (3.7, 0.6), 512: (8, 0.7), 1024: (14, 1.2)}
 RUNGS |= {8192: (25, 1.3), 16384: (110, 2.9), 32768: (135, 3.2)}
@@ -239,7 +239,7 @@ class Recording:
         count, entry_size, features = len(self.events), self.attr_size + 16, self.features()
         attrs_at = 104 + 8 * count
         version = {VERSION_ENTRY: self.pack("I", 1)} if self.preamble or self.trailer else {}
-        preamble = self.entries(version | self.preamble)
+        preamble = self.entries(version and version | {12: features[12]} | self.preamble)
         data_at, data = attrs_at + count * entry_size + len(preamble), b"".join(self.records)
         out = self.magic() + self.words(104, entry_size, attrs_at, count * entry_size)
         out += self.words(data_at, len(data), 0, 0, sum(1 << bit for bit in features), 0, 0, 0)

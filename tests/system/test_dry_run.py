@@ -120,6 +120,8 @@ L3_MISS = [
     ("alder_lake", "-e l3-miss", "type config", [(4, 0x20D1), (10, 0x80D1)]),
     ("panther_lake", "-e l3-miss", "pmu config", [("cpu_core", 0x20D1)]),
     ("zen5", "-e l3-miss", "pmu config", [("ibs_op", 1 << 16)]),
+    ("none", "-e l3-miss -c 100", "name pmu sample_freq", [("l3-miss", "software", 999)]),
+    ("none", "--source timer -e l3-miss -c 50000", "name sample_period", [("l3-miss", 50000)]),
     (
         "haswell",
         "-d --call-graph dwarf -c 10000 -e mem_load_uops_retired.l3_miss:uppp ./app",
@@ -230,7 +232,7 @@ def test_a_typo_gets_its_position_and_the_nearest_name(dry_run, cpu, event, posi
 @pytest.mark.parametrize(
     "cpu, arguments, said",
     [
-        ("none", "-e l3-miss", "--source timer"),
+        ("none", "--source pebs -e l3-miss", "--source timer"),
         ("sandy_bridge", "-e l3-miss", "--source timer"),
         ("zen3", "-e l3-miss", "--source timer"),
         ("zen5", "-e mem_load_retired.l3_miss", "--source timer"),
@@ -256,6 +258,10 @@ def test_what_was_asked_for_by_name_is_not_replaced(dry_run, cpu, arguments, sai
         ("skylake", "-e l3-miss -t store", "samples only loads"),
         ("sapphire_rapids", "-e l3-miss:ppp -c 9", "gets pp"),
         ("zen3", "--ldlat 200", "--ldlat has no effect"),
+        ("none", "--ldlat 200", "--where 'latency>=NS'"),
+        ("none", "-e l3-miss", "estimated to go to RAM"),
+        ("zen3", "--source timer -e l3-miss", "estimated to go to RAM"),
+        ("none", "-e l3-miss -c 100", "is not used"),
         ("none", "--phys-data", "--phys-data has no effect"),
         ("panther_lake", "-e l3-miss", "only the performance cores"),
     ],

@@ -1,30 +1,17 @@
 """Latency, level and pattern in the reading commands, from estimates that the tests write out."""
 
+import json
+import re
+
 import pytest
 from conftest import values
 from elf_image import Image
-from perf_data import RAM_HIT, Event, Recording, timer_event
+from estimated_profile import COLUMNS, FAR, MIDDLE, NEAR, OPEN, Profile
+from perf_data import L1_HIT, RAM_HIT, SOURCES_ENTRY, Event
 
 MS = 10**6
 ESTIMATED = "latency latency_unit latency_method pattern stride footprint".split()
 SUMMED = "accesses mean_latency latency_unit".split()
-
-
-class Profile(Recording):
-    """Timer samples of a millisecond each, at the instructions of mcol's loop."""
-
-    def __init__(self, image, *events):
-        super().__init__(*events or [timer_event()])
-        image.map_into(self)
-        self.code, self.aa = image.address("mat_column"), image.address("aa")
-
-    def access(self, samples, offset, **estimate):
-        """Adds samples at an offset into the function. The estimate is for just these."""
-        first = self.time
-        self.timer_samples(samples, self.code + offset, self.aa)
-        if estimate:
-            self.estimate(self.code + offset, time=(first + 1, self.time), **estimate)
-        return self
 
 
 @pytest.fixture
@@ -120,3 +107,157 @@ def test_latencies_are_grouped_in_buckets(memprof, profile):
     shown = [line.strip() for line in lines if not line.startswith("#")]
     assert shown == ["2-5 ns", "100-200 ns", "5-10 ns", "0-1 ns"]
     assert memprof.run("report", "-F", "latency", "-x,").stdout.split()[1:3] == ["2", "100"]
+
+
+def table_of(text):
+    return [re.split(r"  +", line.strip()) for line in text.splitlines() if line.startswith(" ")]
+
+
+def test_the_default_report_shows_how_a_row_behaves(memprof, profile):
+    profile.access(9, 0, **COLUMNS).access(1, 4).timer_samples(10, profile.code + 8)
+    profile.ladder().save(memprof)
+    text = memprof.run("report").stdout
+    assert "Cost is time at the access. Latency is estimated for 90.0% of it.\n" in text
+    assert "# Cost by level (estimated): RAM hit 45.0%\n" in text
+    assert re.search(r" 10.0 ms +20 ns +RAM +strided +48000 +mat_column +aa", text)
+    assert values(memprof.report()["events"], "latency_share") == [(0.9,)]
+
+
+def test_a_recording_with_no_estimates_says_how_to_get_them(memprof, profile):
+    profile.access(3, 0).save(memprof)
+    assert "record longer, without --no-bursts" in memprof.run("report").stdout
+    text = memprof.run("report", "--where", "level=RAM").stdout
+    assert "The field level is null in every sample" in text
+    assert "is null" not in memprof.run("report", "--where", "level!=RAM").stdout
+
+
+def test_phases_are_kept_apart(memprof, profile):
+    profile.access(4, 0, **NEAR).access(6, 0, **FAR).ladder().save(memprof)
+    row, *phases = table_of(memprof.run("report").stdout)
+    assert row[:5] == ["100.0%", "10", "10.0 ms", "mixed", "mat_column"]
+    assert phases == [
+        ["6", "6.00 ms", "125 ns", "RAM", "chase"],
+        ["4", "4.00 ms", "1.2 ns", "L1", "chase"],
+    ]
+    row, *phases = table_of(memprof.run("annotate").stdout)[:3]
+    assert row[:4] == ["100.0%", "10.0 ms", "3.25 M", "mixed"]
+    assert [phase[:3] for phase in phases] == [
+        ["60.0%", "6.00 ms", "48000"],
+        ["40.0%", "4.00 ms", "3.20 M"],
+    ]
+
+
+def test_close_latencies_are_one_behaviour(memprof, profile):
+    profile.access(4, 0, **OPEN).access(4, 4, **FAR).ladder().save(memprof)
+    [row] = table_of(memprof.run("report").stdout)
+    assert row[3:6] == ["81 ns", "L3 or RAM", "chase"]
+
+
+@pytest.mark.parametrize(
+    "condition, kept",
+    [
+        ("level=RAM", [60, 125]),
+        ("level=*ram*", [60, 125]),
+        ("level=RAM hit", [125]),
+        ("level=L3 miss", [60, 125]),
+        ("level=L1 miss", [5, 60, 125]),
+        ("level=L3", [60]),
+        ("level!=L1", [5, 60, 125, None]),
+        ("pattern=null", [None]),
+        ("latency>=60", [60, 125]),
+        ("latency>60 ns", [125]),
+        ("latency <= 1.25", [1.25]),
+        ("latency>0cycles", []),
+        ("latency=100", [125]),
+        ("latency=5-10 ns", [5]),
+        ("latency=5-20", []),
+        ("footprint<1e6", [1.25, 5]),
+    ],
+)
+def test_filters(memprof, profile, condition, kept):
+    for estimate in NEAR, MIDDLE, OPEN, FAR, {}:
+        profile.access(1, 0, **estimate)
+    profile.ladder().save(memprof)
+    assert [sample["latency"] for sample in memprof.samples("--where", condition)] == kept
+
+
+def test_comparisons_know_signs_and_cycles(memprof, mcol):
+    profile = Profile(mcol, Event())
+    for offset, latency, source in (0, 30, L1_HIT), (4, 300, RAM_HIT):
+        profile.sample(ip=profile.code + offset, addr=profile.aa, latency=latency, data_src=source)
+        profile.estimate(profile.code + offset, pattern="sequential", stride=4 * offset - 8)
+    profile.save(memprof)
+    for condition, kept in [
+        ("stride<0", [30]),
+        ("latency>30cycles", [300]),
+        ("latency>30ns", []),
+        ("latency=299", []),
+        ("level=RAM", [300]),
+        ("level=L1 miss", []),
+    ]:
+        assert [sample["latency"] for sample in memprof.samples("--where", condition)] == kept
+
+
+@pytest.mark.parametrize("condition", ["latency>", "latency>=slow", "stride>8ns", "level>L2"])
+def test_a_comparison_needs_numbers(memprof, profile, condition):
+    profile.save(memprof)
+    assert "number" in memprof.run("report", "--where", condition, status=2).stderr
+
+
+def as_l3_miss(profile):
+    profile.events[0].name = "l3-miss"
+    profile.preamble[SOURCES_ENTRY] = profile.pack("II", 1, 1) + profile.string("timer")
+    return profile
+
+
+def test_the_timer_s_l3_misses_are_the_accesses_estimated_to_go_to_ram(memprof, profile):
+    profile.access(4, 0, **FAR).access(1, 0, **OPEN).access(2, 4, **NEAR).access(1, 8)
+    profile.timer_samples(2, profile.code + 12)
+    profile.ladder().save(memprof, "all.data")
+    as_l3_miss(profile).save(memprof)
+    assert values(memprof.rows("level"), "event", "level", "samples") == [
+        ("l3-miss", "RAM hit", 4),
+        ("l3-miss", "L3 or RAM hit", 1),
+    ]
+    text = memprof.run("report").stdout
+    assert text.startswith("# l3-miss: 5 samples")
+    assert "Of 10.0 ms in all, 20.0% hit a cache and 10.0% has no level." in text
+    assert "no event in common" in memprof.run("diff", "all.data", "perf.data", status=1).stderr
+
+
+def test_annotate_gives_each_instruction_its_own_figures(memprof, profile):
+    profile.access(4, 0, **COLUMNS).access(1, 1, **NEAR).ladder().save(memprof)
+    rows = json.loads(memprof.run("annotate", "--json", "mat_column").stdout)["rows"]
+    assert values(rows[:3], *SUMMED, "main_level", "main_pattern", "stride") == [
+        (200000, 20, "ns", "RAM hit", "strided", 48000),
+        (800000, 1.25, "ns", "L1 hit", "chase", None),
+        (None,) * 6,
+    ]
+    first = table_of(memprof.run("annotate").stdout)[0]
+    assert first[2:7] == ["200 k", "20 ns", "RAM", "strided", "48000"]
+
+
+@pytest.mark.parametrize(
+    "samples, latency, changes, cause",
+    [
+        (100, 20, ("same", "quicker"), "the same accesses, each 6 times quicker"),
+        (150, 120, ("fewer", "same"), "4 times fewer accesses"),
+        (600, 48, ("more", "quicker"), "2.5 times more accesses, each 2.5 times quicker"),
+        (5, 1, (None, "quicker"), "each access 120 times quicker"),
+        (480, 100, ("same", "same"), None),
+        (420, 84, ("same", None), None),
+        (100, 0, (None, None), None),
+    ],
+)
+def test_diff_tells_fewer_accesses_from_quicker_ones(
+    memprof, mcol, samples, latency, changes, cause
+):
+    Profile(mcol).access(600, 0, latency=120, pattern="strided").save(memprof, "a")
+    Profile(mcol).access(samples, 0, latency=latency, pattern="sequential").save(memprof, "b")
+    for files in ["a", "b"], ["a", "a", "--", "b"]:
+        found = json.loads(memprof.run("diff", "--json", *files).stdout)
+        for table in found["rows"], found["totals"]:
+            assert values(table, "accesses_change", "latency_change") == [changes]
+            assert values(table, "accesses_a", "mean_latency_a", "cause") == [(5 * MS, 120, cause)]
+    said = re.findall(r"\^ (.*): .*, strided to sequential", memprof.run("diff", "a", "b").stdout)
+    assert said == ([cause] if cause else [])

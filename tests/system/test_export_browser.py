@@ -6,6 +6,7 @@ import shutil
 import pytest
 from conftest import require
 from elf_image import Image
+from estimated_profile import COLUMNS, FAR, NEAR, Profile
 from export_support import (
     AWKWARD_SHOWN,
     LOADS,
@@ -122,6 +123,20 @@ def test_choosing_by_mouse_and_by_key(three_files):
     assert page.texts(".summary h2") == ["peach"]
     page.browser.switch_to.active_element.send_keys(ARROW_DOWN)
     assert page.texts(".summary h2") == page.texts("[aria-current=true] .name") == ["apple"]
+
+
+def test_estimates_are_shown_as_estimates_and_a_mixture_as_none(page, build):
+    mcol = Image(build("mcol.c", "gcc", "-O0 -g"))
+    page.open("-i", Profile(mcol).access(4, 0, **COLUMNS).ladder().save(page.memprof))
+    facts = dict(zip(page.texts(".summary dt"), page.texts(".summary dd")))
+    assert (facts["Estimated latency"], facts["Estimated level"]) == ("20 ns", "RAM hit")
+    assert (facts["Estimated accesses"], facts["Footprint"]) == ("200 k", "1 GiB")
+    assert page.column("#objects", "Level") == ["RAM"]
+    assert page.column(".uses", "Pattern") == ["strided, 48,000 B"]
+    phases = Profile(mcol).access(4, 0, **NEAR).access(6, 0, **FAR)
+    page.open("-i", phases.ladder().save(page.memprof))
+    assert page.column("#objects", "Latency") == page.column(".uses", "Latency") == ["mixed"]
+    assert page.column("#objects", "Level") == [""]
 
 
 def test_each_event_has_its_own_layout_heat(page, build):

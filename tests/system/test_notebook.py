@@ -71,7 +71,15 @@ def test_the_notebook_draws_its_charts(memprof, build, monkeypatch):
     notebook.cells.append(nbformat.v4.new_code_cell(costliest))
     nbclient.execute(notebook, cwd=str(ROOT / "doc"), timeout=300)
 
-    *_, members, addresses, latencies, types = (c.outputs for c in notebook.cells if "outputs" in c)
+    outputs = [cell.outputs for cell in notebook.cells if "outputs" in cell]
+    *_, members, addresses, behaviour, latencies, types = outputs
     charts = [sum("data" in item for item in cell) for cell in (members, addresses, latencies)]
-    assert charts == [4, 3, 1]
+    assert charts[:2] == [4, 3]
+    # The recordings of the notebook's own have a chart if they have latencies.
+    printed = "".join(item.get("text", "") for item in latencies)
+    assert (
+        charts[2] == 3 - printed.count("no sample has a latency")
+        and with_latency.name not in printed
+    )
+    assert "main_pattern" in behaviour[0].data["text/html"]
     assert types[0].text.startswith("elem_t struct order struct odd_type")

@@ -26,6 +26,7 @@ struct annotation *annotation_new(const struct annotation_request *request, stru
                                       .names = names,
                                       .by_place = TABLE_OF(struct placed_function),
                                       .by_code = TABLE_OF(struct function_of_code)};
+    annotation->hit_rows = grouping_new(&(struct grouping_options){.has_details = true});
     return annotation;
 }
 
@@ -50,6 +51,7 @@ void annotation_free(struct annotation *annotation)
     vec_clear(&annotation->shown);
     table_clear(&annotation->by_place);
     table_clear(&annotation->by_code);
+    grouping_free(annotation->hit_rows);
     free(annotation);
 }
 
@@ -132,6 +134,9 @@ static struct error *add_sample(void *context, struct resolved_sample *resolved)
                                        : resolved_data(resolved)->data,
                           names.type, names.member};
     struct hit *hit = table_insert(&function->hit_table, &key, NULL);
+    if (!hit->number)
+        hit->number = ++annotation->hit_count;
+    grouping_add_with_key(annotation->hit_rows, resolved, hit->number);
     amounts_add(&hit->amounts, resolved);
     amounts_add(&function->amounts, resolved);
     return NULL;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analyze/annotate/listing.h"
-#include "analyze/overview.h"
+#include "analyze/grouping.h"
 
 #include <time.h>
 
@@ -19,7 +19,8 @@ struct hit {
         const char *data, *type, *member;
     } key;
     struct amounts amounts;
-    double weight; /* the sum of its shares of the events */
+    uint64_t number; /* counts up from 1, over all functions */
+    double weight;   /* the sum of its shares of the events */
 };
 
 /** How well a function answers to the wanted name, from worst to best. */
@@ -65,6 +66,8 @@ struct annotation {
     struct names *names;
     VEC(struct annotated_function *) all;
     struct table by_place, by_code;
+    struct grouping *hit_rows;
+    uint64_t hit_count;
 };
 
 /** Borrows the names and the request's text. */
@@ -77,6 +80,13 @@ struct sample_sink annotation_sink(struct annotation *annotation);
 void annotation_finish(struct annotation *annotation, const struct overview *overview);
 /** The sampled function whose name is nearest to the wanted one, or NULL. The caller frees it. */
 char *annotation_nearest_name(const struct annotation *annotation);
+
+/** The hit's samples of one event, with details; zero if there are none. */
+static inline struct row annotation_row(const struct annotation *annotation, const struct hit *hit,
+                                        size_t event_index)
+{
+    return grouping_row_with_key(annotation->hit_rows, (uint32_t)event_index, hit->number);
+}
 
 static inline struct amount amounts_of_event(const struct amounts *amounts, size_t event_index)
 {

@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-/* A table has many rows, and at two standard errors one in twenty would seem to have changed. */
-#define SAMPLING_ERRORS 3
 #define LARGEST_COST 9e18
 
 struct summary {

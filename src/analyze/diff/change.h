@@ -4,6 +4,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A table has many rows, and at two standard errors one in twenty would seem to have changed. */
+#define SAMPLING_ERRORS 3
+
 enum side {
     BEFORE,
     AFTER,

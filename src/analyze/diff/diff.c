@@ -5,7 +5,7 @@
 
 #define NOT_RECORDED UINT32_MAX
 
-/* An entry of `costs` is this key, and then an observation for each run. */
+/* An entry of `costs` is this key, the behaviour of each side, and an observation for each run. */
 struct cost_key {
     uint64_t event;
     struct cell cells[];
@@ -18,9 +18,11 @@ struct error *diff_new(const struct report_request *request, const size_t run_co
     *diff = (struct diff){.run_count = {run_count[BEFORE], run_count[AFTER]},
                           .renames = renames_make(),
                           .names = names};
+    struct report_request detailed = *request;
+    detailed.wants_details = true;
     for (size_t i = 0; i < run_count[BEFORE] + run_count[AFTER]; i++) {
         struct diff_run run = {i < run_count[BEFORE] ? BEFORE : AFTER, .renames = &diff->renames};
-        TRY(report_new(request, &run.report));
+        TRY(report_new(&detailed, &run.report));
         run.sorts_by_line = field_list_has(&run.report->keys, "srcline");
         vec_push(&diff->runs, run);
         diff->shape = run.report;
@@ -66,7 +68,8 @@ static uint32_t find_event(const struct diff_run *run, const struct event_overvi
     uint32_t found = NOT_RECORDED;
     for (uint32_t i = 0; i < run->overview.events.count; i++) {
         const struct event_overview *event = &run->overview.events.items[i];
-        if (event->cost_unit != wanted->cost_unit)
+        if (event->cost_unit != wanted->cost_unit ||
+            event->keeps_estimated_misses != wanted->keeps_estimated_misses)
             continue;
         if (event->name == wanted->name)
             return i;
@@ -114,9 +117,14 @@ static struct cell common_cell(const struct diff *diff, enum side side, const st
     return cell;
 }
 
-static struct observation *observations_of(const struct diff *diff, void *entry)
+static struct side_behaviour *sides_of(const struct diff *diff, void *entry)
 {
     return (void *)((char *)entry + diff->costs.key_size);
+}
+
+static struct observation *observations_of(const struct diff *diff, void *entry)
+{
+    return (void *)(sides_of(diff, entry) + SIDE_COUNT);
 }
 
 static void observe(struct observation *observation, const struct totals *totals)
@@ -144,8 +152,10 @@ static struct observation add_run(struct diff *diff, size_t run_index)
         for (size_t i = 0; i < diff->shape->keys.all.count; i++)
             key->cells[i] =
                 common_cell(diff, run->side, diff->shape->keys.all.items[i], row.keys[i]);
-        observe(&observations_of(diff, table_insert(&diff->costs, key, NULL))[run_index],
-                row.totals);
+        void *entry = table_insert(&diff->costs, key, NULL);
+        observe(&observations_of(diff, entry)[run_index], row.totals);
+        side_behaviour_add(&sides_of(diff, entry)[run->side], row);
+        totals_add(&event->sides[run->side].totals, row.totals);
         observe(&total, row.totals);
     }
     return total;
@@ -217,8 +227,9 @@ static void warn_of_events_left_out(const struct diff *diff)
 struct error *diff_finish(struct diff *diff)
 {
     size_t key_size = sizeof(struct cost_key) + diff->shape->keys.all.count * sizeof(struct cell);
-    diff->costs = (struct table){key_size, .entry_size = key_size + diff->runs.count *
-                                                                        sizeof(struct observation)};
+    size_t value_size =
+        SIDE_COUNT * sizeof(struct side_behaviour) + diff->runs.count * sizeof(struct observation);
+    diff->costs = (struct table){key_size, .entry_size = key_size + value_size};
     VEC_FOR(run, &diff->runs)
         report_finish(run->report);
     renames_pair(&diff->renames);
@@ -230,8 +241,11 @@ struct error *diff_finish(struct diff *diff)
     if (!diff->events.count)
         return error_new("the recordings have no event in common; record all with the same "
                          "--source or -e");
-    for (size_t i = 0; i < diff->rows.count; i++)
-        diff->rows.items[i].keys = ((struct cost_key *)table_entry(&diff->costs, i))->cells;
+    for (size_t i = 0; i < diff->rows.count; i++) {
+        struct cost_key *entry = table_entry(&diff->costs, i);
+        diff->rows.items[i].keys = entry->cells;
+        diff->rows.items[i].sides = sides_of(diff, entry);
+    }
     vec_sort(&diff->rows, by_event_then_size);
     return NULL;
 }

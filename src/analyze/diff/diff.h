@@ -2,6 +2,7 @@
  * before a change with those from after it. */
 #pragma once
 
+#include "analyze/diff/cause.h"
 #include "analyze/diff/renames.h"
 #include "analyze/report/report.h"
 
@@ -20,12 +21,14 @@ struct diff_row {
     const struct cell *keys; /* as they are called afterwards */
     size_t event;
     struct change change;
+    const struct side_behaviour *sides; /* SIDE_COUNT of them */
 };
 
 /** An event that every recording has. */
 struct diff_event {
     const struct event_overview *overview; /* in the first recording */
     struct change total;
+    struct side_behaviour sides[SIDE_COUNT]; /* with no level or pattern */
     uint64_t lost, throttled;
     struct row_range rows; /* the largest change first */
 };

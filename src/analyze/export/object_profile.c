@@ -17,8 +17,9 @@ struct object_profile *object_profile_new(struct names *names)
     struct object_profile *profile = NEW(struct object_profile);
     for (size_t i = 0; i < OBJECT_KEY_COUNT; i++)
         field_list_add(&profile->keys, field_find(keys[i]));
-    profile->rows =
-        grouping_new(&(struct grouping_options){.keys = &profile->keys, .uses_shown_values = true});
+    profile->rows = grouping_new(&(struct grouping_options){
+        .keys = &profile->keys, .uses_shown_values = true, .has_details = true});
+    profile->use_rows = grouping_new(&(struct grouping_options){.has_details = true});
     profile->stacks = row_stacks_new();
     profile->layouts = object_layouts_make(names);
     profile->first_ns = UINT64_MAX;
@@ -40,6 +41,7 @@ void object_profile_free(struct object_profile *profile)
     table_clear(&profile->type_costs);
     object_layouts_clear(&profile->layouts);
     row_stacks_free(profile->stacks);
+    grouping_free(profile->use_rows);
     grouping_free(profile->rows);
     field_list_clear(&profile->keys);
     free(profile);
@@ -96,6 +98,8 @@ static void add_use(struct object_profile *profile, uint32_t id, struct resolved
                                  code_srcline(resolved_code(resolved)), names.type, names.member};
     struct object_use *use = table_insert(&profile->uses, &key, NULL);
     amount_add_sample(&use->amount, resolved);
+    use->number = table_index(&profile->uses, use);
+    grouping_add_with_key(profile->use_rows, resolved, use->number);
     if (!names.type)
         return;
     struct data_object *object = &profile->objects.items[id];

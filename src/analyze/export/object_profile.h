@@ -34,6 +34,7 @@ struct object_use {
         const char *symbol, *srcline, *type, *member;
     } key;
     struct amount amount;
+    uint64_t number; /* its key in `use_rows` */
 };
 
 struct data_object {
@@ -58,6 +59,7 @@ struct object_profile {
     struct field_list keys;
     struct grouping *rows;
     VEC(struct data_object) objects; /* by row id */
+    struct grouping *use_rows;
     struct row_stacks *stacks;
     struct object_layouts layouts;
     uint64_t first_ns, last_ns; /* every heat map spans them */

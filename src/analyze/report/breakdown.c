@@ -1,8 +1,10 @@
 #include "analyze/report/breakdown.h"
 
+#include "sample/estimate.h"
+
 struct data_src_cost {
     struct data_src_key {
-        uint64_t event_index, data_source;
+        uint64_t event_index, data_source, estimated_level;
     } key;
     const char *parts[PART_COUNT];
     uint64_t cost;
@@ -20,11 +22,14 @@ void breakdown_clear(struct breakdown *breakdown)
 
 void breakdown_add(struct breakdown *breakdown, struct resolved_sample *resolved)
 {
-    struct data_src_key key = {resolved->event_index, resolved->sample->data_source};
+    enum estimated_level level = sample_estimate(resolved->sample).level;
+    struct data_src_key key = {resolved->event_index, resolved->sample->data_source, level};
     bool is_new = false;
     struct data_src_cost *data_src = table_insert(&breakdown->data_srcs, &key, &is_new);
     for (unsigned part = 0; is_new && part < PART_COUNT; part++)
         data_src->parts[part] = resolved_data_source(resolved, part);
+    if (!data_src->parts[PART_LEVEL])
+        data_src->parts[PART_LEVEL] = estimated_level_name(level);
     data_src->cost += resolved->cost;
 }
 

@@ -118,6 +118,12 @@ static void add_waiting(struct report *report)
     add_column(report, (struct report_column){.key = key, .is_optional = true});
 }
 
+static void add_text_measures(struct report *report)
+{
+    add_usual_measures(report);
+    add_measure(report, MEASURE_ACCESSES);
+}
+
 /* Kind is left out: the other columns show it. */
 static void add_default_text_columns(struct report *report)
 {
@@ -182,7 +188,7 @@ static struct error *choose_columns(struct report *report)
         else if (report->is_default)
             add_default_text_columns(report);
         else
-            add_usual_measures(report);
+            add_text_measures(report);
     }
     if (fields)
         TRY(add_chosen_columns(report, fields + adds_fields));
@@ -203,7 +209,7 @@ static bool needs_details(const struct report *report)
         if (column->measure >= MEASURE_MAIN_LEVEL)
             return true;
     }
-    return report->is_default;
+    return report->is_default || report->request.wants_details;
 }
 
 struct error *report_new(const struct report_request *request, struct report **out)

@@ -42,6 +42,7 @@ struct report_request {
     bool shows_period, shows_callers;
     uint64_t top; /* rows for each event; 0 for all */
     double percent_limit;
+    bool wants_details; /* of each row, whatever the columns */
 };
 
 /** How much of an event's cost got a name, and why the rest did not. Samples that made no access,

@@ -1,5 +1,6 @@
 #include "present/annotate/annotation_output.h"
 
+#include "present/behaviour_cells.h"
 #include "present/heading.h"
 #include "present/json.h"
 #include "present/separated.h"
@@ -12,6 +13,7 @@ struct annotated_row {
 };
 
 struct annotated_rows {
+    const struct annotation *annotation;
     const struct overview *overview;
     VEC(struct annotated_row) all;
 };
@@ -58,7 +60,8 @@ static void fill_row(void *context, size_t index, struct cell *cells)
     *cells++ = cell_number(amount.samples);
     *cells++ = cell_number(amount.cost);
     *cells++ = cell_ratio(amount.cost, event->kept.cost);
-    *cells = cell_text(row->function->label);
+    *cells++ = cell_text(row->function->label);
+    behaviour_fill(cells, annotation_row(rows->annotation, &hit, row->event_index));
 }
 
 void annotation_write_table(struct output *out, const struct annotation *annotation,
@@ -72,8 +75,8 @@ void annotation_write_table(struct output *out, const struct annotation *annotat
         {"data", .format = FORMAT_TEXT},        {"type", .format = FORMAT_TEXT},
         {"member", .format = FORMAT_TEXT},      {"samples", .format = FORMAT_NUMBER},
         {"cost", .format = FORMAT_NUMBER},      {"share", .format = FORMAT_SHARE},
-        {"function", .format = FORMAT_TEXT}};
-    SCOPED(annotated_rows) rows = {.overview = overview};
+        {"function", .format = FORMAT_TEXT},    BEHAVIOUR_COLUMNS};
+    SCOPED(annotated_rows) rows = {annotation, .overview = overview};
     VEC_FOR(function, &annotation->shown) {
         for (size_t i = 0; i < overview->events.count; i++) {
             if (overview->events.items[i].all.samples)

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "present/annotate/source_files.h"
+#include "present/behaviour_cells.h"
 #include "present/heading.h"
 #include "present/readable.h"
 #include "present/text_table.h"
@@ -13,19 +14,25 @@
 /* In such a function, a sample with less than this part of its weight gets no context. */
 #define SMALLEST_PART_WITH_CONTEXT 0.01
 #define MAX_HITS_PER_LINE 4
+#define NO_ESTIMATES SIZE_MAX
 
-/** An instruction with its costliest data, or more of its data. */
+/** An instruction with its costliest data, more of its data, or a phase of the row above. */
 struct text_row {
     const struct listing_line *line;
     const struct hit *const *hits; /* more than one where the row stands for the rest */
     size_t hit_count;
     bool is_continuation, follows_gap;
+    const struct phase *phase; /* or NULL */
 };
 
 struct annotator {
     const struct overview *overview;
     const struct annotation_style *style;
-    VEC(size_t) events; /* those with samples */
+    const struct annotation *annotation;
+    VEC(size_t) events;     /* those with samples */
+    size_t estimated_event; /* the first with estimates, or NO_ESTIMATES */
+    struct shown_behaviour shown;
+    VEC(size_t) spare_columns;
     VEC(struct column) columns;
     struct names *headings;
     struct source_files sources;
@@ -37,6 +44,7 @@ static void annotator_clear(struct annotator *annotator)
 {
     vec_clear(&annotator->events);
     vec_clear(&annotator->columns);
+    vec_clear(&annotator->spare_columns);
     names_free(annotator->headings);
     source_files_clear(&annotator->sources);
     vec_clear(&annotator->rows);
@@ -69,6 +77,29 @@ static void add_event_columns(struct annotator *annotator, struct output *out)
     }
 }
 
+static void add_estimate_columns(struct annotator *annotator)
+{
+    static const struct column columns[] = {
+        {.heading = "Accesses", .format = FORMAT_AMOUNT, .is_optional = true},
+        {.heading = "Mean Lat", .format = FORMAT_FIGURE, .is_optional = true},
+        {.heading = "Level", .format = FORMAT_TEXT, .is_optional = true},
+        {.heading = "Pattern", .format = FORMAT_TEXT, .is_optional = true},
+        {.heading = "Stride", .format = FORMAT_SIGNED, .is_optional = true}};
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        vec_push(&annotator->columns, columns[i]);
+}
+
+static void choose_spare_columns(struct annotator *annotator)
+{
+    static const char *const headings[] = {"Type", "Cost", "Stride", "Accesses"};
+    for (size_t i = 0; i < COUNT_OF(headings); i++) {
+        for (size_t column = 0; column < annotator->columns.count; column++) {
+            if (strcmp(annotator->columns.items[column].heading, headings[i]) == 0)
+                vec_push(&annotator->spare_columns, column);
+        }
+    }
+}
+
 static void add_columns(struct annotator *annotator, struct output *out)
 {
     static const struct column after_costs[] = {
@@ -86,12 +117,43 @@ static void add_columns(struct annotator *annotator, struct output *out)
                                                       .format = readable_cost_format(
                                                           event_of(annotator, 0)->cost_unit)});
     }
+    if (annotator->estimated_event != NO_ESTIMATES)
+        add_estimate_columns(annotator);
     for (size_t i = 0; i < COUNT_OF(after_costs); i++)
         vec_push(&annotator->columns, after_costs[i]);
+    if (annotator->estimated_event != NO_ESTIMATES)
+        choose_spare_columns(annotator);
 }
 
-static struct amount amount_of_row(const struct text_row *row, size_t event_index)
+/* Zero for a row that stands for several hits, or for none. */
+static struct row estimates_of(const struct annotator *annotator, const struct text_row *row)
 {
+    if (row->hit_count != 1 || annotator->estimated_event == NO_ESTIMATES)
+        return (struct row){0};
+    return annotation_row(annotator->annotation, row->hits[0], annotator->estimated_event);
+}
+
+static struct cell *fill_estimates(struct annotator *annotator, const struct text_row *row,
+                                   struct cell *cells)
+{
+    struct row estimates = estimates_of(annotator, row);
+    struct shown_behaviour *shown = &annotator->shown;
+    *shown = row->phase         ? behaviour_of_phase(row->phase)
+             : estimates.totals ? behaviour_of_row(estimates)
+                                : (struct shown_behaviour){0};
+    *cells++ = shown->accesses;
+    *cells++ = shown_latency(shown);
+    *cells++ = shown->level;
+    *cells++ = shown->pattern;
+    *cells++ = shown->stride;
+    return cells;
+}
+
+static struct amount amount_of_row(const struct annotator *annotator, const struct text_row *row,
+                                   size_t event_index)
+{
+    if (row->phase && event_index == annotator->estimated_event)
+        return row->phase->totals.amount;
     struct amount sum = {0};
     for (size_t i = 0; i < row->hit_count; i++) {
         amount_add(&sum, amounts_of_event(&row->hits[i]->amounts, event_index));
@@ -101,6 +163,8 @@ static struct amount amount_of_row(const struct text_row *row, size_t event_inde
 
 static struct hit_key names_of_row(struct annotator *annotator, const struct text_row *row)
 {
+    if (row->phase)
+        return (struct hit_key){.data = "(of that)"};
     if (!row->hit_count)
         return hit_key_of_line(row->line);
     if (row->hit_count == 1)
@@ -115,12 +179,14 @@ static void fill_row(void *context, size_t index, struct cell *cells)
     struct annotator *annotator = context;
     const struct text_row *row = &annotator->rows.items[index];
     for (size_t i = 0; i < annotator->events.count; i++) {
-        struct amount amount = amount_of_row(row, annotator->events.items[i]);
+        struct amount amount = amount_of_row(annotator, row, annotator->events.items[i]);
         uint64_t whole = MAX(event_of(annotator, i)->kept.cost, 1);
         *cells++ = amount.samples ? cell_ratio(amount.cost, whole) : NULL_CELL;
         if (annotator->events.count == 1)
             *cells++ = cell_number_if(amount.samples, amount.cost);
     }
+    if (annotator->estimated_event != NO_ESTIMATES)
+        cells = fill_estimates(annotator, row, cells);
     struct hit_key names = names_of_row(annotator, row);
     *cells++ = cell_number_if(!row->is_continuation && row->line->offset != NO_PLACE_OFFSET,
                               row->line->offset);
@@ -181,15 +247,25 @@ static bool *lines_to_show(const struct annotator *annotator,
     return is_shown;
 }
 
+static void add_row(struct annotator *annotator, struct text_row row)
+{
+    vec_push(&annotator->rows, row);
+    const struct row_details *details = estimates_of(annotator, &row).details;
+    struct mixture mixture = phases_mixture(details ? details->phases : NULL);
+    for (size_t i = 0; i < mixture.count; i++)
+        vec_push(&annotator->rows,
+                 (struct text_row){row.line, .is_continuation = true, .phase = mixture.phases[i]});
+}
+
 static void add_rows_of_line(struct annotator *annotator, struct text_row row)
 {
     size_t left = row.hit_count;
     for (size_t shown = 1; left > 1 && shown < MAX_HITS_PER_LINE; shown++) {
         row.hit_count = 1;
-        vec_push(&annotator->rows, row);
+        add_row(annotator, row);
         row = (struct text_row){row.line, row.hits + 1, --left, .is_continuation = true};
     }
-    vec_push(&annotator->rows, row);
+    add_row(annotator, row);
 }
 
 static void choose_rows(struct annotator *annotator, const struct annotated_function *function)
@@ -268,20 +344,28 @@ static void write_function(struct annotator *annotator, const struct annotated_f
     text_table_write(out,
                      &(struct sheet){annotator->columns.items, annotator->columns.count,
                                      annotator->rows.count, fill_row, annotator},
-                     &(struct text_table_options){output_width(out), .before_row = write_source});
+                     &(struct text_table_options){output_width(out), .before_row = write_source,
+                                                  .spare_columns = annotator->spare_columns.items,
+                                                  .spare_count = annotator->spare_columns.count});
 }
 
 void annotation_write_text(struct output *out, const struct annotation *annotation,
                            const struct overview *overview, const struct annotation_style *style)
 {
     SCOPED(annotator)
-    annotator = {overview, style, .headings = names_new(),
+    annotator = {overview,
+                 style,
+                 annotation,
+                 .estimated_event = NO_ESTIMATES,
+                 .headings = names_new(),
                  .sources = source_files_make(style->source_directory)};
     for (size_t i = 0; i < overview->events.count; i++) {
         if (overview->events.items[i].all.samples) {
             vec_push(&annotator.events, i);
             heading_write_event(out, overview, &overview->events.items[i]);
         }
+        if (overview->events.items[i].has_estimates)
+            annotator.estimated_event = MIN(annotator.estimated_event, i);
     }
     if (!annotator.events.count) {
         heading_write_no_samples(out);

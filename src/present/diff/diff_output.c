@@ -1,6 +1,7 @@
 #include "present/diff/diff_output.h"
 
 #include "analyze/diff/diff.h"
+#include "present/diff/cause_output.h"
 #include "present/heading.h"
 #include "present/json.h"
 #include "present/output.h"
@@ -60,6 +61,13 @@ static void fill_text_row(void *context, size_t index, struct cell *cells)
         *cells++ = row->keys[*key];
 }
 
+static void write_cause(void *context, size_t index, struct output *out)
+{
+    const struct section *section = context;
+    const struct diff_row *row = &section->diff->rows.items[section->event->rows.first + index];
+    cause_write(out, "    ^ ", section->diff, row->sides, &row->change);
+}
+
 /* The keys are shown as the report shows them. */
 static void choose_columns(struct section *section)
 {
@@ -112,7 +120,7 @@ static void write_section(struct output *out, const struct diff *diff,
     SCOPED(section) section = {diff, .event = event};
     choose_columns(&section);
     size_t shown = diff_rows_kept(diff, event), left_out = event->rows.count - shown;
-    struct text_table_options options = {.columns = out->columns};
+    struct text_table_options options = {out->columns, .after_row = write_cause};
     if (!options.columns && diff->shape->is_default)
         options.columns = PAGE_COLUMNS;
     if (shown)
@@ -124,6 +132,7 @@ static void write_section(struct output *out, const struct diff *diff,
         output_line(out, STYLE_FAINT, "# %s more row%s", phrase_count(left_out).text,
                     left_out == 1 ? "" : "s");
     write_total(out, &section);
+    cause_write(out, "# In all, by estimate: ", diff, event->sides, &event->total);
 }
 
 static void write_side(struct output *out, const struct diff *diff, enum side side)
@@ -172,12 +181,14 @@ struct view {
     const struct diff *diff;
     VEC(struct column) columns;
     VEC(const void *) rows;
+    struct buffer cause;
 };
 
 static void view_clear(struct view *view)
 {
     vec_clear(&view->columns);
     vec_clear(&view->rows);
+    buffer_clear(&view->cause);
 }
 
 static void add_column(struct view *view, const char *name, enum cell_format format)
@@ -189,6 +200,8 @@ static void add_change_columns(struct view *view)
 {
     for (size_t i = 0; i < COUNT_OF(change_columns); i++)
         vec_push(&view->columns, change_columns[i]);
+    for (size_t i = 0; i < CAUSE_COLUMN_COUNT; i++)
+        vec_push(&view->columns, cause_columns[i]);
 }
 
 static struct sheet sheet_of(struct view *view, void (*fill)(void *, size_t, struct cell *))
@@ -196,7 +209,8 @@ static struct sheet sheet_of(struct view *view, void (*fill)(void *, size_t, str
     return (struct sheet){view->columns.items, view->columns.count, view->rows.count, fill, view};
 }
 
-static void fill_change(const struct change *change, struct cell *cells)
+static void fill_change(struct view *view, const struct change *change,
+                        const struct side_behaviour *sides, struct cell *cells)
 {
     *cells++ = cell_number(change->cost[BEFORE]);
     *cells++ = cell_number(change->cost[AFTER]);
@@ -204,17 +218,18 @@ static void fill_change(const struct change *change, struct cell *cells)
     *cells++ = cell_text(change_verdict_name(change->verdict));
     *cells++ = cell_number(change->margin);
     *cells++ = cell_number(change->samples[BEFORE]);
-    *cells = cell_number(change->samples[AFTER]);
+    *cells++ = cell_number(change->samples[AFTER]);
+    cause_fill(cells, view->diff, sides, change, &view->cause);
 }
 
 static void fill_row(void *context, size_t index, struct cell *cells)
 {
-    const struct view *view = context;
+    struct view *view = context;
     const struct diff_row *row = view->rows.items[index];
     *cells++ = cell_text(view->diff->events.items[row->event].overview->name);
     for (size_t i = 0; i < view->diff->shape->keys.all.count; i++)
         *cells++ = row->keys[i];
-    fill_change(&row->change, cells);
+    fill_change(view, &row->change, row->sides, cells);
 }
 
 static struct sheet sheet_of_rows(struct view *view)
@@ -237,7 +252,7 @@ static void fill_total(void *context, size_t index, struct cell *cells)
     *cells++ = cell_text(event->overview->name);
     *cells++ = cell_text(cost_unit_name(event->overview->cost_unit));
     *cells++ = cell_number(event->lost);
-    fill_change(&event->total, cells);
+    fill_change(context, &event->total, event->sides, cells);
 }
 
 static struct sheet sheet_of_totals(struct view *view)

@@ -1,5 +1,6 @@
 #include "present/export/page.h"
 
+#include "present/behaviour_cells.h"
 #include "present/export/page_object.h"
 #include "present/export/page_table.h"
 #include "present/heading.h"
@@ -86,6 +87,7 @@ static void fill_event(void *context, size_t row, struct cell *cells)
     *cells++ = cell_text(cost_unit_name(event->cost_unit));
     *cells++ = cell_number(event->kept.cost);
     *cells++ = cell_number(grouping_rows_of_event(page->profile->rows, index).count);
+    *cells++ = cell_number(event->source->is_clock);
     *cells = cell_text(notes_text(page, event));
 }
 
@@ -98,7 +100,8 @@ static void append_heading(struct buffer *json, struct page *page)
     static const struct column events[] = {
         {"index", .format = FORMAT_NUMBER},        {"name", .format = FORMAT_TEXT},
         {"cost_unit", .format = FORMAT_TEXT},      {"cost", .format = FORMAT_NUMBER},
-        {"object_count", .format = FORMAT_NUMBER}, {"notes", .format = FORMAT_JSON}};
+        {"object_count", .format = FORMAT_NUMBER}, {"is_clock", .format = FORMAT_FLAG},
+        {"notes", .format = FORMAT_JSON}};
     buffer_printf(json, "\"first_ns\":%" PRIu64 ",\"last_ns\":%" PRIu64,
                   MIN(page->profile->first_ns, page->profile->last_ns), page->profile->last_ns);
     page_table_append(json, "recordings",
@@ -157,20 +160,26 @@ static void fill_object(void *context, size_t rank, struct cell *cells)
     *cells++ = cell_number(row.totals->amount.cost);
     *cells++ = cell_number(object->loads);
     *cells++ = cell_number(object->stores);
-    *cells = totals_mean_latency(row.totals);
+    *behaviour_fill(cells, row) = cell_number(phases_mixture(row.details->phases).count > 0);
 }
 
 /* The details are in the order of the list, and stop before it does. */
 static void append_objects(struct buffer *json, struct page *page)
 {
-    static const struct column columns[] = {
-        {"event", .format = FORMAT_NUMBER},      {"kind", .format = FORMAT_TEXT},
-        {"data", .format = FORMAT_TEXT},         {"data_object", .format = FORMAT_TEXT},
-        {"function", .format = FORMAT_TEXT},     {"type", .format = FORMAT_TEXT},
-        {"type_count", .format = FORMAT_NUMBER}, {"size", .format = FORMAT_NUMBER},
-        {"samples", .format = FORMAT_NUMBER},    {"cost", .format = FORMAT_NUMBER},
-        {"loads", .format = FORMAT_NUMBER},      {"stores", .format = FORMAT_NUMBER},
-        {"mean_latency", .format = FORMAT_REAL}};
+    static const struct column columns[] = {{"event", .format = FORMAT_NUMBER},
+                                            {"kind", .format = FORMAT_TEXT},
+                                            {"data", .format = FORMAT_TEXT},
+                                            {"data_object", .format = FORMAT_TEXT},
+                                            {"function", .format = FORMAT_TEXT},
+                                            {"type", .format = FORMAT_TEXT},
+                                            {"type_count", .format = FORMAT_NUMBER},
+                                            {"size", .format = FORMAT_NUMBER},
+                                            {"samples", .format = FORMAT_NUMBER},
+                                            {"cost", .format = FORMAT_NUMBER},
+                                            {"loads", .format = FORMAT_NUMBER},
+                                            {"stores", .format = FORMAT_NUMBER},
+                                            BEHAVIOUR_COLUMNS,
+                                            {"is_mixed", .format = FORMAT_FLAG}};
     rank_objects(page);
     size_t listed = page_table_append(
         json, "objects",

@@ -4,6 +4,7 @@
 #include "analyze/export/object_layouts.h"
 #include "analyze/layout/layout_rows.h"
 #include "base/buffer.h"
+#include "present/behaviour_cells.h"
 #include "present/export/page_table.h"
 
 #include <inttypes.h>
@@ -164,27 +165,43 @@ static void append_maps(struct buffer *json, struct data_object *object, size_t 
                       most_bytes);
 }
 
-static void fill_use(void *context, size_t row, struct cell *cells)
+struct use_rows {
+    const struct object_use *uses;
+    const struct grouping *rows;
+    uint32_t event_index;
+};
+
+static void fill_use(void *context, size_t index, struct cell *cells)
 {
-    const struct data_object *object = context;
-    const struct object_use *use = &object->uses[row];
+    const struct use_rows *uses = context;
+    const struct object_use *use = &uses->uses[index];
+    struct row row = grouping_row_with_key(uses->rows, uses->event_index, use->number);
     *cells++ = cell_text(use->key.symbol);
     *cells++ = cell_text(use->key.srcline);
     *cells++ = cell_text(use->key.type);
     *cells++ = cell_text(use->key.member);
     *cells++ = cell_number(use->amount.samples);
-    *cells = cell_number(use->amount.cost);
+    *cells++ = cell_number(use->amount.cost);
+    *behaviour_fill(cells, row) = cell_number(phases_mixture(row.details->phases).count > 0);
 }
 
-static void append_uses(struct buffer *json, struct data_object *object, size_t most_bytes)
+static void append_uses(struct buffer *json, const struct object_profile *profile, uint32_t id,
+                        size_t most_bytes)
 {
-    static const struct column columns[] = {
-        {"symbol", .format = FORMAT_TEXT},    {"srcline", .format = FORMAT_TEXT},
-        {"type", .format = FORMAT_TEXT},      {"member", .format = FORMAT_TEXT},
-        {"samples", .format = FORMAT_NUMBER}, {"cost", .format = FORMAT_NUMBER}};
+    static const struct column columns[] = {{"symbol", .format = FORMAT_TEXT},
+                                            {"srcline", .format = FORMAT_TEXT},
+                                            {"type", .format = FORMAT_TEXT},
+                                            {"member", .format = FORMAT_TEXT},
+                                            {"samples", .format = FORMAT_NUMBER},
+                                            {"cost", .format = FORMAT_NUMBER},
+                                            BEHAVIOUR_COLUMNS,
+                                            {"is_mixed", .format = FORMAT_FLAG}};
+    const struct data_object *object = &profile->objects.items[id];
+    struct use_rows uses = {object->uses, profile->use_rows,
+                            grouping_row_with_id(profile->rows, id).event_index};
     page_table_append(
         json, "uses",
-        &(struct sheet){columns, COUNT_OF(columns), object->use_count, fill_use, object},
+        &(struct sheet){columns, COUNT_OF(columns), object->use_count, fill_use, &uses},
         most_bytes);
 }
 
@@ -224,7 +241,7 @@ void page_object_append(struct buffer *json, struct object_profile *profile, uin
     struct data_object *object = &profile->objects.items[id];
     size_t end = json->size + most_bytes;
     buffer_u8(json, '{');
-    append_uses(json, object, bytes_until(json, end) / 10);
+    append_uses(json, profile, id, bytes_until(json, end) / 6);
     page_layouts_append(json, object_layouts_of(&profile->layouts, id), bytes_until(json, end) / 4);
     append_maps(json, object, bytes_until(json, end) * 3 / 5);
     append_flame(json, profile->stacks, id, FROM_INNERMOST, bytes_until(json, end) / 3);

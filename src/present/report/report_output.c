@@ -1,6 +1,7 @@
 #include "present/report/report_output.h"
 
 #include "analyze/report/report.h"
+#include "present/behaviour_cells.h"
 #include "present/heading.h"
 #include "present/json.h"
 #include "present/output.h"
@@ -14,12 +15,23 @@
 /* A reason behind less than this part of the cost is not worth a mention. */
 #define SMALLEST_PART 200
 #define COLUMNS_BEFORE_REASONS 4
+/* A mixed row with this share of the cost is followed by its phases. */
+#define LEAST_SHARE_WITH_PHASES 0.02
+
+/** A line of the default table, where it shows estimates. */
+struct line {
+    size_t position;           /* of its row in the grouping */
+    const struct phase *phase; /* NULL for the row itself */
+    bool is_last;              /* of its row */
+};
 
 struct report_sheet {
     const struct report *report;
     const struct overview *overview;
     VEC(struct column) columns;
     VEC(struct row_range) ranges;
+    VEC(struct line) lines; /* if there are any, they are the sheet's rows */
+    struct shown_behaviour shown;
     struct buffer data_range;
     struct callers_json callers;
     struct callers_text trees;
@@ -36,6 +48,7 @@ static void report_sheet_clear(struct report_sheet *rows)
 {
     vec_clear(&rows->columns);
     vec_clear(&rows->ranges);
+    vec_clear(&rows->lines);
     buffer_clear(&rows->data_range);
     callers_json_clear(&rows->callers);
     callers_text_clear(&rows->trees);
@@ -49,6 +62,8 @@ static void report_sheet_add_event(struct report_sheet *rows, uint32_t event_ind
 
 static struct row report_sheet_row(const struct report_sheet *rows, size_t index)
 {
+    if (rows->lines.count)
+        return grouping_row(rows->report->grouping, rows->lines.items[index].position);
     const struct row_range *range = rows->ranges.items;
     for (; index >= range->count; range++)
         index -= range->count;
@@ -169,6 +184,65 @@ static struct sheet report_sheet_view(struct report_sheet *rows, enum cost_unit 
     return sheet;
 }
 
+static struct cell line_value(struct report_sheet *rows, const struct report_column *column,
+                              const struct row *row, bool is_phase)
+{
+    switch (column->measure) {
+    case MEASURE_MEAN_LATENCY:
+        return shown_latency(&rows->shown);
+    case MEASURE_MAIN_LEVEL:
+        return rows->shown.level;
+    case MEASURE_MAIN_PATTERN:
+        return rows->shown.pattern;
+    case MEASURE_STRIDE:
+        return rows->shown.stride;
+    case MEASURE_SAMPLES:
+    case MEASURE_COST:
+    case MEASURE_PERIOD:
+        return value_of(rows, column, row);
+    default:
+        return is_phase ? NULL_CELL : value_of(rows, column, row);
+    }
+}
+
+static void fill_line(void *context, size_t index, struct cell *cells)
+{
+    struct report_sheet *rows = context;
+    const struct phase *phase = rows->lines.items[index].phase;
+    struct row row = report_sheet_row(rows, index);
+    rows->shown = phase ? behaviour_of_phase(phase) : behaviour_of_row(row);
+    if (phase)
+        row.totals = &phase->totals;
+    VEC_FOR(column, &rows->report->columns)
+        *cells++ = line_value(rows, column, &row, phase != NULL);
+}
+
+static size_t column_index(const struct sheet *sheet, const char *name)
+{
+    size_t index = 0;
+    while (strcmp(sheet->columns[index].name, name) != 0)
+        index++;
+    return index;
+}
+
+/* Turns the default table of one event into one that shows estimates. */
+static void show_estimates(struct report_sheet *rows, uint64_t whole, struct sheet *sheet)
+{
+    struct row_range range = rows->ranges.items[0];
+    for (size_t position = range.first; position < range.first + range.count; position++) {
+        struct row row = grouping_row(rows->report->grouping, position);
+        struct mixture mixture = {0};
+        if ((double)row.totals->amount.cost >= LEAST_SHARE_WITH_PHASES * (double)whole)
+            mixture = phases_mixture(row.details->phases);
+        for (size_t i = 0; i <= mixture.count; i++)
+            vec_push(&rows->lines,
+                     (struct line){position, i ? mixture.phases[i - 1] : NULL, i == mixture.count});
+    }
+    rows->columns.items[column_index(sheet, "mean_latency")].format = FORMAT_FIGURE;
+    sheet->row_count = rows->lines.count;
+    sheet->fill = fill_line;
+}
+
 static void append_main_reasons(struct buffer *text, struct coverage left)
 {
     for (unsigned shown = 0; shown < MAX_REASONS_SHOWN; shown++) {
@@ -251,6 +325,8 @@ static void write_rows_left_out(struct output *out, const struct report *report,
 static void write_callers(void *context, size_t index, struct output *out)
 {
     struct report_sheet *rows = context;
+    if (rows->lines.count && !rows->lines.items[index].is_last)
+        return;
     struct row row = report_sheet_row(rows, index);
     callers_text_write(&rows->trees, out, row.id, row.totals->amount.cost,
                        rows->overview->events.items[row.event_index].kept.cost);
@@ -273,15 +349,17 @@ static void write_portions(struct output *out, const char *title, const struct p
     output_line(out, STYLE_PLAIN, "%s", buffer_text(&line));
 }
 
-static void write_breakdown(struct output *out, const struct report *report, uint32_t event_index,
-                            uint64_t whole)
+static void write_breakdown(struct output *out, const struct report *report,
+                            const struct event_overview *event, uint32_t event_index)
 {
-    static const char *const titles[] = {
-        [PART_LEVEL] = "level", [PART_SNOOP] = "snoop", [PART_TLB] = "TLB"};
+    const char *const titles[] = {[PART_LEVEL] =
+                                      event->source->is_clock ? "level (estimated)" : "level",
+                                  [PART_SNOOP] = "snoop",
+                                  [PART_TLB] = "TLB"};
     for (unsigned part = 0; part < COUNT_OF(titles); part++) {
         SCOPED(portions) portions = breakdown_portions(&report->breakdown, event_index, part);
         if (portions.all.count)
-            write_portions(out, titles[part], &portions, whole);
+            write_portions(out, titles[part], &portions, event->kept.cost);
     }
 }
 
@@ -291,18 +369,26 @@ static void write_section(struct output *out, const struct report *report,
     const struct event_overview *event = &overview->events.items[event_index];
     heading_write_event(out, overview, event);
     coverage_write_text(out, report, overview, event_index);
-    write_breakdown(out, report, event_index, event->kept.cost);
+    write_breakdown(out, report, event, event_index);
     SCOPED(report_sheet) rows = report_sheet_make(report, overview);
     report_sheet_add_event(&rows, event_index);
     struct sheet sheet = report_sheet_view(&rows, event->cost_unit);
-    struct text_table_options options = {out->columns, report->callers ? write_callers : NULL,
-                                         NULL};
+    struct text_table_options options = {out->columns,
+                                         .after_row = report->callers ? write_callers : NULL};
+    static const char *const spare_names[] = {"samples", "data_object", "stride"};
+    size_t spares[COUNT_OF(spare_names)], shown_rows = sheet.row_count;
+    if (report->is_default && event->has_estimates) {
+        show_estimates(&rows, event->kept.cost, &sheet);
+        for (; options.spare_count < COUNT_OF(spares); options.spare_count++)
+            spares[options.spare_count] = column_index(&sheet, spare_names[options.spare_count]);
+        options.spare_columns = spares;
+    }
     if (!options.columns && report->is_default)
         options.columns = PAGE_COLUMNS;
     if (sheet.row_count)
         text_table_write(out, &sheet, &options);
     write_rows_left_out(out, report, event, grouping_rows_of_event(report->grouping, event_index),
-                        sheet.row_count);
+                        shown_rows);
 }
 
 static void write_text(struct output *out, const struct report *report,

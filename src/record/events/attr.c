@@ -126,6 +126,14 @@ static void set_rate(struct plan *plan, struct planned_event *event, const struc
     bool has_own = own->period || own->frequency_hz;
     uint64_t period = has_own ? own->period : options->period;
     uint64_t hz = has_own ? own->frequency_hz : options->frequency_hz;
+    if (period && event->is_l3_miss && event->source->is_clock &&
+        event->source != options->source) {
+        plan_warn(plan,
+                  "a period of %" PRIu64
+                  " misses means nothing to a clock, and is not used; -F sets its rate",
+                  period);
+        period = 0;
+    }
     if (!period && !hz)
         hz = event->source->default_hz ? event->source->default_hz
              : is_hardware(event, pmu) ? HARDWARE_HZ

@@ -1,5 +1,6 @@
 #include "record/events/lookup.h"
 
+#include "arch/arch.h"
 #include "base/text.h"
 #include "record/events/generic.h"
 #include "record/events/tracepoints.h"
@@ -14,6 +15,7 @@
 struct request {
     struct plan *plan;
     const struct pmus *pmus;
+    const struct record_options *options;
     const char *text;
     const struct event_spec *spec;
     size_t group_start; /* the index in the plan of its group's first event */
@@ -239,6 +241,36 @@ static struct error *add_to_pmus(const struct request *request, const char *name
     return NULL;
 }
 
+/* The one that was named, or with no PMU any other; or NULL. */
+static const struct source *source_for_l3_miss(const struct request *request)
+{
+    const struct source *named = request->options->source;
+    if (!arch_of_host() || (named && named->is_hardware))
+        return NULL;
+    FOR_SOURCES(source) {
+        if (source->l3_miss_stand_in &&
+            (source == named || pmus_first_core(request->pmus)->is_absent))
+            return source;
+    }
+    return NULL;
+}
+
+static struct error *add_l3_miss_stand_in(const struct request *request)
+{
+    const struct source *source = source_for_l3_miss(request);
+    struct perf_event_attr attr = {0};
+    if (!source || !generic_event_encode(source->l3_miss_stand_in, &attr))
+        return NULL;
+    TRY(add_with_terms(request, NULL, attr, request->spec->label));
+    vec_last(&request->plan->events)->is_l3_miss = true;
+    plan_warn(
+        request->plan,
+        "no PMU counts " EVENT_L3_MISS
+        " here, so the %s samples all accesses, and reports keep those estimated to go to RAM",
+        source->name);
+    return NULL;
+}
+
 /* Adds nothing if no event has the name. */
 static struct error *add_named(const struct request *request, const char *name)
 {
@@ -247,7 +279,11 @@ static struct error *add_named(const struct request *request, const char *name)
     if (generic_event_encode(name, &attr) && attr.type == PERF_TYPE_SOFTWARE)
         return add_with_terms(request, NULL, attr, request->spec->label);
     TRY(add_to_pmus(request, name, true));
-    return request->plan->events.count > count ? NULL : add_to_pmus(request, name, false);
+    if (request->plan->events.count == count)
+        TRY(add_to_pmus(request, name, false));
+    bool is_missing = request->plan->events.count == count;
+    return is_missing && strcasecmp(name, EVENT_L3_MISS) == 0 ? add_l3_miss_stand_in(request)
+                                                              : NULL;
 }
 
 /* For a name that other CPUs have. */
@@ -318,11 +354,12 @@ static struct error *add_spec(const struct request *request)
     return request->plan->events.count > count ? NULL : refuse_name(request);
 }
 
-struct error *events_add(struct plan *plan, const struct pmus *pmus, const char *text)
+struct error *events_add(struct plan *plan, const struct pmus *pmus,
+                         const struct record_options *options, const char *text)
 {
     SCOPED(event_specs) specs = {0};
     TRY(event_specs_parse(text, &specs));
-    struct request request = {.plan = plan, .pmus = pmus, .text = text};
+    struct request request = {.plan = plan, .pmus = pmus, .options = options, .text = text};
     VEC_FOR(spec, &specs.all) {
         request.spec = spec;
         if (!spec->joins_group)

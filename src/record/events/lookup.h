@@ -5,4 +5,5 @@
 #include "source/pmu.h"
 
 /** Appends the events of one -e. Their attrs only say what is counted; the plan adds the rest. */
-struct error *events_add(struct plan *plan, const struct pmus *pmus, const char *text) MUST_CHECK;
+struct error *events_add(struct plan *plan, const struct pmus *pmus,
+                         const struct record_options *options, const char *text) MUST_CHECK;

@@ -104,7 +104,7 @@ static struct error *add_events(struct plan *plan, const struct pmus *pmus,
                                 const struct record_options *options, const char *text)
 {
     size_t first = plan->events.count;
-    TRY(events_add(plan, pmus, text));
+    TRY(events_add(plan, pmus, options, text));
     for (size_t i = first; i < plan->events.count; i++)
         TRY(event_attr_complete(plan, &plan->events.items[i], pmus, options));
     return NULL;

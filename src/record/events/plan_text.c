@@ -101,7 +101,8 @@ static bool counts_slow_loads(const struct planned_event *event)
 static void hint_at_rarity(struct plan *plan, const struct planned_event *event)
 {
     uint64_t period = event->attr.freq ? 0 : event->attr.sample_period;
-    bool is_slow_load = event->is_l3_miss || counts_slow_loads(event);
+    bool is_slow_load =
+        (event->is_l3_miss && event->source->is_hardware) || counts_slow_loads(event);
     if (event->ldlat >= RARE_LATENCY)
         plan_warn(plan,
                   "few loads take %" PRIu64 " cycles, as even RAM answers in a few hundred; "
@@ -148,7 +149,9 @@ void plan_add_hints(struct plan *plan, const struct record_options *options)
         if (event->source->kernel_only_warning && event->attr.exclude_user)
             plan_warn(plan, "%s", event->source->kernel_only_warning);
     }
-    if (options->has_ldlat && !has_ldlat) {
+    if (options->has_ldlat && !has_ldlat && plan->source && plan->source->no_ldlat_reason) {
+        plan_warn(plan, "--ldlat has no effect: %s", plan->source->no_ldlat_reason);
+    } else if (options->has_ldlat && !has_ldlat) {
         SCOPED(buffer) needs = {0};
         sources_list(ldlat_scope, ", ", ", or ", &needs);
         plan_warn(plan, "--ldlat has no effect: it needs %s", buffer_text(&needs));
@@ -168,7 +171,8 @@ void plan_explain_few_samples(const struct plan *plan, uint64_t samples)
                    event->name);
             return;
         }
-        if (samples < FEW_SAMPLES && (event->ldlat || event->is_l3_miss)) {
+        if (samples < FEW_SAMPLES && event->source->is_hardware &&
+            (event->ldlat || event->is_l3_miss)) {
             notice("%s was rare in this run; for more samples run longer, or lower -c or --ldlat",
                    event->name);
             return;

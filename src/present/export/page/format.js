@@ -22,9 +22,20 @@ const format = {
     return `${rounded} ${units[unit]}`.trim();
   },
 
+  amount: number => format.scaled(number, 1000, ["", "k", "M", "G", "T"]),
+  pattern: ({main_pattern: pattern, stride}) =>
+    pattern && stride ? `${pattern}, ${format.count(stride)} B` : pattern,
+
+  /* Of a row that has one. Cycles go without their unit. */
+  latency({mean_latency: latency, latency_unit: unit, is_mixed: isMixed}) {
+    if (isMixed) {
+      return "mixed";
+    }
+    return unit === "ns" ? `${latency.toFixed(latency < 9.95 ? 1 : 0)} ns` : latency.toFixed(0);
+  },
+
   /* In a table, whose heading has the unit. */
-  bareCost: (cost, event) => event.cost_unit === "ns"
-    ? format.duration(cost) : format.scaled(cost, 1000, ["", "k", "M", "G", "T"]),
+  bareCost: (cost, event) => event.cost_unit === "ns" ? format.duration(cost) : format.amount(cost),
 
   cost: (cost, event) =>
     format.bareCost(cost, event) + (event.cost_unit === "ns" ? "" : ` ${event.cost_unit}`),

@@ -20,6 +20,17 @@ function labelOf({data, kind, function: owner, data_object: binary}) {
   return (data || "(no address)") + (scope ? ` · ${scope}` : "");
 }
 
+function behaviourFacts(object, event) {
+  if (object.latency_unit === "cycles") {
+    return {"Mean latency": `${object.mean_latency.toFixed(1)} cycles`, Level: object.main_level};
+  }
+  return {
+    "Estimated accesses": object.accesses && format.amount(object.accesses),
+    "Estimated latency": object.is_mixed || object.mean_latency ? format.latency(object) : null,
+    [event.is_clock ? "Estimated level" : "Level"]: object.is_mixed ? null : object.main_level,
+  };
+}
+
 function summaryPanel(object, event) {
   const isHeap = object.kind === "heap";
   return panel("summary", object.label, null, facts({
@@ -27,7 +38,9 @@ function summaryPanel(object, event) {
     Samples: format.count(object.samples),
     Loads: object.loads ? format.count(object.loads) : null,
     Stores: object.stores ? format.count(object.stores) : null,
-    "Mean latency": object.mean_latency && `${object.mean_latency.toFixed(1)} ${event.cost_unit}`,
+    ...behaviourFacts(object, event),
+    Pattern: format.pattern(object),
+    Footprint: object.footprint && format.bytes(object.footprint),
     Kind: object.kind,
     [isHeap ? "Largest block" : "Size"]: object.size && format.bytes(object.size),
     [isHeap ? "Allocated in" : "Declared in"]: object.function,
@@ -45,6 +58,10 @@ function usesPanel(object, event) {
     column.name("Line", "srcline"),
     ...object.type_count > 1 ? [column.type("Type", "type")] : [],
     column.name("Member", "member"),
+    column.number("Accesses", "accesses", format.amount),
+    column.latency(),
+    column.level(),
+    {...column.word("Pattern", "main_pattern", "10em"), show: (_, row) => format.pattern(row)},
   ], rows)), total > rows.length ? note(leftOut(total, rows, "row", object.cost)) : null);
 }
 
@@ -93,7 +110,8 @@ function showEvent(event) {
     column.name("Data", "label"),
     {...column.type("Type", "types"), width: "27%"},
     column.word("Kind", "kind", "6em"),
-    column.number("Latency", "mean_latency", latency => latency.toFixed(0)),
+    column.latency(),
+    ...event.is_clock ? [column.level()] : [],
   ], rows, showObject);
 
   byId("notes").replaceChildren(...event.notes.rows.map(({text}) => element("p", {}, text)));

@@ -80,10 +80,13 @@ function byteGrid(rows) {
 const column = {
   name: (title, key) => ({title, kind: "name", key, show: format.brief}),
   type: (title, key) => ({title, kind: "name", key, show: format.briefType}),
-  word: (title, key, width) => ({title, width, kind: "word", key, show: String}),
+  word: (title, key, width) => ({title, width, kind: "word", key, show: word => word}),
   number: (title, key, show = format.count) => ({title, width: "5.4em", kind: "number", key, show}),
   cost: event => column.number(event.cost_unit === "cycles" ? "Cycles" : "Cost", "cost",
     cost => format.bareCost(cost, event)),
+  latency: () => column.number("Latency", "mean_latency", (_, row) => format.latency(row)),
+  level: () => ({...column.word("Level", "main_level", "6.4em"),
+    show: (level, row) => row.is_mixed ? "" : level.replace(/ hit$/, "")}),
   share: whole => ({...column.number("Share", "cost", cost => format.share(cost, whole)),
     kind: "share"}),
 };
@@ -95,7 +98,7 @@ function keepingLineNumber(text) {
 }
 
 function tableCell({kind, key, show}, row) {
-  const value = row[key], text = value === null ? "" : show(value);
+  const value = row[key], text = value === null ? "" : show(value, row);
   return element(`td.${kind}`, {
     title: kind === "name" ? value || "" : "",
     style: kind === "share" ? {"--share": text} : {},
