@@ -135,7 +135,7 @@ static void add_details(struct grouping *grouping, uint32_t id, struct row_detai
 
 struct estimate row_behaviour(const struct row_details *details)
 {
-    return phases_main(details->phases, details->access_cost);
+    return row_phases_main(details->phases, details->access_cost);
 }
 
 const char *row_main_level(const struct row_details *details)
@@ -167,8 +167,8 @@ static void merge_oldest(struct grouping *grouping)
     if (grouping->options.has_details)
         add_details(grouping, grouping->last_row, details_of(grouping, row), &oldest->details);
     if (oldest->has_estimate)
-        phases_add(&details_of(grouping, row)->phases, &grouping->phases, &oldest->estimate,
-                   &oldest->totals);
+        row_phases_add(&details_of(grouping, row)->phases, &grouping->phases, &oldest->estimate,
+                       &oldest->totals);
 }
 
 static void merge_pending(struct grouping *grouping)

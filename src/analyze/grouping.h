@@ -3,7 +3,7 @@
 
 #include "analyze/fields.h"
 #include "analyze/overview.h"
-#include "analyze/phases.h"
+#include "analyze/row_phases.h"
 
 struct grouping_options {
     const struct field_list *keys; /* borrowed; NULL for grouping_add_with_key() */
@@ -19,7 +19,7 @@ struct row_details {
     const char *main_level; /* hardware's costliest, and of equals the first by name; or NULL */
     uint64_t main_level_cost;
     uint64_t access_cost; /* of the samples that may have made an access */
-    struct phase *phases;
+    struct row_phase *phases;
 };
 
 /** Borrowed from the grouping. */
@@ -31,7 +31,7 @@ struct row {
     const struct row_details *details; /* NULL unless they were asked for */
 };
 
-/** As phases_main(). */
+/** As row_phases_main(). */
 struct estimate row_behaviour(const struct row_details *details);
 /** Hardware's, else the estimated one; or NULL. */
 const char *row_main_level(const struct row_details *details);

@@ -31,12 +31,12 @@ struct shown_behaviour behaviour_of_row(struct row row)
     struct shown_behaviour shown = shown_from(row.totals, row_behaviour(row.details));
     if (row.details->main_level)
         shown.level = cell_text(row.details->main_level);
-    if (phases_mixture(row.details->phases).count)
+    if (row_phases_mixture(row.details->phases).count)
         return (struct shown_behaviour){{"mixed"}, .accesses = shown.accesses};
     return shown;
 }
 
-struct shown_behaviour behaviour_of_phase(const struct phase *phase)
+struct shown_behaviour behaviour_of_phase(const struct row_phase *phase)
 {
     return shown_from(&phase->totals, behaviour_main(&phase->behaviour, phase->totals.amount.cost));
 }

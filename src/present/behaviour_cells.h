@@ -25,7 +25,7 @@ struct shown_behaviour {
 
 /** The row has details. */
 struct shown_behaviour behaviour_of_row(struct row row);
-struct shown_behaviour behaviour_of_phase(const struct phase *phase);
+struct shown_behaviour behaviour_of_phase(const struct row_phase *phase);
 
 /** For a FORMAT_FIGURE column. Borrows the text. */
 static inline struct cell shown_latency(const struct shown_behaviour *shown)

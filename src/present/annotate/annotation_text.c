@@ -22,7 +22,7 @@ struct text_row {
     const struct hit *const *hits; /* more than one where the row stands for the rest */
     size_t hit_count;
     bool is_continuation, follows_gap;
-    const struct phase *phase; /* or NULL */
+    const struct row_phase *phase; /* or NULL */
 };
 
 struct annotator {
@@ -251,7 +251,7 @@ static void add_row(struct annotator *annotator, struct text_row row)
 {
     vec_push(&annotator->rows, row);
     const struct row_details *details = estimates_of(annotator, &row).details;
-    struct mixture mixture = phases_mixture(details ? details->phases : NULL);
+    struct mixture mixture = row_phases_mixture(details ? details->phases : NULL);
     for (size_t i = 0; i < mixture.count; i++)
         vec_push(&annotator->rows,
                  (struct text_row){row.line, .is_continuation = true, .phase = mixture.phases[i]});

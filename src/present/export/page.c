@@ -160,7 +160,7 @@ static void fill_object(void *context, size_t rank, struct cell *cells)
     *cells++ = cell_number(row.totals->amount.cost);
     *cells++ = cell_number(object->loads);
     *cells++ = cell_number(object->stores);
-    *behaviour_fill(cells, row) = cell_number(phases_mixture(row.details->phases).count > 0);
+    *behaviour_fill(cells, row) = cell_number(row_phases_mixture(row.details->phases).count > 0);
 }
 
 /* The details are in the order of the list, and stop before it does. */

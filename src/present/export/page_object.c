@@ -182,7 +182,7 @@ static void fill_use(void *context, size_t index, struct cell *cells)
     *cells++ = cell_text(use->key.member);
     *cells++ = cell_number(use->amount.samples);
     *cells++ = cell_number(use->amount.cost);
-    *behaviour_fill(cells, row) = cell_number(phases_mixture(row.details->phases).count > 0);
+    *behaviour_fill(cells, row) = cell_number(row_phases_mixture(row.details->phases).count > 0);
 }
 
 static void append_uses(struct buffer *json, const struct object_profile *profile, uint32_t id,

@@ -20,9 +20,9 @@
 
 /** A line of the default table, where it shows estimates. */
 struct line {
-    size_t position;           /* of its row in the grouping */
-    const struct phase *phase; /* NULL for the row itself */
-    bool is_last;              /* of its row */
+    size_t position;               /* of its row in the grouping */
+    const struct row_phase *phase; /* NULL for the row itself */
+    bool is_last;                  /* of its row */
 };
 
 struct report_sheet {
@@ -208,7 +208,7 @@ static struct cell line_value(struct report_sheet *rows, const struct report_col
 static void fill_line(void *context, size_t index, struct cell *cells)
 {
     struct report_sheet *rows = context;
-    const struct phase *phase = rows->lines.items[index].phase;
+    const struct row_phase *phase = rows->lines.items[index].phase;
     struct row row = report_sheet_row(rows, index);
     rows->shown = phase ? behaviour_of_phase(phase) : behaviour_of_row(row);
     if (phase)
@@ -233,7 +233,7 @@ static void show_estimates(struct report_sheet *rows, uint64_t whole, struct she
         struct row row = grouping_row(rows->report->grouping, position);
         struct mixture mixture = {0};
         if ((double)row.totals->amount.cost >= LEAST_SHARE_WITH_PHASES * (double)whole)
-            mixture = phases_mixture(row.details->phases);
+            mixture = row_phases_mixture(row.details->phases);
         for (size_t i = 0; i <= mixture.count; i++)
             vec_push(&rows->lines,
                      (struct line){position, i ? mixture.phases[i - 1] : NULL, i == mixture.count});

@@ -9,23 +9,23 @@
 #define MOST_PHASES_SHOWN 3
 
 /** An entry of a list, which is NULL while no sample has an estimate. */
-struct phase {
+struct row_phase {
     struct cell bucket; /* null for the samples with no latency */
     struct totals totals;
     struct behaviour behaviour;
-    struct phase *next;
+    struct row_phase *next;
 };
 
 /** Adds one sample. New entries are from the arena. */
-void phases_add(struct phase **list, struct arena *arena, const struct estimate *estimate,
-                const struct totals *sample);
+void row_phases_add(struct row_phase **list, struct arena *arena, const struct estimate *estimate,
+                    const struct totals *sample);
 /** As behaviour_main(), over all of them. */
-struct estimate phases_main(const struct phase *list, uint64_t access_cost);
+struct estimate row_phases_main(const struct row_phase *list, uint64_t access_cost);
 
 struct mixture {
-    const struct phase *phases[MOST_PHASES_SHOWN]; /* the costliest first */
+    const struct row_phase *phases[MOST_PHASES_SHOWN]; /* the costliest first */
     size_t count;
 };
 
 /** Empty, unless the latencies are so far apart that their mean describes none of them. */
-struct mixture phases_mixture(const struct phase *list);
+struct mixture row_phases_mixture(const struct row_phase *list);
