@@ -16,6 +16,7 @@ enum tag {
     TAG_FRAMES = 5,
     TAG_FRAME_BYTES = 6,
     TAG_BLOCK = 8,
+    TAG_PAGE_SIZE = 9,
 };
 
 #define ACCESS_FLAG_IN_FRAME 1U
@@ -102,6 +103,13 @@ static void encode_block(const struct heap_block *block, struct buffer *out)
     field_end(out, start);
 }
 
+static void encode_page_size(uint64_t size, struct buffer *out)
+{
+    size_t start = field_begin(out, TAG_PAGE_SIZE);
+    buffer_u8(out, (uint8_t)__builtin_ctzll(size));
+    field_end(out, start);
+}
+
 void payload_encode(const struct sample *sample, struct buffer *out)
 {
     size_t start = out->size;
@@ -113,6 +121,8 @@ void payload_encode(const struct sample *sample, struct buffer *out)
         encode_calls(sample, out);
     if (sample->block.id)
         encode_block(&sample->block, out);
+    if (sample->data_page_size)
+        encode_page_size(sample->data_page_size, out);
     buffer_align(out, start - sizeof(uint32_t));
 }
 
@@ -170,6 +180,9 @@ static void decode_field(unsigned tag, struct cursor *in, struct sample *sample)
         break;
     case TAG_BLOCK:
         decode_block(in, &sample->block);
+        break;
+    case TAG_PAGE_SIZE:
+        sample->data_page_size = UINT64_C(1) << cursor_u8(in) % 64;
         break;
     case TAG_BASE:
         access->has_base_only = true;

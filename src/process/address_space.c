@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <xxhash.h>
 
+#define ANONYMOUS_HUGETLB_PATH "/anon_hugepage"
 /* The kernel starts the heap at a random distance, of at most this, after the program. */
 #define MAX_HEAP_DISTANCE ((UINT64_C(1) << 30) + (UINT64_C(32) << 20))
 #define MAX_PAGE_BYTES (UINT64_C(64) << 10)
@@ -50,7 +51,7 @@ static enum region_kind kind_of(const char *path)
     if (text_starts_with(path, "[stack"))
         return REGION_STACK;
     if (!path[0] || text_starts_with(path, "//") || text_starts_with(path, "[anon") ||
-        text_starts_with(path, "/anon_hugepage") || text_starts_with(path, "/dev/zero"))
+        text_starts_with(path, ANONYMOUS_HUGETLB_PATH) || text_starts_with(path, "/dev/zero"))
         return REGION_ANONYMOUS;
     return path[0] == '[' && strcmp(path, VDSO_NAME) != 0 ? REGION_SPECIAL : REGION_FILE;
 }
@@ -87,6 +88,8 @@ static struct region region_from(const struct address_space *space,
                             .protection = mapping->protection,
                             .is_shared = mapping->flags & MAP_SHARED,
                             .shared_file = shared_file_of(mapping),
+                            .is_hugetlb = mapping->flags & MAP_HUGETLB ||
+                                          text_starts_with(path, ANONYMOUS_HUGETLB_PATH),
                             .kind = kind_of(path),
                             .path = names_intern(names, path)};
     const char *name = path[0] == '[' ? path : path_base_name(path);
@@ -361,6 +364,10 @@ struct binary *address_space_map(struct address_space *space, const struct recor
     if (!record->mapping.size)
         return NULL;
     struct region region = region_from(space, &record->mapping, names);
+    const struct region *before = address_space_region(space, region.start);
+    bool has_grown = before && before->start == region.start && before->end < region.end &&
+                     before->path == region.path;
+    region.mapped_ns = has_grown ? before->mapped_ns : record->time;
     space->has_heap |= region.kind == REGION_HEAP;
     size_t image_count = space->images.count;
     struct binary *binary = update_images(space, record, &region, catalog);

@@ -21,6 +21,8 @@ struct region {
     uint32_t protection;
     bool is_shared;       /* other processes may see what is written here */
     uint64_t shared_file; /* then the same for all mappings of one file; 0 if that is not known */
+    uint64_t mapped_ns;   /* when it was made, which its growing does not change */
+    bool is_hugetlb;      /* false where that is not known */
     enum region_kind kind;
     const char *path, *name;       /* interned; `name` is what reports show */
     struct catalog_entry *missing; /* the binary that this is part of, if it cannot be found */

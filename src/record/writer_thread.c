@@ -7,6 +7,7 @@
 #include "perfdata/writer.h"
 #include "record/calibration/ladder.h"
 #include "record/host.h"
+#include "record/pages/page_sizes.h"
 #include "record/remaps.h"
 #include "record/synthesize.h"
 #include "recover/completer.h"
@@ -31,6 +32,7 @@ struct writer_thread {
     struct writer *file;
     struct synthesizer *synthesizer;
     struct remaps remaps;
+    struct page_sizes page_sizes;
     bool samples_other_tasks, has_described_kernel;
 
     pthread_t thread;
@@ -105,6 +107,12 @@ static struct error *add_remapping(struct writer_thread *writer, const struct sa
                                                                  : NULL;
 }
 
+static void add_page_size(struct writer_thread *writer, struct sample *sample)
+{
+    const struct thread *thread = machine_thread(writer->machine, sample->pid, sample->tid);
+    page_sizes_fill(&writer->page_sizes, &thread->process->space, sample);
+}
+
 static struct error *complete_and_write(void *context, struct record *record)
 {
     struct writer_thread *writer = context;
@@ -117,6 +125,7 @@ static struct error *complete_and_write(void *context, struct record *record)
             return NULL;
         TRY(add_kernel(writer, &record->sample));
         TRY(add_remapping(writer, &record->sample));
+        add_page_size(writer, &record->sample);
         writer->totals.samples++;
         break;
     case RECORD_LOST:
@@ -193,6 +202,7 @@ struct error *writer_thread_start(const struct record_options *options, const st
     writer->opened = opened;
     writer->queue = queue;
     writer->heap = heap;
+    writer->page_sizes = page_sizes_new();
     writer->written = describe_file(options, opened);
     writer->names = names_new();
     struct catalog_options live = {.is_live = true, .keeps_binaries = !options->skips_store};
@@ -219,6 +229,7 @@ void writer_thread_free(struct writer_thread *writer)
     order_free(writer->order);
     synthesizer_free(writer->synthesizer);
     remaps_clear(&writer->remaps);
+    page_sizes_clear(&writer->page_sizes);
     completer_free(writer->completer);
     machine_free(writer->machine);
     catalog_free(writer->catalog);
