@@ -28,6 +28,7 @@ enum {
     KEY_KEEP_STACK,
     KEY_NO_STORE,
     KEY_NO_HEAP,
+    KEY_NO_BURSTS,
     KEY_HEAP_MIN_SIZE,
 };
 
@@ -51,6 +52,8 @@ static const struct argp_option option_table[] = {
     {"max-stack", KEY_MAX_STACK, "N", .doc = "Keep the innermost N frames of each call stack"},
     {"no-heap", KEY_NO_HEAP, .doc = "Do not track CMD's allocations"},
     {"heap-min-size", KEY_HEAP_MIN_SIZE, "BYTES", .doc = "Track only blocks at least this large"},
+    {"no-bursts", KEY_NO_BURSTS,
+     .doc = "Set no breakpoints, and so measure no latency or pattern with them"},
     {"dry-run", KEY_DRY_RUN, .doc = "Print the events and their attributes, and run nothing"},
     {"json", KEY_JSON, .doc = "Print the dry run as JSON"},
     {.doc = "Sample what is running, until CMD ends or Ctrl-C:"},
@@ -296,6 +299,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case KEY_KEEP_STACK:
         options->keeps_stack = true;
+        return 0;
+    case KEY_NO_BURSTS:
+        options->skips_bursts = true;
         return 0;
     case KEY_NO_HEAP:
         options->skips_heap = true;

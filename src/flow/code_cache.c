@@ -64,7 +64,7 @@ struct function_code *code_cache_function(struct code_cache *cache, struct binar
     struct cached_function *entry = table_insert(&cache->functions, &key, NULL);
     if (!entry->code) {
         entry->code = NEW(struct function_code);
-        entry->code->bounds = bounds;
+        *entry->code = (struct function_code){binary, .bounds = bounds};
     }
     if (!entry->code->graph.arch)
         flow_graph_build(&entry->code->graph, binary, bounds, far_jumps_of(cache, binary));
@@ -74,7 +74,7 @@ struct function_code *code_cache_function(struct code_cache *cache, struct binar
 const struct dataflow *function_code_dataflow(struct function_code *function)
 {
     if (!function->flow.graph)
-        dataflow_build(&function->flow, &function->graph);
+        dataflow_build(&function->flow, &function->graph, NULL);
     return &function->flow;
 }
 
@@ -82,5 +82,5 @@ void function_code_drop(struct function_code *function)
 {
     dataflow_clear(&function->flow);
     flow_graph_clear(&function->graph);
-    *function = (struct function_code){.bounds = function->bounds};
+    *function = (struct function_code){function->binary, .bounds = function->bounds};
 }

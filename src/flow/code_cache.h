@@ -4,6 +4,7 @@
 #include "flow/dataflow.h"
 
 struct function_code {
+    struct binary *binary;
     struct range bounds;
     struct flow_graph graph;
     struct dataflow flow; /* private: use function_code_dataflow() */

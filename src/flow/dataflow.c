@@ -6,6 +6,7 @@
 struct builder {
     struct dataflow *flow;
     const struct arch *arch;
+    const uint64_t *call_clobbers;
     uint32_t *state;
     uint32_t index; /* of the current instruction */
 };
@@ -181,8 +182,12 @@ static void clobber(struct builder *builder, uint64_t registers)
 static void add_call(struct builder *builder)
 {
     const struct arch *arch = builder->arch;
-    clobber(builder, arch->call_clobbered & ~REGISTER_BIT(arch->result));
+    uint64_t clobbers =
+        builder->call_clobbers ? builder->call_clobbers[builder->index] : arch->call_clobbered;
+    clobber(builder, clobbers & ~REGISTER_BIT(arch->result));
     assign(builder, builder->flow->memory_location, unknown(builder));
+    if (builder->call_clobbers && !(clobbers & REGISTER_BIT(arch->result)))
+        return;
     assign(builder, arch->result,
            add_value(builder,
                      (struct value){.kind = VALUE_CALL, .a = builder->state[arch->arguments[0]]}));
@@ -402,7 +407,8 @@ static void simplify_phis(struct dataflow *flow, const uint32_t *exits)
     renumber(flow->block_entries, flow->graph->blocks.count * flow->location_count, numbers);
 }
 
-void dataflow_build(struct dataflow *flow, const struct flow_graph *graph)
+void dataflow_build(struct dataflow *flow, const struct flow_graph *graph,
+                    const uint64_t *call_clobbers)
 {
     *flow = (struct dataflow){.graph = graph,
                               .memory_location = graph->arch->register_count,
@@ -417,7 +423,7 @@ void dataflow_build(struct dataflow *flow, const struct flow_graph *graph)
     flow->block_entries = allocate(graph->blocks.count * locations, sizeof(uint32_t));
     OWNED_MEMORY uint32_t *exits = allocate(graph->blocks.count * locations, sizeof(uint32_t));
 
-    struct builder builder = {.flow = flow, .arch = graph->arch};
+    struct builder builder = {.flow = flow, .arch = graph->arch, .call_clobbers = call_clobbers};
     unknown(&builder); /* NO_VALUE */
     for (uint32_t number = 0; number < graph->blocks.count; number++) {
         const struct block *block = &graph->blocks.items[number];

@@ -50,8 +50,10 @@ struct dataflow {
     uint32_t *assignment_ends; /* by instruction */
 };
 
-/** Borrows the graph. */
-void dataflow_build(struct dataflow *flow, const struct flow_graph *graph);
+/** Borrows the graph. `call_clobbers` is from call_clobbers_find(); if it is NULL, calls change all
+ *  that the ABI allows. */
+void dataflow_build(struct dataflow *flow, const struct flow_graph *graph,
+                    const uint64_t *call_clobbers);
 void dataflow_clear(struct dataflow *flow);
 
 /** The value in each location just before or just after an instruction. The caller frees it. */

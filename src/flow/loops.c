@@ -98,6 +98,7 @@ static void mark_loop(const struct flow_graph *graph, struct loops *loops, uint3
 {
     OWNED_VEC VEC(uint32_t) pending = {0};
     vec_push(&pending, header);
+    loops->parent[header] = loops->header[header];
     while (pending.count) {
         const struct block *block = &graph->blocks.items[vec_pop(&pending)];
         for (uint32_t i = 0; i < block->edge_count; i++) {
@@ -115,7 +116,7 @@ struct loops loops_find(const struct flow_graph *graph)
 {
     uint32_t count = (uint32_t)graph->blocks.count;
     SCOPED(search) search = {graph, count, .finished = none_found(count + (size_t)1)};
-    struct loops loops = {none_found(count), none_found(count)};
+    struct loops loops = {none_found(count), none_found(count), none_found(count)};
     order_blocks(&search);
     while (refine_dominators(&search, loops.dominator))
         continue;
@@ -134,6 +135,7 @@ void loops_clear(struct loops *loops)
 {
     free(TAKE(loops->dominator));
     free(TAKE(loops->header));
+    free(TAKE(loops->parent));
 }
 
 bool loops_dominates(const struct loops *loops, uint32_t earlier, uint32_t block)
@@ -141,6 +143,14 @@ bool loops_dominates(const struct loops *loops, uint32_t earlier, uint32_t block
     while (block != NOT_FOUND && block != earlier)
         block = loops->dominator[block];
     return block == earlier;
+}
+
+bool loops_contains(const struct loops *loops, uint32_t header, uint32_t block)
+{
+    uint32_t loop = loops->header[block];
+    while (loop != NOT_FOUND && loop != header)
+        loop = loops->parent[loop];
+    return loop != NOT_FOUND;
 }
 
 enum motion {

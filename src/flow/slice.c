@@ -143,17 +143,31 @@ static void find_chase(struct slicer *slicer, uint32_t instruction)
     }
 }
 
+static void add_value_and_bindings(struct slicer *slicer, uint32_t value, uint32_t at,
+                                   bool is_after)
+{
+    const struct frame_layout *frame = &slicer->flow->frame;
+    OWNED_MEMORY uint32_t *state = dataflow_state(slicer->flow, at, is_after);
+    slicer->state = state;
+    *slicer->slice = (struct slice){.chase_load = NO_NODE, .chase_phi = NO_NODE};
+    slicer->slice->address_node = add_tree(slicer, value, ADDRESS_DEPTH, ADDRESS_NODES);
+    add_relatives(slicer);
+    add_bindings(slicer, is_after ? frame->after[at] : frame->before[at]);
+    slicer->state = NULL;
+}
+
 void slice_build(struct slice *slice, const struct dataflow *flow, uint32_t instruction,
                  unsigned access, uint32_t at, bool is_after)
 {
-    OWNED_MEMORY uint32_t *state = dataflow_state(flow, at, is_after);
-    struct slicer slicer = {.slice = slice, .flow = flow, .state = state};
-    *slice = (struct slice){.chase_load = NO_NODE, .chase_phi = NO_NODE};
-    slice->address_node =
-        add_tree(&slicer, flow->addresses[instruction][access], ADDRESS_DEPTH, ADDRESS_NODES);
-    add_relatives(&slicer);
-    add_bindings(&slicer, is_after ? flow->frame.after[at] : flow->frame.before[at]);
+    struct slicer slicer = {.slice = slice, .flow = flow};
+    add_value_and_bindings(&slicer, flow->addresses[instruction][access], at, is_after);
     find_chase(&slicer, instruction);
+}
+
+void slice_build_value(struct slice *slice, const struct dataflow *flow, uint32_t value,
+                       uint32_t at, bool is_after)
+{
+    add_value_and_bindings(&(struct slicer){.slice = slice, .flow = flow}, value, at, is_after);
 }
 
 void slice_build_edge_phis(struct slice *slice, const struct dataflow *flow, uint32_t last,

@@ -35,6 +35,9 @@ struct slice {
 /** For access number `access` of `instruction`, seen from just before or after instruction `at`. */
 void slice_build(struct slice *slice, const struct dataflow *flow, uint32_t instruction,
                  unsigned access, uint32_t at, bool is_after);
+/** For any value, which stands in for the address, seen from just before or after `at`. */
+void slice_build_value(struct slice *slice, const struct dataflow *flow, uint32_t value,
+                       uint32_t at, bool is_after);
 /** A slice with no address. It has the values that the edge from instruction `last` to instruction
  *  `next`, which starts a block, gives to that block's phis. They tell it from the other edges. */
 void slice_build_edge_phis(struct slice *slice, const struct dataflow *flow, uint32_t last,

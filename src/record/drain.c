@@ -5,7 +5,8 @@
 
 #include <poll.h>
 
-#define IDLE_WAIT_MS 100
+/* Bursts need to know soon which code is hot. */
+#define IDLE_WAIT_MS 20
 /* Ordering holds a record back until the next pass. After new code is mapped, that pass comes this
  * soon, so that the writer can read /proc/PID before the process exits. Meanwhile the wake-up rings
  * are not polled, to bound their cost. */

@@ -29,7 +29,7 @@ struct record_options {
     uint64_t ring_bytes; /* for each CPU's samples */
     uint64_t delay_ns, duration_ns;
     uint64_t heap_min_size;
-    bool skips_heap;
+    bool skips_heap, skips_bursts;
     uint32_t compression_level;
     enum call_graph call_graph;
     uint32_t stack_bytes, max_stack;

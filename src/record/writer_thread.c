@@ -5,6 +5,7 @@
 #include "perfdata/encode.h"
 #include "perfdata/order.h"
 #include "perfdata/writer.h"
+#include "record/bursts/bursts.h"
 #include "record/calibration/ladder.h"
 #include "record/host.h"
 #include "record/pages/page_sizes.h"
@@ -28,6 +29,7 @@ struct writer_thread {
     struct catalog *catalog;
     struct machine *machine;
     struct completer *completer;
+    struct bursts *bursts;
     struct order *order;
     struct writer *file;
     struct synthesizer *synthesizer;
@@ -113,14 +115,20 @@ static void add_page_size(struct writer_thread *writer, struct sample *sample)
     page_sizes_fill(&writer->page_sizes, &thread->process->space, sample);
 }
 
+static void complete_sample(struct writer_thread *writer, struct sample *sample)
+{
+    struct thread *thread = machine_thread(writer->machine, sample->pid, sample->tid);
+    completer_run(writer->completer, thread, sample);
+    bursts_add_sample(writer->bursts, thread, sample);
+}
+
 static struct error *complete_and_write(void *context, struct record *record)
 {
     struct writer_thread *writer = context;
     heap_tracker_advance_to(writer->heap, writer->machine, record);
     switch (record->kind) {
     case RECORD_SAMPLE:
-        completer_run(writer->completer, machine_thread(writer->machine, record->pid, record->tid),
-                      &record->sample);
+        complete_sample(writer, &record->sample);
         if (!is_wanted(writer->options->operations, &record->sample))
             return NULL;
         TRY(add_kernel(writer, &record->sample));
@@ -175,9 +183,14 @@ static struct error *write_queue(struct writer_thread *writer)
 {
     for (;;) {
         OWNED(batch) *batch = queue_pop(writer->queue);
-        if (!batch)
+        if (!batch) {
+            bursts_stop(writer->bursts);
             return order_finish(writer->order);
-        TRY(write_batch(writer, &batch->records));
+        }
+        bursts_lock(writer->bursts);
+        struct error *failure = write_batch(writer, &batch->records);
+        bursts_unlock(writer->bursts);
+        TRY(failure);
         heap_tracker_end_round(writer->heap, batch->started_ns);
     }
 }
@@ -212,6 +225,9 @@ struct error *writer_thread_start(const struct record_options *options, const st
     writer->order = order_new(opened, (struct record_sink){synthesize_and_filter, writer, NULL});
     writer->lost = allocate(opened->evsels.count, sizeof *writer->lost);
     TRY(writer_open(output_file->fd, output_file->name, writer->written, &writer->file));
+    if (!options->skips_bursts)
+        TRY(bursts_start(opened, writer->machine, completer_code(writer->completer),
+                         &writer->bursts));
     errno = pthread_create(&writer->thread, NULL, run_thread, writer);
     if (errno)
         return error_errno("cannot start a thread");
@@ -225,6 +241,7 @@ void writer_thread_free(struct writer_thread *writer)
     if (!writer)
         return;
     error_free(writer_thread_join(writer));
+    bursts_free(writer->bursts);
     writer_free(writer->file);
     order_free(writer->order);
     synthesizer_free(writer->synthesizer);
@@ -269,6 +286,9 @@ struct error *writer_thread_add_final_losses(struct writer_thread *writer,
 
 struct error *writer_thread_finish(struct writer_thread *writer, struct recorder_totals *totals)
 {
+    bursts_finish(writer->bursts, &writer->written->estimates);
+    if (!writer->options->is_quiet)
+        bursts_summarize(writer->bursts);
     ladder_add(writer->written);
     TRY(writer_finish(writer->file));
     *totals = writer->totals;

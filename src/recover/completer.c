@@ -31,6 +31,11 @@ void completer_free(struct completer *completer)
     free(completer);
 }
 
+struct code_cache *completer_code(struct completer *completer)
+{
+    return point_cache_code(completer->points);
+}
+
 static void complete_given_address(struct completer *completer, const struct evsel *evsel,
                                    struct thread *thread, struct sample *sample)
 {

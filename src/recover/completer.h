@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "flow/code_cache.h"
 #include "process/machine.h"
 
 struct completer;
@@ -12,6 +13,9 @@ struct completer;
 struct completer *completer_new(bool is_live);
 void completer_free(struct completer *completer);
 DEFINE_OWNED(completer)
+
+/** The functions that it has decoded, for others to share. */
+struct code_cache *completer_code(struct completer *completer);
 
 /** The sample's frames last until the next call. */
 void completer_run(struct completer *completer, struct thread *thread, struct sample *sample);

@@ -1,0 +1,47 @@
+#include "flow/call_clobbers.h"
+
+/* For one call and all that it leads to. Past this, it is taken to change everything. */
+#define MAX_INSTRUCTIONS 1024
+
+struct search {
+    struct binary *binary;
+    uint64_t written;
+    unsigned instructions;
+};
+
+/* Returns false once nothing is known to be preserved. */
+static bool add_function(struct search *search, uint64_t address)
+{
+    const struct arch *arch = search->binary->arch;
+    struct range bounds;
+    if (!address || !binary_function_at(search->binary, address, &bounds))
+        return false;
+    struct instruction instruction;
+    for (uint64_t at = bounds.start; at < bounds.end; at += instruction.length) {
+        arch->decode(binary_bytes_at(search->binary, at), at, &instruction);
+        search->written |= instruction_written_registers(&instruction);
+        bool has_target = instruction.flow == FLOW_BRANCH || instruction.flow == FLOW_JUMP ||
+                          instruction.flow == FLOW_CALL || instruction.flow == FLOW_INDIRECT_JUMP;
+        bool leaves =
+            has_target && (instruction.target < bounds.start || instruction.target >= bounds.end);
+        if (++search->instructions > MAX_INSTRUCTIONS ||
+            !(arch->call_clobbered & ~search->written) ||
+            (leaves && !add_function(search, instruction.target)))
+            return false;
+    }
+    return true;
+}
+
+uint64_t *call_clobbers_find(const struct flow_graph *graph, struct binary *binary)
+{
+    const struct arch *arch = graph->arch;
+    uint64_t *clobbers = allocate(graph->instructions.count, sizeof *clobbers);
+    for (size_t i = 0; i < graph->instructions.count; i++) {
+        const struct instruction *call = &graph->instructions.items[i];
+        struct search search = {binary, .written = REGISTER_BIT(arch->link)};
+        if (call->flow == FLOW_CALL)
+            clobbers[i] = arch->call_clobbered &
+                          (add_function(&search, call->target) ? search.written : ~UINT64_C(0));
+    }
+    return clobbers;
+}

@@ -1,0 +1,74 @@
+/* A burst is a few hardware breakpoints on one running thread. Each samples the registers before
+ * its instruction, a fixed number of times, and the kernel then disarms it. So whatever becomes of
+ * the recorder, the thread is never held up for longer than was planned. */
+#pragma once
+
+#include "base/arena.h"
+#include "record/ring.h"
+#include "unwind/stack_dump.h"
+
+#define MAX_BREAKPOINTS 4
+/* To open, arm, disarm and close an event holds the thread up for as long as this many traps. */
+#define TRAPS_PER_EVENT 4.5
+#define HIT_STACK_BYTES 512
+/* The hits of one burst that fit in its ring, if they have more than their time. */
+#define MAX_HITS_WITH_STATE 160
+
+enum hit_contents {
+    HIT_TIME,
+    HIT_REGISTERS,
+    HIT_STACK, /* the registers, and the start of the stack */
+};
+
+struct breakpoint {
+    uint64_t address;
+    uint32_t limit; /* of its hits */
+    enum hit_contents contents;
+    bool ends_burst; /* with its last hit; the first of a burst always does */
+};
+
+struct hit {
+    uint64_t time; /* on a clock that stands still while the thread is off its CPU */
+    unsigned breakpoint;
+    bool is_last; /* of its breakpoint; disarming that delays the next hit */
+    struct registers registers;
+    struct span stack;
+};
+
+/** What the bursts on one thread share. */
+struct burst_target {
+    const struct arch *arch;
+    uint32_t pid, tid;
+    VEC(struct hit) hits;        /* of the last burst */
+    uint64_t armed_at, ended_at; /* likewise, on the hits' clock */
+    uint32_t traps, events;      /* of all bursts */
+    uint64_t off_cpu_ns;         /* since it was opened */
+    int refusal;                 /* the errno of a breakpoint that could not be opened */
+
+    /* Private. */
+    struct ring ring;
+    struct arena stacks;
+    uint64_t switched_out_at, deadline;
+    bool is_off_cpu, has_failed;
+};
+
+/** Leaves the cause of a failure in errno. No burst waits beyond `patience_ns` from now. */
+bool burst_target_open(struct burst_target *target, const struct arch *arch, uint32_t pid,
+                       uint32_t tid, uint64_t patience_ns);
+void burst_target_clear(struct burst_target *target);
+
+/** Arms the breakpoints, all at one moment, and waits until the burst ends or time is up.
+ *  Returns whether there are hits. */
+bool burst_run(struct burst_target *target, const struct breakpoint *breakpoints, size_t count,
+               uint64_t timeout_ns);
+/** Lets the thread run untrapped. */
+void burst_pause(struct burst_target *target, uint64_t ns);
+/** The hits' clock. */
+uint64_t burst_now(struct burst_target *target);
+/** Reads the thread's memory as it is now; false if that is not allowed or not mapped. */
+bool burst_read(const struct burst_target *target, uint64_t address, void *out, size_t size);
+
+/** The address of an access by the hit's instruction; false if the registers do not give it. That
+ * of a thread-local lacks the thread pointer. */
+bool hit_address(const struct hit *hit, const struct address_form *form, uint64_t bias,
+                 uint64_t *address);

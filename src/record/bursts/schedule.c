@@ -1,0 +1,86 @@
+#include "record/bursts/schedule.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+#include <sched.h>
+
+/* Of the time in which any thread runs. Threads may wait for one another, so they share it. */
+#define BUDGET 0.014
+#define MAX_CREDIT_NS (2.0 * NS_PER_MS)
+/* The recorder's own work delays the workload only if they must share a CPU. */
+#define IDLE_CPU_WEIGHT 0.1
+#define USUAL_PERIOD_NS NS_PER_MS
+
+#define FADE_INTERVAL_NS (100 * NS_PER_MS)
+#define MEMORY_NS (2.0 * NS_PER_SECOND)
+#define LEAST_HEAT 2.5
+/* Samples reach the log about this late. */
+#define LAG_NS (50.0 * NS_PER_MS)
+#define USUAL_COST_NS 300000.0
+/* A block that has run for long is observed less often, but at least at this interval. */
+#define AGE_PER_INTERVAL 100
+#define LONGEST_INTERVAL_NS (100 * NS_PER_MS)
+
+struct schedule schedule_make(void)
+{
+    cpu_set_t allowed;
+    unsigned cpus =
+        sched_getaffinity(0, sizeof allowed, &allowed) ? CPU_SETSIZE : CPU_COUNT(&allowed);
+    return (struct schedule){
+        .credit_ns = MAX_CREDIT_NS / 2, .cpus = cpus, .has_idle_cpu = cpus > 1};
+}
+
+void schedule_add_sample(struct schedule *schedule, struct sample_log *log, uint64_t time,
+                         uint64_t period_ns)
+{
+    uint64_t elapsed = time - MIN(time, schedule->last_sample);
+    double running_ns = (double)MIN(elapsed, period_ns ? period_ns : USUAL_PERIOD_NS);
+    schedule->credit_ns = MIN(schedule->credit_ns + BUDGET * running_ns, MAX_CREDIT_NS);
+    schedule->last_sample += elapsed;
+    schedule->sampled_ns += (double)period_ns;
+    if (time < schedule->last_fade + FADE_INTERVAL_NS)
+        return;
+    double since = (double)(time - schedule->last_fade);
+    if (schedule->last_fade)
+        sample_log_fade(log, exp(-since / MEMORY_NS));
+    schedule->has_idle_cpu = schedule->sampled_ns / since < schedule->cpus - 0.5;
+    schedule->sampled_ns = 0;
+    schedule->last_fade = time;
+}
+
+/* A block whose samples have stopped coming is no longer run. */
+static bool is_due(const struct sample_log *log, const struct hot_block *block, uint64_t now)
+{
+    uint64_t last = log->samples.items[block->last_sample].time,
+             age = last - MIN(last, block->first_seen);
+    double usual_gap = MIN((double)age, MEMORY_NS) / block->heat;
+    return block->heat >= LEAST_HEAT && (double)now < (double)last + LAG_NS + 3 * usual_gap &&
+           now >= block->last_observed + MIN(age / AGE_PER_INTERVAL, LONGEST_INTERVAL_NS);
+}
+
+struct hot_block *schedule_choose(const struct schedule *schedule, const struct sample_log *log,
+                                  uint64_t now)
+{
+    struct hot_block *best = NULL;
+    double best_claim = 0;
+    if (schedule->credit_ns <= 0)
+        return NULL;
+    TABLE_FOR(struct hot_block, block, &log->blocks) {
+        double claim = block->heat / (block->spent_ns + USUAL_COST_NS);
+        if (claim > best_claim && is_due(log, block, now)) {
+            best = block;
+            best_claim = claim;
+        }
+    }
+    return best;
+}
+
+void schedule_charge(struct schedule *schedule, struct hot_block *block, double delay_ns,
+                     double cpu_ns)
+{
+    double cost = delay_ns + cpu_ns * (schedule->has_idle_cpu ? IDLE_CPU_WEIGHT : 1);
+    schedule->credit_ns -= cost;
+    block->spent_ns += cost;
+    block->last_observed = clock_now_ns();
+}
