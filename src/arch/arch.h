@@ -128,6 +128,11 @@ static inline uint8_t arch_return_register(const struct arch *arch)
     return arch->link == NO_REGISTER ? arch->pc : arch->link;
 }
 
+static inline void registers_forget_flags(const struct arch *arch, struct registers *registers)
+{
+    registers->valid &= arch->general_registers | REGISTER_BIT(arch->sp) | REGISTER_BIT(arch->pc);
+}
+
 /** NO_REGISTER for one that no sample holds. */
 static inline uint8_t arch_register_from_dwarf(const struct arch *arch, unsigned number)
 {

@@ -111,6 +111,7 @@ struct instruction {
     uint8_t condition; /* of a branch, or of an exchange's failure, in the architecture's terms */
     uint8_t access_count, effect_count;
     bool is_padding;
+    bool is_slow; /* takes tens of cycles with no miss, as a division or an atomic access does */
     bool is_repeated; /* a string instruction, which can be interrupted halfway */
     bool can_fuse;    /* with a branch after it, so that no interrupt comes between them */
     struct effect effects[MAX_EFFECTS];

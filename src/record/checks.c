@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "binary/kallsyms.h"
 #include "binary/running_kernel.h"
+#include "record/calibration/landing.h"
 #include "record/events/fallback.h"
 #include "record/events/plan_text.h"
 #include "record/evlist.h"
@@ -156,6 +157,21 @@ static struct error *try_store(struct buffer *detail)
     return NULL;
 }
 
+static struct error *try_landing(struct buffer *detail)
+{
+    struct landing landing = landing_find();
+    if (!landing.is_known)
+        return error_new("cannot tell where a timer's samples land, so memprof does not look back");
+    if (landing.skid)
+        buffer_printf(
+            detail,
+            "a timer's samples land up to %u instruction%s late; memprof looks back for the access",
+            landing.skid, landing.skid == 1 ? "" : "s");
+    else
+        buffer_puts(detail, "a timer's samples land just after the access that stalled");
+    return NULL;
+}
+
 void checks_run(struct checks *checks)
 {
     static const struct {
@@ -163,7 +179,8 @@ void checks_run(struct checks *checks)
         struct error *(*run)(struct buffer *detail);
     } others[] = {{EVENT_L3_MISS, try_l3_misses},   {"kernel", try_kernel_code},
                   {"kallsyms", try_kernel_symbols}, {"all-cpus", try_whole_cpus},
-                  {"heap", try_heap_shim},          {"store", try_store}};
+                  {"heap", try_heap_shim},          {"store", try_store},
+                  {"landing", try_landing}};
     SCOPED(buffer) detail = {0};
     FOR_SOURCES(source)
         add(checks, source->name, try_options(&(struct record_options){.source = source}, &detail),

@@ -1,5 +1,5 @@
 /* The checks of `memprof doctor`: what this user can record on this machine. Events are opened and
- * closed again, and nothing is sampled. */
+ * closed again, and nothing but memprof itself is sampled. */
 #pragma once
 
 #include "base/vec.h"

@@ -7,6 +7,7 @@
 #include "perfdata/writer.h"
 #include "record/bursts/bursts.h"
 #include "record/calibration/ladder.h"
+#include "record/calibration/landing.h"
 #include "record/host.h"
 #include "record/pages/page_sizes.h"
 #include "record/remaps.h"
@@ -34,6 +35,7 @@ struct writer_thread {
     struct writer *file;
     struct synthesizer *synthesizer;
     struct remaps remaps;
+    struct landing landing;
     struct page_sizes page_sizes;
     bool samples_other_tasks, has_described_kernel;
 
@@ -203,6 +205,15 @@ static void *run_thread(void *context)
     return NULL;
 }
 
+static bool has_interrupted_samples(const struct recording *recording)
+{
+    VEC_FOR(evsel, &recording->evsels) {
+        if ((*evsel)->ip == IP_INTERRUPTED)
+            return true;
+    }
+    return false;
+}
+
 struct error *writer_thread_start(const struct record_options *options, const struct evlist *evlist,
                                   const struct output_file *output_file, struct queue *queue,
                                   struct heap_tracker *heap, struct writer_thread **out)
@@ -222,6 +233,9 @@ struct error *writer_thread_start(const struct record_options *options, const st
     writer->catalog = catalog_new(&live, writer->names);
     writer->machine = machine_new(writer->catalog, writer->names);
     writer->completer = completer_new(true);
+    if (has_interrupted_samples(writer->written))
+        writer->landing = landing_find();
+    completer_set_skid(writer->completer, writer->landing.skid);
     writer->order = order_new(opened, (struct record_sink){synthesize_and_filter, writer, NULL});
     writer->lost = allocate(opened->evsels.count, sizeof *writer->lost);
     TRY(writer_open(output_file->fd, output_file->name, writer->written, &writer->file));
@@ -289,7 +303,10 @@ struct error *writer_thread_finish(struct writer_thread *writer, struct recorder
     bursts_finish(writer->bursts, &writer->written->estimates);
     if (!writer->options->is_quiet)
         bursts_summarize(writer->bursts);
-    ladder_add(writer->written);
+    bool may_keep = !writer->options->skips_store;
+    if (may_keep)
+        landing_keep(writer->landing);
+    ladder_add(writer->written, may_keep);
     TRY(writer_finish(writer->file));
     *totals = writer->totals;
     totals->bytes = writer_size(writer->file);

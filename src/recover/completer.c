@@ -10,6 +10,7 @@ struct completer {
     struct unwinder *unwinder;
     struct frame_list recorded;
     uint64_t block_callers[HEAP_MAX_CALLERS];
+    unsigned skid;
     bool is_live;
 };
 
@@ -34,6 +35,11 @@ void completer_free(struct completer *completer)
 struct code_cache *completer_code(struct completer *completer)
 {
     return point_cache_code(completer->points);
+}
+
+void completer_set_skid(struct completer *completer, unsigned skid)
+{
+    completer->skid = skid;
 }
 
 static void complete_given_address(struct completer *completer, const struct evsel *evsel,
@@ -61,7 +67,7 @@ static void complete_access(struct completer *completer, struct thread *thread,
     if (access->method == ADDRESS_EXACT)
         complete_given_address(completer, evsel, thread, sample);
     else if (evsel->ip == IP_INTERRUPTED && sample->registers.valid)
-        recover_interrupted(completer->points, thread, sample);
+        recover_interrupted(completer->points, thread, sample, completer->skid);
     if (access->method != ADDRESS_UNKNOWN && !(access->is_tls && access->tls.module))
         thread_local_from_address(thread, access);
 }

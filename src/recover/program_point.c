@@ -8,7 +8,7 @@
 enum viewpoint {
     VIEW_INTERRUPT,
     VIEW_BEFORE_ACCESS,
-    VIEW_AFTER_ACCESS,
+    VIEW_AFTER_ACCESS, /* plus the number of instructions that have run since */
 };
 
 struct cached_point {
@@ -22,7 +22,7 @@ struct cached_point {
 struct point_cache {
     struct code_cache *code;
     struct table points;
-    enum viewpoint last_viewpoint;
+    unsigned last_viewpoint;
 };
 
 struct point_cache *point_cache_new(void)
@@ -81,11 +81,11 @@ static struct predecessor predecessor_after(struct function_code *function, uint
 {
     const struct flow_graph *graph = &function->graph;
     const struct instruction *last = &graph->instructions.items[index];
-    bool starts_block = graph->blocks.items[graph->block_of[index]].first == index;
-    struct predecessor predecessor = {.is_taken = is_taken};
+    uint32_t run_length = index + 1 - graph->blocks.items[graph->block_of[index]].first;
+    struct predecessor predecessor = {.last = last, .run_length = run_length, .is_taken = is_taken};
     if (last->flow == FLOW_NEXT)
         slice_accesses(&predecessor, function, index, index, true);
-    else if (last->flow == FLOW_BRANCH && !starts_block && last[-1].can_fuse)
+    else if (last->flow == FLOW_BRANCH && run_length > 1 && last[-1].can_fuse)
         slice_accesses(&predecessor, function, index - 1, index, true);
     return predecessor;
 }
@@ -153,7 +153,7 @@ static bool is_register_based(const struct slice *slice)
 }
 
 static const struct program_point *find_point(struct point_cache *cache, struct binary *binary,
-                                              uint64_t address, enum viewpoint viewpoint)
+                                              uint64_t address, unsigned viewpoint)
 {
     bool is_new = false;
     cache->last_viewpoint = viewpoint;
@@ -172,7 +172,10 @@ static const struct program_point *find_point(struct point_cache *cache, struct 
         add_predecessors(point, function, index);
     } else {
         struct predecessor predecessor = {0};
-        slice_accesses(&predecessor, function, index, index, viewpoint == VIEW_AFTER_ACCESS);
+        bool is_after = viewpoint >= VIEW_AFTER_ACCESS;
+        uint32_t at = is_after ? index + viewpoint - VIEW_AFTER_ACCESS : index;
+        if (at < function->graph.instructions.count)
+            slice_accesses(&predecessor, function, index, at, is_after);
         if (predecessor.access_count == 1 && is_register_based(&predecessor.accesses[0].slice))
             point->register_based = predecessor.accesses[0].shape;
         vec_push(&point->predecessors, predecessor);
@@ -196,6 +199,13 @@ const struct program_point *point_of_access(struct point_cache *cache, struct bi
 {
     return find_point(cache, binary, ip,
                       state == REGISTERS_AFTER ? VIEW_AFTER_ACCESS : VIEW_BEFORE_ACCESS);
+}
+
+const struct program_point *point_of_earlier_access(struct point_cache *cache,
+                                                    struct binary *binary, uint64_t ip,
+                                                    unsigned distance)
+{
+    return find_point(cache, binary, ip, VIEW_AFTER_ACCESS + distance);
 }
 
 static enum agreement check_flags(const struct arch *arch,

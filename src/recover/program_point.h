@@ -39,6 +39,10 @@ struct predecessor {
     /* The instruction to charge: the previous one, or the compare that is macro-fused with a
      * branch. NULL after any other branch, a call or a return. */
     const struct instruction *instruction;
+    /* The run of code that ends in the edge, from the start of its block. NULL and 0 where control
+     * comes from outside. */
+    const struct instruction *last;
+    uint32_t run_length;
     bool is_taken; /* by a jump */
     unsigned access_count;
     struct sliced_access accesses[MAX_ACCESSES];
@@ -66,7 +70,8 @@ void point_cache_free(struct point_cache *cache);
 /** The functions that it has decoded, for others to share. */
 struct code_cache *point_cache_code(struct point_cache *cache);
 
-/* Addresses are link-time addresses. The point is valid until the next call. */
+/* Addresses are link-time addresses. The point is valid until the next call, and its
+ * predecessors as long as the cache. */
 
 /** For an interrupt, which arrives between instructions. */
 const struct program_point *point_after_interrupt(struct point_cache *cache, struct binary *binary,
@@ -74,6 +79,12 @@ const struct program_point *point_after_interrupt(struct point_cache *cache, str
 /** For a sample that names the accessing instruction: its one predecessor is that instruction. */
 const struct program_point *point_of_access(struct point_cache *cache, struct binary *binary,
                                             uint64_t ip, enum register_state state)
+    __attribute__((returns_nonnull));
+
+/** The same, with registers from after `distance` more instructions of the same block. */
+const struct program_point *point_of_earlier_access(struct point_cache *cache,
+                                                    struct binary *binary, uint64_t ip,
+                                                    unsigned distance)
     __attribute__((returns_nonnull));
 
 /** As table_prefetch(), for the kind of point that was last asked for. */

@@ -1,5 +1,6 @@
 #include "recover/recover.h"
 
+#include "recover/late_interrupt.h"
 #include "recover/thread_local.h"
 
 static bool read_relocated(const struct address_space *space, const struct image *image,
@@ -123,7 +124,18 @@ static unsigned choose_access(const struct predecessor *predecessor, const struc
     return (unsigned)__builtin_parityll(sample->time);
 }
 
-void recover_interrupted(struct point_cache *points, struct thread *thread, struct sample *sample)
+static void charge(const struct predecessor *accessor, bool is_certain,
+                   const struct sampled_state *state, const struct image *code,
+                   struct thread *thread, struct sample *sample)
+{
+    const struct sliced_access *sliced = &accessor->accesses[choose_access(accessor, sample)];
+    sample->ip = accessor->instruction->address + code->bias;
+    describe(sliced->shape, &sample->access);
+    solve_access(sliced, is_certain, state, code, thread, &sample->access);
+}
+
+void recover_interrupted(struct point_cache *points, struct thread *thread, struct sample *sample,
+                         unsigned skid)
 {
     struct access *access = &sample->access;
     sample->registers.state = REGISTERS_AFTER;
@@ -134,18 +146,22 @@ void recover_interrupted(struct point_cache *points, struct thread *thread, stru
         return;
     access->status = ACCESS_NONE;
     bool is_certain = false;
-    struct sampled_state state = state_of(point->arch, code, thread, sample);
+    const struct arch *arch = point->arch;
+    struct sampled_state state = state_of(arch, code, thread, sample);
     const struct predecessor *predecessor = predecessor_choose(point, &state, &is_certain);
-    if (!predecessor || !predecessor->instruction)
-        return;
-    if (is_certain || predecessor->access_count)
+    struct stall stall;
+    if (skid && late_interrupt_find_stall(points, code->binary, sample->ip - code->bias, skid,
+                                          &state, &stall)) {
+        stall.state.registers = &stall.registers;
+        charge(stall.accessor, stall.is_certain, &stall.state, code, thread, sample);
+        /* Readers take the flags for those that the access left. */
+        if (!stall.keeps_flags)
+            registers_forget_flags(arch, &sample->registers);
+    } else if (predecessor && predecessor->access_count) {
+        charge(predecessor, is_certain, &state, code, thread, sample);
+    } else if (predecessor && predecessor->instruction && is_certain) {
         sample->ip = predecessor->instruction->address + code->bias;
-    if (!predecessor->access_count)
-        return;
-
-    const struct sliced_access *sliced = &predecessor->accesses[choose_access(predecessor, sample)];
-    describe(sliced->shape, access);
-    solve_access(sliced, is_certain, &state, code, thread, access);
+    }
 }
 
 /* Of an instruction's accesses, the one that the sampled address falls in; or NULL. */

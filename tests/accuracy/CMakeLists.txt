@@ -9,6 +9,9 @@ target_link_libraries(single_step PRIVATE memprof_core)
 add_executable(unwind_steps unwind_steps.c true_stack.c tracee.c)
 target_link_libraries(unwind_steps PRIVATE memprof_core)
 
+add_executable(displaced displaced.c oracle.c tracee.c)
+target_link_libraries(displaced PRIVATE memprof_core)
+
 add_executable(landing landing.c)
 
 add_executable(blind_types blind_types.c)

@@ -52,6 +52,15 @@ static void count(const struct trial *trial, enum measure measure, uint64_t ip, 
     }
 }
 
+void history_advance(struct history *history, struct truth next)
+{
+    memmove(history->earlier + 1, history->earlier, sizeof history->earlier - sizeof next);
+    history->earlier[0] = history->before_last;
+    history->before_last = history->last;
+    history->last = history->next;
+    history->next = next;
+}
+
 /* The access that the sample speaks of; NULL if it blames an instruction that did not just run. */
 static const struct true_access *claimed_access(const struct history *history,
                                                 const struct sample *sample)
@@ -61,8 +70,10 @@ static const struct true_access *claimed_access(const struct history *history,
         truth = &history->next;
     else if (sample->ip == history->last.ip)
         truth = &history->last;
-    else if (sample->ip == history->before_last.ip && history->last.is_branch)
+    else if (sample->ip == history->before_last.ip && (history->last.is_branch || history->skid))
         truth = &history->before_last;
+    for (unsigned i = 0; !truth && i < MIN(2 * history->skid, HISTORY_DEPTH); i++)
+        truth = sample->ip == history->earlier[i].ip ? &history->earlier[i] : NULL;
     const struct true_access *found = NULL;
     for (unsigned i = 0; truth && i < truth->access_count; i++) {
         const struct true_access *access = &truth->accesses[i];

@@ -25,10 +25,17 @@ struct score {
     struct table guesses; /* by instruction: an inferred address that may be its next one */
 };
 
+/* Enough for a skid of 7, were each instruction fused with a branch. */
+#define HISTORY_DEPTH 14
+
 /** The instructions around a sample. An ip of 0 is one that was not seen. */
 struct history {
     struct truth before_last, last, next;
+    struct truth earlier[HISTORY_DEPTH]; /* than those, the latest first */
+    unsigned skid;                       /* as recovery was told */
 };
+
+void history_advance(struct history *history, struct truth next);
 
 struct score score_new(void);
 void score_clear(struct score *score);

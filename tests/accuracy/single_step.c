@@ -15,7 +15,7 @@ struct options {
     char **command;
     const char *from;
     uint64_t steps, stretch;
-    unsigned pause_us, listed_faults;
+    unsigned pause_us, listed_faults, skid;
     bool is_live;
     double floors[MEASURE_COUNT]; /* percent */
 };
@@ -51,7 +51,8 @@ static void take_sample(struct run *run, const struct history *history)
 
 static void step_stretch(struct run *run)
 {
-    struct history history = {0};
+    const struct history unseen = {.skid = run->options->skid};
+    struct history history = unseen;
     uint64_t end = MIN(run->options->steps, run->steps + run->options->stretch);
     bool may_have_mapped = true;
     for (; run->steps < end && run->tracee->pid; run->steps++) {
@@ -60,12 +61,12 @@ static void step_stretch(struct run *run)
         uint8_t bytes[MAX_INSTRUCTION_BYTES] = {0};
         const struct user_regs_struct *registers = &run->tracee->registers;
         struct span code = tracee_read(run->tracee, registers->rip, bytes, sizeof bytes);
-        history = (struct history){history.last, history.next, oracle_predict(code, registers)};
-        if (history.before_last.ip)
+        history_advance(&history, oracle_predict(code, registers));
+        if ((history.skid ? history.earlier[HISTORY_DEPTH - 1] : history.before_last).ip)
             take_sample(run, &history);
         may_have_mapped = bytes[0] == 0x0f && bytes[1] == 0x05; /* syscall */
         if (!tracee_step(run->tracee))
-            history = (struct history){0};
+            history = unseen;
     }
     score_skip(run->score);
 }
@@ -101,6 +102,7 @@ static struct error *measure(const struct options *options)
     OWNED(catalog) *catalog = catalog_new(&(struct catalog_options){.is_live = true}, names);
     OWNED(machine) *machine = machine_new(catalog, names);
     OWNED(completer) *completer = completer_new(options->is_live);
+    completer_set_skid(completer, options->skid);
     SCOPED(score) score = score_new();
     SCOPED(tracee) tracee = {0};
     TRY(tracee_start(&tracee, options->command));
@@ -141,6 +143,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case 'w':
         options->listed_faults = (unsigned)strtoul(argument, NULL, 10);
         return 0;
+    case 'k':
+        options->skid = (unsigned)strtoul(argument, NULL, 10);
+        return 0;
     case 'l':
         options->is_live = true;
         return 0;
@@ -166,6 +171,7 @@ int main(int argc, char **argv)
         {"stretch", 's', "N", 0, "Step N instructions at a time (default 1000)", 0},
         {"pause", 'p', "MICROSECONDS", 0, "Run at full speed before each stretch", 0},
         {"worst", 'w', "N", 0, "List the N instructions that fall short most (default 3)", 0},
+        {"skid", 'k', "N", 0, "Tell recovery that samples may land N instructions late", 0},
         {"live", 'l', NULL, 0, "Let recovery ask for the thread pointer, as record does", 0},
         {NULL, 0, NULL, 0, "Fail if a figure is under this percentage:", 1},
         {"computed", FLOOR(MEASURE_COMPUTED), "PERCENT", 0, "Right computed addresses", 1},

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from conftest import require_sampling
+from conftest import needs_x86_64, require_sampling
 from cpus import stand_in, sysfs
 
 
@@ -40,3 +40,11 @@ def test_it_fails_and_names_the_remedy_where_nothing_can_be_sampled(memprof, bui
 def test_a_store_that_cannot_be_written(memprof):
     store = checks(memprof, env={"XDG_CACHE_HOME": "/proc/absent"}, status=None)[1]["store"]
     assert not store["ok"] and "XDG_CACHE_HOME" in store["remedy"]
+
+
+@needs_x86_64
+def test_it_shows_where_samples_land_as_record_has_kept_that(memprof):
+    memprof.record("true")
+    assert len(list(memprof.directory.glob("cache/memprof/machine/landing-*"))) == 1
+    landing = checks(memprof)[1]["landing"]
+    assert "samples land" in landing["detail"] and landing["ok"] != ("cannot" in landing["detail"])

@@ -103,7 +103,7 @@ static struct ladder ladder_of_a_recording(bool has_estimates)
     OWNED(recording) *recording = recording_new();
     if (has_estimates)
         vec_push(&recording->estimates.all, (struct scoped_estimate){0});
-    ladder_add(recording);
+    ladder_add(recording, true);
     return recording->ladder;
 }
 

@@ -302,6 +302,57 @@ static void unreadable_code_is_not_called_no_access(void **state)
                          ACCESS_CODE_UNAVAILABLE);
 }
 
+static int set_up_late(void **state)
+{
+    completer_set_skid(((struct fixture *)*state)->completer, 3);
+    return 0;
+}
+
+static int tear_down_late(void **state)
+{
+    completer_set_skid(((struct fixture *)*state)->completer, 0);
+    return 0;
+}
+
+#define LATE_TEST(name) cmocka_unit_test_setup_teardown(name, set_up_late, tear_down_late)
+
+CODE(late,
+     "8: mov 8(%rdi), %rax; add $64, %rdi; mov (%rsp), %rcx; cmp %rsi, %rdi; je 1f; 9: nop; 1:");
+CODE(too_late, "8: mov (%rdi), %rax; inc %rcx; inc %rcx; inc %rcx; inc %rcx; 9:");
+CODE(two_alike, "8: mov (%rdi), %rax; mov 8(%rdi), %rcx; mov %rdx, (%rsi); 9:");
+CODE(dependent, "mov (%rsi), %rdi; lea 8(%rdi), %rdx; 8: mov (%rdx), %rcx; nop; 9:");
+
+static void a_late_sample_goes_to_the_likeliest_miss_of_its_group(void **state)
+{
+    struct sample sample = SAMPLE(late, [X86_DI] = DATA + 64);
+    assert_access(sample, late, ADDRESS_COMPUTED, DATA + 8);
+    assert_int_equal(sample.registers.values[X86_IP], (uintptr_t)late_pc);
+    assert_false(registers_have(&sample.registers, X86_FLAGS));
+    assert_int_equal(SAMPLE(too_late, [X86_DI] = DATA).access.status, ACCESS_NONE);
+    assert_access(SAMPLE(two_alike, [X86_DI] = DATA), two_alike, ADDRESS_COMPUTED, DATA);
+    assert_access(SAMPLE(dependent, [X86_DX] = DATA), dependent, ADDRESS_COMPUTED, DATA);
+}
+
+CODE(round_loop, "xor %ecx, %ecx; 1: add $8, %rdi; 9: inc %rcx; nop; nop; nop\n"
+                 "8: add (%rdi), %rax; cmp %rcx, %rsi; jne 1b");
+CODE(two_ways, "jrcxz 1f; 8: mov (%rdi), %eax; 1: nop; 9:");
+
+static void the_look_back_crosses_a_join_only_by_a_known_way(void **state)
+{
+    assert_access(SAMPLE(round_loop, [X86_DI] = DATA + 8, [X86_CX] = 5, [X86_SI] = 9), round_loop,
+                  ADDRESS_COMPUTED, DATA);
+    assert_int_equal(SAMPLE(two_ways, [X86_DI] = DATA).access.status, ACCESS_NONE);
+}
+
+CODE(in_frame, "8: mov (%rsp), %rax; mulsd in_frame_pc(%rip), %xmm0; nop; 9:");
+CODE(dividing, "8: mov (%rdi), %rax; div %rcx; nop; 9:");
+
+static void computation_keeps_its_late_samples(void **state)
+{
+    assert_int_equal(SAMPLE(in_frame, 0).access.status, ACCESS_NONE);
+    assert_int_equal(SAMPLE(dividing, [X86_DI] = DATA).access.status, ACCESS_NONE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -319,6 +370,9 @@ int main(void)
         cmocka_unit_test(a_hidden_index_gives_no_address),
         cmocka_unit_test(a_thread_local_is_named_by_its_offset),
         cmocka_unit_test(unreadable_code_is_not_called_no_access),
+        LATE_TEST(a_late_sample_goes_to_the_likeliest_miss_of_its_group),
+        LATE_TEST(the_look_back_crosses_a_join_only_by_a_known_way),
+        LATE_TEST(computation_keeps_its_late_samples),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

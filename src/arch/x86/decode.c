@@ -355,6 +355,25 @@ static void add_purpose(const ZydisDecodedInstruction *is, struct instruction *o
     }
 }
 
+static bool is_slow(const ZydisDecodedInstruction *is, const struct instruction *out)
+{
+    static const ZydisMnemonic slow[] = {
+        ZYDIS_MNEMONIC_DIV,     ZYDIS_MNEMONIC_IDIV,    ZYDIS_MNEMONIC_DIVSS,
+        ZYDIS_MNEMONIC_DIVSD,   ZYDIS_MNEMONIC_DIVPS,   ZYDIS_MNEMONIC_DIVPD,
+        ZYDIS_MNEMONIC_VDIVSS,  ZYDIS_MNEMONIC_VDIVSD,  ZYDIS_MNEMONIC_VDIVPS,
+        ZYDIS_MNEMONIC_VDIVPD,  ZYDIS_MNEMONIC_SQRTSS,  ZYDIS_MNEMONIC_SQRTSD,
+        ZYDIS_MNEMONIC_SQRTPS,  ZYDIS_MNEMONIC_SQRTPD,  ZYDIS_MNEMONIC_VSQRTSS,
+        ZYDIS_MNEMONIC_VSQRTSD, ZYDIS_MNEMONIC_VSQRTPS, ZYDIS_MNEMONIC_VSQRTPD,
+        ZYDIS_MNEMONIC_PAUSE,   ZYDIS_MNEMONIC_LFENCE,  ZYDIS_MNEMONIC_MFENCE,
+        ZYDIS_MNEMONIC_SYSCALL, ZYDIS_MNEMONIC_CPUID,   ZYDIS_MNEMONIC_RDTSC,
+        ZYDIS_MNEMONIC_RDTSCP};
+    for (size_t i = 0; i < COUNT_OF(slow); i++) {
+        if (is->mnemonic == slow[i])
+            return true;
+    }
+    return is->attributes & ZYDIS_ATTRIB_HAS_LOCK || out->purpose == PURPOSE_EXCHANGE;
+}
+
 static bool is_simple_arithmetic(ZydisMnemonic mnemonic)
 {
     return mnemonic == ZYDIS_MNEMONIC_CMP || mnemonic == ZYDIS_MNEMONIC_TEST ||
@@ -402,6 +421,7 @@ void x86_decode(struct span code, uint64_t address, struct instruction *out)
     }
     add_flow(&decoded, out);
     add_purpose(&decoded.is, out);
+    out->is_slow = is_slow(&decoded.is, out);
     out->can_fuse = can_fuse(&decoded.is, out);
     out->flags_change = flags_change_of(&decoded.is, out);
 }

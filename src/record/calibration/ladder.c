@@ -137,7 +137,7 @@ static uint64_t thread_cpu_ns(void)
     return (uint64_t)used.tv_sec * NS_PER_SECOND + (uint64_t)used.tv_nsec;
 }
 
-void ladder_add(struct recording *recording)
+void ladder_add(struct recording *recording, bool may_keep)
 {
     if (!recording->estimates.all.count)
         return;
@@ -152,7 +152,7 @@ void ladder_add(struct recording *recording)
     measure(&recording->ladder);
     bool had_the_cpu = 5 * (thread_cpu_ns() - cpu_start) > 4 * (clock_now_ns() - start);
     kept.size = 0;
-    if (trailer_encode_ladder(recording, &kept))
+    if (may_keep && trailer_encode_ladder(recording, &kept))
         kept_write(KEPT_NAME, &kept,
                    had_the_cpu && climbs(&recording->ladder) ? KEPT_LONG_SECONDS
                                                              : KEPT_BRIEFLY_SECONDS);
