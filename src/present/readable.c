@@ -49,8 +49,10 @@ static void append_ns(struct buffer *out, struct cell cell)
 {
     if (cell.text == cell_bucket_mark)
         buffer_printf(out, "%.0f-%.0f", cell.real, latency_bucket_of(cell.real).below_ns);
+    else if (cell.real < 0.1)
+        buffer_puts(out, "<0.1");
     else
-        buffer_printf(out, "%.*f", cell.real < 0.095 ? 2 : cell.real < 9.95, cell.real);
+        buffer_printf(out, "%.*f", cell.real < 9.95, cell.real);
     buffer_puts(out, " ns");
 }
 

@@ -233,6 +233,7 @@ def test_a_typo_gets_its_position_and_the_nearest_name(dry_run, cpu, event, posi
     "cpu, arguments, said",
     [
         ("none", "--source pebs -e l3-miss", "--source timer"),
+        ("none", "-e l3-miss --no-bursts", "leave out --no-bursts"),
         ("sandy_bridge", "-e l3-miss", "--source timer"),
         ("zen3", "-e l3-miss", "--source timer"),
         ("zen5", "-e mem_load_retired.l3_miss", "--source timer"),

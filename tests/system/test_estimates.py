@@ -125,7 +125,7 @@ def test_the_default_report_shows_how_a_row_behaves(memprof, profile):
 
 def test_a_recording_with_no_estimates_says_how_to_get_them(memprof, profile):
     profile.access(3, 0).save(memprof)
-    assert "record longer, without --no-bursts" in memprof.run("report").stdout
+    assert "as with --no-bursts or a short run" in memprof.run("report").stdout
     text = memprof.run("report", "--where", "level=RAM").stdout
     assert "The field level is null in every sample" in text
     assert "is null" not in memprof.run("report", "--where", "level!=RAM").stdout
@@ -242,7 +242,8 @@ def test_annotate_gives_each_instruction_its_own_figures(memprof, profile):
     [
         (100, 20, ("same", "quicker"), "the same accesses, each 6 times quicker"),
         (150, 120, ("fewer", "same"), "4 times fewer accesses"),
-        (600, 48, ("more", "quicker"), "2.5 times more accesses, each 2.5 times quicker"),
+        (300, 24, ("more", "quicker"), "2.5 times more accesses, each 5 times quicker"),
+        (600, 48, (None, None), None),
         (5, 1, (None, "quicker"), "each access 120 times quicker"),
         (480, 100, ("same", "same"), None),
         (420, 84, ("same", None), None),
@@ -261,3 +262,12 @@ def test_diff_tells_fewer_accesses_from_quicker_ones(
             assert values(table, "accesses_a", "mean_latency_a", "cause") == [(5 * MS, 120, cause)]
     said = re.findall(r"\^ (.*): .*, strided to sequential", memprof.run("diff", "a", "b").stdout)
     assert said == ([cause] if cause else [])
+
+
+def test_l3_miss_with_no_pmu_records_with_the_timer(memprof, build):
+    said = memprof.run("rec", "-e", "l3-miss", build("mcol.c", "gcc", "-O0 -g"), 300).stderr
+    assert "source timer" in said and "# Only accesses estimated to go to RAM are kept." in said
+    [event] = memprof.report()["events"]
+    assert (event["name"], event["source"], event["cost_unit"]) == ("l3-miss", "timer", "ns")
+    assert event["samples"] < event["unfiltered_samples"]
+    assert {sample["level"] for sample in memprof.samples()} <= {"RAM hit", "L3 or RAM hit"}

@@ -49,9 +49,10 @@ struct cause cause_of(const struct side_behaviour sides[SIDE_COUNT],
     double more = accesses[AFTER] / accesses[BEFORE], slower = latency[AFTER] / latency[BEFORE];
     struct cause cause = {trend_of(more, sqrt(variance)), trend_of(slower, sqrt(variance)),
                           fmax(more, 1 / more), fmax(slower, 1 / slower)};
-    /* One factor alone cannot have changed, if their product is within the noise. */
+    /* With the cost unchanged, the likelier reason is a cheap instruction that only one side
+     * counted. */
     if (verdict == CHANGE_NOISE &&
-        trend_is_change(cause.accesses) != trend_is_change(cause.latency))
+        (trend_is_change(cause.accesses) || trend_is_change(cause.latency)))
         cause.accesses = cause.latency = TREND_UNKNOWN;
     return cause;
 }

@@ -261,6 +261,10 @@ static struct error *add_l3_miss_stand_in(const struct request *request)
     struct perf_event_attr attr = {0};
     if (!source || !generic_event_encode(source->l3_miss_stand_in, &attr))
         return NULL;
+    if (request->options->skips_bursts)
+        return error_usage("no PMU counts " EVENT_L3_MISS
+                           " here, and the %s needs bursts to estimate it; leave out --no-bursts",
+                           source->name);
     TRY(add_with_terms(request, NULL, attr, request->spec->label));
     vec_last(&request->plan->events)->is_l3_miss = true;
     plan_warn(

@@ -31,7 +31,10 @@ const format = {
     if (isMixed) {
       return "mixed";
     }
-    return unit === "ns" ? `${latency.toFixed(latency < 9.95 ? 1 : 0)} ns` : latency.toFixed(0);
+    if (unit !== "ns") {
+      return latency.toFixed(0);
+    }
+    return `${latency < 0.1 ? "<0.1" : latency.toFixed(latency < 9.95 ? 1 : 0)} ns`;
   },
 
   /* In a table, whose heading has the unit. */

@@ -58,10 +58,10 @@ function usesPanel(object, event) {
     column.name("Line", "srcline"),
     ...object.type_count > 1 ? [column.type("Type", "type")] : [],
     column.name("Member", "member"),
-    column.number("Accesses", "accesses", format.amount),
+    {...column.number("Accesses", "accesses", format.amount), width: "6.2em"},
     column.latency(),
     column.level(),
-    {...column.word("Pattern", "main_pattern", "10em"), show: (_, row) => format.pattern(row)},
+    {...column.word("Pattern", "main_pattern", "11.5em"), show: (_, row) => format.pattern(row)},
   ], rows)), total > rows.length ? note(leftOut(total, rows, "row", object.cost)) : null);
 }
 
@@ -104,14 +104,15 @@ function showEvent(event) {
   const showObject = object => show(object, objectPanels(object, event));
   const showLine = line => show(line, linePanels(line, profile.accesses.rows));
   const lineList = lineTable(lines, event, showLine);
+  /* The list has no room for both the level and the kind. */
+  const hasLevels = event.is_clock && rows.some(object => object.main_level);
   const objectList = table([
     column.share(event.cost),
     column.cost(event),
     column.name("Data", "label"),
-    {...column.type("Type", "types"), width: "27%"},
-    column.word("Kind", "kind", "6em"),
+    {...column.type("Type", "types"), width: hasLevels ? "20%" : "27%"},
+    hasLevels ? column.level() : column.word("Kind", "kind", "6em"),
     column.latency(),
-    ...event.is_clock ? [column.level()] : [],
   ], rows, showObject);
 
   byId("notes").replaceChildren(...event.notes.rows.map(({text}) => element("p", {}, text)));

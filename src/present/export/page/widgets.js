@@ -85,7 +85,7 @@ const column = {
   cost: event => column.number(event.cost_unit === "cycles" ? "Cycles" : "Cost", "cost",
     cost => format.bareCost(cost, event)),
   latency: () => column.number("Latency", "mean_latency", (_, row) => format.latency(row)),
-  level: () => ({...column.word("Level", "main_level", "6.4em"),
+  level: () => ({...column.word("Level", "main_level", "7.2em"),
     show: (level, row) => row.is_mixed ? "" : level.replace(/ hit$/, "")}),
   share: whole => ({...column.number("Share", "cost", cost => format.share(cost, whole)),
     kind: "share"}),
