@@ -36,6 +36,11 @@ struct estimate row_behaviour(const struct row_details *details);
 /** Hardware's, else the estimated one; or NULL. */
 const char *row_main_level(const struct row_details *details);
 
+static inline bool row_is_mixed(const struct row_details *details)
+{
+    return row_phases_mixture(details->phases).count > 0;
+}
+
 /** A stretch of the sorted rows. */
 struct row_range {
     size_t first, count;

@@ -1,6 +1,6 @@
 #include "present/behaviour_cells.h"
 
-struct cell *behaviour_fill(struct cell *cells, struct row row)
+void behaviour_fill(struct cell *cells, struct row row)
 {
     static const struct totals no_totals;
     static const struct row_details no_details;
@@ -14,7 +14,7 @@ struct cell *behaviour_fill(struct cell *cells, struct row row)
     *cells++ = cell_text(access_pattern_name(behaviour.pattern));
     *cells++ = cell_nonzero((uint64_t)behaviour.stride);
     *cells++ = cell_nonzero(behaviour.footprint);
-    return cells;
+    *cells = cell_number(row_is_mixed(details));
 }
 
 static struct shown_behaviour shown_from(const struct totals *totals, struct estimate behaviour)
@@ -31,7 +31,7 @@ struct shown_behaviour behaviour_of_row(struct row row)
     struct shown_behaviour shown = shown_from(row.totals, row_behaviour(row.details));
     if (row.details->main_level)
         shown.level = cell_text(row.details->main_level);
-    if (row_phases_mixture(row.details->phases).count)
+    if (row_is_mixed(row.details))
         return (struct shown_behaviour){{"mixed"}, .accesses = shown.accesses};
     return shown;
 }

@@ -10,12 +10,12 @@
     {"mean_latency", .format = FORMAT_REAL}, {"latency_unit", .format = FORMAT_TEXT},              \
     {"accesses", .format = FORMAT_NUMBER},   {"main_level", .format = FORMAT_TEXT},                \
     {"main_pattern", .format = FORMAT_TEXT}, {"stride", .format = FORMAT_SIGNED},                  \
-    {"footprint", .format = FORMAT_NUMBER}
+    {"footprint", .format = FORMAT_NUMBER},  {"mixed", .format = FORMAT_FLAG}
 /* clang-format on */
 
-/** Fills a cell for each of BEHAVIOUR_COLUMNS, and returns the next. The row has details, or is
- *  zero, which gives nulls. */
-struct cell *behaviour_fill(struct cell *cells, struct row row);
+/** Fills a cell for each of BEHAVIOUR_COLUMNS. The row has details, or is
+ *  zero, which gives no figures. */
+void behaviour_fill(struct cell *cells, struct row row);
 
 /** The same for people. Levels leave out the word "hit". */
 struct shown_behaviour {

@@ -11,7 +11,7 @@
 /* So that light rows keep some room too. */
 #define EVERY_COLUMNS_DEMAND 0.03
 #define DEMAND_FOR_DETAIL 0.1
-#define WEIGHT_WORTH_A_COLUMN 0.2
+#define WEIGHT_WORTH_A_COLUMN (EVERY_COLUMNS_DEMAND + 0.02)
 #define HOT_SHARE 0.10
 #define WARM_SHARE 0.02
 
@@ -159,9 +159,11 @@ static void fit(struct text_table *table, size_t limit)
     const struct text_table_options *options = table->options;
     size_t bytes = table->sheet->column_count * sizeof *table->widths;
     OWNED_MEMORY size_t *whole = duplicate(table->widths, bytes);
-    for (size_t spare = 0;
-         (!narrow_names(table, limit) || cuts_costly_names(table)) && spare < options->spare_count;
-         spare++) {
+    for (size_t spare = 0;; spare++) {
+        bool is_good = narrow_names(table, limit) &&
+                       (spare >= options->early_spare_count || !cuts_costly_names(table));
+        if (is_good || spare == options->spare_count)
+            return;
         whole[options->spare_columns[spare]] = 0;
         memcpy(table->widths, whole, bytes);
     }

@@ -9,9 +9,10 @@ struct text_table_options {
     /* Called around each row's line, with the sheet's context. Either may be NULL. */
     void (*after_row)(void *context, size_t row, struct output *out);
     void (*before_row)(void *context, size_t row, struct output *out);
-    /* Indexes of columns that give way, in this order, while costly names would be cut. */
+    /* Indexes of columns that give way, in this order, while the table is too wide. The first
+     * `early_spare_count` do so already while costly names would be cut. */
     const size_t *spare_columns;
-    size_t spare_count;
+    size_t spare_count, early_spare_count;
 };
 
 void text_table_write(struct output *out, const struct sheet *sheet,

@@ -133,6 +133,7 @@ def test_a_recording_with_no_estimates_says_how_to_get_them(memprof, profile):
 
 def test_phases_are_kept_apart(memprof, profile):
     profile.access(4, 0, **NEAR).access(6, 0, **FAR).ladder().save(memprof)
+    assert values(memprof.report()["rows"], "mixed") == [(True,)]
     row, *phases = table_of(memprof.run("report").stdout)
     assert row[:5] == ["100.0%", "10", "10.0 ms", "mixed", "mat_column"]
     assert phases == [
@@ -149,6 +150,7 @@ def test_phases_are_kept_apart(memprof, profile):
 
 def test_close_latencies_are_one_behaviour(memprof, profile):
     profile.access(4, 0, **OPEN).access(4, 4, **FAR).ladder().save(memprof)
+    assert values(memprof.report()["rows"], "mixed") == [(False,)]
     [row] = table_of(memprof.run("report").stdout)
     assert row[3:6] == ["81 ns", "L3 or RAM", "chase"]
 
@@ -271,3 +273,14 @@ def test_l3_miss_with_no_pmu_records_with_the_timer(memprof, build):
     assert (event["name"], event["source"], event["cost_unit"]) == ("l3-miss", "timer", "ns")
     assert event["samples"] < event["unfiltered_samples"]
     assert {sample["level"] for sample in memprof.samples()} <= {"RAM hit", "L3 or RAM hit"}
+
+
+@pytest.mark.parametrize("pattern, kept", [("strided", "Stride"), ("sequential", "Data Object")])
+def test_columns_give_way_to_names(memprof, profile, pattern, kept):
+    profile.access(4, 0, latency=10, pattern=pattern, stride=64, footprint=8 << 20)
+    profile.access(1, 4, pattern="sequential").timer_samples(4, profile.code + 8)
+    profile.ladder().save(memprof)
+    lines = memprof.run("report").stdout.splitlines()
+    [heading] = [line for line in lines if line.startswith("# Overhead")]
+    assert kept in heading and "Samples" not in heading
+    assert len(heading) <= 120 and any("(no memory access)" in line for line in lines)

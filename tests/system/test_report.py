@@ -83,7 +83,8 @@ def test_samples_have_every_field_and_no_empty_text(timer):
     samples = timer.samples()
     assert all(set(CONTRACT_FIELDS) <= sample.keys() for sample in samples)
     assert all("" not in sample.values() for sample in samples)
-    assert all(sample["latency"] is None and sample["level"] is None for sample in samples)
+    assert {sample["latency_unit"] for sample in samples} <= {"ns", None}
+    assert {sample["level_method"] for sample in samples} <= {"estimated", None}
     times = [sample["time_ns"] for sample in samples]
     assert times[0] == 0 and times == sorted(times)
     assert len(timer.run("script").stdout.splitlines()) == len(samples)

@@ -165,6 +165,7 @@ static void add_machine_readable_estimates(struct report *report)
         add_measure(report, MEASURE_MAIN_PATTERN);
         add_measure(report, MEASURE_STRIDE);
         add_measure(report, MEASURE_FOOTPRINT);
+        add_measure(report, MEASURE_MIXED);
         add_waiting(report);
     }
 }

@@ -25,6 +25,7 @@ enum measure {
     MEASURE_MAIN_PATTERN,
     MEASURE_STRIDE,
     MEASURE_FOOTPRINT,
+    MEASURE_MIXED,
     MEASURE_LOWEST_OFFSET,
     MEASURE_HIGHEST_OFFSET,
     MEASURE_DATA_RANGE, /* the key `data` with both offsets: the default report's "Data Symbol" */

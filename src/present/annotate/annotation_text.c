@@ -91,7 +91,8 @@ static void add_estimate_columns(struct annotator *annotator)
 
 static void choose_spare_columns(struct annotator *annotator)
 {
-    static const char *const headings[] = {"Type", "Cost", "Stride", "Accesses"};
+    static const char *const headings[] = {"Cost",     "Type",    "Stride",
+                                           "Accesses", "Pattern", "Level"};
     for (size_t i = 0; i < COUNT_OF(headings); i++) {
         for (size_t column = 0; column < annotator->columns.count; column++) {
             if (strcmp(annotator->columns.items[column].heading, headings[i]) == 0)
@@ -346,7 +347,8 @@ static void write_function(struct annotator *annotator, const struct annotated_f
                                      annotator->rows.count, fill_row, annotator},
                      &(struct text_table_options){output_width(out), .before_row = write_source,
                                                   .spare_columns = annotator->spare_columns.items,
-                                                  .spare_count = annotator->spare_columns.count});
+                                                  .spare_count = annotator->spare_columns.count,
+                                                  .early_spare_count = 2});
 }
 
 void annotation_write_text(struct output *out, const struct annotation *annotation,

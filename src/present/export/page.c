@@ -160,7 +160,7 @@ static void fill_object(void *context, size_t rank, struct cell *cells)
     *cells++ = cell_number(row.totals->amount.cost);
     *cells++ = cell_number(object->loads);
     *cells++ = cell_number(object->stores);
-    *behaviour_fill(cells, row) = cell_number(row_phases_mixture(row.details->phases).count > 0);
+    behaviour_fill(cells, row);
 }
 
 /* The details are in the order of the list, and stop before it does. */
@@ -178,8 +178,7 @@ static void append_objects(struct buffer *json, struct page *page)
                                             {"cost", .format = FORMAT_NUMBER},
                                             {"loads", .format = FORMAT_NUMBER},
                                             {"stores", .format = FORMAT_NUMBER},
-                                            BEHAVIOUR_COLUMNS,
-                                            {"is_mixed", .format = FORMAT_FLAG}};
+                                            BEHAVIOUR_COLUMNS};
     rank_objects(page);
     size_t listed = page_table_append(
         json, "objects",

@@ -182,7 +182,7 @@ static void fill_use(void *context, size_t index, struct cell *cells)
     *cells++ = cell_text(use->key.member);
     *cells++ = cell_number(use->amount.samples);
     *cells++ = cell_number(use->amount.cost);
-    *behaviour_fill(cells, row) = cell_number(row_phases_mixture(row.details->phases).count > 0);
+    behaviour_fill(cells, row);
 }
 
 static void append_uses(struct buffer *json, const struct object_profile *profile, uint32_t id,
@@ -194,8 +194,7 @@ static void append_uses(struct buffer *json, const struct object_profile *profil
                                             {"member", .format = FORMAT_TEXT},
                                             {"samples", .format = FORMAT_NUMBER},
                                             {"cost", .format = FORMAT_NUMBER},
-                                            BEHAVIOUR_COLUMNS,
-                                            {"is_mixed", .format = FORMAT_FLAG}};
+                                            BEHAVIOUR_COLUMNS};
     const struct data_object *object = &profile->objects.items[id];
     struct use_rows uses = {object->uses, profile->use_rows,
                             grouping_row_with_id(profile->rows, id).event_index};

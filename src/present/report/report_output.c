@@ -15,6 +15,7 @@
 /* A reason behind less than this part of the cost is not worth a mention. */
 #define SMALLEST_PART 200
 #define COLUMNS_BEFORE_REASONS 4
+#define SPARE_COLUMNS 6
 /* A mixed row with this share of the cost is followed by its phases. */
 #define LEAST_SHARE_WITH_PHASES 0.02
 
@@ -87,6 +88,7 @@ static struct column describe(const struct report *report, const struct report_c
         [MEASURE_MAIN_PATTERN] = {"main_pattern", "Pattern", FORMAT_TEXT, false},
         [MEASURE_STRIDE] = {"stride", "Stride", FORMAT_SIGNED, false},
         [MEASURE_FOOTPRINT] = {"footprint", "Footprint", FORMAT_BYTES, false},
+        [MEASURE_MIXED] = {"mixed", "Mixed", FORMAT_FLAG, false},
         [MEASURE_LOWEST_OFFSET] = {"data_offset_min", "From", FORMAT_OFFSET, false},
         [MEASURE_HIGHEST_OFFSET] = {"data_offset_max", "To", FORMAT_OFFSET, false},
         [MEASURE_DATA_RANGE] = {"data", "Data Symbol", FORMAT_TEXT, false},
@@ -153,6 +155,8 @@ static struct cell value_of(struct report_sheet *rows, const struct report_colum
         return cell_nonzero((uint64_t)row_behaviour(row->details).stride);
     case MEASURE_FOOTPRINT:
         return cell_nonzero(row_behaviour(row->details).footprint);
+    case MEASURE_MIXED:
+        return cell_number(row_is_mixed(row->details));
     case MEASURE_LOWEST_OFFSET:
         return cell_number_if(row->details->has_offsets, row->details->lowest_offset);
     case MEASURE_HIGHEST_OFFSET:
@@ -241,6 +245,36 @@ static void show_estimates(struct report_sheet *rows, uint64_t whole, struct she
     rows->columns.items[column_index(sheet, "mean_latency")].format = FORMAT_FIGURE;
     sheet->row_count = rows->lines.count;
     sheet->fill = fill_line;
+}
+
+static bool shows_strided(const struct report_sheet *rows)
+{
+    VEC_FOR(line, &rows->lines) {
+        struct row row = grouping_row(rows->report->grouping, line->position);
+        struct shown_behaviour shown =
+            line->phase ? behaviour_of_phase(line->phase) : behaviour_of_row(row);
+        if (shown.pattern.text == access_pattern_name(PATTERN_STRIDED))
+            return true;
+    }
+    return false;
+}
+
+/* The stride of a sequential access says little. The options borrow `spares`. */
+static void choose_spare_columns(const struct report_sheet *rows, const struct sheet *sheet,
+                                 size_t *spares, struct text_table_options *options)
+{
+    bool needs_stride = shows_strided(rows);
+    const char *const names[SPARE_COLUMNS] = {"samples",
+                                              needs_stride ? "data_object" : "stride",
+                                              needs_stride ? "stride" : "data_object",
+                                              "cost",
+                                              "main_pattern",
+                                              "main_level"};
+    for (size_t i = 0; i < SPARE_COLUMNS; i++)
+        spares[i] = column_index(sheet, names[i]);
+    options->spare_columns = spares;
+    options->spare_count = SPARE_COLUMNS;
+    options->early_spare_count = needs_stride ? 2 : 3;
 }
 
 static void append_main_reasons(struct buffer *text, struct coverage left)
@@ -375,13 +409,10 @@ static void write_section(struct output *out, const struct report *report,
     struct sheet sheet = report_sheet_view(&rows, event->cost_unit);
     struct text_table_options options = {out->columns,
                                          .after_row = report->callers ? write_callers : NULL};
-    static const char *const spare_names[] = {"samples", "data_object", "stride"};
-    size_t spares[COUNT_OF(spare_names)], shown_rows = sheet.row_count;
+    size_t spares[SPARE_COLUMNS], shown_rows = sheet.row_count;
     if (report->is_default && event->has_estimates) {
         show_estimates(&rows, event->kept.cost, &sheet);
-        for (; options.spare_count < COUNT_OF(spares); options.spare_count++)
-            spares[options.spare_count] = column_index(&sheet, spare_names[options.spare_count]);
-        options.spare_columns = spares;
+        choose_spare_columns(&rows, &sheet, spares, &options);
     }
     if (!options.columns && report->is_default)
         options.columns = PAGE_COLUMNS;

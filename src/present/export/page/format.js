@@ -27,7 +27,7 @@ const format = {
     pattern && stride ? `${pattern}, ${format.count(stride)} B` : pattern,
 
   /* Of a row that has one. Cycles go without their unit. */
-  latency({mean_latency: latency, latency_unit: unit, is_mixed: isMixed}) {
+  latency({mean_latency: latency, latency_unit: unit, mixed: isMixed}) {
     if (isMixed) {
       return "mixed";
     }

@@ -26,8 +26,8 @@ function behaviourFacts(object, event) {
   }
   return {
     "Estimated accesses": object.accesses && format.amount(object.accesses),
-    "Estimated latency": object.is_mixed || object.mean_latency ? format.latency(object) : null,
-    [event.is_clock ? "Estimated level" : "Level"]: object.is_mixed ? null : object.main_level,
+    "Estimated latency": object.mixed || object.mean_latency ? format.latency(object) : null,
+    [event.is_clock ? "Estimated level" : "Level"]: object.mixed ? null : object.main_level,
   };
 }
 

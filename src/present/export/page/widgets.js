@@ -86,7 +86,7 @@ const column = {
     cost => format.bareCost(cost, event)),
   latency: () => column.number("Latency", "mean_latency", (_, row) => format.latency(row)),
   level: () => ({...column.word("Level", "main_level", "7.2em"),
-    show: (level, row) => row.is_mixed ? "" : level.replace(/ hit$/, "")}),
+    show: (level, row) => row.mixed ? "" : level.replace(/ hit$/, "")}),
   share: whole => ({...column.number("Share", "cost", cost => format.share(cost, whole)),
     kind: "share"}),
 };
