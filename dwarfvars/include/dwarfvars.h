@@ -88,6 +88,8 @@ const struct dwarfvars_type *dwarfvars_type_content(struct dwarfvars *vars,
                                                     const struct dwarfvars_type *type);
 /** DWARF does not mark packed structs, so for those this is the most that the layout allows. */
 uint64_t dwarfvars_type_alignment(struct dwarfvars *vars, const struct dwarfvars_type *type);
+/** The file that defines a struct or union, with its directory. NULL for other types. */
+const char *dwarfvars_type_file(struct dwarfvars *vars, const struct dwarfvars_type *type);
 /** The distinct types of that name, with or without "struct"; NULL after the last. If there is
  *  none, those that have it inside a namespace or class, or else those made from a template of that
  *  name. This reads every unit. */

@@ -230,3 +230,8 @@ dwarfvars_type_argument(struct dwarfvars *vars, const struct dwarfvars_type *typ
     }
     return POINTER_AT(plain->arguments, index);
 }
+
+const char *dwarfvars_type_file(struct dwarfvars *vars, const struct dwarfvars_type *type)
+{
+    return is_record(type) ? dv_source_file(vars, &plain_of(type)->die, DW_AT_decl_file) : NULL;
+}

@@ -26,6 +26,7 @@ static void ask_type(struct dwarfvars *vars, const struct dwarfvars_type *type, 
         type = dwarfvars_type_target(vars, type);
     REQUIRE(dwarfvars_type_alignment(vars, type) > 0);
     dwarfvars_type_argument(vars, type, 0);
+    dwarfvars_type_file(vars, type);
     struct dwarfvars_place place;
     if (type->size)
         REQUIRE(dwarfvars_type_at(vars, type, seed % type->size, 1U << seed % 4, &place));

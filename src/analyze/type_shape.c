@@ -2,6 +2,7 @@
 
 #include "analyze/name_match.h"
 #include "base/text.h"
+#include "resolve/user_code.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -45,7 +46,8 @@ const char *type_shape_identity(struct dwarfvars *vars, const struct dwarfvars_t
     return names_intern(names, buffer_text(&text));
 }
 
-bool type_is_from_library(const char *name)
+/* Rust's tuples and slices are the language's own. */
+static bool has_library_name(const char *name)
 {
     static const char *const prefixes[] = {
         "std::", "__gnu_cxx::", "core::", "alloc::", "hashbrown::", "pthread_", "malloc_", "_IO_"};
@@ -53,7 +55,13 @@ bool type_is_from_library(const char *name)
         if (text_starts_with(name_without_keyword(name), prefixes[i]))
             return true;
     }
-    return false;
+    return *name == '&' || (*name == '(' && text_ends_with(name, ")") && strchr(name, ','));
+}
+
+bool type_is_from_library(struct dwarfvars *vars, const struct dwarfvars_type *type)
+{
+    return has_library_name(type->plain->name) || has_library_name(type_display_name(type)) ||
+           source_is_installed(dwarfvars_type_file(vars, type));
 }
 
 static const struct dwarfvars_type *unwrapped(struct dwarfvars *vars,
@@ -193,7 +201,8 @@ struct type_shape type_shape_make(struct dwarfvars *vars, const struct dwarfvars
                                .size = type->size,
                                .alignment = dwarfvars_type_alignment(vars, type),
                                .has_overlaps = has_overlaps(vars, type),
-                               .is_open_ended = type_is_open_ended(vars, type)};
+                               .is_open_ended = type_is_open_ended(vars, type),
+                               .is_from_library = type_is_from_library(vars, type)};
     const struct dwarfvars_type *content = unwrapped(vars, type);
     add_members(
         &(struct copier){vars, names, .shape = &shape},
@@ -250,8 +259,7 @@ struct pointee pointee_in_own_type(struct pointee at)
 {
     struct pointee inner = at;
     for (unsigned depth = 0; depth < 2 * MAX_DEPTH; depth++) {
-        if (type_is_aggregate(inner.type) && !type_is_from_library(inner.type->plain->name) &&
-            !type_is_from_library(type_display_name(inner.type)))
+        if (type_is_aggregate(inner.type) && !type_is_from_library(inner.vars, inner.type))
             return inner;
         if (!pointee_step_inward(&inner))
             break;

@@ -34,6 +34,7 @@ struct type_shape {
     uint64_t size, alignment;
     bool has_overlaps;  /* it is a union or a Rust enum */
     bool is_open_ended; /* its last member is an array that may run past its size */
+    bool is_from_library;
     /* By offset, each followed by the deeper ones that are inside it. */
     VEC(struct shape_slot) slots;
 };
@@ -46,8 +47,8 @@ struct type_shape type_shape_make(struct dwarfvars *vars, const struct dwarfvars
                                   struct names *names);
 void type_shape_clear(struct type_shape *shape);
 
-/** Whether the name is that of a standard library's type, which a program cannot change. */
-bool type_is_from_library(const char *name);
+/** Whether the type is a standard library's or a system header's, which a program cannot change. */
+bool type_is_from_library(struct dwarfvars *vars, const struct dwarfvars_type *type);
 
 /** Where an access is among a shape's slots. */
 struct shape_place {

@@ -51,6 +51,11 @@ bool is_allocator_entry(const char *raw_name)
     return MATCHES(raw_name, allocator_entries);
 }
 
+bool code_is_in_runtime(const struct code_names *code)
+{
+    return MATCHES(code->dso, library_objects);
+}
+
 static bool is_rust(const struct code_names *code)
 {
     const struct symbol *symbol = binary_function_symbol(code->binary, code->address);
@@ -98,7 +103,7 @@ enum frame_role frame_role_of(const struct code_names *code,
                               const struct dwarfvars_function *function,
                               const struct wrapper_globs *wrappers)
 {
-    if (MATCHES(code->dso, library_objects))
+    if (code_is_in_runtime(code))
         return ROLE_LIBRARY;
     if (!code->binary)
         return ROLE_UNKNOWN;

@@ -20,5 +20,7 @@ struct wrapper_globs {
 enum frame_role frame_role_of(const struct code_names *code,
                               const struct dwarfvars_function *function,
                               const struct wrapper_globs *wrappers);
+/** Whether its binary is the C, C++ or Rust standard library, or an allocator. */
+bool code_is_in_runtime(const struct code_names *code);
 /** Whether the symbol is one of those that the shim stands in front of to report new blocks. */
 bool is_allocator_entry(const char *raw_name);

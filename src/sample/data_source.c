@@ -1,5 +1,7 @@
 #include "sample/data_source.h"
 
+#include <linux/perf_event.h>
+
 #define NOTHING_KNOWN UINT64_C(0x1e05080021)
 #define OP_MASK UINT64_C(0x1f)
 /* A level is given twice: as flags, and as a number. */
@@ -9,6 +11,8 @@
 #define NOT_AVAILABLE 1U
 #define HIT 2U
 #define MISS 4U
+#define L1_FLAG 8U
+#define L2_FLAG 32U
 #define LEVEL_NUMBER_NOT_AVAILABLE 15
 
 static unsigned bits(uint64_t word, unsigned first, unsigned count)
@@ -43,6 +47,20 @@ bool data_source_has_level(uint64_t data_source)
 {
     unsigned number = bits(data_source, 33, 4);
     return (number && number != LEVEL_NUMBER_NOT_AVAILABLE) || bits(data_source, 8, 11);
+}
+
+enum reach data_source_reach(uint64_t data_source)
+{
+    if (!data_source_has_level(data_source))
+        return REACH_UNKNOWN;
+    unsigned flags = bits(data_source, 5, 14), number = bits(data_source, 33, 4);
+    if (!number || number == LEVEL_NUMBER_NOT_AVAILABLE)
+        number = flags & L1_FLAG   ? PERF_MEM_LVLNUM_L1
+                 : flags & L2_FLAG ? PERF_MEM_LVLNUM_L2
+                                   : PERF_MEM_LVLNUM_L3;
+    if (number == PERF_MEM_LVLNUM_L1)
+        return flags & MISS ? REACH_UNKNOWN : REACH_WITHIN_L2;
+    return number == PERF_MEM_LVLNUM_L2 && !(flags & MISS) ? REACH_WITHIN_L2 : REACH_PAST_L2;
 }
 
 uint64_t data_source_with_l3_miss(uint64_t data_source)

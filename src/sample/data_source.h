@@ -21,6 +21,14 @@ const char *access_op_name(enum access_op op);
 /** Whether another core's cache held the line, modified. */
 bool data_source_is_hitm(uint64_t data_source);
 bool data_source_has_level(uint64_t data_source);
+
+enum reach {
+    REACH_UNKNOWN,
+    REACH_WITHIN_L2,
+    REACH_PAST_L2, /* or to a line that was still on its way */
+};
+
+enum reach data_source_reach(uint64_t data_source);
 /** The word with its level replaced by "L3 miss". */
 uint64_t data_source_with_l3_miss(uint64_t data_source);
 /** Appends the part in the words that perf uses; nothing where it is not available. */

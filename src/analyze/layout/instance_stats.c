@@ -2,38 +2,11 @@
 
 #include "base/number.h"
 
-/* More than any first-level cache holds. */
-#define MAX_OBJECTS 8192
+/* Enough to tell half a million objects from fewer. */
+#define MAX_OBJECTS 1024
+#define FEWEST_GAPS 8
 /* A place this many times rarer than the commonest is a stray. */
 #define STRAY_RATIO 32
-
-struct object {
-    struct object_key {
-        uint64_t space, address;
-    } key;
-    uint64_t samples;
-};
-
-struct instance_stats instance_stats_make(void)
-{
-    return (struct instance_stats){.objects = TABLE_OF(struct object)};
-}
-
-void instance_stats_clear(struct instance_stats *instances)
-{
-    table_clear(&instances->objects);
-}
-
-void instance_stats_add_address(struct instance_stats *instances, uint64_t space, uint64_t address)
-{
-    instances->starts[address % CACHE_LINE_BYTES]++;
-    if (instances->objects.count == MAX_OBJECTS)
-        return;
-    struct object *object =
-        table_insert(&instances->objects, &(struct object_key){space, address}, NULL);
-    instances->pairs += object->samples++;
-    instances->counted++;
-}
 
 struct phases instance_stats_phases(const struct instance_stats *instances)
 {
@@ -48,10 +21,34 @@ struct phases instance_stats_phases(const struct instance_stats *instances)
     return (struct phases){commonest, starts[commonest] ? step : 0};
 }
 
-/* Among n objects, one pair of samples in n falls in the same one. */
-uint64_t instance_stats_size(const struct instance_stats *instances)
+void sampled_objects_clear(struct sampled_objects *objects)
 {
-    if (!instances->pairs || instances->objects.count == MAX_OBJECTS)
-        return UINT64_MAX;
-    return instances->counted * (instances->counted - 1) / 2 / instances->pairs;
+    vec_clear(&objects->ids);
+}
+
+void sampled_objects_add(struct sampled_objects *objects, uint64_t id)
+{
+    if (objects->ids.count < MAX_OBJECTS)
+        vec_push(&objects->ids, id);
+}
+
+/* Among n objects, one pair of samples in n falls in the same one. But a scan's samples gather at
+ * the starts of pages, so it is measured by their usual distance, which leaves out the gaps
+ * between arrays. */
+uint64_t sampled_objects_population(struct sampled_objects *objects, uint64_t step)
+{
+    vec_sort_by_key(&objects->ids);
+    OWNED_VEC VEC(uint64_t) gaps = {0};
+    uint64_t count = objects->ids.count, pairs = 0, earlier = 0;
+    for (size_t i = 1; i < count; i++) {
+        uint64_t gap = objects->ids.items[i] - objects->ids.items[i - 1];
+        earlier = gap ? 0 : earlier + 1;
+        pairs += earlier;
+        if (gap)
+            vec_push(&gaps, gap);
+    }
+    if (!step || gaps.count < FEWEST_GAPS)
+        return count * (count - 1) / 2 / (pairs + 1);
+    vec_sort_by_key(&gaps);
+    return MIN(gaps.items[gaps.count / 2] / step, UINT32_MAX) * gaps.count;
 }

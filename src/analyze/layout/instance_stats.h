@@ -2,15 +2,13 @@
  * how they are aligned to cache lines. */
 #pragma once
 
-#include "base/table.h"
+#include "base/vec.h"
 #include "sample/sample.h"
 
 struct instance_stats {
     uint64_t samples, samples_in_arrays;
     /* Private. */
     uint64_t starts[CACHE_LINE_BYTES]; /* samples, by where in a line their object starts */
-    struct table objects;
-    uint64_t counted, pairs;
 };
 
 /** Instances start `first` bytes, plus a multiple of `step`, into a cache line. */
@@ -18,17 +16,26 @@ struct phases {
     uint64_t first, step;
 };
 
-struct instance_stats instance_stats_make(void);
-void instance_stats_clear(struct instance_stats *instances);
+static inline void instance_stats_add_address(struct instance_stats *instances, uint64_t address)
+{
+    instances->starts[address % CACHE_LINE_BYTES]++;
+}
 
-/** Counts a sample's object, whose address is one within `space`. */
-void instance_stats_add_address(struct instance_stats *instances, uint64_t space, uint64_t address);
 /** With no address, the step is 0. */
 struct phases instance_stats_phases(const struct instance_stats *instances);
-/** How many equally used objects would give these samples; UINT64_MAX if too many to tell. */
-uint64_t instance_stats_size(const struct instance_stats *instances);
 
 static inline bool instance_stats_is_in_arrays(const struct instance_stats *instances)
 {
     return 2 * instances->samples_in_arrays > instances->samples;
 }
+
+/** The objects of an access's first samples. Zero-initialised, it is empty. */
+struct sampled_objects {
+    VEC(uint64_t) ids;
+};
+
+void sampled_objects_clear(struct sampled_objects *objects);
+void sampled_objects_add(struct sampled_objects *objects, uint64_t id);
+/** How many equally used objects would give these samples. Few samples make it too low, unless
+ *  the objects are known to be neighbours, `step` bytes apart. Else that is 0. */
+uint64_t sampled_objects_population(struct sampled_objects *objects, uint64_t step);

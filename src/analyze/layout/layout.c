@@ -17,10 +17,12 @@ struct listed_layout {
 struct layouts *layouts_new(const struct layout_request *request, struct names *names)
 {
     struct layouts *layouts = NEW(struct layouts);
-    *layouts = (struct layouts){.request = *request,
-                                .types = known_types_make(names, request->type),
-                                .code = sampled_code_make(),
-                                .all = TABLE_OF(struct listed_layout)};
+    *layouts =
+        (struct layouts){.request = *request,
+                         .types = known_types_make(names, request->type),
+                         .code = sampled_code_make(),
+                         .all = TABLE_OF(struct listed_layout),
+                         .members = grouping_new(&(struct grouping_options){.has_details = true})};
     return layouts;
 }
 
@@ -31,13 +33,14 @@ void layouts_free(struct layouts *layouts)
     TABLE_FOR(struct listed_layout, listed, &layouts->all) {
         struct layout *layout = listed->layout;
         layout_advice_clear(&layout->advice);
-        instance_stats_clear(&layout->instances);
         type_users_clear(&layout->users);
         table_clear(&layout->heat_by_place);
         vec_clear(&layout->rows);
         free(layout);
     }
     table_clear(&layouts->all);
+    grouping_free(layouts->members);
+    vec_clear(&layouts->costs);
     sampled_code_clear(&layouts->code);
     known_types_clear(&layouts->types);
     vec_clear(&layouts->shown);
@@ -55,7 +58,6 @@ static struct layout *layout_of(struct layouts *layouts, const struct known_type
         *listed->layout = (struct layout){.type = type,
                                           .event_index = event_index,
                                           .users = type_users_make(),
-                                          .instances = instance_stats_make(),
                                           .heat_by_place = layout_heat_by_place_make()};
     }
     return listed->layout;
@@ -65,40 +67,71 @@ static void count_object(struct instance_stats *instances, struct resolved_sampl
                          const struct type_place *place)
 {
     const struct pointee *at = &resolved_type(resolved)->at;
-    const struct access *access = &resolved->sample->access;
     instances->samples++;
     instances->samples_in_arrays += place->is_nested ? place->is_element : at->is_array;
-    /* Behind a lost index, the offset is that of the first element and not of the address. */
-    if (access->method != ADDRESS_UNKNOWN && !at->stride)
-        instance_stats_add_address(
-            instances, (uint64_t)resolved->recording_index << 32 | resolved->sample->pid,
-            access->address - place->offset);
+    uint64_t address = type_place_object(place, resolved);
+    if (address)
+        instance_stats_add_address(instances, address);
 }
 
-static struct error *add_sample(void *context, struct resolved_sample *resolved)
+static uint64_t member_key(const struct known_type *type, const char *member)
 {
-    struct layouts *layouts = context;
+    return (uintptr_t)member + type->number * HASH_MULTIPLIER;
+}
+
+void layouts_add(struct layouts *layouts, struct resolved_sample *resolved)
+{
+    while (layouts->costs.count <= resolved->event_index)
+        vec_push(&layouts->costs, 0);
+    layouts->costs.items[resolved->event_index] += resolved->cost;
     sampled_code_add(&layouts->code, resolved);
     struct type_place place = known_types_place(&layouts->types, &resolved_type(resolved)->at,
                                                 resolved->sample->access.width);
     if (!place.type)
-        return NULL;
+        return;
     place.type->samples++;
     struct layout *layout = layout_of(layouts, place.type, resolved->event_index);
-    layout_add_heat(layout, resolved, &place);
-    type_users_add(&layout->users, resolved, &place);
+    if (layouts->request.wants_only_splits) {
+        amount_add_sample(&layout->heat.amount, resolved);
+    } else {
+        layout_add_heat(layout, resolved, &place);
+        grouping_add_with_key(layouts->members, resolved, member_key(place.type, place.member));
+    }
+    layout->missed_cost += misses_of_sample(resolved->sample, resolved->cost).missed_cost;
     count_object(&layout->instances, resolved, &place);
+    if (!layouts->request.wants_only_splits || layout->instances.samples_in_arrays)
+        type_users_add(&layout->users, resolved, &place);
+}
+
+static bool may_want_split(const struct layouts *layouts, const struct layout *layout)
+{
+    return layout->missed_cost > layouts->costs.items[layout->event_index] / SMALLEST_PART &&
+           instance_stats_is_in_arrays(&layout->instances) && !layout->type->shape.is_from_library;
+}
+
+void layouts_end_recording(struct layouts *layouts, const struct ended_recording *recording)
+{
+    TABLE_FOR(struct listed_layout, listed, &layouts->all) {
+        struct layout *layout = listed->layout;
+        if (layouts->request.wants_only_splits && !may_want_split(layouts, layout))
+            type_users_forget_recording(&layout->users);
+        else
+            type_users_end_recording(&layout->users, layout->type->shape.size, &layouts->types,
+                                     &layouts->code, recording->functions);
+    }
+    sampled_code_clear(&layouts->code);
+    known_types_end_recording(&layouts->types, recording->catalog);
+}
+
+static struct error *add_sample(void *context, struct resolved_sample *resolved)
+{
+    layouts_add(context, resolved);
     return NULL;
 }
 
 static void end_recording(void *context, const struct ended_recording *recording)
 {
-    struct layouts *layouts = context;
-    TABLE_FOR(struct listed_layout, listed, &layouts->all)
-        type_users_end_recording(&listed->layout->users, &layouts->types, &layouts->code,
-                                 recording->functions);
-    sampled_code_clear(&layouts->code);
-    known_types_end_recording(&layouts->types, recording->catalog);
+    layouts_end_recording(context, recording);
 }
 
 struct sample_sink layouts_sink(struct layouts *layouts)
@@ -194,6 +227,11 @@ void layouts_finish(struct layouts *layouts, const struct overview *overview)
     VEC_FOR(shown, &layouts->shown) {
         struct layout *layout = *shown;
         layout_make_rows(layout);
+        VEC_FOR(row, &layout->rows) {
+            if (row->own.amount.samples)
+                row->behaviour = grouping_row_with_key(layouts->members, layout->event_index,
+                                                       member_key(layout->type, row->slot.path));
+        }
         if (deserves_advice(layout, overview))
             layout->advice =
                 layout_advice_make(&layout->type->shape, &layout->users, &layout->instances);

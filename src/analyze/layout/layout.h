@@ -3,6 +3,7 @@
  * Make a `layouts`, pass its sink to a replay, call layouts_finish(), and read `shown`. */
 #pragma once
 
+#include "analyze/grouping.h"
 #include "analyze/layout/layout_advice.h"
 
 struct heat {
@@ -12,9 +13,10 @@ struct heat {
 
 struct layout_row {
     struct shape_slot slot;
-    struct heat own;   /* of all rows, these add up to the type's */
-    struct heat total; /* with the deeper rows inside it */
-    bool is_used;      /* known to be, by code that ran, though perhaps in no sample */
+    struct heat own;      /* of all rows, these add up to the type's */
+    struct heat total;    /* with the deeper rows inside it */
+    struct row behaviour; /* of its own samples; zero if it has none */
+    bool is_used;         /* known to be, by code that ran, though perhaps in no sample */
 };
 
 /** One type under one event. */
@@ -22,6 +24,7 @@ struct layout {
     const struct known_type *type;
     uint32_t event_index; /* NO_LAYOUT_EVENT if the recordings have no event with samples */
     struct heat heat;
+    uint64_t missed_cost;
     VEC(struct layout_row) rows; /* the shape's slots, and the overlaps that were sampled */
     struct type_users users;
     struct instance_stats instances;
@@ -35,6 +38,7 @@ struct layout_request {
     const char *type; /* NULL for the costliest ones */
     uint64_t nth;     /* of the candidates for that name, from 1; 0 if it has to be clear */
     uint64_t top;     /* types for each event, where none is named; 0 for a few notable ones */
+    bool wants_only_splits; /* of types that are known to miss; this saves work */
 };
 
 struct layouts {
@@ -47,6 +51,8 @@ struct layouts {
     struct known_types types;
     struct sampled_code code;
     struct table all;
+    struct grouping *members;
+    VEC(uint64_t) costs; /* by event */
 };
 
 /** Borrows the names and the request's text. */
@@ -54,6 +60,9 @@ struct layouts *layouts_new(const struct layout_request *request, struct names *
 void layouts_free(struct layouts *layouts);
 DEFINE_OWNED(layouts)
 
+void layouts_add(struct layouts *layouts, struct resolved_sample *resolved);
+void layouts_end_recording(struct layouts *layouts, const struct ended_recording *recording);
+/** Calls those two. */
 struct sample_sink layouts_sink(struct layouts *layouts);
 /** Call it after the last recording. Nothing is shown if the name means no type, or several. */
 void layouts_finish(struct layouts *layouts, const struct overview *overview);

@@ -1,7 +1,10 @@
 #include "analyze/layout/layout_advice.h"
 
 #define FEWEST_SAMPLES 16
-#define FIRST_LEVEL_CACHE_BYTES 32768.0
+/* Without levels, a loop is presumed to miss if it fetches more than many an L2 holds. */
+#define PRESUMED_L2_BYTES 524288.0
+/* Of a loop's cost, this part has to have a level for levels to decide, and of that, to miss. */
+#define TELLING_PART 4
 /* A change has to cut what is fetched to this part. */
 #define WORTHWHILE 0.8
 /* A split changes all the code that uses the type. */
@@ -22,22 +25,42 @@ struct contest {
     double remaining;
 };
 
-/* The part of the cost that would remain if it went with the bytes fetched. Sets the gainer. */
+static bool has_levels(const struct type_user *user)
+{
+    return user->misses.known_cost > user->amount.cost / TELLING_PART;
+}
+
+static bool misses(const struct type_user *user, double bytes_for_each)
+{
+    if (has_levels(user))
+        return user->misses.missed_cost > user->misses.known_cost / TELLING_PART;
+    double bytes =
+        user->footprint ? (double)user->footprint : (double)user->objects * bytes_for_each;
+    return bytes > PRESUMED_L2_BYTES;
+}
+
+/* The part of the cost of misses that would remain if it went with the bytes fetched. Sets the
+ * gainer. */
 static double weigh(const struct adviser *adviser, struct layout_change *change)
 {
     double total = 0, saved = 0, most_saved = 0;
     VEC_FOR(user, &adviser->users->all) {
-        total += (double)user->amount.cost;
-        if (user - adviser->users->all.items >= MAX_USERS_WEIGHED)
+        if (user - adviser->users->all.items >= MAX_USERS_WEIGHED) {
+            total += (double)user->amount.cost;
             continue;
+        }
         double before = arrangement_fetched(&adviser->advice->current, user, adviser->instances);
+        if (!misses(user, before))
+            continue;
         double after = arrangement_fetched(&change->arrangement, user, adviser->instances);
         double saving = before > 0 ? (double)user->amount.cost * (1 - after / before) : 0;
+        total += (double)user->amount.cost;
         saved += saving;
-        if (saving > most_saved) {
+        if (saving > most_saved && user->is_built_by_user) {
             most_saved = saving;
-            *change =
-                (struct layout_change){change->kind, change->arrangement, user, before, after};
+            *change = (struct layout_change){change->kind, change->arrangement,
+                                             user,         before,
+                                             after,        .is_presumed = !has_levels(user)};
         }
     }
     return change->best_user ? 1 - saved / total : 1;
@@ -66,8 +89,7 @@ static struct contest contest_for(const struct adviser *adviser, enum layout_cha
 static void advise_winner(struct adviser *adviser, struct contest *contest)
 {
     const struct layout_change *change = &contest->change;
-    double in_use = (double)instance_stats_size(adviser->instances) * change->bytes_before;
-    if (change->best_user && in_use > FIRST_LEVEL_CACHE_BYTES) {
+    if (change->best_user && change->best_user->amount.samples >= FEWEST_SAMPLES) {
         vec_push(&adviser->advice->changes, *change);
         adviser->to_beat = contest->remaining;
     } else {
@@ -149,8 +171,7 @@ struct layout_advice layout_advice_make(const struct type_shape *shape,
                                         const struct instance_stats *instances)
 {
     struct layout_advice advice = {.current = arrangement_of(shape, users)};
-    if (!advice.current.groups.count || instances->samples < FEWEST_SAMPLES ||
-        type_is_from_library(shape->name))
+    if (!advice.current.groups.count || shape->is_from_library)
         return advice;
     struct adviser adviser = {users, instances, &advice, .to_beat = 1};
     try_reordering(&adviser);

@@ -15,6 +15,7 @@ struct layout_change {
     struct arrangement arrangement;
     const struct type_user *best_user; /* the user that gains most */
     double bytes_before, bytes_after;  /* that it fetches for each object */
+    bool is_presumed; /* no level says that it misses, only the amount that it fetches */
 };
 
 struct layout_advice {
@@ -23,8 +24,8 @@ struct layout_advice {
     VEC(struct layout_change) changes;
 };
 
-/** No change is advised where the samples are few, the objects in use fit the first-level cache, or
- *  the type is a standard library's. Borrows the users. */
+/** No change is advised where the samples are few, no loop of the user's own misses, or the type is
+ *  a library's. Borrows the users. */
 struct layout_advice layout_advice_make(const struct type_shape *shape,
                                         const struct type_users *users,
                                         const struct instance_stats *instances);

@@ -1,7 +1,9 @@
 #include "analyze/layout/type_users.h"
 
-#include "flow/loops.h"
+#include "base/number.h"
+#include "flow/dependence.h"
 #include "resolve/types/type_flow.h"
+#include "resolve/user_code.h"
 
 #define MAX_CALL_DEPTH 2
 
@@ -30,12 +32,16 @@ struct touch {
     const struct known_type *type;
     struct range bytes;
     struct amount amount;
+    struct misses misses;
+    struct sampled_objects objects;
+    const char *data;
+    uint64_t footprint;
     bool is_load;
 };
 
 struct code_position {
     const struct typed_function *function; /* NULL if it cannot be decoded */
-    uint32_t header;                       /* of the innermost loop, or NOT_FOUND */
+    uint32_t header;                       /* of the user's loop, or NOT_FOUND */
     bool scans;
 };
 
@@ -84,12 +90,29 @@ struct type_users type_users_make(void)
     return (struct type_users){.touches = TABLE_OF(struct touch)};
 }
 
+void type_users_forget_recording(struct type_users *users)
+{
+    TABLE_FOR(struct touch, touch, &users->touches)
+        sampled_objects_clear(&touch->objects);
+    table_clear(&users->touches);
+}
+
 void type_users_clear(struct type_users *users)
 {
-    VEC_FOR(user, &users->all)
+    VEC_FOR(user, &users->all) {
         vec_clear(&user->bytes);
+        sampled_objects_clear(&user->sampled);
+    }
     vec_clear(&users->all);
-    table_clear(&users->touches);
+    type_users_forget_recording(users);
+}
+
+/* Behind a lost index, the offset is that of the first element and not of the address. */
+uint64_t type_place_object(const struct type_place *place, struct resolved_sample *resolved)
+{
+    const struct access *access = &resolved->sample->access;
+    bool is_known = access->method != ADDRESS_UNKNOWN && !resolved_type(resolved)->at.stride;
+    return is_known ? access->address - place->offset : 0;
 }
 
 /* An access with an index may reach all of its array. */
@@ -116,6 +139,17 @@ void type_users_add(struct type_users *users, struct resolved_sample *resolved,
     touch->type = place->type;
     touch->is_load |= access->op != OP_STORE;
     amount_add_sample(&touch->amount, resolved);
+    struct misses misses = misses_of_sample(resolved->sample, resolved->cost);
+    misses_add(&touch->misses, misses);
+    /* One instruction may serve a small array and a large one. */
+    if (is_new || misses.missed_cost) {
+        touch->data = resolved_data(resolved)->data;
+        touch->footprint = sample_estimate(resolved->sample).footprint;
+    }
+    uint64_t object = type_place_object(place, resolved);
+    uint64_t space = (uint64_t)resolved->recording_index << 32 | resolved->sample->pid;
+    if (object)
+        sampled_objects_add(&touch->objects, object + space * HASH_MULTIPLIER);
 }
 
 static void add_bytes(struct type_user *user, struct range bytes)
@@ -147,18 +181,52 @@ static struct pointee pointee_of(struct sampled_code *sampled,
     return known->at;
 }
 
-static void read_instruction(struct code_reading *reading, const struct typed_function *function,
-                             const struct instruction *instruction, unsigned depth)
+/* A loop over an array inside an object is part of the visit to that object. */
+static struct loop loop_over_objects(struct loop loop, uint32_t address, uint64_t object_size)
 {
+    for (; loop.header != NOT_FOUND; loop = loop_parent(loop)) {
+        struct step step = step_of(loop, address);
+        if (step.kind != STEP_CONSTANT || magnitude(step.bytes) >= object_size)
+            break;
+    }
+    return loop;
+}
+
+/* The object at which a loop stops is used after it, as the entry that a search has found is. Then
+ * the access counts for the loop, whether or not it is sure to have run. */
+static bool belongs_to(struct loop user, uint32_t index, uint32_t address, uint64_t object_size,
+                       bool has_run)
+{
+    struct loop own =
+        loop_over_objects(loop_around(user.flow, user.loops, index), address, object_size);
+    if (own.header == user.header)
+        return has_run;
+    bool is_outer =
+        own.header == NOT_FOUND ||
+        (user.header != NOT_FOUND && loops_contains(user.loops, own.header, user.header));
+    return is_outer && depends_on_loop(user, address);
+}
+
+static void read_accesses(struct code_reading *reading, const struct typed_function *function,
+                          struct loop loop, uint32_t index, bool has_run, unsigned depth)
+{
+    const struct instruction *instruction = &function->flow->graph->instructions.items[index];
     for (unsigned i = 0; i < instruction->access_count; i++) {
         const struct memory_operand *access = &instruction->accesses[i];
         struct pointee at = pointee_of(reading->sampled, function, instruction, access->op);
         struct type_place place = known_types_place(reading->types, &at, access->width);
-        if (place.type != reading->type)
+        if (place.type != reading->type ||
+            !belongs_to(loop, index, function->flow->addresses[index][i], place.type->shape.size,
+                        has_run))
             continue;
         add_bytes(reading->user, bytes_reached(&place, access->width, at.stride));
         reading->user->has_helper |= depth > 0;
     }
+}
+
+static void read_callee(struct code_reading *reading, const struct typed_function *function,
+                        const struct instruction *instruction, unsigned depth)
+{
     if (instruction->flow != FLOW_CALL || !instruction->target || depth == MAX_CALL_DEPTH)
         return;
     const struct typed_function *callee =
@@ -194,7 +262,7 @@ static uint32_t sole_latch(const struct flow_graph *graph, const struct loops *l
     return count == 1 ? latch : NOT_FOUND;
 }
 
-/* Reads the blocks of a loop, or with NOT_FOUND those outside any, that are sure to have run. */
+/* Reads the accesses of a loop, or with NOT_FOUND of the function, that are sure to have run. */
 static void read_code(struct code_reading *reading, const struct typed_function *function,
                       uint32_t header, unsigned depth)
 {
@@ -212,12 +280,14 @@ static void read_code(struct code_reading *reading, const struct typed_function 
         for (uint32_t at = i; at != NOT_FOUND && !has_run[at]; at = loops.dominator[at])
             has_run[at] = true;
     }
-    for (uint32_t i = 0; i < graph->blocks.count; i++) {
-        const struct block *block = &graph->blocks.items[i];
-        if (!has_run[i] || loops.header[i] != header)
-            continue;
-        for (uint32_t j = block->first; j < block->end; j++)
-            read_instruction(reading, function, &graph->instructions.items[j], depth);
+    struct loop loop = {function->flow, &loops, header};
+    for (uint32_t i = 0; i < graph->instructions.count; i++) {
+        uint32_t block = graph->block_of[i];
+        bool is_inside = header == NOT_FOUND || loops_contains(&loops, header, block);
+        if (!is_inside || has_run[block])
+            read_accesses(reading, function, loop, i, has_run[block], depth);
+        if (has_run[block] && loops.header[block] == header)
+            read_callee(reading, function, &graph->instructions.items[i], depth);
     }
 }
 
@@ -245,21 +315,23 @@ static struct code_position position_of(const struct code_reading *reading,
     const struct dataflow *flow = function->flow;
     struct loops loops = loops_of(reading->sampled, function);
     position.function = function;
-    position.header = loops.header[flow->graph->block_of[index]];
-    position.scans = position.header != NOT_FOUND &&
-                     flow->graph->instructions.items[index].access_count &&
-                     loops_steps_evenly(&loops, flow, position.header, flow->addresses[index][0]);
+    uint32_t address = flow->addresses[index][0];
+    position.header =
+        loop_over_objects(loop_around(flow, &loops, index), address, reading->type->shape.size)
+            .header;
+    position.scans =
+        position.header != NOT_FOUND && loops_steps_evenly(&loops, flow, position.header, address);
     return position;
 }
 
 static void add_touch(struct type_users *users, const struct touch *touch,
                       struct code_reading reading)
 {
+    reading.type = touch->type;
     struct code_position position = position_of(&reading, touch->key.code);
     bool is_new = false;
     struct type_user *user = user_for(users, touch->key.code->label, position.header, &is_new);
     reading.user = user;
-    reading.type = touch->type;
     if (is_new && position.function)
         read_code(&reading, position.function, position.header, 0);
     table_clear(&reading.visited);
@@ -267,7 +339,13 @@ static void add_touch(struct type_users *users, const struct touch *touch,
     add_bytes(user, touch->bytes);
     user->has_loads |= touch->is_load;
     amount_add(&user->amount, touch->amount);
+    misses_add(&user->misses, touch->misses);
+    VEC_FOR(id, &touch->objects.ids)
+        sampled_objects_add(&user->sampled, *id);
     if (touch->amount.cost >= user->highest_cost) {
+        user->data = touch->data;
+        user->footprint = touch->footprint;
+        user->is_built_by_user = code_is_built_by_user(touch->key.code);
         user->highest_cost = touch->amount.cost;
         user->srcline = code_srcline(touch->key.code);
         user->scans = position.scans;
@@ -280,7 +358,7 @@ static int by_falling_cost(const void *left, const void *right)
     return COMPARE(b->amount.cost, a->amount.cost);
 }
 
-void type_users_end_recording(struct type_users *users, struct known_types *types,
+void type_users_end_recording(struct type_users *users, uint64_t size, struct known_types *types,
                               struct sampled_code *sampled, struct typed_functions *functions)
 {
     struct code_reading reading = {.types = types,
@@ -289,7 +367,9 @@ void type_users_end_recording(struct type_users *users, struct known_types *type
                                    .visited = TABLE_OF(struct function_loops)};
     TABLE_FOR(struct touch, touch, &users->touches)
         add_touch(users, touch, reading);
-    table_clear(&users->touches);
+    type_users_forget_recording(users);
+    VEC_FOR(user, &users->all)
+        user->objects = sampled_objects_population(&user->sampled, user->scans ? size : 0);
     vec_sort(&users->all, by_falling_cost);
 }
 

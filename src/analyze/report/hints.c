@@ -159,7 +159,7 @@ void hints_end_recording(struct hints *hints)
         }
         struct pointee at = {subject->vars, subject->key.what, .offset = subject->key.offset};
         const struct dwarfvars_type *type = pointee_in_own_type(at).type;
-        if (type->size < SMALLEST_TYPE_BYTES || type_is_from_library(type_display_name(type)))
+        if (type->size < SMALLEST_TYPE_BYTES || type_is_from_library(subject->vars, type))
             continue;
         struct identified_type *known = table_insert(&identities, &type, NULL);
         if (!known->identity)

@@ -101,6 +101,9 @@ static void append_evidence(struct buffer *text, const struct layout *layout,
                   type_user_byte_count(user), change->bytes_before);
     append_widest_gap(text, layout, user);
     buffer_puts(text, ".");
+    if (change->is_presumed)
+        buffer_puts(text,
+                    " It has no cache level; that it misses is presumed from its data's size.");
 }
 
 static void append_reorder(struct buffer *text, const struct layout *layout,
@@ -124,12 +127,18 @@ static void append_reorder(struct buffer *text, const struct layout *layout,
                       arrangement->old_size, arrangement->sizes[HALF_MAIN]);
 }
 
+void advice_append_hot_members(struct buffer *text, const struct layout *layout,
+                               const struct layout_change *split)
+{
+    SCOPED(sentences) names = advice_member_names(layout, &split->arrangement, HALF_MAIN);
+    append_list(text, &names, SIZE_MAX);
+}
+
 static void append_split(struct buffer *text, const struct layout *layout,
                          const struct layout_change *change)
 {
-    SCOPED(sentences) names = advice_member_names(layout, &change->arrangement, HALF_MAIN);
     buffer_puts(text, "Split hot from cold: keep ");
-    append_list(text, &names, SIZE_MAX);
+    advice_append_hot_members(text, layout, change);
     buffer_printf(text,
                   " in an array of %" PRIu64
                   "-byte elements, and the rest in a second array with the same indices.",

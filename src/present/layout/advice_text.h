@@ -18,3 +18,6 @@ void sentences_clear(struct sentences *sentences);
  *  the vtable pointer are left out. */
 struct sentences advice_member_names(const struct layout *layout,
                                      const struct arrangement *arrangement, enum half half);
+/** Those that a split keeps together, as a list in a sentence. */
+void advice_append_hot_members(struct buffer *text, const struct layout *layout,
+                               const struct layout_change *split);

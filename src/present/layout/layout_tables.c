@@ -1,5 +1,6 @@
 #include "present/layout/layout_output.h"
 
+#include "present/behaviour_cells.h"
 #include "present/heading.h"
 #include "present/json.h"
 #include "present/layout/advice_text.h"
@@ -17,16 +18,25 @@ struct tables {
     struct buffer lists[3];
 };
 
-static const struct column row_columns[] = {
-    {"event", .format = FORMAT_TEXT},        {"type", .format = FORMAT_TEXT},
-    {"member", .format = FORMAT_TEXT},       {"member_offset", .format = FORMAT_NUMBER},
-    {"size", .format = FORMAT_NUMBER},       {"cacheline_index", .format = FORMAT_NUMBER},
-    {"samples", .format = FORMAT_NUMBER},    {"cost", .format = FORMAT_NUMBER},
-    {"loads", .format = FORMAT_NUMBER},      {"stores", .format = FORMAT_NUMBER},
-    {"total_cost", .format = FORMAT_NUMBER}, {"type_id", .format = FORMAT_NUMBER},
-    {"role", .format = FORMAT_TEXT},         {"member_type", .format = FORMAT_TEXT},
-    {"depth", .format = FORMAT_NUMBER},      {"bit_offset", .format = FORMAT_NUMBER},
-    {"bit_size", .format = FORMAT_NUMBER},   {"used", .format = FORMAT_FLAG}};
+static const struct column row_columns[] = {{"event", .format = FORMAT_TEXT},
+                                            {"type", .format = FORMAT_TEXT},
+                                            {"member", .format = FORMAT_TEXT},
+                                            {"member_offset", .format = FORMAT_NUMBER},
+                                            {"size", .format = FORMAT_NUMBER},
+                                            {"cacheline_index", .format = FORMAT_NUMBER},
+                                            {"samples", .format = FORMAT_NUMBER},
+                                            {"cost", .format = FORMAT_NUMBER},
+                                            {"loads", .format = FORMAT_NUMBER},
+                                            {"stores", .format = FORMAT_NUMBER},
+                                            {"total_cost", .format = FORMAT_NUMBER},
+                                            {"type_id", .format = FORMAT_NUMBER},
+                                            {"role", .format = FORMAT_TEXT},
+                                            {"member_type", .format = FORMAT_TEXT},
+                                            {"depth", .format = FORMAT_NUMBER},
+                                            {"bit_offset", .format = FORMAT_NUMBER},
+                                            {"bit_size", .format = FORMAT_NUMBER},
+                                            {"used", .format = FORMAT_FLAG},
+                                            BEHAVIOUR_COLUMNS};
 
 static void tables_clear(struct tables *tables)
 {
@@ -108,7 +118,8 @@ static void fill_row(void *context, size_t index, struct cell *cells)
     *cells++ = cell_number(slot->depth);
     *cells++ = cell_number_if(slot->bit_size, slot->bit_offset);
     *cells++ = cell_number_if(slot->bit_size, slot->bit_size);
-    *cells = cell_number(row->is_used || row->total.amount.samples);
+    *cells++ = cell_number(row->is_used || row->total.amount.samples);
+    behaviour_fill(cells, row->behaviour);
 }
 
 /* Holes are a table of their own. One that was sampled is a member too, so that costs add up. */

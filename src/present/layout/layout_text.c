@@ -1,6 +1,7 @@
 #include "present/layout/layout_output.h"
 
 #include "base/text.h"
+#include "present/behaviour_cells.h"
 #include "present/heading.h"
 #include "present/layout/advice_text.h"
 #include "present/readable.h"
@@ -16,6 +17,7 @@ struct member_table {
     const struct layout *layout;
     VEC(const struct layout_row *) rows;
     struct buffer name, bar;
+    struct shown_behaviour shown;
     uint64_t line; /* the last cache line that a row started in */
 };
 
@@ -82,7 +84,12 @@ static void fill_member(void *context, size_t index, struct cell *cells)
     *cells++ = cell_text(heat_bar(&table->bar, row, whole));
     *cells++ = cell_number_if(heat->amount.samples, heat->amount.cost);
     *cells++ = cell_number_if(heat->amount.samples, heat->loads);
-    *cells = cell_number_if(heat->amount.samples, heat->stores);
+    *cells++ = cell_number_if(heat->amount.samples, heat->stores);
+    table->shown =
+        row->behaviour.details ? behaviour_of_row(row->behaviour) : (struct shown_behaviour){0};
+    *cells++ = shown_latency(&table->shown);
+    *cells++ = table->shown.level;
+    *cells = table->shown.pattern;
 }
 
 /* Marks the lines that start between this row's start and the next one's. */
@@ -113,7 +120,10 @@ static void write_members(struct output *out, const struct layout *layout, enum 
         {.heading = "Heat", .format = FORMAT_TEXT, .is_optional = true},
         {.heading = "Cost", .format = readable_cost_format(unit), .is_optional = true},
         {.heading = "Loads", .format = FORMAT_NUMBER, .is_optional = true},
-        {.heading = "Stores", .format = FORMAT_NUMBER, .is_optional = true}};
+        {.heading = "Stores", .format = FORMAT_NUMBER, .is_optional = true},
+        {.heading = "Mean Lat", .format = FORMAT_FIGURE, .is_optional = true},
+        {.heading = "Level", .format = FORMAT_TEXT, .is_optional = true},
+        {.heading = "Pattern", .format = FORMAT_TEXT, .is_optional = true}};
     SCOPED(member_table) table = {.layout = layout};
     choose_rows(&table);
     text_table_write(

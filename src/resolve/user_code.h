@@ -1,0 +1,16 @@
+/* Tells what the user can change from what came with the system, the compiler or a package. */
+#pragma once
+
+#include "resolve/code.h"
+
+/** Whether a source file is a system header, or in a library's sources. NULL is not. */
+bool source_is_installed(const char *path);
+/** Whether the code has debug information, and is in no system's or runtime's binary. */
+bool code_is_built_by_user(const struct code_names *code);
+
+/** The user's own line that led to a link-time address in the function of `code`, past inlined
+ *  library code; interned. NULL if there is none. */
+const char *user_srcline(struct names *names, const struct code_names *code, uint64_t address);
+/** Whether the innermost function that holds both the code and the address, inlined or not, is the
+ *  user's. */
+bool user_code_spans(const struct code_names *code, uint64_t address);
