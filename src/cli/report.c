@@ -84,6 +84,7 @@ struct error *command_report(struct invocation *invocation)
     TRY(reading_form(&chosen.reading, &chosen.request.form));
     if (chosen.reading.separator && chosen.request.shows_callers)
         return error_usage("-x has no room for callers; use -g with text or --json");
+    chosen.request.wants_advice = true;
     chosen.request.top = chosen.reading.top;
 
     OWNED(names) *names = names_new();
@@ -91,7 +92,7 @@ struct error *command_report(struct invocation *invocation)
     TRY(report_new(&chosen.request, &report));
     SCOPED(overview) overview = {0};
     TRY(replay_run(&chosen.reading.replay, names, report_sink(report), &overview));
-    report_finish(report);
+    report_finish(report, &overview);
     if (report->callers && row_stacks_is_empty(report->callers))
         warning("no sample has a call stack; record with --call-graph dwarf");
 

@@ -11,12 +11,12 @@ struct error *summary_print(const char *path)
 {
     OWNED(names) *names = names_new();
     OWNED(report) *report = NULL;
-    TRY(report_new(&(struct report_request){.top = SUMMARY_ROWS}, &report));
+    TRY(report_new(&(struct report_request){.wants_advice = true, .top = SUMMARY_ROWS}, &report));
     SCOPED(replay_options) options = {0};
     vec_push(&options.paths, path);
     SCOPED(overview) overview = {0};
     TRY(replay_run(&options, names, report_sink(report), &overview));
-    report_finish(report);
+    report_finish(report, &overview);
 
     SCOPED(output) out = output_to(STDERR_FILENO);
     report_write(&out, report, &overview, NULL);

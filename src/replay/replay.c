@@ -121,6 +121,7 @@ static struct error *process_sample(struct replay *replay, struct sample *sample
     resolved.cost = cost;
     resolved.number = run->samples;
     resolved.time_ns = time_ns;
+    resolved.recording_has_estimates = reader_recording(replay->reader)->estimates.all.count;
     /* A spin-wait's time says nothing of how slow its memory is. */
     if (sample->estimate && resolved_is_spinning(&resolved))
         sample->estimate = NULL;

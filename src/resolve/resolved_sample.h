@@ -36,6 +36,7 @@ struct resolved_sample {
     uint64_t cost;
     uint64_t number;  /* counts up from 1, over all recordings */
     uint64_t time_ns; /* since the recording's first sample */
+    bool recording_has_estimates;
 
     /* Private: what has been resolved so far. */
     struct resolver *resolver;

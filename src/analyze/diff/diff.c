@@ -231,7 +231,7 @@ struct error *diff_finish(struct diff *diff)
         SIDE_COUNT * sizeof(struct side_behaviour) + diff->runs.count * sizeof(struct observation);
     diff->costs = (struct table){key_size, .entry_size = key_size + value_size};
     VEC_FOR(run, &diff->runs)
-        report_finish(run->report);
+        report_finish(run->report, &run->overview);
     renames_pair(&diff->renames);
     warn_of_events_left_out(diff);
     VEC_FOR(event, &diff->runs.items->overview.events) {

@@ -227,6 +227,8 @@ struct error *report_new(const struct report_request *request, struct report **o
                                                 .has_details = needs_details(report)});
     report->callers = request->shows_callers ? row_stacks_new() : NULL;
     report->hints = request->form == FORM_TEXT ? hints_new(report->names_types) : NULL;
+    bool has_room = request->form == FORM_TEXT || request->form == FORM_JSON;
+    report->advice = request->wants_advice && report->is_default && has_room ? advice_new() : NULL;
     *out = TAKE(report);
     return NULL;
 }
@@ -235,6 +237,7 @@ void report_free(struct report *report)
 {
     if (!report)
         return;
+    advice_free(report->advice);
     hints_free(report->hints);
     row_stacks_free(report->callers);
     grouping_free(report->grouping);
@@ -255,6 +258,8 @@ static struct error *add_sample(void *context, struct resolved_sample *resolved)
         breakdown_add(&report->breakdown, resolved);
     if (report->hints)
         hints_add(report->hints, resolved);
+    if (report->advice)
+        advice_add(report->advice, resolved);
     if (report->names_types) {
         while (report->coverage.count <= resolved->event_index)
             vec_push(&report->coverage, (struct coverage){0});
@@ -265,10 +270,11 @@ static struct error *add_sample(void *context, struct resolved_sample *resolved)
 
 static void end_recording(void *context, const struct ended_recording *recording)
 {
-    (void)recording;
     struct report *report = context;
     if (report->hints)
         hints_end_recording(report->hints);
+    if (report->advice)
+        advice_end_recording(report->advice, recording);
 }
 
 struct sample_sink report_sink(struct report *report)
@@ -276,8 +282,10 @@ struct sample_sink report_sink(struct report *report)
     return (struct sample_sink){add_sample, report, end_recording};
 }
 
-void report_finish(struct report *report)
+void report_finish(struct report *report, const struct overview *overview)
 {
+    if (report->advice)
+        advice_finish(report->advice, overview);
     grouping_sort(report->grouping);
     if (report->callers)
         row_stacks_finish(report->callers);

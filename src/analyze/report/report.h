@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyze/grouping.h"
+#include "analyze/report/advice.h"
 #include "analyze/report/breakdown.h"
 #include "analyze/report/hints.h"
 #include "analyze/row_stacks.h"
@@ -41,7 +42,8 @@ struct report_request {
     const char *sort, *fields; /* lists with commas; NULL for the default */
     enum output_form form;
     bool shows_period, shows_callers;
-    uint64_t top; /* rows for each event; 0 for all */
+    bool wants_advice; /* which only the default report has, as text or JSON */
+    uint64_t top;      /* rows for each event; 0 for all */
     double percent_limit;
     bool wants_details; /* of each row, whatever the columns */
 };
@@ -64,6 +66,7 @@ struct report {
     VEC(struct coverage) coverage;
     struct grouping *grouping;
     struct breakdown breakdown; /* empty except in the default report */
+    struct advice *advice;      /* may be NULL */
     struct hints *hints;        /* NULL except in text */
     struct row_stacks *callers; /* NULL unless they were asked for */
 };
@@ -75,7 +78,7 @@ DEFINE_OWNED(report)
 
 struct sample_sink report_sink(struct report *report);
 /** Call it after the last sample. */
-void report_finish(struct report *report);
+void report_finish(struct report *report, const struct overview *overview);
 struct coverage report_coverage(const struct report *report, uint32_t event_index);
 /** The event's rows that the request's limits keep. */
 struct row_range report_rows(const struct report *report, const struct overview *overview,

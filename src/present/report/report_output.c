@@ -6,6 +6,7 @@
 #include "present/json.h"
 #include "present/output.h"
 #include "present/readable.h"
+#include "present/report/advice_output.h"
 #include "present/report/callers.h"
 #include "present/separated.h"
 #include "present/sheet.h"
@@ -420,6 +421,8 @@ static void write_section(struct output *out, const struct report *report,
         text_table_write(out, &sheet, &options);
     write_rows_left_out(out, report, event, grouping_rows_of_event(report->grouping, event_index),
                         shown_rows);
+    if (report->advice)
+        advice_write_text(out, report->advice, overview, event_index);
 }
 
 static void write_text(struct output *out, const struct report *report,
@@ -458,6 +461,8 @@ void report_write(struct output *out, const struct report *report, const struct 
         heading_add_json(out, overview);
         coverage_add_json(out, report, overview);
         json_add_table(out, "rows", &sheet);
+        if (report->advice)
+            advice_add_json(out, report->advice, overview);
         json_end_document(out);
     }
 }
