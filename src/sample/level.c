@@ -10,6 +10,7 @@
 #define LEAST_L2_BYTES (128 << 10)
 /* The address bits within a page choose a line's set in every cache. */
 #define SET_SPAN_BYTES 4096
+#define LONGEST_PREFETCHED_STRIDE 2048
 /* About as many misses as a core keeps in flight. */
 #define MOST_OVERLAP 12
 
@@ -124,6 +125,24 @@ static void allow_for_slowness(const struct hierarchy *hierarchy, const struct e
         range->nearest = L3;
 }
 
+static bool is_prefetched(const struct estimate *estimate)
+{
+    return estimate->pattern == PATTERN_SEQUENTIAL ||
+           (estimate->stride && magnitude(estimate->stride) < LONGEST_PREFETCHED_STRIDE);
+}
+
+/* The time for each line at which the tier can just deliver them. */
+static double quickest_ns(const struct hierarchy *hierarchy, const struct estimate *estimate,
+                          enum tier tier)
+{
+    if (estimate->pattern == PATTERN_CHASE)
+        return hierarchy->latency_ns[tier - 1];
+    double overlapped = tier == RAM && !is_prefetched(estimate)
+                            ? hierarchy->latency_ns[RAM] / (2 * MOST_OVERLAP)
+                            : 0;
+    return MAX(hierarchy->stream_ns[tier], overlapped);
+}
+
 /* The least time for each execution that only this tier explains. */
 static double telling_ns(const struct hierarchy *hierarchy, const struct estimate *estimate,
                          enum tier tier)
@@ -133,9 +152,8 @@ static double telling_ns(const struct hierarchy *hierarchy, const struct estimat
         return sqrt(latency[tier - 1] * latency[tier]);
     if (tier != RAM)
         return 0;
-    bool is_prefetched = estimate->stride && magnitude(estimate->stride) < SET_SPAN_BYTES / 2;
-    return is_prefetched ? MAX(0.75 * hierarchy->stream_ns[RAM], 1.5 * latency[L1])
-                         : latency[RAM] / MOST_OVERLAP;
+    return is_prefetched(estimate) ? MAX(0.75 * hierarchy->stream_ns[RAM], 1.5 * latency[L1])
+                                   : latency[RAM] / MOST_OVERLAP;
 }
 
 /* An access that is quicker than its footprint allows may use each line again while it is near. Or
@@ -149,9 +167,7 @@ static void allow_for_quickness(const struct hierarchy *hierarchy, const struct 
     uint64_t step =
         estimate->stride ? MIN(magnitude(estimate->stride), CACHE_LINE_BYTES) : CACHE_LINE_BYTES;
     double line_ns = estimate->latency_ns * CACHE_LINE_BYTES / (double)step;
-    double quickest = estimate->pattern == PATTERN_CHASE ? hierarchy->latency_ns[tier - 1]
-                                                         : hierarchy->stream_ns[tier];
-    if (line_ns < quickest / 2)
+    if (line_ns < quickest_ns(hierarchy, estimate, tier) / 2)
         range->nearest = L1;
     else if (estimate->latency_ns < telling_ns(hierarchy, estimate, tier))
         range->nearest--;

@@ -99,7 +99,7 @@ TEST(nodes_that_lie_far_apart_are_counted_by_their_repeats)
 {
     check(scattered_nodes, 20, 0, 40, UINT64_C(20) * 64, 1.6);
     check(scattered_nodes, 256, 0, 150, 16 * KB, 1.6);
-    check(scattered_nodes, 16384, 0, 1000, MB, 1.6);
+    check(scattered_nodes, 16384, 0, 8000, MB, 1.6);
     check(scattered_nodes, 16384, 0, 100000, MB, 1.1);
 }
 
@@ -123,6 +123,36 @@ TEST(lines_that_are_hit_more_often_do_not_hide_the_others)
     }
 }
 
+/* Depths that are in the cache have hardly any cost. */
+static uint64_t search_below_the_cache(uint64_t size, uint64_t a, uint64_t b)
+{
+    uint64_t part = size >> (8 + b % 15);
+    return a % size / part * part + part / 2;
+}
+
+TEST(a_few_repeats_never_make_a_large_tree_small)
+{
+    for (unsigned seed = 0; seed < 100; seed++) {
+        uint64_t bytes = estimate(search_below_the_cache, 256 * MB, 0, 100 + 20 * seed, seed);
+        assert_true(!bytes || bytes > 128 * MB);
+    }
+}
+
+/* Bursts see executions in a row, so the top of the tree is in each of them. */
+TEST(nor_do_a_few_descents_from_its_root)
+{
+    for (unsigned trial = 0; trial < 200; trial++) {
+        uint64_t addresses[12 * 21], count = 0;
+        for (unsigned descent = 0; descent < 2 + trial % 20; descent++) {
+            uint64_t path = scramble(trial * 100 + descent + 1) | UINT64_C(1) << 63;
+            for (unsigned depth = 0; depth < 12; depth++)
+                addresses[count++] = BASE + scramble(path >> (63 - depth)) % (256 * MB);
+        }
+        uint64_t bytes = footprint_estimate(addresses, count, 0);
+        assert_true(!bytes || bytes > 128 * MB);
+    }
+}
+
 static uint64_t far_apart(uint64_t size, uint64_t a, uint64_t b)
 {
     (void)b;
@@ -134,6 +164,8 @@ TEST(thin_evidence_gives_no_figure)
     assert_int_equal(footprint_estimate(NULL, 0, 0), 0);
     assert_int_equal(estimate(anywhere, MB, 8, 4, 0), 0);
     assert_int_equal(estimate(scattered_nodes, 256, 0, 10, 0), 0);
+    assert_int_equal(estimate(scattered_nodes, 256, 0, 40, 0), 0);
+    assert_int_equal(estimate(scattered_nodes, 16384, 0, 1000, 0), 0);
     assert_int_equal(estimate(far_apart, 10000, 8, 6, 0), 0);
     uint64_t extremes[] = {0, 64, 128, UINT64_MAX - 64, UINT64_MAX};
     assert_in_range(footprint_estimate(extremes, COUNT_OF(extremes), INT64_MIN), 0, KB);
@@ -147,6 +179,8 @@ int main(void)
         cmocka_unit_test(the_space_between_blocks_is_left_out),
         cmocka_unit_test(nodes_that_lie_far_apart_are_counted_by_their_repeats),
         cmocka_unit_test(lines_that_are_hit_more_often_do_not_hide_the_others),
+        cmocka_unit_test(a_few_repeats_never_make_a_large_tree_small),
+        cmocka_unit_test(nor_do_a_few_descents_from_its_root),
         cmocka_unit_test(thin_evidence_gives_no_figure),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

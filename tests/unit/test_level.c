@@ -67,6 +67,7 @@ TEST(a_large_footprint_that_is_quick_may_be_used_in_blocks)
     assert_level("L3 or RAM hit", PATTERN_SEQUENTIAL, 8, 256 * MB, 0.5);
     assert_level("", PATTERN_SEQUENTIAL, 8, 256 * MB, 0.1);
     assert_level("", PATTERN_STRIDED, 8000, 256 * MB, 1);
+    assert_level("", PATTERN_RANDOM, 0, 256 * MB, 2);
     assert_level("", PATTERN_CHASE, 0, 256 * MB, 4);
     assert_level("", PATTERN_SEQUENTIAL, 8, 256 * MB, 0);
 }

@@ -12,6 +12,9 @@
 /* A range this short is a small footprint however it is filled. */
 #define SHORT_RANGE_BYTES (32 << 10)
 #define LEAST_PAIRS 5
+#define MANY_PAIRS 20
+/* Two methods that differ by this much cannot both be roughly right. */
+#define GROSS_RATIO 16
 /* A gap lies between two blocks if it is this many times the median of those around it. */
 #define BLOCK_GAP_RATIO 24
 #define GAPS_AROUND 9
@@ -33,6 +36,7 @@ static void addresses_clear(struct addresses *addresses)
 struct repeats {
     double samples, lines;
     double once, twice; /* the lines with that many samples */
+    double most;        /* samples in one line */
 };
 
 /* `singles` gets the addresses that are alone in their lines. */
@@ -43,6 +47,7 @@ static struct repeats count_repeats(const uint64_t *sorted, size_t count, struct
         while (end < count && CACHE_LINE_OF(sorted[end]) == CACHE_LINE_OF(sorted[first]))
             end++;
         repeats.lines++;
+        repeats.most = MAX(repeats.most, (double)(end - first));
         repeats.once += end - first == 1;
         repeats.twice += end - first == 2;
         if (end - first == 1)
@@ -64,7 +69,8 @@ static bool are_even(const struct repeats *repeats)
 {
     double mean = 2 * repeats->twice / repeats->once;
     double foretold = repeats->once * (expm1(mean) - mean);
-    return repeats->samples - repeats->once - 2 * repeats->twice <= 3 * foretold + 6;
+    return repeats->samples - repeats->once - 2 * repeats->twice <= 3 * foretold + 6 &&
+           repeats->most <= 3 * mean + 8;
 }
 
 static uint64_t median_gap_around(const struct addresses *sorted, size_t gap)
@@ -156,13 +162,20 @@ static double estimate_bytes(const struct repeats *repeats, const struct address
     if (unseen_share <= 0.1)
         return MIN(by_repeats, 2 * seen);
     double by_extent = bytes_by_extent(singles, stride);
-    /* A stream stalls at the start of each page, so a few repeats in one mean little. */
-    bool has_repeats = unseen_share < 0.5 || (!stride && repeats->twice >= LEAST_PAIRS);
+    /* A few repeats mean little: a stream stalls at the start of each page, and some depth of a
+     * tree has about as many nodes as samples. */
+    bool has_many_repeats = unseen_share < 0.3 ||
+                            (unseen_share < (stride ? 0.5 : 0.75) && repeats->twice >= MANY_PAIRS);
     if (!by_extent)
-        return has_repeats ? by_repeats : 0;
-    if (has_repeats && are_even(repeats) &&
-        by_repeats * (1 + 3 / sqrt(repeats->twice + 1)) < by_extent)
+        return has_many_repeats && are_even(repeats) ? by_repeats : 0;
+    bool looks_sparse =
+        are_even(repeats) && by_repeats * (1 + 3 / sqrt(repeats->twice + 1)) < by_extent;
+    if (looks_sparse && has_many_repeats)
         return by_repeats;
+    /* Then it may be a few nodes that lie far apart, or a large array with a hot part. */
+    if (looks_sparse && !stride && by_extent > GROSS_RATIO * by_repeats &&
+        (repeats->twice >= LEAST_PAIRS || by_repeats <= 2 * SHORT_RANGE_BYTES))
+        return 0;
     /* The lines with repeats may lie among the others, or apart from them. */
     return MAX(by_extent, seen);
 }
