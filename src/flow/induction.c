@@ -3,6 +3,7 @@
 #include "base/table.h"
 
 #define MAX_EXPRESSION_DEPTH 10
+#define MAX_PATHS 8
 #define MAX_VALUES_FOLLOWED 256
 /* A narrower counter wraps too soon to be of use. */
 #define LEAST_COUNTER_BYTES 4
@@ -37,6 +38,15 @@ static bool is_header_phi(const struct loop *loop, uint32_t number)
            block_of_value(loop, number) == loop->header;
 }
 
+static bool has_outside_operand(const struct loop *loop, const struct value *phi)
+{
+    for (uint32_t i = 0; i < phi->b; i++) {
+        if (!is_inside(loop, loop->flow->phi_operands.items[phi->a + i]))
+            return true;
+    }
+    return false;
+}
+
 /** factor * variable + rest, where the rest is invariant. */
 struct linear {
     bool is_valid, is_rest_constant;
@@ -65,6 +75,28 @@ static struct linear combine(enum operation operation, struct linear a, struct l
 }
 
 static struct linear linear_in(const struct loop *loop, uint32_t number, uint32_t variable,
+                               unsigned depth);
+
+/* Compilers copy the step of a counter into each of the paths that lead to the next iteration. */
+static struct linear linear_in_all_paths(const struct loop *loop, const struct value *phi,
+                                         uint32_t variable, unsigned depth)
+{
+    struct linear common = {0};
+    for (uint32_t i = 0; i < phi->b; i++) {
+        uint32_t operand = loop->flow->phi_operands.items[phi->a + i];
+        if (!is_inside(loop, operand))
+            continue;
+        struct linear path = linear_in(loop, operand, variable, depth);
+        if (!path.is_valid ||
+            (common.is_valid && !(path.is_rest_constant && common.is_rest_constant &&
+                                  path.factor == common.factor && path.rest == common.rest)))
+            return (struct linear){0};
+        common = path;
+    }
+    return common;
+}
+
+static struct linear linear_in(const struct loop *loop, uint32_t number, uint32_t variable,
                                unsigned depth)
 {
     const struct value *value = value_at(loop, number);
@@ -75,6 +107,9 @@ static struct linear linear_in(const struct loop *loop, uint32_t number, uint32_
     if (value->kind == VALUE_IN_IMAGE || value->kind == VALUE_THREAD_POINTER ||
         !is_inside(loop, number))
         return (struct linear){.is_valid = true};
+    if (depth > 2 && value->kind == VALUE_PHI && value->b <= MAX_PATHS &&
+        !is_header_phi(loop, number) && !has_outside_operand(loop, value))
+        return linear_in_all_paths(loop, value, variable, depth - 3);
     if (!depth || !value_operand_count(value) || value->kind == VALUE_CALL)
         return (struct linear){0};
     struct linear a = linear_in(loop, value->a, variable, depth - 1);
@@ -115,9 +150,10 @@ static bool classify_chain(const struct loop *loop, struct induction *induction)
 
 static bool classify(const struct loop *loop, struct induction *induction)
 {
-    struct linear next = linear_in(loop, induction->next, induction->phi, MAX_EXPRESSION_DEPTH);
+    struct linear next = linear_in_all_paths(loop, value_at(loop, induction->phi), induction->phi,
+                                             MAX_EXPRESSION_DEPTH);
     if (!next.is_valid || next.factor != 1)
-        return classify_chain(loop, induction);
+        return induction->next != NO_VALUE && classify_chain(loop, induction);
     induction->kind = INDUCTION_COUNTER;
     if (!next.is_rest_constant)
         return true;
@@ -126,21 +162,19 @@ static bool classify(const struct loop *loop, struct induction *induction)
     return induction->step && induction->step > -LONGEST_STEP && induction->step < LONGEST_STEP;
 }
 
-/* False unless all the back edges bring one value. */
-static bool split_operands(const struct loop *loop, struct induction *induction)
+static struct induction induction_of_phi(const struct loop *loop, uint32_t number)
 {
-    const struct value *phi = value_at(loop, induction->phi);
-    unsigned entries = 0;
+    const struct value *phi = value_at(loop, number);
+    struct induction induction = {.phi = number};
+    unsigned entries = 0, back_edges = 0;
     for (uint32_t i = 0; i < phi->b; i++) {
         uint32_t operand = loop->flow->phi_operands.items[phi->a + i];
-        if (!is_inside(loop, operand))
-            induction->initial = entries++ ? NO_VALUE : operand;
-        else if (induction->next == NO_VALUE)
-            induction->next = operand;
-        else if (induction->next != operand)
-            return false;
+        if (is_inside(loop, operand))
+            induction.next = back_edges++ && induction.next != operand ? NO_VALUE : operand;
+        else
+            induction.initial = entries++ && induction.initial != operand ? NO_VALUE : operand;
     }
-    return induction->next != NO_VALUE;
+    return induction;
 }
 
 struct inductions inductions_find(const struct dataflow *flow, const struct loops *loops,
@@ -153,9 +187,10 @@ struct inductions inductions_find(const struct dataflow *flow, const struct loop
         return found;
     OWNED_MEMORY uint32_t *state = dataflow_state(flow, block->first, false);
     for (uint32_t location = 0; location < flow->location_count; location++) {
-        struct induction induction = {.phi = state[location]};
-        if (location != flow->memory_location && is_header_phi(&loop, induction.phi) &&
-            split_operands(&loop, &induction) && classify(&loop, &induction))
+        if (location == flow->memory_location || !is_header_phi(&loop, state[location]))
+            continue;
+        struct induction induction = induction_of_phi(&loop, state[location]);
+        if (classify(&loop, &induction))
             vec_push(&found.all, induction);
     }
     return found;

@@ -11,9 +11,10 @@ enum induction_kind {
 
 struct induction {
     enum induction_kind kind;
-    uint32_t phi, next; /* its values in one iteration and the following one */
-    uint32_t initial;   /* NO_VALUE if there are several */
-    int64_t step;       /* of a counter; 0 if it is no constant */
+    uint32_t phi; /* its value in an iteration */
+    uint32_t initial,
+        next;     /* from outside and from the last one; NO_VALUE where there are several */
+    int64_t step; /* of a counter; 0 if it is no constant */
     /* Of a chain: the load's address is phi * scale plus an invariant, and next is the loaded value
      * plus offset. */
     uint32_t load;

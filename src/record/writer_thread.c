@@ -117,10 +117,12 @@ static void add_page_size(struct writer_thread *writer, struct sample *sample)
     page_sizes_fill(&writer->page_sizes, &thread->process->space, sample);
 }
 
-static void complete_sample(struct writer_thread *writer, struct sample *sample)
+static void complete_sample(struct writer_thread *writer, struct record *record)
 {
+    struct sample *sample = &record->sample;
     struct thread *thread = machine_thread(writer->machine, sample->pid, sample->tid);
     completer_run(writer->completer, thread, sample);
+    heap_tracker_process_record(writer->heap, writer->machine, record);
     bursts_add_sample(writer->bursts, thread, sample);
 }
 
@@ -130,7 +132,7 @@ static struct error *complete_and_write(void *context, struct record *record)
     heap_tracker_advance_to(writer->heap, writer->machine, record);
     switch (record->kind) {
     case RECORD_SAMPLE:
-        complete_sample(writer, &record->sample);
+        complete_sample(writer, record);
         if (!is_wanted(writer->options->operations, &record->sample))
             return NULL;
         TRY(add_kernel(writer, &record->sample));
@@ -146,8 +148,8 @@ static struct error *complete_and_write(void *context, struct record *record)
         break;
     default:
         machine_apply(writer->machine, record);
+        heap_tracker_process_record(writer->heap, writer->machine, record);
     }
-    heap_tracker_process_record(writer->heap, writer->machine, record);
     return writer_add(writer->file, record);
 }
 

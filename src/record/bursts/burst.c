@@ -11,10 +11,14 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#define RING_BYTES ((size_t)128 << 10)
+#define RING_BYTES ((size_t)64 << 10)
 /* A wake-up by the kernel would add to the cost of a trap, so the ring is looked at after a time
  * that starts at this and grows. */
 #define FIRST_WAIT_NS 30000
+#define LONG_ABSENCE_NS NS_PER_MS
+#define WARMING_NS NS_PER_MS
+#define WORST_SLOWDOWN 12
+#define LONGEST_SLOWDOWN_NS (6 * NS_PER_MS)
 
 static struct perf_event_attr common_attr(uint32_t type)
 {
@@ -99,6 +103,16 @@ static void add_hit(struct burst_target *target, struct armed *armed, struct cur
     vec_push(&target->hits, hit);
 }
 
+/* If the thread was off its CPU from the start, its clock has stood still since then. */
+static void switch_in(struct burst_target *target, uint64_t time)
+{
+    uint64_t stopped_at = target->switched_out_at - target->off_cpu_ns;
+    target->armed_at = MIN(target->armed_at, stopped_at);
+    if (time > target->switched_out_at + LONG_ABSENCE_NS)
+        target->returned_at = stopped_at;
+    target->off_cpu_ns += time - target->switched_out_at;
+}
+
 static void read_ring(struct burst_target *target, struct armed *armed)
 {
     ring_begin(&target->ring);
@@ -112,9 +126,7 @@ static void read_ring(struct burst_target *target, struct armed *armed)
         } else if ((target->is_off_cpu = header.misc & PERF_RECORD_MISC_SWITCH_OUT)) {
             target->switched_out_at = cursor_u64(&in);
         } else {
-            /* If it was off its CPU from the start, its clock has stood still since then. */
-            target->armed_at = MIN(target->armed_at, target->switched_out_at - target->off_cpu_ns);
-            target->off_cpu_ns += cursor_u64(&in) - target->switched_out_at;
+            switch_in(target, cursor_u64(&in));
         }
     }
 }
@@ -136,6 +148,19 @@ void burst_pause(struct burst_target *target, uint64_t ns)
     struct timespec time = {(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
     /* It hangs up when the thread exits. */
     target->has_failed |= ppoll(&polled, 1, &time, NULL) > 0;
+}
+
+bool burst_await_warmth(struct burst_target *target)
+{
+    for (uint64_t now = 0; !target->has_failed && clock_now_ns() < target->deadline;) {
+        now = burst_now(target);
+        bool is_absent =
+            target->is_off_cpu && clock_now_ns() > target->switched_out_at + LONG_ABSENCE_NS / 2;
+        if (!is_absent && now >= target->returned_at + WARMING_NS)
+            return true;
+        burst_pause(target, WARMING_NS);
+    }
+    return false;
 }
 
 /* An event whose limit has been reached cannot be given a new one: it then traps without end. */
@@ -181,6 +206,42 @@ static bool arm(struct burst_target *target, struct armed *armed, size_t count)
     return true;
 }
 
+double burst_slowed_share(const struct burst_target *target, uint64_t address)
+{
+    double share = 0;
+    for (const struct hot_loop *loop = target->hot_loops; loop < target->hot_loops + MAX_HOT_LOOPS;
+         loop++) {
+        if ((address < loop->start && CACHE_LINE_OF(address) == CACHE_LINE_OF(loop->start)) ||
+            (address >= loop->end && CACHE_LINE_OF(address) == CACHE_LINE_OF(loop->end - 1)))
+            share += loop->share;
+    }
+    return share;
+}
+
+/* The part of the time for which they are armed that the breakpoints may take. */
+static double loss_while_armed(const struct burst_target *target,
+                               const struct breakpoint *breakpoints, size_t count)
+{
+    double share = 0;
+    for (size_t i = 0; i < count; i++)
+        share = MAX(share, burst_slowed_share(target, breakpoints[i].address));
+    return 1 - 1 / (1 + (WORST_SLOWDOWN - 1) * share);
+}
+
+static void add_slowdown(struct burst_target *target, double loss)
+{
+    const struct hit *last = target->hits.count ? vec_last(&target->hits) : NULL;
+    uint64_t end = last && last->is_last && !last->breakpoint ? last->time : target->ended_at;
+    double ns =
+        (double)end - (double)target->armed_at - (double)target->hits.count * target->trap_ns;
+    target->slowed_ns += loss * MAX(ns, 0);
+}
+
+double burst_delay_ns(const struct burst_target *target)
+{
+    return target->trap_ns * (target->traps + TRAPS_PER_EVENT * target->events) + target->slowed_ns;
+}
+
 bool burst_run(struct burst_target *target, const struct breakpoint *breakpoints, size_t count,
                uint64_t timeout_ns)
 {
@@ -192,13 +253,30 @@ bool burst_run(struct burst_target *target, const struct breakpoint *breakpoints
     read_ring(target, &armed);
     target->armed_at = target->ended_at = thread_clock(target);
     uint64_t start = clock_now_ns();
+    double loss = loss_while_armed(target, breakpoints, count);
+    if (loss * (double)timeout_ns > LONGEST_SLOWDOWN_NS)
+        timeout_ns = (uint64_t)(LONGEST_SLOWDOWN_NS / loss);
     while (!armed.has_ended && !target->has_failed && clock_now_ns() < target->deadline &&
            target->ended_at < target->armed_at + timeout_ns) {
         burst_pause(target, FIRST_WAIT_NS + (clock_now_ns() - start) / 2);
         read_ring(target, &armed);
         target->ended_at = thread_clock(target);
     }
+    add_slowdown(target, loss);
     return target->hits.count && !target->has_failed;
+}
+
+/* The first traps of a burst are slow, and so is one that an interrupt joins. */
+double burst_trap_ns(const struct burst_target *target)
+{
+    uint64_t least = 0;
+    for (size_t i = 1; i < target->hits.count; i++) {
+        const struct hit *hit = &target->hits.items[i];
+        if (!hit[-1].breakpoint && hit->breakpoint == 1 &&
+            (!least || hit->time - hit[-1].time < least))
+            least = hit->time - hit[-1].time;
+    }
+    return (double)least;
 }
 
 bool burst_read(const struct burst_target *target, uint64_t address, void *out, size_t size)

@@ -12,7 +12,7 @@
 #define TRAPS_PER_EVENT 4.5
 #define HIT_STACK_BYTES 512
 /* The hits of one burst that fit in its ring, if they have more than their time. */
-#define MAX_HITS_WITH_STATE 160
+#define MAX_HITS_WITH_STATE 80
 
 enum hit_contents {
     HIT_TIME,
@@ -35,6 +35,15 @@ struct hit {
     struct span stack;
 };
 
+#define MAX_HOT_LOOPS 3
+
+/** On some CPUs, such as Zen 3, code runs up to 12 times slower while a breakpoint is armed in its
+ *  cache line. That matters where the line holds a small loop, and the breakpoint is outside it. */
+struct hot_loop {
+    uint64_t start, end;
+    double share; /* of the thread's time; 0 if it is unused */
+};
+
 /** What the bursts on one thread share. */
 struct burst_target {
     const struct arch *arch;
@@ -42,8 +51,14 @@ struct burst_target {
     VEC(struct hit) hits;        /* of the last burst */
     uint64_t armed_at, ended_at; /* likewise, on the hits' clock */
     uint32_t traps, events;      /* of all bursts */
+    double slowed_ns;            /* likewise: what they may have taken from hot loops */
     uint64_t off_cpu_ns;         /* since it was opened */
-    int refusal;                 /* the errno of a breakpoint that could not be opened */
+    uint64_t returned_at; /* on the hits' clock, from its last long absence from its CPU; or 0 */
+    int refusal;          /* the errno of a breakpoint that could not be opened */
+
+    /* For the caller to set. */
+    double trap_ns;
+    struct hot_loop hot_loops[MAX_HOT_LOOPS];
 
     /* Private. */
     struct ring ring;
@@ -61,8 +76,18 @@ void burst_target_clear(struct burst_target *target);
  *  Returns whether there are hits. */
 bool burst_run(struct burst_target *target, const struct breakpoint *breakpoints, size_t count,
                uint64_t timeout_ns);
+/** The share of the thread's time that is in hot loops which a breakpoint here would slow. */
+double burst_slowed_share(const struct burst_target *target, uint64_t address);
+/** For how long the bursts have held the thread up, at most. */
+double burst_delay_ns(const struct burst_target *target);
+/** The time of a trap, from the last burst, whose first two breakpoints were on one instruction and
+ *  the next; 0 if that does not show it. */
+double burst_trap_ns(const struct burst_target *target);
 /** Lets the thread run untrapped. */
 void burst_pause(struct burst_target *target, uint64_t ns);
+/** After other work has had its CPU, the thread finds the caches cold and runs slower than usual.
+ *  Waits until that is past; false if time is up. */
+bool burst_await_warmth(struct burst_target *target);
 /** The hits' clock. */
 uint64_t burst_now(struct burst_target *target);
 /** Reads the thread's memory as it is now; false if that is not allowed or not mapped. */

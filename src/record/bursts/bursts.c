@@ -59,13 +59,13 @@ struct attempt {
     bool has_run;
     struct observation observation;
     struct thread_status status;
-    uint32_t traps, events;
+    double delay_ns;
     uint64_t off_cpu_ns;
 };
 
 /* A debugger needs the debug registers for its own breakpoints, and may come at any time. */
 static struct attempt attempt_plan(struct bursts *bursts, const struct observation_plan *plan,
-                                   struct nest_history *history)
+                                   struct block_history *history)
 {
     struct attempt attempt = {0};
     struct thread_status before;
@@ -83,8 +83,7 @@ static struct attempt attempt_plan(struct bursts *bursts, const struct observati
         target.refusal = errno;
     if (target.refusal && target.refusal != ESRCH)
         bursts->refusal = target.refusal;
-    attempt.traps = target.traps;
-    attempt.events = target.events;
+    attempt.delay_ns = burst_delay_ns(&target);
     attempt.off_cpu_ns = target.off_cpu_ns;
     attempt.has_run =
         attempt.observation.time && thread_status_read(plan->pid, plan->tid, &attempt.status);
@@ -103,9 +102,9 @@ static bool observe_block(struct bursts *bursts, struct hot_block *block)
     uint64_t cpu_ns = clock_thread_cpu_ns();
     uint32_t index = table_index(&bursts->log.blocks, block);
     struct observation_plan plan = observation_plan(&bursts->observer, &bursts->log, block);
-    struct nest_history history = block->history;
-    plan.wants_rate = bursts->clock != NULL;
+    struct block_history history = block->history;
     bursts_unlock(bursts);
+    uint64_t planned_cpu_ns = clock_thread_cpu_ns();
     struct attempt attempt = attempt_plan(bursts, &plan, &history);
     bursts_lock(bursts);
     block = table_entry(&bursts->log.blocks, index);
@@ -114,12 +113,11 @@ static bool observe_block(struct bursts *bursts, struct hot_block *block)
         vec_push(&block->observations, attempt.observation);
         note_cpu_times(bursts, &plan, attempt.status);
     }
-    cpu_ns = clock_thread_cpu_ns() - cpu_ns;
+    uint64_t running_cpu_ns = clock_thread_cpu_ns() - planned_cpu_ns;
+    cpu_ns = planned_cpu_ns - cpu_ns + running_cpu_ns;
     /* The thread may have been off its CPU because this one had it. */
-    uint64_t displaced_ns = MIN(attempt.off_cpu_ns, cpu_ns);
-    double trapped_ns =
-        bursts->observer.trap_ns * (attempt.traps + TRAPS_PER_EVENT * attempt.events);
-    schedule_charge(&bursts->schedule, block, trapped_ns + (double)displaced_ns,
+    uint64_t displaced_ns = MIN(attempt.off_cpu_ns, running_cpu_ns);
+    schedule_charge(&bursts->schedule, block, attempt.delay_ns + (double)displaced_ns,
                     (double)(cpu_ns - displaced_ns));
     return attempt.has_run;
 }
@@ -165,7 +163,7 @@ static struct bursts *bursts_new(const struct evsel *clock, struct machine *mach
                               (uint32_t)getpid(),
                               .log = sample_log_make(),
                               .schedule = schedule_make(),
-                              .observer = observer_make(machine, code),
+                              .observer = observer_make(machine, code, clock != NULL),
                               .last_statuses = TABLE_OF(struct last_status)};
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
@@ -218,8 +216,10 @@ void bursts_unlock(struct bursts *bursts)
 {
     if (!bursts)
         return;
+    bool has_work = bursts->must_stop || schedule_has_credit(&bursts->schedule);
     pthread_mutex_unlock(&bursts->lock);
-    pthread_cond_signal(&bursts->has_samples);
+    if (has_work)
+        pthread_cond_signal(&bursts->has_samples);
 }
 
 void bursts_add_sample(struct bursts *bursts, const struct thread *thread,

@@ -2,14 +2,17 @@
 
 #include "base/clock.h"
 #include "record/bursts/footprint.h"
+#include "record/bursts/objects.h"
 #include "record/bursts/phases.h"
 
 #include <math.h>
 
 /* An observation stands for the time that is nearer to it than to any other, up to this. */
-#define REACH_NS (250 * NS_PER_MS)
+#define REACH_NS (500 * NS_PER_MS)
 #define MAX_RELATIVE_ERROR 0.35
 #define FEWEST_SAMPLES 3
+/* Of the logarithms of loops' rates. Beyond it they are of several behaviours, not told apart. */
+#define MAX_SPREAD 1.5
 #define FEWEST_LOOP_RATES 2
 #define FEWEST_THREAD_RATES 6
 #define PATTERN_MAJORITY 0.75
@@ -92,7 +95,7 @@ static struct phase_point point_of(const struct observation *observation, uint64
     if (seen && seen->pattern)
         point.responses[RESPONSE_PATTERN] =
             seen->stride ? PATTERN_COUNT + log2(fabs((double)seen->stride)) : seen->pattern;
-    if (observation->outcome != RATE_NOT_RUNNING)
+    if (observation->outcome != RATE_UNTRIED && rate->loop.plan)
         point.responses[RESPONSE_FAILURE] = observation->outcome == RATE_FAILED;
     return point;
 }
@@ -174,7 +177,8 @@ static double sampled_share(const struct phase_context *context)
 struct ratio_sums {
     double samples, all_samples; /* at the site: those inside the timed loops, and all */
     double executions, inside, executions_squared, inside_squared, products;
-    unsigned rates, thread_rates, failures, by_method[LATENCY_METHOD_COUNT];
+    double logs, logs_squared, log_count; /* of loops' rates */
+    unsigned rates, thread_rates, loop_failures, thread_failures, by_method[LATENCY_METHOD_COUNT];
 };
 
 static struct ratio_sums sum_observations(struct phase_context *context)
@@ -184,7 +188,8 @@ static struct ratio_sums sum_observations(struct phase_context *context)
     for (size_t i = 0; i < context->observations.count; i++) {
         const struct observation *observation = context->observations.items[i];
         const struct rate *rate = &observation->rate;
-        sums.failures += observation->outcome == RATE_FAILED;
+        if (observation->outcome == RATE_FAILED)
+            ++*(rate->loop.plan ? &sums.loop_failures : &sums.thread_failures);
         if (observation->outcome != RATE_MEASURED)
             continue;
         struct sample_counts counts = count_samples(context, rate->loop, time_around(context, i));
@@ -198,6 +203,11 @@ static struct ratio_sums sum_observations(struct phase_context *context)
         sums.executions_squared += executions * executions;
         sums.products += counts.inside * executions;
         sums.rates++;
+        if (rate->loop.plan && rate->per_ns > 0) {
+            sums.logs += log(rate->per_ns);
+            sums.logs_squared += log(rate->per_ns) * log(rate->per_ns);
+            sums.log_count++;
+        }
         sums.thread_rates += !rate->loop.plan;
         sums.by_method[rate->method]++;
     }
@@ -214,15 +224,24 @@ static double relative_error(const struct ratio_sums *sums)
                 1 / sums->inside);
 }
 
+static double spread(const struct ratio_sums *sums)
+{
+    double count = MAX(sums->log_count, 1), mean = sums->logs / count;
+    return sqrt(MAX(sums->logs_squared / count - mean * mean, 0));
+}
+
 /* Where many measurements fail, the rest may be the unusual ones. */
 static void estimate_latency(struct phase_context *context, struct estimate *estimate)
 {
     struct ratio_sums sums = sum_observations(context);
-    bool is_mostly_by_thread = 2 * sums.thread_rates > sums.rates;
-    if (sums.rates < (is_mostly_by_thread ? FEWEST_THREAD_RATES : FEWEST_LOOP_RATES) ||
-        sums.failures > sums.rates || !sums.executions || 2 * sums.samples <= sums.all_samples)
+    bool has_enough =
+        2 * sums.thread_rates > sums.rates
+            ? sums.rates >= FEWEST_THREAD_RATES && 3 * sums.thread_failures <= sums.rates
+            : sums.rates >= FEWEST_LOOP_RATES && sums.loop_failures <= sums.rates;
+    if (!has_enough || !sums.executions || 2 * sums.samples <= sums.all_samples)
         return;
-    if (sums.samples < FEWEST_SAMPLES || relative_error(&sums) > MAX_RELATIVE_ERROR)
+    if (sums.samples < FEWEST_SAMPLES || relative_error(&sums) > MAX_RELATIVE_ERROR ||
+        spread(&sums) > MAX_SPREAD)
         return;
     estimate->latency_ns = sums.samples / sums.executions;
     for (enum latency_method method = 0; method < LATENCY_METHOD_COUNT; method++) {
@@ -316,14 +335,36 @@ static struct interval estimate_footprint(const struct phase_context *context,
                              range.last + MIN(margin, scope.last - range.last)};
 }
 
+/* An observation takes some milliseconds, in which the thread may have gone on to other data. */
+static bool is_within(const struct block_context *block, const struct site *site,
+                      const struct phase *phase, const struct observation *observation)
+{
+    const struct sample_log *log = block->log;
+    if (!phase_has(phase, point_of(observation, site->ip).place))
+        return false;
+    size_t first = vec_count_below(&log->samples, observation->time);
+    for (size_t i = first_site_sample_from(site, first); i < site->samples.count; i++) {
+        const struct site_sample *own = &site->samples.items[i];
+        const struct logged_sample *sample = &log->samples.items[own->index];
+        if (sample->time > observation->end_time)
+            break;
+        if (sample->tid == observation->tid && own->address &&
+            !interval_has(phase->scope[AXIS_ADDRESS], own->address))
+            return false;
+    }
+    return true;
+}
+
 static void conclude_phase(struct phase_context *context, struct interval times,
                            struct estimates *out)
 {
     const struct hot_block *block = context->block->block;
     VEC_FOR(observation, &block->observations) {
-        if (phase_has(&context->phase, point_of(observation, context->site->ip).place))
+        if (is_within(context->block, context->site, &context->phase, observation))
             vec_push(&context->observations, observation);
     }
+    if (!context->observations.count)
+        return;
     struct scoped_estimate scoped = {.ip = context->site->ip, .pid = block->key.pid};
     estimate_pattern(context, &scoped.estimate);
     estimate_latency(context, &scoped.estimate);
@@ -336,21 +377,32 @@ static void conclude_phase(struct phase_context *context, struct interval times,
         vec_push(&out->all, scoped);
 }
 
-static void conclude_site(struct block_context *block, const struct site *site,
-                          struct estimates *out)
+static void conclude_range(struct block_context *block, const struct site *site,
+                           struct interval addresses, struct estimates *out)
 {
     const struct sample_log *log = block->log;
+    struct phase whole = {{WHOLE_INTERVAL, WHOLE_INTERVAL, addresses}};
     OWNED_VEC VEC(struct phase_point) points = {0};
-    VEC_FOR(observation, &block->block->observations)
-        vec_push(&points, point_of(observation, site->ip));
+    VEC_FOR(observation, &block->block->observations) {
+        if (is_within(block, site, &whole, observation))
+            vec_push(&points, point_of(observation, site->ip));
+    }
     /* The process may have other code at this address before or after. */
     struct interval times = {log->samples.items[site->samples.items[0].index].time,
                              log->samples.items[vec_last(&site->samples)->index].time};
-    SCOPED(phases) phases = phases_find(points.items, points.count);
+    SCOPED(phases) phases = phases_find(whole, points.items, points.count);
     VEC_FOR(phase, &phases.all) {
         SCOPED(phase_context) context = {block, site, .phase = *phase};
         conclude_phase(&context, times, out);
     }
+}
+
+static void conclude_site(struct block_context *block, const struct site *site,
+                          struct estimates *out)
+{
+    SCOPED(address_ranges) ranges = objects_divide(block->log, site);
+    VEC_FOR(range, &ranges.all)
+        conclude_range(block, site, *range, out);
 }
 
 void conclude_estimates(const struct sample_log *log, struct estimates *out)

@@ -133,8 +133,8 @@ bool counter_start(struct counter *counter, struct burst_target *target,
     if (!plan->current.address || counter->step)
         return plan->current.address != 0;
     uint64_t learned = 0;
-    if (plan->current.is_in_red_zone || !run_at_reading(counter, LEARNING_HITS, timeout_ns) ||
-        !learn(counter, &learned))
+    if (plan->current.is_in_red_zone || plan->is_read_further_in ||
+        !run_at_reading(counter, LEARNING_HITS, timeout_ns) || !learn(counter, &learned))
         return false;
     counter->link_base = learned;
     counter->step = (int64_t)learned;

@@ -100,16 +100,42 @@ static bool read_before(struct reading *reading, const struct dataflow *flow, ui
     return true;
 }
 
+static bool is_in_inner_loop(const struct loop_plan *plan, uint32_t index)
+{
+    uint32_t block = plan->function->graph.block_of[index];
+    return plan->loops->header[block] != plan->header &&
+           loops_contains(plan->loops, plan->header, block);
+}
+
+/* An instruction of an inner loop in the same cache line, which a breakpoint here might slow; or
+ * NOT_FOUND. */
+static uint32_t inner_loop_beside(const struct loop_plan *plan, uint32_t index)
+{
+    const struct flow_graph *graph = &plan->function->graph;
+    uint64_t line = CACHE_LINE_OF(graph->instructions.items[index].address);
+    uint32_t first = flow_graph_holding(graph, line);
+    for (uint32_t i = first == NOT_FOUND ? 0 : first;
+         i <= flow_graph_holding(graph, line + CACHE_LINE_BYTES - 1); i++) {
+        if (is_in_inner_loop(plan, i))
+            return i;
+    }
+    return NOT_FOUND;
+}
+
 /* Tries the instructions that every iteration runs, from the last backward. */
 static bool find_counter_reading(struct loop_plan *plan, const struct dataflow *flow,
-                                 enum reading_way way)
+                                 enum reading_way way, bool is_further_in)
 {
     unsigned tried = 0;
+    plan->is_read_further_in = is_further_in;
     for (uint32_t number = plan->latch_dominator;; number = plan->loops->dominator[number]) {
         const struct block *block = &flow->graph->blocks.items[number];
         for (uint32_t i = block->end; plan->loops->header[number] == plan->header &&
                                       i > block->first && tried++ < MAX_INSTRUCTIONS_TRIED;) {
-            if (read_before(&plan->current, flow, plan->induction.phi, --i, way))
+            uint32_t inner = inner_loop_beside(plan, --i);
+            if ((inner != NOT_FOUND) == is_further_in &&
+                read_before(&plan->current, flow, plan->induction.phi, is_further_in ? inner : i,
+                            way))
                 return true;
         }
         if (number == plan->header)
@@ -120,8 +146,11 @@ static bool find_counter_reading(struct loop_plan *plan, const struct dataflow *
 static void find_current_reading(struct loop_plan *plan, const struct dataflow *flow)
 {
     if (plan->induction.kind == INDUCTION_COUNTER) {
-        if (!find_counter_reading(plan, flow, FROM_STACK))
-            find_counter_reading(plan, flow, FROM_RED_ZONE);
+        for (enum reading_way way = FROM_STACK; way <= FROM_RED_ZONE; way++) {
+            if (find_counter_reading(plan, flow, way, false) ||
+                find_counter_reading(plan, flow, way, true))
+                break;
+        }
         return;
     }
     const struct value *load = &flow->values.items[plan->induction.load];
@@ -179,7 +208,7 @@ static bool add_exit(struct loop_plan *plan, const struct dataflow *flow, const 
     uint32_t next = plan->induction.next, last = from->end - 1;
     uint32_t next_block = flow->graph->block_of[flow->values.items[next].instruction];
     exit->from = edge->from;
-    exit->is_next = loops_dominates(plan->loops, next_block, edge->from) &&
+    exit->is_next = next != NO_VALUE && loops_dominates(plan->loops, next_block, edge->from) &&
                     try_reading(&exit->reading, flow, next, last, true, FROM_STACK);
     exit->is_bound = !exit->is_next && !try_reading(&exit->reading, flow, plan->induction.phi, last,
                                                     true, FROM_STACK);
@@ -283,9 +312,13 @@ static struct loop_plan *make_plan(struct function_code *function,
     follow_header_edges(&plan);
     if (!find_iteration_point(&plan))
         return NULL;
-    VEC_FOR(instruction, &function->graph.instructions)
-        plan.has_calls |=
-            instruction->flow == FLOW_CALL && loop_plan_contains(&plan, instruction->address);
+    VEC_FOR(instruction, &function->graph.instructions) {
+        if (!loop_plan_contains(&plan, instruction->address))
+            continue;
+        plan.code.start = plan.code.end ? plan.code.start : instruction->address;
+        plan.code.end = instruction->address + instruction->length;
+        plan.has_calls |= instruction->flow == FLOW_CALL;
+    }
     choose_induction(&plan, &known->flow);
     return duplicate(&plan, sizeof plan);
 }

@@ -33,6 +33,7 @@ struct loop_plan {
     uint32_t header;
     uint32_t latch_dominator; /* the last block of the loop's own that every iteration runs */
     uint64_t iteration;       /* an instruction of that block */
+    struct range code;        /* from its first instruction to the end of its last */
     bool has_calls;
 
     /* The one edge into the loop, if it has just one. */
@@ -41,7 +42,8 @@ struct loop_plan {
 
     /* The induction variable, if current.address is not 0. */
     struct induction induction;
-    struct reading current; /* of a chain: its load, which is read for its address */
+    struct reading current;  /* of a chain: its load, which is read for its address */
+    bool is_read_further_in; /* in an inner loop, and so at any time in the iteration */
     const struct memory_operand *link;
     /* Its values on the way in and out. exit_count is 0 unless all can be read. */
     struct reading initial;

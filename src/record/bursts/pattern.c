@@ -120,7 +120,8 @@ struct seen_pattern pattern_of_hits(const struct burst_target *target,
     uint64_t addresses[MAX_ADDRESSES];
     size_t count = 0;
     VEC_FOR(hit, &target->hits) {
-        if (!hit->breakpoint && count < MAX_ADDRESSES)
+        if (hit->registers.values[target->arch->pc] == instruction->address + access->bias &&
+            count < MAX_ADDRESSES)
             count += hit_address(hit, form, access->bias, &addresses[count]);
     }
     struct seen_pattern seen = pattern_of_addresses(addresses, count);

@@ -94,11 +94,10 @@ static struct segment_of_points narrow(struct segment_of_points segment,
     return segment;
 }
 
-struct phases phases_find(struct phase_point *points, size_t count)
+struct phases phases_find(struct phase whole, struct phase_point *points, size_t count)
 {
     struct phases phases = {0};
     OWNED_VEC VEC(struct segment_of_points) pending = {0};
-    struct phase whole = {{WHOLE_INTERVAL, WHOLE_INTERVAL, WHOLE_INTERVAL}};
     if (count)
         vec_push(&pending, (struct segment_of_points){whole, 0, count});
     while (pending.count) {

@@ -29,7 +29,7 @@ struct phases {
 };
 
 /** What lies between the last point of one phase and the first of the next belongs to neither.
- *  Reorders the points. */
-struct phases phases_find(struct phase_point *points, size_t count);
+ *  The points must be in `whole`, and are reordered. */
+struct phases phases_find(struct phase whole, struct phase_point *points, size_t count);
 void phases_clear(struct phases *phases);
 bool phase_has(const struct phase *phase, const uint64_t place[AXIS_COUNT]);

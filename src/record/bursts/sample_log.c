@@ -23,6 +23,7 @@ void sample_log_clear(struct sample_log *log)
     vec_clear(&log->samples);
     vec_clear(&log->calls);
     vec_clear(&log->cpu_times);
+    log->heat = 0;
 }
 
 static uint32_t intern_callers(struct sample_log *log, const struct sample *sample)
@@ -52,10 +53,31 @@ static struct site *site_at(struct hot_block *block, uint64_t ip, uint32_t instr
     return vec_last(&block->sites);
 }
 
-/* One execution of a string instruction makes any number of accesses. */
-static void add_access(struct sample_log *log, struct code_cache *code, const struct image *image,
-                       const struct sample *sample)
+/* Blocks from one place, of about one size, are taken to be used alike. */
+static uint32_t hash_object(const struct address_space *space, const struct sample *sample)
 {
+    const struct heap_block *block = &sample->block;
+    if (block->id)
+        return (uint32_t)XXH3_64bits_withSeed(block->callers,
+                                              block->caller_count * sizeof(uint64_t),
+                                              (uint64_t)__builtin_clzll(block->size | 1) / 2);
+    uint64_t address = sample_scope_address(sample);
+    const struct image *image = address_space_image(space, address);
+    const struct region *region = address_space_region(space, address);
+    const struct symbol *symbol =
+        image ? symbol_list_find(&binary_symbols(image->binary)->objects, address - image->bias)
+              : NULL;
+    uint64_t start = symbol ? (uintptr_t)symbol : region ? region->origin : 0;
+    return (uint32_t)(start * HASH_MULTIPLIER >> 32);
+}
+
+/* One execution of a string instruction makes any number of accesses. */
+static void add_access(struct sample_log *log, struct code_cache *code,
+                       const struct address_space *space, const struct sample *sample)
+{
+    const struct image *image = address_space_image(space, sample->ip);
+    if (!image)
+        return;
     uint64_t address = sample->ip - image->bias;
     struct function_code *function = code_cache_function(code, image->binary, address);
     uint32_t index = function ? flow_graph_find(&function->graph, address) : NOT_FOUND;
@@ -71,6 +93,7 @@ static void add_access(struct sample_log *log, struct code_cache *code, const st
     struct site *site = site_at(block, sample->ip, index);
     site->heat++;
     vec_push(&site->samples, (struct site_sample){sample_scope_address(sample), block->last_sample,
+                                                  hash_object(space, sample),
                                                   sample->access.method != ADDRESS_UNKNOWN});
 }
 
@@ -83,16 +106,18 @@ void sample_log_add(struct sample_log *log, struct code_cache *code, const struc
     uint64_t time = MAX(sample->time, log->samples.count ? vec_last(&log->samples)->time : 0);
     uint32_t callers = intern_callers(log, sample);
     vec_push(&log->samples, (struct logged_sample){time, pc, sample->tid, callers});
-    const struct image *image = address_space_image(&thread->process->space, pc);
-    if (is_user && image && sample->access.status == ACCESS_MADE && !sample->registers.is_32_bit)
-        add_access(log, code, image, sample);
+    log->heat++;
+    if (is_user && sample->access.status == ACCESS_MADE && !sample->registers.is_32_bit)
+        add_access(log, code, &thread->process->space, sample);
 }
 
 void sample_log_fade(struct sample_log *log, double factor)
 {
+    log->heat *= factor;
     TABLE_FOR(struct hot_block, block, &log->blocks) {
         block->heat *= factor;
         block->spent_ns *= factor;
+        block->observed *= factor;
         VEC_FOR(site, &block->sites)
             site->heat *= factor;
     }

@@ -7,6 +7,7 @@
 #include "process/machine.h"
 #include "record/bursts/loop_rate.h"
 #include "record/bursts/pattern.h"
+#include "record/bursts/thread_rate.h"
 
 struct logged_sample {
     uint64_t time, pc; /* in user code */
@@ -24,6 +25,7 @@ struct logged_callers {
 struct site_sample {
     uint64_t address; /* as sample_scope_address() gives it */
     uint32_t index;   /* among the log's samples */
+    uint32_t object;  /* a hash of the variable, the mapping, or how the heap block was allocated */
     bool is_exact;    /* the address is the access's own */
 };
 
@@ -39,7 +41,7 @@ struct site {
 
 /** What some bursts on one thread, close together, found of a block. */
 struct observation {
-    uint64_t time;
+    uint64_t time, end_time;
     uint32_t tid;
     enum rate_outcome outcome;
     struct rate rate;
@@ -48,6 +50,13 @@ struct observation {
         uint64_t ip; /* 0 if unused */
         struct seen_pattern seen;
     } sites[SITES_OBSERVED];
+};
+
+/** What one observation of a block passes to the next. */
+struct block_history {
+    struct nest_history nest;
+    struct window_history window;
+    int loop_failures; /* less the successes */
 };
 
 struct hot_block {
@@ -60,8 +69,8 @@ struct hot_block {
     VEC(struct observation) observations;
     uint32_t last_sample;
     uint64_t first_seen, last_observed;
-    double heat, spent_ns; /* both fade */
-    struct nest_history history;
+    double heat, spent_ns, observed; /* all fade; the last counts its observations */
+    struct block_history history;
 };
 
 /** How a thread's CPU time was divided, in the stretch that ends at `time`. */
@@ -76,13 +85,14 @@ struct sample_log {
     struct table callers;
     VEC(uint64_t) calls; /* an address inside each call instruction */
     struct table blocks;
+    double heat; /* of all samples */
     VEC(struct cpu_times) cpu_times;
 };
 
 struct sample_log sample_log_make(void);
 /** The log stays usable. */
 void sample_log_clear(struct sample_log *log);
-/** Takes a completed sample. */
+/** Takes a completed sample, which has its heap block. */
 void sample_log_add(struct sample_log *log, struct code_cache *code, const struct thread *thread,
                     const struct sample *sample);
 /** Multiplies all that fades by the factor. */

@@ -13,11 +13,16 @@
 #define USUAL_PERIOD_NS NS_PER_MS
 
 #define FADE_INTERVAL_NS (100 * NS_PER_MS)
-#define MEMORY_NS (2.0 * NS_PER_SECOND)
+#define MEMORY_NS (4.0 * NS_PER_SECOND)
 #define LEAST_HEAT 2.5
 /* Samples reach the log about this late. */
 #define LAG_NS (50.0 * NS_PER_MS)
-#define USUAL_COST_NS 300000.0
+/* A block with this much of the cost is observed often, so that its phases are seen. It gets this
+ * part of the budget for each part of the cost. */
+#define MAJOR_SHARE 0.08
+#define MAJOR_PART 0.7
+/* The rest go by their heat, until they have about this many observations in memory. */
+#define ENOUGH_OBSERVATIONS 6
 /* A block that has run for long is observed less often, but at least at this interval. */
 #define AGE_PER_INTERVAL 100
 #define LONGEST_INTERVAL_NS (100 * NS_PER_MS)
@@ -42,11 +47,17 @@ void schedule_add_sample(struct schedule *schedule, struct sample_log *log, uint
     if (time < schedule->last_fade + FADE_INTERVAL_NS)
         return;
     double since = (double)(time - schedule->last_fade);
-    if (schedule->last_fade)
-        sample_log_fade(log, exp(-since / MEMORY_NS));
+    double factor = schedule->last_fade ? exp(-since / MEMORY_NS) : 1;
+    sample_log_fade(log, factor);
+    schedule->spent_ns *= factor;
     schedule->has_idle_cpu = schedule->sampled_ns / since < schedule->cpus - 0.5;
     schedule->sampled_ns = 0;
     schedule->last_fade = time;
+}
+
+bool schedule_has_credit(const struct schedule *schedule)
+{
+    return schedule->credit_ns > 0;
 }
 
 /* A block whose samples have stopped coming is no longer run. */
@@ -56,7 +67,17 @@ static bool is_due(const struct sample_log *log, const struct hot_block *block, 
              age = last - MIN(last, block->first_seen);
     double usual_gap = MIN((double)age, MEMORY_NS) / block->heat;
     return block->heat >= LEAST_HEAT && (double)now < (double)last + LAG_NS + 3 * usual_gap &&
-           now >= block->last_observed + MIN(age / AGE_PER_INTERVAL, LONGEST_INTERVAL_NS);
+           now >= block->last_observed +
+                      MAX(MIN(age / AGE_PER_INTERVAL, LONGEST_INTERVAL_NS), (uint64_t)usual_gap);
+}
+
+static double claim_of(const struct schedule *schedule, const struct sample_log *log,
+                       const struct hot_block *block)
+{
+    double share = block->heat / log->heat, fullness = block->observed / ENOUGH_OBSERVATIONS;
+    bool is_owed =
+        share >= MAJOR_SHARE && block->spent_ns <= MAJOR_PART * share * schedule->spent_ns;
+    return is_owed + share / (1 + fullness * fullness * fullness * fullness);
 }
 
 struct hot_block *schedule_choose(const struct schedule *schedule, const struct sample_log *log,
@@ -64,10 +85,10 @@ struct hot_block *schedule_choose(const struct schedule *schedule, const struct 
 {
     struct hot_block *best = NULL;
     double best_claim = 0;
-    if (schedule->credit_ns <= 0)
+    if (!schedule_has_credit(schedule))
         return NULL;
     TABLE_FOR(struct hot_block, block, &log->blocks) {
-        double claim = block->heat / (block->spent_ns + USUAL_COST_NS);
+        double claim = claim_of(schedule, log, block);
         if (claim > best_claim && is_due(log, block, now)) {
             best = block;
             best_claim = claim;
@@ -81,6 +102,8 @@ void schedule_charge(struct schedule *schedule, struct hot_block *block, double 
 {
     double cost = delay_ns + cpu_ns * (schedule->has_idle_cpu ? IDLE_CPU_WEIGHT : 1);
     schedule->credit_ns -= cost;
+    schedule->spent_ns += cost;
     block->spent_ns += cost;
+    block->observed++;
     block->last_observed = clock_now_ns();
 }

@@ -7,6 +7,7 @@ struct schedule {
     double credit_ns; /* for which the workload may yet be held up */
     uint64_t last_sample, last_fade;
     double sampled_ns; /* since the last fade */
+    double spent_ns;   /* on all blocks; it fades as theirs does */
     unsigned cpus;
     bool has_idle_cpu;
 };
@@ -15,6 +16,7 @@ struct schedule schedule_make(void);
 /** Says that the log has a new sample. `period_ns` is 0 if that does not stand for time. */
 void schedule_add_sample(struct schedule *schedule, struct sample_log *log, uint64_t time,
                          uint64_t period_ns);
+bool schedule_has_credit(const struct schedule *schedule);
 /** NULL if none is due before more samples come. */
 struct hot_block *schedule_choose(const struct schedule *schedule, const struct sample_log *log,
                                   uint64_t now);

@@ -1,0 +1,183 @@
+#include "record/bursts/loop_count.h"
+
+#include "record/bursts/counter.h"
+
+#define COUNTING_TRAPS 48
+#define MAX_COUNTING_TRAPS 640
+#define MAX_COUNTED_ITERATIONS 24
+#define COUNTING_NS (3.0 * NS_PER_MS)
+#define SLOWED_COUNTING_NS 40000.0
+#define LONGEST_SLOWED_ITERATION_NS (1.0 * NS_PER_MS)
+#define FEWEST_INEXACT_ITERATIONS 16
+#define CONTIGUOUS_RUNS 6
+#define SHORT_RUNS_NS 300000
+
+/** The executions of one instruction in whole iterations of a loop further out. */
+struct count {
+    uint64_t ip;
+    struct counter *counter; /* of the instruction's own loop; NULL to trap each execution */
+    const struct hit *entry; /* of that loop, while the thread is in it */
+    struct count_sums {
+        double executions, entries, traps;
+    } sums, pending;
+    double iterations;
+    bool is_inexact, has_failed;
+};
+
+enum {
+    ON_ITERATION,
+    ON_INSTRUCTION,
+    ON_ENTRY = ON_INSTRUCTION,
+    ON_FIRST_EXIT,
+};
+
+static void count_exit(struct count *count, const struct hit *hit)
+{
+    struct counter *counter = count->counter;
+    const struct loop_plan *plan = counter->plan;
+    const struct loop_exit *exit = &plan->exits[hit->breakpoint - ON_FIRST_EXIT];
+    const struct hit *entry = TAKE(count->entry);
+    if (!entry)
+        return;
+    int64_t distance =
+        counter_distance(counter, counter_position(counter, &plan->initial, entry),
+                         counter_position(counter, &exit->reading, hit), exit->is_next);
+    count->has_failed |= distance == NOT_REACHED;
+    count->is_inexact |= exit->is_bound;
+    count->pending.executions +=
+        (double)(distance - exit->is_next +
+                 loop_plan_runs_before(plan, count->ip - counter->bias, exit));
+    count->pending.entries++;
+}
+
+static bool enters_loop(const struct loop_plan *plan, const struct hit *hit)
+{
+    return plan->entry->flow != FLOW_BRANCH ||
+           plan->function->graph.arch->branch_agrees(plan->entry, plan->is_entry_taken,
+                                                     &hit->registers);
+}
+
+static void count_hit(struct count *count, const struct hit *hit)
+{
+    const struct loop_plan *plan = count->counter ? count->counter->plan : NULL;
+    count->pending.traps++;
+    if (!plan) {
+        count->pending.executions++;
+    } else if (hit->breakpoint != ON_ENTRY) {
+        count_exit(count, hit);
+    } else if (enters_loop(plan, hit)) {
+        count->has_failed |= count->entry != NULL; /* by recursion, or a jump out of the loop */
+        count->entry = hit;
+    }
+}
+
+/* Returns whether an inner breakpoint ran out of hits. */
+static bool count_hits(struct count *count, const struct burst_target *target)
+{
+    bool has_started = false;
+    VEC_FOR(hit, &target->hits) {
+        if (hit->breakpoint != ON_ITERATION && hit->is_last)
+            return true;
+        if (hit->breakpoint != ON_ITERATION) {
+            if (has_started)
+                count_hit(count, hit);
+            continue;
+        }
+        count->iterations += has_started;
+        count->sums = count->pending;
+        has_started = true;
+    }
+    return false;
+}
+
+static bool run_counting_burst(struct burst_target *target, const struct count *count,
+                               struct loaded_loop outer, double outer_per_ns, double traps)
+{
+    uint64_t inner =
+        count->counter ? count->counter->plan->initial.address + count->counter->bias : count->ip;
+    uint64_t last = count->counter
+                        ? count->counter->plan->exits[0].reading.address + count->counter->bias
+                        : inner;
+    bool slows = burst_slowed_share(target, inner) + burst_slowed_share(target, last) +
+                     burst_slowed_share(target, outer.plan->iteration + outer.bias) >
+                 0;
+    if (slows && outer_per_ns * LONGEST_SLOWED_ITERATION_NS < 1)
+        return false;
+    double iterations = MIN(COUNTING_TRAPS / (traps + 1),
+                            (slows ? SLOWED_COUNTING_NS : COUNTING_NS) * outer_per_ns);
+    iterations = MIN(MAX(iterations, slows ? 1 : 2), MAX_COUNTED_ITERATIONS);
+    uint32_t limit = (uint32_t)MIN(3 * (traps + 1) * (iterations + 1), MAX_COUNTING_TRAPS);
+    struct breakpoint breakpoints[MAX_BREAKPOINTS] = {
+        {outer.plan->iteration + outer.bias, (uint32_t)iterations + 1, HIT_TIME, true},
+        {count->ip, limit, HIT_TIME, true}};
+    if (!count->counter)
+        return burst_run(target, breakpoints, ON_INSTRUCTION + 1, ITERATION_TIMEOUT_NS);
+    const struct loop_plan *plan = count->counter->plan;
+    for (unsigned i = 0; i <= plan->exit_count; i++) {
+        const struct reading *reading = i ? &plan->exits[i - 1].reading : &plan->initial;
+        breakpoints[ON_ENTRY + i] = (struct breakpoint){
+            reading->address + count->counter->bias,
+            MIN(limit / 2, MAX_HITS_WITH_STATE / (plan->exit_count + 1)), reading->contents, true};
+    }
+    return burst_run(target, breakpoints, ON_FIRST_EXIT + plan->exit_count, ITERATION_TIMEOUT_NS);
+}
+
+bool loop_count_executions(struct burst_target *target, uint64_t ip, struct loaded_loop own,
+                           struct loaded_loop outer, double outer_per_ns,
+                           struct count_history *history, double *executions)
+{
+    SCOPED(counter) counter = {0};
+    struct count count = {.ip = ip};
+    if (own.plan && own.plan->exit_count && !history->is_short &&
+        counter_start(&counter, target, own.plan, own.bias, ITERATION_TIMEOUT_NS))
+        count.counter = &counter;
+    double expected = history->traps ? history->traps : COUNTING_TRAPS / 4.0;
+    double slowed_ns = target->slowed_ns;
+    bool has_overflowed = run_counting_burst(target, &count, outer, outer_per_ns, expected) &&
+                          count_hits(&count, target);
+    if (!count.iterations) {
+        history->traps = has_overflowed ? 4 * (expected + 1) : expected;
+        history->is_short &= !has_overflowed;
+        return false;
+    }
+    /* Here the time in which the loop did its usual work is known. */
+    double lost_ns = (double)vec_last(&target->hits)->time - (double)target->armed_at -
+                     (double)target->hits.count * target->trap_ns - count.iterations / outer_per_ns;
+    target->slowed_ns = MIN(target->slowed_ns, slowed_ns + MAX(lost_ns, 0));
+    history->traps = (expected + 3 * count.sums.traps / count.iterations) / 4;
+    history->is_short |= count.has_failed ||
+                         (count.is_inexact &&
+                          count.sums.executions < FEWEST_INEXACT_ITERATIONS * count.sums.entries);
+    *executions = count.sums.executions / count.iterations;
+    return !(count.counter && history->is_short);
+}
+
+bool loop_runs_are_contiguous(struct burst_target *target, struct loaded_loop loop)
+{
+    const struct loop_plan *plan = loop.plan;
+    const struct loop_exit *exit = &plan->exits[0];
+    SCOPED(counter) counter = {0};
+    if (plan->exit_count != 1 || exit->is_bound || plan->induction.kind != INDUCTION_COUNTER ||
+        !counter_start(&counter, target, plan, loop.bias, ITERATION_TIMEOUT_NS))
+        return false;
+    const struct breakpoint breakpoints[] = {
+        {plan->initial.address + loop.bias, CONTIGUOUS_RUNS + 1, plan->initial.contents, true},
+        {exit->reading.address + loop.bias, 8 * CONTIGUOUS_RUNS, exit->reading.contents, true}};
+    burst_run(target, breakpoints, COUNT_OF(breakpoints), SHORT_RUNS_NS);
+    struct read_value last = {0};
+    unsigned contiguous = 0;
+    bool is_inside = false;
+    VEC_FOR(hit, &target->hits) {
+        if (hit->breakpoint && is_inside) {
+            last = counter_position(&counter, &exit->reading, hit);
+            is_inside = false;
+        } else if (!hit->breakpoint && enters_loop(plan, hit)) {
+            struct read_value first = counter_position(&counter, &plan->initial, hit);
+            if (last.bits && counter_distance(&counter, last, first, 0) != 0)
+                return false;
+            contiguous += last.bits != 0;
+            is_inside = true;
+        }
+    }
+    return 3 * contiguous >= 2 * CONTIGUOUS_RUNS;
+}
