@@ -53,7 +53,7 @@ static const struct argp_option option_table[] = {
     {"no-heap", KEY_NO_HEAP, .doc = "Do not track CMD's allocations"},
     {"heap-min-size", KEY_HEAP_MIN_SIZE, "BYTES", .doc = "Track only blocks at least this large"},
     {"no-bursts", KEY_NO_BURSTS,
-     .doc = "Set no breakpoints, and so measure no latency or pattern with them"},
+     .doc = "Set no breakpoints, which measure latency and pattern and confirm sharing"},
     {"dry-run", KEY_DRY_RUN, .doc = "Print the events and their attributes, and run nothing"},
     {"json", KEY_JSON, .doc = "Print the dry run as JSON"},
     {.doc = "Sample what is running, until CMD ends or Ctrl-C:"},

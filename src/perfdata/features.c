@@ -251,6 +251,8 @@ static const struct feature_codec {
     {FEATURE_MEMPROF_ESTIMATES, .decode = trailer_decode_estimates,
      .encode = trailer_encode_estimates},
     {FEATURE_MEMPROF_LADDER, .decode = trailer_decode_ladder, .encode = trailer_encode_ladder},
+    {FEATURE_MEMPROF_WATCHED_WRITES, .decode = trailer_decode_watched_writes,
+     .encode = trailer_encode_watched_writes},
 };
 
 static const struct feature_codec *codec_for(uint64_t feature)

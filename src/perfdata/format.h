@@ -66,4 +66,5 @@ enum feature {
     /* Only in the trailer. */
     FEATURE_MEMPROF_ESTIMATES = 0x10002,
     FEATURE_MEMPROF_LADDER = 0x10003,
+    FEATURE_MEMPROF_WATCHED_WRITES = 0x10004,
 };

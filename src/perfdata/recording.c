@@ -43,6 +43,7 @@ void recording_free(struct recording *recording)
     table_clear(&recording->build_ids);
     vec_clear(&recording->pmus);
     estimates_clear(&recording->estimates);
+    watched_writes_clear(&recording->watched_writes);
     table_clear(&recording->evsels_by_id);
     free(recording->arch);
     free(recording->hostname);

@@ -6,6 +6,7 @@
 #include "sample/evsel.h"
 #include "sample/identity.h"
 #include "sample/level.h"
+#include "sample/watched_write.h"
 
 /** The version of memprof's additions to perf.data that this release writes. */
 #define FORMAT_VERSION 1
@@ -22,8 +23,9 @@ struct recording {
     VEC(char *) command;
     struct table build_ids;
     VEC(struct recorded_pmu) pmus;
-    struct estimates estimates; /* the writer takes them when it finishes */
-    struct ladder ladder;       /* likewise */
+    struct estimates estimates;           /* the writer takes them when it finishes */
+    struct ladder ladder;                 /* likewise */
+    struct watched_writes watched_writes; /* likewise */
     char *arch, *hostname, *os_release, *cpu_description;
     uint32_t cpus_available, cpus_online;
     uint32_t compression_level; /* zstd's, for the writer; 0 for none */

@@ -1,7 +1,10 @@
 #include "perfdata/trailer.h"
 
+#include "perfdata/payload.h"
+
 #define ESTIMATE_BYTES 88
 #define RUNG_BYTES 24
+#define WATCHED_WRITE_BYTES 48
 #define PS_PER_NS 1000.0
 
 static uint64_t picoseconds(double ns)
@@ -107,4 +110,77 @@ bool trailer_encode_ladder(const struct recording *recording, struct buffer *out
         buffer_u64(out, picoseconds(ladder->rungs[i].stream_ns));
     }
     return ladder->rung_count != 0;
+}
+
+bool watched_write_to_sample(const struct recording *recording, const struct watched_write *write,
+                             struct sample *out)
+{
+    if (write->evsel_index >= recording->evsels.count)
+        return false;
+    sample_reset(out, recording->evsels.items[write->evsel_index]);
+    out->time = write->time;
+    out->pid = write->pid;
+    out->tid = write->tid;
+    out->cpu = write->cpu;
+    out->mode = MODE_USER;
+    out->ip = write->ip;
+    out->access.address = write->address;
+    return payload_decode((struct span){write->payload.bytes, write->payload.size}, out) &&
+           out->access.status == ACCESS_MADE && out->access.op & OP_STORE &&
+           out->access.method == ADDRESS_EXACT;
+}
+
+static struct watched_write read_watched_write(struct cursor *in, uint32_t size)
+{
+    struct cursor fixed = cursor_over(cursor_span(in, size), in->swap);
+    struct watched_write write = {0};
+    write.time = cursor_u64(&fixed);
+    write.ip = cursor_u64(&fixed);
+    write.address = cursor_u64(&fixed);
+    write.pid = cursor_u32(&fixed);
+    write.tid = cursor_u32(&fixed);
+    write.cpu = cursor_u32(&fixed);
+    write.count = cursor_u32(&fixed);
+    write.user_tid = cursor_u32(&fixed);
+    write.evsel_index = cursor_u32(&fixed);
+    in->overrun |= fixed.overrun;
+    struct span payload = cursor_span(in, cursor_u32(in));
+    buffer_append(&write.payload, payload.bytes, payload.size);
+    return write;
+}
+
+void trailer_decode_watched_writes(struct recording *recording, struct cursor *in)
+{
+    struct watched_writes *writes = &recording->watched_writes;
+    uint32_t count = cursor_u32(in), size = cursor_u32(in);
+    for (uint32_t i = 0; i < count && !in->overrun; i++) {
+        vec_push(&writes->all, read_watched_write(in, size));
+        const struct watched_write *write = vec_last(&writes->all);
+        struct sample sample;
+        in->overrun |= !write->count || write->user_tid == write->tid ||
+                       !watched_write_to_sample(recording, write, &sample);
+    }
+    if (in->overrun)
+        watched_writes_clear(writes);
+    vec_sort_by_key(&writes->all);
+}
+
+bool trailer_encode_watched_writes(const struct recording *recording, struct buffer *out)
+{
+    buffer_u32(out, (uint32_t)recording->watched_writes.all.count);
+    buffer_u32(out, WATCHED_WRITE_BYTES);
+    VEC_FOR(write, &recording->watched_writes.all) {
+        buffer_u64(out, write->time);
+        buffer_u64(out, write->ip);
+        buffer_u64(out, write->address);
+        buffer_u32(out, write->pid);
+        buffer_u32(out, write->tid);
+        buffer_u32(out, write->cpu);
+        buffer_u32(out, write->count);
+        buffer_u32(out, write->user_tid);
+        buffer_u32(out, write->evsel_index);
+        buffer_u32(out, (uint32_t)write->payload.size);
+        buffer_append(out, write->payload.bytes, write->payload.size);
+    }
+    return recording->watched_writes.all.count != 0;
 }

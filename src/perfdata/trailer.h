@@ -6,10 +6,17 @@
 #include "perfdata/recording.h"
 
 /* A damaged entry overruns the cursor, and is not used at all. The estimates get their levels once
- * both entries are there. */
+ * theirs and the ladder's are there. */
 void trailer_decode_estimates(struct recording *recording, struct cursor *in);
 void trailer_decode_ladder(struct recording *recording, struct cursor *in);
+void trailer_decode_watched_writes(struct recording *recording, struct cursor *in);
 
 /* False if the recording has nothing for the entry. */
 bool trailer_encode_ladder(const struct recording *recording, struct buffer *out);
 bool trailer_encode_estimates(const struct recording *recording, struct buffer *out);
+bool trailer_encode_watched_writes(const struct recording *recording, struct buffer *out);
+
+/** The write as a complete sample with no period, which borrows from it. False if it is malformed.
+ */
+bool watched_write_to_sample(const struct recording *recording, const struct watched_write *write,
+                             struct sample *out);

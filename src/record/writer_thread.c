@@ -129,6 +129,10 @@ static void complete_sample(struct writer_thread *writer, struct record *record)
 static struct error *complete_and_write(void *context, struct record *record)
 {
     struct writer_thread *writer = context;
+    bursts_complete_writes(
+        writer->bursts, record->time,
+        (struct write_completion){writer->machine, writer->completer, writer->heap},
+        &writer->written->watched_writes);
     heap_tracker_advance_to(writer->heap, writer->machine, record);
     switch (record->kind) {
     case RECORD_SAMPLE:

@@ -85,6 +85,23 @@ void completer_run(struct completer *completer, struct thread *thread, struct sa
     sample->is_complete = true;
 }
 
+bool completer_run_watched_write(struct completer *completer, struct thread *thread,
+                                 struct sample *sample)
+{
+    struct access *access = &sample->access;
+    access->op = OP_STORE;
+    sample->registers.state = REGISTERS_AFTER;
+    struct access solved = recover_from_skid(completer->points, thread, sample, WORD_BYTES);
+    if (solved.method != ADDRESS_COMPUTED)
+        return false;
+    access->method = ADDRESS_EXACT;
+    access->address = solved.address;
+    thread_local_from_address(thread, access);
+    unwinder_run(completer->unwinder, &thread->process->space, sample);
+    sample->is_complete = true;
+    return true;
+}
+
 void completer_prefetch(struct completer *completer, struct code_place place)
 {
     point_cache_prefetch(completer->points, place);

@@ -22,5 +22,9 @@ void completer_set_skid(struct completer *completer, unsigned skid);
 
 /** The sample's frames last until the next call. */
 void completer_run(struct completer *completer, struct thread *thread, struct sample *sample);
+/** For a watchpoint's trap after a write to the word at the sample's address. Finds the bytes that
+ *  were written; false if the code does not tell them. */
+bool completer_run_watched_write(struct completer *completer, struct thread *thread,
+                                 struct sample *sample);
 /** Says that a sample at this instruction is coming, as for table_prefetch(). */
 void completer_prefetch(struct completer *completer, struct code_place place);

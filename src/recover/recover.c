@@ -230,14 +230,14 @@ static bool may_touch(const struct sliced_access *sliced, const struct access *s
            sampled->address - solved->address < sliced->operand->width;
 }
 
-void recover_from_skid(struct point_cache *points, struct thread *thread, struct sample *sample,
-                       uint64_t size)
+struct access recover_from_skid(struct point_cache *points, struct thread *thread,
+                                struct sample *sample, uint64_t size)
 {
     const struct image *code = code_of(thread, sample->ip, &sample->access);
     const struct program_point *point =
         code ? point_after_interrupt(points, code->binary, sample->ip - code->bias) : NULL;
     if (!point || !point->at_pc)
-        return;
+        return (struct access){0};
     struct sampled_state state = state_of(point->arch, code, thread, sample);
     const struct registers none = {0};
     if (sample->registers.state == REGISTERS_UNRELATED)
@@ -255,10 +255,11 @@ void recover_from_skid(struct point_cache *points, struct thread *thread, struct
             if (may_touch(&predecessor->accesses[i], &solved, &sample->access, size)) {
                 sample->ip = last->address + code->bias;
                 describe(predecessor->accesses[i].shape, &sample->access);
-                return;
+                return solved;
             }
         }
     }
+    return (struct access){0};
 }
 
 /* Where a call or return went is seldom known, but all that it changed is the stack pointer or

@@ -15,9 +15,10 @@ void recover_interrupted(struct point_cache *points, struct thread *thread, stru
 void recover_at_exact_ip(struct point_cache *points, struct thread *thread, struct sample *sample);
 
 /** For a sample that has its address and a skid of one instruction, as a watchpoint's has. Moves
- * the ip back if the instruction before can have touched any of the `size` bytes there. */
-void recover_from_skid(struct point_cache *points, struct thread *thread, struct sample *sample,
-                       uint64_t size);
+ * the ip back if the instruction before can have touched any of the `size` bytes there.
+ * Returns what the code and the registers say of that access's address. */
+struct access recover_from_skid(struct point_cache *points, struct thread *thread,
+                                struct sample *sample, uint64_t size);
 
 /** PEBS gives the registers from after an instruction, but that instruction's own pc. Makes the two
  *  agree, so that CFI and location lists hold for them. */

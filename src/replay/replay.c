@@ -1,6 +1,7 @@
 #include "replay/replay.h"
 
 #include "perfdata/reader.h"
+#include "perfdata/trailer.h"
 #include "recover/completer.h"
 #include "replay/event_stats.h"
 #include "replay/progress.h"
@@ -33,6 +34,7 @@ struct replay {
     struct completer *completer;
     struct resolver *resolver;
     const struct thread *last_sampled; /* NULL at first */
+    size_t next_write;                 /* among the recording's watched writes */
 };
 
 void replay_options_clear(struct replay_options *options)
@@ -66,8 +68,7 @@ static void show_progress(const struct replay *replay)
     progress_update(&run->progress, run->samples, files / (double)run->options->paths.count);
 }
 
-/* Returns its time since the recording's first sample. */
-static uint64_t count_sample(struct replay *replay, const struct sample *sample)
+static void count_sample(struct replay *replay, const struct sample *sample)
 {
     struct recording_overview *summary = replay->summary;
     summary->samples++;
@@ -77,7 +78,6 @@ static uint64_t count_sample(struct replay *replay, const struct sample *sample)
         summary->start_ns = sample->time;
     uint64_t time_ns = sample->time - MIN(sample->time, summary->start_ns);
     summary->duration_ns = MAX(summary->duration_ns, time_ns);
-    return time_ns;
 }
 
 /* Counts what it leaves out. */
@@ -95,6 +95,23 @@ static bool event_keeps(struct event_overview *event, const struct resolved_samp
     return false;
 }
 
+static void resolve(const struct replay *replay, const struct thread *thread,
+                    const struct sample *sample, uint32_t event_index, struct resolved_sample *out)
+{
+    const struct run *run = replay->run;
+    const struct event_overview *event = &run->overview->events.items[event_index];
+    resolved_sample_init(out, replay->resolver, thread, sample);
+    out->recording = replay->summary->name;
+    out->recording_index = (uint32_t)run->overview->recordings.count - 1;
+    out->event = event->name;
+    out->event_index = event_index;
+    out->cost_unit = event->cost_unit;
+    out->cost = 0;
+    out->number = run->samples;
+    out->recording_has_estimates = reader_recording(replay->reader)->estimates.all.count;
+    out->time_ns = sample->time - MIN(sample->time, replay->summary->start_ns);
+}
+
 /* Every sample of every file passes here. */
 static struct error *process_sample(struct replay *replay, struct sample *sample)
 {
@@ -103,7 +120,8 @@ static struct error *process_sample(struct replay *replay, struct sample *sample
     if (event_index == NO_EVENT)
         return NULL;
     struct event_overview *event = &run->overview->events.items[event_index];
-    uint64_t cost = cost_of(run->options, sample), time_ns = count_sample(replay, sample);
+    uint64_t cost = cost_of(run->options, sample);
+    count_sample(replay, sample);
 
     struct thread *thread = machine_thread(replay->machine, sample->pid, sample->tid);
     replay->last_sampled = thread;
@@ -112,16 +130,8 @@ static struct error *process_sample(struct replay *replay, struct sample *sample
     sample->estimate = estimates_find(&reader_recording(replay->reader)->estimates, sample);
 
     struct resolved_sample resolved;
-    resolved_sample_init(&resolved, replay->resolver, thread, sample);
-    resolved.recording = replay->summary->name;
-    resolved.recording_index = (uint32_t)run->overview->recordings.count - 1;
-    resolved.event = event->name;
-    resolved.event_index = event_index;
-    resolved.cost_unit = event->cost_unit;
+    resolve(replay, thread, sample, event_index, &resolved);
     resolved.cost = cost;
-    resolved.number = run->samples;
-    resolved.time_ns = time_ns;
-    resolved.recording_has_estimates = reader_recording(replay->reader)->estimates.all.count;
     /* A spin-wait's time says nothing of how slow its memory is. */
     if (sample->estimate && resolved_is_spinning(&resolved))
         sample->estimate = NULL;
@@ -134,6 +144,34 @@ static struct error *process_sample(struct replay *replay, struct sample *sample
     amount_add_sample(&event->kept, &resolved);
     executions_add(&event->executions, executions_of_sample(sample));
     return run->sink.accept(run->sink.context, &resolved);
+}
+
+/* It is named and filtered as a sample is, but counts in no total. */
+static void process_write(struct replay *replay, const struct watched_write *write)
+{
+    struct run *run = replay->run;
+    struct sample sample;
+    if (!replay->summary->samples ||
+        !watched_write_to_sample(reader_recording(replay->reader), write, &sample))
+        return;
+    uint32_t event_index = event_stats_event_of(run->stats, sample.evsel);
+    if (event_index == NO_EVENT)
+        return;
+    struct thread *thread = machine_thread(replay->machine, sample.pid, sample.tid);
+    completer_run(replay->completer, thread, &sample);
+    struct resolved_sample resolved;
+    resolve(replay, thread, &sample, event_index, &resolved);
+    if (filter_keeps(&run->options->filter, &resolved))
+        run->sink.accept_write(run->sink.context, &resolved, write);
+}
+
+static void process_writes_up_to(struct replay *replay, uint64_t time)
+{
+    const struct watched_writes *writes = &reader_recording(replay->reader)->watched_writes;
+    for (; replay->next_write < writes->all.count &&
+           writes->all.items[replay->next_write].time <= time;
+         replay->next_write++)
+        process_write(replay, &writes->all.items[replay->next_write]);
 }
 
 /* perf lists build ids in the file's header, and not in the records of mappings. */
@@ -152,6 +190,8 @@ static void identify_mapping(const struct replay *replay, struct mmap_record *ma
 static struct error *process_record(void *context, struct record *record)
 {
     struct replay *replay = context;
+    if (replay->run->sink.accept_write)
+        process_writes_up_to(replay, record->time);
     if (record->kind == RECORD_SAMPLE)
         return process_sample(replay, &record->sample);
     if (record->kind == RECORD_LOST || record->kind == RECORD_THROTTLE) {

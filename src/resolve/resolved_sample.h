@@ -11,6 +11,7 @@
 #include "resolve/types/type_names.h"
 #include "sample/data_source.h"
 #include "sample/evsel.h"
+#include "sample/watched_write.h"
 
 /** The caches of one recording. */
 struct resolver;
@@ -108,4 +109,7 @@ struct sample_sink {
     struct error *(*accept)(void *context, struct resolved_sample *resolved);
     void *context;
     void (*end_recording)(void *context, const struct ended_recording *recording); /* may be NULL */
+    /** Gets the watched writes too, in their place among the samples, if it is not NULL. */
+    void (*accept_write)(void *context, struct resolved_sample *resolved,
+                         const struct watched_write *write);
 };

@@ -25,6 +25,15 @@ static struct error *take_sample(void *context, struct resolved_sample *resolved
     return run->report.accept(run->report.context, resolved);
 }
 
+static void take_write(void *context, struct resolved_sample *resolved,
+                       const struct watched_write *write)
+{
+    struct run *run = context;
+    for (size_t i = 0; field_at(i); i++)
+        field_value(field_at(i), resolved, false);
+    run->report.accept_write(run->report.context, resolved, write);
+}
+
 static struct error *report_on(const char *path)
 {
     OWNED(names) *names = names_new();
@@ -34,9 +43,9 @@ static struct error *report_on(const char *path)
     vec_push(&options.paths, path);
     SCOPED(overview) overview = {0};
     struct run run = {.report = report_sink(report)};
-    struct sample_sink sink = {take_sample, &run, NULL};
+    struct sample_sink sink = {take_sample, &run, .accept_write = take_write};
     TRY(replay_run(&options, names, sink, &overview));
-    report_finish(report);
+    report_finish(report, &overview);
     SCOPED(output) out = output_to(STDOUT_FILENO);
     report_write(&out, report, &overview, NULL);
     return NULL;

@@ -29,7 +29,8 @@ enum {
     LINE = 64,
     BATCH = 20000,
     TURN_MS = 10,
-    BUCKETS = 16
+    BUCKETS = 16,
+    STEPS = 100
 };
 
 struct counters {
@@ -41,6 +42,8 @@ struct counters {
 static alignas(LINE) struct counters counters;
 static alignas(LINE) count_t buckets[BUCKETS];
 static alignas(LINE) pthread_barrier_t barrier;
+static alignas(LINE) _Atomic long whose_turn;
+static alignas(LINE) volatile unsigned long result;
 static long run_ms;
 static int cpus[2];
 
@@ -85,6 +88,43 @@ static void read_limit(const struct job *job)
     for (long end = now_ms() + run_ms; now_ms() < end;) {
         for (int i = 0; i < BATCH; i++)
             (void)counters.limit;
+    }
+}
+
+/* The store waits in the store buffer while the thread computes, so it draws next to no samples. */
+static void publish(const struct job *job)
+{
+    unsigned long state = 1;
+    for (long end = now_ms() + run_ms; now_ms() < end;) {
+        for (long i = 0; i < BATCH / STEPS; i++) {
+            *(volatile long *)job->counter = i;
+            for (int step = 0; step < STEPS; step++)
+                state = state * state + 1;
+        }
+    }
+    result = state;
+}
+
+static void publish_seldom(const struct job *job)
+{
+    for (long now = now_ms(), end = now + run_ms; now < end; now++) {
+        while (now_ms() == now) {
+        }
+        *(volatile long *)job->counter = now;
+    }
+}
+
+/* Neither thread sleeps, and the line is theirs in alternate milliseconds. */
+static void count_and_hand_over(const struct job *job)
+{
+    for (long turn = job->worker; turn < run_ms; turn += 2) {
+        while (whose_turn != turn) {
+        }
+        for (long start = now_ms(); now_ms() == start;) {
+            for (int i = 0; i < STEPS; i++)
+                ++*job->counter;
+        }
+        whose_turn = turn + 1;
     }
 }
 
@@ -191,6 +231,17 @@ int main(int argc, char **argv)
         run_threads((struct job){.work = count_in_buckets}, (struct job){.work = count_in_buckets});
     } else if (strcmp(mode, "victim") == 0) {
         run_threads((struct job){count, &counters.left, 0}, (struct job){.work = read_limit});
+    } else if (strcmp(mode, "quiet") == 0) {
+        run_threads((struct job){publish, &counters.left, 0}, (struct job){.work = read_limit});
+    } else if (strcmp(mode, "published") == 0) {
+        run_threads((struct job){publish, (count_t *)&counters.limit, 0},
+                    (struct job){.work = read_limit});
+    } else if (strcmp(mode, "seldom") == 0) {
+        run_threads((struct job){publish_seldom, &counters.left, 0},
+                    (struct job){.work = read_limit});
+    } else if (strcmp(mode, "handoff") == 0) {
+        run_threads((struct job){count_and_hand_over, &counters.left, 0},
+                    (struct job){count_and_hand_over, &counters.right, 1});
     } else if (strcmp(mode, "readers") == 0) {
         count_for(&counters.left, run_ms / 4);
         run_threads((struct job){.work = read_limit}, (struct job){.work = read_limit});

@@ -30,7 +30,7 @@ L1_HIT, L3_HITM, RAM_HIT = 0x10268100142, 0x10668800842, 0x11A50201042
 STORE_L1_MISS, LOAD_ONLY, NOTHING_KNOWN = 0x1E05080184, 0x1E05080022, 0x1E05080021
 
 # memprof's own entries, and the numbers that its estimates use.
-VERSION_ENTRY, SOURCES_ENTRY, ESTIMATES_ENTRY, LADDER_ENTRY = range(0x10000, 0x10004)
+VERSION_ENTRY, SOURCES_ENTRY, ESTIMATES_ENTRY, LADDER_ENTRY, WRITES_ENTRY = range(0x10000, 0x10005)
 # By KB of data: the ns of a dependent load, and of each line of a stream.
 RUNGS = {8: (1.2, 0.2), 32: (1.3, 0.2), 64: (3.7, 0.6), 512: (8, 0.7), 1024: (14, 1.2)}
 RUNGS |= {8192: (25, 1.3), 16384: (110, 2.9), 32768: (135, 3.2)}
@@ -83,7 +83,7 @@ class Recording:
         self.arch, self.host, self.pmus = arch, host, dict(pmus)
         self.records, self.build_ids, self.time = [], {}, 10**9
         # memprof's entries by number. With any, the file is one of memprof's.
-        self.preamble, self.trailer, self.estimates = {}, {}, []
+        self.preamble, self.trailer, self.estimates, self.writes = {}, {}, [], []
         for index, event in enumerate(self.events):
             event.id = 100 + index
 
@@ -175,6 +175,14 @@ class Recording:
         self.estimates.append(data + self.pack("QqQ", round(latency * 1000), stride, footprint))
         head = self.pack("II", len(self.estimates), len(self.estimates[0]))
         self.trailer[ESTIMATES_ENTRY] = head + b"".join(self.estimates)
+
+    def watched_write(self, time, addr, tid, user, count=5, width=8, op=2, **options):
+        payload = b"mprf" + self.pack("HH4BH6x", 1, 6, 2, op, 1, 0, width)
+        data = self.words(time, options.get("ip", 0x1000), addr)
+        data += self.pack("7I", PID, tid, 1, count, user, options.get("event", 0), len(payload))
+        self.writes.append(data + payload)
+        self.trailer[WRITES_ENTRY] = self.pack("II", len(self.writes), 48) + b"".join(self.writes)
+        return self
 
     def ladder(self):
         """Gives the estimates their levels. L1 holds 32 KB, L2 512 KB, and L3 from 3 to 32 MB."""

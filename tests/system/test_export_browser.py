@@ -223,6 +223,19 @@ def test_contended_lines(page, build):
     assert set(page.texts(".accesses .span")) == {"real", "img"}
 
 
+def test_a_writer_that_only_a_watchpoint_saw(page, build):
+    mcol, recording = Image(build("mcol.c", "gcc", "-O0 -g")), Recording(Event())
+    mcol.map_into(recording)
+    for tick in range(20):
+        recording.sample(time=2 * 10**9 + tick * 1000, latency=200, addr=mcol.address("aa"))
+    recording.watched_write(2 * 10**9 + 500, mcol.address("aa") + 8, 7, PID, count=9)
+    page.open("-i", recording.save(page.memprof))
+    page.find("#lines td", "false sharing").click()
+    writes = zip(page.column(".accesses", "Data"), page.column(".accesses", "Watched"))
+    assert set(writes) == {("aa[0].real", ""), ("aa[0].img", "9")}
+    assert set(page.texts(".accesses .span")) == {"real", "img"}
+
+
 def test_names_are_shown_as_text(page):
     save_awkward_names(page.memprof)
     page.open()

@@ -1,7 +1,8 @@
-"""`sharing` on programs that really contend, or really do not."""
+"""`sharing` on programs that really contend, or really do not: by timing, then by watchpoint."""
 
 import json
 import os
+import subprocess
 
 import pytest
 from conftest import CPUS, needs_two_cpus, values
@@ -22,7 +23,7 @@ def sharing(memprof, build):
     def run(mode, flags=ATOMIC, compiler="gcc", overlaps=True, **options):
         program = build("sharing_counters.c", compiler, flags)
         for milliseconds in 150, 600, 2400:
-            memprof.record("-F", 5000, program, mode, milliseconds, **options)
+            memprof.record("-F", 5000, "--no-bursts", program, mode, milliseconds, **options)
             if not overlaps or ran_at_once(memprof.samples("-F", "tid")):
                 return json.loads(memprof.run("sharing", "--json").stdout)
         pytest.skip("the machine is too busy to run both threads at once")
@@ -134,3 +135,69 @@ def test_a_table_that_both_threads_update_is_true_sharing(sharing):
     lines = sharing("buckets")["lines"]
     assert {line["variable"] for line in lines} == {"buckets"}
     assert max(lines, key=lambda line: line["samples"])["verdict"] == "true_sharing"
+
+
+@pytest.fixture
+def watched(memprof, build):
+    """Records for longer and longer, until a watch has found the line."""
+
+    def run(mode, flags=ATOMIC, record=memprof.record):
+        for milliseconds in 500, 1500, 4500, 13500:
+            record(build("sharing_counters.c", "gcc", flags), mode, milliseconds)
+            found = json.loads(memprof.run("sharing", "--json").stdout)
+            if any(line["evidence"] == "watchpoint" for line in found["lines"]):
+                break
+        assert only_line(found)["evidence"] == "watchpoint"
+        return found
+
+    return run
+
+
+def watched_writes(found, *names):
+    return set(values([each for each in found["accesses"] if each["watched_writes"]], *names))
+
+
+def test_a_watchpoint_finds_the_writer_that_samples_miss(watched, memprof):
+    found = watched("quiet")
+    assert only_line(found)["verdict"] == "false_sharing"
+    assert watched_writes(found, "data_path", "width", "op", "symbol", "role") == {
+        ("counters.left", 8, "store", "publish", "own")
+    }
+    assert ("counters.limit", "victim") in values(found["accesses"], "data_path", "role")
+    text = memprof.run("sharing").stdout
+    assert "Watched" in text and "false sharing" in text and "suspected" not in text
+
+
+def test_watched_writes_to_what_is_read_are_true_sharing_also_when_attached(watched, memprof):
+    def attach(*command):
+        with subprocess.Popen([*map(str, command)]) as target:
+            memprof.record("-p", target.pid)
+
+    found = watched("published", record=attach)
+    assert only_line(found)["verdict"] == "true_sharing"
+    assert watched_writes(found, "data_path", "symbol") == {("counters.limit", "publish")}
+
+
+@pytest.mark.parametrize("mode, flags", [("heap", "-O0 -g -pthread -DPLAIN"), ("mapped", ATOMIC)])
+def test_watched_writes_are_named_as_samples_are(watched, mode, flags):
+    found = watched(mode, flags)
+    line = only_line(found)
+    assert line["verdict"] == "false_sharing"
+    assert watched_writes(found, "data", "symbol", "role") == {(line["data"], "count_for", "own")}
+    assert len(set(values(found["accesses"], "tid", "line_offset"))) == 2
+
+
+@pytest.mark.parametrize(
+    "mode, flags",
+    [
+        ("global", ATOMIC + " -DPADDED"),
+        ("readers", ATOMIC),
+        ("seldom", ATOMIC),
+        ("handoff", ATOMIC),
+        ("forked", ATOMIC),
+    ],
+)
+def test_watchpoints_confirm_nothing_without_contention(memprof, build, mode, flags):
+    memprof.record(build("sharing_counters.c", "gcc", flags), mode, 600)
+    lines = json.loads(memprof.run("sharing", "--json").stdout)["lines"]
+    assert [line for line in lines if line["watched_writes"]] == []

@@ -212,6 +212,94 @@ def test_contention_spread_over_the_lines_of_one_object(memprof):
     assert "22 more lines" in memprof.run("sharing").stdout
 
 
+def reading(trace, source=LOAD, **options):
+    """Thread A uses offset 16 for 100 ms."""
+    for tick in range(100):
+        trace.touch(A, 16, source, tick, **options)
+    return trace
+
+
+def write(trace, offset, ms=50.5, base=LINE, user=A, **options):
+    time = 2 * 10**9 + int(ms * MS)
+    return trace.watched_write(time, base + offset, PID + B, PID + user, **options)
+
+
+def test_a_watched_write_names_a_writer_that_has_no_samples(memprof, build):
+    mcol, trace = Image(build("mcol.c", "gcc", "-O0 -g")), timer()
+    mcol.map_into(trace)
+    line = mcol.address("aa") + 63 & ~63
+    reading(trace, base=line, ip=mcol.address("mat_column"))
+    assert trace.verdicts(memprof) == []
+    for ms in 10.5, 60.5:
+        write(trace, 8, ms, line, ip=mcol.address("main"))
+    found = trace.found(memprof)
+    assert values(found["lines"], "verdict", "evidence", "threads", "watched_writes") == [
+        ("false_sharing", "watchpoint", 2, 10)
+    ]
+    assert values(found["lines"], "samples", "cost", "stores") == [(100, 100 * MS, 0)]
+    assert found["events"][0]["samples"] == 100
+    names = "line_offset tid op symbol samples cost watched_writes role".split()
+    assert values(found["accesses"], *names) == [
+        (8, PID + B, "store", "main", 0, 0, 10, "own"),
+        (16, PID, "load", "mat_column", 100, 100 * MS, None, "victim"),
+    ]
+    assert found["accesses"][0]["member"] == "img"
+
+
+@pytest.mark.parametrize(
+    "offset, width, verdict",
+    [(16, 8, "true_sharing"), (0, 32, "true_sharing"), (20, 4, "false_sharing")],
+)
+def test_the_bytes_of_watched_writes_give_the_verdict(memprof, offset, width, verdict):
+    assert write(reading(timer()), offset, width=width).verdicts(memprof) == [verdict]
+
+
+def test_a_few_watched_writes_weigh_as_much_as_many_sampled_ones(memprof):
+    trace = timer()
+    for tick in range(400):
+        trace.touch(A, *[(0, STORE), (16, LOAD)][tick % 2], tick)
+    assert write(trace, 16, count=3).verdicts(memprof) == ["true_sharing"]
+
+
+def test_a_watched_write_needs_the_other_threads_samples_around_it(memprof):
+    assert write(reading(timer()), 0, user=C).verdicts(memprof) == []
+    assert write(reading(timer()), 64).verdicts(memprof) == []
+    trace = write(reading(timer()), 0, ms=150)
+    trace.touch(A, 128, LOAD, 200)
+    assert trace.verdicts(memprof) == []
+
+
+@pytest.mark.parametrize(
+    "options, count",
+    [
+        (["--time", "0.04,0.06"], 1),
+        (["--time", "0.06,"], 0),
+        (["--tid", f"{PID},{PID + B}"], 1),
+        (["--tid", PID], 0),
+        (["--tid", PID + B], 0),
+        (["-t", "load"], 0),
+    ],
+)
+def test_filters_apply_to_watched_writes(memprof, options, count):
+    assert len(write(reading(timer()), 0).found(memprof, *options)["lines"]) == count
+
+
+def test_watchpoints_rank_between_hitm_and_timing(memprof):
+    def evidence(trace):
+        return values(trace.found(memprof)["lines"], "evidence", "threads")
+
+    assert evidence(write(together(timer()), 8, ms=5.2)) == [("watchpoint", 2)]
+    assert evidence(write(reading(hardware(), L3_HITM), 0)) == [("hitm", 2)]
+    assert evidence(write(reading(hardware(), L1_HIT), 0)) == [("watchpoint", 2)]
+
+
+@pytest.mark.parametrize("damage", [{"count": 0}, {"user": B}, {"event": 1}, {"op": 1}])
+def test_damaged_watched_writes_are_not_used(memprof, damage):
+    write(write(reading(timer()), 0), 8, **damage).save(memprof)
+    done = memprof.run("sharing", "--json")
+    assert json.loads(done.stdout)["lines"] == [] and "corrupt" in done.stderr
+
+
 def test_forms_filters_and_several_recordings(memprof):
     trace = hardware().repeat((A, 0, L3_HITM), (B, 8, L3_HITM), times=3)
     found = trace.repeat((A, 64, L3_HITM), (C, 64, L3_HITM)).found(memprof)

@@ -12,7 +12,7 @@ import time
 
 import pytest
 from elf_image import Image
-from perf_data import L3_HITM, Recording
+from perf_data import L3_HITM, PID, Recording
 
 COLOUR = re.compile(r"\x1b\[\d+m")
 
@@ -90,6 +90,15 @@ def test_contention_leads_to_sharing_and_a_small_struct_to_the_code(memprof, bui
     assert suggestion(memprof) == ["sharing"]
     on_mcol(build, 10, latency=90).save(memprof)
     assert suggestion(memprof) == ["annotate", "mat_column"]
+
+
+def test_a_watched_write_leads_to_sharing(memprof, build):
+    mcol, recording = Image(build("mcol.c")), on_mcol(build, 0)
+    place = {"ip": mcol.address("mat_column"), "addr": mcol.address("aa")}
+    for tick in range(10):
+        recording.sample(time=2 * 10**9 + tick * 1000, latency=90, **place)
+    recording.watched_write(2 * 10**9 + 500, place["addr"] + 8, 7, PID).save(memprof)
+    assert suggestion(memprof) == ["sharing"]
 
 
 def test_slow_reading_shows_progress_and_erases_it(memprof, build):

@@ -217,7 +217,7 @@ static void end_recording(void *context, const struct ended_recording *recording
 
 struct sample_sink annotation_sink(struct annotation *annotation)
 {
-    return (struct sample_sink){add_sample, annotation, end_recording};
+    return (struct sample_sink){add_sample, annotation, .end_recording = end_recording};
 }
 
 static double weight_of(const struct amounts *amounts, const struct overview *overview)

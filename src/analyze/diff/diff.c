@@ -59,7 +59,7 @@ static struct error *add_sample(void *context, struct resolved_sample *resolved)
 
 struct sample_sink diff_run_sink(struct diff_run *run)
 {
-    return (struct sample_sink){add_sample, run, NULL};
+    return (struct sample_sink){add_sample, run, .end_recording = NULL};
 }
 
 /* Timers measure the same whatever they are called: perf's name differs from memprof's. */

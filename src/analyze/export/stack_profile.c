@@ -35,7 +35,7 @@ static struct error *add_sample(void *context, struct resolved_sample *resolved)
 
 struct sample_sink stack_profile_sink(struct stack_profile *profile)
 {
-    return (struct sample_sink){add_sample, profile, NULL};
+    return (struct sample_sink){add_sample, profile, .end_recording = NULL};
 }
 
 void stack_profile_finish(struct stack_profile *profile)

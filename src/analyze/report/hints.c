@@ -10,6 +10,9 @@
 #define NOTABLE_SHARE 0.1
 #define FEWEST_INTERLEAVINGS 4
 #define INTERLEAVING_NS (5 * NS_PER_MS)
+/* A line that was seen to be contended is watched again well within this time. */
+#define WATCHED_NS NS_PER_SECOND
+#define WATCHED_LINES 61
 /* Contended lines are few and hot, so they outlast the others in a small table. */
 #define RECENT_LINES 1021
 
@@ -20,16 +23,36 @@ struct contention {
         uint64_t line, time_ns;
         uint32_t pid, tid, cpu;
         bool writes;
-    } recent[RECENT_LINES];
+    } recent[RECENT_LINES], watched[WATCHED_LINES];
+    bool has_watched;
 };
 
-/* Takes one recording's samples in time order. True if the hardware reported HitM, or if another
- * thread has just used the sample's line and one of the two wrote to it. */
+static struct recent_line recent_line_of(const struct sample *sample)
+{
+    return (struct recent_line){sample->access.address / CACHE_LINE_BYTES,
+                                sample->time,
+                                sample->pid,
+                                sample->tid,
+                                sample->cpu,
+                                sample->access.op & OP_STORE};
+}
+
+static bool is_watched(const struct contention *contention, struct recent_line now)
+{
+    const struct recent_line *write = &contention->watched[now.line % WATCHED_LINES];
+    return write->line == now.line && write->pid == now.pid &&
+           now.time_ns - write->time_ns < WATCHED_NS;
+}
+
+/* Takes one recording's samples in time order. True if the hardware reported HitM, if a watchpoint
+ * saw contention for the sample's line, or if another thread has just used that line and one of the
+ * two wrote to it. */
 static bool contention_watch(struct contention *contention, const struct sample *sample)
 {
     if (sample->access.method == ADDRESS_UNKNOWN)
         return false;
-    if (data_source_is_hitm(sample->data_source))
+    if (data_source_is_hitm(sample->data_source) ||
+        (contention->has_watched && is_watched(contention, recent_line_of(sample))))
         return true;
     /* Most programs have one thread, and need not pay for the table. */
     if (contention->threads < 2) {
@@ -37,12 +60,7 @@ static bool contention_watch(struct contention *contention, const struct sample 
         contention->first_tid = sample->tid;
         return false;
     }
-    struct recent_line now = {sample->access.address / CACHE_LINE_BYTES,
-                              sample->time,
-                              sample->pid,
-                              sample->tid,
-                              sample->cpu,
-                              sample->access.op & OP_STORE};
+    struct recent_line now = recent_line_of(sample);
     struct recent_line *latest = &contention->recent[now.line % RECENT_LINES];
     /* The test that is easiest to predict comes first. */
     bool interleaves = latest->tid != now.tid && latest->line == now.line &&
@@ -123,6 +141,13 @@ static void charge_code_and_type(struct hints *hints, struct resolved_sample *re
     charge(hints, (struct subject_key){at->type, resolved->event_index, HINT_TYPE, offset},
            resolved)
         ->vars = at->vars;
+}
+
+void hints_add_write(struct hints *hints, const struct resolved_sample *resolved)
+{
+    struct recent_line write = recent_line_of(resolved->sample);
+    hints->contention.watched[write.line % WATCHED_LINES] = write;
+    hints->contention.has_watched = true;
 }
 
 void hints_add(struct hints *hints, struct resolved_sample *resolved)

@@ -26,5 +26,7 @@ struct hints *hints_new(bool looks_at_types);
 void hints_free(struct hints *hints);
 
 void hints_add(struct hints *hints, struct resolved_sample *resolved);
+/** Takes a watched write. */
+void hints_add_write(struct hints *hints, const struct resolved_sample *resolved);
 void hints_end_recording(struct hints *hints);
 struct hint hints_best(const struct hints *hints, const struct overview *overview);

@@ -277,9 +277,18 @@ static void end_recording(void *context, const struct ended_recording *recording
         advice_end_recording(report->advice, recording);
 }
 
+static void add_write(void *context, struct resolved_sample *resolved,
+                      const struct watched_write *write)
+{
+    (void)write;
+    const struct report *report = context;
+    if (report->hints)
+        hints_add_write(report->hints, resolved);
+}
+
 struct sample_sink report_sink(struct report *report)
 {
-    return (struct sample_sink){add_sample, report, end_recording};
+    return (struct sample_sink){add_sample, report, end_recording, add_write};
 }
 
 void report_finish(struct report *report, const struct overview *overview)

@@ -27,6 +27,7 @@ void line_traffic_clear(struct line_traffic *traffic)
     table_clear(&traffic->accessors);
     table_clear(&traffic->accesses);
     table_clear(&traffic->lines);
+    vec_clear(&traffic->meetings);
     vec_clear(&traffic->reports_hitm);
     interleavings_free(traffic->interleavings);
 }
@@ -79,9 +80,8 @@ static struct accessor accessor_of(struct resolved_sample *resolved, uint32_t th
                              .is_kernel_memory = resolved_data(resolved)->is_kernel};
 }
 
-static struct line_access *count_access(struct line_traffic *traffic,
-                                        struct resolved_sample *resolved,
-                                        const struct accessor *accessor)
+static struct line_access *access_of(struct line_traffic *traffic, struct resolved_sample *resolved,
+                                     const struct accessor *accessor)
 {
     const struct data_names *data = resolved_data(resolved);
     struct line_access_key key = {
@@ -92,8 +92,6 @@ static struct line_access *count_access(struct line_traffic *traffic,
     struct line_access *access = table_insert(&traffic->accesses, &key, &is_new);
     if (is_new)
         access->data_path = names_intern(resolved->names, resolved_data_path(resolved));
-    amount_add_sample(&access->amount, resolved);
-    access->hitm += data_source_is_hitm(resolved->sample->data_source);
     return access;
 }
 
@@ -149,7 +147,10 @@ void line_traffic_add(struct line_traffic *traffic, struct resolved_sample *reso
         return;
 
     struct accessor accessor = accessor_of(resolved, visitor.thread);
-    struct line_access *access = count_access(traffic, resolved, &accessor);
+    struct line_access *access = access_of(traffic, resolved, &accessor);
+    amount_add_sample(&access->amount, resolved);
+    access->last = resolved->number;
+    access->hitm += data_source_is_hitm(sample->data_source);
     struct visit visit = {.visitor = visitor,
                           .time_ns = resolved->time_ns,
                           .object = data->data,
@@ -159,4 +160,45 @@ void line_traffic_add(struct line_traffic *traffic, struct resolved_sample *reso
     place_block(&visit, sample);
     count_interleaving(traffic, access,
                        interleavings_add_visit(traffic->interleavings, access->key.line, &visit));
+}
+
+void line_traffic_add_write(struct line_traffic *traffic, struct resolved_sample *resolved,
+                            const struct watched_write *write)
+{
+    if (resolved_data(resolved)->kind == KIND_PROFILER)
+        return;
+    struct accessor accessor = accessor_of(resolved, write->tid);
+    const struct line_access *access = access_of(traffic, resolved, &accessor);
+    vec_push(&traffic->meetings, (struct watched_meeting){access->key.line, resolved->number,
+                                                          table_index(&traffic->accesses, access),
+                                                          write->user_tid, write->count});
+}
+
+static void count_meeting(struct line_traffic *traffic, struct watched_meeting *meeting,
+                          struct line_access *use)
+{
+    struct line_access *write = table_entry(&traffic->accesses, meeting->access);
+    struct line_interleavings *line = table_insert(&traffic->lines, &write->key.line, NULL);
+    write->is_interleaved = write->is_interleaved_at_once = true;
+    use->is_interleaved = use->is_interleaved_at_once = true;
+    write->watched_writes += meeting->count;
+    line->all += meeting->count;
+    meeting->count = 0; /* it may meet more of the user's accesses */
+}
+
+void line_traffic_finish(struct line_traffic *traffic)
+{
+    if (!traffic->meetings.count)
+        return;
+    vec_sort_by_key(&traffic->meetings);
+    TABLE_FOR(struct line_access, use, &traffic->accesses) {
+        uint64_t line = use->key.line;
+        size_t end = vec_count_up_to(&traffic->meetings, line);
+        for (size_t i = vec_count_below(&traffic->meetings, line); i < end; i++) {
+            struct watched_meeting *meeting = &traffic->meetings.items[i];
+            if (meeting->user_tid == line_traffic_accessor(traffic, use)->tid &&
+                use->amount.first <= meeting->number && meeting->number < use->last)
+                count_meeting(traffic, meeting, use);
+        }
+    }
 }

@@ -29,7 +29,9 @@ struct line_access {
     } key;
     const char *data_path; /* interned, or NULL */
     struct amount amount;
+    uint64_t last; /* the number of the latest sample */
     uint64_t hitm;
+    uint32_t watched_writes;
     bool is_interleaved, is_interleaved_at_once; /* another thread */
 };
 
@@ -39,8 +41,16 @@ struct line_interleavings {
     uint64_t all, writes_at_once;
 };
 
+/** A watched write, and the thread that was using the line. */
+struct watched_meeting {
+    uint64_t line;   /* its number */
+    uint64_t number; /* of the sample before */
+    uint32_t access, user_tid, count;
+};
+
 struct line_traffic {
     struct table accessors, accesses, lines;
+    VEC(struct watched_meeting) meetings;
     VEC(bool) reports_hitm; /* by recording: whether its hardware would have told */
 
     /* Private. */
@@ -50,6 +60,11 @@ struct line_traffic {
 struct line_traffic line_traffic_make(void);
 void line_traffic_clear(struct line_traffic *traffic);
 void line_traffic_add(struct line_traffic *traffic, struct resolved_sample *resolved);
+void line_traffic_add_write(struct line_traffic *traffic, struct resolved_sample *resolved,
+                            const struct watched_write *write);
+/** After the last sample. A watched write counts, and both threads as having used the line at once,
+ *  if an access of the other's to the line has samples both before it and after. */
+void line_traffic_finish(struct line_traffic *traffic);
 
 static inline const struct accessor *line_traffic_accessor(const struct line_traffic *traffic,
                                                            const struct line_access *access)

@@ -32,9 +32,15 @@ static struct error *add_sample(void *context, struct resolved_sample *resolved)
     return NULL;
 }
 
+static void add_write(void *context, struct resolved_sample *resolved,
+                      const struct watched_write *write)
+{
+    line_traffic_add_write(context, resolved, write);
+}
+
 struct sample_sink sharing_sink(struct sharing *sharing)
 {
-    return (struct sample_sink){add_sample, .context = &sharing->traffic};
+    return (struct sample_sink){add_sample, &sharing->traffic, .accept_write = add_write};
 }
 
 static int by_line_then_thread(const void *left, const void *right)
@@ -85,7 +91,8 @@ static struct access_list parties_among(const struct contended_access *accesses,
     }
     struct access_list list = {0};
     for (const struct contended_access *access = accesses; access < accesses + count; access++) {
-        if (table_find(&parties, &(struct party_key){access->by->thread, access->by->data}))
+        if ((access->what->amount.samples || access->what->watched_writes) &&
+            table_find(&parties, &(struct party_key){access->by->thread, access->by->data}))
             vec_push(&list.all, *access);
     }
     return list;
@@ -106,7 +113,16 @@ static bool has_hitm_evidence(const struct access_list *parties,
     return hitm > 1 || (hitm && met->all > 1);
 }
 
-/* Hardware that reports HitM and saw none has the last word. */
+static bool has_watched_write(const struct access_list *parties)
+{
+    VEC_FOR(access, &parties->all) {
+        if (access->what->watched_writes)
+            return true;
+    }
+    return false;
+}
+
+/* Hardware that reports HitM and saw none outweighs timing. */
 static bool has_timing_evidence(const struct sharing *sharing, const struct overview *overview,
                                 const struct access_list *parties,
                                 const struct line_interleavings *met)
@@ -121,17 +137,44 @@ static bool has_timing_evidence(const struct sharing *sharing, const struct over
     return false;
 }
 
+/* Buffered writes draw few samples or none. Those that were watched kept pace with another thread's
+ * accesses, so together a thread's weigh as much as it has fewer samples than the average thread.
+ */
+static uint64_t weight_of_watched(const struct access_list *parties,
+                                  const struct contended_access *write)
+{
+    uint64_t samples = 0, threads = 0, own_samples = 0, own_watched = 0;
+    VEC_FOR(access, &parties->all) {
+        bool is_own = access->by->thread == write->by->thread;
+        samples += access->what->amount.samples;
+        threads += access == parties->all.items || access->by->thread != access[-1].by->thread;
+        own_samples += is_own ? access->what->amount.samples : 0;
+        own_watched += is_own ? access->what->watched_writes : 0;
+    }
+    uint64_t average = samples / MAX(threads, 1), lacking = average - MIN(average, own_samples);
+    return MAX(lacking * write->what->watched_writes / MAX(own_watched, 1), 1);
+}
+
+static uint64_t weight_of(const struct access_list *parties, const struct contended_access *access,
+                          enum sharing_evidence evidence)
+{
+    const struct line_access *what = access->what;
+    if (what->watched_writes)
+        return what->amount.samples + weight_of_watched(parties, access);
+    bool has_say = evidence == EVIDENCE_HITM || what->is_interleaved_at_once ||
+                   what->amount.samples < SAMPLES_OF_A_PHASE;
+    return has_say ? what->amount.samples : 0;
+}
+
 static enum sharing_verdict judge(struct access_list *parties, enum sharing_evidence evidence)
 {
     OWNED_VEC VEC(struct byte_use) uses = {0};
     VEC_FOR(access, &parties->all) {
         unsigned offset = contended_access_offset(access);
         unsigned width = MIN(MAX(access->by->width, 1U), CACHE_LINE_BYTES - offset);
-        bool has_say = evidence == EVIDENCE_HITM || access->what->is_interleaved_at_once ||
-                       access->what->amount.samples < SAMPLES_OF_A_PHASE;
         vec_push(&uses, (struct byte_use){access->by->thread, (uint8_t)offset, (uint8_t)width,
                                           accessor_surely_writes(access->by),
-                                          .weight = has_say ? access->what->amount.samples : 0});
+                                          .weight = weight_of(parties, access, evidence)});
     }
     enum sharing_verdict verdict = line_verdict(uses.items, uses.count);
     for (size_t i = 0; i < uses.count; i++)
@@ -162,6 +205,7 @@ static void add_up(struct contended_line *line, const struct access_list *partie
         line->loads += by->op & OP_LOAD ? amount.samples : 0;
         line->stores += by->op & OP_STORE ? amount.samples : 0;
         line->hitm += access->what->hitm;
+        line->watched_writes += access->what->watched_writes;
         line->thread_count += access == parties->all.items || by->thread != access[-1].by->thread;
         line->spans_objects |= by->data != line->main.by->data;
         line->spans_processes |= by->pid != line->main.by->pid;
@@ -192,6 +236,8 @@ static void examine_line(struct sharing *sharing, const struct overview *overvie
     SCOPED(access_list) at_once = parties_among(accesses, count, EVIDENCE_TIMING);
     if (has_hitm_evidence(&in_turn, met))
         add_line(sharing, &in_turn, EVIDENCE_HITM);
+    else if (has_watched_write(&at_once))
+        add_line(sharing, &at_once, EVIDENCE_WATCHPOINT);
     else if (has_timing_evidence(sharing, overview, &at_once, met))
         add_line(sharing, &at_once, EVIDENCE_TIMING);
 }
@@ -208,7 +254,8 @@ static bool has_several_threads(const struct table *accessors)
 
 void sharing_finish(struct sharing *sharing, const struct overview *overview)
 {
-    const struct line_traffic *traffic = &sharing->traffic;
+    struct line_traffic *traffic = &sharing->traffic;
+    line_traffic_finish(traffic);
     OWNED_VEC VEC(struct contended_access) shared = {0};
     TABLE_FOR(struct line_access, access, &traffic->accesses) {
         sharing->stray_hitm += access->hitm;

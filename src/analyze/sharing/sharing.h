@@ -6,8 +6,9 @@
 #include "analyze/sharing/line_verdict.h"
 
 enum sharing_evidence {
-    EVIDENCE_HITM,   /* hardware found the line modified in another core's cache */
-    EVIDENCE_TIMING, /* threads used it at once, and one wrote: contention is only suspected */
+    EVIDENCE_HITM,       /* hardware found the line modified in another core's cache */
+    EVIDENCE_WATCHPOINT, /* one thread was seen to write to it between another's accesses */
+    EVIDENCE_TIMING,     /* threads used it at once, and one wrote: contention is only suspected */
 };
 
 struct contended_access {
@@ -24,6 +25,7 @@ struct contended_line {
     struct amount amount; /* of that event */
     /* Samples of all events; one that modifies is both a load and a store. */
     uint64_t loads, stores, hitm;
+    uint64_t watched_writes;
     uint32_t thread_count;
     bool spans_objects, spans_processes, has_victim;
     size_t first_access, access_count;

@@ -179,5 +179,5 @@ static struct error *write_sample(void *context, struct resolved_sample *resolve
 
 struct sample_sink script_sink(struct script *script)
 {
-    return (struct sample_sink){write_sample, script, NULL};
+    return (struct sample_sink){write_sample, script, .end_recording = NULL};
 }

@@ -25,7 +25,7 @@ static void view_clear(struct view *view)
 
 static const char *finding(const struct contended_line *line)
 {
-    if (line->evidence == EVIDENCE_HITM)
+    if (line->evidence != EVIDENCE_TIMING)
         return line->verdict == FALSE_SHARING ? "false sharing" : "true sharing";
     return line->verdict == FALSE_SHARING ? "suspected false sharing" : "suspected true sharing";
 }
@@ -56,6 +56,7 @@ static void fill_line(void *context, size_t row, struct cell *cells)
     *cells++ = cell_ratio(line->amount.cost, overview->events.items[main->event_index].kept.cost);
     *cells++ = cost_cell(view, main, line->amount.cost);
     *cells++ = cell_number_if(line->evidence == EVIDENCE_HITM, line->hitm);
+    *cells++ = cell_number_if(line->watched_writes, line->watched_writes);
     *cells++ = cell_number(line->loads);
     *cells++ = cell_number(line->stores);
     *cells++ = cell_number(line->thread_count);
@@ -108,6 +109,7 @@ static void fill_access(void *context, size_t row, struct cell *cells)
     *cells++ = cell_text(by->is_written_back ? "load+store" : access_op_name(by->op));
     *cells++ = cell_number(access->what->amount.samples);
     *cells++ = cell_number_if(line->evidence == EVIDENCE_HITM, access->what->hitm);
+    *cells++ = cell_number_if(access->what->watched_writes, access->what->watched_writes);
     *cells++ = cost_cell(view, by, access->what->amount.cost);
     *cells++ = cell_text(by->symbol_label);
     *cells++ = cell_text(by->srcline);
@@ -134,12 +136,12 @@ static const char *advice_for(const struct contended_line *line)
 static void write_line(struct output *out, struct view *view, size_t index)
 {
     static const struct column columns[] = {
-        {NULL, "Offset", FORMAT_OFFSET, false}, {NULL, "Data", FORMAT_TEXT, false},
-        {NULL, "Pid", FORMAT_NUMBER, true},     {NULL, "Tid", FORMAT_NUMBER, false},
-        {NULL, "Op", FORMAT_TEXT, true},        {NULL, "Samples", FORMAT_NUMBER, false},
-        {NULL, "HitM", FORMAT_NUMBER, true},    {NULL, "Cost", FORMAT_FIGURE, false},
-        {NULL, "Symbol", FORMAT_TEXT, false},   {NULL, "Source Line", FORMAT_TEXT, true},
-        {NULL, "Note", FORMAT_TEXT, true}};
+        {NULL, "Offset", FORMAT_OFFSET, false},   {NULL, "Data", FORMAT_TEXT, false},
+        {NULL, "Pid", FORMAT_NUMBER, true},       {NULL, "Tid", FORMAT_NUMBER, false},
+        {NULL, "Op", FORMAT_TEXT, true},          {NULL, "Samples", FORMAT_NUMBER, false},
+        {NULL, "HitM", FORMAT_NUMBER, true},      {NULL, "Watched", FORMAT_NUMBER, true},
+        {NULL, "Cost", FORMAT_FIGURE, false},     {NULL, "Symbol", FORMAT_TEXT, false},
+        {NULL, "Source Line", FORMAT_TEXT, true}, {NULL, "Note", FORMAT_TEXT, true}};
     const struct contended_line *line = view->line = &view->sharing->lines.items[index];
     const struct accessor *main = line->main.by;
     OWNED_MEMORY char *owner = main->is_kernel_memory
@@ -156,15 +158,21 @@ static void write_line(struct output *out, struct view *view, size_t index)
 static void write_lines(struct output *out, struct view *view, size_t count)
 {
     static const struct column columns[] = {
-        {NULL, "Line", FORMAT_NUMBER, false},    {NULL, "Overhead", FORMAT_SHARE, false},
-        {NULL, "Cost", FORMAT_FIGURE, false},    {NULL, "HitM", FORMAT_NUMBER, true},
-        {NULL, "Loads", FORMAT_NUMBER, false},   {NULL, "Stores", FORMAT_NUMBER, false},
-        {NULL, "Threads", FORMAT_NUMBER, false}, {NULL, "Verdict", FORMAT_TEXT, false},
-        {NULL, "Data", FORMAT_TEXT, false},      {NULL, "Type", FORMAT_TEXT, true},
-        {NULL, "Recording", FORMAT_TEXT, true}};
-    bool is_suspected = false;
-    for (size_t i = 0; i < count; i++)
+        {NULL, "Line", FORMAT_NUMBER, false},   {NULL, "Overhead", FORMAT_SHARE, false},
+        {NULL, "Cost", FORMAT_FIGURE, false},   {NULL, "HitM", FORMAT_NUMBER, true},
+        {NULL, "Watched", FORMAT_NUMBER, true}, {NULL, "Loads", FORMAT_NUMBER, false},
+        {NULL, "Stores", FORMAT_NUMBER, false}, {NULL, "Threads", FORMAT_NUMBER, false},
+        {NULL, "Verdict", FORMAT_TEXT, false},  {NULL, "Data", FORMAT_TEXT, false},
+        {NULL, "Type", FORMAT_TEXT, true},      {NULL, "Recording", FORMAT_TEXT, true}};
+    bool is_suspected = false, is_watched = false;
+    for (size_t i = 0; i < count; i++) {
         is_suspected |= view->sharing->lines.items[i].evidence == EVIDENCE_TIMING;
+        is_watched |= view->sharing->lines.items[i].watched_writes > 0;
+    }
+    if (is_watched)
+        output_line(out, STYLE_PLAIN,
+                    "# Watched: writes that a watchpoint saw between two accesses by a thread on "
+                    "another CPU.");
     if (is_suspected)
         output_line(out, STYLE_PLAIN,
                     "# Suspected: threads on different CPUs used the line at once, and at least "

@@ -19,6 +19,9 @@ void sharing_sheets_clear(struct sharing_sheets *sheets)
 
 static void fill_line(void *context, size_t row, struct cell *cells)
 {
+    static const char *const evidences[] = {[EVIDENCE_HITM] = "hitm",
+                                            [EVIDENCE_WATCHPOINT] = "watchpoint",
+                                            [EVIDENCE_TIMING] = "timing"};
     const struct sharing_sheets *sheets = context;
     const struct contended_line *line = &sheets->sharing->lines.items[row];
     const struct accessor *main = line->main.by;
@@ -27,7 +30,7 @@ static void fill_line(void *context, size_t row, struct cell *cells)
     *cells++ = cell_number_if(!main->is_kernel_memory && main->pid != NO_TASK, main->pid);
     *cells++ = cell_number(CACHE_LINE_OF(line->main.what->key.address));
     *cells++ = cell_text(line->verdict == FALSE_SHARING ? "false_sharing" : "true_sharing");
-    *cells++ = cell_text(line->evidence == EVIDENCE_HITM ? "hitm" : "timing");
+    *cells++ = cell_text(evidences[line->evidence]);
     *cells++ = cell_text(main->data);
     *cells++ = cell_text(main->variable);
     *cells++ = cell_text(main->type);
@@ -39,7 +42,8 @@ static void fill_line(void *context, size_t row, struct cell *cells)
     *cells++ = cell_number(line->stores);
     *cells++ = cell_number(line->thread_count);
     *cells++ = cell_text(event->name);
-    *cells = cell_text(sheets->overview->recordings.items[main->recording_index].name);
+    *cells++ = cell_text(sheets->overview->recordings.items[main->recording_index].name);
+    *cells = cell_number_if(line->watched_writes, line->watched_writes);
 }
 
 struct sheet sharing_sheets_lines(struct sharing_sheets *sheets)
@@ -53,7 +57,7 @@ struct sheet sharing_sheets_lines(struct sharing_sheets *sheets)
         {"hitm", .format = FORMAT_NUMBER},       {"samples", .format = FORMAT_NUMBER},
         {"loads", .format = FORMAT_NUMBER},      {"stores", .format = FORMAT_NUMBER},
         {"threads", .format = FORMAT_NUMBER},    {"event", .format = FORMAT_TEXT},
-        {"recording", .format = FORMAT_TEXT}};
+        {"recording", .format = FORMAT_TEXT},    {"watched_writes", .format = FORMAT_NUMBER}};
     return (struct sheet){columns, COUNT_OF(columns), sheets->line_count, fill_line, sheets};
 }
 
@@ -88,23 +92,35 @@ static void fill_access(void *context, size_t row, struct cell *cells)
     *cells++ = cell_text(sheets->overview->events.items[by->event_index].name);
     *cells++ = cell_number(access->what->amount.samples);
     *cells++ = cell_number(access->what->amount.cost);
-    *cells = cell_number_if(has_hitm, access->what->hitm);
+    *cells++ = cell_number_if(has_hitm, access->what->hitm);
+    *cells = cell_number_if(access->what->watched_writes, access->what->watched_writes);
 }
 
 struct sheet sharing_sheets_accesses(struct sharing_sheets *sheets)
 {
-    static const struct column columns[] = {
-        {"line", .format = FORMAT_NUMBER},       {"line_offset", .format = FORMAT_NUMBER},
-        {"width", .format = FORMAT_NUMBER},      {"data", .format = FORMAT_TEXT},
-        {"variable", .format = FORMAT_TEXT},     {"data_offset", .format = FORMAT_NUMBER},
-        {"type", .format = FORMAT_TEXT},         {"member", .format = FORMAT_TEXT},
-        {"data_path", .format = FORMAT_TEXT},    {"pid", .format = FORMAT_NUMBER},
-        {"tid", .format = FORMAT_NUMBER},        {"comm", .format = FORMAT_TEXT},
-        {"op", .format = FORMAT_TEXT},           {"role", .format = FORMAT_TEXT},
-        {"written_back", .format = FORMAT_FLAG}, {"inferred", .format = FORMAT_FLAG},
-        {"symbol", .format = FORMAT_TEXT},       {"srcline", .format = FORMAT_TEXT},
-        {"event", .format = FORMAT_TEXT},        {"samples", .format = FORMAT_NUMBER},
-        {"cost", .format = FORMAT_NUMBER},       {"hitm", .format = FORMAT_NUMBER}};
+    static const struct column columns[] = {{"line", .format = FORMAT_NUMBER},
+                                            {"line_offset", .format = FORMAT_NUMBER},
+                                            {"width", .format = FORMAT_NUMBER},
+                                            {"data", .format = FORMAT_TEXT},
+                                            {"variable", .format = FORMAT_TEXT},
+                                            {"data_offset", .format = FORMAT_NUMBER},
+                                            {"type", .format = FORMAT_TEXT},
+                                            {"member", .format = FORMAT_TEXT},
+                                            {"data_path", .format = FORMAT_TEXT},
+                                            {"pid", .format = FORMAT_NUMBER},
+                                            {"tid", .format = FORMAT_NUMBER},
+                                            {"comm", .format = FORMAT_TEXT},
+                                            {"op", .format = FORMAT_TEXT},
+                                            {"role", .format = FORMAT_TEXT},
+                                            {"written_back", .format = FORMAT_FLAG},
+                                            {"inferred", .format = FORMAT_FLAG},
+                                            {"symbol", .format = FORMAT_TEXT},
+                                            {"srcline", .format = FORMAT_TEXT},
+                                            {"event", .format = FORMAT_TEXT},
+                                            {"samples", .format = FORMAT_NUMBER},
+                                            {"cost", .format = FORMAT_NUMBER},
+                                            {"hitm", .format = FORMAT_NUMBER},
+                                            {"watched_writes", .format = FORMAT_NUMBER}};
     return (struct sheet){columns, COUNT_OF(columns), sheets->access_rows.count, fill_access,
                           sheets};
 }

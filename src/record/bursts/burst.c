@@ -59,6 +59,7 @@ void burst_target_clear(struct burst_target *target)
 
 struct armed {
     const struct breakpoint *breakpoints;
+    enum breakpoint_kind kind;
     size_t count;
     int fds[MAX_BREAKPOINTS];
     uint64_t ids[MAX_BREAKPOINTS];
@@ -90,7 +91,9 @@ static void read_state(struct burst_target *target, enum hit_contents contents, 
 static void add_hit(struct burst_target *target, struct armed *armed, struct cursor *in)
 {
     uint64_t id = cursor_u64(in);
-    struct hit hit = {.time = cursor_u64(in) - target->off_cpu_ns};
+    uint64_t time = cursor_u64(in);
+    struct hit hit = {time - target->off_cpu_ns, time, .cpu = cursor_u32(in)};
+    cursor_u32(in);
     target->traps++;
     while (hit.breakpoint < armed->count && armed->ids[hit.breakpoint] != id)
         hit.breakpoint++;
@@ -166,13 +169,16 @@ bool burst_await_warmth(struct burst_target *target)
 /* An event whose limit has been reached cannot be given a new one: it then traps without end. */
 static bool add_breakpoint(struct burst_target *target, struct armed *armed)
 {
+    static const uint32_t types[] = {[BREAK_ON_EXECUTE] = HW_BREAKPOINT_X,
+                                     [BREAK_ON_WRITE] = HW_BREAKPOINT_W,
+                                     [BREAK_ON_ACCESS] = HW_BREAKPOINT_RW};
     const struct breakpoint *breakpoint = &armed->breakpoints[armed->count];
     struct perf_event_attr attr = common_attr(PERF_TYPE_BREAKPOINT);
-    attr.bp_type = HW_BREAKPOINT_X;
+    attr.bp_type = types[armed->kind];
     attr.bp_addr = breakpoint->address;
     attr.bp_len = sizeof(long);
     attr.sample_period = attr.disabled = 1;
-    attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
+    attr.sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CPU;
     if (breakpoint->contents >= HIT_REGISTERS) {
         attr.sample_type |= PERF_SAMPLE_REGS_USER;
         attr.sample_regs_user = target->arch->sampled_registers;
@@ -192,15 +198,26 @@ static bool add_breakpoint(struct burst_target *target, struct armed *armed)
            ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, target->ring.fd) == 0;
 }
 
-/* None counts until the leader is enabled. A limit of 0 would be none. */
-static bool arm(struct burst_target *target, struct armed *armed, size_t count)
+/* A limit of 0 would be none. */
+static bool enable(const struct armed *armed, size_t index)
 {
+    return ioctl(armed->fds[index], PERF_EVENT_IOC_REFRESH,
+                 MAX(armed->breakpoints[index].limit, 1)) >= 0;
+}
+
+/* None counts until the leader is enabled too. */
+static bool prepare(struct burst_target *target, struct armed *armed, size_t count)
+{
+    read_ring(target, armed);
+    target->hits.count = 0;
+    if (target->has_failed || clock_now_ns() >= target->deadline)
+        return false;
     while (armed->count < count) {
         if (!add_breakpoint(target, armed))
             return false;
     }
-    for (size_t i = count; i--;) {
-        if (ioctl(armed->fds[i], PERF_EVENT_IOC_REFRESH, MAX(armed->breakpoints[i].limit, 1)) < 0)
+    for (size_t i = 1; i < count; i++) {
+        if (!enable(armed, i))
             return false;
     }
     return true;
@@ -246,9 +263,7 @@ bool burst_run(struct burst_target *target, const struct breakpoint *breakpoints
                uint64_t timeout_ns)
 {
     SCOPED(armed) armed = {.breakpoints = breakpoints};
-    read_ring(target, &armed);
-    target->hits.count = 0;
-    if (target->has_failed || clock_now_ns() >= target->deadline || !arm(target, &armed, count))
+    if (!prepare(target, &armed, count) || !enable(&armed, 0))
         return false;
     read_ring(target, &armed);
     target->armed_at = target->ended_at = thread_clock(target);
@@ -277,6 +292,21 @@ double burst_trap_ns(const struct burst_target *target)
             least = hit->time - hit[-1].time;
     }
     return (double)least;
+}
+
+/* The rings are read only at the end: to wake earlier might push one of the threads off its CPU. */
+bool burst_run_pair(struct burst first, struct burst second, uint64_t ns)
+{
+    SCOPED(armed) one = {.breakpoints = first.breakpoints, .kind = first.kind};
+    SCOPED(armed) other = {.breakpoints = second.breakpoints, .kind = second.kind};
+    if (!prepare(first.target, &one, first.count) ||
+        !prepare(second.target, &other, second.count) || !enable(&one, 0) || !enable(&other, 0))
+        return false;
+    burst_pause(first.target, ns);
+    read_ring(first.target, &one);
+    read_ring(second.target, &other);
+    return first.target->hits.count && !first.target->has_failed && second.target->hits.count &&
+           !second.target->has_failed;
 }
 
 bool burst_read(const struct burst_target *target, uint64_t address, void *out, size_t size)

@@ -1,5 +1,5 @@
-/* A burst is a few hardware breakpoints on one running thread. Each samples the registers before
- * its instruction, a fixed number of times, and the kernel then disarms it. So whatever becomes of
+/* A burst is a few hardware breakpoints on one running thread. Each samples the registers
+ * a fixed number of times, and the kernel then disarms it. So whatever becomes of
  * the recorder, the thread is never held up for longer than was planned. */
 #pragma once
 
@@ -20,6 +20,12 @@ enum hit_contents {
     HIT_STACK, /* the registers, and the start of the stack */
 };
 
+enum breakpoint_kind {
+    BREAK_ON_EXECUTE, /* before the instruction */
+    BREAK_ON_WRITE,   /* after a write to the aligned word at the address */
+    BREAK_ON_ACCESS,  /* or after a read too */
+};
+
 struct breakpoint {
     uint64_t address;
     uint32_t limit; /* of its hits */
@@ -29,6 +35,8 @@ struct breakpoint {
 
 struct hit {
     uint64_t time; /* on a clock that stands still while the thread is off its CPU */
+    uint64_t recording_time;
+    uint32_t cpu;
     unsigned breakpoint;
     bool is_last; /* of its breakpoint; disarming that delays the next hit */
     struct registers registers;
@@ -72,10 +80,21 @@ bool burst_target_open(struct burst_target *target, const struct arch *arch, uin
                        uint32_t tid, uint64_t patience_ns);
 void burst_target_clear(struct burst_target *target);
 
-/** Arms the breakpoints, all at one moment, and waits until the burst ends or time is up.
- *  Returns whether there are hits. */
+/** Arms breakpoints on instructions, all at one moment, and waits until the burst ends or time is
+ * up. Returns whether there are hits. */
 bool burst_run(struct burst_target *target, const struct breakpoint *breakpoints, size_t count,
                uint64_t timeout_ns);
+
+struct burst {
+    struct burst_target *target;
+    const struct breakpoint *breakpoints;
+    size_t count;
+    enum breakpoint_kind kind; /* of them all */
+};
+
+/** Runs bursts on two threads side by side, for a fixed time. Returns whether both have hits. */
+bool burst_run_pair(struct burst first, struct burst second, uint64_t ns);
+
 /** The share of the thread's time that is in hot loops which a breakpoint here would slow. */
 double burst_slowed_share(const struct burst_target *target, uint64_t address);
 /** For how long the bursts have held the thread up, at most. */

@@ -4,6 +4,7 @@
 #include "record/bursts/conclude.h"
 #include "record/bursts/observe.h"
 #include "record/bursts/schedule.h"
+#include "record/bursts/suspects.h"
 #include "record/bursts/thread_status.h"
 #include "source/source.h"
 
@@ -34,6 +35,8 @@ struct bursts {
     struct sample_log log;
     struct schedule schedule;
     struct estimates estimates;
+    struct suspects *suspects;
+    struct caught_writes caught;
 
     /* The thread's own. */
     struct observer observer;
@@ -122,6 +125,26 @@ static bool observe_block(struct bursts *bursts, struct hot_block *block)
     return attempt.has_run;
 }
 
+/* Likewise under the lock. Returns false if no cache line is due to be watched. */
+static bool watch_line(struct bursts *bursts)
+{
+    uint64_t cpu_ns = clock_thread_cpu_ns();
+    struct watch_plan plan;
+    if (!schedule_may_watch(&bursts->schedule) ||
+        !suspects_choose(bursts->suspects, clock_now_ns(), &plan))
+        return false;
+    bursts_unlock(bursts);
+    SCOPED(watch) watch = watch_run(&plan, bursts->observer.trap_ns);
+    bursts_lock(bursts);
+    suspects_add_watch(bursts->suspects, &plan, &watch, clock_now_ns());
+    caught_writes_add(&bursts->caught, &watch);
+    cpu_ns = clock_thread_cpu_ns() - cpu_ns;
+    uint64_t displaced_ns = MIN(watch.off_cpu_ns, cpu_ns);
+    schedule_charge_watch(&bursts->schedule, watch.delay_ns + (double)displaced_ns,
+                          (double)(cpu_ns - displaced_ns));
+    return true;
+}
+
 static void conclude_log(struct bursts *bursts)
 {
     conclude_estimates(&bursts->log, &bursts->estimates);
@@ -145,6 +168,8 @@ static void *run_thread(void *context)
     while (!bursts->must_stop) {
         if (bursts->log.samples.count >= LOG_SAMPLES)
             conclude_log(bursts);
+        if (watch_line(bursts))
+            continue;
         struct hot_block *block = schedule_choose(&bursts->schedule, &bursts->log, clock_now_ns());
         if (!block)
             pthread_cond_wait(&bursts->has_samples, &bursts->lock);
@@ -163,6 +188,7 @@ static struct bursts *bursts_new(const struct evsel *clock, struct machine *mach
                               (uint32_t)getpid(),
                               .log = sample_log_make(),
                               .schedule = schedule_make(),
+                              .suspects = suspects_new(machine),
                               .observer = observer_make(machine, code, clock != NULL),
                               .last_statuses = TABLE_OF(struct last_status)};
     pthread_condattr_t attributes;
@@ -199,6 +225,8 @@ void bursts_free(struct bursts *bursts)
     bursts_stop(bursts);
     sample_log_clear(&bursts->log);
     estimates_clear(&bursts->estimates);
+    suspects_free(bursts->suspects);
+    caught_writes_clear(&bursts->caught);
     observer_clear(&bursts->observer);
     table_clear(&bursts->last_statuses);
     pthread_cond_destroy(&bursts->has_samples);
@@ -230,8 +258,16 @@ void bursts_add_sample(struct bursts *bursts, const struct thread *thread,
         (bursts->clock ? evsel != bursts->clock : !evsel->source->is_hardware))
         return;
     sample_log_add(&bursts->log, bursts->observer.code, thread, sample);
+    suspects_add_sample(bursts->suspects, thread, sample);
     schedule_add_sample(&bursts->schedule, &bursts->log, sample->time,
                         bursts->clock ? sample->period : 0);
+}
+
+void bursts_complete_writes(struct bursts *bursts, uint64_t time,
+                            struct write_completion completion, struct watched_writes *out)
+{
+    if (bursts)
+        caught_writes_complete(&bursts->caught, time, completion, out);
 }
 
 void bursts_stop(struct bursts *bursts)

@@ -8,6 +8,7 @@
 #include "flow/code_cache.h"
 #include "perfdata/recording.h"
 #include "process/machine.h"
+#include "record/bursts/caught_writes.h"
 
 struct bursts;
 
@@ -21,6 +22,9 @@ void bursts_unlock(struct bursts *bursts);
 /** Takes a completed sample, under the lock. */
 void bursts_add_sample(struct bursts *bursts, const struct thread *thread,
                        const struct sample *sample);
+/** As caught_writes_complete(), under the lock. */
+void bursts_complete_writes(struct bursts *bursts, uint64_t time,
+                            struct write_completion completion, struct watched_writes *out);
 
 /** Ends the thread. Samples may still be added. */
 void bursts_stop(struct bursts *bursts);

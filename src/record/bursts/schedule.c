@@ -7,6 +7,7 @@
 
 /* Of the time in which any thread runs. Threads may wait for one another, so they share it. */
 #define BUDGET 0.014
+#define WATCH_PART (1.0 / 3)
 #define MAX_CREDIT_NS (2.0 * NS_PER_MS)
 /* The recorder's own work delays the workload only if they must share a CPU. */
 #define IDLE_CPU_WEIGHT 0.1
@@ -42,6 +43,8 @@ void schedule_add_sample(struct schedule *schedule, struct sample_log *log, uint
     uint64_t elapsed = time - MIN(time, schedule->last_sample);
     double running_ns = (double)MIN(elapsed, period_ns ? period_ns : USUAL_PERIOD_NS);
     schedule->credit_ns = MIN(schedule->credit_ns + BUDGET * running_ns, MAX_CREDIT_NS);
+    schedule->watch_credit_ns = MIN(schedule->watch_credit_ns + WATCH_PART * BUDGET * running_ns,
+                                    WATCH_PART * MAX_CREDIT_NS);
     schedule->last_sample += elapsed;
     schedule->sampled_ns += (double)period_ns;
     if (time < schedule->last_fade + FADE_INTERVAL_NS)
@@ -97,13 +100,29 @@ struct hot_block *schedule_choose(const struct schedule *schedule, const struct 
     return best;
 }
 
-void schedule_charge(struct schedule *schedule, struct hot_block *block, double delay_ns,
-                     double cpu_ns)
+static double charge(struct schedule *schedule, double delay_ns, double cpu_ns)
 {
     double cost = delay_ns + cpu_ns * (schedule->has_idle_cpu ? IDLE_CPU_WEIGHT : 1);
     schedule->credit_ns -= cost;
+    return cost;
+}
+
+void schedule_charge(struct schedule *schedule, struct hot_block *block, double delay_ns,
+                     double cpu_ns)
+{
+    double cost = charge(schedule, delay_ns, cpu_ns);
     schedule->spent_ns += cost;
     block->spent_ns += cost;
     block->observed++;
     block->last_observed = clock_now_ns();
+}
+
+bool schedule_may_watch(const struct schedule *schedule)
+{
+    return schedule_has_credit(schedule) && schedule->watch_credit_ns > 0;
+}
+
+void schedule_charge_watch(struct schedule *schedule, double delay_ns, double cpu_ns)
+{
+    schedule->watch_credit_ns -= charge(schedule, delay_ns, cpu_ns);
 }

@@ -4,7 +4,8 @@
 #include "record/bursts/sample_log.h"
 
 struct schedule {
-    double credit_ns; /* for which the workload may yet be held up */
+    double credit_ns;       /* for which the workload may yet be held up */
+    double watch_credit_ns; /* how much of that watches of cache lines may take */
     uint64_t last_sample, last_fade;
     double sampled_ns; /* since the last fade */
     double spent_ns;   /* on all blocks; it fades as theirs does */
@@ -23,3 +24,7 @@ struct hot_block *schedule_choose(const struct schedule *schedule, const struct 
 /** An observation has held the workload up for `delay_ns`, and taken `cpu_ns` of the recorder's. */
 void schedule_charge(struct schedule *schedule, struct hot_block *block, double delay_ns,
                      double cpu_ns);
+
+bool schedule_may_watch(const struct schedule *schedule);
+/** As schedule_charge(). */
+void schedule_charge_watch(struct schedule *schedule, double delay_ns, double cpu_ns);

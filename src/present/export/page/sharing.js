@@ -14,6 +14,7 @@ function lineTable(lines, event, onChoose) {
     column.word("Verdict", "finding", "14em"),
     column.number("Threads", "threads"),
     column.number("HitM", "hitm"),
+    column.number("Watched", "watched_writes"),
   ], lines, onChoose);
 }
 
@@ -22,13 +23,17 @@ function threadRows(accesses) {
   for (const access of accesses) {
     const label = `${access.tid} ${access.written_back ? "modify" : access.op || ""}`;
     const spans = rows.get(label) || rows.set(label, new Map()).get(label);
-    const samples = access.samples + (spans.get(access.line_offset) || {samples: 0}).samples;
+    const before = spans.get(access.line_offset) || {samples: 0, watched: 0};
+    const samples = before.samples + access.samples;
+    const watched = before.watched + (access.watched_writes || 0);
     spans.set(access.line_offset, {
       offset: access.line_offset,
       size: access.width || 1,
       samples,
+      watched,
       text: access.member || access.variable || "",
-      tip: `${access.place}\n${format.counted(samples, "sample")}`,
+      tip: `${access.place}\n${format.counted(samples, "sample")}` +
+        (watched ? `, ${format.counted(watched, "watched write")}` : ""),
       strength: Math.min(1, samples / peak),
     });
   }
@@ -44,6 +49,8 @@ function linePanels(line, allAccesses) {
     Type: line.type,
     Share: format.share(line.share, 1),
     Samples: `${format.counted(line.loads, "load")}, ${format.counted(line.stores, "store")}`,
+    Watched: line.watched_writes &&
+      `${format.counted(line.watched_writes, "write")} between another thread's accesses`,
     Process: line.pid,
   }), note(line.verdict === "true_sharing"
     ? "The threads use the same bytes, so padding will not help."
@@ -60,6 +67,7 @@ function linePanels(line, allAccesses) {
       column.word("Role", "role", "5em"),
       column.number("Samples", "samples"),
       column.number("HitM", "hitm"),
+      column.number("Watched", "watched_writes"),
       column.name("Function", "symbol"),
       column.name("Line", "srcline"),
     ], accesses))];
