@@ -1,6 +1,6 @@
-/* Updates random words of 64 MB for argv[1] ms on base pages, and then as long on transparent huge
- * pages at the same address. Prints the KB of those that it got. With argv[2], it first waits for a
- * line of input. */
+/* Updates random words of 64 MB for argv[1] ms of CPU time on base pages, and then as long on
+ * transparent huge pages at the same address. Prints the KB of those that it got. With argv[2], it
+ * first waits for a line of input. */
 #define _GNU_SOURCE
 #include <stdint.h>
 #include <stdio.h>
@@ -15,7 +15,7 @@
 static long now_ms(void)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
     return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 

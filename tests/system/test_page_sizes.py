@@ -6,7 +6,7 @@ import pytest
 from conftest import needs_hardware, needs_x86_64, values, wait_until
 from test_targets import start_recorder, started
 
-PHASE_MS = 400
+PHASE_MS = 600
 SETTING = Path("/sys/kernel/mm/transparent_hugepage/enabled")
 
 pytestmark = [

@@ -130,13 +130,6 @@ static bool climbs(const struct ladder *ladder)
     return true;
 }
 
-static uint64_t thread_cpu_ns(void)
-{
-    struct timespec used = {0};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (uint64_t)used.tv_sec * NS_PER_SECOND + (uint64_t)used.tv_nsec;
-}
-
 void ladder_add(struct recording *recording, bool may_keep)
 {
     if (!recording->estimates.all.count)
@@ -148,9 +141,9 @@ void ladder_add(struct recording *recording, bool may_keep)
     }
     if (recording->ladder.rung_count)
         return;
-    uint64_t start = clock_now_ns(), cpu_start = thread_cpu_ns();
+    uint64_t start = clock_now_ns(), cpu_start = clock_thread_cpu_ns();
     measure(&recording->ladder);
-    bool had_the_cpu = 5 * (thread_cpu_ns() - cpu_start) > 4 * (clock_now_ns() - start);
+    bool had_the_cpu = 5 * (clock_thread_cpu_ns() - cpu_start) > 4 * (clock_now_ns() - start);
     kept.size = 0;
     if (may_keep && trailer_encode_ladder(recording, &kept))
         kept_write(KEPT_NAME, &kept,

@@ -132,12 +132,13 @@ struct sighting page_probe_look(struct page_probe *probe, const struct sample *s
     if (!has_smaps) {
         if (probe->paid_off_ns > sighting.from_ns + MOST_DEBT_NS)
             return sighting;
+        uint64_t cpu_before = clock_thread_cpu_ns();
         if (!probe->lacks_scan)
             sighting.size = scan_page(probe, sample, region);
         if (probe->lacks_scan)
             read_smaps(probe, sample);
         probe->paid_off_ns = MAX(probe->paid_off_ns, sighting.from_ns) +
-                             TIME_SHARE * (clock_now_ns() - sighting.from_ns);
+                             TIME_SHARE * (clock_thread_cpu_ns() - cpu_before);
     }
     if (probe->lacks_scan) {
         sighting.from_ns = probe->smaps_ns;
