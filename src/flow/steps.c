@@ -29,6 +29,10 @@ bool loop_has_instruction(struct loop loop, uint32_t instruction)
 bool loop_has_value(struct loop loop, uint32_t value)
 {
     const struct value *found = &loop.flow->values.items[value];
+    /* The block that stands for jump tables has no instruction to say where its phis are. */
+    if (found->kind == VALUE_PHI && !found->instruction &&
+        !loop.flow->graph->blocks.items[0].edge_count)
+        return loop.header != NOT_FOUND;
     return found->kind != VALUE_ENTRY && loop_has_instruction(loop, found->instruction);
 }
 

@@ -160,6 +160,14 @@ NOINLINE long masses(const struct body *bodies, size_t count)
     return total;
 }
 
+NOINLINE void fill(struct body *bodies, size_t count, const volatile struct body *pattern)
+{
+    for (size_t i = 0; i < count; i++) {
+        long total = pattern->total; /* misses */
+        bodies[i].total = total;
+    }
+}
+
 NOINLINE void parts_then_total(struct body *bodies, size_t count, size_t parts)
 {
     for (size_t i = 0; i < count; i++) {

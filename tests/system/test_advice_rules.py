@@ -127,6 +127,12 @@ def test_a_member_used_after_the_inner_loop_stays_hot_in_both_commands(memprof, 
         assert f"keep `{first}`, `total` in" in advice["text"]
 
 
+def test_a_fill_that_rereads_one_object_does_not_prevent_a_split(memprof, shapes):
+    recording = Misses(shapes).add_loop("masses", STRUCTS)
+    recording.add_loop("fill", dict(NEAR, pattern="fixed"), samples=2).save(memprof)
+    assert ": keep `mass` in" in memprof.report()["advice"][0]["text"]
+
+
 def test_nothing_is_advised_for_data_in_the_cache(memprof, shapes):
     advised = {name: estimate for name, (estimate, kind) in SHAPES.items() if kind}
     recording = Misses(shapes)

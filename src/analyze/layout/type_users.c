@@ -43,6 +43,7 @@ struct code_position {
     const struct typed_function *function; /* NULL if it cannot be decoded */
     uint32_t header;                       /* of the user's loop, or NOT_FOUND */
     bool scans;
+    bool rereads; /* one place in a loop, as a fill does its pattern */
 };
 
 /** The reading of one user's code. */
@@ -316,9 +317,9 @@ static struct code_position position_of(const struct code_reading *reading,
     struct loops loops = loops_of(reading->sampled, function);
     position.function = function;
     uint32_t address = flow->addresses[index][0];
-    position.header =
-        loop_over_objects(loop_around(flow, &loops, index), address, reading->type->shape.size)
-            .header;
+    struct loop innermost = loop_around(flow, &loops, index);
+    position.header = loop_over_objects(innermost, address, reading->type->shape.size).header;
+    position.rereads = innermost.header != NOT_FOUND && step_is_zero(step_of(innermost, address));
     position.scans =
         position.header != NOT_FOUND && loops_steps_evenly(&loops, flow, position.header, address);
     return position;
@@ -337,7 +338,7 @@ static void add_touch(struct type_users *users, const struct touch *touch,
     table_clear(&reading.visited);
 
     add_bytes(user, touch->bytes);
-    user->has_loads |= touch->is_load;
+    user->has_loads |= touch->is_load && !position.rereads;
     amount_add(&user->amount, touch->amount);
     misses_add(&user->misses, touch->misses);
     VEC_FOR(id, &touch->objects.ids)
