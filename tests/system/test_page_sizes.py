@@ -6,7 +6,7 @@ import pytest
 from conftest import needs_hardware, needs_x86_64, values, wait_until
 from test_targets import start_recorder, started
 
-PHASE_MS = 600
+PHASE_MS, KILOBYTES = 600, 65536
 SETTING = Path("/sys/kernel/mm/transparent_hugepage/enabled")
 
 pytestmark = [
@@ -28,9 +28,10 @@ def check_sizes(memprof, huge_kilobytes):
     rows = memprof.rows("symbol,data_page_size", "--where", "kind!=stack")
     sizes = {pair for pair in values(rows, "symbol", "data_page_size") if pair[1]}
     assert {size for symbol, size in sizes if symbol == "on_base_pages"} == {4096}
-    if int(huge_kilobytes) < 65536:
+    if int(huge_kilobytes) < KILOBYTES / 2:
         pytest.skip(needs_hardware("free huge pages"))
-    assert {size for symbol, size in sizes if symbol == "on_huge_pages"} == {2 << 20}
+    found = {size for symbol, size in sizes if symbol == "on_huge_pages"}
+    assert 2 << 20 in found and (len(found) == 1 or int(huge_kilobytes) < KILOBYTES)
 
 
 def test_base_pages_are_told_from_huge_ones(memprof, program):
