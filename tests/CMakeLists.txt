@@ -19,8 +19,8 @@ foreach(source IN LISTS SYSTEM_TESTS)
     set_tests_properties(system/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
         ENVIRONMENT "MEMPROF_BUILD=${PROJECT_BINARY_DIR};PYTEST_DISABLE_PLUGIN_AUTOLOAD=1")
 endforeach()
-# Its threads contend only while both have a CPU.
-set_tests_properties(system/test_sharing PROPERTIES RUN_SERIAL ON)
+# Threads contend only while both have a CPU, and bursts need one to spare.
+set_tests_properties(system/test_sharing system/test_bursts PROPERTIES RUN_SERIAL ON)
 
 add_subdirectory(accuracy)
 

@@ -28,3 +28,9 @@ foreach(level IN LISTS LEVELS)
     add_test(NAME accuracy_clang${level} COMMAND ${check} clang clang++ ${level})
     set_tests_properties(accuracy_gcc${level} accuracy_clang${level} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
+
+# A sample of the loops, with margins for a busy machine. Bursts need a CPU to spare.
+add_test(NAME accuracy_latency
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/latency_loops.py $<TARGET_FILE:memprof> --every 7
+                 --kilobytes 16 32768 --seconds 0.5 --error 0.5 --near 0.7)
+set_tests_properties(accuracy_latency PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)

@@ -225,6 +225,23 @@ KERNEL void fill(uint64_t *words, size_t count, uint64_t value)
         words[i] = value + i; /* fill */
 }
 
+/* The outer loop is in the same function, and at -O2 in the same cache line. */
+KERNEL void update(uint64_t *words, size_t count, long laps)
+{
+    for (long lap = 0; lap < laps; lap++) {
+        for (size_t i = 0; i < count; i++)
+            words[i] += (uint64_t)lap; /* update */
+    }
+}
+
+KERNEL uint64_t backward(const uint64_t *first, const uint64_t *at)
+{
+    uint64_t mixed = 0;
+    for (; at > first; at -= 4)
+        mixed ^= at[-1]; /* backward */
+    return mixed;
+}
+
 KERNEL void scatter(uint64_t *words, uint64_t mask, uint64_t x, long count)
 {
     while (count--) {
@@ -347,6 +364,22 @@ static double run_fill(struct data *data)
     return (double)laps * (double)data->count;
 }
 
+static double run_update(struct data *data)
+{
+    long laps = laps_for(data->count / 16);
+    update(data->memory, data->count, laps);
+    return (double)laps * (double)data->count;
+}
+
+static double run_backward(struct data *data)
+{
+    const uint64_t *words = data->memory;
+    long laps = laps_for(data->count / 4);
+    for (long lap = 0; lap < laps; lap++)
+        sink = backward(words, words + data->count);
+    return (double)laps * (double)data->count / 4;
+}
+
 static double run_scatter(struct data *data)
 {
     long count = BATCH + (long)draw(data, 8);
@@ -400,6 +433,8 @@ static const struct loop {
     {"stream", make_words, run_stream},   {"fill", make_words, run_fill},
     {"scatter", make_words, run_scatter}, {"search", make_words, run_search},
     {"hash", make_table, run_hash},       {"tree", make_tree, run_tree},
+{"update", make_words, run_update},
+{"backward", make_words, run_backward},
 };
 
 static double cpu_seconds(void)

@@ -138,6 +138,45 @@ static void sparse_rows(uint32_t most, double seconds)
     printf("%.0f\n", accesses);
 }
 
+/* As in an interpreter, no loop has a counter. The slow step runs seldom enough to be timed. */
+static struct machine {
+    size_t at;
+    uint64_t random, steps;
+} machine;
+
+KERNEL void quick_step(struct machine *state)
+{
+    state->at = words[state->at];
+    state->steps++;
+}
+
+KERNEL void slow_step(struct machine *state)
+{
+    for (int i = 0; i < 12; i++)
+        state->random = state->random / (state->at % 7 + 3) * 6364136223846793005U + 1;
+}
+
+KERNEL void dispatch(void (*const *step)(struct machine *), const uint64_t *end)
+{
+    void (*const *first)(struct machine *) = step;
+    while (machine.steps < *end) {
+        (*step)(&machine);
+        step = step[1] ? step + 1 : first;
+    }
+}
+
+static void interpret(double seconds)
+{
+    static void (*steps[66])(struct machine *) = {slow_step};
+    for (size_t i = 1; i < 65; i++)
+        steps[i] = quick_step;
+    for (size_t i = 0; i < WORDS; i++)
+        words[i] = successor(i, WORDS);
+    for (double end = thread_seconds() + seconds; thread_seconds() < end;)
+        dispatch(steps, &(uint64_t){machine.steps + 4000000});
+    printf("%lu\n", (unsigned long)machine.steps);
+}
+
 static int take_debug_registers(void)
 {
     static uint64_t watched[4];
@@ -163,6 +202,8 @@ int main(int argc, char **argv)
         two_orders(seconds);
     else if (!strcmp(argv[1], "rows") || !strcmp(argv[1], "row_starts"))
         sparse_rows(strcmp(argv[1], "rows") ? 3 + (uint32_t)sink : 100, seconds);
+    else if (!strcmp(argv[1], "dispatch"))
+        interpret(seconds);
     else
         two_rings(argv[1], seconds);
     return EXIT_SUCCESS;
