@@ -1,5 +1,7 @@
 #include "analyze/cell.h"
 
+#include "base/clock.h"
+
 #include <inttypes.h>
 
 const char cell_number_mark[] = "";
@@ -7,11 +9,13 @@ const char cell_ns_mark[] = "ns", cell_bucket_mark[] = "bucket";
 
 struct latency_bucket latency_bucket_of(double ns)
 {
-    struct latency_bucket bucket = {0, 1};
-    for (unsigned step = 0; ns >= bucket.below_ns; step++)
-        bucket =
-            (struct latency_bucket){bucket.below_ns, bucket.below_ns * (step % 3 == 1 ? 2.5 : 2)};
-    return bucket;
+    /* Whole picoseconds keep the bounds exact. */
+    double from_ps = 1, below_ps = 2;
+    for (unsigned step = 1; ns >= below_ps / PS_PER_NS; step++) {
+        from_ps = below_ps;
+        below_ps *= step % 3 == 1 ? 2.5 : 2;
+    }
+    return (struct latency_bucket){from_ps / PS_PER_NS, below_ps / PS_PER_NS};
 }
 
 bool cell_format_is_string(enum cell_format format)

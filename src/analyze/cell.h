@@ -96,7 +96,7 @@ static inline struct cell cell_ratio(uint64_t part, uint64_t whole)
 struct latency_bucket {
     double from_ns, below_ns;
 };
-/** The bounds are 0, 1, 2, 5, 10, 20, 50 and so on. */
+/** The bounds are 1, 2 and 5 times the powers of ten, from 0.001. */
 struct latency_bucket latency_bucket_of(double ns);
 
 /** The bucket of nanoseconds. Any other cell stays as it is. */

@@ -2,11 +2,14 @@
 
 /* A miss and the quick store that follows it stay just below this. */
 #define MIXED_RATIO 2
+/* Accesses that take less wait for nothing, and are one phase. */
+#define QUICK_NS 0.5
 
 void row_phases_add(struct row_phase **list, struct arena *arena, const struct estimate *estimate,
                     const struct totals *sample)
 {
-    struct cell bucket = cell_bucket(cell_ns(estimate->latency_ns));
+    double ns = estimate->latency_ns;
+    struct cell bucket = cell_bucket(cell_ns(ns > 0 ? MAX(ns, QUICK_NS) : 0));
     while (*list &&
            ((*list)->bucket.text != bucket.text || (*list)->bucket.number != bucket.number))
         list = &(*list)->next;

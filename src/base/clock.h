@@ -7,6 +7,7 @@
 #include <time.h>
 
 #define RECORDING_CLOCK CLOCK_MONOTONIC
+#define PS_PER_NS 1000.0
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_SECOND UINT64_C(1000000000)
 

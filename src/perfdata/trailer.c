@@ -1,11 +1,12 @@
 #include "perfdata/trailer.h"
 
+#include "base/clock.h"
+
 #include "perfdata/payload.h"
 
 #define ESTIMATE_BYTES 88
 #define RUNG_BYTES 24
 #define WATCHED_WRITE_BYTES 48
-#define PS_PER_NS 1000.0
 
 static uint64_t picoseconds(double ns)
 {

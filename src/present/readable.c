@@ -48,7 +48,7 @@ static void append_tenths(struct buffer *out, double value)
 static void append_ns(struct buffer *out, struct cell cell)
 {
     if (cell.text == cell_bucket_mark)
-        buffer_printf(out, "%.0f-%.0f", cell.real, latency_bucket_of(cell.real).below_ns);
+        buffer_printf(out, "%.12g-%.12g", cell.real, latency_bucket_of(cell.real).below_ns);
     else if (cell.real < 0.1)
         buffer_puts(out, "<0.1");
     else

@@ -77,13 +77,17 @@ def main():
         data, counts = Path(directory, "data"), options.counts or Path(directory, "counts")
         runs = [[options.memprof, "record", "-q", "--source", "timer", "-o", data]]
         if not counts.exists():
-            runs += [[*CALLGRIND.split(), "--compress-strings=no", f"--callgrind-out-file={counts}"]]
+            runs += [
+                [*CALLGRIND.split(), "--compress-strings=no", f"--callgrind-out-file={counts}"]
+            ]
         for run in runs:
             subprocess.run([*run, *options.command], check=True, capture_output=True)
         report = [options.memprof, "report", "--json", "-i", data, "--sort", KEYS]
         document = json.loads(subprocess.check_output([*report, "--where", "kind!=profiler"]))
         event = document["events"][0]
-        print(f"{event['cost'] / 1e9:.1f} s; {event['latency_share']:.0%} of access cost has latency")
+        print(
+            f"{event['cost'] / 1e9:.1f} s; {event['latency_share']:.0%} of access cost has latency"
+        )
         summarize(list(compare(document["rows"], exact_counts(counts))))
 
 

@@ -19,7 +19,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1] / "programs" / "latency_loops.c"
 BUILDS = ["gcc -O0", "gcc -O2", "clang -O0", "clang -O2"]
-FIELDS = "srcline,kind,width,period,latency,pattern,level"
+FIELDS = "srcline,kind,op,width,period,latency,pattern,level"
 SKIPPED = 77
 FITS_IN_L1_KB, MISSES_TO_RAM_KB = 16, 1 << 18
 # With less of the time, some copies of an unrolled access have no samples to count.
@@ -76,6 +76,9 @@ def check(run, program, loop, kilobytes, seconds):
     every = [json.loads(line) for line in run("script", "--json", "-F", FIELDS).splitlines()]
     line = marked_line(loop)
     samples = [s for s in every if s["srcline"] == line and s["kind"] not in ("none", "stack")]
+    # Unoptimised, an update is a load and a store.
+    op = samples and commonest(samples, "op")
+    samples = [sample for sample in samples if sample["op"] == op]
     what = f"{program.name:10} {loop:12} {kilobytes:8} KB"
     faults = faults_of(loop, kilobytes, samples)
     if sum(sample["period"] for sample in samples) < LEAST_SHARE * seconds * 1e9:

@@ -36,7 +36,9 @@ def test_mcol_s_array_has_a_latency_and_a_stride(memprof, build):
     timed = [row for row in rows if row["latency"]]
     assert 2 * len(timed) > len(rows)
     assert all(row["data_symbol"].startswith("aa+0x") for row in timed)
-    assert {(row["pattern"], row["stride"]) for row in rows} - {(None, None)} == {("sequential", 32)}
+    assert {(row["pattern"], row["stride"]) for row in rows} - {(None, None)} == {
+        ("sequential", 32)
+    }
 
 
 @pytest.mark.parametrize("mode", ["phases", "alternating", "threads"])

@@ -102,10 +102,10 @@ def test_latencies_are_grouped_in_buckets(memprof, profile):
         profile.access(samples, 0, latency=latency)
     profile.save(memprof)
     rows = memprof.rows("symbol,data_symbol,latency")
-    assert values(rows, "latency", "samples") == [(2, 9), (100, 3), (5, 2), (0, 1)]
+    assert values(rows, "latency", "samples") == [(2, 9), (100, 3), (5, 2), (0.2, 1)]
     lines = memprof.run("report", "-F", "latency").stdout.splitlines()
     shown = [line.strip() for line in lines if not line.startswith("#")]
-    assert shown == ["2-5 ns", "100-200 ns", "5-10 ns", "0-1 ns"]
+    assert shown == ["2-5 ns", "100-200 ns", "5-10 ns", "0.2-0.5 ns"]
     assert memprof.run("report", "-F", "latency", "-x,").stdout.split()[1:3] == ["2", "100"]
 
 

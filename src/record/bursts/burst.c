@@ -5,6 +5,7 @@
 #include "record/events/fallback.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/hw_breakpoint.h>
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -15,6 +16,7 @@
 /* A wake-up by the kernel would add to the cost of a trap, so the ring is looked at after a time
  * that starts at this and grows. */
 #define FIRST_WAIT_NS 30000
+#define PAGE_IS_IN_MEMORY (UINT64_C(1) << 63)
 #define LONG_ABSENCE_NS NS_PER_MS
 #define WARMING_NS NS_PER_MS
 #define WORST_SLOWDOWN 12
@@ -38,8 +40,8 @@ bool burst_target_open(struct burst_target *target, const struct arch *arch, uin
     attr.config = PERF_COUNT_SW_DUMMY;
     attr.context_switch = attr.sample_id_all = 1;
     uint64_t now = clock_now_ns();
-    *target = (struct burst_target){arch, pid, tid, .switched_out_at = now,
-                                    .deadline = now + patience_ns};
+    *target = (struct burst_target){
+        arch, pid, tid, .page_map = -1, .switched_out_at = now, .deadline = now + patience_ns};
     OWNED_FD int fd = target->ring.fd = event_open(&attr, (int)tid, -1, -1);
     if (fd < 0 || !ring_map(&target->ring, RING_BYTES))
         return false;
@@ -50,8 +52,10 @@ bool burst_target_open(struct burst_target *target, const struct arch *arch, uin
 
 void burst_target_clear(struct burst_target *target)
 {
-    if (target->ring.control)
+    if (target->ring.control) {
         close(target->ring.fd);
+        descriptor_release(&target->page_map);
+    }
     ring_unmap(&target->ring);
     vec_clear(&target->hits);
     arena_clear(&target->stacks);
@@ -102,6 +106,7 @@ static void add_hit(struct burst_target *target, struct armed *armed, struct cur
     const struct breakpoint *breakpoint = &armed->breakpoints[hit.breakpoint];
     read_state(target, breakpoint->contents, in, &hit);
     hit.is_last = ++armed->hit_counts[hit.breakpoint] >= breakpoint->limit;
+    target->disarmed += hit.is_last;
     armed->has_ended |= hit.is_last && (breakpoint->ends_burst || !hit.breakpoint);
     vec_push(&target->hits, hit);
 }
@@ -256,7 +261,9 @@ static void add_slowdown(struct burst_target *target, double loss)
 
 double burst_delay_ns(const struct burst_target *target)
 {
-    return target->trap_ns * (target->traps + TRAPS_PER_EVENT * target->events) + target->slowed_ns;
+    return target->trap_ns * (target->traps + TRAPS_PER_EVENT * target->events +
+                              TRAPS_TO_DISARM * target->disarmed) +
+           target->slowed_ns;
 }
 
 bool burst_run(struct burst_target *target, const struct breakpoint *breakpoints, size_t count,
@@ -281,19 +288,6 @@ bool burst_run(struct burst_target *target, const struct breakpoint *breakpoints
     return target->hits.count && !target->has_failed;
 }
 
-/* The first traps of a burst are slow, and so is one that an interrupt joins. */
-double burst_trap_ns(const struct burst_target *target)
-{
-    uint64_t least = 0;
-    for (size_t i = 1; i < target->hits.count; i++) {
-        const struct hit *hit = &target->hits.items[i];
-        if (!hit[-1].breakpoint && hit->breakpoint == 1 &&
-            (!least || hit->time - hit[-1].time < least))
-            least = hit->time - hit[-1].time;
-    }
-    return (double)least;
-}
-
 /* The rings are read only at the end: to wake earlier might push one of the threads off its CPU. */
 bool burst_run_pair(struct burst first, struct burst second, uint64_t ns)
 {
@@ -309,8 +303,27 @@ bool burst_run_pair(struct burst first, struct burst second, uint64_t ns)
            !second.target->has_failed;
 }
 
-bool burst_read(const struct burst_target *target, uint64_t address, void *out, size_t size)
+/* To read a page that is not there would fault it in, which might keep a huge page from forming or
+ * start the program's own fault handler. */
+static bool is_present(struct burst_target *target, uint64_t address)
 {
+    if (target->page_map < 0) {
+        OWNED_MEMORY char *path =
+            string_format("/proc/%u/task/%u/pagemap", target->pid, target->tid);
+        target->page_map = open(path, O_RDONLY | O_CLOEXEC);
+    }
+    uint64_t entry = 0, page = address / (uint64_t)sysconf(_SC_PAGESIZE);
+    return pread(target->page_map, &entry, sizeof entry, (off_t)(page * sizeof entry)) ==
+               sizeof entry &&
+           entry & PAGE_IS_IN_MEMORY;
+}
+
+bool burst_read(struct burst_target *target, uint64_t address, void *out, size_t size)
+{
+    if (!is_present(target, address) ||
+        (address / LEAST_PAGE_BYTES != (address + size - 1) / LEAST_PAGE_BYTES &&
+         !is_present(target, address + size - 1)))
+        return false;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process */
     struct iovec local = {out, size}, remote = {(void *)address, size};
     return process_vm_readv((pid_t)target->tid, &local, 1, &remote, 1, 0) == (ssize_t)size;

@@ -8,8 +8,11 @@
 #include "unwind/stack_dump.h"
 
 #define MAX_BREAKPOINTS 4
-/* To open, arm, disarm and close an event holds the thread up for as long as this many traps. */
-#define TRAPS_PER_EVENT 4.5
+/* For how many traps' time the thread is held up by an event that is opened, armed and closed; and
+ * by the kernel's disarming it after its last hit. */
+#define TRAPS_PER_EVENT 2.8
+#define TRAPS_TO_DISARM 1.7
+#define LEAST_PAGE_BYTES 4096
 #define HIT_STACK_BYTES 512
 /* The hits of one burst that fit in its ring, if they have more than their time. */
 #define MAX_HITS_WITH_STATE 80
@@ -56,11 +59,11 @@ struct hot_loop {
 struct burst_target {
     const struct arch *arch;
     uint32_t pid, tid;
-    VEC(struct hit) hits;        /* of the last burst */
-    uint64_t armed_at, ended_at; /* likewise, on the hits' clock */
-    uint32_t traps, events;      /* of all bursts */
-    double slowed_ns;            /* likewise: what they may have taken from hot loops */
-    uint64_t off_cpu_ns;         /* since it was opened */
+    VEC(struct hit) hits;             /* of the last burst */
+    uint64_t armed_at, ended_at;      /* likewise, on the hits' clock */
+    uint32_t traps, events, disarmed; /* of all bursts */
+    double slowed_ns;                 /* likewise: what they may have taken from hot loops */
+    uint64_t off_cpu_ns;              /* since it was opened */
     uint64_t returned_at; /* on the hits' clock, from its last long absence from its CPU; or 0 */
     int refusal;          /* the errno of a breakpoint that could not be opened */
 
@@ -71,6 +74,7 @@ struct burst_target {
     /* Private. */
     struct ring ring;
     struct arena stacks;
+    int page_map;
     uint64_t switched_out_at, deadline;
     bool is_off_cpu, has_failed;
 };
@@ -99,9 +103,12 @@ bool burst_run_pair(struct burst first, struct burst second, uint64_t ns);
 double burst_slowed_share(const struct burst_target *target, uint64_t address);
 /** For how long the bursts have held the thread up, at most. */
 double burst_delay_ns(const struct burst_target *target);
-/** The time of a trap, from the last burst, whose first two breakpoints were on one instruction and
- *  the next; 0 if that does not show it. */
-double burst_trap_ns(const struct burst_target *target);
+/** What a burst of one hit takes from the time between that hit and the next burst's. */
+static inline double burst_one_hit_ns(const struct burst_target *target)
+{
+    return (1 + TRAPS_PER_EVENT + TRAPS_TO_DISARM) * target->trap_ns;
+}
+
 /** Lets the thread run untrapped. */
 void burst_pause(struct burst_target *target, uint64_t ns);
 /** After other work has had its CPU, the thread finds the caches cold and runs slower than usual.
@@ -109,8 +116,9 @@ void burst_pause(struct burst_target *target, uint64_t ns);
 bool burst_await_warmth(struct burst_target *target);
 /** The hits' clock. */
 uint64_t burst_now(struct burst_target *target);
-/** Reads the thread's memory as it is now; false if that is not allowed or not mapped. */
-bool burst_read(const struct burst_target *target, uint64_t address, void *out, size_t size);
+/** Reads at most LEAST_PAGE_BYTES of the thread's memory as it is now; false if that is not
+ * allowed, or a page is not present. */
+bool burst_read(struct burst_target *target, uint64_t address, void *out, size_t size);
 
 /** The address of an access by the hit's instruction; false if the registers do not give it. That
  * of a thread-local lacks the thread pointer. */

@@ -1,5 +1,4 @@
-/* Turns observations into estimates. A latency is an instruction's samples divided by its
- * executions in the same stretches of time. */
+/* Turns observations into estimates: finds each site's phases, and sums up those of each. */
 #pragma once
 
 #include "record/bursts/sample_log.h"

@@ -1,7 +1,6 @@
 #include "record/bursts/counter.h"
 
 #define LEARNING_HITS 4
-#define COPY_BYTES 4096
 /* These keep the walk along a chain to about 10 ms. */
 #define MAX_COPIES 4096
 #define MAX_LINKS (1 << 19)
@@ -24,16 +23,16 @@ static bool is_chain(const struct counter *counter)
 
 static bool read_link(struct counter *counter, uint64_t address, uint64_t *value)
 {
-    uint64_t offset = address % COPY_BYTES, start = address - offset;
+    uint64_t offset = address % LEAST_PAGE_BYTES, start = address - offset;
     unsigned width = counter->plan->link->width;
     bool is_new = false;
     struct copied_page *page = table_insert(&counter->pages, &start, &is_new);
     if (is_new && counter->pages.count <= MAX_COPIES) {
-        uint8_t *bytes = arena_allocate(&counter->page_bytes, COPY_BYTES, 1);
-        page->bytes = burst_read(counter->target, start, bytes, COPY_BYTES) ? bytes : NULL;
+        uint8_t *bytes = arena_allocate(&counter->page_bytes, LEAST_PAGE_BYTES, 1);
+        page->bytes = burst_read(counter->target, start, bytes, LEAST_PAGE_BYTES) ? bytes : NULL;
     }
     *value = 0;
-    if (!page->bytes || offset + width > COPY_BYTES)
+    if (!page->bytes || offset + width > LEAST_PAGE_BYTES)
         return false;
     memcpy(value, page->bytes + offset, width);
     return true;

@@ -7,7 +7,8 @@
 #define MAX_COUNTED_ITERATIONS 24
 #define COUNTING_NS (3.0 * NS_PER_MS)
 #define SLOWED_COUNTING_NS 40000.0
-#define LONGEST_SLOWED_ITERATION_NS (1.0 * NS_PER_MS)
+#define LONGEST_SLOWED_ITERATION_NS (2.0 * NS_PER_MS)
+#define RESTART_MATTERS_NS 10000.0
 #define FEWEST_INEXACT_ITERATIONS 16
 #define CONTIGUOUS_RUNS 6
 #define SHORT_RUNS_NS 300000
@@ -15,6 +16,7 @@
 /** The executions of one instruction in whole iterations of a loop further out. */
 struct count {
     uint64_t ip;
+    unsigned on_restart;     /* the breakpoint at the outer loop's entry, if there is one */
     struct counter *counter; /* of the instruction's own loop; NULL to trap each execution */
     const struct hit *entry; /* of that loop, while the thread is in it */
     struct count_sums {
@@ -26,8 +28,7 @@ struct count {
 
 enum {
     ON_ITERATION,
-    ON_INSTRUCTION,
-    ON_ENTRY = ON_INSTRUCTION,
+    ON_ENTRY,
     ON_FIRST_EXIT,
 };
 
@@ -71,70 +72,94 @@ static void count_hit(struct count *count, const struct hit *hit)
     }
 }
 
-/* Returns whether an inner breakpoint ran out of hits. */
+/* Returns whether an inner breakpoint ran out of hits. An exit may be the very instruction that
+ * ends the outer iteration, and then its hit comes second. */
 static bool count_hits(struct count *count, const struct burst_target *target)
 {
-    bool has_started = false;
+    double iterations = -1;
+    bool is_at_end = false, is_between_runs = false;
     VEC_FOR(hit, &target->hits) {
-        if (hit->breakpoint != ON_ITERATION && hit->is_last)
+        if (hit->breakpoint == ON_ITERATION) {
+            is_at_end = !is_between_runs && ++iterations > 0;
+            iterations = MAX(iterations, 0);
+            is_between_runs = false;
+        } else if (hit->is_last) {
             return true;
-        if (hit->breakpoint != ON_ITERATION) {
-            if (has_started)
-                count_hit(count, hit);
-            continue;
+        } else if (hit->breakpoint == count->on_restart) {
+            count->pending = count->sums;
+            is_between_runs = true;
+        } else if (iterations >= 0 && !is_between_runs) {
+            count_hit(count, hit);
         }
-        count->iterations += has_started;
-        count->sums = count->pending;
-        has_started = true;
+        if (is_at_end && !count->entry) {
+            count->iterations = iterations;
+            count->sums = count->pending;
+            is_at_end = false;
+        }
     }
     return false;
 }
 
-static bool run_counting_burst(struct burst_target *target, const struct count *count,
-                               struct loaded_loop outer, double outer_per_ns, double traps)
+/* Returns how many, with no limits yet. */
+static size_t place_breakpoints(const struct count_request *request, struct count *count,
+                                struct breakpoint breakpoints[MAX_BREAKPOINTS])
 {
-    uint64_t inner =
-        count->counter ? count->counter->plan->initial.address + count->counter->bias : count->ip;
-    uint64_t last = count->counter
-                        ? count->counter->plan->exits[0].reading.address + count->counter->bias
-                        : inner;
-    bool slows = burst_slowed_share(target, inner) + burst_slowed_share(target, last) +
-                     burst_slowed_share(target, outer.plan->iteration + outer.bias) >
-                 0;
-    if (slows && outer_per_ns * LONGEST_SLOWED_ITERATION_NS < 1)
-        return false;
-    double iterations = MIN(COUNTING_TRAPS / (traps + 1),
-                            (slows ? SLOWED_COUNTING_NS : COUNTING_NS) * outer_per_ns);
-    iterations = MIN(MAX(iterations, slows ? 1 : 2), MAX_COUNTED_ITERATIONS);
-    uint32_t limit = (uint32_t)MIN(3 * (traps + 1) * (iterations + 1), MAX_COUNTING_TRAPS);
-    struct breakpoint breakpoints[MAX_BREAKPOINTS] = {
-        {outer.plan->iteration + outer.bias, (uint32_t)iterations + 1, HIT_TIME, true},
-        {count->ip, limit, HIT_TIME, true}};
+    const struct loop_plan *outer = request->outer.plan, *own = request->own.plan;
+    size_t used = 0;
+    breakpoints[used++] =
+        (struct breakpoint){outer->iteration + request->outer.bias, 0, HIT_TIME, true};
     if (!count->counter)
-        return burst_run(target, breakpoints, ON_INSTRUCTION + 1, ITERATION_TIMEOUT_NS);
-    const struct loop_plan *plan = count->counter->plan;
-    for (unsigned i = 0; i <= plan->exit_count; i++) {
-        const struct reading *reading = i ? &plan->exits[i - 1].reading : &plan->initial;
-        breakpoints[ON_ENTRY + i] = (struct breakpoint){
-            reading->address + count->counter->bias,
-            MIN(limit / 2, MAX_HITS_WITH_STATE / (plan->exit_count + 1)), reading->contents, true};
+        breakpoints[used++] = (struct breakpoint){request->ip, 0, HIT_TIME, true};
+    for (unsigned i = 0; count->counter && i <= own->exit_count; i++) {
+        const struct reading *reading = i ? &own->exits[i - 1].reading : &own->initial;
+        breakpoints[used++] =
+            (struct breakpoint){reading->address + request->own.bias, 0, reading->contents, true};
     }
-    return burst_run(target, breakpoints, ON_FIRST_EXIT + plan->exit_count, ITERATION_TIMEOUT_NS);
+    /* Among many iterations, one that is not whole does not matter. */
+    if (request->is_outer_timed && outer->entry && used < MAX_BREAKPOINTS &&
+        request->outer_per_ns * RESTART_MATTERS_NS < 1) {
+        count->on_restart = (unsigned)used;
+        breakpoints[used++] =
+            (struct breakpoint){outer->entry->address + request->outer.bias, 0, HIT_TIME, true};
+    }
+    return used;
 }
 
-bool loop_count_executions(struct burst_target *target, uint64_t ip, struct loaded_loop own,
-                           struct loaded_loop outer, double outer_per_ns,
+static bool run_counting_burst(struct burst_target *target, const struct count_request *request,
+                               struct count *count, double traps)
+{
+    struct breakpoint breakpoints[MAX_BREAKPOINTS];
+    size_t used = place_breakpoints(request, count, breakpoints);
+    bool slows = false;
+    for (size_t i = 0; i < used; i++)
+        slows |= burst_slowed_share(target, breakpoints[i].address) > 0;
+    if (slows && request->outer_per_ns * LONGEST_SLOWED_ITERATION_NS < 1)
+        return false;
+    double iterations = MIN(COUNTING_TRAPS / (traps + 1),
+                            (slows ? SLOWED_COUNTING_NS : COUNTING_NS) * request->outer_per_ns);
+    iterations = MIN(MAX(iterations, slows ? 1 : 2), MAX_COUNTED_ITERATIONS);
+    double limit = MIN(3 * (traps + 1) * (iterations + 1), MAX_COUNTING_TRAPS);
+    if (count->counter)
+        limit = MIN(limit / 2, MAX_HITS_WITH_STATE / (request->own.plan->exit_count + 1.0));
+    for (size_t i = 0; i < used; i++)
+        breakpoints[i].limit = (uint32_t)(i == ON_ITERATION ? iterations + 1 : limit);
+    return burst_run(target, breakpoints, used, ITERATION_TIMEOUT_NS);
+}
+
+bool loop_count_executions(struct burst_target *target, const struct count_request *request,
                            struct count_history *history, double *executions)
 {
+    struct loaded_loop own = request->own;
     SCOPED(counter) counter = {0};
-    struct count count = {.ip = ip};
+    struct count count = {.ip = request->ip};
     if (own.plan && own.plan->exit_count && !history->is_short &&
         counter_start(&counter, target, own.plan, own.bias, ITERATION_TIMEOUT_NS))
         count.counter = &counter;
     double expected = history->traps ? history->traps : COUNTING_TRAPS / 4.0;
     double slowed_ns = target->slowed_ns;
-    bool has_overflowed = run_counting_burst(target, &count, outer, outer_per_ns, expected) &&
-                          count_hits(&count, target);
+    bool has_overflowed =
+        run_counting_burst(target, request, &count, expected) && count_hits(&count, target);
+    history->takes_too_long = !count.iterations && !has_overflowed;
     if (!count.iterations) {
         history->traps = has_overflowed ? 4 * (expected + 1) : expected;
         history->is_short &= !has_overflowed;
@@ -142,7 +167,8 @@ bool loop_count_executions(struct burst_target *target, uint64_t ip, struct load
     }
     /* Here the time in which the loop did its usual work is known. */
     double lost_ns = (double)vec_last(&target->hits)->time - (double)target->armed_at -
-                     (double)target->hits.count * target->trap_ns - count.iterations / outer_per_ns;
+                     (double)target->hits.count * target->trap_ns -
+                     count.iterations / request->outer_per_ns;
     target->slowed_ns = MIN(target->slowed_ns, slowed_ns + MAX(lost_ns, 0));
     history->traps = (expected + 3 * count.sums.traps / count.iterations) / 4;
     history->is_short |= count.has_failed ||

@@ -6,15 +6,23 @@
 
 /** What one count passes to the next, to save traps. It starts zero-initialised. */
 struct count_history {
-    double traps;  /* in one iteration */
-    bool is_short; /* the inner loop has too few iterations for an inexact exit */
+    double traps;        /* in one iteration */
+    bool takes_too_long; /* the last count saw no whole iteration, and not for want of hits */
+    bool is_short;       /* the inner loop has too few iterations for an inexact exit */
 };
 
-/** Gives the executions of `ip` in a mean iteration of `outer`, which makes `outer_per_ns` of them.
- *  If `own` has a plan, `ip` runs once in each of its iterations, and the values at its entry and
- *  exits stand in for a trap at each. */
-bool loop_count_executions(struct burst_target *target, uint64_t ip, struct loaded_loop own,
-                           struct loaded_loop outer, double outer_per_ns,
+struct count_request {
+    uint64_t ip;
+    /* If it has a plan, `ip` runs once in each of its iterations, and the values at its entry and
+     * exits stand in for a trap at each. */
+    struct loaded_loop own;
+    struct loaded_loop outer;
+    double outer_per_ns; /* its iterations */
+    bool is_outer_timed; /* its rate holds only within one run, so the count must too */
+};
+
+/** Gives the executions of the instruction in a mean iteration of the outer loop. */
+bool loop_count_executions(struct burst_target *target, const struct count_request *request,
                            struct count_history *history, double *executions);
 /** Whether each run of the loop takes up its counter where the last left it, as the loop over a row
  *  of a sparse matrix does. */

@@ -3,13 +3,13 @@
 #include "record/bursts/loop_timing.h"
 
 /* A loop that is entered again within this time is too short to be timed by itself. */
-#define SHORT_LOOP_NS 300000
+#define SHORT_LOOP_NS 120000
 #define SLOWED_SHORT_LOOP_NS 30000
 /* A loop that has failed so often in a row is tried only now and then. */
 #define MAX_FAILURES 2
-#define PROGRESS_TRIES 3
-#define SHORTEST_SPAN_NS 200000
-#define LONGEST_SPAN_NS 1000000
+#define PROGRESS_TRIES 4
+#define SHORTEST_SPAN_NS 120000
+#define LONGEST_SPAN_NS 3000000
 #define MEASUREMENTS_BETWEEN_RETRIES 8
 
 /* A count holds while the timed loop keeps its speed. It is used again if it agreed with the one
@@ -49,7 +49,7 @@ static enum rate_outcome try_progress(struct burst_target *target, struct loaded
         uint64_t start = burst_now(target);
         *span_ns = MAX(*span_ns, SHORTEST_SPAN_NS);
         outcome = loop_time_by_progress(target, loop, *span_ns, per_ns);
-        *span_ns = outcome == RATE_MEASURED ? MIN(*span_ns * 3 / 2, LONGEST_SPAN_NS) : 0;
+        *span_ns = outcome == RATE_MEASURED ? MIN(*span_ns * 2, LONGEST_SPAN_NS) : *span_ns / 8;
         if (outcome == RATE_UNTRIED || target->returned_at < start)
             tries--;
         else
@@ -77,7 +77,7 @@ static enum rate_outcome time_loop(struct burst_target *target, const struct loo
     } else if (!needs_outer || (level + 1 < nest->depth && loop_runs_are_contiguous(target, loop) &&
                                 !is_short(target, nest, level + 1))) {
         rate->loop = nest->loops[level + needs_outer];
-        outcome = try_progress(target, loop, *failures ? 1 : PROGRESS_TRIES,
+        outcome = try_progress(target, loop, *failures < MAX_FAILURES ? PROGRESS_TRIES : 1,
                                &history->levels[level].span_ns, &rate->per_ns);
     }
     *failures = outcome == RATE_MEASURED ? 0 : *failures + (outcome == RATE_FAILED);
@@ -93,9 +93,10 @@ static bool count_inward(struct burst_target *target, const struct loop_nest *ne
     for (unsigned level = timed + 1; level-- > last && *executions > 0;) {
         struct loaded_loop own = level ? nest->loops[level - 1] : (struct loaded_loop){0};
         uint64_t ip = level == last ? nest->ip : own.plan->iteration + own.bias;
+        struct count_request request = {ip, own, nest->loops[level], timed_per_ns * *executions,
+                                        level == timed};
         double each = 0;
-        if (!loop_count_executions(target, ip, own, nest->loops[level], timed_per_ns * *executions,
-                                   &history->levels[level].count, &each))
+        if (!loop_count_executions(target, &request, &history->levels[level].count, &each))
             return false;
         *executions *= each;
     }
@@ -113,7 +114,7 @@ static bool apply_count(struct burst_target *target, const struct loop_nest *nes
     rate->method = LATENCY_RATIO;
     bool is_alike = known->timed == nest->loops[timed].plan &&
                     is_near(known->timed_per_ns, rate->per_ns, MAX_SPEED_CHANGE);
-    if (is_alike && known->uses_left) {
+    if (is_alike && known->uses_left && known->executions > 0) {
         known->uses_left--;
     } else {
         double executions = 0, delay_ns = burst_delay_ns(target);
@@ -136,8 +137,20 @@ enum rate_outcome loop_rate_measure(struct burst_target *target, const struct lo
         enum rate_outcome outcome = time_loop(target, nest, level, history, out);
         if (outcome == RATE_UNTRIED)
             return level && !target->returned_at ? RATE_FAILED : RATE_UNTRIED;
-        if (outcome == RATE_MEASURED)
-            return apply_count(target, nest, level, history, out) ? RATE_MEASURED : RATE_FAILED;
+        if (outcome == RATE_MEASURED && apply_count(target, nest, level, history, out))
+            return RATE_MEASURED;
+        if (outcome == RATE_FAILED && !history->levels[level].stays)
+            continue;
+        /* A loop whose runs are too long to be counted is long enough to be timed, now and then. */
+        if (level && history->levels[level].count.takes_too_long)
+            history->levels[level - 1] =
+                (struct level_history){.stays = MEASUREMENTS_BETWEEN_RETRIES};
+        else if (history->levels[level].stays)
+            history->levels[level].stays--;
+        else
+            return RATE_FAILED;
+        history->levels[level].failures[false] = 0;
+        return RATE_UNTRIED;
     }
     return RATE_FAILED;
 }

@@ -6,6 +6,8 @@
  * unlikely to seem steady. A chain's are shorter, as each of its links must be followed. */
 #define FIRST_PAUSE_PART 8
 #define CHAIN_PAUSE_NS 100000
+/* The part of the time that the readings themselves may have added, by slowing a loop inside. */
+#define MOST_SLOWED 0.15
 #define MAX_SPEED_CHANGE 1.6
 /* A variable that is read in an inner loop is up to a step behind, so it must take this many. */
 #define FEWEST_INEXACT_STEPS 5
@@ -28,7 +30,7 @@ static bool read_after(struct counter *counter, uint64_t pause_ns, struct counte
 static struct stretch stretch_between(struct counter *counter, const struct counter_state *from,
                                       const struct counter_state *to)
 {
-    double lost_ns = (1 + TRAPS_PER_EVENT) * counter->target->trap_ns;
+    double lost_ns = burst_one_hit_ns(counter->target);
     return (struct stretch){(double)counter_distance(counter, from->position, to->position,
                                                      !counter->plan->is_read_further_in),
                             (double)(to->time - from->time) - lost_ns};
@@ -57,14 +59,13 @@ enum rate_outcome loop_time_by_progress(struct burst_target *target, struct load
 {
     SCOPED(counter) counter = {0};
     struct counter_state states[3];
-    if (burst_slowed_share(target, loop.plan->current.address + loop.bias) > 0)
-        return RATE_FAILED;
     if (!counter_start(&counter, target, loop.plan, loop.bias, ITERATION_TIMEOUT_NS))
         return target->hits.count ? RATE_FAILED : RATE_UNTRIED;
     if (!counter_read(&counter, ITERATION_TIMEOUT_NS, &states[0]))
         return RATE_UNTRIED;
     bool is_chain = loop.plan->induction.kind == INDUCTION_CHAIN;
     span_ns = is_chain ? CHAIN_PAUSE_NS : span_ns;
+    double slowed_ns = target->slowed_ns;
     uint64_t pause_ns = span_ns / FIRST_PAUSE_PART;
     if (!read_first_stretch(&counter, states, &pause_ns) ||
         !read_after(&counter, 2 * pause_ns + span_ns, &states[2]))
@@ -72,7 +73,8 @@ enum rate_outcome loop_time_by_progress(struct burst_target *target, struct load
     struct stretch first = stretch_between(&counter, &states[0], &states[1]);
     struct stretch second =
         first.iterations < 1 ? first : stretch_between(&counter, &states[1], &states[2]);
-    if (second.iterations < 1 || MIN(first.ns, second.ns) < target->trap_ns)
+    if (second.iterations < 1 || MIN(first.ns, second.ns) < target->trap_ns ||
+        target->slowed_ns - slowed_ns > MOST_SLOWED * (first.ns + second.ns))
         return RATE_FAILED;
     double change = second.iterations / second.ns / (first.iterations / first.ns);
     *per_ns = (first.iterations + second.iterations) / (first.ns + second.ns);

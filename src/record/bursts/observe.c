@@ -5,7 +5,6 @@
 #define USUAL_TRAP_NS 5000
 /* An interrupt can make a few traps seem far slower than they are. */
 #define MAX_TRAP_GROWTH 1.3
-#define TRAP_TIMING_HITS 3
 #define TRAP_TIMING_INTERVAL_NS (500 * NS_PER_MS)
 #define FIRST_HIT_TIMEOUT_NS (20 * NS_PER_MS)
 #define LATER_TIMEOUT_NS (2 * NS_PER_MS)
@@ -14,7 +13,7 @@
  */
 #define SEARCHING_SHARE 0.015
 #define MAX_LOOP_FAILURES 2
-#define OBSERVATIONS_BETWEEN_SEARCHES 32
+#define SEARCH_INTERVAL 32 /* observations, while windows work; an eighth while they do not */
 #define RECENT_SAMPLES 48
 #define HOT_LOOP_SHARE 0.1
 #define SMALL_LOOP_BYTES 256
@@ -115,7 +114,8 @@ static bool is_untried(struct observer *observer, struct instruction_pair pair)
 
 /* Code that runs seldom has few samples, but lies next to code that has. */
 static void choose_references(struct observer *observer, const struct sample_log *log,
-                              const struct address_space *space, struct observation_plan *plan)
+                              const struct address_space *space, size_t wanted,
+                              struct observation_plan *plan)
 {
     size_t count = 0;
     for (uint32_t step = 0; step < REFERENCE_BLOCKS; step++) {
@@ -131,7 +131,7 @@ static void choose_references(struct observer *observer, const struct sample_log
             at.index = graph->blocks.items[number].end - 1;
             if (is_untried(observer, pair_at(at)))
                 plan->references[count++] = pair_at(at);
-            if (count == REFERENCES_TRIED)
+            if (count == wanted)
                 return;
         }
     }
@@ -147,7 +147,9 @@ static bool is_worth_loops(const struct observer *observer, const struct sample_
     }
     return has_induction && (is_timed || block->heat >= SEARCHING_SHARE * log->heat) &&
            (block->history.loop_failures < MAX_LOOP_FAILURES ||
-            block->observations.count % OBSERVATIONS_BETWEEN_SEARCHES == 0);
+            block->observations.count %
+                    (block->history.window.windows > 0 ? SEARCH_INTERVAL : SEARCH_INTERVAL / 8) ==
+                0);
 }
 
 static size_t times_observed(const struct hot_block *block, const struct site *site)
@@ -239,9 +241,13 @@ static void plan_rate(struct observer *observer, const struct sample_log *log,
         plan->way = RATE_BY_LOOPS;
     else if (plan->pair.ip)
         plan->way = RATE_BY_WINDOW;
-    if (plan->way == RATE_BY_WINDOW && block->history.window.needs_reference &&
-        !references_have(&observer->references, plan->pid))
-        choose_references(observer, log, space, plan);
+    if (plan->way != RATE_BY_WINDOW || !block->history.window.needs_reference)
+        return;
+    if (!references_have(&observer->references, plan->pid, false))
+        choose_references(observer, log, space, REFERENCES_TRIED, plan);
+    else if (!references_have(&observer->references, plan->pid, true) &&
+             block->observations.count % 4 == 1)
+        choose_references(observer, log, space, 1, plan);
 }
 
 struct observation_plan observation_plan(struct observer *observer, const struct sample_log *log,
@@ -271,11 +277,9 @@ static const struct instruction *instruction_of(const struct loaded_access *acce
 static void time_trap(struct observer *observer, struct burst_target *target,
                       struct instruction_pair pair)
 {
-    const struct breakpoint breakpoints[] = {{pair.ip, TRAP_TIMING_HITS, HIT_REGISTERS, true},
-                                             {pair.next, TRAP_TIMING_HITS, HIT_REGISTERS, true}};
-    if (pair.ip && burst_run(target, breakpoints, COUNT_OF(breakpoints), LATER_TIMEOUT_NS) &&
-        burst_trap_ns(target) > 0) {
-        observer->trap_ns = MIN(burst_trap_ns(target), MAX_TRAP_GROWTH * observer->trap_ns);
+    double trap_ns = pair.ip ? intervals_time_trap(target, pair) : 0;
+    if (trap_ns > 0) {
+        observer->trap_ns = MIN(trap_ns, MAX_TRAP_GROWTH * observer->trap_ns);
         observer->trap_timed_at = clock_now_ns();
     }
 }
@@ -299,8 +303,6 @@ static void observe_by_window(struct observer *observer, struct burst_target *ta
         references_try(&observer->references, target, plan->references[i]);
     observation->outcome = thread_rate_measure(target, plan->pair, &observer->references,
                                                &history->window, &observation->rate);
-    if (target->returned_at)
-        observation->outcome = RATE_UNTRIED;
     struct seen_pattern seen = pattern_of_hits(target, &plan->accesses[0]);
     if (seen.addresses[0])
         observation->sites[0] = (struct observed_site){plan->nest.ip, seen};
@@ -327,10 +329,12 @@ struct observation observation_run(struct observer *observer, struct burst_targe
 {
     struct observation observation = {.time = clock_now_ns(), .tid = plan->tid};
     memcpy(target->hot_loops, plan->hot_loops, sizeof plan->hot_loops);
+    target->trap_ns = observer->trap_ns;
     if (observation.time - observer->trap_timed_at > TRAP_TIMING_INTERVAL_NS)
         time_trap(observer, target, plan->pair);
     target->trap_ns = observer->trap_ns;
-    if (plan->way == RATE_BY_WINDOW) {
+    history->uses_windows = plan->way == RATE_BY_WINDOW;
+    if (history->uses_windows) {
         observe_by_window(observer, target, plan, history, &observation);
         return observation;
     }

@@ -88,8 +88,7 @@ static size_t count_nodes_with(uint64_t (*offsets)[2 * NODE_WORDS], size_t count
 
 /* Whether most addresses are at one offset from a pointer that lies near the address before. This
  * finds the chases that the code hides, by going through a call or a global. */
-static bool follows_pointers(const struct burst_target *target, const uint64_t *addresses,
-                             size_t count)
+static bool follows_pointers(struct burst_target *target, const uint64_t *addresses, size_t count)
 {
     uint64_t offsets[PATTERN_HITS][2 * NODE_WORDS];
     size_t nodes = MIN(count - 1, PATTERN_HITS);
@@ -111,8 +110,7 @@ static bool follows_pointers(const struct burst_target *target, const uint64_t *
     return false;
 }
 
-struct seen_pattern pattern_of_hits(const struct burst_target *target,
-                                    const struct loaded_access *access)
+struct seen_pattern pattern_of_hits(struct burst_target *target, const struct loaded_access *access)
 {
     const struct instruction *instruction =
         &access->flow->graph->instructions.items[access->instruction];

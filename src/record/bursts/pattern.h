@@ -24,5 +24,5 @@ struct seen_pattern {
 /** From the steps alone, so never PATTERN_CHASE. */
 struct seen_pattern pattern_of_addresses(const uint64_t *addresses, size_t count);
 /** From the code, and the access's hits in the target's last burst. */
-struct seen_pattern pattern_of_hits(const struct burst_target *target,
+struct seen_pattern pattern_of_hits(struct burst_target *target,
                                     const struct loaded_access *access);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#define FEWEST_POINTS 3
 #define LEAST_NOISE 0.08
 /* In standard errors. Many cuts are tried, so one must stand well clear of chance. */
 #define LEAST_SCORE 4.0
@@ -36,16 +35,16 @@ struct placed_response {
 /* The noise comes from the differences between neighbours, to which a few true changes add little.
  * If the behaviours are mixed along this axis, it is as large as they differ. */
 static void improve_cut(struct cut *best, enum scope_axis axis, const struct placed_response *all,
-                        size_t count)
+                        size_t count, size_t fewest)
 {
     double sum = 0, differences = 0, left_sum = 0;
     for (size_t i = 0; i < count; i++) {
         sum += all[i].value;
         differences += i ? fabs(all[i].value - all[i - 1].value) : 0;
     }
-    for (size_t left = 1; left + FEWEST_POINTS <= count; left++) {
+    for (size_t left = 1; left + fewest <= count; left++) {
         left_sum += all[left - 1].value;
-        if (left < FEWEST_POINTS || all[left - 1].place == all[left].place)
+        if (left < fewest || all[left - 1].place == all[left].place)
             continue;
         double before = (double)left, after = (double)(count - left);
         double change = fabs(left_sum / before - (sum - left_sum) / after);
@@ -58,7 +57,7 @@ static void improve_cut(struct cut *best, enum scope_axis axis, const struct pla
     }
 }
 
-static struct cut find_cut(struct phase_point *points, size_t count)
+static struct cut find_cut(struct phase_point *points, size_t count, size_t fewest)
 {
     struct cut best = {.score = LEAST_SCORE};
     OWNED_MEMORY struct placed_response *placed = allocate(count, sizeof *placed);
@@ -71,7 +70,7 @@ static struct cut find_cut(struct phase_point *points, size_t count)
                     placed[known++] =
                         (struct placed_response){point->place[axis], point->responses[response]};
             }
-            improve_cut(&best, axis, placed, known);
+            improve_cut(&best, axis, placed, known, fewest);
         }
     }
     return best;
@@ -94,7 +93,8 @@ static struct segment_of_points narrow(struct segment_of_points segment,
     return segment;
 }
 
-struct phases phases_find(struct phase whole, struct phase_point *points, size_t count)
+struct phases phases_find(struct phase whole, struct phase_point *points, size_t count,
+                          size_t fewest)
 {
     struct phases phases = {0};
     OWNED_VEC VEC(struct segment_of_points) pending = {0};
@@ -102,7 +102,7 @@ struct phases phases_find(struct phase whole, struct phase_point *points, size_t
         vec_push(&pending, (struct segment_of_points){whole, 0, count});
     while (pending.count) {
         struct segment_of_points segment = vec_pop(&pending);
-        struct cut cut = find_cut(points + segment.first, segment.end - segment.first);
+        struct cut cut = find_cut(points + segment.first, segment.end - segment.first, fewest);
         if (!cut.after) {
             vec_push(&phases.all, segment.phase);
             continue;

@@ -28,8 +28,10 @@ struct phases {
     VEC(struct phase) all;
 };
 
-/** What lies between the last point of one phase and the first of the next belongs to neither.
- *  The points must be in `whole`, and are reordered. */
-struct phases phases_find(struct phase whole, struct phase_point *points, size_t count);
+/** Each phase has at least `fewest` points, unless there is just one. What lies between the last
+ * point of one phase and the first of the next belongs to neither. The points must be in `whole`,
+ * and are reordered. */
+struct phases phases_find(struct phase whole, struct phase_point *points, size_t count,
+                          size_t fewest);
 void phases_clear(struct phases *phases);
 bool phase_has(const struct phase *phase, const uint64_t place[AXIS_COUNT]);

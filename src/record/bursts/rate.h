@@ -18,6 +18,7 @@ struct rate {
     double per_ns;           /* executions, while the thread is in the loop */
     struct loaded_loop loop; /* with no plan, while it runs at all */
     enum latency_method method;
+    bool is_cut_short; /* the hits ran out, so the rate may be too low */
 };
 
 enum rate_outcome {

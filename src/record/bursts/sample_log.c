@@ -90,6 +90,7 @@ static void add_access(struct sample_log *log, struct code_cache *code,
     block->first_seen = block->first_seen ? block->first_seen : sample->time;
     block->last_sample = (uint32_t)log->samples.count - 1;
     block->heat++;
+    block->new_samples++;
     struct site *site = site_at(block, sample->ip, index);
     site->heat++;
     vec_push(&site->samples, (struct site_sample){sample_scope_address(sample), block->last_sample,
@@ -121,4 +122,26 @@ void sample_log_fade(struct sample_log *log, double factor)
         VEC_FOR(site, &block->sites)
             site->heat *= factor;
     }
+}
+
+size_t site_first_sample_from(const struct site *site, size_t index)
+{
+    size_t low = 0, high = site->samples.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (site->samples.items[middle].index < index)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct range hot_block_code(const struct hot_block *block)
+{
+    const struct flow_graph *graph = &block->key.function->graph;
+    const struct block *own = &graph->blocks.items[block->key.number];
+    const struct instruction *last = &graph->instructions.items[own->end - 1];
+    return (struct range){graph->instructions.items[own->first].address + block->key.bias,
+                          last->address + last->length + block->key.bias};
 }

@@ -56,6 +56,7 @@ struct observation {
 struct block_history {
     struct nest_history nest;
     struct window_history window;
+    bool uses_windows; /* the last did */
     int loop_failures; /* less the successes */
 };
 
@@ -68,6 +69,7 @@ struct hot_block {
     VEC(struct site) sites;
     VEC(struct observation) observations;
     uint32_t last_sample;
+    uint32_t new_samples; /* since it was last observed */
     uint64_t first_seen, last_observed;
     double heat, spent_ns, observed; /* all fade; the last counts its observations */
     struct block_history history;
@@ -97,6 +99,10 @@ void sample_log_add(struct sample_log *log, struct code_cache *code, const struc
                     const struct sample *sample);
 /** Multiplies all that fades by the factor. */
 void sample_log_fade(struct sample_log *log, double factor);
+
+/** The first of the site's samples whose index in the log is at least this. */
+size_t site_first_sample_from(const struct site *site, size_t index);
+struct range hot_block_code(const struct hot_block *block);
 
 static inline const struct logged_callers *logged_callers_of(const struct sample_log *log,
                                                              const struct logged_sample *sample)

@@ -9,6 +9,10 @@
 #define BUDGET 0.014
 #define WATCH_PART (1.0 / 3)
 #define MAX_CREDIT_NS (2.0 * NS_PER_MS)
+/* What an observation costs beyond this is a debt. */
+#define USUAL_COST_NS 400000.0
+/* Up to this debt takes half the budget, and more takes all. */
+#define BEARABLE_DEBT_NS (4.0 * NS_PER_MS)
 /* The recorder's own work delays the workload only if they must share a CPU. */
 #define IDLE_CPU_WEIGHT 0.1
 #define USUAL_PERIOD_NS NS_PER_MS
@@ -16,6 +20,8 @@
 #define FADE_INTERVAL_NS (100 * NS_PER_MS)
 #define MEMORY_NS (4.0 * NS_PER_SECOND)
 #define LEAST_HEAT 2.5
+/* An observation is set against the block's samples around it, so it needs some. */
+#define SAMPLES_BETWEEN 1.5
 /* Samples reach the log about this late. */
 #define LAG_NS (50.0 * NS_PER_MS)
 /* A block with this much of the cost is observed often, so that its phases are seen. It gets this
@@ -24,6 +30,9 @@
 #define MAJOR_PART 0.7
 /* The rest go by their heat, until they have about this many observations in memory. */
 #define ENOUGH_OBSERVATIONS 6
+/* A block with enough windows needs another after this many samples, as its code may be in a new
+ * phase. */
+#define SAMPLES_BETWEEN_WINDOWS 24.0
 /* A block that has run for long is observed less often, but at least at this interval. */
 #define AGE_PER_INTERVAL 100
 #define LONGEST_INTERVAL_NS (100 * NS_PER_MS)
@@ -42,9 +51,13 @@ void schedule_add_sample(struct schedule *schedule, struct sample_log *log, uint
 {
     uint64_t elapsed = time - MIN(time, schedule->last_sample);
     double running_ns = (double)MIN(elapsed, period_ns ? period_ns : USUAL_PERIOD_NS);
-    schedule->credit_ns = MIN(schedule->credit_ns + BUDGET * running_ns, MAX_CREDIT_NS);
     schedule->watch_credit_ns = MIN(schedule->watch_credit_ns + WATCH_PART * BUDGET * running_ns,
                                     WATCH_PART * MAX_CREDIT_NS);
+    double income_ns = BUDGET * running_ns;
+    double repaid_ns =
+        MIN(schedule->debt_ns, schedule->debt_ns > BEARABLE_DEBT_NS ? income_ns : income_ns / 2);
+    schedule->debt_ns -= repaid_ns;
+    schedule->credit_ns = MIN(schedule->credit_ns + income_ns - repaid_ns, MAX_CREDIT_NS);
     schedule->last_sample += elapsed;
     schedule->sampled_ns += (double)period_ns;
     if (time < schedule->last_fade + FADE_INTERVAL_NS)
@@ -60,7 +73,7 @@ void schedule_add_sample(struct schedule *schedule, struct sample_log *log, uint
 
 bool schedule_has_credit(const struct schedule *schedule)
 {
-    return schedule->credit_ns > 0;
+    return schedule->credit_ns > 0 && schedule->debt_ns <= BEARABLE_DEBT_NS;
 }
 
 /* A block whose samples have stopped coming is no longer run. */
@@ -70,17 +83,33 @@ static bool is_due(const struct sample_log *log, const struct hot_block *block, 
              age = last - MIN(last, block->first_seen);
     double usual_gap = MIN((double)age, MEMORY_NS) / block->heat;
     return block->heat >= LEAST_HEAT && (double)now < (double)last + LAG_NS + 3 * usual_gap &&
-           now >= block->last_observed +
-                      MAX(MIN(age / AGE_PER_INTERVAL, LONGEST_INTERVAL_NS), (uint64_t)usual_gap);
+           now >= block->last_observed + MAX(MIN(age / AGE_PER_INTERVAL, LONGEST_INTERVAL_NS),
+                                             (uint64_t)(SAMPLES_BETWEEN * usual_gap));
+}
+
+/* For a block that windows measure: the cost that would get a figure, for what that would take. */
+static double claim_by_windows(const struct hot_block *block, double share)
+{
+    const struct window_history *history = &block->history.window;
+    double needed = window_history_needs(history), tried = (double)block->observations.count;
+    double each_ns = (block->spent_ns + USUAL_COST_NS) / (block->observed + 2) * (tried + 2) /
+                     (history->windows + 2);
+    double claim = share * ENOUGH_OBSERVATIONS / needed * USUAL_COST_NS / 2 / each_ns;
+    if (history->windows < needed)
+        return claim * (1 + 2 * history->windows / needed) / 3;
+    double staleness = MIN(block->new_samples / SAMPLES_BETWEEN_WINDOWS, 1);
+    return claim * staleness * staleness * staleness * staleness;
 }
 
 static double claim_of(const struct schedule *schedule, const struct sample_log *log,
                        const struct hot_block *block)
 {
     double share = block->heat / log->heat, fullness = block->observed / ENOUGH_OBSERVATIONS;
+    if (block->history.uses_windows)
+        return claim_by_windows(block, share);
     bool is_owed =
         share >= MAJOR_SHARE && block->spent_ns <= MAJOR_PART * share * schedule->spent_ns;
-    return is_owed + share / (1 + fullness * fullness * fullness * fullness);
+    return is_owed + share / 3 / (1 + fullness * fullness * fullness * fullness);
 }
 
 struct hot_block *schedule_choose(const struct schedule *schedule, const struct sample_log *log,
@@ -103,7 +132,9 @@ struct hot_block *schedule_choose(const struct schedule *schedule, const struct 
 static double charge(struct schedule *schedule, double delay_ns, double cpu_ns)
 {
     double cost = delay_ns + cpu_ns * (schedule->has_idle_cpu ? IDLE_CPU_WEIGHT : 1);
-    schedule->credit_ns -= cost;
+    double deferred_ns = MAX(cost - USUAL_COST_NS, 0);
+    schedule->debt_ns += deferred_ns;
+    schedule->credit_ns -= cost - deferred_ns;
     return cost;
 }
 
@@ -114,6 +145,7 @@ void schedule_charge(struct schedule *schedule, struct hot_block *block, double 
     schedule->spent_ns += cost;
     block->spent_ns += cost;
     block->observed++;
+    block->new_samples = 0;
     block->last_observed = clock_now_ns();
 }
 

@@ -6,6 +6,7 @@
 struct schedule {
     double credit_ns;       /* for which the workload may yet be held up */
     double watch_credit_ns; /* how much of that watches of cache lines may take */
+    double debt_ns;         /* from costly observations; it is repaid beside new ones */
     uint64_t last_sample, last_fade;
     double sampled_ns; /* since the last fade */
     double spent_ns;   /* on all blocks; it fades as theirs does */
