@@ -433,8 +433,7 @@ static const struct loop {
     {"stream", make_words, run_stream},   {"fill", make_words, run_fill},
     {"scatter", make_words, run_scatter}, {"search", make_words, run_search},
     {"hash", make_table, run_hash},       {"tree", make_tree, run_tree},
-{"update", make_words, run_update},
-{"backward", make_words, run_backward},
+    {"update", make_words, run_update},   {"backward", make_words, run_backward},
 };
 
 static double cpu_seconds(void)

@@ -152,7 +152,7 @@ KERNEL void quick_step(struct machine *state)
 
 KERNEL void slow_step(struct machine *state)
 {
-    for (int i = 0; i < 12; i++)
+    for (int i = 0; i < 100; i++)
         state->random = state->random / (state->at % 7 + 3) * 6364136223846793005U + 1;
 }
 
@@ -173,7 +173,7 @@ static void interpret(double seconds)
     for (size_t i = 0; i < WORDS; i++)
         words[i] = successor(i, WORDS);
     for (double end = thread_seconds() + seconds; thread_seconds() < end;)
-        dispatch(steps, &(uint64_t){machine.steps + 4000000});
+        dispatch(steps, &(uint64_t){machine.steps + 1000000});
     printf("%lu\n", (unsigned long)machine.steps);
 }
 

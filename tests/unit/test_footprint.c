@@ -1,5 +1,5 @@
 /* Footprints from synthetic draws. The generator is seeded, so every run sees the same ones. */
-#include "record/bursts/footprint.h"
+#include "record/bursts/estimates/footprint.h"
 #include "support.h"
 
 #define KB (UINT64_C(1) << 10)

@@ -1,7 +1,7 @@
 /* Which lines and threads are watched, and what the hits of a watch prove. */
 #include "base/clock.h"
 #include "fake_elf.h"
-#include "record/bursts/suspects.h"
+#include "record/bursts/watch/suspects.h"
 #include "support.h"
 
 #include <sys/mman.h>

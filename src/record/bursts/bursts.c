@@ -1,11 +1,11 @@
 #include "record/bursts/bursts.h"
 
 #include "base/clock.h"
-#include "record/bursts/conclude.h"
-#include "record/bursts/observe.h"
+#include "record/bursts/estimates/conclude.h"
+#include "record/bursts/planner.h"
 #include "record/bursts/schedule.h"
-#include "record/bursts/suspects.h"
 #include "record/bursts/thread_status.h"
+#include "record/bursts/watch/suspects.h"
 #include "source/source.h"
 
 #include <errno.h>
@@ -39,6 +39,7 @@ struct bursts {
     struct caught_writes caught;
 
     /* The thread's own. */
+    struct planner planner;
     struct observer observer;
     struct table last_statuses;
     bool has_met_debugger;
@@ -104,7 +105,8 @@ static bool observe_block(struct bursts *bursts, struct hot_block *block)
 {
     uint64_t cpu_ns = clock_thread_cpu_ns();
     uint32_t index = table_index(&bursts->log.blocks, block);
-    struct observation_plan plan = observation_plan(&bursts->observer, &bursts->log, block);
+    struct observation_plan plan =
+        planner_plan(&bursts->planner, &bursts->observer, &bursts->log, block);
     struct block_history history = block->history;
     bursts_unlock(bursts);
     uint64_t planned_cpu_ns = clock_thread_cpu_ns();
@@ -189,7 +191,8 @@ static struct bursts *bursts_new(const struct evsel *clock, struct machine *mach
                               .log = sample_log_make(),
                               .schedule = schedule_make(),
                               .suspects = suspects_new(machine),
-                              .observer = observer_make(machine, code, clock != NULL),
+                              .planner = planner_make(machine, code, clock != NULL),
+                              .observer = observer_make(),
                               .last_statuses = TABLE_OF(struct last_status)};
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
@@ -227,6 +230,7 @@ void bursts_free(struct bursts *bursts)
     estimates_clear(&bursts->estimates);
     suspects_free(bursts->suspects);
     caught_writes_clear(&bursts->caught);
+    planner_clear(&bursts->planner);
     observer_clear(&bursts->observer);
     table_clear(&bursts->last_statuses);
     pthread_cond_destroy(&bursts->has_samples);
@@ -257,7 +261,7 @@ void bursts_add_sample(struct bursts *bursts, const struct thread *thread,
     if (!bursts || sample->pid == bursts->own_pid || evsel->is_auxiliary ||
         (bursts->clock ? evsel != bursts->clock : !evsel->source->is_hardware))
         return;
-    sample_log_add(&bursts->log, bursts->observer.code, thread, sample);
+    sample_log_add(&bursts->log, bursts->planner.code, thread, sample);
     suspects_add_sample(bursts->suspects, thread, sample);
     schedule_add_sample(&bursts->schedule, &bursts->log, sample->time,
                         bursts->clock ? sample->period : 0);

@@ -8,7 +8,7 @@
 #include "flow/code_cache.h"
 #include "perfdata/recording.h"
 #include "process/machine.h"
-#include "record/bursts/caught_writes.h"
+#include "record/bursts/watch/caught_writes.h"
 
 struct bursts;
 

@@ -1,8 +1,5 @@
 /* One observation of a hot block: the bursts that find its accesses' patterns and how often it
- * runs.
- *
- * Planning reads what the writer thread changes, and needs its lock. Running takes milliseconds,
- * and needs none. */
+ * runs. That takes milliseconds, and needs no lock. */
 #pragma once
 
 #include "record/bursts/sample_log.h"
@@ -28,23 +25,16 @@ struct observation_plan {
 
 /** What outlasts an observation. */
 struct observer {
-    struct machine *machine; /* borrowed, as is the next */
-    struct code_cache *code;
-    struct loop_plans *loop_plans;
-    bool wants_rates;
-    struct table timed_loops; /* plans that progress has been measured by */
-    struct table tried_references;
+    struct table timed_loops;
     struct references references;
     double trap_ns;
     uint64_t trap_timed_at;
 };
 
-struct observer observer_make(struct machine *machine, struct code_cache *code, bool wants_rates);
+struct observer observer_make(void);
 void observer_clear(struct observer *observer);
+bool observer_has_timed(const struct observer *observer, const struct loop_plan *loop);
 
-/** For the thread and the callers of the block's last sample. */
-struct observation_plan observation_plan(struct observer *observer, const struct sample_log *log,
-                                         const struct hot_block *block);
 struct observation observation_run(struct observer *observer, struct burst_target *target,
                                    const struct observation_plan *plan,
                                    struct block_history *history);

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "process/machine.h"
-#include "record/bursts/loop_rate.h"
 #include "record/bursts/pattern.h"
-#include "record/bursts/thread_rate.h"
+#include "record/bursts/rates/loop_rate.h"
+#include "record/bursts/rates/thread_rate.h"
 
 struct logged_sample {
     uint64_t time, pc; /* in user code */
@@ -57,7 +57,7 @@ struct block_history {
     struct nest_history nest;
     struct window_history window;
     bool uses_windows; /* the last did */
-    int loop_failures; /* less the successes */
+    unsigned loop_successes, loop_failures;
 };
 
 struct hot_block {

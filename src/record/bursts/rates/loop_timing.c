@@ -1,6 +1,6 @@
-#include "record/bursts/loop_timing.h"
+#include "record/bursts/rates/loop_timing.h"
 
-#include "record/bursts/counter.h"
+#include "record/bursts/rates/counter.h"
 
 /* The pauses between three readings. They differ, so that a counter which starts again is very
  * unlikely to seem steady. A chain's are shorter, as each of its links must be followed. */

@@ -1,4 +1,4 @@
-#include "record/bursts/counter.h"
+#include "record/bursts/rates/counter.h"
 
 #define LEARNING_HITS 4
 /* These keep the walk along a chain to about 10 ms. */

@@ -1,4 +1,4 @@
-#include "record/bursts/phases.h"
+#include "record/bursts/estimates/phases.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
-#include "record/bursts/thread_rate.h"
+#include "record/bursts/rates/thread_rate.h"
 
 #include <math.h>
 
-#define LONGEST_REFERENCE_NS 20000
+#define LONGEST_REFERENCE_NS 30000
 #define SURE_DOUBT 0.25
 #define MAX_UNEVENNESS 1.5
 #define REFERENCE_FRESH_NS (100 * NS_PER_MS)
@@ -186,7 +186,7 @@ static enum rate_outcome measure_window(struct burst_target *target, struct inst
     history->per_ns = history->per_ns > 0 ? history->per_ns : USUAL_PER_NS;
     const struct reference *reference =
         history->needs_reference ? fresh_reference(references, target, history->per_ns) : NULL;
-    if (!reference) {
+    if (!reference || reference->code.ip == code.ip) {
         struct intervals intervals = references_try(references, target, code);
         out->per_ns = intervals.per_ns;
         /* To keep just the windows in which it ran seldom would make it seem to. */

@@ -1,8 +1,8 @@
-#include "record/bursts/intervals.h"
+#include "record/bursts/rates/intervals.h"
 
 #include <math.h>
 
-#define WINDOW_NS 200000
+#define WINDOW_NS 300000
 #define TIMED_HITS 10
 #define TRAP_TIMING_HITS 3
 /* The loss after a trap until it has been measured. On Zen 3, CPython and sqlite3 lose about this.
@@ -194,7 +194,7 @@ struct intervals intervals_time(struct burst_target *target, struct instruction_
     double untrapped_ns = window_ns - (double)target->hits.count * target->trap_ns;
     if (target->refusal || target->returned_at)
         return (struct intervals){0};
-    if (!sums.has_ended && untrapped_ns > window_ns / 4)
+    if (!sums.has_ended && sums.intervals < TIMED_HITS / 2.0 && untrapped_ns > window_ns / 4)
         return (struct intervals){INTERVALS_SPARSE, .per_ns = sums.executions / untrapped_ns};
     if (sums.intervals < TIMED_HITS / 2.0)
         return (struct intervals){0};

@@ -5,8 +5,8 @@
  * counted between the traps of a reference: one that runs seldom and evenly, and was just timed. */
 #pragma once
 
-#include "record/bursts/intervals.h"
-#include "record/bursts/rate.h"
+#include "record/bursts/rates/intervals.h"
+#include "record/bursts/rates/rate.h"
 
 #define MAX_REFERENCES 8
 

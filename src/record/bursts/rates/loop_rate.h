@@ -2,7 +2,7 @@
  * for long enough is timed, and what runs inside it is counted for each of its iterations. */
 #pragma once
 
-#include "record/bursts/loop_count.h"
+#include "record/bursts/rates/loop_count.h"
 
 #define MAX_NEST_DEPTH 6
 
@@ -19,7 +19,6 @@ struct nest_history {
     struct level_history {
         uint64_t span_ns;     /* to time the loop for; 0 for the shortest */
         unsigned failures[2]; /* in a row, to time the loop: while it was long, and while short */
-        unsigned stays;       /* failures that are no reason to go further out */
         struct count_history count; /* of the loop inside it or, at level 0, the instruction */
     } levels[MAX_NEST_DEPTH];
     /* The last count from a timed loop inward. */

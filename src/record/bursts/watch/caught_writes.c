@@ -1,4 +1,4 @@
-#include "record/bursts/caught_writes.h"
+#include "record/bursts/watch/caught_writes.h"
 
 #include "perfdata/payload.h"
 #include "sample/evsel.h"

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "record/bursts/loop_plan.h"
+#include "record/bursts/rates/loop_plan.h"
 
 struct counter {
     struct burst_target *target;

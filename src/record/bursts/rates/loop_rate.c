@@ -1,6 +1,6 @@
-#include "record/bursts/loop_rate.h"
+#include "record/bursts/rates/loop_rate.h"
 
-#include "record/bursts/loop_timing.h"
+#include "record/bursts/rates/loop_timing.h"
 
 /* A loop that is entered again within this time is too short to be timed by itself. */
 #define SHORT_LOOP_NS 120000
@@ -85,9 +85,9 @@ static enum rate_outcome time_loop(struct burst_target *target, const struct loo
 }
 
 /* Gives the instruction's executions in one iteration of the timed loop. */
-static bool count_inward(struct burst_target *target, const struct loop_nest *nest, unsigned timed,
-                         unsigned last, double timed_per_ns, struct nest_history *history,
-                         double *executions)
+static enum rate_outcome count_inward(struct burst_target *target, const struct loop_nest *nest,
+                                      unsigned timed, unsigned last, double timed_per_ns,
+                                      struct nest_history *history, double *executions)
 {
     *executions = 1;
     for (unsigned level = timed + 1; level-- > last && *executions > 0;) {
@@ -96,21 +96,24 @@ static bool count_inward(struct burst_target *target, const struct loop_nest *ne
         struct count_request request = {ip, own, nest->loops[level], timed_per_ns * *executions,
                                         level == timed};
         double each = 0;
-        if (!loop_count_executions(target, &request, &history->levels[level].count, &each))
-            return false;
+        enum rate_outcome outcome =
+            loop_count_executions(target, &request, &history->levels[level].count, &each);
+        if (outcome != RATE_MEASURED)
+            return outcome;
         *executions *= each;
     }
-    return true;
+    return RATE_MEASURED;
 }
 
 /* From the rate of the timed loop's iterations to that of the instruction. */
-static bool apply_count(struct burst_target *target, const struct loop_nest *nest, unsigned timed,
-                        struct nest_history *history, struct rate *rate)
+static enum rate_outcome apply_count(struct burst_target *target, const struct loop_nest *nest,
+                                     unsigned timed, struct nest_history *history,
+                                     struct rate *rate)
 {
     unsigned last = loop_plan_always_runs(nest->loops[0].plan, nest->ip - nest->loops[0].bias);
     struct known_count *known = &history->known;
     if (timed < last)
-        return true;
+        return RATE_MEASURED;
     rate->method = LATENCY_RATIO;
     bool is_alike = known->timed == nest->loops[timed].plan &&
                     is_near(known->timed_per_ns, rate->per_ns, MAX_SPEED_CHANGE);
@@ -118,15 +121,17 @@ static bool apply_count(struct burst_target *target, const struct loop_nest *nes
         known->uses_left--;
     } else {
         double executions = 0, delay_ns = burst_delay_ns(target);
-        if (!count_inward(target, nest, timed, last, rate->per_ns, history, &executions))
-            return false;
+        enum rate_outcome outcome =
+            count_inward(target, nest, timed, last, rate->per_ns, history, &executions);
+        if (outcome != RATE_MEASURED)
+            return outcome;
         unsigned uses = (unsigned)((burst_delay_ns(target) - delay_ns) / PAID_BY_USE_NS);
         if (is_alike && executions > 0 && is_near(known->executions, executions, MAX_COUNT_CHANGE))
             uses += STEADY_USES;
         *known = (struct known_count){nest->loops[timed].plan, rate->per_ns, executions, uses};
     }
     rate->per_ns *= known->executions;
-    return true;
+    return RATE_MEASURED;
 }
 
 enum rate_outcome loop_rate_measure(struct burst_target *target, const struct loop_nest *nest,
@@ -137,20 +142,13 @@ enum rate_outcome loop_rate_measure(struct burst_target *target, const struct lo
         enum rate_outcome outcome = time_loop(target, nest, level, history, out);
         if (outcome == RATE_UNTRIED)
             return level && !target->returned_at ? RATE_FAILED : RATE_UNTRIED;
-        if (outcome == RATE_MEASURED && apply_count(target, nest, level, history, out))
-            return RATE_MEASURED;
-        if (outcome == RATE_FAILED && !history->levels[level].stays)
+        if (outcome == RATE_FAILED)
             continue;
+        outcome = apply_count(target, nest, level, history, out);
         /* A loop whose runs are too long to be counted is long enough to be timed, now and then. */
-        if (level && history->levels[level].count.takes_too_long)
-            history->levels[level - 1] =
-                (struct level_history){.stays = MEASUREMENTS_BETWEEN_RETRIES};
-        else if (history->levels[level].stays)
-            history->levels[level].stays--;
-        else
-            return RATE_FAILED;
-        history->levels[level].failures[false] = 0;
-        return RATE_UNTRIED;
+        for (unsigned inner = 0; outcome == RATE_UNTRIED && inner < level; inner++)
+            history->levels[inner].failures[false] = 0;
+        return outcome;
     }
     return RATE_FAILED;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "record/bursts/loop_plan.h"
+#include "record/bursts/rates/loop_plan.h"
 #include "sample/estimate.h"
 
 /* How long a burst waits for a loop to go round. */

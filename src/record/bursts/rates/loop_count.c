@@ -1,6 +1,6 @@
-#include "record/bursts/loop_count.h"
+#include "record/bursts/rates/loop_count.h"
 
-#include "record/bursts/counter.h"
+#include "record/bursts/rates/counter.h"
 
 #define COUNTING_TRAPS 48
 #define MAX_COUNTING_TRAPS 640
@@ -9,6 +9,7 @@
 #define SLOWED_COUNTING_NS 40000.0
 #define LONGEST_SLOWED_ITERATION_NS (2.0 * NS_PER_MS)
 #define RESTART_MATTERS_NS 10000.0
+#define TOO_SLOW_MARGIN 1.2
 #define FEWEST_INEXACT_ITERATIONS 16
 #define CONTIGUOUS_RUNS 6
 #define SHORT_RUNS_NS 300000
@@ -146,9 +147,12 @@ static bool run_counting_burst(struct burst_target *target, const struct count_r
     return burst_run(target, breakpoints, used, ITERATION_TIMEOUT_NS);
 }
 
-bool loop_count_executions(struct burst_target *target, const struct count_request *request,
-                           struct count_history *history, double *executions)
+enum rate_outcome loop_count_executions(struct burst_target *target,
+                                        const struct count_request *request,
+                                        struct count_history *history, double *executions)
 {
+    if (request->outer_per_ns < history->too_slow_per_ns)
+        return RATE_UNTRIED;
     struct loaded_loop own = request->own;
     SCOPED(counter) counter = {0};
     struct count count = {.ip = request->ip};
@@ -159,11 +163,12 @@ bool loop_count_executions(struct burst_target *target, const struct count_reque
     double slowed_ns = target->slowed_ns;
     bool has_overflowed =
         run_counting_burst(target, request, &count, expected) && count_hits(&count, target);
-    history->takes_too_long = !count.iterations && !has_overflowed;
     if (!count.iterations) {
         history->traps = has_overflowed ? 4 * (expected + 1) : expected;
         history->is_short &= !has_overflowed;
-        return false;
+        if (!has_overflowed && target->slowed_ns > slowed_ns + NS_PER_MS && !target->returned_at)
+            history->too_slow_per_ns = TOO_SLOW_MARGIN * request->outer_per_ns;
+        return has_overflowed ? RATE_FAILED : RATE_UNTRIED;
     }
     /* Here the time in which the loop did its usual work is known. */
     double lost_ns = (double)vec_last(&target->hits)->time - (double)target->armed_at -
@@ -175,7 +180,7 @@ bool loop_count_executions(struct burst_target *target, const struct count_reque
                          (count.is_inexact &&
                           count.sums.executions < FEWEST_INEXACT_ITERATIONS * count.sums.entries);
     *executions = count.sums.executions / count.iterations;
-    return !(count.counter && history->is_short);
+    return count.counter && history->is_short ? RATE_FAILED : RATE_MEASURED;
 }
 
 bool loop_runs_are_contiguous(struct burst_target *target, struct loaded_loop loop)

@@ -1,4 +1,4 @@
-#include "record/bursts/suspects.h"
+#include "record/bursts/watch/suspects.h"
 
 #include "base/clock.h"
 

@@ -1,4 +1,4 @@
-#include "record/bursts/latency.h"
+#include "record/bursts/estimates/latency.h"
 
 #include <math.h>
 

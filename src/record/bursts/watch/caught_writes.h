@@ -2,7 +2,7 @@
  * and are completed when mappings and heap blocks have been followed up to their time. */
 #pragma once
 
-#include "record/bursts/watch.h"
+#include "record/bursts/watch/watch.h"
 #include "record/heap/tracker.h"
 #include "recover/completer.h"
 #include "sample/watched_write.h"

@@ -1,8 +1,8 @@
-#include "record/bursts/conclude.h"
+#include "record/bursts/estimates/conclude.h"
 
-#include "record/bursts/footprint.h"
-#include "record/bursts/latency.h"
-#include "record/bursts/objects.h"
+#include "record/bursts/estimates/footprint.h"
+#include "record/bursts/estimates/latency.h"
+#include "record/bursts/estimates/objects.h"
 
 #include <math.h>
 

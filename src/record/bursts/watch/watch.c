@@ -1,4 +1,4 @@
-#include "record/bursts/watch.h"
+#include "record/bursts/watch/watch.h"
 
 #include "base/clock.h"
 #include "record/bursts/thread_status.h"

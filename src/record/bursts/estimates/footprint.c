@@ -1,4 +1,4 @@
-#include "record/bursts/footprint.h"
+#include "record/bursts/estimates/footprint.h"
 
 #include "base/number.h"
 #include "base/vec.h"

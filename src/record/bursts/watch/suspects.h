@@ -5,7 +5,7 @@
 #pragma once
 
 #include "process/machine.h"
-#include "record/bursts/watch.h"
+#include "record/bursts/watch/watch.h"
 
 struct suspects;
 

@@ -2,7 +2,7 @@
  * the samples that fall in its loop, gives the executions in the stretch of time around it. */
 #pragma once
 
-#include "record/bursts/phases.h"
+#include "record/bursts/estimates/phases.h"
 #include "record/bursts/sample_log.h"
 
 /** A block, with what is worked out once for all its sites. */

@@ -1,4 +1,4 @@
-#include "record/bursts/objects.h"
+#include "record/bursts/estimates/objects.h"
 
 #define FEWEST_SAMPLES 5
 

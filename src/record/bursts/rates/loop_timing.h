@@ -1,7 +1,7 @@
 /* Times the iterations of one loop. Each function gives them for a nanosecond in `per_ns`. */
 #pragma once
 
-#include "record/bursts/rate.h"
+#include "record/bursts/rates/rate.h"
 
 /** Reads the induction variable three times; the loop runs untrapped in between, for at least
  *  `span_ns`. The longer that is, the less the traps matter, and the likelier the loop is to end.

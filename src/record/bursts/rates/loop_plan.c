@@ -1,4 +1,4 @@
-#include "record/bursts/loop_plan.h"
+#include "record/bursts/rates/loop_plan.h"
 
 #include "base/table.h"
 #include "flow/call_clobbers.h"
