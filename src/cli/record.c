@@ -67,7 +67,7 @@ static const struct argp_option option_table[] = {
     {"compression-level", 'z', "LEVEL", OPTION_ARG_OPTIONAL,
      .doc = "Compress the recording with zstd, at level 1 (the default) to 22"},
     {"keep-stack", KEY_KEEP_STACK, .doc = "Keep each sample's copy of the stack in the file"},
-    {"no-store", KEY_NO_STORE, .doc = "Keep no copies of the binaries that ran"},
+    {"no-store", KEY_NO_STORE, .doc = "Keep no binaries or machine timings in the cache"},
     {"mmap-pages", 'm', "PAGES", .doc = "Each CPU's buffer, in pages or as a size such as 16M"},
     {"quiet", 'q', .doc = "Print only warnings and errors"},
     {.doc = "Accepted as in perf; they ask for the default:"},

@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 PAGE = 4096
-CALLGRIND = "valgrind --tool=callgrind --dump-instr=yes --dump-line=no --compress-pos=no"
+CALLGRIND = "valgrind --tool=callgrind --dump-instr=yes --dump-line=no --compress-pos=no".split()
 KEYS = "code_object,ip,latency_method"
 
 
@@ -39,7 +39,7 @@ def load_bias(ips, addresses):
     return biases.most_common(1)[0][0] if biases else 0
 
 
-def compare(rows, counts):
+def compare(rows, counts, repeats):
     """Yields each measured instruction's estimate over its count, and its measured cost."""
     by_binary = collections.defaultdict(lambda: collections.defaultdict(list))
     for row in rows:
@@ -51,7 +51,7 @@ def compare(rows, counts):
             # As in a report's row, the figure must hold for most of the cost.
             if counts[binary][ip - bias] and cost >= 0.8 * sum(row["cost"] for row in own):
                 accesses = sum(row["accesses"] or 0 for row in own) * sum(r["cost"] for r in own)
-                yield accesses / cost / counts[binary][ip - bias], cost
+                yield accesses / cost / counts[binary][ip - bias] / repeats, cost
 
 
 def summarize(ratios):
@@ -67,28 +67,33 @@ def summarize(ratios):
         print(f"within {name}: {near / max(total, 1):.0%}")
 
 
+def run(*command):
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--counts", type=Path, help="callgrind's file: read, or else written")
+    parser.add_argument(
+        "--repeat", type=int, default=1, help="times to give memprof's run the last argument"
+    )
     parser.add_argument("memprof")
     parser.add_argument("command", nargs=argparse.REMAINDER)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as directory:
         data, counts = Path(directory, "data"), options.counts or Path(directory, "counts")
-        runs = [[options.memprof, "record", "-q", "--source", "timer", "-o", data]]
+        command = options.command
         if not counts.exists():
-            runs += [
-                [*CALLGRIND.split(), "--compress-strings=no", f"--callgrind-out-file={counts}"]
-            ]
-        for run in runs:
-            subprocess.run([*run, *options.command], check=True, capture_output=True)
+            run(*CALLGRIND, "--compress-strings=no", f"--callgrind-out-file={counts}", *command)
+        command += command[-1:] * (options.repeat - 1)
+        run(options.memprof, "record", "-q", "--source", "timer", "-o", data, *command)
         report = [options.memprof, "report", "--json", "-i", data, "--sort", KEYS]
         document = json.loads(subprocess.check_output([*report, "--where", "kind!=profiler"]))
         event = document["events"][0]
         print(
             f"{event['cost'] / 1e9:.1f} s; {event['latency_share']:.0%} of access cost has latency"
         )
-        summarize(list(compare(document["rows"], exact_counts(counts))))
+        summarize(list(compare(document["rows"], exact_counts(counts), options.repeat)))
 
 
 if __name__ == "__main__":

@@ -95,7 +95,7 @@ static void make_cycle(struct data *data)
 static void make_indexes(struct data *data)
 {
     make_words(data);
-    data->indexes = malloc(data->count / 8 * sizeof *data->indexes);
+    data->indexes = calloc(data->count / 8 + 1, sizeof *data->indexes);
     for (size_t i = 0; i < data->count / 8; i++)
         data->indexes[i] = (uint32_t)draw(data, data->count);
 }

@@ -133,8 +133,11 @@ static void sparse_rows(uint32_t most, double seconds)
         row_starts[row + 1] = row_starts[row] + length;
         each += length < most ? length : most;
     }
-    for (double end = thread_seconds() + seconds; thread_seconds() < end; accesses += each)
+    double end = thread_seconds() + seconds;
+    while (thread_seconds() < end) {
         sink += sum_rows(most);
+        accesses += each;
+    }
     printf("%.0f\n", accesses);
 }
 

@@ -70,6 +70,7 @@ struct burst_target {
     /* For the caller to set. */
     double trap_ns;
     struct hot_loop hot_loops[MAX_HOT_LOOPS];
+    double code_spread; /* the part of its last samples that were alone in their cache line */
 
     /* Private. */
     struct ring ring;

@@ -87,6 +87,7 @@ struct observation observation_run(struct observer *observer, struct burst_targe
 {
     struct observation observation = {.time = clock_now_ns(), .tid = plan->tid};
     memcpy(target->hot_loops, plan->hot_loops, sizeof plan->hot_loops);
+    target->code_spread = plan->code_spread;
     target->trap_ns = observer->trap_ns;
     if (observation.time - observer->trap_timed_at > TRAP_TIMING_INTERVAL_NS)
         time_trap(observer, target, plan->pair);

@@ -17,6 +17,7 @@ struct observation_plan {
     struct loaded_access accesses[SITES_OBSERVED];
     unsigned access_count;
     struct hot_loop hot_loops[MAX_HOT_LOOPS];
+    double code_spread;
     enum rate_way way;
     struct loop_nest nest;
     struct instruction_pair pair;                         /* in the block; zeros if it has none */

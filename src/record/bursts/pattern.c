@@ -7,7 +7,7 @@
 #define FIXED_SHARE 0.9
 #define RANDOM_SHARE 0.3
 /* How far a node's link may be from the member that is accessed. */
-#define NODE_WORDS 16
+#define NODE_WORDS ((size_t)16)
 
 struct steps {
     size_t count, zero, forward, backward; /* the last two skip no cache line */

@@ -136,6 +136,7 @@ struct observation_plan planner_plan(struct planner *planner, const struct obser
         &machine_thread(planner->machine, plan.pid, plan.tid)->process->space, plan.pid};
     choose_accesses(planner, block, &plan);
     recent_code_hot_loops(&recent, plan.hot_loops);
+    plan.code_spread = recent_code_spread(&recent);
     struct loaded_instruction site = {block->key.function, plan.accesses[0].instruction,
                                       block->key.bias};
     plan.pair = instruction_pair_at(site);

@@ -94,16 +94,33 @@ static size_t count_within(const uint64_t *pcs, size_t count, uint64_t start, ui
     return found;
 }
 
-void recent_code_hot_loops(const struct recent_code *recent, struct hot_loop out[MAX_HOT_LOOPS])
+static size_t recent_pcs(const struct recent_code *recent, uint64_t pcs[RECENT_SAMPLES])
 {
     const struct sample_log *log = recent->log;
-    uint64_t pcs[RECENT_SAMPLES];
-    size_t count = 0, found = 0;
+    size_t count = 0;
     for (size_t back = 1; back <= MIN(RECENT_SAMPLES, log->samples.count); back++) {
         const struct logged_sample *sample = &log->samples.items[log->samples.count - back];
         if (logged_callers_of(log, sample)->pid == recent->pid)
             pcs[count++] = sample->pc;
     }
+    return count;
+}
+
+double recent_code_spread(const struct recent_code *recent)
+{
+    uint64_t pcs[RECENT_SAMPLES];
+    size_t count = recent_pcs(recent, pcs), alone = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t line = pcs[i] - pcs[i] % CACHE_LINE_BYTES;
+        alone += count_within(pcs, count, line, line + CACHE_LINE_BYTES) == 1;
+    }
+    return count ? (double)alone / (double)count : 0;
+}
+
+void recent_code_hot_loops(const struct recent_code *recent, struct hot_loop out[MAX_HOT_LOOPS])
+{
+    uint64_t pcs[RECENT_SAMPLES];
+    size_t count = recent_pcs(recent, pcs), found = 0;
     for (size_t i = 0; i < count && found < MAX_HOT_LOOPS; i++) {
         struct loop_nest nest = {0};
         size_t near =

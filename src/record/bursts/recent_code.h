@@ -29,6 +29,8 @@ struct instruction_pair instruction_pair_at(struct loaded_instruction at);
 
 /** Finds the small loops that have much of the time. `out` starts as zeros. */
 void recent_code_hot_loops(const struct recent_code *recent, struct hot_loop out[MAX_HOT_LOOPS]);
+/** The part of the samples that are alone in their cache line of code. */
+double recent_code_spread(const struct recent_code *recent);
 
 /** An instruction that has been offered as a reference. */
 struct tried_reference {

@@ -30,9 +30,9 @@
 #define MAJOR_PART 0.7
 /* The rest go by their heat, until they have about this many observations in memory. */
 #define ENOUGH_OBSERVATIONS 6
-/* A block with enough windows needs another after this many samples, as its code may be in a new
- * phase. */
-#define SAMPLES_BETWEEN_WINDOWS 24.0
+/* A block with enough windows may be in a new phase. It gets more for this part of its time, and
+ * beyond that only what other blocks leave. */
+#define UPKEEP 0.004
 /* A block that has run for long is observed less often, but at least at this interval. */
 #define AGE_PER_INTERVAL 100
 #define LONGEST_INTERVAL_NS (100 * NS_PER_MS)
@@ -87,17 +87,21 @@ static bool is_due(const struct sample_log *log, const struct hot_block *block, 
                                              (uint64_t)(SAMPLES_BETWEEN * usual_gap));
 }
 
+static double observation_cost_ns(const struct hot_block *block)
+{
+    return (block->spent_ns + USUAL_COST_NS) / (block->observed + 2);
+}
+
 /* For a block that windows measure: the cost that would get a figure, for what that would take. */
 static double claim_by_windows(const struct hot_block *block, double share)
 {
     const struct window_history *history = &block->history.window;
     double needed = window_history_needs(history), tried = (double)block->observations.count;
-    double each_ns = (block->spent_ns + USUAL_COST_NS) / (block->observed + 2) * (tried + 2) /
-                     (history->windows + 2);
+    double each_ns = observation_cost_ns(block) * (tried + 2) / (history->windows + 2);
     double claim = share * ENOUGH_OBSERVATIONS / needed * USUAL_COST_NS / 2 / each_ns;
     if (history->windows < needed)
         return claim * (1 + 2 * history->windows / needed) / 3;
-    double staleness = MIN(block->new_samples / SAMPLES_BETWEEN_WINDOWS, 1);
+    double staleness = MIN(UPKEEP * USUAL_PERIOD_NS * block->new_samples / each_ns, 1);
     return claim * staleness * staleness * staleness * staleness;
 }
 
@@ -109,7 +113,9 @@ static double claim_of(const struct schedule *schedule, const struct sample_log 
         return claim_by_windows(block, share);
     bool is_owed =
         share >= MAJOR_SHARE && block->spent_ns <= MAJOR_PART * share * schedule->spent_ns;
-    return is_owed + share / 3 / (1 + fullness * fullness * fullness * fullness);
+    double cheapness = MIN(USUAL_COST_NS / observation_cost_ns(block), 1);
+    return is_owed +
+           share / 3 * cheapness * cheapness / (1 + fullness * fullness * fullness * fullness);
 }
 
 struct hot_block *schedule_choose(const struct schedule *schedule, const struct sample_log *log,

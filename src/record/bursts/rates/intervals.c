@@ -5,15 +5,17 @@
 #define WINDOW_NS 300000
 #define TIMED_HITS 10
 #define TRAP_TIMING_HITS 3
-/* The loss after a trap until it has been measured. On Zen 3, CPython and sqlite3 lose about this.
- */
-#define USUAL_LOSS 0.06
-#define MAX_LOSS 0.3
+/* After a trap, an interval of t is longer by this times sqrt(t * trap), if all its code is spread
+ * out: the lines that it finds cold grow with the root of the time. Fitted on Zen 3 to CPython and
+ * sqlite3, and off by about half for any one instruction. */
+#define COLD_START 0.38
+#define COLD_START_ERROR 0.5
 #define LONGEST_STEP 4096
 #define COUNTED_PAUSE_NS 150000
 #define MAX_SPEED_CHANGE 1.6
-/* The shortest mean interval that is timed, in such losses, and with one included. */
-#define LEAST_INTERVAL 2.0
+/* The shortest mean interval that is timed, in traps, and the most that a cold start may add. */
+#define LEAST_INTERVAL 0.08
+#define MOST_ADDED 1.3
 /* Arming takes so long that a shorter wait for the first hit cannot be seen. */
 #define UNSEEN_WAIT_TRAPS 1.5
 
@@ -158,33 +160,32 @@ static double time_untrapped(struct burst_target *target, uint64_t ip)
     return ns;
 }
 
-static struct intervals time_steady(struct burst_target *target, uint64_t ip, struct sums sums,
-                                    struct restart_loss *loss)
+/* Solves trapped = t + factor * sqrt(t) for t. */
+static double without_cold_start(double trapped_ns, double factor)
+{
+    double root = (sqrt(factor * factor + 4 * trapped_ns) - factor) / 2;
+    return root * root;
+}
+
+static struct intervals time_steady(struct burst_target *target, uint64_t ip, struct sums sums)
 {
     double mean = sums.ns / sums.intervals, trap_ns = sums.traps_ns / sums.intervals;
     double deviation = sqrt(MAX(sums.squares / sums.intervals - mean * mean, 0));
-    double loss_ns = trap_ns * (USUAL_LOSS + loss->sum) / (1 + loss->count);
     double untrapped_ns = time_untrapped(target, ip);
     /* A register that starts again may seem steady by chance, and then seems slow. */
-    if (untrapped_ns > 0 && untrapped_ns < 2 * mean) {
-        /* Less code loses less, and a long interval hides the loss. */
-        if (untrapped_ns > USUAL_LOSS * trap_ns / 2 && untrapped_ns < MAX_LOSS * trap_ns) {
-            loss->sum += MIN(MAX((mean - untrapped_ns) / trap_ns, 0), MAX_LOSS);
-            loss->count++;
-        }
+    if (untrapped_ns > 0 && untrapped_ns < 2 * mean)
         return (struct intervals){INTERVALS_STEADY, 1 / untrapped_ns, true,
                                   deviation / MAX(mean, 1), 0};
-    }
-    if (mean < LEAST_INTERVAL * MAX(loss_ns, USUAL_LOSS * trap_ns / 2))
+    double ns = without_cold_start(mean, COLD_START * target->code_spread * sqrt(trap_ns));
+    if (mean < LEAST_INTERVAL * trap_ns || mean - ns > MOST_ADDED * ns)
         return (struct intervals){.verdict = INTERVALS_TOO_SHORT};
-    double ns = mean - loss_ns, unevenness = deviation / ns;
+    double unevenness = deviation / mean, doubt = COLD_START_ERROR * (mean - ns) / ns;
     /* The inverse of a mean is too large, the more so the more its terms vary. */
     double excess = 1 + MIN(unevenness * unevenness, 1) / sums.intervals;
-    return (struct intervals){INTERVALS_STEADY, 1 / ns / excess, false, unevenness, loss_ns / ns};
+    return (struct intervals){INTERVALS_STEADY, 1 / ns / excess, false, unevenness, doubt};
 }
 
-struct intervals intervals_time(struct burst_target *target, struct instruction_pair code,
-                                struct restart_loss *loss)
+struct intervals intervals_time(struct burst_target *target, struct instruction_pair code)
 {
     if (burst_slowed_share(target, code.ip) > 0)
         return (struct intervals){.verdict = INTERVALS_TOO_SHORT};
@@ -200,7 +201,7 @@ struct intervals intervals_time(struct burst_target *target, struct instruction_
         return (struct intervals){0};
     double wait_ns = (double)target->hits.items[0].time - (double)target->armed_at;
     bool began_late = wait_ns > sums.ns + UNSEEN_WAIT_TRAPS * target->trap_ns;
-    struct intervals steady = time_steady(target, code.ip, sums, loss);
+    struct intervals steady = time_steady(target, code.ip, sums);
     bool was_elsewhere = began_late && steady.verdict == INTERVALS_STEADY && !steady.is_counted;
     return was_elsewhere ? (struct intervals){.verdict = INTERVALS_SPARSE} : steady;
 }

@@ -2,8 +2,8 @@
  *
  * A trap takes microseconds, and on a busy host that varies by a fifth. So each execution traps
  * twice, at the instruction and the next, and the time between those is taken off. The program also
- * loses time after a trap, as it finds its code, branches and pages cold. Where a register happens
- * to count the executions, they are timed untrapped as well, which shows how large that loss is. */
+ * loses time after a trap, as it finds its code, branches and pages cold. That loss is estimated,
+ * unless a register happens to count the executions, so that they can be timed untrapped. */
 #pragma once
 
 #include "record/bursts/burst.h"
@@ -28,14 +28,7 @@ struct intervals {
     double doubt;      /* likewise: how far off the correction for that loss may put them */
 };
 
-/** What the program loses after a trap, as a part of the trap's time. It starts zero-initialised.
- */
-struct restart_loss {
-    double sum, count;
-};
-
 /** The target's last burst then has the instruction's hits, with registers. */
-struct intervals intervals_time(struct burst_target *target, struct instruction_pair code,
-                                struct restart_loss *loss);
+struct intervals intervals_time(struct burst_target *target, struct instruction_pair code);
 /** The time of one trap; 0 if the instruction did not run. */
 double intervals_time_trap(struct burst_target *target, struct instruction_pair code);

@@ -20,8 +20,8 @@
 #define COUNTED_HITS 20.0
 /* A program does different things from one such stretch to the next. */
 #define SHORT_WINDOW_NS 1000
-#define MAX_COUNTED_HITS 200
-#define FEWEST_COUNTED_INTERVALS 2
+#define MAX_COUNTED_HITS 300
+#define FEWEST_COUNTED_INTERVALS 1
 #define MAX_COUNTED_INTERVALS 16
 /* A window in which nothing ran for this many of the reference's intervals, and two traps' time,
  * began elsewhere. */
@@ -60,7 +60,7 @@ static void add_timing(struct reference *reference, struct intervals intervals)
 struct intervals references_try(struct references *references, struct burst_target *target,
                                 struct instruction_pair code)
 {
-    struct intervals intervals = intervals_time(target, code, &references->loss);
+    struct intervals intervals = intervals_time(target, code);
     struct reference *slot = slot_for(references, target->pid, code.ip);
     bool is_known = slot->pid == target->pid && slot->code.ip == code.ip;
     if (intervals.verdict == INTERVALS_STEADY && intervals.per_ns * LONGEST_REFERENCE_NS > 1 &&

@@ -22,7 +22,6 @@ struct reference {
 /** The latest instructions that were found fit to be references. It starts zero-initialised. */
 struct references {
     struct reference all[MAX_REFERENCES];
-    struct restart_loss loss;
 };
 
 /** What one window passes to the next. It starts zero-initialised. */
