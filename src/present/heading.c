@@ -49,7 +49,7 @@ static void describe_estimates(const struct overview *overview, const struct eve
     if (!event->has_estimated_latency)
         buffer_puts(out, event->is_from_perf
                              ? " `memprof rec` estimates latencies too."
-                             : " None has a latency, as with --no-bursts or a short run.");
+                             : " No latency was measured.");
     else if (event->executions.access_ns)
         buffer_printf(out, " Latency is estimated for %s of %s.",
                       phrase_share(event->executions.timed_ns, event->executions.access_ns).text,

@@ -125,7 +125,7 @@ def test_the_default_report_shows_how_a_row_behaves(memprof, profile):
 
 def test_a_recording_with_no_estimates_says_how_to_get_them(memprof, profile):
     profile.access(3, 0).save(memprof)
-    assert "as with --no-bursts or a short run" in memprof.run("report").stdout
+    assert "No latency was measured" in memprof.run("report").stdout
     text = memprof.run("report", "--where", "level=RAM").stdout
     assert "The field level is null in every sample" in text
     assert "is null" not in memprof.run("report", "--where", "level!=RAM").stdout
