@@ -1,13 +1,19 @@
 #include "base/file.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #define READ_BYTES 65536
+#define MAX_LINKS 40 /* as the kernel follows */
 
 bool file_write_all(int fd, const void *bytes, size_t size)
 {
@@ -78,6 +84,33 @@ int file_open_regular(const char *path)
         return -1;
     }
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+char *path_beside(const char *path, const char *name)
+{
+    return string_format("%.*s%s", (int)(path_base_name(path) - path), path, name);
+}
+
+static bool is_in_proc(const char *path)
+{
+    OWNED_MEMORY char *directory = path_beside(path, ".");
+    struct statfs system;
+    return statfs(directory, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+char *path_follow_links(const char *path, bool *is_descriptor)
+{
+    char *current = string_copy(path);
+    for (int i = 0; i < MAX_LINKS; i++) {
+        char text[PATH_MAX] = {0};
+        if (readlink(current, text, sizeof text - 1) < 0)
+            break;
+        if (is_descriptor && is_in_proc(current))
+            *is_descriptor = true;
+        OWNED_MEMORY char *link = current;
+        current = text[0] == '/' ? string_copy(text) : path_beside(link, text);
+    }
+    return current;
 }
 
 char *cache_path(const char *name)

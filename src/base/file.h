@@ -19,6 +19,11 @@ long file_number(const char *path, long otherwise);
 /** A read-only descriptor, or -1 unless it is a regular file: paths from a recording may name
  *  devices and pipes, which must not be opened. */
 int file_open_regular(const char *path);
+/** The path of `name` in the directory that holds `path`. The caller frees it. */
+char *path_beside(const char *path, const char *name);
+/** Where the path's symbolic links lead, whether or not a file is there. `is_descriptor`, unless
+ *  NULL, is set if they pass an open descriptor, as /dev/stdout does. The caller frees it. */
+char *path_follow_links(const char *path, bool *is_descriptor);
 /** The path of an entry in memprof's cache directory, or NULL without a home. The caller frees it.
  */
 char *cache_path(const char *name);
