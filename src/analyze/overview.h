@@ -12,6 +12,20 @@ struct recording_overview {
     uint64_t samples;
 };
 
+/** A line on what a recording lacks. Both strings are interned. */
+struct recording_note {
+    const char *recording, *text;
+};
+
+struct recording_notes {
+    VEC(struct recording_note) all;
+};
+
+static inline void recording_notes_clear(struct recording_notes *notes)
+{
+    vec_clear(&notes->all);
+}
+
 /** Events of one name are one event, however many recordings have them. */
 struct event_overview {
     const char *name; /* interned */
@@ -33,6 +47,7 @@ struct event_overview {
 struct overview {
     VEC(struct recording_overview) recordings;
     VEC(struct event_overview) events;
+    struct recording_notes notes;
     bool has_data_mappings; /* perf records only those of code, unless it is asked */
     bool is_filtered;
     const char *absent_field; /* as filter_absent_field() */
@@ -43,6 +58,7 @@ static inline void overview_clear(struct overview *overview)
 {
     vec_clear(&overview->recordings);
     vec_clear(&overview->events);
+    recording_notes_clear(&overview->notes);
 }
 
 /** How many events have samples that the filters keep. */

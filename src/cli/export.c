@@ -161,6 +161,7 @@ struct error *command_export(struct invocation *invocation)
     SCOPED(export_options) chosen = {0};
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
     TRY(settle_format(&chosen));
+    chosen.reading.replay.warns_of_notes = chosen.format != AS_HTML;
     OWNED(names) *names = names_new();
     return chosen.format == AS_HTML ? export_page(&chosen, names) : export_stacks(&chosen, names);
 }

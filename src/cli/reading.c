@@ -257,8 +257,9 @@ char *reading_help_with_fields(int key, const char *text, void *input)
     return string_copy(buffer_text(&help));
 }
 
-struct error *reading_form(const struct reading *reading, enum output_form *form)
+struct error *reading_form(struct reading *reading, enum output_form *form)
 {
+    reading->replay.warns_of_notes = reading->separator || reading->is_json_lines;
     if (!reading->is_json && !reading->is_json_lines) {
         *form = reading->separator ? FORM_SEPARATED : FORM_TEXT;
         return NULL;

@@ -17,6 +17,8 @@ struct error *summary_print(const char *path)
     SCOPED(overview) overview = {0};
     TRY(replay_run(&options, names, report_sink(report), &overview));
     report_finish(report, &overview);
+    /* The recorder has just printed them. */
+    recording_notes_clear(&overview.notes);
 
     SCOPED(output) out = output_to(STDERR_FILENO);
     report_write(&out, report, &overview, NULL);

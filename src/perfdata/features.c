@@ -253,6 +253,7 @@ static const struct feature_codec {
     {FEATURE_MEMPROF_LADDER, .decode = trailer_decode_ladder, .encode = trailer_encode_ladder},
     {FEATURE_MEMPROF_WATCHED_WRITES, .decode = trailer_decode_watched_writes,
      .encode = trailer_encode_watched_writes},
+    {FEATURE_MEMPROF_NOTES, .decode = trailer_decode_notes, .encode = trailer_encode_notes},
 };
 
 static const struct feature_codec *codec_for(uint64_t feature)

@@ -44,6 +44,7 @@ void recording_free(struct recording *recording)
     vec_clear(&recording->pmus);
     estimates_clear(&recording->estimates);
     watched_writes_clear(&recording->watched_writes);
+    notes_clear(&recording->notes);
     table_clear(&recording->evsels_by_id);
     free(recording->arch);
     free(recording->hostname);

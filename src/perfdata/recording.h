@@ -1,6 +1,7 @@
 /* The header of a recording: its events, its command, its machine and its build ids. */
 #pragma once
 
+#include "base/notes.h"
 #include "base/table.h"
 #include "base/vec.h"
 #include "sample/evsel.h"
@@ -26,6 +27,7 @@ struct recording {
     struct estimates estimates;           /* the writer takes them when it finishes */
     struct ladder ladder;                 /* likewise */
     struct watched_writes watched_writes; /* likewise */
+    struct notes notes;                   /* likewise */
     char *arch, *hostname, *os_release, *cpu_description;
     uint32_t cpus_available, cpus_online;
     uint32_t compression_level; /* zstd's, for the writer; 0 for none */

@@ -185,3 +185,26 @@ bool trailer_encode_watched_writes(const struct recording *recording, struct buf
     }
     return recording->watched_writes.all.count != 0;
 }
+
+void trailer_decode_notes(struct recording *recording, struct cursor *in)
+{
+    uint32_t count = cursor_u32(in);
+    for (uint32_t i = 0; i < count && !in->overrun; i++) {
+        const char *text = cursor_string(in, cursor_u32(in));
+        in->overrun |= !text[0];
+        vec_push(&recording->notes.all, string_copy(text));
+    }
+    if (in->overrun)
+        notes_clear(&recording->notes);
+}
+
+bool trailer_encode_notes(const struct recording *recording, struct buffer *out)
+{
+    buffer_u32(out, (uint32_t)recording->notes.all.count);
+    VEC_FOR(note, &recording->notes.all) {
+        size_t size = strlen(*note) + 1;
+        buffer_u32(out, (uint32_t)size);
+        buffer_append(out, *note, size);
+    }
+    return recording->notes.all.count != 0;
+}

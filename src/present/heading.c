@@ -1,6 +1,7 @@
 #include "present/heading.h"
 
 #include "present/json.h"
+#include "present/notes_output.h"
 #include "present/readable.h"
 
 #define COSTLY_SHARE 0.05
@@ -47,9 +48,8 @@ static void describe_estimates(const struct overview *overview, const struct eve
     if (!event->source->is_clock || !event->examined)
         return;
     if (!event->has_estimated_latency)
-        buffer_puts(out, event->is_from_perf
-                             ? " `memprof rec` estimates latencies too."
-                             : " No latency was measured.");
+        buffer_puts(out, event->is_from_perf ? " `memprof rec` estimates latencies too."
+                                             : " No latency was measured.");
     else if (event->executions.access_ns)
         buffer_printf(out, " Latency is estimated for %s of %s.",
                       phrase_share(event->executions.timed_ns, event->executions.access_ns).text,
@@ -98,6 +98,11 @@ static void write_shim_cost(struct output *out, const struct event_overview *eve
                     "# Heap tracking took %s of the cost; record with --heap-min-size BYTES or "
                     "--no-heap to cut that.",
                     phrase_share(event->shim_cost, event->all.cost).text);
+}
+
+void heading_write_notes(struct output *out, const struct overview *overview)
+{
+    notes_write_text(out, &overview->notes, overview->recordings.count);
 }
 
 void heading_write_event(struct output *out, const struct overview *overview,
@@ -181,6 +186,8 @@ void heading_add_json(struct output *out, const struct overview *overview)
     json_add_table(out, "recordings",
                    &(struct sheet){recordings, COUNT_OF(recordings), overview->recordings.count,
                                    fill_recording, &context});
+    struct sheet notes = notes_sheet(&overview->notes);
+    json_add_table(out, "notes", &notes);
     json_add_table(
         out, "events",
         &(struct sheet){events, COUNT_OF(events), overview->events.count, fill_event, &context});

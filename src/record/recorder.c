@@ -21,6 +21,7 @@ struct session {
     const struct record_options *options;
     struct workload *workload; /* borrowed */
     struct heap_tracker *heap; /* likewise */
+    struct notes *notes;       /* likewise */
     struct plan plan;
     struct output_file *output_file;
     struct evlist *evlist;
@@ -62,7 +63,7 @@ static struct error *session_start(struct session *session)
     session->drain = drain_new(session->evlist, session->queue, session->workload->signal_fd);
     TRY(heap_tracker_start(session->heap, (uint32_t)session->workload->pid));
     TRY(writer_thread_start(options, session->evlist, session->output_file, session->queue,
-                            session->heap, &session->writer));
+                            session->heap, session->notes, &session->writer));
     if (!options->delay_ns && !session->evlist->starts_at_exec)
         evlist_start(session->evlist);
     TRY(workload_start(session->workload));
@@ -119,6 +120,7 @@ static struct error *session_finish(struct session *session, struct recorder_tot
         TRY(writer_thread_add_final_losses(session->writer, *evsel,
                                            evlist_lost(session->evlist, *evsel),
                                            drain_dropped(session->drain, *evsel)));
+    heap_tracker_summarize(session->heap);
     return writer_thread_finish(session->writer, totals);
 }
 
@@ -141,9 +143,10 @@ static void warn_of_gaps(const struct recorder_totals *totals)
 
 static struct error *record_workload(const struct record_options *options,
                                      struct workload *workload, struct heap_tracker *heap,
-                                     struct recorder_outcome *outcome)
+                                     struct notes *notes, struct recorder_outcome *outcome)
 {
-    SCOPED(session) session = {.options = options, .workload = workload, .heap = heap};
+    SCOPED(session)
+    session = {.options = options, .workload = workload, .heap = heap, .notes = notes};
     TRY(session_start(&session));
     announce(&session);
     session_sample(&session);
@@ -156,7 +159,6 @@ static struct error *record_workload(const struct record_options *options,
         return NULL;
     }
     warn_of_gaps(&totals);
-    heap_tracker_summarize(heap);
     if (!options->is_quiet)
         plan_explain_few_samples(&session.plan, totals.samples);
     if (!options->is_quiet)
@@ -170,10 +172,11 @@ static struct error *record_workload(const struct record_options *options,
 
 struct error *recorder_run(const struct record_options *options, struct recorder_outcome *outcome)
 {
-    OWNED(heap_tracker) *heap = heap_tracker_new(options);
+    SCOPED(notes) notes = {0};
+    OWNED(heap_tracker) *heap = heap_tracker_new(options, &notes);
     OWNED(workload) *workload = NULL;
     TRY(workload_fork(options->command, &workload));
-    TRY(record_workload(options, workload, heap, outcome));
+    TRY(record_workload(options, workload, heap, &notes, outcome));
     workload_follow(workload);
     if (!workload->has_ended && workload->stop_count && !options->is_quiet)
         notice("waiting for %s (pid %d); Ctrl-C again leaves it running", options->command[0],

@@ -25,6 +25,7 @@ struct writer_thread {
     const struct recording *opened;
     struct queue *queue;
     struct heap_tracker *heap;
+    struct notes *notes;
     struct recording *written;
     struct names *names;
     struct catalog *catalog;
@@ -222,7 +223,8 @@ static bool has_interrupted_samples(const struct recording *recording)
 
 struct error *writer_thread_start(const struct record_options *options, const struct evlist *evlist,
                                   const struct output_file *output_file, struct queue *queue,
-                                  struct heap_tracker *heap, struct writer_thread **out)
+                                  struct heap_tracker *heap, struct notes *notes,
+                                  struct writer_thread **out)
 {
     OWNED(writer_thread) *writer = NEW(struct writer_thread);
     const struct recording *opened = evlist->recording;
@@ -232,6 +234,7 @@ struct error *writer_thread_start(const struct record_options *options, const st
     writer->opened = opened;
     writer->queue = queue;
     writer->heap = heap;
+    writer->notes = notes;
     writer->page_sizes = page_sizes_new();
     writer->written = describe_file(options, opened);
     writer->names = names_new();
@@ -307,12 +310,13 @@ struct error *writer_thread_add_final_losses(struct writer_thread *writer,
 struct error *writer_thread_finish(struct writer_thread *writer, struct recorder_totals *totals)
 {
     bursts_finish(writer->bursts, &writer->written->estimates);
-    if (!writer->options->is_quiet)
-        bursts_summarize(writer->bursts);
+    bursts_summarize(writer->bursts, writer->notes);
     bool may_keep = !writer->options->skips_store;
     if (may_keep)
         landing_keep(writer->landing);
     ladder_add(writer->written, may_keep);
+    VEC_FOR(note, &writer->notes->all)
+        notes_add(&writer->written->notes, *note);
     TRY(writer_finish(writer->file));
     *totals = writer->totals;
     totals->bytes = writer_size(writer->file);

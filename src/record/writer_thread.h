@@ -18,7 +18,8 @@ struct writer_thread;
  *  Borrows all of them. */
 struct error *writer_thread_start(const struct record_options *options, const struct evlist *evlist,
                                   const struct output_file *output_file, struct queue *queue,
-                                  struct heap_tracker *heap, struct writer_thread **out) MUST_CHECK;
+                                  struct heap_tracker *heap, struct notes *notes,
+                                  struct writer_thread **out) MUST_CHECK;
 void writer_thread_free(struct writer_thread *writer);
 DEFINE_OWNED(writer_thread)
 
@@ -31,5 +32,6 @@ struct error *writer_thread_join(struct writer_thread *writer) MUST_CHECK;
 struct error *writer_thread_add_final_losses(struct writer_thread *writer,
                                              const struct evsel *evsel, uint64_t lost,
                                              uint64_t dropped) MUST_CHECK;
+/** Stores the notes as they are by now. */
 struct error *writer_thread_finish(struct writer_thread *writer, struct recorder_totals *totals)
     MUST_CHECK;

@@ -233,6 +233,17 @@ static void describe_recording(struct recording_overview *summary,
     summary->cpu = names_intern(names, recording->cpu_description);
 }
 
+/* Before the samples, as whoever reads those may not wait for the end. */
+static void take_notes(struct run *run, const char *name, const struct recording *recording)
+{
+    VEC_FOR(note, &recording->notes.all) {
+        vec_push(&run->overview->notes.all,
+                 (struct recording_note){name, names_intern(run->names, *note)});
+        if (run->options->warns_of_notes)
+            warning("%s: %s", name, *note);
+    }
+}
+
 static void start_stages(struct replay *replay)
 {
     struct replay_options *options = replay->run->options;
@@ -257,6 +268,7 @@ static struct error *replay_one(struct run *run, const char *path)
     vec_push(&run->overview->recordings,
              (struct recording_overview){.name = names_intern(run->names, path)});
     replay.summary = vec_last(&run->overview->recordings);
+    take_notes(run, replay.summary->name, recording);
     start_stages(&replay);
 
     event_stats_begin(run->stats, recording);

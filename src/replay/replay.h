@@ -16,6 +16,7 @@ struct replay_options {
     struct wrapper_globs wrappers;
     bool cost_is_weight;
     bool hides_progress;
+    bool warns_of_notes; /* as the output has no heading for them */
 };
 
 void replay_options_clear(struct replay_options *options);

@@ -361,6 +361,7 @@ void annotation_write_text(struct output *out, const struct annotation *annotati
                  .estimated_event = NO_ESTIMATES,
                  .headings = names_new(),
                  .sources = source_files_make(style->source_directory)};
+    heading_write_notes(out, overview);
     for (size_t i = 0; i < overview->events.count; i++) {
         if (overview->events.items[i].all.samples) {
             vec_push(&annotator.events, i);

@@ -4,6 +4,7 @@
 #include "present/diff/cause_output.h"
 #include "present/heading.h"
 #include "present/json.h"
+#include "present/notes_output.h"
 #include "present/output.h"
 #include "present/readable.h"
 #include "present/separated.h"
@@ -147,10 +148,22 @@ static void write_side(struct output *out, const struct diff *diff, enum side si
                 diff->run_count[side] > 1 ? "the mean of " : "", buffer_text(&names));
 }
 
+static struct recording_notes notes_of_runs(const struct diff *diff)
+{
+    struct recording_notes notes = {0};
+    VEC_FOR(run, &diff->runs) {
+        VEC_FOR(note, &run->overview.notes.all)
+            vec_push(&notes.all, *note);
+    }
+    return notes;
+}
+
 static void diff_write_text(struct output *out, const struct diff *diff)
 {
     write_side(out, diff, BEFORE);
     write_side(out, diff, AFTER);
+    SCOPED(recording_notes) notes = notes_of_runs(diff);
+    notes_write_text(out, &notes, diff->runs.count);
     TABLE_FOR(const struct entity, entity, &diff->renames.entities[BEFORE]) {
         if (entity->key.kind == ENTITY_BINARY && entity_is_renamed(entity))
             output_line(out, STYLE_PLAIN, "# The binary %s is matched with %s.", entity->key.name,
@@ -314,6 +327,9 @@ static void write_document(struct output *out, const struct diff *diff)
 {
     json_begin_document(out);
     add_table(out, diff, "recordings", sheet_of_recordings);
+    SCOPED(recording_notes) notes = notes_of_runs(diff);
+    struct sheet sheet = notes_sheet(&notes);
+    json_add_table(out, "notes", &sheet);
     add_table(out, diff, "renames", sheet_of_renames);
     add_table(out, diff, "totals", sheet_of_totals);
     add_table(out, diff, "rows", sheet_of_rows);

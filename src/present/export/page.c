@@ -10,7 +10,7 @@
 
 /* With the template, these add up to 4.7 MB. */
 enum {
-    HEADING_BYTES = 50000, /* for each of two tables */
+    HEADING_BYTES = 50000, /* for each of three tables */
     OBJECT_LIST_BYTES = 700000,
     LINE_BYTES = 50000,
     LINE_ACCESS_BYTES = 350000,
@@ -61,12 +61,15 @@ static void fill_note(void *context, size_t row, struct cell *cells)
     *cells = cell_text(lines[row] + strspn(lines[row], "# "));
 }
 
-/* The lines that head the event in a text report. */
+/* The lines that head a text report: the event's, or with NULL the recordings' notes. */
 static const char *notes_text(struct page *page, const struct event_overview *event)
 {
     static const struct column columns[] = {{"text", .format = FORMAT_TEXT}};
     SCOPED(output) heading = {.fd = -1};
-    heading_write_event(&heading, page->overview, event);
+    if (event)
+        heading_write_event(&heading, page->overview, event);
+    else
+        heading_write_notes(&heading, page->overview);
     OWNED_MEMORY char *text = string_copy(buffer_text(&heading.text));
     OWNED_VEC VEC(char *) lines = {0};
     char *rest = NULL;
@@ -108,6 +111,7 @@ static void append_heading(struct buffer *json, struct page *page)
                       &(struct sheet){recordings, COUNT_OF(recordings),
                                       page->overview->recordings.count, fill_recording, page},
                       HEADING_BYTES);
+    buffer_printf(json, ",\"notes\":%s", notes_text(page, NULL));
     bool is_any_kept = overview_sampled_events(page->overview);
     VEC_FOR(event, &page->overview->events) {
         if (event->kept.samples || (!is_any_kept && (event->all.samples || event->lost)))

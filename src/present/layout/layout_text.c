@@ -190,6 +190,7 @@ static void write_event(struct output *out, const struct layouts *layouts,
 void layouts_write_text(struct output *out, const struct layouts *layouts,
                         const struct overview *overview)
 {
+    heading_write_notes(out, overview);
     bool has_samples = false;
     for (uint32_t i = 0; i < overview->events.count; i++) {
         if (overview->events.items[i].all.samples) {

@@ -429,6 +429,7 @@ static void write_text(struct output *out, const struct report *report,
                        const struct overview *overview)
 {
     bool has_section = false;
+    heading_write_notes(out, overview);
     for (uint32_t i = 0; i < overview->events.count; i++) {
         if (!overview->events.items[i].all.samples && !overview->events.items[i].lost)
             continue;

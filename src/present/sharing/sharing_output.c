@@ -197,6 +197,7 @@ static const char *reason_for_no_lines(const struct sharing *sharing,
 static void write_text(struct output *out, const struct sharing *sharing,
                        const struct overview *overview, size_t count)
 {
+    heading_write_notes(out, overview);
     VEC_FOR(event, &overview->events) {
         if (event->all.samples || event->lost)
             heading_write_event(out, overview, event);

@@ -295,14 +295,15 @@ void bursts_finish(struct bursts *bursts, struct estimates *out)
     bursts->estimates = (struct estimates){0};
 }
 
-void bursts_summarize(const struct bursts *bursts)
+void bursts_summarize(const struct bursts *bursts, struct notes *notes)
 {
     if (bursts && bursts->has_met_debugger)
-        notice("threads under a debugger have no latencies or patterns: it needs the debug "
-               "registers");
+        notes_warn(notes,
+                   "threads under a debugger have no latencies or patterns: it needs the debug "
+                   "registers");
     if (bursts && bursts->refusal)
-        notice("latencies and patterns may be missing: %s%s",
-               bursts->refusal == ENOSPC ? "too few debug registers were free"
-                                         : "cannot set a hardware breakpoint: ",
-               bursts->refusal == ENOSPC ? "" : strerror(bursts->refusal));
+        notes_warn(notes, "latencies and patterns may be missing: %s%s",
+                   bursts->refusal == ENOSPC ? "too few debug registers were free"
+                                             : "cannot set a hardware breakpoint: ",
+                   bursts->refusal == ENOSPC ? "" : strerror(bursts->refusal));
 }

@@ -30,5 +30,5 @@ void bursts_complete_writes(struct bursts *bursts, uint64_t time,
 void bursts_stop(struct bursts *bursts);
 /** After the last sample: hands over the estimates. */
 void bursts_finish(struct bursts *bursts, struct estimates *out);
-/** Says why some bursts could not run, if that was so. */
-void bursts_summarize(const struct bursts *bursts);
+/** Notes why some bursts could not run, if that was so. */
+void bursts_summarize(const struct bursts *bursts, struct notes *notes);

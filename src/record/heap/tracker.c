@@ -13,6 +13,7 @@
 struct heap_tracker {
     struct heap_rings *rings;
     struct heap_merge *merge;
+    struct notes *notes;
     const char *command_name;
     bool is_quiet;
     uint64_t started_ns, last_round_ns;
@@ -27,21 +28,27 @@ static struct error *prepare(struct heap_tracker *tracker, const struct record_o
     return heap_preload(tracker->rings);
 }
 
-struct heap_tracker *heap_tracker_new(const struct record_options *options)
+struct heap_tracker *heap_tracker_new(const struct record_options *options, struct notes *notes)
 {
-    if (options->skips_heap)
+    if (options->skips_heap) {
+        notes_add(notes, "the heap is untracked: --no-heap was given");
         return NULL;
+    }
     if (!options->command || options->targets.processes.ids.count) {
+        const char *note =
+            "the heap is untracked: only a command that memprof starts can be tracked";
+        notes_add(notes, note);
         if (!options->is_quiet)
-            notice("the heap is untracked: only a command that memprof starts can be tracked");
+            notice("%s", note);
         return NULL;
     }
     OWNED(heap_tracker) *tracker = NEW(struct heap_tracker);
     tracker->command_name = path_base_name(options->command[0]);
+    tracker->notes = notes;
     tracker->is_quiet = options->is_quiet;
     OWNED(error) *error = prepare(tracker, options);
     if (error)
-        warning("the heap is untracked: %s", error->message);
+        notes_warn(notes, "the heap is untracked: %s", error->message);
     return error ? NULL : TAKE(tracker);
 }
 
@@ -176,7 +183,7 @@ static void tell_of_untracked(const struct heap_tracker *tracker, enum heap_trac
         buffer_printf(&list, "%s%s", i ? ", " : "",
                       i < MOST_NAMES_TO_LIST ? tracker->untracked[tracking].items[i] : "...");
     if (list.size)
-        notice("the heap is untracked in %s: %s", buffer_text(&list), cause);
+        notes_warn(tracker->notes, "the heap is untracked in %s: %s", buffer_text(&list), cause);
 }
 
 static void tell_of_waits(const struct heap_tracker *tracker)
@@ -191,7 +198,7 @@ static void tell_of_waits(const struct heap_tracker *tracker)
 
 void heap_tracker_summarize(struct heap_tracker *tracker)
 {
-    if (!tracker || tracker->is_quiet)
+    if (!tracker)
         return;
     struct tracked_process *process = NULL;
     for (size_t i = 0; (process = heap_merge_process_at(tracker->merge, i)); i++)
@@ -206,5 +213,6 @@ void heap_tracker_summarize(struct heap_tracker *tracker)
     tell_of_untracked(tracker, TRACKING_BYPASSED, "a malloc of its own is linked in");
     tell_of_untracked(tracker, TRACKING_ABANDONED,
                       "it was in another pid namespace, or the recorder had no room for it");
-    tell_of_waits(tracker);
+    if (!tracker->is_quiet)
+        tell_of_waits(tracker);
 }

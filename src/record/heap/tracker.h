@@ -3,14 +3,15 @@
  * Every function accepts NULL for the tracker, which means that the heap is not tracked. */
 #pragma once
 
+#include "base/notes.h"
 #include "process/machine.h"
 #include "record/options.h"
 
 struct heap_tracker;
 
 /** Call it before the workload is forked, as it prepares the environment. Where the heap cannot be
- *  tracked, a line says why and the result is NULL. */
-struct heap_tracker *heap_tracker_new(const struct record_options *options);
+ *  tracked, a note says why and the result is NULL. Borrows the notes. */
+struct heap_tracker *heap_tracker_new(const struct record_options *options, struct notes *notes);
 void heap_tracker_free(struct heap_tracker *tracker);
 DEFINE_OWNED(heap_tracker)
 
@@ -34,6 +35,6 @@ void heap_tracker_process_record(struct heap_tracker *tracker, struct machine *m
 /** Says that a pass over the kernel's rings, begun at this time, has been put in order. */
 void heap_tracker_end_round(struct heap_tracker *tracker, uint64_t started_ns);
 
-/** Says which programs went untracked, and how long threads waited if that was long. Call it after
- * the last record, while the machine's names last. */
+/** Notes which programs went untracked, and says how long threads waited if that was long. Call it
+ * after the last record, while the machine's names last. */
 void heap_tracker_summarize(struct heap_tracker *tracker);

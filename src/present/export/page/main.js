@@ -137,6 +137,7 @@ function showPage() {
     recording.hostname,
     recording.cpu_model,
   ].filter(Boolean).join(" · ");
+  byId("recording-notes").append(...profile.notes.rows.map(({text}) => element("p", {}, text)));
   const events = profile.events.rows, missing = profile.events.total - events.length;
   if (events.length) {
     byId("events").append(choices(events, event => event.name, showEvent),
