@@ -59,6 +59,7 @@ TEST_PACKAGES=(
     python3.11-dbg # a large real program with debug information
     rustc
     sqlite3 # with xz-utils, a workload of bench/ and doc/accuracy.md
+    strace
     xz-utils
 )
 

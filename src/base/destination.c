@@ -19,6 +19,8 @@ struct error *file_check_kind(const char *path, const struct file_kind *kind)
     struct stat status;
     if (stat(path, &status) < 0)
         return errno == ENOENT ? NULL : error_errno("cannot write %s", path);
+    if (S_ISBLK(status.st_mode))
+        return error_usage("%s is a disk, so it is not overwritten", path);
     if (!S_ISREG(status.st_mode) || !status.st_size)
         return NULL;
     OWNED_FD int fd = file_open_regular(path);
@@ -35,7 +37,7 @@ struct error *file_check_kind(const char *path, const struct file_kind *kind)
 static char *find_target(const char *path)
 {
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode))
         return NULL;
     bool is_descriptor = false;
     OWNED_MEMORY char *target = path_follow_links(path, &is_descriptor);

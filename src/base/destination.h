@@ -26,7 +26,8 @@ struct destination {
     sigset_t held;   /* the signals that wait while it does */
 };
 
-/** Whether the path is free, or has an empty file, one of this kind, or no regular file. */
+/** Fails if the path leads to a disk, or to a regular file that is neither empty nor of this kind.
+ */
 struct error *file_check_kind(const char *path, const struct file_kind *kind) MUST_CHECK;
 
 /** Refuses what destination_open() would, without making anything, so that a command can fail

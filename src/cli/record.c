@@ -63,7 +63,7 @@ static const struct argp_option option_table[] = {
     {.doc = "Where it goes:"},
     {"output", 'o', "FILE",
      .doc = "The recording (memprof.data), with %p for the pid and %h for the host; the last one "
-            "becomes FILE.old"},
+            "becomes FILE.old, and if another recorder is using it, this one is FILE.PID"},
     {"compression-level", 'z', "LEVEL", OPTION_ARG_OPTIONAL,
      .doc = "Compress the recording with zstd, at level 1 (the default) to 22"},
     {"keep-stack", KEY_KEEP_STACK, .doc = "Keep each sample's copy of the stack in the file"},

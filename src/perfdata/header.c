@@ -4,6 +4,7 @@
 #include "perfdata/features.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define SECTION_BYTES 16
@@ -186,12 +187,20 @@ static struct error *read_file_header(struct input *input, struct recording *rec
     return input_skip(input, header.data.offset);
 }
 
+static bool is_recording(int fd)
+{
+    uint64_t magic = 0;
+    return read(fd, &magic, sizeof magic) == sizeof magic &&
+           (magic == FILE_MAGIC || magic == bswap_64(FILE_MAGIC) ||
+            memcmp(&magic, FIRST_FILE_MAGIC, sizeof magic) == 0);
+}
+
+const struct file_kind recording_kind = {"a recording", S_IRUSR | S_IWUSR, is_recording};
+
 bool header_begins_file(const char *path)
 {
     OWNED_FD int fd = file_open_regular(path);
-    uint64_t magic = 0;
-    return fd >= 0 && read(fd, &magic, sizeof magic) == sizeof magic &&
-           (magic == FILE_MAGIC || magic == bswap_64(FILE_MAGIC));
+    return fd >= 0 && is_recording(fd);
 }
 
 struct error *header_read(struct input *input, struct recording *recording,

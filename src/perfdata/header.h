@@ -1,6 +1,7 @@
 /* The header of a perf.data file, and the sections that it points to. */
 #pragma once
 
+#include "base/destination.h"
 #include "perfdata/input.h"
 #include "perfdata/recording.h"
 
@@ -9,6 +10,9 @@ struct data_extent {
     bool is_unfinished;  /* the writer never got to the end */
     uint64_t end;        /* of the data; UINT64_MAX if it runs to the end of the input */
 };
+
+/** By memprof or any perf, finished or not. */
+extern const struct file_kind recording_kind;
 
 /** Whether the path names a regular file that begins as a recording does. */
 bool header_begins_file(const char *path);

@@ -19,11 +19,11 @@
 /* In the order of their making. */
 struct session {
     const struct record_options *options;
-    struct workload *workload; /* borrowed */
-    struct heap_tracker *heap; /* likewise */
-    struct notes *notes;       /* likewise */
+    struct workload *workload;       /* borrowed */
+    struct heap_tracker *heap;       /* likewise */
+    struct notes *notes;             /* likewise */
+    struct output_file *output_file; /* likewise */
     struct plan plan;
-    struct output_file *output_file;
     struct evlist *evlist;
     struct queue *queue;
     struct drain *drain;
@@ -36,7 +36,6 @@ static void session_clear(struct session *session)
     drain_free(session->drain);
     queue_free(session->queue);
     evlist_free(session->evlist);
-    output_file_free(session->output_file);
     plan_clear(&session->plan);
 }
 
@@ -53,11 +52,7 @@ static void raise_descriptor_limit(void)
 static struct error *session_start(struct session *session)
 {
     const struct record_options *options = session->options;
-    raise_descriptor_limit();
     TRY(plan_make(options, &session->plan));
-    OWNED_MEMORY char *path =
-        output_file_expand(options->output, options->command ? session->workload->pid : getpid());
-    TRY(output_file_open(path, &session->output_file));
     TRY(evlist_open(&session->plan, &options->targets, session->workload->pid, &session->evlist));
     session->queue = queue_new();
     session->drain = drain_new(session->evlist, session->queue, session->workload->signal_fd);
@@ -121,7 +116,8 @@ static struct error *session_finish(struct session *session, struct recorder_tot
                                            evlist_lost(session->evlist, *evsel),
                                            drain_dropped(session->drain, *evsel)));
     heap_tracker_summarize(session->heap);
-    return writer_thread_finish(session->writer, totals);
+    TRY(writer_thread_finish(session->writer, totals));
+    return output_file_find_again(session->output_file);
 }
 
 static void warn_of_gaps(const struct recorder_totals *totals)
@@ -147,6 +143,7 @@ static struct error *record_workload(const struct record_options *options,
 {
     SCOPED(session)
     session = {.options = options, .workload = workload, .heap = heap, .notes = notes};
+    session.output_file = outcome->file;
     TRY(session_start(&session));
     announce(&session);
     session_sample(&session);
@@ -166,7 +163,7 @@ static struct error *record_workload(const struct record_options *options,
                totals.samples == 1 ? "" : "s", session.output_file->name,
                (double)totals.bytes / 1e6);
     if (totals.samples && session.output_file->target)
-        outcome->path = string_copy(session.output_file->name);
+        outcome->path = session.output_file->name;
     return NULL;
 }
 
@@ -176,6 +173,9 @@ struct error *recorder_run(const struct record_options *options, struct recorder
     OWNED(heap_tracker) *heap = heap_tracker_new(options, &notes);
     OWNED(workload) *workload = NULL;
     TRY(workload_fork(options->command, &workload));
+    raise_descriptor_limit();
+    TRY(output_file_open(options->output, options->command ? workload->pid : getpid(),
+                         &outcome->file));
     TRY(record_workload(options, workload, heap, &notes, outcome));
     workload_follow(workload);
     if (!workload->has_ended && workload->stop_count && !options->is_quiet)
@@ -187,5 +187,5 @@ struct error *recorder_run(const struct record_options *options, struct recorder
 
 void recorder_outcome_clear(struct recorder_outcome *outcome)
 {
-    free(outcome->path);
+    output_file_free(outcome->file);
 }

@@ -3,11 +3,13 @@
 
 #include "base/error.h"
 #include "record/options.h"
+#include "record/output_file.h"
 
 struct recorder_outcome {
     int exit_status; /* the command's */
     bool has_failed; /* the recording broke off while the command ran, and a message said why */
-    char *path;      /* of a finished recording that has samples to read, or NULL */
+    struct output_file *file; /* kept from other recorders until the outcome is cleared */
+    const char *path;         /* of a finished recording that has samples to read, or NULL */
 };
 
 void recorder_outcome_clear(struct recorder_outcome *outcome);

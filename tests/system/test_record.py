@@ -17,6 +17,7 @@ from conftest import Memprof, default_interrupts, require, require_sampling, too
 
 FAULTS = ("--source", "faults", "--call-graph", "dwarf,64")
 NOBODY = 65534
+LAST = "PERFILE2 is how a recording starts"
 
 
 def touches(memprof, *arguments):
@@ -144,18 +145,18 @@ def test_options_end_at_the_command_whose_status_is_passed_on(memprof):
 )
 def test_a_failed_start_leaves_the_last_recording(memprof, arguments, status, said):
     last = memprof.directory / "memprof.data"
-    last.write_text("last")
+    last.write_text(LAST)
     done = memprof.run("rec", *arguments, status=status)
     assert said in done.stderr and done.stderr.count("\n") == 1
     assert done.stdout == ""
-    assert list(memprof.directory.iterdir()) == [last] and last.read_text() == "last"
+    assert list(memprof.directory.iterdir()) == [last] and last.read_text() == LAST
 
 
 def test_the_last_recording_becomes_old_behind_its_link(memprof):
-    (memprof.directory / "real").write_text("last")
+    (memprof.directory / "real").write_text(LAST)
     (memprof.directory / "memprof.data").symlink_to("real")
     memprof.record("true")
-    assert (memprof.directory / "real.old").read_text() == "last"
+    assert (memprof.directory / "real.old").read_text() == LAST
     assert (memprof.directory / "memprof.data").is_symlink()
     assert_finished(memprof, 0)
 
