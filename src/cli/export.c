@@ -7,10 +7,14 @@
 #include "present/export/page.h"
 #include "present/export/pprof.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum {
+    KEY_KEEP_ARGUMENTS = 256,
+};
 
 enum format {
     AS_UNKNOWN,
@@ -36,7 +40,11 @@ struct export_options {
 static const struct argp_option options[] = {
     {"format", 'f', "html|pprof|folded", 0,
      "By default FILE's extension decides: .html, .pb.gz or .pprof, .folded", 0},
-    {"output", 'o', "FILE", 0, "Write FILE (default -, which is standard output)", 0},
+    {"output", 'o', "FILE", 0,
+     "Write FILE (default -, which is standard output); it replaces only an export of its format",
+     0},
+    {"keep-arguments", KEY_KEEP_ARGUMENTS, NULL, 0,
+     "Give the whole command line, not the program alone; it may hold secrets", 0},
     {0},
 };
 
@@ -64,6 +72,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         break;
     case 'o':
         chosen->path = strcmp(value, "-") == 0 ? NULL : value;
+        break;
+    case KEY_KEEP_ARGUMENTS:
+        chosen->reading.replay.hides_arguments = false;
         break;
     default:
         return reading_table_option(key, value, state, &chosen->reading);
@@ -113,9 +124,8 @@ static bool is_an_input(const struct replay_options *replay, const char *path)
     return false;
 }
 
-/* The file is opened last, so that a recording which cannot be read leaves it as it was. */
-static struct error *read_then_open(struct export_options *chosen, struct names *names,
-                                    struct sample_sink sink, struct overview *overview, int *fd)
+static struct error *read_samples(struct export_options *chosen, struct names *names,
+                                  struct sample_sink sink, struct overview *overview)
 {
     TRY(replay_run(&chosen->reading.replay, names, sink, overview));
     if (!overview_sampled_events(overview))
@@ -123,22 +133,28 @@ static struct error *read_then_open(struct export_options *chosen, struct names 
                 overview->is_filtered ? "the filters keep no samples" : "there are no samples");
     if (chosen->path && is_an_input(&chosen->reading.replay, chosen->path))
         return error_usage("-o %s would overwrite the recording", chosen->path);
-    *fd = chosen->path ? open(chosen->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
-                       : dup(STDOUT_FILENO);
-    return *fd < 0 ? error_errno("cannot write %s", chosen->path ? chosen->path : "the output")
-                   : NULL;
+    return NULL;
+}
+
+static struct error *finish_file(struct output *out, struct destination *file)
+{
+    OWNED(error) *failure = output_finish(out);
+    errno = out->failure;
+    return failure ? error_errno("cannot write %s", file->name) : destination_commit(file);
 }
 
 static struct error *export_stacks(struct export_options *chosen, struct names *names)
 {
     OWNED(stack_profile) *profile = stack_profile_new();
     SCOPED(overview) overview = {0};
-    OWNED_FD int fd = -1;
-    TRY(read_then_open(chosen, names, stack_profile_sink(profile), &overview, &fd));
+    TRY(read_samples(chosen, names, stack_profile_sink(profile), &overview));
     stack_profile_finish(profile);
-    SCOPED(output) out = output_to(fd);
+    OWNED(destination) *file = NULL;
+    TRY(destination_open(chosen->path, chosen->format == AS_PPROF ? &pprof_kind : &folded_kind,
+                         &file));
+    SCOPED(output) out = output_to(file->fd);
     (chosen->format == AS_PPROF ? pprof_write : folded_write)(&out, profile, &overview);
-    return output_finish(&out);
+    return finish_file(&out, file);
 }
 
 static struct error *export_page(struct export_options *chosen, struct names *names)
@@ -147,18 +163,19 @@ static struct error *export_page(struct export_options *chosen, struct names *na
     OWNED(sharing) *sharing = sharing_new();
     struct sink_pair both = {object_profile_sink(profile), sharing_sink(sharing)};
     SCOPED(overview) overview = {0};
-    OWNED_FD int fd = -1;
-    TRY(read_then_open(chosen, names, sink_pair_sink(&both), &overview, &fd));
+    TRY(read_samples(chosen, names, sink_pair_sink(&both), &overview));
     object_profile_finish(profile);
     sharing_finish(sharing, &overview);
-    SCOPED(output) out = output_to(fd);
+    OWNED(destination) *file = NULL;
+    TRY(destination_open(chosen->path, &page_kind, &file));
+    SCOPED(output) out = output_to(file->fd);
     page_write(&out, profile, sharing, &overview);
-    return output_finish(&out);
+    return finish_file(&out, file);
 }
 
 struct error *command_export(struct invocation *invocation)
 {
-    SCOPED(export_options) chosen = {0};
+    SCOPED(export_options) chosen = {.reading.replay.hides_arguments = true};
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
     TRY(settle_format(&chosen));
     chosen.reading.replay.warns_of_notes = chosen.format != AS_HTML;

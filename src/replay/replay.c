@@ -4,6 +4,7 @@
 #include "perfdata/trailer.h"
 #include "recover/completer.h"
 #include "replay/event_stats.h"
+#include "replay/program_name.h"
 #include "replay/progress.h"
 
 #include <sys/mman.h>
@@ -33,6 +34,7 @@ struct replay {
     struct machine *machine;
     struct completer *completer;
     struct resolver *resolver;
+    struct program_name program;
     const struct thread *last_sampled; /* NULL at first */
     size_t next_write;                 /* among the recording's watched writes */
 };
@@ -202,6 +204,9 @@ static struct error *process_record(void *context, struct record *record)
         replay->run->overview->has_data_mappings = true;
     if (record->kind == RECORD_MMAP && record->mapping.identity.kind == IDENTITY_NONE)
         identify_mapping(replay, &record->mapping);
+    if (record->kind == RECORD_COMM)
+        program_name_follow(&replay->program, reader_recording(replay->reader), record,
+                            replay->run->names);
     machine_apply(replay->machine, record);
     return NULL;
 }
@@ -275,6 +280,8 @@ static struct error *replay_one(struct run *run, const char *path)
     TRY(reader_run(replay.reader, (struct record_sink){process_record, &replay, prefetch}));
     event_stats_end(run->stats, replay.summary->name);
     describe_recording(replay.summary, recording, run->names);
+    if (run->options->hides_arguments)
+        replay.summary->command = program_name_get(&replay.program, recording, run->names);
     struct ended_recording ended = resolver_end(replay.resolver, replay.catalog);
     if (run->sink.end_recording)
         run->sink.end_recording(run->sink.context, &ended);

@@ -16,7 +16,8 @@ struct replay_options {
     struct wrapper_globs wrappers;
     bool cost_is_weight;
     bool hides_progress;
-    bool warns_of_notes; /* as the output has no heading for them */
+    bool warns_of_notes;  /* as the output has no heading for them */
+    bool hides_arguments; /* the overview's commands name the program alone */
 };
 
 void replay_options_clear(struct replay_options *options);

@@ -2,7 +2,12 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define READ_BYTES 65536
 
 struct folded_line {
     const char *key; /* interned */
@@ -88,3 +93,29 @@ void folded_write(struct output *out, const struct stack_profile *profile,
         output_end_line(out);
     }
 }
+
+/* Text in which each line ends in a cost, and most lines have several frames. A `;` before a space
+ * belongs to prose or code. */
+static bool is_folded(int fd)
+{
+    size_t lines = 0, stacks = 0;
+    bool has_frames = false, is_in_cost = false;
+    unsigned char text[READ_BYTES], last = '\n';
+    ssize_t size = 0;
+    while ((size = read(fd, text, sizeof text)) > 0) {
+        for (ssize_t i = 0; i < size; last = text[i++]) {
+            if (text[i] == '\n' ? !is_in_cost : text[i] < ' ')
+                return false;
+            is_in_cost = isdigit(text[i]) && (is_in_cost || last == ' ');
+            has_frames |= last == ';' && text[i] != ' ';
+            if (text[i] == '\n') {
+                lines++;
+                stacks += has_frames;
+                has_frames = false;
+            }
+        }
+    }
+    return size == 0 && last == '\n' && 2 * stacks > lines;
+}
+
+const struct file_kind folded_kind = {"a file of folded stacks", DEFFILEMODE, is_folded};

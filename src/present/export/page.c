@@ -1,5 +1,6 @@
 #include "present/export/page.h"
 
+#include "base/text.h"
 #include "present/behaviour_cells.h"
 #include "present/export/page_object.h"
 #include "present/export/page_table.h"
@@ -7,6 +8,8 @@
 #include "present/sharing/sharing_sheets.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* With the template, these add up to 4.7 MB. */
 enum {
@@ -223,3 +226,13 @@ void page_write(struct output *out, struct object_profile *profile, const struct
     buffer_u8(&out->text, '}');
     buffer_puts(&out->text, (const char *)page_tail);
 }
+
+/* Every release's page.html starts so. */
+static bool is_page(int fd)
+{
+    char start[1024] = "";
+    return read(fd, start, sizeof start - 1) > 0 && text_starts_with(start, "<!DOCTYPE html>") &&
+           strstr(start, "<title>memprof</title>") && strstr(start, "default-src 'none'");
+}
+
+const struct file_kind page_kind = {"a page that memprof exported", DEFFILEMODE, is_page};

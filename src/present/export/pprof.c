@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "present/export/protobuf.h"
 
+#include <sys/stat.h>
 #include <xxhash.h>
 
 /* The field numbers of profile.proto, by message. */
@@ -248,3 +249,20 @@ void pprof_write(struct output *out, const struct stack_profile *profile,
     }
     protobuf_gzip(&out->text, &pprof.file);
 }
+
+/* The format has no magic number, but memprof starts with two strings: the empty one, and the name
+ * of the first sample type. */
+static bool is_profile(int fd)
+{
+    static const char name_end[] = "samples";
+    SCOPED(buffer) expected = {0};
+    SCOPED(buffer) start = {0};
+    protobuf_move_bytes(&expected, FILE_STRING, &start);
+    buffer_u8(&expected, expected.bytes[0]);
+    protobuf_gunzip_start(&start, fd);
+    return start.size > expected.size && memcmp(start.bytes, expected.bytes, expected.size) == 0 &&
+           memmem(start.bytes, start.size, name_end, strlen(name_end));
+}
+
+const struct file_kind pprof_kind = {"a pprof profile that memprof exported", DEFFILEMODE,
+                                     is_profile};

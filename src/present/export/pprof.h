@@ -3,7 +3,10 @@
 #pragma once
 
 #include "analyze/export/stack_profile.h"
+#include "base/destination.h"
 #include "present/output.h"
+
+extern const struct file_kind pprof_kind;
 
 void pprof_write(struct output *out, const struct stack_profile *profile,
                  const struct overview *overview);

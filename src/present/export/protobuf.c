@@ -1,9 +1,11 @@
 #include "present/export/protobuf.h"
 
+#include <unistd.h>
 #include <zlib.h>
 
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
 #define GZIP_STEP_BYTES 65536
+#define START_BYTES 4096
 
 enum wire_type {
     WIRE_VARINT = 0,
@@ -46,4 +48,19 @@ void protobuf_gzip(struct buffer *out, const struct buffer *message)
         out->size += GZIP_STEP_BYTES - stream.avail_out;
     }
     deflateEnd(&stream);
+}
+
+void protobuf_gunzip_start(struct buffer *out, int fd)
+{
+    uint8_t packed[START_BYTES];
+    ssize_t size = read(fd, packed, sizeof packed);
+    z_stream stream = {.next_in = packed,
+                       .avail_in = (uInt)MAX(size, 0),
+                       .next_out = buffer_room(out, START_BYTES),
+                       .avail_out = START_BYTES};
+    if (inflateInit2(&stream, GZIP_WINDOW_BITS) != Z_OK)
+        abort();
+    inflate(&stream, Z_SYNC_FLUSH);
+    out->size += stream.total_out;
+    inflateEnd(&stream);
 }
