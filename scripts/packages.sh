@@ -36,6 +36,7 @@ TEST_PACKAGES=(
     golang-github-google-pprof-dev # for its profile.proto
     golang-go                      # for go tool pprof
     libc6-dbg
+    libc6-i386 # with musl-tools, for programs that the shim must let start
     libclang-rt-dev                # for workloads that are built with sanitizers
     libcmocka-dev
     libdebuginfod1
@@ -45,6 +46,7 @@ TEST_PACKAGES=(
     lld
     man-db
     mount
+    musl-tools
     pahole
     protobuf-compiler
     python3-ipykernel

@@ -1,17 +1,16 @@
 #include "preload/channel.h"
 
 #include "base/clock.h"
-#include "preload/kernel.h"
+#include "preload/real.h"
+#include "preload/segment.h"
+#include "preload/shared/kernel.h"
+#include "preload/symbols.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <stddef.h>
-#include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/shm.h>
-#include <sys/single_threaded.h>
-#include <sys/stat.h>
+#include <sys/resource.h>
 
 #define LANE_COUNT 64
 #define HINT_BITS 10
@@ -36,8 +35,9 @@ struct process_state {
 static struct heap_segment *segment;
 static struct process_state *process;
 static struct lane *lanes[LANE_COUNT];
-static atomic_bool has_stopped;
+static atomic_bool has_stopped, is_open, is_memory_locked;
 static bool uses_host_ticks;
+static const char *is_single_threaded = ""; /* glibc's flag, from 2.32 on */
 
 static void *map_private(size_t size)
 {
@@ -46,50 +46,38 @@ static void *map_private(size_t size)
     return address < 0 ? NULL : (void *)address;
 }
 
-static uint64_t read_decimal(const char **text)
+/* With frees unreported, the recorder must forget this process's blocks. */
+static void stop(enum heap_stop reason)
 {
-    uint64_t number = 0;
-    for (; **text >= '0' && **text <= '9'; ++*text)
-        number = number * 10 + (uint64_t)(**text - '0');
-    return number;
+    if (!atomic_exchange(&has_stopped, true))
+        segment_announce_stop(reason);
 }
 
-static struct heap_segment *attach(const char *name)
+bool channel_open(bool can_track, uint64_t *min_size)
 {
-    long id = (long)read_decimal(&name);
-    struct shmid_ds status = {0};
-    if (*name++ != ':' || kernel_call(SYS_shmctl, id, IPC_STAT, (long)&status, 0) < 0 ||
-        status.shm_segsz != sizeof *segment)
-        return NULL;
-    long address = kernel_call(SYS_shmat, id, 0, 0, 0);
-    if (address < 0)
-        return NULL;
-    struct heap_segment *found = (struct heap_segment *)address;
-    if (found->cookie == read_decimal(&name) && !found->is_closed)
-        return found;
-    kernel_call(SYS_shmdt, address, 0, 0, 0);
-    return NULL;
-}
-
-bool channel_open(uint64_t *min_size)
-{
-    const char *name = getenv(HEAP_VARIABLE);
-    segment = name ? attach(name) : NULL;
-    process = segment ? map_private(sizeof *process) : NULL;
-    if (!process || kernel_call(SYS_madvise, (long)process, sizeof *process, MADV_WIPEONFORK, 0))
+    segment = segment_attach(can_track);
+    if (!segment)
         return false;
-    kernel_call(SYS_madvise, (long)segment, sizeof *segment, MADV_DONTDUMP, 0);
+    process = map_private(sizeof *process);
+    if (!process || kernel_call(SYS_madvise, (long)process, sizeof *process, MADV_WIPEONFORK, 0)) {
+        stop(HEAP_STOP_MEMORY_LIMIT);
+        return false;
+    }
+    /* The program may have a copy of its own, which is then the one in use. */
+    const char *flag = symbol_before_shim("__libc_single_threaded");
+    flag = flag ? flag : symbol_after_shim("__libc_single_threaded");
+    is_single_threaded = flag ? flag : is_single_threaded;
     uses_host_ticks = segment->uses_host_ticks;
     *min_size = segment->min_size;
+    is_open = true;
     return true;
 }
 
-/* With frees unreported, the recorder must forget this process's blocks. */
-static void stop(void)
+static uint64_t now_ns(void)
 {
-    if (!atomic_exchange(&has_stopped, true))
-        kernel_call(SYS_mprotect, (long)segment->gave_up_page, sizeof segment->gave_up_page,
-                    PROT_NONE, 0);
+    struct timespec now;
+    real.clock_gettime(RECORDING_CLOCK, &now);
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
 static void ring_doorbell(void)
@@ -114,16 +102,19 @@ static bool recorder_listens(void)
 
 void channel_after_fork(void)
 {
-    process->pid = (uint32_t)kernel_call(SYS_getpid, 0, 0, 0, 0);
+    if (is_open)
+        process->pid = (uint32_t)kernel_call(SYS_getpid, 0, 0, 0, 0);
+}
+
+bool channel_is_own(void)
+{
+    return is_open && (!process->pid || process->pid == kernel_call(SYS_getpid, 0, 0, 0, 0));
 }
 
 /* Rings that bear this pid already are those of the program before an exec. */
 static bool introduce_process(void)
 {
-    struct stat status = {0};
-    if (kernel_call(SYS_newfstatat, AT_FDCWD, (long)"/proc/self/ns/pid", (long)&status, 0) == 0
-            ? status.st_ino != segment->pid_namespace
-            : kernel_call(SYS_getppid, 0, 0, 0, 0) == 0)
+    if (!segment_shares_pids(segment))
         return false;
     if (!process->pid)
         channel_after_fork();
@@ -135,49 +126,75 @@ static bool introduce_process(void)
     return true;
 }
 
-static bool claim_ring(struct lane *lane)
+/* Returns HEAP_RING_COUNT if all are taken. */
+static unsigned claim_ring(void)
 {
     for (unsigned i = 0; i < HEAP_RING_COUNT; i++) {
         uint32_t nobody = 0;
         if (!segment->owners[i] &&
-            atomic_compare_exchange_strong(&segment->owners[i], &nobody, process->pid)) {
-            lane->ring = &segment->rings[i];
-            lane->words = segment->words[i];
-            lane->limit = HEAP_RING_WORDS;
-            return true;
-        }
+            atomic_compare_exchange_strong(&segment->owners[i], &nobody, process->pid))
+            return i;
     }
-    return false;
+    segment->has_run_out = true;
+    return HEAP_RING_COUNT;
 }
 
-static bool claim_first_ring(struct lane *lane)
+static unsigned await_ring(void)
 {
-    if (!introduce_process())
-        return false;
     for (unsigned naps = 0; naps < NAPS_FOR_RING && recorder_listens();) {
-        if (claim_ring(lane))
-            return true;
+        unsigned ring = claim_ring();
+        if (ring < HEAP_RING_COUNT)
+            return ring;
         segment->lacks_rings = true;
         ring_doorbell();
         naps += nap(&segment->is_closed, 0);
     }
-    return false;
+    return HEAP_RING_COUNT;
 }
 
-/* Lane 0 is the first to open. The memory may be a parent's, left in any state. */
+/* The memory may be a parent's. */
+static void unmap_lane(unsigned index)
+{
+    struct lane *lane = lanes[index];
+    lanes[index] = NULL;
+    if (lane && lane->ring)
+        kernel_call(SYS_munmap, (long)lane->ring, sizeof *lane->ring, 0, 0);
+    if (lane)
+        kernel_call(SYS_munmap, (long)lane, sizeof *lane, 0, 0);
+}
+
+/* Returns 0, or why it failed. */
+static enum heap_stop map_lane(unsigned index)
+{
+    unmap_lane(index);
+    if (!index && !introduce_process())
+        return HEAP_STOP_UNREACHABLE;
+    unsigned ring = index ? claim_ring() : await_ring();
+    if (ring == HEAP_RING_COUNT)
+        return HEAP_STOP_NO_RING;
+    struct lane *lane = lanes[index] = map_private(sizeof *lane);
+    if (!lane || !(lane->ring = segment_map_ring(segment, ring)))
+        return HEAP_STOP_MEMORY_LIMIT;
+    if (is_memory_locked)
+        kernel_call(SYS_munlock, (long)lane, sizeof *lane, 0, 0);
+    lane->limit = HEAP_RING_WORDS;
+    return 0;
+}
+
+/* Lane 0 is the first to open. */
 static __attribute__((noinline)) bool open_lane(unsigned index)
 {
-    if (index && (!process->has_lane || process->has_all_lanes))
+    if (has_stopped || (index && (!process->has_lane || process->has_all_lanes)))
         return false;
-    if (lanes[index])
-        kernel_call(SYS_munmap, (long)lanes[index], sizeof(struct lane), 0, 0);
-    struct lane *lane = lanes[index] = map_private(sizeof *lane);
-    if (!lane || !(index ? claim_ring(lane) : claim_first_ring(lane))) {
+    enum heap_stop failure = map_lane(index);
+    if (failure) {
+        unmap_lane(index);
         process->has_all_lanes = true;
         if (!index)
-            stop();
+            stop(failure);
         return false;
     }
+    struct lane *lane = lanes[index];
     /* One call, in place of a hundred page faults that would be sampled. */
     kernel_call(SYS_madvise, (long)lane, offsetof(struct lane, walker.memos), MADV_POPULATE_WRITE,
                 0);
@@ -191,7 +208,7 @@ static __attribute__((noinline)) bool open_lane(unsigned index)
  * needs none: a signal handler that cuts in has let go again before it returns. */
 static inline bool try_lock(_Atomic uint32_t *lock)
 {
-    if (!__libc_single_threaded)
+    if (!*is_single_threaded)
         return !atomic_exchange_explicit(lock, 1, memory_order_acquire);
     if (atomic_load_explicit(lock, memory_order_relaxed))
         return false;
@@ -222,7 +239,7 @@ static __attribute__((noinline)) struct lane *find_other_lane(_Atomic uint8_t *h
         }
         naps += nap(&segment->is_closed, 0);
     }
-    stop();
+    stop(HEAP_STOP_NO_ROOM);
     return NULL;
 }
 
@@ -242,6 +259,52 @@ void channel_release(struct lane *lane)
     atomic_store_explicit(lane->lock, 0, memory_order_release);
 }
 
+/* It keeps every lock. A lane is left alone if its holder does not let go, as when this runs in a
+ * signal handler that interrupted that. */
+bool channel_close(enum heap_stop reason)
+{
+    if (!atomic_exchange(&is_open, false))
+        return false;
+    stop(reason);
+    for (unsigned index = 0, naps = 0; index < LANE_COUNT; index++) {
+        bool is_ours = false;
+        while (!(is_ours = try_lock(&process->lanes[index].is_held)) && naps < NAPS_FOR_ROOM)
+            naps += nap(&process->lanes[index].is_held, 1);
+        if (is_ours)
+            unmap_lane(index);
+    }
+    return true;
+}
+
+static bool may_fit_limit(int resource, size_t size)
+{
+    struct rlimit limit = {0};
+    kernel_call(SYS_prlimit64, 0, resource, 0, (long)&limit);
+    return limit.rlim_cur != RLIM_INFINITY && size < limit.rlim_cur;
+}
+
+bool channel_make_room(size_t size)
+{
+    return size && is_open &&
+           (may_fit_limit(RLIMIT_AS, size) || may_fit_limit(RLIMIT_DATA, size)) &&
+           channel_close(HEAP_STOP_MEMORY_LIMIT);
+}
+
+void channel_unlock_memory(void)
+{
+    if (!is_open)
+        return;
+    is_memory_locked = true;
+    kernel_call(SYS_munlock, (long)segment, offsetof(struct heap_segment, rings), 0, 0);
+    for (unsigned index = 0; index < LANE_COUNT; index++) {
+        struct lane *lane = lanes[index];
+        if (lane) {
+            kernel_call(SYS_munlock, (long)lane->ring, sizeof *lane->ring, 0, 0);
+            kernel_call(SYS_munlock, (long)lane, sizeof *lane, 0, 0);
+        }
+    }
+}
+
 static bool has_room(struct lane *lane, uint32_t words)
 {
     lane->limit = lane->ring->tail + HEAP_RING_WORDS;
@@ -252,17 +315,17 @@ static __attribute__((noinline)) bool wait_for_room(struct lane *lane, uint32_t 
 {
     if (has_room(lane, words))
         return true;
-    uint64_t start = clock_now_ns();
+    uint64_t start = now_ns();
     for (unsigned naps = 0; naps < NAPS_FOR_ROOM && !has_stopped && recorder_listens();) {
         lane->ring->has_waiter = true;
         ring_doorbell();
         naps += nap(&lane->ring->tail, lane->limit - HEAP_RING_WORDS);
         if (has_room(lane, words)) {
-            segment->waited_ns += clock_now_ns() - start;
+            segment->waited_ns += now_ns() - start;
             return true;
         }
     }
-    stop();
+    stop(HEAP_STOP_NO_ROOM);
     return false;
 }
 
@@ -272,9 +335,9 @@ void channel_write(struct lane *lane, enum heap_event_kind kind, uint64_t operan
     uint32_t start = lane->head, head = start, size = HEAP_HEADER_WORDS + count;
     if (lane->limit - head < size && !wait_for_room(lane, size))
         return;
-    uint64_t *ring = lane->words;
+    uint64_t *ring = lane->ring->words;
     __builtin_prefetch(&ring[(head + PREFETCH_WORDS) % HEAP_RING_WORDS], 1);
-    ring[head++ % HEAP_RING_WORDS] = uses_host_ticks ? host_ticks() : clock_now_ns();
+    ring[head++ % HEAP_RING_WORDS] = uses_host_ticks ? host_ticks() : now_ns();
     ring[head++ % HEAP_RING_WORDS] =
         (uint64_t)kind << HEAP_KIND_SHIFT | (operand & HEAP_OPERAND_MASK);
     for (uint32_t i = 0; i < count; i++)

@@ -16,16 +16,25 @@ struct lane {
 
     /* Private. */
     struct heap_ring *ring;
-    uint64_t *words;
     uint32_t head, limit;
     _Atomic uint32_t *lock;
 };
 
-/** Finds the recorder that the environment names, and returns the least size that it wants to
- *  hear of. Call it once. */
-bool channel_open(uint64_t *min_size);
+/** Finds the recorder that the environment names, and gives the least size that it wants to hear
+ *  of. Call it once. `can_track` is false under another libc. */
+bool channel_open(bool can_track, uint64_t *min_size);
 /** Notes the new pid at once: a child of vfork that allocates would give its own. */
 void channel_after_fork(void);
+
+/** Ends the reports for good, also in forked children, and unmaps the lanes. Once it has returned,
+ *  no function here makes a system call or reads a clock. False if there was nothing to close. */
+bool channel_close(enum heap_stop reason);
+/** False if it is closed, or is that of a parent whose memory this process shares after vfork. */
+bool channel_is_own(void);
+/** After an allocation has failed: closes it if a limit on memory may be the cause. */
+bool channel_make_room(size_t size);
+/** After mlockall: leaves the limit on locked memory to the program. */
+void channel_unlock_memory(void);
 
 /** NULL if nobody listens any more. */
 struct lane *channel_acquire(void);

@@ -1,48 +1,53 @@
-/* The next definitions of malloc, free, mmap and the rest after the shim's own, as dlsym finds
- * them. */
+/* The next definitions of malloc, free, mmap and the rest after the shim's own. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "preload/objects.h"
 
-struct code_range {
-    uint64_t start, size;
-};
+#include <dlfcn.h>
+#include <malloc.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
 
-static inline bool code_range_holds(struct code_range range, uint64_t address)
-{
-    return address - range.start < range.size;
-}
+/* clang-format off */
+#define REAL_FUNCTIONS(X)                                                                          \
+    X(malloc) X(calloc) X(realloc) X(free) X(posix_memalign) X(aligned_alloc) X(memalign)          \
+    X(valloc) X(pvalloc) X(malloc_usable_size) X(__libc_free) X(__libc_realloc)                    \
+    X(mmap) X(munmap) X(mremap) X(mprotect) X(mlockall) X(dlopen) X(dlsym) X(dlclose)              \
+    X(execve) X(execv) X(execvpe) X(execvp) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp)  \
+    X(system) X(popen) X(prctl) X(syscall) X(clock_gettime)
+/* clang-format on */
 
+/* Headers lack these, or declare them with "...". Their callers pass words. */
+void __libc_free(void *block);
+void *__libc_realloc(void *old, size_t size);
+/* NOLINTNEXTLINE(readability-redundant-declaration): glibc has it from 2.34 on */
+int execveat(int directory, const char *path, char *const *arguments, char *const *environment,
+             int flags);
+int prctl(int option, long a, long b, long c, long d);
+
+/** A function that the C library lacks is NULL, and then the shim's is not exported either. */
 struct real_functions {
+#define DECLARE_REAL(name) __typeof__(name) *(name);
+    REAL_FUNCTIONS(DECLARE_REAL)
     bool is_found;
-    void *(*malloc)(size_t);
-    void *(*calloc)(size_t, size_t);
-    void *(*realloc)(void *, size_t);
-    void (*free)(void *);
-    int (*posix_memalign)(void **, size_t, size_t);
-    void *(*aligned_alloc)(size_t, size_t);
-    void *(*memalign)(size_t, size_t);
-    void *(*valloc)(size_t);
-    void *(*pvalloc)(size_t);
-    size_t (*usable_size)(void *); /* NULL unless it is the allocator's own */
-    void *(*mmap)(void *, size_t, int, int, int, off_t);
-    int (*munmap)(void *, size_t);
-    void *(*mremap)(void *, size_t, size_t, int, ...);
-    int (*dlclose)(void *);
-
-    bool can_find_objects; /* glibc 2.35 or later; if not, the ranges are empty */
-    struct code_range shim, allocator;
+    struct code_range shim, allocator; /* for the one who starts to report to set */
 };
 
 extern struct real_functions real;
 
-/** Fills in `real`, once. False for a call that the search itself has caused. */
-bool real_find(void);
-/** Whether the program has a malloc of its own, which comes before the shim's. */
-bool real_is_bypassed(void);
-/** The next definition of the name, or NULL. It clears the error that the workload may be about
- *  to ask dlerror() for, so it is for use at the start. */
-void *real_symbol(const char *name);
+/** Fills in `real`, once. It calls no library, so any exported function may start with it. */
+void real_find(void);
+
+#define EXPORTED __attribute__((visibility("default")))
+/* Older compilers make tail calls unasked, and a test checks that. */
+#if __has_attribute(musttail)
+#define TAIL_CALL __attribute__((musttail))
+#else
+#define TAIL_CALL
+#endif
+/** The next definition. */
+#define REAL(name) ((real.is_found ? (void)0 : real_find()), real.name)

@@ -2,6 +2,7 @@
 
 #include "preload/channel.h"
 #include "preload/real.h"
+#include "preload/symbols.h"
 
 #include <unistd.h>
 
@@ -13,9 +14,17 @@ static atomic_bool has_started, is_reporting;
 static _Atomic unsigned code_generation;
 static uint64_t min_size;
 static bool is_bypassed;
+static size_t (*usable_size)(void *); /* NULL unless it is the allocator's own */
 
-static void report_plain(enum heap_event_kind kind, uint64_t operand, const uint64_t *words,
-                         uint32_t count)
+/* musl lacks it. */
+#pragma weak __register_atfork
+int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void), void *dso);
+
+/* The two that each malloc and free pass are compiled as one piece. */
+#define HOT_PATH __attribute__((flatten, noinline))
+
+static inline void report_plain(enum heap_event_kind kind, uint64_t operand, const uint64_t *words,
+                                uint32_t count)
 {
     struct lane *lane = is_reporting ? channel_acquire() : NULL;
     if (lane) {
@@ -25,37 +34,41 @@ static void report_plain(enum heap_event_kind kind, uint64_t operand, const uint
 }
 
 /* Libraries allocate before the shim's constructor runs, some even before libc's has. */
-static __attribute__((noinline)) bool get_ready(void)
+static __attribute__((noinline)) void start_reports(void)
 {
-    if (!real_find())
-        return false;
-    if (!environ || atomic_exchange(&has_started, true))
-        return true;
-    if (real.can_find_objects && channel_open(&min_size)) {
-        is_bypassed = real_is_bypassed();
-        is_reporting = true;
-        report_plain(is_bypassed ? HEAP_BYPASSED : HEAP_START,
-                     (uintptr_t)__builtin_thread_pointer(), NULL, 0);
-    }
-    return true;
+    real_find();
+    if (!environ || atomic_exchange(&has_started, true) ||
+        !channel_open(objects_start(), &min_size))
+        return;
+    stack_start();
+    real.shim = object_around((uintptr_t)&real).range;
+    real.allocator = object_around((uintptr_t)real.malloc).range;
+    if (code_range_holds(real.allocator, (uintptr_t)real.malloc_usable_size))
+        usable_size = real.malloc_usable_size;
+    is_bypassed = symbol_before_shim("malloc") != NULL;
+    is_reporting = true;
+    report_plain(is_bypassed ? HEAP_BYPASSED : HEAP_START, (uintptr_t)__builtin_thread_pointer(),
+                 NULL, 0);
 }
 
-bool report_is_ready(void)
+void report_prepare(void)
 {
-    return has_started || get_ready();
+    if (!has_started)
+        start_reports();
 }
 
 static __attribute__((constructor)) void start_with_program(void)
 {
-    if (report_is_ready() && is_reporting)
-        pthread_atfork(NULL, NULL, channel_after_fork);
+    report_prepare();
+    if (is_reporting)
+        __register_atfork(NULL, NULL, channel_after_fork, NULL);
 }
 
 /* A stack's label is its hash, which also picks its slot. */
-static __attribute__((noinline)) uint64_t walk_and_define(struct lane *lane,
-                                                          struct walk_start frame)
+static __attribute__((noinline)) uint64_t
+walk_and_define(struct lane *lane, struct walk_start frame, struct stack_bounds bounds)
 {
-    const struct walk *walk = walker_walk(&lane->walker, frame);
+    const struct walk *walk = walker_walk(&lane->walker, frame, bounds);
     uint64_t callers[HEAP_MAX_CALLERS], hash = 0, flags = LABEL_IS_SET;
     uint32_t count = 0;
     for (uint32_t i = 0; i < walk->count; i++) {
@@ -77,15 +90,16 @@ static __attribute__((noinline)) uint64_t walk_and_define(struct lane *lane,
 
 static uint64_t label_stack(struct lane *lane, struct walk_start frame)
 {
+    struct stack_bounds bounds = stack_bounds_of((uintptr_t)frame.record);
     unsigned generation = atomic_load_explicit(&code_generation, memory_order_relaxed);
     if (lane->code_generation != generation) {
         lane->code_generation = generation;
         walker_forget(&lane->walker);
     }
-    uint64_t recalled = walker_recall(&lane->walker, frame);
+    uint64_t recalled = walker_recall(&lane->walker, frame, bounds);
     if (recalled && lane->stack_labels[recalled % HEAP_STACK_SLOTS] == recalled)
         return recalled;
-    uint64_t label = walk_and_define(lane, frame);
+    uint64_t label = walk_and_define(lane, frame, bounds);
     if (!recalled)
         walker_remember(&lane->walker, label);
     return label;
@@ -110,15 +124,15 @@ static inline void report_block(struct walk_start frame, enum heap_event_kind ki
     }
 }
 
-void report_allocation(struct walk_start frame, void *block, size_t size)
+HOT_PATH void report_allocation(struct walk_start frame, void *block, size_t size)
 {
     if (block)
         report_block(frame, HEAP_ALLOCATE, block, size);
 }
 
-void report_free(void *block)
+HOT_PATH void report_free(void *block)
 {
-    if (block && !(min_size && real.usable_size && real.usable_size(block) < min_size))
+    if (block && !(min_size && usable_size && usable_size(block) < min_size))
         report_plain(HEAP_FREE, (uintptr_t)block, NULL, 0);
 }
 
@@ -137,7 +151,8 @@ void report_mapping(struct walk_start frame, void *start, size_t size)
 void report_unmapping(void *start, size_t size)
 {
     uint64_t word = heap_with_slot(size, 0);
-    report_plain(HEAP_UNMAP, (uintptr_t)start, &word, 1);
+    if ((uintptr_t)start % HEAP_PAGE_BYTES == 0)
+        report_plain(HEAP_UNMAP, (uintptr_t)start, &word, 1);
 }
 
 struct lane *report_remap_begin(void *old, size_t old_size)

@@ -9,14 +9,13 @@
 
 #include <stddef.h>
 
-#define EXPORTED __attribute__((visibility("default")))
 /** For an exported function to pass on. That must not be a tail call. */
 #define THIS_FRAME ((struct walk_start){__builtin_frame_address(0), HOST_THIS_CFA})
 
 struct lane;
 
-/** Call it first. False while the real functions are being looked up, and cannot be called. */
-bool report_is_ready(void);
+/** Finds the real functions and, once there is an environment, the recorder. */
+void report_prepare(void);
 
 /** `block` may be NULL in these. */
 void report_allocation(struct walk_start frame, void *block, size_t size);

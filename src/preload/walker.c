@@ -1,11 +1,7 @@
 #include "preload/walker.h"
 
-#include "preload/kernel.h"
-
-#include <dlfcn.h>
-#include <errno.h>
-
-#pragma weak _dl_find_object
+#include "preload/objects.h"
+#include "preload/shared/kernel.h"
 
 #define SPREAD UINT64_C(0x9e3779b97f4a7c15)
 #define TABLE_REACH (UINT64_C(1) << 31)
@@ -15,6 +11,7 @@
 
 struct memo {
     const struct frame_record *start;
+    uint64_t end, epoch; /* of its words; and as in the stack's bounds */
     uint64_t label, check_count;
     uint64_t checks[];
 };
@@ -29,11 +26,11 @@ struct registers_so_far {
 
 static bool find_rule(uint64_t pc, struct frame_rule *rule)
 {
-    struct dl_find_object object;
-    if (_dl_find_object((void *)pc, &object) != 0 || !object.dlfo_eh_frame)
+    struct loaded_object object = object_around(pc);
+    uint64_t header = object.eh_frame_header;
+    uint64_t start = object.range.start, end = start + object.range.size;
+    if (!header)
         return false;
-    uint64_t header = (uintptr_t)object.dlfo_eh_frame;
-    uint64_t start = (uintptr_t)object.dlfo_map_start, end = (uintptr_t)object.dlfo_map_end;
     /* Of a program with gaps between its segments, the loader gives only the one with the pc. */
     if (header < start || header >= end) {
         start = header > TABLE_REACH ? header - TABLE_REACH : HEAP_PAGE_BYTES;
@@ -54,25 +51,27 @@ static const struct frame_rule *rule_for(struct walker *walker, uint64_t return_
     return known->rule.cfa.base == FRAME_UNKNOWN ? NULL : &known->rule;
 }
 
-/* The kernel reads a new signal mask before it finds the request invalid. */
-static bool is_readable(struct walker *walker, uint64_t address)
+static __attribute__((noinline)) bool copy_word(struct walk *walk, uint64_t address,
+                                                uint64_t *value)
 {
-    uint64_t page = address / HEAP_PAGE_BYTES;
-    uint64_t *known = &walker->readable_pages[page % WALKER_PAGES];
-    if (*known != page &&
-        kernel_call(SYS_rt_sigprocmask, -1, (long)address, 0, sizeof(uint64_t)) == -EINVAL)
-        *known = page;
-    return page && *known == page;
+    uint64_t start = address - address % sizeof walk->copy;
+    if (start != walk->copy_start)
+        walk->copy_start = kernel_copy(walk->copy, start, sizeof walk->copy) ? start : 0;
+    *value = walk->copy[address % sizeof walk->copy / sizeof *value];
+    return walk->copy_start != 0;
 }
 
 static inline bool read_word(struct walker *walker, uint64_t address, uint64_t *value)
 {
     struct walk *walk = &walker->last;
-    if (address % sizeof *value || !is_readable(walker, address)) {
+    bool is_inside = address >= (uintptr_t)walk->start.record && address < walk->bounds.end;
+    walk->can_be_remembered &= is_inside || walk->bounds.epoch;
+    if (address % sizeof *value || (!is_inside && !copy_word(walk, address, value))) {
         walk->can_be_remembered = false;
         return false;
     }
-    *value = *(const uint64_t *)address;
+    if (is_inside)
+        *value = *(const uint64_t *)address;
     uint64_t distance = (address - (uintptr_t)walk->start.record) / sizeof *value;
     if (distance >> CHECK_DISTANCE_BITS || walk->check_count == WALKER_MAX_CHECKS)
         walk->can_be_remembered = false;
@@ -117,10 +116,30 @@ static inline bool step(struct walker *walker, struct registers_so_far *at, uint
     return true;
 }
 
-const struct walk *walker_walk(struct walker *walker, struct walk_start start)
+/* On a stack of unknown extent, a memo may hold only the words of true frames, which are there as
+ * long as the frames inside them. The step from the outermost leads to no code, or far away. */
+static bool step_without_bounds(struct walker *walker, struct registers_so_far *at, uint64_t *pc)
+{
+    struct walk *walk = &walker->last;
+    uint64_t sp = at->sp;
+    uint32_t check_count = walk->check_count;
+    bool could_be_remembered = walk->can_be_remembered;
+    if (step(walker, at, pc) && (rule_for(walker, *pc) || object_around(*pc - 1).range.size)) {
+        walk->can_be_remembered &= at->sp - sp <= HEAP_PAGE_BYTES;
+        return true;
+    }
+    walk->check_count = check_count;
+    walk->can_be_remembered = could_be_remembered;
+    return false;
+}
+
+const struct walk *walker_walk(struct walker *walker, struct walk_start start,
+                               struct stack_bounds bounds)
 {
     struct walk *walk = &walker->last;
     walk->start = start;
+    walk->bounds = bounds;
+    walk->copy_start = 0;
     walk->check_count = 0;
     walk->can_be_remembered = true;
     struct registers_so_far at = {
@@ -132,7 +151,8 @@ const struct walk *walker_walk(struct walker *walker, struct walk_start start)
     do {
         walk->callers[walk->count++] = pc;
         walk->count_before_signal += !at.is_interrupted;
-    } while (walk->count < HEAP_MAX_CALLERS && step(walker, &at, &pc));
+    } while (walk->count < HEAP_MAX_CALLERS &&
+             (bounds.epoch ? step_without_bounds(walker, &at, &pc) : step(walker, &at, &pc)));
     return walk;
 }
 
@@ -163,9 +183,13 @@ void walker_remember(struct walker *walker, uint64_t label)
     uint16_t at = (uint16_t)(walker->memo_words + 1);
     walker->memo_words += words;
     struct memo *memo = (struct memo *)&walker->memos[at];
-    *memo = (struct memo){walk->start.record, label, walk->check_count};
-    for (uint32_t i = 0; i < walk->check_count; i++)
+    *memo = (struct memo){walk->start.record, 0, walk->bounds.epoch, label, walk->check_count};
+    for (uint32_t i = 0; i < walk->check_count; i++) {
         memo->checks[i] = walk->checks[i];
+        uint64_t end =
+            (uintptr_t)memo->start + ((walk->checks[i] >> CHECK_VALUE_BITS) + 1) * sizeof end;
+        memo->end = end > memo->end ? end : memo->end;
+    }
 
     uint64_t key = key_of(walk->start);
     struct memo_way *set = set_of(walker, key);
@@ -175,8 +199,10 @@ void walker_remember(struct walker *walker, uint64_t label)
 }
 
 /* In the walk's own order, so that each word is one that a new walk would read too. */
-static bool still_holds(const struct memo *memo)
+static bool still_holds(const struct memo *memo, struct stack_bounds bounds)
 {
+    if (memo->end > bounds.end && (!bounds.epoch || memo->epoch != bounds.epoch))
+        return false;
     const uint64_t *stack = (const uint64_t *)memo->start;
     for (uint64_t i = 0; i < memo->check_count; i++) {
         uint64_t check = memo->checks[i];
@@ -186,14 +212,15 @@ static bool still_holds(const struct memo *memo)
     return true;
 }
 
-uint64_t walker_recall(struct walker *walker, struct walk_start start)
+uint64_t walker_recall(struct walker *walker, struct walk_start start, struct stack_bounds bounds)
 {
     uint64_t key = key_of(start);
     struct memo_way *set = set_of(walker, key);
     for (unsigned way = 0; way < WALKER_WAYS && set[way].at; way++) {
         struct memo_way found = set[way];
         const struct memo *memo = (const struct memo *)&walker->memos[found.at];
-        if (found.key_bits != (uint16_t)key || memo->start != start.record || !still_holds(memo))
+        if (found.key_bits != (uint16_t)key || memo->start != start.record ||
+            !still_holds(memo, bounds))
             continue;
         if (way) {
             set[way] = set[way - 1];

@@ -2,14 +2,16 @@
  *
  * A walk depends only on where it starts and on the stack words that it reads. If those are
  * unchanged, so is the result, and comparing them is far cheaper than walking. A walker takes no
- * lock, allocates nothing, and does not fault where the rules are wrong. */
+ * lock, allocates nothing, and does not fault where the rules are wrong: beyond the bounds of
+ * the stack, it has the kernel read for it. */
 #pragma once
 
 #include "preload/eh_frame.h"
+#include "preload/stack.h"
 #include "sample/heap_protocol.h"
 
 #define WALKER_RULES 4096
-#define WALKER_PAGES 256
+#define WALKER_COPY_WORDS 64
 #define WALKER_SETS 1024
 #define WALKER_WAYS 8
 #define WALKER_MEMO_WORDS 65536
@@ -33,6 +35,8 @@ struct walk {
 
     /* Private. */
     struct walk_start start;
+    struct stack_bounds bounds;
+    uint64_t copy[WALKER_COPY_WORDS], copy_start; /* of memory beyond the bounds; 0 for none */
     uint64_t checks[WALKER_MAX_CHECKS];
     uint32_t check_count;
     bool can_be_remembered;
@@ -46,7 +50,6 @@ struct walker {
         uint64_t return_address;
         struct frame_rule rule;
     } rules[WALKER_RULES];
-    uint64_t readable_pages[WALKER_PAGES];
     struct memo_way {
         uint16_t key_bits, at; /* `at` is an index into `memos`; 0 for none */
     } sets[WALKER_SETS][WALKER_WAYS];
@@ -55,10 +58,11 @@ struct walker {
 };
 
 /** The stack above `start`, from its return address outward. Valid until the next walk. */
-const struct walk *walker_walk(struct walker *walker, struct walk_start start);
+const struct walk *walker_walk(struct walker *walker, struct walk_start start,
+                               struct stack_bounds bounds);
 /** Notes a label, which is not 0, for the last walk. */
 void walker_remember(struct walker *walker, uint64_t label);
 /** The label of a remembered walk that a new one would repeat, or 0. */
-uint64_t walker_recall(struct walker *walker, struct walk_start start);
+uint64_t walker_recall(struct walker *walker, struct walk_start start, struct stack_bounds bounds);
 /** Drops all that it knows of code. */
 void walker_forget(struct walker *walker);

@@ -1,9 +1,9 @@
 /* How the allocation shim tells the recorder of heap blocks.
  *
  * The recorder makes one System V shared-memory segment, which needs no descriptor, and names it
- * in the environment. Each process takes rings in it for itself. A ring has one writer at a time,
- * and its events are in time order. Both sides come from one build, so nothing here is a file
- * format. */
+ * in the environment. Each process takes rings in it for itself, and maps just those. A ring has
+ * one writer at a time, and its events are in time order. Both sides come from one build, so
+ * nothing here is a file format. */
 #pragma once
 
 #include <pthread.h>
@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 #define HEAP_SHIM_NAME "libmemprof-heap.so"
-/** Its value is "SEGMENT_ID:COOKIE", both in decimal. */
+/** Its value is "SEGMENT_ID:COOKIE:SECCOMP_DEPTH", all in decimal. */
 #define HEAP_VARIABLE "MEMPROF_HEAP"
 
 #define HEAP_ASAN_OPTION "verify_asan_link_order=0"
@@ -52,6 +52,7 @@ struct heap_ring {
     _Alignas(HEAP_LINE_BYTES) _Atomic uint32_t head;
     _Alignas(HEAP_LINE_BYTES) _Atomic uint32_t tail; /* a futex */
     _Atomic uint32_t has_waiter;
+    _Alignas(HEAP_PAGE_BYTES) uint64_t words[HEAP_RING_WORDS];
 };
 
 /** Marks the owner of a ring that will not be written again. */
@@ -66,13 +67,22 @@ struct heap_segment {
     _Atomic uint32_t is_closed;
 
     _Alignas(HEAP_LINE_BYTES) _Atomic uint32_t doorbell; /* a futex */
-    _Atomic uint32_t lacks_rings;
+    _Atomic uint32_t lacks_rings, has_run_out;           /* now, and ever */
     _Atomic uint64_t waited_ns;
     _Atomic uint32_t owners[HEAP_RING_COUNT]; /* a pid, or 0 */
     struct heap_ring rings[HEAP_RING_COUNT];
+};
 
-    _Alignas(HEAP_PAGE_BYTES) uint64_t words[HEAP_RING_COUNT][HEAP_RING_WORDS];
-    /** A process that can report no more takes away its access to this page. The kernel tells the
-     *  recorder of that, so it works with no ring and from any pid namespace. */
-    char gave_up_page[HEAP_PAGE_BYTES];
+/** Why a process reports no more. Its shim says so by making that many pages of its own file
+ *  write-only. The kernel tells the recorder of that, so it works with no ring and from any
+ *  namespace. */
+enum heap_stop {
+    HEAP_STOP_OTHER_LIBC = 1,
+    HEAP_STOP_UNREACHABLE,
+    HEAP_STOP_NO_RING,
+    HEAP_STOP_NO_ROOM,
+    HEAP_STOP_SANDBOX,
+    HEAP_STOP_MEMORY_LIMIT,
+    HEAP_STOP_DEEPBIND,
+    HEAP_STOP_END,
 };

@@ -5,6 +5,8 @@ import re
 
 from conftest import PROGRAMS
 
+SHIM = "libmemprof-heap.so"
+
 
 def sites_in(*sources):
     """The line that each "site:" comment stands on, by its label."""
@@ -44,3 +46,7 @@ def assert_sites(touches, sites, labels):
     assert set(found) == set(labels), set(found) ^ set(labels)
     wrong = {label: names for label, names in found.items() if names != {sites.get(label)}}
     assert not wrong, wrong
+
+
+def untracked_lines(done):
+    return [line for line in done.stderr.splitlines() if "heap is untracked" in line]

@@ -7,22 +7,25 @@ import subprocess
 
 import pytest
 from conftest import BUILD, require_sampling, tool
-from heap_support import assert_sites, preloading, record_touches, sites_in, touched
+from heap_support import (
+    SHIM,
+    assert_sites,
+    preloading,
+    record_touches,
+    sites_in,
+    touched,
+    untracked_lines,
+)
 
 SITES = sites_in("heap_lives.c", "heap_plugin.c", "heap_plugin.cpp")
 LIBRARY = "-O2 -g -shared -fPIC"
 NOBODY = 65534
-SHIM = "libmemprof-heap.so"
 
 
 @pytest.fixture
 def lives(build):
     """Bound at the start: the shim cannot walk out of a signal in the loader's lazy binding."""
     return build("heap_lives.c", "gcc", "-O2 -g -pthread -Wl,-z,now")
-
-
-def untracked_lines(done):
-    return [line for line in done.stderr.splitlines() if "heap is untracked" in line]
 
 
 def assert_tracked(memprof, done, *labels):

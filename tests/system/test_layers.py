@@ -21,9 +21,9 @@ LAYERS = [
     "resolve",
     "analyze",
     "present",
+    "preload",
     "record",
     "replay",
-    "preload",
     "cli",
 ]
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">/]+)/', re.MULTILINE)

@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 
 #include <dwarf.h>
+#include <linux/prctl.h>
 
 /* DWARF's numbers. */
 #define HOST_DWARF_FP 6
@@ -27,6 +28,18 @@ static inline uint64_t host_ticks_ordered(void)
 {
     __builtin_ia32_lfence();
     return host_ticks();
+}
+
+/** Whether this prctl makes host_ticks() fault. */
+static inline bool host_prctl_denies_ticks(int option, int mode)
+{
+    return option == PR_SET_TSC && mode == PR_TSC_SIGSEGV;
+}
+
+/** glibc's struct pthread for the calling thread. */
+static inline const uint64_t *host_thread_descriptor(void)
+{
+    return __builtin_thread_pointer();
 }
 
 /** Returns the result, or minus the error number. */

@@ -30,6 +30,13 @@ struct heap_merge {
     VEC(struct waiting_stream) waiting; /* those that have events, the earliest last */
 };
 
+void tracked_process_abandon(struct tracked_process *process, unsigned cause)
+{
+    heap_forget_blocks(&process->heap);
+    process->tracking = TRACKING_ABANDONED;
+    process->cause = cause;
+}
+
 struct heap_merge *heap_merge_new(struct heap_rings *rings)
 {
     struct heap_merge *merge = NEW(struct heap_merge);
@@ -154,7 +161,8 @@ static inline void apply(struct heap_merge *merge, struct stream *stream, unsign
     case HEAP_BYPASSED:
         merge->any_shim_started = true;
         heap_forget_blocks(&process->heap);
-        process->tracking = kind == HEAP_START ? TRACKING_ON : TRACKING_BYPASSED;
+        process->tracking = TRACKING_ON;
+        process->cause = kind == HEAP_BYPASSED ? UNTRACKED_BYPASSED : 0;
         process->thread_pointer = operand;
         break;
     case HEAP_STACK:
@@ -222,8 +230,7 @@ static bool run_stream(struct heap_merge *merge, struct stream *stream, uint64_t
             uint64_t size = HEAP_HEADER_WORDS + words_after_header(kind, operand);
             /* The workload has written over its ring. */
             if (size > chunk->count - stream->position) {
-                heap_forget_blocks(&stream->process->heap);
-                stream->process->tracking = TRACKING_ABANDONED;
+                tracked_process_abandon(stream->process, UNTRACKED_OVERWRITTEN);
                 break;
             }
             apply(merge, stream, kind, operand, event + HEAP_HEADER_WORDS);

@@ -3,21 +3,26 @@
 
 #include "process/heap.h"
 #include "record/heap/rings.h"
+#include "record/heap/untracked.h"
 
 enum heap_tracking {
     TRACKING_NOT_OURS, /* the process is not known to descend from the command */
     TRACKING_PENDING,  /* its program has started, and its shim has not reported yet */
     TRACKING_ON,
-    TRACKING_BYPASSED,  /* the program's own malloc comes before the shim's */
     TRACKING_ABANDONED, /* its shim could report no more */
 };
 
 struct tracked_process {
     struct heap heap;
     enum heap_tracking tracking;
-    const char *sampled_name; /* interned; NULL until its program has a sample */
-    uint64_t thread_pointer;  /* of its main thread; 0 once the machine has been told */
+    unsigned cause; /* why it lacks blocks, or 0: an enum heap_stop or enum untracked_cause */
+    const char
+        *name; /* of its program, interned; NULL unless that is the command or has a sample */
+    uint64_t thread_pointer; /* of its main thread; 0 once the machine has been told */
 };
+
+/** Its frees are no longer reported, so its blocks are forgotten. */
+void tracked_process_abandon(struct tracked_process *process, unsigned cause);
 
 struct heap_merge;
 

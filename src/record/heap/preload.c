@@ -1,6 +1,7 @@
 #include "record/heap/preload.h"
 
 #include "base/file.h"
+#include "preload/shared/program.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -52,8 +53,10 @@ static void prepend(const char *variable, const char *item)
     setenv(variable, value, true);
 }
 
-struct error *heap_preload(const struct heap_rings *rings)
+struct error *heap_preload(const struct heap_rings *rings, const char *command)
 {
+    if (command_is_foreign(command))
+        return NULL;
     OWNED_MEMORY char *shim = NULL;
     TRY(heap_shim_find(&shim));
     // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): it overlooks returns_nonnull

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "host_arch.h"
+#include "preload/shared/seccomp.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -109,7 +110,7 @@ struct error *heap_rings_open(uint64_t min_size, struct heap_rings **out)
 
 char *heap_rings_name(const struct heap_rings *rings)
 {
-    return string_format("%d:%" PRIu64, rings->id, rings->segment->cookie);
+    return string_format("%d:%" PRIu64 ":%ld", rings->id, rings->segment->cookie, seccomp_depth());
 }
 
 static void append_chunk(struct heap_rings *rings, const struct heap_chunk *header, uint32_t tail)
@@ -117,7 +118,7 @@ static void append_chunk(struct heap_rings *rings, const struct heap_chunk *head
     size_t size = header->count * sizeof header->words[0];
     struct heap_chunk *chunk = reallocate(NULL, 1, sizeof *chunk + size);
     *chunk = *header;
-    const uint64_t *words = rings->segment->words[header->ring];
+    const uint64_t *words = rings->segment->rings[header->ring].words;
     uint32_t start = tail % HEAP_RING_WORDS, first = MIN(header->count, HEAP_RING_WORDS - start);
     memcpy(chunk->words, words + start, first * sizeof *words);
     memcpy(chunk->words + first, words, (header->count - first) * sizeof *words);
@@ -244,6 +245,11 @@ void heap_rings_return(struct heap_rings *rings, struct heap_chunk *chunk)
 bool heap_rings_are_busy(const struct heap_rings *rings)
 {
     return rings->backlog_bytes >= BACKLOG_BUSY_BYTES;
+}
+
+bool heap_rings_have_run_out(const struct heap_rings *rings)
+{
+    return rings->segment->has_run_out;
 }
 
 uint64_t heap_rings_waited_ns(const struct heap_rings *rings)

@@ -37,5 +37,7 @@ void heap_rings_return(struct heap_rings *rings, struct heap_chunk *chunk);
 
 /** Whether the backlog is worth hurrying for. */
 bool heap_rings_are_busy(const struct heap_rings *rings);
+/** Whether a thread has ever found all the rings taken. */
+bool heap_rings_have_run_out(const struct heap_rings *rings);
 /** How long the workload's threads have waited for room, in all. */
 uint64_t heap_rings_waited_ns(const struct heap_rings *rings);

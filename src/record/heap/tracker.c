@@ -2,13 +2,16 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "preload/shared/program.h"
 #include "record/heap/merge.h"
 #include "record/heap/preload.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
 
 #define BUSY_PASS_NS (2 * NS_PER_MS)
 #define COSTLY_SHARE 0.05
 #define SHORTEST_WAIT_TO_TELL_NS (50 * NS_PER_MS)
-#define MOST_NAMES_TO_LIST 3
 
 struct heap_tracker {
     struct heap_rings *rings;
@@ -17,7 +20,8 @@ struct heap_tracker {
     const char *command_name;
     bool is_quiet;
     uint64_t started_ns, last_round_ns;
-    VEC(const char *) untracked[TRACKING_ABANDONED + 1]; /* programs, by how they ended up */
+    uint32_t command_pid;
+    struct untracked untracked;
     uint64_t callers[HEAP_MAX_CALLERS];
 };
 
@@ -25,7 +29,7 @@ static struct error *prepare(struct heap_tracker *tracker, const struct record_o
 {
     TRY(heap_rings_open(options->heap_min_size, &tracker->rings));
     tracker->merge = heap_merge_new(tracker->rings);
-    return heap_preload(tracker->rings);
+    return heap_preload(tracker->rings, options->command[0]);
 }
 
 struct heap_tracker *heap_tracker_new(const struct record_options *options, struct notes *notes)
@@ -58,8 +62,7 @@ void heap_tracker_free(struct heap_tracker *tracker)
         return;
     heap_merge_free(tracker->merge);
     heap_rings_free(tracker->rings);
-    for (size_t i = 0; i < COUNT_OF(tracker->untracked); i++)
-        vec_clear(&tracker->untracked[i]);
+    untracked_clear(&tracker->untracked);
     free(tracker);
 }
 
@@ -68,6 +71,7 @@ struct error *heap_tracker_start(struct heap_tracker *tracker, uint32_t workload
     if (!tracker)
         return NULL;
     tracker->started_ns = clock_now_ns();
+    tracker->command_pid = workload_pid;
     heap_merge_process(tracker->merge, workload_pid)->tracking = TRACKING_ON;
     return heap_rings_start(tracker->rings);
 }
@@ -86,29 +90,41 @@ void heap_tracker_stop(struct heap_tracker *tracker)
 
 static void end_program(struct heap_tracker *tracker, struct tracked_process *process)
 {
-    const char *name = TAKE(process->sampled_name);
-    __auto_type names = &tracker->untracked[process->tracking];
-    VEC_FOR(known, names)
-        name = *known == name ? NULL : name;
-    if (name && names->count <= MOST_NAMES_TO_LIST)
-        vec_push(names, name);
+    const char *name = TAKE(process->name);
+    if (name && process->cause)
+        untracked_add(&tracker->untracked, process->cause, name);
     heap_clear(&process->heap);
 }
 
-static void follow_sample(struct heap_tracker *tracker, struct tracked_process *process,
-                          const struct thread *thread, struct sample *sample)
+static void name_program(struct tracked_process *process, const struct thread *thread)
 {
-    const struct address_space *space = &thread->process->space;
-    const struct image *program = address_space_main_image(space);
-    if (!process->sampled_name || process->tracking == TRACKING_PENDING)
-        process->sampled_name = program ? program->binary->name : thread->comm;
-    heap_attach_block(&process->heap, space, sample, tracker->callers);
+    const struct image *program = address_space_main_image(&thread->process->space);
+    if (!process->name || process->tracking == TRACKING_PENDING)
+        process->name = program ? program->binary->name : thread->comm;
 }
 
-static bool is_giving_up(const struct mmap_record *mapping)
+/* Until its shim reports, the code that a program maps says why that might never do so. The
+ * first file is the program, and a second is its loader. */
+static void follow_start(struct tracked_process *process, const struct mmap_record *mapping)
 {
-    return mapping->file_offset == offsetof(struct heap_segment, gave_up_page) &&
-           !mapping->protection && text_starts_with(mapping->path, "/SYSV");
+    if (!process->cause)
+        process->cause =
+            program_is_foreign(AT_FDCWD, mapping->path) ? UNTRACKED_FOREIGN : UNTRACKED_STATIC;
+    else if (process->cause == UNTRACKED_STATIC && mapping->path[0] == '/' &&
+             mapping->path[1] != '/')
+        process->cause = UNTRACKED_NOT_PRELOADED;
+}
+
+static void follow_mapping(struct heap_tracker *tracker, struct tracked_process *process,
+                           const struct mmap_record *mapping)
+{
+    uint64_t pages = mapping->size / HEAP_PAGE_BYTES;
+    if (mapping->protection == PROT_WRITE && pages < HEAP_STOP_END &&
+        text_starts_with(path_base_name(mapping->path), HEAP_SHIM_NAME))
+        tracked_process_abandon(process, (unsigned)pages);
+    if (process->tracking == TRACKING_PENDING && mapping->protection & PROT_EXEC)
+        follow_start(process, mapping);
+    heap_follow_mapping(&process->heap, mapping, heap_merge_next_block_id(tracker->merge));
 }
 
 static void follow_fork(struct heap_tracker *tracker, struct tracked_process *child,
@@ -121,6 +137,7 @@ static void follow_fork(struct heap_tracker *tracker, struct tracked_process *ch
     end_program(tracker, child);
     heap_copy(&child->heap, &parent->heap);
     child->tracking = parent->tracking;
+    child->cause = parent->cause;
 }
 
 static bool is_of_a_process(const struct record *record)
@@ -149,18 +166,19 @@ void heap_tracker_process_record(struct heap_tracker *tracker, struct machine *m
     struct tracked_process *process = heap_merge_process(tracker->merge, record->pid);
     const struct thread *thread = machine_thread(machine, record->pid, record->tid);
     if (record->kind == RECORD_SAMPLE) {
-        follow_sample(tracker, process, thread, &record->sample);
-    } else if (record->kind == RECORD_MMAP && is_giving_up(&record->mapping)) {
-        heap_forget_blocks(&process->heap);
-        process->tracking = TRACKING_ABANDONED;
+        name_program(process, thread);
+        heap_attach_block(&process->heap, &thread->process->space, &record->sample,
+                          tracker->callers);
     } else if (record->kind == RECORD_MMAP) {
-        heap_follow_mapping(&process->heap, &record->mapping,
-                            heap_merge_next_block_id(tracker->merge));
+        if (record->pid == tracker->command_pid)
+            name_program(process, thread);
+        follow_mapping(tracker, process, &record->mapping);
     } else if (record->kind == RECORD_FORK) {
         follow_fork(tracker, process, record);
     } else if (record->kind == RECORD_COMM && record->comm.is_exec) {
         end_program(tracker, process);
         process->tracking = process->tracking ? TRACKING_PENDING : TRACKING_NOT_OURS;
+        process->cause = 0;
     } else if (record->kind == RECORD_EXIT && !thread->process->thread_count) {
         end_program(tracker, process);
     }
@@ -173,17 +191,6 @@ void heap_tracker_end_round(struct heap_tracker *tracker, uint64_t started_ns)
         return;
     heap_merge_advance(tracker->merge, tracker->last_round_ns);
     tracker->last_round_ns = started_ns;
-}
-
-static void tell_of_untracked(const struct heap_tracker *tracker, enum heap_tracking tracking,
-                              const char *cause)
-{
-    SCOPED(buffer) list = {0};
-    for (size_t i = 0; i < tracker->untracked[tracking].count; i++)
-        buffer_printf(&list, "%s%s", i ? ", " : "",
-                      i < MOST_NAMES_TO_LIST ? tracker->untracked[tracking].items[i] : "...");
-    if (list.size)
-        notes_warn(tracker->notes, "the heap is untracked in %s: %s", buffer_text(&list), cause);
 }
 
 static void tell_of_waits(const struct heap_tracker *tracker)
@@ -205,14 +212,14 @@ void heap_tracker_summarize(struct heap_tracker *tracker)
         end_program(tracker, process);
     /* A setuid command has no samples to be named by, as the kernel stops following it. */
     heap_merge_advance(tracker->merge, clock_now_ns());
-    if (!heap_merge_any_shim_started(tracker->merge) && !tracker->untracked[TRACKING_PENDING].count)
-        vec_push(&tracker->untracked[TRACKING_PENDING], tracker->command_name);
-    tell_of_untracked(tracker, TRACKING_PENDING,
-                      "static and setuid programs, and those started without memprof's LD_PRELOAD, "
-                      "do not load the shim");
-    tell_of_untracked(tracker, TRACKING_BYPASSED, "a malloc of its own is linked in");
-    tell_of_untracked(tracker, TRACKING_ABANDONED,
-                      "it was in another pid namespace, or the recorder had no room for it");
+    if (!heap_merge_any_shim_started(tracker->merge) && !tracker->untracked.has_any)
+        untracked_add(&tracker->untracked, UNTRACKED_NOT_PRELOADED, tracker->command_name);
+    untracked_tell(&tracker->untracked, tracker->notes);
+    if (heap_rings_have_run_out(tracker->rings))
+        notes_warn(tracker->notes,
+                   "more threads allocated at once than the %d rings that report allocations, so "
+                   "some waited for one",
+                   HEAP_RING_COUNT);
     if (!tracker->is_quiet)
         tell_of_waits(tracker);
 }

@@ -1,0 +1,25 @@
+/* Finds the program or library that holds an address. It takes no lock, so that it cannot deadlock
+ * with the loader, in a signal handler or after a fork. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct code_range {
+    uint64_t start, size;
+};
+
+static inline bool code_range_holds(struct code_range range, uint64_t address)
+{
+    return address - range.start < range.size;
+}
+
+struct loaded_object {
+    struct code_range range;  /* of a program with gaps, it may be just the address's segment */
+    uint64_t eh_frame_header; /* 0 if it has none */
+};
+
+/** Call it once, at the start. False if the C library is not glibc 2.17 or later. */
+bool objects_start(void);
+/** All zeros if there is none. */
+struct loaded_object object_around(uint64_t address);
