@@ -53,12 +53,22 @@ def test_a_full_disk_leaves_what_was_there(recorded, name, action, status):
         recorded.run("export", "-o", name)
 
 
+def has_o_tmpfile(directory):
+    try:
+        os.close(os.open(directory, os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        return False
+    return True
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_leaves_what_was_there(recorded, number):
     recorded.run("export", "-o", "out.html", "-t", "store")
     before = files(recorded)
     assert export_traced(recorded, "out.html", "-e", f"inject=fsync:signal={number:d}") == -number
-    assert files(recorded) == before
+    after = files(recorded)
+    assert before.items() <= after.items()
+    assert after == before or (number == signal.SIGKILL and not has_o_tmpfile(recorded.directory))
 
 
 def test_a_file_system_without_o_tmpfile_is_left_as_clean(recorded):
