@@ -8,6 +8,8 @@
 #define NARROWEST_NAME 10
 /* Even with no limit, one monstrous name must not push all other rows apart. */
 #define WIDEST_NAME 100
+/* Shorter than this, a cut name no longer says what it is. */
+#define TELLING_NAME 16
 /* So that light rows keep some room too. */
 #define EVERY_COLUMNS_DEMAND 0.03
 #define DEMAND_FOR_DETAIL 0.1
@@ -144,11 +146,11 @@ static bool narrow_names(struct text_table *table, size_t limit)
     return true;
 }
 
-static bool cuts_costly_names(const struct text_table *table)
+static bool cuts_costly_names(const struct text_table *table, size_t below)
 {
     for (size_t i = 0; i < table->sheet->column_count; i++) {
         size_t width = table->widths[i];
-        if (width && width < WIDEST_NAME && table->demand[i][width + 1] > WEIGHT_WORTH_A_COLUMN)
+        if (width && width < below && table->demand[i][width + 1] > WEIGHT_WORTH_A_COLUMN)
             return true;
     }
     return false;
@@ -160,8 +162,8 @@ static void fit(struct text_table *table, size_t limit)
     size_t bytes = table->sheet->column_count * sizeof *table->widths;
     OWNED_MEMORY size_t *whole = duplicate(table->widths, bytes);
     for (size_t spare = 0;; spare++) {
-        bool is_good = narrow_names(table, limit) &&
-                       (spare >= options->early_spare_count || !cuts_costly_names(table));
+        size_t wanted = spare < options->early_spare_count ? WIDEST_NAME : TELLING_NAME;
+        bool is_good = narrow_names(table, limit) && !cuts_costly_names(table, wanted);
         if (is_good || spare == options->spare_count)
             return;
         whole[options->spare_columns[spare]] = 0;

@@ -10,7 +10,8 @@ struct text_table_options {
     void (*after_row)(void *context, size_t row, struct output *out);
     void (*before_row)(void *context, size_t row, struct output *out);
     /* Indexes of columns that give way, in this order, while the table is too wide. The first
-     * `early_spare_count` do so already while costly names would be cut. */
+     * `early_spare_count` do so already while costly names would be cut, and the rest while those
+     * would be cut very short. */
     const size_t *spare_columns;
     size_t spare_count, early_spare_count;
 };
