@@ -31,6 +31,23 @@ int32_t frame_offset_of(const struct arch *arch, struct frame_position position,
     return moved(register_offset(arch, position, form->base), form->displacement);
 }
 
+static bool is_reachable_from(int32_t pointer, int32_t offset)
+{
+    return pointer != NO_OFFSET && llabs((int64_t)offset - pointer) < REALIGNMENT_GAP / 2;
+}
+
+bool frame_address_of(const struct arch *arch, struct frame_position position, int32_t offset,
+                      struct address_form *form)
+{
+    /* The frame pointer is the safer: alloca moves the other. */
+    bool uses_fp = is_reachable_from(position.fp, offset);
+    *form = (struct address_form){.displacement =
+                                      (int64_t)offset - (uses_fp ? position.fp : position.sp),
+                                  .base = uses_fp ? arch->fp : arch->sp,
+                                  .index = NO_REGISTER};
+    return uses_fp || is_reachable_from(position.sp, offset);
+}
+
 static int32_t effect_offset(const struct arch *arch, struct frame_position position,
                              const struct instruction *instruction, const struct effect *effect)
 {

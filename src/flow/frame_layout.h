@@ -39,3 +39,7 @@ void frame_layout_clear(struct frame_layout *layout);
  */
 int32_t frame_offset_of(const struct arch *arch, struct frame_position position,
                         const struct address_form *form);
+/** The reverse: a base register and displacement for the offset. False if neither pointer is at a
+ *  known distance from it. */
+bool frame_address_of(const struct arch *arch, struct frame_position position, int32_t offset,
+                      struct address_form *form);

@@ -70,11 +70,6 @@ static void add_relatives(struct slicer *slicer)
     }
 }
 
-static bool is_reachable_from(int32_t pointer, int32_t offset)
-{
-    return pointer != NO_OFFSET && llabs((int64_t)offset - pointer) < REALIGNMENT_GAP / 2;
-}
-
 static void add_bindings(struct slicer *slicer, struct frame_position position)
 {
     const struct dataflow *flow = slicer->flow;
@@ -87,12 +82,11 @@ static void add_bindings(struct slicer *slicer, struct frame_position position)
         if (location >= flow->first_slot_location) {
             const struct slot *slot =
                 &flow->frame.slots.items[location - flow->first_slot_location];
-            /* The frame pointer is the safer: alloca moves the other. */
-            bool uses_fp = is_reachable_from(position.fp, slot->offset);
-            if (!uses_fp && !is_reachable_from(position.sp, slot->offset))
+            struct address_form form;
+            if (!frame_address_of(arch, position, slot->offset, &form))
                 continue;
-            binding.reg = uses_fp ? arch->fp : arch->sp;
-            binding.stack_offset = slot->offset - (uses_fp ? position.fp : position.sp);
+            binding.reg = form.base;
+            binding.stack_offset = (int32_t)form.displacement;
             binding.stack_width = slot->width;
         }
         vec_push(&slicer->slice->bindings, binding);

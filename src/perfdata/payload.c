@@ -4,7 +4,6 @@
 
 #define PAYLOAD_MAGIC 0x6672706dU /* "mprf" */
 #define FIELD_HEADER_BYTES 4
-#define KEPT_FRAME_BYTES 256
 
 /* doc/format.md lists them. No release has written 7, and a number is never given a new meaning. */
 enum tag {
@@ -14,12 +13,14 @@ enum tag {
     TAG_BASE = 3,
     TAG_TLS = 4,
     TAG_FRAMES = 5,
-    TAG_FRAME_BYTES = 6,
+    TAG_FRAME_BYTES = 6, /* only read: they are the program's data */
     TAG_BLOCK = 8,
     TAG_PAGE_SIZE = 9,
+    TAG_FRAME_WORDS = 10,
 };
 
 #define ACCESS_FLAG_IN_FRAME 1U
+#define ACCESS_FLAG_FAILED_EXCHANGE 2U
 #define BLOCK_FLAG_MAPPING 1U
 
 static size_t field_begin(struct buffer *out, enum tag tag)
@@ -41,7 +42,8 @@ static void encode_access(const struct access *access, struct buffer *out)
     buffer_u8(out, access->status);
     buffer_u8(out, access->op);
     buffer_u8(out, access->method);
-    buffer_u8(out, access->is_in_frame ? ACCESS_FLAG_IN_FRAME : 0);
+    buffer_u8(out, (access->is_in_frame ? ACCESS_FLAG_IN_FRAME : 0) |
+                       (access->is_failed_exchange ? ACCESS_FLAG_FAILED_EXCHANGE : 0));
     buffer_u16(out, access->width);
     field_end(out, start);
     if (access->has_base_only) {
@@ -80,15 +82,10 @@ static void encode_calls(const struct sample *sample, struct buffer *out)
     buffer_u8(out, calls->status);
     call_stack_pack(calls, out);
     field_end(out, start);
-    if (!calls->count || !sample->registers.valid || sample->registers.state == REGISTERS_UNRELATED)
+    if (!sample->frame_words.size)
         return;
-    const struct frame *innermost = &calls->frames[0];
-    size_t size = MIN(sample->stack.size, KEPT_FRAME_BYTES);
-    size = MIN(size, innermost->cfa - innermost->sp);
-    if (!size)
-        return;
-    start = field_begin(out, TAG_FRAME_BYTES);
-    buffer_append(out, sample->stack.bytes, size);
+    start = field_begin(out, TAG_FRAME_WORDS);
+    buffer_append(out, sample->frame_words.bytes, sample->frame_words.size);
     field_end(out, start);
 }
 
@@ -138,7 +135,9 @@ static void decode_access(struct cursor *in, struct access *access)
     access->status = read_enum(in, ACCESS_BINARY_MISSING);
     access->op = read_enum(in, OP_MODIFY);
     access->method = read_enum(in, ADDRESS_INFERRED);
-    access->is_in_frame = cursor_u8(in) & ACCESS_FLAG_IN_FRAME;
+    unsigned flags = cursor_u8(in);
+    access->is_in_frame = flags & ACCESS_FLAG_IN_FRAME;
+    access->is_failed_exchange = flags & ACCESS_FLAG_FAILED_EXCHANGE;
     access->width = cursor_u16(in);
 }
 
@@ -177,6 +176,9 @@ static void decode_field(unsigned tag, struct cursor *in, struct sample *sample)
     case TAG_FRAME_BYTES:
         if (!sample->stack.size)
             sample->stack = cursor_span(in, in->left);
+        break;
+    case TAG_FRAME_WORDS:
+        sample->frame_words = cursor_span(in, in->left);
         break;
     case TAG_BLOCK:
         decode_block(in, &sample->block);

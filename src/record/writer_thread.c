@@ -11,6 +11,7 @@
 #include "record/host.h"
 #include "record/pages/page_sizes.h"
 #include "record/remaps.h"
+#include "record/scrub/scrubber.h"
 #include "record/synthesize.h"
 #include "recover/completer.h"
 
@@ -31,6 +32,7 @@ struct writer_thread {
     struct catalog *catalog;
     struct machine *machine;
     struct completer *completer;
+    struct scrubber *scrubber;
     struct bursts *bursts;
     struct order *order;
     struct writer *file;
@@ -124,24 +126,35 @@ static void complete_sample(struct writer_thread *writer, struct record *record)
     struct thread *thread = machine_thread(writer->machine, sample->pid, sample->tid);
     completer_run(writer->completer, thread, sample);
     heap_tracker_process_record(writer->heap, writer->machine, record);
+}
+
+/* Bursts come last, because the addresses that they are given reach the file too. */
+static void scrub_and_log(struct writer_thread *writer, struct sample *sample)
+{
+    const struct thread *thread = machine_thread(writer->machine, sample->pid, sample->tid);
+    if (!writer->options->keeps_stack)
+        scrubber_run(writer->scrubber, &thread->process->space, sample);
     bursts_add_sample(writer->bursts, thread, sample);
 }
 
 static struct error *complete_and_write(void *context, struct record *record)
 {
     struct writer_thread *writer = context;
-    bursts_complete_writes(
-        writer->bursts, record->time,
-        (struct write_completion){writer->machine, writer->completer, writer->heap},
-        &writer->written->watched_writes);
+    bursts_complete_writes(writer->bursts, record->time,
+                           (struct write_completion){writer->machine, writer->completer,
+                                                     writer->heap, writer->scrubber},
+                           &writer->written->watched_writes);
     heap_tracker_advance_to(writer->heap, writer->machine, record);
     switch (record->kind) {
     case RECORD_SAMPLE:
         complete_sample(writer, record);
-        if (!is_wanted(writer->options->operations, &record->sample))
+        if (!is_wanted(writer->options->operations, &record->sample)) {
+            scrub_and_log(writer, &record->sample);
             return NULL;
+        }
         TRY(add_kernel(writer, &record->sample));
         TRY(add_remapping(writer, &record->sample));
+        scrub_and_log(writer, &record->sample);
         add_page_size(writer, &record->sample);
         writer->totals.samples++;
         break;
@@ -242,6 +255,7 @@ struct error *writer_thread_start(const struct record_options *options, const st
     writer->catalog = catalog_new(&live, writer->names);
     writer->machine = machine_new(writer->catalog, writer->names);
     writer->completer = completer_new(true);
+    writer->scrubber = scrubber_new(completer_code(writer->completer), writer->names);
     if (has_interrupted_samples(writer->written))
         writer->landing = landing_find();
     completer_set_skid(writer->completer, writer->landing.skid);
@@ -270,6 +284,7 @@ void writer_thread_free(struct writer_thread *writer)
     synthesizer_free(writer->synthesizer);
     remaps_clear(&writer->remaps);
     page_sizes_clear(&writer->page_sizes);
+    scrubber_free(writer->scrubber);
     completer_free(writer->completer);
     machine_free(writer->machine);
     catalog_free(writer->catalog);

@@ -4,9 +4,7 @@
 
 static bool read_stack(const void *context, uint64_t address, unsigned size, uint64_t *value)
 {
-    const struct sample *sample = context;
-    uint64_t sp = sample->calls.count ? sample->calls.frames[0].sp : 0;
-    return sp && stack_dump_read(&(struct stack_dump){sp, sample->stack}, address, size, value);
+    return sample_read_stack(context, address, size, value);
 }
 
 static void set_register(struct dwarfvars_frame *state, unsigned number, uint64_t value)

@@ -221,7 +221,8 @@ static bool find_spinning(struct resolved_sample *resolved)
                         code->binary, code->address);
     code->has_spinning = true;
     if (code->spinning == SPINS_ON_FAILURE)
-        return spinning_has_failed(code->binary, code->address, &sample->registers);
+        return sample->access.is_failed_exchange ||
+               spinning_has_failed(code->binary, code->address, &sample->registers);
     /* A load that was seen to move on each time finds its many locks free. */
     enum access_pattern pattern = sample->estimate ? sample->estimate->pattern : PATTERN_UNKNOWN;
     return code->spinning == SPINS_ALWAYS &&

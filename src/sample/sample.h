@@ -72,7 +72,8 @@ struct access {
     enum address_method method; /* ADDRESS_UNKNOWN where `address` is not valid */
     uint16_t width;             /* bytes; 0 if not known */
     bool has_base_only, is_tls;
-    bool is_in_frame; /* addressed from the stack or frame pointer */
+    bool is_in_frame;        /* addressed from the stack or frame pointer */
+    bool is_failed_exchange; /* as registers showed that the recording does not hold */
     uint64_t address;
     struct indexed_place base;
     struct tls_place tls;
@@ -110,6 +111,12 @@ struct call_stack {
     struct span packed; /* as a recording has the frames; the completer unpacks them */
 };
 
+/** A word of the innermost frame, laid out as in a recording. */
+struct __attribute__((packed)) frame_word {
+    uint32_t offset; /* from the stack pointer */
+    uint64_t value;
+};
+
 /** The allocation that held a sample's address, or its base, at the sample's moment. */
 struct heap_block {
     uint64_t id; /* unique in its recording; 0 if the sample has no block */
@@ -141,6 +148,7 @@ struct sample {
     struct span counts;              /* PERF_SAMPLE_READ, in the recording's byte order */
     struct span callchain;           /* the kernel's, as 64-bit words */
     struct span stack;               /* user memory from the stack pointer up */
+    struct span frame_words;         /* what scrubbing has left of that: struct frame_word */
     struct registers registers;      /* last: sample_reset() does not clear its values */
 };
 

@@ -28,3 +28,20 @@ static inline bool stack_dump_read(const struct stack_dump *dump, uint64_t addre
     memcpy(value, dump->bytes.bytes + offset, size);
     return true;
 }
+
+/** Likewise from a complete sample, which has its dump or else some words of it. */
+static inline bool sample_read_stack(const struct sample *sample, uint64_t address, unsigned size,
+                                     uint64_t *value)
+{
+    uint64_t sp = sample->calls.count ? sample->calls.frames[0].sp : 0;
+    if (!sp)
+        return false;
+    struct cursor words = cursor_over(sample->frame_words, false);
+    while (words.left >= sizeof(struct frame_word)) {
+        struct stack_dump word = {.start = sp + cursor_u32(&words)};
+        word.bytes = cursor_span(&words, WORD_BYTES);
+        if (stack_dump_read(&word, address, size, value))
+            return true;
+    }
+    return stack_dump_read(&(struct stack_dump){sp, sample->stack}, address, size, value);
+}

@@ -17,6 +17,9 @@ add_executable(landing landing.c)
 add_executable(blind_types blind_types.c)
 target_link_libraries(blind_types PRIVATE memprof_core)
 
+add_executable(scrubbed_names scrubbed_names.c)
+target_link_libraries(scrubbed_names PRIVATE memprof_core)
+
 # Single-stepping is slow, so sanitizers get only the code that asks more of the solver.
 set(LEVELS -O2)
 if(NOT MEMPROF_SANITIZE)

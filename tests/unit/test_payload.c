@@ -2,6 +2,7 @@
 #include "perfdata/payload.h"
 #include "sample/call_stack.h"
 #include "support.h"
+#include "unwind/stack_dump.h"
 
 #define MAGIC 'm', 'p', 'r', 'f'
 #define WORD(low) low, 0, 0, 0, 0, 0, 0, 0
@@ -83,6 +84,48 @@ TEST(a_heap_block_is_as_documented)
     assert_memory_equal(read.block.callers, callers, sizeof callers);
 }
 
+TEST(frame_words_are_written_and_the_dump_is_not)
+{
+    // clang-format off
+    static const uint8_t bytes[] = {
+        MAGIC,
+        1, 0, 6, 0, 0, 0, 0, 2, 0, 0,
+        5, 0, 6, 0, 0, 0, 2, 0x20, 0x40, 0,
+        10, 0, 12, 0, 8, 0, 0, 0, WORD(0x77),
+        0, 0, 0, 0,
+    };
+    // clang-format on
+    static const uint8_t dump[32] = {1, 2, 3};
+    struct sample written = {
+        .access.is_failed_exchange = true,
+        .calls = {&(struct frame){1, 0x10, .cfa = 0x30}, .count = 1},
+        .stack = {dump, sizeof dump},
+        .frame_words = {(const uint8_t *)&(struct frame_word){8, 0x77}, sizeof(struct frame_word)}};
+    SCOPED(buffer) out = {0};
+    payload_encode(&written, &out);
+    assert_int_equal(out.size, sizeof bytes);
+    assert_memory_equal(out.bytes, bytes, sizeof bytes);
+
+    struct sample read = {.calls = written.calls};
+    uint64_t value = 0;
+    assert_true(payload_decode((struct span){bytes, sizeof bytes}, &read));
+    assert_true(read.access.is_failed_exchange);
+    assert_true(sample_read_stack(&read, 0x18, 8, &value));
+    assert_int_equal(value, 0x77);
+    assert_false(sample_read_stack(&read, 0x10, 8, &value));
+    assert_false(sample_read_stack(&read, 0x1c, 8, &value));
+}
+
+TEST(the_frame_bytes_of_earlier_recordings_are_read)
+{
+    static const uint8_t bytes[] = {MAGIC, 6, 0, 16, 0, WORD(5), WORD(6)};
+    struct sample read = {.calls = {&(struct frame){.sp = 0x10}, .count = 1}};
+    uint64_t value = 0;
+    assert_true(payload_decode((struct span){bytes, sizeof bytes}, &read));
+    assert_true(sample_read_stack(&read, 0x18, 8, &value));
+    assert_int_equal(value, 6);
+}
+
 TEST(unknown_tags_are_skipped)
 {
     struct sample sample = {0};
@@ -132,6 +175,8 @@ int main(void)
         cmocka_unit_test(every_field_is_written_as_documented),
         cmocka_unit_test(every_field_is_read_back),
         cmocka_unit_test(a_heap_block_is_as_documented),
+        cmocka_unit_test(frame_words_are_written_and_the_dump_is_not),
+        cmocka_unit_test(the_frame_bytes_of_earlier_recordings_are_read),
         cmocka_unit_test(unknown_tags_are_skipped),
         cmocka_unit_test(a_field_may_grow_at_its_end),
         cmocka_unit_test(unknown_values_read_as_unknown),

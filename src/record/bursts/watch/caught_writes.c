@@ -35,6 +35,8 @@ static void complete_write(const struct caught_write *caught, struct write_compl
         sample->access.address = caught->writer.line;
     }
     heap_tracker_process_record(completion.heap, completion.machine, &record);
+    scrubber_run(completion.scrubber, &machine_thread(completion.machine, pid, tid)->process->space,
+                 sample);
     struct watched_write write = {caught->time,
                                   sample->ip,
                                   sample->access.address,

@@ -4,6 +4,7 @@
 
 #include "record/bursts/watch/watch.h"
 #include "record/heap/tracker.h"
+#include "record/scrub/scrubber.h"
 #include "recover/completer.h"
 #include "sample/watched_write.h"
 
@@ -17,6 +18,7 @@ struct write_completion {
     struct machine *machine;
     struct completer *completer;
     struct heap_tracker *heap;
+    struct scrubber *scrubber;
 };
 
 void caught_writes_add(struct caught_writes *writes, const struct watch *watch);
