@@ -1,6 +1,9 @@
 #include "binary/catalog.h"
 
 #include "base/table.h"
+#include "binary/running_file.h"
+
+#include <sys/mman.h>
 
 /* A system-wide recording from elsewhere lacks hundreds. */
 #define MAX_WARNINGS 10
@@ -16,11 +19,18 @@ struct known_file {
     struct catalog_entry *entry;
 };
 
+/** What a running file that the kernel gave no identity held when it was last read. */
+struct read_file {
+    struct file_key key;
+    uint64_t version;
+    struct catalog_entry *entry;
+};
+
 struct catalog {
     struct catalog_options options;
     struct search_paths search;
     struct names *names;
-    struct table files;
+    struct table files, read_files;
     struct kernel *kernel;
     size_t wanted_in_vain, unproven;
 };
@@ -31,7 +41,8 @@ struct catalog *catalog_new(const struct catalog_options *options, struct names 
     *catalog = (struct catalog){.options = *options,
                                 .search = {.symfs = options->symfs, .store = store_new()},
                                 .names = names,
-                                .files = TABLE_OF(struct known_file)};
+                                .files = TABLE_OF(struct known_file),
+                                .read_files = TABLE_OF(struct read_file)};
     catalog->search.may_download = !options->is_live; /* waiting would lose samples */
     catalog->kernel = kernel_new(options->kernel_files, &catalog->search, names);
     return catalog;
@@ -50,6 +61,7 @@ void catalog_free(struct catalog *catalog)
         free(file->entry);
     }
     table_clear(&catalog->files);
+    table_clear(&catalog->read_files);
     kernel_free(catalog->kernel);
     store_trim(catalog->search.store);
     store_free(catalog->search.store);
@@ -70,41 +82,93 @@ static struct elf_file *keep(struct store *store, struct elf_file *original, con
     return copy ? copy : TAKE(file);
 }
 
-static void open_entry(struct catalog *catalog, uint32_t pid, const struct mmap_record *mapping,
-                       struct catalog_entry *entry)
+static struct file_key key_of(struct catalog *catalog, const struct mmap_record *mapping)
+{
+    return (struct file_key){names_intern(catalog->names, mapping->path), mapping->identity,
+                             mapping->inode};
+}
+
+static struct catalog_entry *entry_of(struct catalog *catalog, struct file_key key, bool *is_new)
+{
+    struct known_file *file = table_insert(&catalog->files, &key, is_new);
+    if (!file->entry) {
+        OWNED_MEMORY char *path = mapping_plain_path(key.path);
+        file->entry = NEW(struct catalog_entry);
+        *file->entry = (struct catalog_entry){.path = names_intern(catalog->names, path),
+                                              .identity = key.identity,
+                                              .catalog = catalog};
+    }
+    return file->entry;
+}
+
+/* Takes over the file. */
+static void fill_entry(struct catalog *catalog, struct catalog_entry *entry, struct elf_file *file)
 {
     const struct catalog_options *options = &catalog->options;
-    struct elf_file *file = options->is_live ? locate_running(pid, mapping) : NULL;
+    if (entry->identity.kind == IDENTITY_NONE && (options->is_live || elf_file_build_id(file).size))
+        entry->identity = elf_file_identity(file);
+    if (options->keeps_binaries)
+        file = keep(catalog->search.store, file, entry->path, &entry->identity);
+    entry->binary =
+        binary_new(file, entry->path, &entry->identity, &catalog->search, catalog->names);
+}
+
+static struct elf_file *locate(struct catalog *catalog, uint32_t pid,
+                               const struct mmap_record *mapping, enum likeness *likeness)
+{
+    const struct catalog_options *options = &catalog->options;
+    if (options->is_live && strcmp(mapping->path, VDSO_NAME) == 0)
+        return mapping->start > UINT32_MAX ? own_vdso() : NULL;
+    struct elf_file *file = options->is_live ? running_file_identified(pid, mapping) : NULL;
+    return file ? file : locate_recorded(mapping, &catalog->search, &options->recorded, likeness);
+}
+
+/* One path and inode may hold one binary after another, so each mapping is checked. */
+static struct catalog_entry *find_by_contents(struct catalog *catalog, const struct record *record)
+{
+    struct file_key key = key_of(catalog, &record->mapping);
+    SCOPED(running_file) running = running_file_open(record->pid, &record->mapping);
+    if (running.fd < 0)
+        return entry_of(catalog, key, NULL);
+    struct read_file *last = table_insert(&catalog->read_files, &key, NULL);
+    uint64_t version = running_file_version(&running);
+    bool is_read = version && version == last->version;
+    OWNED(elf_file) *file = is_read ? NULL : elf_file_read(running.fd);
+    /* JIT compilers share files that are no binaries, and write to them all the time. */
+    bool is_binary = is_read || file || record->mapping.flags & MAP_PRIVATE;
+    if (is_binary && !running_file_is_intact(&running, record->time))
+        return entry_of(catalog, (struct file_key){key.path, .identity = IDENTITY_OVERWRITTEN},
+                        NULL);
+    if (is_read)
+        return last->entry;
     if (!file)
-        file = locate_recorded(mapping, &catalog->search, options->recorded, &entry->likeness);
+        return entry_of(catalog, key, NULL);
+    bool is_new = false;
+    last->version = version;
+    last->entry = entry_of(
+        catalog, (struct file_key){key.path, .identity = elf_file_identity(file)}, &is_new);
+    if (is_new)
+        fill_entry(catalog, last->entry, TAKE(file));
+    return last->entry;
+}
+
+struct catalog_entry *catalog_find(struct catalog *catalog, const struct record *record)
+{
+    const struct mmap_record *mapping = &record->mapping;
+    if (catalog->options.is_live && mapping->identity.kind == IDENTITY_NONE &&
+        strcmp(mapping->path, VDSO_NAME) != 0)
+        return find_by_contents(catalog, record);
+    bool is_new = false;
+    struct catalog_entry *entry = entry_of(catalog, key_of(catalog, mapping), &is_new);
+    struct elf_file *file = is_new ? locate(catalog, record->pid, mapping, &entry->likeness) : NULL;
     if (!file)
-        return;
+        return entry;
     if (entry->likeness == LIKENESS_UNPROVEN && !catalog->unproven++)
         warning("the recording has no build ids or host name; if it is from another machine, names "
                 "from system files such as %s are wrong",
                 entry->path);
-    struct file_identity identity = mapping->identity;
-    if (identity.kind == IDENTITY_NONE && (options->is_live || elf_file_build_id(file).size))
-        identity = elf_file_identity(file);
-    if (options->keeps_binaries)
-        file = keep(catalog->search.store, file, entry->path, &identity);
-    entry->binary = binary_new(file, entry->path, &identity, &catalog->search, catalog->names);
-}
-
-struct catalog_entry *catalog_find(struct catalog *catalog, uint32_t pid,
-                                   const struct mmap_record *mapping)
-{
-    struct file_key key = {names_intern(catalog->names, mapping->path), mapping->identity,
-                           mapping->inode};
-    struct known_file *file = table_insert(&catalog->files, &key, NULL);
-    if (!file->entry) {
-        OWNED_MEMORY char *path = mapping_plain_path(mapping->path);
-        file->entry = NEW(struct catalog_entry);
-        file->entry->catalog = catalog;
-        file->entry->path = names_intern(catalog->names, path);
-        open_entry(catalog, pid, mapping, file->entry);
-    }
-    return file->entry;
+    fill_entry(catalog, entry, file);
+    return entry;
 }
 
 struct catalog_entry *catalog_entry_at(struct catalog *catalog, size_t index)
@@ -139,6 +203,9 @@ static const char *cause_of_absence(enum likeness likeness)
         return "was recorded on another machine and with no build id";
     case LIKENESS_CHANGED:
         return "has changed since it was recorded";
+    case LIKENESS_OVERWRITTEN:
+        return "has no build id and was written to during the recording, which does not tell "
+               "what it held when it ran";
     default:
         return "cannot be read as an ELF program or library";
     }
@@ -149,7 +216,10 @@ void catalog_entry_warn(struct catalog_entry *entry)
     /* No copy on disk could stand in for the kernel's own library. */
     if (!entry->has_warned && strcmp(entry->path, VDSO_NAME) != 0 &&
         ++entry->catalog->wanted_in_vain <= MAX_WARNINGS)
-        warning("%s %s, so its samples have no names; --symfs DIR finds a copy", entry->path,
-                cause_of_absence(entry->likeness));
+        warning("%s %s, so its samples have no names; %s", entry->path,
+                cause_of_absence(entry->likeness),
+                identity_equal(&entry->identity, &IDENTITY_OVERWRITTEN)
+                    ? "link it with -Wl,--build-id"
+                    : "--symfs DIR finds a copy");
     entry->has_warned = true;
 }

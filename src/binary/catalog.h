@@ -4,21 +4,20 @@
 #include "binary/kernel.h"
 #include "binary/locate.h"
 
-#include <time.h>
-
 struct catalog_options {
-    const char *symfs;        /* or NULL; borrowed */
-    bool is_live;             /* the processes are running now */
-    bool keeps_binaries;      /* in the store */
-    struct timespec recorded; /* when the recording was last written, or zero */
+    const char *symfs;          /* or NULL; borrowed */
+    bool is_live;               /* the processes are running now */
+    bool keeps_binaries;        /* in the store */
+    struct file_times recorded; /* of the recording's file, or zero */
     struct kernel_files kernel_files;
 };
 
 /** A file that was mapped as a program or library. */
 struct catalog_entry {
-    struct binary *binary;  /* NULL if it is missing */
-    const char *path;       /* interned */
-    enum likeness likeness; /* of the file at its path */
+    struct binary *binary;         /* NULL if it is missing */
+    const char *path;              /* interned */
+    struct file_identity identity; /* as recorded, or else as found */
+    enum likeness likeness;        /* of the file at its path */
     struct catalog *catalog;
     bool has_warned;
 };
@@ -30,9 +29,8 @@ struct catalog *catalog_new(const struct catalog_options *options, struct names 
 void catalog_free(struct catalog *catalog);
 DEFINE_OWNED(catalog)
 
-/** The entry for the file behind a mapping, valid as long as the catalog. */
-struct catalog_entry *catalog_find(struct catalog *catalog, uint32_t pid,
-                                   const struct mmap_record *mapping)
+/** The entry for the file behind an mmap record, valid as long as the catalog. */
+struct catalog_entry *catalog_find(struct catalog *catalog, const struct record *record)
     __attribute__((returns_nonnull));
 /** The entries in the order in which their files were first mapped; NULL after the last. */
 struct catalog_entry *catalog_entry_at(struct catalog *catalog, size_t index);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 
 #include <elfutils/libdwelf.h>
+#include <unistd.h>
 
 /* Takes over the handle. */
 static struct elf_file *elf_file_wrap(Elf *elf, const char *path)
@@ -31,14 +32,30 @@ struct elf_file *elf_file_open(const char *path)
     return fd < 0 ? NULL : elf_file_from_fd(fd, path);
 }
 
-struct elf_file *elf_file_from_bytes(struct span bytes)
+/* Takes over the bytes. */
+static struct elf_file *elf_file_own(void *bytes, size_t size)
 {
     elf_version(EV_CURRENT);
-    OWNED_MEMORY char *copy = duplicate(bytes.bytes, bytes.size);
-    struct elf_file *file = elf_file_wrap(elf_memory(copy, bytes.size), NULL);
+    OWNED_MEMORY char *owned = bytes;
+    struct elf_file *file = elf_file_wrap(elf_memory(owned, size), NULL);
     if (file)
-        file->owned_bytes = TAKE(copy);
+        file->owned_bytes = TAKE(owned);
     return file;
+}
+
+struct elf_file *elf_file_read(int fd)
+{
+    char magic[SELFMAG];
+    SCOPED(buffer) copy = {0};
+    if (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0 ||
+        !file_read_rest(fd, &copy))
+        return NULL;
+    return elf_file_own(TAKE(copy.bytes), copy.size);
+}
+
+struct elf_file *elf_file_from_bytes(struct span bytes)
+{
+    return elf_file_own(duplicate(bytes.bytes, bytes.size), bytes.size);
 }
 
 void elf_file_free(struct elf_file *file)

@@ -17,6 +17,8 @@ struct elf_file {
 /** NULL unless the descriptor is an ELF file. The descriptor stays the caller's. */
 struct elf_file *elf_file_from_fd(int fd, const char *path);
 struct elf_file *elf_file_open(const char *path);
+/** Holds a copy of the file, which later writes to it do not reach. */
+struct elf_file *elf_file_read(int fd);
 /** Copies the bytes. */
 struct elf_file *elf_file_from_bytes(struct span bytes);
 void elf_file_free(struct elf_file *file);

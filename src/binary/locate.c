@@ -1,12 +1,9 @@
 #include "binary/locate.h"
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/perf_cache.h"
 
-#include <inttypes.h>
-#include <limits.h>
 #include <linux/fs.h>
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
@@ -24,8 +21,7 @@ char *mapping_plain_path(const char *path)
     return plain;
 }
 
-/* Every 64-bit process on this kernel has the same vDSO as ours. */
-static struct elf_file *own_vdso(void)
+struct elf_file *own_vdso(void)
 {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes it as a number
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
@@ -36,14 +32,17 @@ static struct elf_file *own_vdso(void)
 }
 
 /* Only a file on the same device can be told apart: overlays and copies have other numbers. */
-static bool is_other_inode(int fd, const struct stat *status, const struct file_inode *inode)
+enum likeness inode_likeness(int fd, const struct file_inode *inode)
 {
-    if (!inode->number || status->st_dev != makedev(inode->major, inode->minor))
-        return false;
+    struct stat status;
+    if (!inode->number || fstat(fd, &status) < 0 ||
+        status.st_dev != makedev(inode->major, inode->minor))
+        return LIKENESS_UNPROVEN;
     long generation = 0;
-    return status->st_ino != inode->number ||
-           (inode->generation && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0 &&
-            (uint32_t)generation != (uint32_t)inode->generation);
+    bool is_other = status.st_ino != inode->number ||
+                    (inode->generation && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0 &&
+                     (uint32_t)generation != (uint32_t)inode->generation);
+    return is_other ? LIKENESS_CHANGED : LIKENESS_SAME;
 }
 
 /* Every system has a file at such a path, and each has its own. */
@@ -56,21 +55,27 @@ static bool may_be_other_systems(const struct stat *status, const struct mmap_re
     return is_system_file && mapping->host != HOST_THIS && status->st_ino != mapping->inode.number;
 }
 
-/* With no identity to go by, the file must at least show no sign of having been replaced. */
+/* With no identity to go by, the file must at least show no sign of having been replaced. A copy
+ * has the ctime of its copying, so that tells only of the very file that was mapped. */
 static enum likeness likeness_by_status(int fd, const struct mmap_record *mapping,
-                                        struct timespec recorded)
+                                        const struct file_times *recorded)
 {
     struct stat status;
-    if (fstat(fd, &status) < 0 || is_other_inode(fd, &status, &mapping->inode) ||
-        (recorded.tv_sec && timespec_compare(status.st_mtim, recorded) > 0))
+    enum likeness inode = inode_likeness(fd, &mapping->inode);
+    struct file_times times = file_times_of(fd);
+    uint64_t written = inode == LIKENESS_SAME ? times.changed : times.modified;
+    if (fstat(fd, &status) < 0 || inode == LIKENESS_CHANGED ||
+        (recorded->modified && written > recorded->modified))
         return LIKENESS_CHANGED;
+    if (recorded->created && written > recorded->created)
+        return LIKENESS_OVERWRITTEN;
     if (!may_be_other_systems(&status, mapping))
         return LIKENESS_SAME;
     return mapping->host == HOST_OTHER ? LIKENESS_FOREIGN : LIKENESS_UNPROVEN;
 }
 
 static struct elf_file *open_if_same(const char *path, const struct mmap_record *mapping,
-                                     struct timespec recorded, enum likeness *likeness)
+                                     const struct file_times *recorded, enum likeness *likeness)
 {
     OWNED_FD int fd = file_open_regular(path);
     if (fd < 0)
@@ -82,36 +87,6 @@ static struct elf_file *open_if_same(const char *path, const struct mmap_record 
     else
         *likeness = file ? likeness_by_status(fd, mapping, recorded) : LIKENESS_NOT_ELF;
     return *likeness == LIKENESS_SAME || *likeness == LIKENESS_UNPROVEN ? TAKE(file) : NULL;
-}
-
-struct elf_file *locate_running(uint32_t pid, const struct mmap_record *mapping)
-{
-    if (strcmp(mapping->path, VDSO_NAME) == 0)
-        return mapping->start > UINT32_MAX ? own_vdso() : NULL;
-    OWNED_MEMORY char *mapped = string_format("/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64,
-                                              pid, mapping->start, mapping->start + mapping->size);
-    OWNED_MEMORY char *rooted = string_format("/proc/%" PRIu32 "/root%s", pid, mapping->path);
-    OWNED_MEMORY char *program = string_format("/proc/%" PRIu32 "/exe", pid);
-    /* By now the links in /proc may lead to a later mapping or program. Without an identity to
-     * check them against, they must still show the mapping's path. */
-    const char *const paths[] = {mapped, rooted, mapping->path, program};
-    for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        bool is_link = paths[i] == mapped || paths[i] == program;
-        if (is_link && mapping->identity.kind == IDENTITY_NONE) {
-            char target[PATH_MAX] = "";
-            if (readlink(paths[i], target, sizeof target - 1) < 0)
-                continue;
-            OWNED_MEMORY char *linked = mapping_plain_path(target);
-            OWNED_MEMORY char *wanted = mapping_plain_path(mapping->path);
-            if (strcmp(linked, wanted) != 0)
-                continue;
-        }
-        enum likeness likeness = LIKENESS_ABSENT;
-        struct elf_file *file = open_if_same(paths[i], mapping, (struct timespec){0}, &likeness);
-        if (file)
-            return file;
-    }
-    return NULL;
 }
 
 static struct elf_file *locate_in_symfs(const char *symfs, const char *path,
@@ -130,7 +105,7 @@ static struct elf_file *locate_in_symfs(const char *symfs, const char *path,
 }
 
 static struct elf_file *locate_at_path(const struct mmap_record *mapping, const char *path,
-                                       struct timespec recorded, enum likeness *likeness)
+                                       const struct file_times *recorded, enum likeness *likeness)
 {
     if (strcmp(path, VDSO_NAME) == 0)
         return elf_file_keep_if(own_vdso(), &mapping->identity);
@@ -153,10 +128,14 @@ static bool consider(struct elf_file **best, struct elf_file *candidate)
 }
 
 struct elf_file *locate_recorded(const struct mmap_record *mapping,
-                                 const struct search_paths *search, struct timespec recorded,
-                                 enum likeness *likeness)
+                                 const struct search_paths *search,
+                                 const struct file_times *recorded, enum likeness *likeness)
 {
     const struct file_identity *identity = &mapping->identity;
+    if (identity_equal(identity, &IDENTITY_OVERWRITTEN)) {
+        *likeness = LIKENESS_OVERWRITTEN;
+        return NULL;
+    }
     OWNED_MEMORY char *path = mapping_plain_path(mapping->path);
     struct elf_file *best = NULL;
     bool is_found =

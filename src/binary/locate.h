@@ -2,10 +2,9 @@
  * differ, by build id, content hash, inode or age, is never returned. */
 #pragma once
 
+#include "base/file_times.h"
 #include "binary/debug_file.h"
 #include "sample/record.h"
-
-#include <time.h>
 
 #define VDSO_NAME "[vdso]"
 
@@ -16,17 +15,21 @@ enum likeness {
     LIKENESS_UNPROVEN, /* a system file, and the recording names neither it nor its machine */
     LIKENESS_FOREIGN,  /* a system file that the recording does not identify, of another machine */
     LIKENESS_CHANGED,
+    LIKENESS_OVERWRITTEN, /* during the recording, and nothing tells which version ran */
     LIKENESS_NOT_ELF,
 };
 
 /** The path without the kernel's " (deleted)". The caller frees it. */
 char *mapping_plain_path(const char *path);
 
-/** While the process may still run: its own view of the file comes first. */
-struct elf_file *locate_running(uint32_t pid, const struct mmap_record *mapping);
+/** Every 64-bit process on this kernel has the same vDSO as ours. */
+struct elf_file *own_vdso(void);
+/** LIKENESS_SAME, LIKENESS_CHANGED or LIKENESS_UNPROVEN, by the open file's inode alone. */
+enum likeness inode_likeness(int fd, const struct file_inode *inode);
 
-/** Later, perhaps on another machine. `recorded` is when the recording was last written, or zero.
- *  Sets *likeness if it finds a file at the path. Warns if all that it has is a damaged file. */
+/** After the recording, perhaps on another machine. `recorded` has the times of the recording's
+ *  file. Sets *likeness if it finds a file at the path. Warns if all that it has is a damaged file.
+ */
 struct elf_file *locate_recorded(const struct mmap_record *mapping,
-                                 const struct search_paths *search, struct timespec recorded,
-                                 enum likeness *likeness);
+                                 const struct search_paths *search,
+                                 const struct file_times *recorded, enum likeness *likeness);

@@ -23,7 +23,7 @@ struct error *input_open(const char *path, struct input **out)
     if (S_ISREG(status.st_mode)) {
         input->is_seekable = true;
         input->size = (uint64_t)status.st_size;
-        input->modified = status.st_mtim;
+        input->times = file_times_of(input->fd);
     }
     *out = TAKE(input);
     return NULL;

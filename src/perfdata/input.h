@@ -4,15 +4,14 @@
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/error.h"
-
-#include <time.h>
+#include "base/file_times.h"
 
 struct input {
     char *name; /* for messages */
     int fd;
     bool is_seekable;
-    uint64_t size;            /* if seekable */
-    struct timespec modified; /* if seekable and not a copy; else zero */
+    uint64_t size;           /* if seekable */
+    struct file_times times; /* if seekable and not a copy; else zero */
     struct buffer window;
     bool has_ended;    /* nothing follows the window */
     size_t consumed;   /* bytes of the window */

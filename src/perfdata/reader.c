@@ -29,7 +29,7 @@ struct part {
 
 struct reader {
     char *path, *name;
-    struct timespec modified;
+    struct file_times times;
     struct recording *recording;
     VEC(struct part) parts;
     struct header_records header_records;
@@ -92,7 +92,7 @@ struct error *reader_open(const char *path, struct reader **out)
     TRY(input_open(header_path, &input));
     TRY(header_read(input, reader->recording, &extent));
     reader->name = string_copy(is_directory ? path : input->name);
-    reader->modified = input->modified;
+    reader->times = input->times;
     struct part part = {.stream = stream_new(TAKE(input), extent, reader->recording->swapped)};
     vec_push(&reader->parts, part);
     if (is_directory ||
@@ -122,9 +122,9 @@ const struct recording *reader_recording(const struct reader *reader)
     return reader->recording;
 }
 
-struct timespec reader_modified(const struct reader *reader)
+struct file_times reader_times(const struct reader *reader)
 {
-    return reader->modified;
+    return reader->times;
 }
 
 double reader_fraction_read(const struct reader *reader)

@@ -3,10 +3,9 @@
  * A file that is cut or damaged gives the records that can be read, and a warning. */
 #pragma once
 
+#include "base/file_times.h"
 #include "perfdata/recording.h"
 #include "sample/record.h"
-
-#include <time.h>
 
 struct reader;
 
@@ -17,8 +16,8 @@ DEFINE_OWNED(reader)
 
 /** Owned by the reader. A piped recording adds to it while it is read. */
 const struct recording *reader_recording(const struct reader *reader);
-/** When the file was last written; zero if that is not known. */
-struct timespec reader_modified(const struct reader *reader);
+/** Those of the recording's file; zero for a pipe. */
+struct file_times reader_times(const struct reader *reader);
 /** How much of the file has been read, from 0 to 1; 0 if its size is not known. */
 double reader_fraction_read(const struct reader *reader);
 /** Passes every record to the sink. Call it once. */

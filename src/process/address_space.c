@@ -295,9 +295,9 @@ static void inherit_missing(const struct address_space *space, struct region *re
 }
 
 /* Starts the image that a new region belongs to and ends those that it displaces, before the region
- * is added. Returns the binary that the region is part of, or NULL. */
-static struct binary *update_images(struct address_space *space, const struct record *record,
-                                    struct region *region, struct catalog *catalog)
+ * is added. Returns the entry of the binary that the region is part of, or NULL. */
+static struct catalog_entry *update_images(struct address_space *space, const struct record *record,
+                                           struct region *region, struct catalog *catalog)
 {
     end_displaced_images(space, region);
     inherit_missing(space, region);
@@ -308,7 +308,7 @@ static struct binary *update_images(struct address_space *space, const struct re
     if (!is_code && (current || !is_data_segment_of_library(space, record, region)))
         return NULL;
 
-    struct catalog_entry *entry = catalog_find(catalog, record->pid, &record->mapping);
+    struct catalog_entry *entry = catalog_find(catalog, record);
     const struct segment *segment = entry->binary ? segment_mapped_by(entry->binary, region) : NULL;
     if (segment && (!current || current->binary != entry->binary))
         add_image(space, entry->binary, bias_through(segment, region));
@@ -319,7 +319,7 @@ static struct binary *update_images(struct address_space *space, const struct re
         mark_missing(space, region, entry);
     }
     space->has_program |= is_code;
-    return entry->binary;
+    return entry;
 }
 
 static void update_code_version(struct address_space *space, const struct region *region,
@@ -358,8 +358,8 @@ void address_space_frames_seen(struct address_space *space, uint64_t sp, uint64_
         below->end = MAX(below->end, top);
 }
 
-struct binary *address_space_map(struct address_space *space, const struct record *record,
-                                 struct catalog *catalog, struct names *names)
+struct catalog_entry *address_space_map(struct address_space *space, const struct record *record,
+                                        struct catalog *catalog, struct names *names)
 {
     if (!record->mapping.size)
         return NULL;
@@ -370,14 +370,15 @@ struct binary *address_space_map(struct address_space *space, const struct recor
     region.mapped_ns = has_grown ? before->mapped_ns : record->time;
     space->has_heap |= region.kind == REGION_HEAP;
     size_t image_count = space->images.count;
-    struct binary *binary = update_images(space, record, &region, catalog);
+    struct catalog_entry *entry = update_images(space, record, &region, catalog);
+    const struct binary *binary = entry ? entry->binary : NULL;
     if (binary || space->images.count != image_count)
         update_lookup_scope(space);
     update_stacks(space, &region, record->tid);
     insert_region(space, &region);
     update_code_version(space, &region, binary);
     space->pid = record->pid;
-    return binary;
+    return entry;
 }
 
 const struct image *address_space_main_image(const struct address_space *space)

@@ -58,9 +58,9 @@ struct address_space {
 void address_space_clear(struct address_space *space);
 /** `to` must be empty. */
 void address_space_copy(struct address_space *to, const struct address_space *from);
-/** Applies an mmap record. Returns the binary that the mapping is part of, or NULL. */
-struct binary *address_space_map(struct address_space *space, const struct record *record,
-                                 struct catalog *catalog, struct names *names);
+/** Applies an mmap record. Returns the entry of the binary that it maps, or NULL. */
+struct catalog_entry *address_space_map(struct address_space *space, const struct record *record,
+                                        struct catalog *catalog, struct names *names);
 /** Says that a thread has started another. */
 void address_space_thread_started(struct address_space *space, uint32_t creator);
 /** Says that a thread's frames lie from `sp` up to `top`. This finds the stacks that were mapped

@@ -133,10 +133,10 @@ static void apply_mapping(struct machine *machine, struct record *record)
         return;
     }
     struct thread *thread = machine_thread(machine, record->pid, record->tid);
-    const struct binary *binary =
+    const struct catalog_entry *entry =
         address_space_map(&thread->process->space, record, machine->catalog, machine->names);
-    if (binary)
-        record->mapping.identity = binary->identity;
+    if (entry)
+        record->mapping.identity = entry->identity;
 }
 
 void machine_apply(struct machine *machine, struct record *record)

@@ -256,7 +256,7 @@ static void start_stages(struct replay *replay)
     uname(&replay->this_machine);
     replay->catalog =
         catalog_new(&(struct catalog_options){.symfs = options->symfs,
-                                              .recorded = reader_modified(replay->reader),
+                                              .recorded = reader_times(replay->reader),
                                               .kernel_files = options->kernel_files},
                     names);
     replay->machine = machine_new(replay->catalog, names);

@@ -23,6 +23,9 @@ struct file_inode {
     uint64_t number, generation;
 };
 
+/** Stands for a file that was overwritten before the recorder could read it. No file has it. */
+#define IDENTITY_OVERWRITTEN ((struct file_identity){IDENTITY_CONTENT_HASH, 16, {0}})
+
 struct file_identity identity_from(enum identity_kind kind, struct span bytes);
 struct file_identity identity_of_contents(struct span contents);
 /** Old versions of perf pad a short build id with zeros, so sizes may differ. */

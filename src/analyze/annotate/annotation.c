@@ -200,7 +200,7 @@ static void make_listing(const struct annotation *annotation, struct annotated_f
     TABLE_FOR(struct hit, hit, &function->hit_table)
         listing_add_line(&function->listing, &source, hit->key.offset);
     if (function->binary)
-        function->recorded = catalog_options(recording->catalog)->recorded;
+        function->recorded = catalog_options(recording->catalog)->recorded.modified;
 }
 
 static void end_recording(void *context, const struct ended_recording *recording)

@@ -39,7 +39,7 @@ struct annotated_function {
     struct amounts amounts;
     VEC(const struct hit *) hits; /* by offset, then by falling weight */
     struct listing listing;       /* has a line for the offset of each hit */
-    struct timespec recorded;     /* when its recording was written, or zero */
+    uint64_t recorded;            /* when its recording was written, or zero */
     /* Private. */
     struct table hit_table;
     enum function_match match;

@@ -1,4 +1,3 @@
-#include "base/clock.h"
 #include "present/annotate/annotation_output.h"
 
 #include "base/text.h"
@@ -318,8 +317,7 @@ static void write_notes(struct annotator *annotator, const struct annotated_func
         const struct source_file *file = source_files_find(&annotator->sources, path);
         if (!missing && !file->starts.count)
             missing = path;
-        if (!changed && function->recorded.tv_sec &&
-            timespec_compare(file->modified, function->recorded) > 0)
+        if (!changed && function->recorded && file->modified > function->recorded)
             changed = path;
     }
     if (!has_code)

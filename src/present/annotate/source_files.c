@@ -1,5 +1,6 @@
 #include "present/annotate/source_files.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #include <string.h>
@@ -45,7 +46,7 @@ static bool load(struct source_file *file, const char *path)
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size ||
         status.st_size > LARGEST_FILE_BYTES || !file_read_all(path, &file->text))
         return false;
-    file->modified = status.st_mtim;
+    file->modified = timespec_ns(status.st_mtim);
     split_lines(file);
     return true;
 }

@@ -11,7 +11,7 @@ struct source_file {
     const char *key;    /* the interned path that DWARF gives */
     struct buffer text; /* with a terminator in place of each line's end */
     VEC(size_t) starts; /* of the lines; empty if the file cannot be read */
-    struct timespec modified;
+    uint64_t modified;  /* in nanoseconds since the epoch */
 };
 
 struct source_files {
