@@ -75,6 +75,30 @@ static void solve_string_end(const struct memory_operand *operand,
     access->address = registers->values[operand->at.base] - operand->width;
 }
 
+static bool is_in_same_mapping(const struct address_space *space, uint64_t a, uint64_t b)
+{
+    const struct image *image = address_space_image(space, a);
+    return image ? image == address_space_image(space, b)
+                 : address_space_region(space, a) == address_space_region(space, b);
+}
+
+/* An index that leads out of the array's mapping ends the chain, and is data of another kind. */
+static bool solve_chase(const struct slice *slice, const struct sampled_state *state,
+                        const struct address_space *space, struct solution *solution)
+{
+    if (slice->chase_phi == NO_NODE)
+        return false;
+    struct solution ahead = *solution;
+    struct addends addends;
+    struct indexed_place array;
+    if (!slice_solve_chase(slice, state, &ahead) ||
+        (addends_collect(&addends, slice, solution) && addends_find_base(&addends, space, &array) &&
+         !is_in_same_mapping(space, array.start, ahead.values[slice->address_node])))
+        return false;
+    *solution = ahead;
+    return true;
+}
+
 /* A base or a thread-local's offset carries no mark of doubt, so a doubtful access gets neither. */
 static void solve_access(const struct sliced_access *sliced, bool is_certain,
                          const struct sampled_state *state, const struct image *code,
@@ -89,7 +113,7 @@ static void solve_access(const struct sliced_access *sliced, bool is_certain,
     }
     if (slice_solve(slice, state, &solution))
         access->method = is_certain ? ADDRESS_COMPUTED : ADDRESS_INFERRED;
-    else if (slice_solve_chase(slice, state, &solution))
+    else if (solve_chase(slice, state, space, &solution))
         access->method = ADDRESS_INFERRED;
     bool has_address = access->method != ADDRESS_UNKNOWN;
     access->address = has_address ? solution.values[slice->address_node] : 0;

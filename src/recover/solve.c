@@ -256,13 +256,9 @@ bool slice_solve_chase(const struct slice *slice, const struct sampled_state *st
     uint64_t next = solution->values[slice->chase_load];
     if (!next || (int64_t)extend_bytes(next, slice->nodes.items[slice->chase_load].width, true) < 0)
         return false;
-    struct solution ahead = *solution;
-    struct solver solver = {slice, state, &ahead, .has_learned = true};
+    struct solver solver = {slice, state, solution, .has_learned = true};
     learn(&solver, slice->chase_phi, next, 64);
-    if (!solve_address_forward(&solver))
-        return false;
-    *solution = ahead;
-    return true;
+    return solve_address_forward(&solver);
 }
 
 enum agreement slice_check(const struct slice *slice, const struct sampled_state *state)

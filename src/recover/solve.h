@@ -30,7 +30,8 @@ static inline bool solution_has(const struct solution *solution, uint8_t node)
 /** Returns whether the address was found. Once it is, other nodes may be left unsolved. */
 bool slice_solve(const struct slice *slice, const struct sampled_state *state,
                  struct solution *solution);
-/** After slice_solve() has failed: solves for the next address of a pointer chase instead. */
+/** After slice_solve() has failed: solves for the next address of a pointer chase instead.
+ *  Even if this fails, the solution then mixes two iterations. */
 bool slice_solve_chase(const struct slice *slice, const struct sampled_state *state,
                        struct solution *solution);
 

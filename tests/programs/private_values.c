@@ -116,6 +116,36 @@ __attribute__((noinline)) static void chase(void)
     }
 }
 
+/* Likewise for an index, which here is the PIN. Prints where that would lead. */
+__attribute__((noinline)) static void chase_indices(void)
+{
+    /* The mapping that follows the links' is so large that the PIN leads into it. */
+    size_t size = (size_t)pin * sizeof(unsigned) + PAGE;
+    char *pages = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(pages, PAGE, PROT_READ | PROT_WRITE);
+    unsigned *links = (unsigned *)pages;
+    links[0] = 1;
+    links[1] = pin;
+    HOLD(links);
+    for (long i = 0; i < rounds * COUNT; i++) {
+        unsigned long index = 0;
+        HOLD(index);
+        while (index < 2)
+            index = links[index];
+    }
+    printf("%p\n", (void *)&links[pin]);
+}
+
+__attribute__((noinline)) static void prefetch(void)
+{
+    for (long i = 0; i < rounds * COUNT; i++) {
+        const void *link = NULL;
+        memcpy((void *)&link, &key, sizeof key);
+        HOLD(link);
+        __builtin_prefetch(link);
+    }
+}
+
 __attribute__((noinline)) static void variable_length(long count)
 {
     __attribute__((unused)) volatile struct cell cells[count];
@@ -142,6 +172,10 @@ int main(int argc, char **argv)
         overlay();
     else if (strcmp(argv[1], "chase") == 0)
         chase();
+    else if (strcmp(argv[1], "chase_indices") == 0)
+        chase_indices();
+    else if (strcmp(argv[1], "prefetch") == 0)
+        prefetch();
     else
         variable_length(argc + 6);
 }

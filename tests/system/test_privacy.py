@@ -118,6 +118,19 @@ def test_a_chase_that_ends_in_data(memprof, build):
     assert {sample["variable"] for sample in guesses} == {"nodes"}
 
 
+def test_a_chase_of_indices_that_ends_in_data(memprof, build):
+    _, printed = record(memprof, private_values(build), "chase_indices", 15000)
+    samples = memprof.samples("--where", "symbol=chase_indices*")
+    assert any(sample["addr_method"] == "inferred" for sample in samples)
+    assert printed.strip() not in {sample["addr"] for sample in samples}
+
+
+def test_a_prefetch_of_data(memprof, build):
+    file, _ = record(memprof, private_values(build), "prefetch", 15000)
+    assert not leaks(file)
+    assert memprof.samples("--where", "symbol=prefetch*")
+
+
 @pytest.mark.parametrize("compiler, flags", [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O0")])
 def test_the_bounds_of_an_array_are_kept_and_no_other_number(memprof, build, compiler, flags):
     file, _ = record(memprof, private_values(build, compiler, flags), "variable_length", 10000)

@@ -123,7 +123,8 @@ struct seen_pattern pattern_of_hits(struct burst_target *target, const struct lo
             count += hit_address(hit, form, access->bias, &addresses[count]);
     }
     struct seen_pattern seen = pattern_of_addresses(addresses, count);
-    if (form->is_thread_relative)
+    /* What a program prefetches may be any number, and must not reach the recording. */
+    if (form->is_thread_relative || instruction->purpose == PURPOSE_PREFETCH)
         memset(seen.addresses, 0, sizeof seen.addresses);
     if (seen.pattern == PATTERN_STRIDED) {
         uint64_t stride = seen.stride < 0 ? -(uint64_t)seen.stride : (uint64_t)seen.stride;

@@ -2,7 +2,7 @@
 
 #include "sample/estimate.h"
 
-/* A value this close to the address tells little more than the address does. */
+/* Compilers keep pointers that are offset by a little, even to outside the object. */
 #define NEAR_BYTES UINT64_C(512)
 
 static struct range extent_at(const struct address_space *space, const struct heap_block *block,
@@ -28,18 +28,20 @@ static bool is_within(struct range range, uint64_t value)
     return range.start < range.end && range.start <= value && value <= range.end;
 }
 
+/* With an index, the registers must show that the access has left both as they were. */
 static uint64_t base_of(const struct sample *sample, const struct instruction *instruction)
 {
     const struct registers *registers = &sample->registers;
-    if (!instruction || !instruction->access_count || registers->state == REGISTERS_UNRELATED)
+    if (!instruction || !instruction->access_count || sample->access.method == ADDRESS_UNKNOWN)
         return 0;
     const struct address_form *form = &instruction->accesses[0].at;
-    if (!registers_have(registers, form->base))
+    uint64_t base = sample->access.address - (uint64_t)form->displacement;
+    if (form->index == NO_REGISTER)
+        return base;
+    if (!registers_have(registers, form->base) || !registers_have(registers, form->index))
         return 0;
-    uint64_t base = registers->values[form->base], sum = base + (uint64_t)form->displacement;
-    if (registers_have(registers, form->index))
-        sum += registers->values[form->index] * form->scale;
-    return sum == sample->access.address ? base : 0;
+    base -= registers->values[form->index] * form->scale;
+    return base == registers->values[form->base] ? base : 0;
 }
 
 struct accessed_object accessed_object_of(const struct address_space *space,
@@ -59,12 +61,20 @@ struct accessed_object accessed_object_of(const struct address_space *space,
     return object;
 }
 
+static bool is_near(const struct accessed_object *object, uint64_t value, uint64_t distance)
+{
+    return value - object->address + distance <= 2 * distance;
+}
+
 bool points_to_object(const struct accessed_object *object, uint64_t value)
 {
-    if (value - object->address + NEAR_BYTES <= 2 * NEAR_BYTES || is_within(object->frame, value))
+    if (is_within(object->frame, value))
         return true;
-    /* Ordinary numbers are as small as this, and a large object spans many of them. */
-    if (value <= UINT32_MAX && value != object->base && value != object->extent.start)
-        return false;
-    return is_within(object->extent, value);
+    if (value > UINT32_MAX)
+        return is_within(object->extent, value) || is_near(object, value, NEAR_BYTES);
+    /* Ordinary numbers are as small as this, so only those stay that the address all but gives
+     * away. An odd one would point to bytes, which name nothing. */
+    return is_within(object->extent, value) &&
+           (value == object->base || value == object->extent.start ||
+            (value % 2 == 0 && is_near(object, value, CACHE_LINE_BYTES)));
 }

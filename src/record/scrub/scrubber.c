@@ -58,11 +58,15 @@ static bool is_mapped(const struct address_space *space, uint64_t address)
     return (region && region->protection) || address_space_image(space, address);
 }
 
-/* A guess is made from a value that was loaded, or from registers that meant something else. */
-static void scrub_address(const struct address_space *space, struct sample *sample)
+/* A guess is made from a value that was loaded, or from registers that meant something else. And a
+ * program may prefetch any number. */
+static void scrub_address(const struct address_space *space, const struct instruction *accessor,
+                          struct sample *sample)
 {
     struct access *access = &sample->access;
-    if (access->method != ADDRESS_INFERRED || sample->block.id || is_mapped(space, access->address))
+    bool may_be_data =
+        access->method == ADDRESS_INFERRED || (accessor && accessor->purpose == PURPOSE_PREFETCH);
+    if (!may_be_data || sample->block.id || is_mapped(space, access->address))
         return;
     access->method = ADDRESS_UNKNOWN;
     access->address = 0;
@@ -228,10 +232,10 @@ static void keep_bounds(struct scrubber *scrubber, const struct address_space *s
 }
 
 static void scrub_values(struct scrubber *scrubber, const struct address_space *space,
-                         const struct arch *arch, struct sample *sample)
+                         const struct arch *arch, const struct instruction *accessor,
+                         struct sample *sample)
 {
     struct registers *registers = &sample->registers;
-    const struct instruction *accessor = instruction_at(position_of(scrubber, space, sample->ip));
     if (accessor && accessor->purpose == PURPOSE_EXCHANGE && registers->state == REGISTERS_AFTER)
         sample->access.is_failed_exchange = arch->exchange_failed(accessor, registers);
     bool has_place = sample_scope_address(sample) && sample->calls.count && !registers->is_32_bit;
@@ -256,10 +260,14 @@ void scrubber_run(struct scrubber *scrubber, const struct address_space *space,
                   struct sample *sample)
 {
     const struct arch *arch = address_space_arch(space);
-    scrub_address(space, sample);
+    const struct instruction *accessor =
+        sample->access.status == ACCESS_MADE
+            ? instruction_at(position_of(scrubber, space, sample->ip))
+            : NULL;
+    scrub_address(space, accessor, sample);
     scrub_frames(scrubber, space, &sample->calls);
     if (arch && sample->registers.valid)
-        scrub_values(scrubber, space, arch, sample);
+        scrub_values(scrubber, space, arch, accessor, sample);
     else
         sample->registers.valid = 0;
     sample->stack = (struct span){0};
