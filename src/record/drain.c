@@ -33,6 +33,7 @@ struct fork_count {
 struct drain {
     struct evlist *evlist;
     struct queue *queue;
+    struct children *children;
     VEC(struct pollfd) polled; /* the wake-up rings come last */
     size_t polled_without_wakeups;
     unsigned follow_ups; /* passes that are due soon */
@@ -48,11 +49,13 @@ static void poll_rings(struct drain *drain, enum ring_role role)
     }
 }
 
-struct drain *drain_new(struct evlist *evlist, struct queue *queue, int other_fd)
+struct drain *drain_new(struct evlist *evlist, struct queue *queue, struct children *children,
+                        int other_fd)
 {
     struct drain *drain = NEW(struct drain);
     drain->evlist = evlist;
     drain->queue = queue;
+    drain->children = children;
     drain->dropped = allocate(evlist->recording->evsels.count, sizeof *drain->dropped);
     vec_push(&drain->polled, (struct pollfd){.fd = other_fd, .events = POLLIN});
     poll_rings(drain, RING_SAMPLES);
@@ -120,9 +123,11 @@ static void enqueue_sideband(struct drain *drain, struct span encoded, struct bu
 {
     const struct recording *recording = drain->evlist->recording;
     struct record record;
-    if (drain->evlist->may_have_duplicates && record_decode(recording, encoded, &record) &&
-        record.kind == RECORD_FORK)
-        ++*forks_of(drain, record.tid);
+    if (record_decode(recording, encoded, &record) && record.kind == RECORD_FORK) {
+        children_add_fork(drain->children, &record);
+        if (drain->evlist->may_have_duplicates)
+            ++*forks_of(drain, record.tid);
+    }
     if (queue_bytes(drain->queue) + out->size >= QUEUE_LIMIT_BYTES + SIDEBAND_RESERVE_BYTES)
         drain->dropped[recording->evsels.count - 1]++; /* the sideband event is the last */
     else

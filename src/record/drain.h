@@ -1,6 +1,7 @@
 /* Copies records from the kernel's rings to the queue, and does nothing slow. */
 #pragma once
 
+#include "record/children.h"
 #include "record/evlist.h"
 #include "record/queue.h"
 
@@ -9,8 +10,10 @@
 
 struct drain;
 
-/** Borrows the evlist and the queue. A wait also ends when `other_fd` is readable. */
-struct drain *drain_new(struct evlist *evlist, struct queue *queue, int other_fd);
+/** Borrows the arguments, and tells `children` of each fork. A wait also ends when `other_fd` is
+ * readable. */
+struct drain *drain_new(struct evlist *evlist, struct queue *queue, struct children *children,
+                        int other_fd);
 void drain_free(struct drain *drain);
 DEFINE_OWNED(drain)
 

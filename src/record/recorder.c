@@ -7,6 +7,7 @@
 #include "record/writer_thread.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -15,6 +16,9 @@
 #define GRACE_NS NS_PER_SECOND
 /* How often /proc is asked whether the processes of -p still run. */
 #define TARGET_CHECK_NS (50 * NS_PER_MS)
+/* Children that end with their parent, as the rest of a pipeline does, get this long to do so. */
+#define CHILD_GRACE_NS (100 * NS_PER_MS)
+#define CHILD_CHECK_MS 2
 
 /* In the order of their making. */
 struct session {
@@ -22,6 +26,7 @@ struct session {
     struct workload *workload;       /* borrowed */
     struct heap_tracker *heap;       /* likewise */
     struct notes *notes;             /* likewise */
+    struct children *children;       /* likewise */
     struct output_file *output_file; /* likewise */
     struct plan plan;
     struct evlist *evlist;
@@ -55,7 +60,8 @@ static struct error *session_start(struct session *session)
     TRY(plan_make(options, &session->plan));
     TRY(evlist_open(&session->plan, &options->targets, session->workload->pid, &session->evlist));
     session->queue = queue_new();
-    session->drain = drain_new(session->evlist, session->queue, session->workload->signal_fd);
+    session->drain =
+        drain_new(session->evlist, session->queue, session->children, session->workload->signal_fd);
     TRY(heap_tracker_start(session->heap, (uint32_t)session->workload->pid));
     TRY(writer_thread_start(options, session->evlist, session->output_file, session->queue,
                             session->heap, session->notes, &session->writer));
@@ -72,6 +78,25 @@ static void announce(const struct session *session)
     plan_announce(&session->plan, options->is_quiet);
     if (!options->is_quiet && !options->command && !options->duration_ns)
         notice("Ctrl-C ends the recording");
+}
+
+static bool samples_command(const struct record_options *options)
+{
+    return options->command && !options->targets.processes.ids.count;
+}
+
+static void sample_last_children(struct session *session, uint64_t end)
+{
+    for (uint64_t now = clock_now_ns(); now < end; now = clock_now_ns()) {
+        size_t known_forks = session->children->forks.count;
+        bool is_any_running = children_any_running(session->children);
+        if (is_any_running)
+            drain_wait(session->drain, now + CHILD_CHECK_MS * NS_PER_MS);
+        /* One that has just ended may have forked first. */
+        drain_pass(session->drain);
+        if (!is_any_running && session->children->forks.count == known_forks)
+            return;
+    }
 }
 
 static void session_sample(struct session *session)
@@ -101,9 +126,17 @@ static void session_sample(struct session *session)
                 end = time_up = now;
         }
     }
+    bool is_command = samples_command(options);
+    bool has_ended = is_command ? workload->has_ended : targets_have_ended(&options->targets);
+    if (has_ended)
+        sample_last_children(session, now + CHILD_GRACE_NS);
     evlist_stop(session->evlist);
     heap_tracker_stop(session->heap);
     drain_pass(session->drain);
+    workload_note_death(workload, session->notes);
+    if (has_ended)
+        children_note_running(session->children, is_command ? "the command" : "the processes of -p",
+                              session->notes);
     if (now >= time_up)
         workload_terminate(workload);
 }
@@ -139,11 +172,11 @@ static void warn_of_gaps(const struct recorder_totals *totals)
 
 static struct error *record_workload(const struct record_options *options,
                                      struct workload *workload, struct heap_tracker *heap,
-                                     struct notes *notes, struct recorder_outcome *outcome)
+                                     struct notes *notes, struct children *children,
+                                     struct recorder_outcome *outcome)
 {
     SCOPED(session)
-    session = {.options = options, .workload = workload, .heap = heap, .notes = notes};
-    session.output_file = outcome->file;
+    session = {options, workload, heap, notes, children, .output_file = outcome->file};
     TRY(session_start(&session));
     announce(&session);
     session_sample(&session);
@@ -167,6 +200,30 @@ static struct error *record_workload(const struct record_options *options,
     return NULL;
 }
 
+static struct children children_of_sampled(const struct record_options *options,
+                                           const struct workload *workload)
+{
+    struct children children = {0};
+    if (samples_command(options))
+        vec_push(&children.ancestors, (uint32_t)workload->pid);
+    VEC_FOR(pid, &options->targets.processes.ids)
+        vec_push(&children.ancestors, (uint32_t)*pid);
+    return children;
+}
+
+/* For a command that ended after the recording did. These notes are only printed. */
+static void tell_of_late_end(const struct record_options *options, const struct workload *workload,
+                             struct children *children, struct notes *notes)
+{
+    workload_note_death(workload, notes);
+    if (!samples_command(options))
+        return;
+    uint64_t end = clock_now_ns() + CHILD_GRACE_NS;
+    while (children_any_running(children) && clock_now_ns() < end)
+        poll(NULL, 0, CHILD_CHECK_MS);
+    children_note_running(children, "the command", notes);
+}
+
 struct error *recorder_run(const struct record_options *options, struct recorder_outcome *outcome)
 {
     SCOPED(notes) notes = {0};
@@ -176,12 +233,16 @@ struct error *recorder_run(const struct record_options *options, struct recorder
     raise_descriptor_limit();
     TRY(output_file_open(options->output, options->command ? workload->pid : getpid(),
                          &outcome->file));
-    TRY(record_workload(options, workload, heap, &notes, outcome));
+    SCOPED(children) children = children_of_sampled(options, workload);
+    TRY(record_workload(options, workload, heap, &notes, &children, outcome));
+    bool outlasts_recording = !workload->has_ended;
     workload_follow(workload);
     if (!workload->has_ended && workload->stop_count && !options->is_quiet)
         notice("waiting for %s (pid %d); Ctrl-C again leaves it running", options->command[0],
                (int)workload->pid);
     outcome->exit_status = workload_wait(workload);
+    if (outlasts_recording && workload->has_ended)
+        tell_of_late_end(options, workload, &children, &notes);
     return NULL;
 }
 

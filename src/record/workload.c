@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -132,10 +133,13 @@ static void reap(struct workload *workload)
     if (workload->has_ended || waitpid(workload->pid, &status, WNOHANG) <= 0)
         return;
     workload->has_ended = true;
-    if (WIFEXITED(status))
+    if (WIFEXITED(status)) {
         workload->exit_status = WEXITSTATUS(status);
-    else if (!workload->was_terminated || WTERMSIG(status) != SIGTERM)
+    } else if (!workload->was_terminated || WTERMSIG(status) != SIGTERM) {
+        workload->fatal_signal = WTERMSIG(status);
+        workload->has_dumped_core = WCOREDUMP(status);
         workload->exit_status = SIGNAL_STATUS_BASE + WTERMSIG(status);
+    }
 }
 
 static void take_signal(struct workload *workload, const struct signalfd_siginfo *info)
@@ -173,6 +177,23 @@ void workload_terminate(struct workload *workload)
     workload->was_terminated = true;
     if (!workload->has_ended)
         kill(workload->pid, SIGTERM);
+}
+
+void workload_note_death(const struct workload *workload, struct notes *notes)
+{
+    int number = workload->fatal_signal;
+    if (!number)
+        return;
+    const char *name = sigabbrev_np(number);
+    OWNED_MEMORY char *signal_name =
+        name ? string_format("SIG%s", name) : string_format("signal %d", number);
+    OWNED_MEMORY char *note =
+        string_format("the command was killed by %s (%s)%s", signal_name, strsignal(number),
+                      workload->has_dumped_core ? " and dumped core" : "");
+    if (number == SIGINT && workload->last_stop_signal == SIGINT)
+        notes_add(notes, note);
+    else
+        notes_warn(notes, "%s", note);
 }
 
 int workload_wait(struct workload *workload)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/notes.h"
 
 #include <signal.h>
 #include <stdbool.h>
@@ -22,7 +23,8 @@ struct workload {
     const char *name;
     int gate; /* the child waits on this, and answers if exec fails */
     sigset_t original_mask;
-    bool was_terminated, ignores_interrupts;
+    int fatal_signal; /* 0 if it exited, or workload_terminate() ended it */
+    bool has_dumped_core, was_terminated, ignores_interrupts;
 };
 
 /** Forks a child that waits before its exec, and takes over this process's signals. Call it while
@@ -39,5 +41,7 @@ struct error *workload_start(struct workload *workload) MUST_CHECK;
 void workload_follow(struct workload *workload);
 /** Sends SIGTERM. To die of that counts as success. */
 void workload_terminate(struct workload *workload);
+/** Notes the signal that it died of, if any. Whoever pressed Ctrl-C needs no warning of it. */
+void workload_note_death(const struct workload *workload, struct notes *notes);
 /** Waits for the end, or until another signal asks to stop. Returns the status to exit with. */
 int workload_wait(struct workload *workload);

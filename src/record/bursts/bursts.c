@@ -4,8 +4,8 @@
 #include "record/bursts/estimates/conclude.h"
 #include "record/bursts/planner.h"
 #include "record/bursts/schedule.h"
-#include "record/bursts/thread_status.h"
 #include "record/bursts/watch/suspects.h"
+#include "record/thread_status.h"
 #include "source/source.h"
 
 #include <errno.h>

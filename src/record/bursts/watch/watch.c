@@ -1,7 +1,7 @@
 #include "record/bursts/watch/watch.h"
 
 #include "base/clock.h"
-#include "record/bursts/thread_status.h"
+#include "record/thread_status.h"
 
 #include <errno.h>
 

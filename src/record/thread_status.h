@@ -1,13 +1,16 @@
-/* What /proc says of a thread that bursts are about to run on. */
+/* What /proc says of a thread. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 struct thread_status {
-    bool is_running;
+    char name[16];
+    bool is_running; /* on a CPU, or waiting for one */
+    bool is_exiting; /* or a zombie already */
     uint64_t faults;
     uint64_t user_ticks, kernel_ticks;
+    uint64_t start_ticks; /* since boot */
 };
 
 /** False if the process has no such thread. */
