@@ -312,6 +312,7 @@ static struct cell get_unresolved(struct resolved_sample *resolved)
 }
 
 #define KEYWORD FIELD_IS_KEYWORD
+#define BYTES FIELD_IS_BYTES
 #define TYPED FIELD_NEEDS_TYPE
 
 /* clang-format off */
@@ -339,7 +340,7 @@ static const struct field fields[] = {
     {"op", "", "Op", "load, store or modify",
      FORMAT_TEXT, KEYWORD, get_op, NULL},
     {"width", "", "Width", "the bytes that the instruction accesses",
-     FORMAT_NUMBER, 0, get_width, NULL},
+     FORMAT_NUMBER, BYTES, get_width, NULL},
     {"latency", "local_weight,weight", "Latency", "measured cycles, or estimated ns",
      FORMAT_NUMBER, FIELD_HAS_BUCKETS, get_latency, NULL},
     {"latency_unit", "", "Lat Unit", "cycles or ns",
@@ -355,9 +356,9 @@ static const struct field fields[] = {
     {"pattern", "", "Pattern", "fixed, sequential, strided, chase or random",
      FORMAT_TEXT, KEYWORD, get_pattern, NULL},
     {"stride", "", "Stride", "the bytes from one execution's address to the next",
-     FORMAT_SIGNED, 0, get_stride, NULL},
+     FORMAT_SIGNED, BYTES, get_stride, NULL},
     {"footprint", "", "Footprint", "the bytes of all cache lines that it touches",
-     FORMAT_BYTES, 0, get_footprint, NULL},
+     FORMAT_BYTES, BYTES, get_footprint, NULL},
     {"waiting", "", "Waiting", "spin, in a loop that waits for another thread",
      FORMAT_TEXT, KEYWORD, get_waiting, NULL},
     {"snoop", "", "Snoop", "what other cores' caches held: HitM",
@@ -383,7 +384,7 @@ static const struct field fields[] = {
     {"phys_addr", "phys_daddr", "Physical Address", "its physical address",
      FORMAT_ADDRESS, KEYWORD, get_phys_addr, NULL},
     {"data_page_size", "", "Page Size", "the bytes in its page",
-     FORMAT_NUMBER, 0, get_data_page_size, NULL},
+     FORMAT_NUMBER, BYTES, get_data_page_size, NULL},
     {"addr_method", "", "Address Method", "exact, computed or inferred",
      FORMAT_TEXT, KEYWORD, get_addr_method, NULL},
     {"kind", "", "Kind", "global, tls, stack, heap, mapped, unknown, none or profiler",
@@ -393,7 +394,7 @@ static const struct field fields[] = {
     {"data", "", "Data", "the variable, else the allocation site, else the mapping",
      FORMAT_TEXT, 0, get_data, show_data},
     {"data_offset", "", "Offset", "bytes into that",
-     FORMAT_OFFSET, 0, get_data_offset, NULL},
+     FORMAT_OFFSET, BYTES, get_data_offset, NULL},
     {"data_symbol", "symbol_daddr", "Data Symbol", "aa+0x1010, or the address",
      FORMAT_PLACE, 0, get_data_symbol, show_data_symbol},
     {"data_object", "dso_daddr", "Data Object", "the binary or mapping that holds the data",
@@ -415,7 +416,7 @@ static const struct field fields[] = {
     {"alloc_function", "", "Allocated In", "its function",
      FORMAT_TEXT, 0, get_alloc_function, NULL},
     {"alloc_size", "", "Block Size", "the block's bytes",
-     FORMAT_NUMBER, 0, get_alloc_size, NULL},
+     FORMAT_NUMBER, BYTES, get_alloc_size, NULL},
     {"stack_status", "", "Stack Status", "complete, truncated or unreliable",
      FORMAT_TEXT, KEYWORD, get_stack_status, NULL},
     {"unresolved", "", "Unresolved", "why the naming stopped",

@@ -11,6 +11,7 @@ enum field_trait {
     FIELD_NEEDS_TYPE = 4,   /* it reads DWARF types, so a report by it also counts their coverage */
     FIELD_HAS_BUCKETS = 8,  /* its nanoseconds are estimates, and are grouped by their buckets */
     FIELD_IS_LEVEL = 16,    /* filters match it as level_implies() does too */
+    FIELD_IS_BYTES = 32,    /* filters take it with units such as K and MiB */
 };
 
 struct field {
@@ -39,6 +40,11 @@ const struct field *field_find(const char *name);
 /** As field_find; the error lists the valid names. `role` is for it, as in "sort key". */
 struct error *field_require(const char *name, const char *role, const struct field **out)
     MUST_CHECK;
+
+static inline bool field_is_numeric(const struct field *field)
+{
+    return field->format != FORMAT_TEXT && field->format != FORMAT_PLACE;
+}
 
 static inline struct cell field_value(const struct field *field, struct resolved_sample *resolved,
                                       bool is_shown)

@@ -50,7 +50,7 @@ struct overview {
     struct recording_notes notes;
     bool has_data_mappings; /* perf records only those of code, unless it is asked */
     bool is_filtered;
-    const char *absent_field; /* as filter_absent_field() */
+    const char *why_none_kept; /* interned; NULL unless the filters dropped every sample */
     bool cost_is_weight;
 };
 

@@ -128,9 +128,8 @@ static struct error *read_samples(struct export_options *chosen, struct names *n
                                   struct sample_sink sink, struct overview *overview)
 {
     TRY(replay_run(&chosen->reading.replay, names, sink, overview));
-    if (!overview_sampled_events(overview))
-        warning("%s",
-                overview->is_filtered ? "the filters keep no samples" : "there are no samples");
+    if (!overview_sampled_events(overview) && !overview->why_none_kept)
+        warning("there are no samples");
     if (chosen->path && is_an_input(&chosen->reading.replay, chosen->path))
         return error_usage("-o %s would overwrite the recording", chosen->path);
     return NULL;
@@ -178,7 +177,7 @@ struct error *command_export(struct invocation *invocation)
     SCOPED(export_options) chosen = {.reading.replay.hides_arguments = true};
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
     TRY(settle_format(&chosen));
-    chosen.reading.replay.warns_of_notes = chosen.format != AS_HTML;
+    chosen.reading.replay.heading = chosen.format == AS_HTML ? HEADING_DOCUMENT : HEADING_NONE;
     OWNED(names) *names = names_new();
     return chosen.format == AS_HTML ? export_page(&chosen, names) : export_stacks(&chosen, names);
 }

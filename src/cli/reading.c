@@ -48,8 +48,9 @@ static const struct argp_option options[] = {
     {"stdio", OPTION_STDIO, NULL, 0, "Print text, which is the default", 0},
     {NULL, 0, NULL, 0, "Filters:", 11},
     {"where", OPTION_WHERE, "FIELD=GLOB", 0,
-     "Keep samples whose field matches, or with != does not. Numbers compare too, as in "
-     "'latency>=50'. All must hold",
+     "Keep samples whose field matches, or with != does not: kind=heap,stack. Numbers compare too, "
+     "as in "
+     "'latency>=50' or 'alloc_size>8M'. All must hold",
      0},
     {"type", 't', "load|store", 0, "Keep loads, or stores", 0},
     {"time", OPTION_TIME, "FROM,TO", 0, "Keep these seconds, counted from the first sample", 0},
@@ -259,7 +260,9 @@ char *reading_help_with_fields(int key, const char *text, void *input)
 
 struct error *reading_form(struct reading *reading, enum output_form *form)
 {
-    reading->replay.warns_of_notes = reading->separator || reading->is_json_lines;
+    reading->replay.heading = reading->separator || reading->is_json_lines ? HEADING_NONE
+                              : reading->is_json                           ? HEADING_DOCUMENT
+                                                                           : HEADING_TEXT;
     if (!reading->is_json && !reading->is_json_lines) {
         *form = reading->separator ? FORM_SEPARATED : FORM_TEXT;
         return NULL;

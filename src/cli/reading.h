@@ -33,5 +33,5 @@ struct error *reading_parse(const struct argp *argp, struct invocation *invocati
 
 /** An argp help_filter that lists the fields after the help text. */
 char *reading_help_with_fields(int key, const char *text, void *input);
-/** The form that the options ask for. If it has no heading, notes will go to stderr. */
+/** The form that the options ask for. Tells the replay which heading that has. */
 struct error *reading_form(struct reading *reading, enum output_form *form) MUST_CHECK;

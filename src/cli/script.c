@@ -62,7 +62,7 @@ struct error *command_script(struct invocation *invocation)
     OWNED(names) *names = names_new();
     SCOPED(output) out = output_to(STDOUT_FILENO);
     chosen.reading.replay.hides_progress = isatty(STDOUT_FILENO);
-    chosen.reading.replay.warns_of_notes = true;
+    chosen.reading.replay.heading = HEADING_NONE;
     OWNED(script) *script = NULL;
     TRY(script_new(&chosen.request, &out, &script));
     SCOPED(overview) overview = {0};

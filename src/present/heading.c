@@ -71,9 +71,8 @@ static void write_selection(struct output *out, const struct overview *overview,
                     "# The filters keep %s of the cost: %s of %s samples. Shares are of that.",
                     phrase_share(event->kept.cost, event->all.cost).text,
                     phrase_count(event->kept.samples).text, phrase_count(event->all.samples).text);
-    if (overview->absent_field)
-        output_line(out, STYLE_PLAIN, "# The field %s is null in every sample that its filter saw.",
-                    overview->absent_field);
+    if (overview->why_none_kept)
+        output_line(out, STYLE_WARM, "# %s", overview->why_none_kept);
 }
 
 static void write_losses(struct output *out, const struct event_overview *event)

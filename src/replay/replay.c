@@ -244,7 +244,7 @@ static void take_notes(struct run *run, const char *name, const struct recording
     VEC_FOR(note, &recording->notes.all) {
         vec_push(&run->overview->notes.all,
                  (struct recording_note){name, names_intern(run->names, *note)});
-        if (run->options->warns_of_notes)
+        if (run->options->heading == HEADING_NONE)
             warning("%s: %s", name, *note);
     }
 }
@@ -307,6 +307,17 @@ static struct error *choose_default_path(struct replay_options *options)
                      "or name a file with -i");
 }
 
+static void explain_empty_filter(const struct run *run)
+{
+    SCOPED(buffer) why = {0};
+    filter_explain_emptiness(&run->options->filter, &why);
+    if (!why.size)
+        return;
+    run->overview->why_none_kept = names_intern(run->names, buffer_text(&why));
+    if (run->options->heading != HEADING_TEXT)
+        warning("the filters keep no samples. %s", buffer_text(&why));
+}
+
 struct error *replay_run(struct replay_options *options, struct names *names,
                          struct sample_sink sink, struct overview *overview)
 {
@@ -317,8 +328,9 @@ struct error *replay_run(struct replay_options *options, struct names *names,
     SCOPED(run) run = {.options = options, .names = names, .sink = sink, .overview = overview};
     run.stats = event_stats_new(overview, names);
     run.progress = progress_start(!options->hides_progress);
+    filter_begin(&options->filter);
     VEC_FOR(path, &options->paths)
         TRY(replay_one(&run, *path));
-    overview->absent_field = filter_absent_field(&options->filter);
+    explain_empty_filter(&run);
     return NULL;
 }

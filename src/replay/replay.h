@@ -3,8 +3,15 @@
  * and each sample then goes through the filter to the command's sink. */
 #pragma once
 
-#include "analyze/filter.h"
+#include "analyze/filter/filter.h"
 #include "analyze/overview.h"
+
+/** What the output says of itself. What it has no place for becomes a warning. */
+enum heading {
+    HEADING_TEXT,
+    HEADING_DOCUMENT, /* JSON or a page: it has the notes, but is not read at once */
+    HEADING_NONE,
+};
 
 /** Strings are borrowed. */
 struct replay_options {
@@ -16,8 +23,8 @@ struct replay_options {
     struct wrapper_globs wrappers;
     bool cost_is_weight;
     bool hides_progress;
-    bool warns_of_notes;  /* as the output has no heading for them */
     bool hides_arguments; /* the overview's commands name the program alone */
+    enum heading heading;
 };
 
 void replay_options_clear(struct replay_options *options);

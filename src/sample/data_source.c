@@ -154,3 +154,28 @@ void data_source_describe(uint64_t word, enum data_source_part part, struct buff
         break;
     }
 }
+
+#define FIELD_MASK(first, count) (((UINT64_C(1) << (count)) - 1) << (first))
+
+void data_source_list(enum data_source_part part, struct word_list *out)
+{
+    /* Every combination of the bits in a mask is described. */
+    static const struct {
+        enum data_source_part part;
+        uint64_t mask;
+    } groups[] = {{PART_LEVEL, FIELD_MASK(6, 2) | FIELD_MASK(33, 5) | FIELD_MASK(43, 3)},
+                  {PART_LEVEL, FIELD_MASK(6, 13)},
+                  {PART_SNOOP, FIELD_MASK(20, 4) | FIELD_MASK(38, 2)},
+                  {PART_TLB, FIELD_MASK(27, 6)},
+                  {PART_LOCKED, FIELD_MASK(25, 2)},
+                  {PART_BLOCKED, FIELD_MASK(41, 2)}};
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        uint64_t mask = groups[i].part == part ? groups[i].mask : 0;
+        for (uint64_t word = -mask & mask; word; word = (word - mask) & mask) {
+            SCOPED(buffer) text = {0};
+            data_source_describe(word, part, &text);
+            if (text.size)
+                vec_push(&out->all, string_copy(buffer_text(&text)));
+        }
+    }
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/word_list.h"
 #include "sample/sample.h"
 
 enum data_source_part {
@@ -33,3 +34,5 @@ enum reach data_source_reach(uint64_t data_source);
 uint64_t data_source_with_l3_miss(uint64_t data_source);
 /** Appends the part in the words that perf uses; nothing where it is not available. */
 void data_source_describe(uint64_t word, enum data_source_part part, struct buffer *out);
+/** Appends all that data_source_describe() can make of the part, some of it more than once. */
+void data_source_list(enum data_source_part part, struct word_list *out);

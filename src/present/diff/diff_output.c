@@ -164,6 +164,11 @@ static void diff_write_text(struct output *out, const struct diff *diff)
     write_side(out, diff, AFTER);
     SCOPED(recording_notes) notes = notes_of_runs(diff);
     notes_write_text(out, &notes, diff->runs.count);
+    VEC_FOR(run, &diff->runs) {
+        if (run->overview.why_none_kept)
+            output_line(out, STYLE_WARM, "# In %s: %s", run->overview.recordings.items->name,
+                        run->overview.why_none_kept);
+    }
     TABLE_FOR(const struct entity, entity, &diff->renames.entities[BEFORE]) {
         if (entity->key.kind == ENTITY_BINARY && entity_is_renamed(entity))
             output_line(out, STYLE_PLAIN, "# The binary %s is matched with %s.", entity->key.name,

@@ -1,4 +1,4 @@
-#include "analyze/level_match.h"
+#include "analyze/filter/level_match.h"
 
 #include "base/text.h"
 #include "sample/estimate.h"
