@@ -24,9 +24,9 @@ static size_t item_length(const char *text)
         size_t skipped = operator_length(text + length, starts_word);
         if (skipped)
             length += skipped - 1;
-        else if (strchr("<(", text[length]) && strpbrk(text + length, ">)"))
+        else if (strchr("<([{", text[length]) && strpbrk(text + length, ">)]}"))
             depth++;
-        else if (depth && strchr(">)", text[length]))
+        else if (depth && strchr(">)]}", text[length]))
             depth--;
     }
     return length;

@@ -9,8 +9,8 @@ struct word_list {
     VEC(char *) all;
 };
 
-/** Appends the items that are not empty, without the spaces around them. A comma between angle
- *  brackets or parentheses, as in a C++ name, does not end an item. */
+/** Appends the items that are not empty, without the spaces around them. A comma between
+ *  brackets of any kind, as in a C++ name, does not end an item. */
 void word_list_split(struct word_list *list, const char *text);
 void word_list_clear(struct word_list *list);
 

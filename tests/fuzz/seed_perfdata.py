@@ -67,7 +67,7 @@ def main(build, directory):
         (directory / f"seed-{number}-pipe").write_bytes(recording.as_pipe())
     (directory / "seed-preamble").write_bytes(with_preamble(example(mcol, "<")))
     watched = example(mcol, "<").watched_write(1, mcol.address("aa") + 8, PID + 1, PID)
-    (directory / "seed-watched").write_bytes(watched.as_file())
+    (directory / "seed-watched").write_bytes(watched.notes("a note", "another").as_file())
 
 
 main(*map(Path, sys.argv[1:]))

@@ -172,7 +172,7 @@ def test_close_latencies_are_one_behaviour(memprof, profile):
         ("latency>0cycles", []),
         ("latency=100", [125]),
         ("latency=5-10 ns", [5]),
-        ("latency=5-20", []),
+        ("latency=1-2,100-200", [1.25, 125]),
         ("footprint<1e6", [1.25, 5]),
     ],
 )

@@ -8,6 +8,7 @@ from conftest import require
 from elf_image import Image
 from estimated_profile import COLUMNS, FAR, NEAR, Profile
 from export_support import (
+    AWKWARD,
     AWKWARD_SHOWN,
     LOADS,
     MAPPED,
@@ -241,6 +242,12 @@ def test_names_are_shown_as_text(page):
     page.open()
     assert page.texts("#notes p")[0].startswith(AWKWARD_SHOWN + ": 1 sample")
     assert page.texts(".summary h2") == [AWKWARD_SHOWN.split("/")[-1]]
+    assert not page.all("img")
+
+
+def test_a_recording_s_notes_are_shown_as_text(page):
+    page.open("-i", Recording().notes(AWKWARD, "second").save(page.memprof))
+    assert page.texts("#recording-notes p") == [f"Note: {AWKWARD_SHOWN}.", "Note: second."]
     assert not page.all("img")
 
 
