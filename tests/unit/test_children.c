@@ -13,7 +13,9 @@ enum {
 
 static void add_fork(struct children *children, uint64_t time, pid_t parent, pid_t child)
 {
-    children_add_fork(children, &(struct record){RECORD_FORK, time, (uint32_t)child, (uint32_t)child, .task.parent_pid = (uint32_t)parent});
+    children_add_fork(children,
+                      &(struct record){RECORD_FORK, time, (uint32_t)child, (uint32_t)child,
+                                       .task.parent_pid = (uint32_t)parent});
 }
 
 TEST(forks_may_come_in_any_order)

@@ -1,6 +1,5 @@
 #include "analyze/filter/quantity.h"
 
-#include "analyze/totals.h"
 #include "base/word_list.h"
 
 #include <ctype.h>
@@ -117,5 +116,6 @@ int quantity_compare(const struct field *field, struct cell cell, struct quantit
 
 bool quantity_has_unit_of(struct quantity quantity, struct cell cell)
 {
-    return !quantity.latency_unit || strcmp(quantity.latency_unit, latency_unit_of(cell).text) == 0;
+    const char *unit = cost_unit_name(cell_is_ns(cell) ? COST_NS : COST_CYCLES);
+    return !quantity.latency_unit || strcmp(quantity.latency_unit, unit) == 0;
 }
