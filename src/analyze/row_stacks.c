@@ -99,8 +99,7 @@ void row_stacks_add(struct row_stacks *set, uint32_t row, struct resolved_sample
 
 void row_stacks_add_any(struct row_stacks *set, uint32_t row, struct resolved_sample *resolved)
 {
-    struct seen_key key = {stack_fingerprint(&resolved->thread->process->space, resolved->sample),
-                           resolved->recording_index};
+    struct seen_key key = {resolved_stack_fingerprint(resolved), resolved->recording_index};
     bool is_new = false;
     struct seen_stack *seen = table_insert(&set->seen, &key, &is_new);
     if (is_new)

@@ -32,6 +32,7 @@ struct catalog {
     struct names *names;
     struct table files, read_files;
     struct kernel *kernel;
+    struct jit_names *jit_names;
     size_t wanted_in_vain, unproven;
 };
 
@@ -45,6 +46,7 @@ struct catalog *catalog_new(const struct catalog_options *options, struct names 
                                 .read_files = TABLE_OF(struct read_file)};
     catalog->search.may_download = !options->is_live; /* waiting would lose samples */
     catalog->kernel = kernel_new(options->kernel_files, &catalog->search, names);
+    catalog->jit_names = jit_names_new(options->jit_maps, &catalog->search, options->recorded);
     return catalog;
 }
 
@@ -62,6 +64,7 @@ void catalog_free(struct catalog *catalog)
     }
     table_clear(&catalog->files);
     table_clear(&catalog->read_files);
+    jit_names_free(catalog->jit_names);
     kernel_free(catalog->kernel);
     store_trim(catalog->search.store);
     store_free(catalog->search.store);
@@ -187,6 +190,11 @@ const struct catalog_options *catalog_options(const struct catalog *catalog)
 struct kernel *catalog_kernel(struct catalog *catalog)
 {
     return catalog->kernel;
+}
+
+struct jit_names *catalog_jit_names(struct catalog *catalog)
+{
+    return catalog->jit_names;
 }
 
 struct store *catalog_store(struct catalog *catalog)

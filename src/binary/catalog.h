@@ -1,6 +1,7 @@
 /* The binaries of one recording, each found, verified and opened once. */
 #pragma once
 
+#include "binary/jit_names.h"
 #include "binary/kernel.h"
 #include "binary/locate.h"
 
@@ -10,6 +11,7 @@ struct catalog_options {
     bool keeps_binaries;        /* in the store */
     struct file_times recorded; /* of the recording's file, or zero */
     struct kernel_files kernel_files;
+    const struct jit_maps *jit_maps; /* that the recording keeps, or NULL; borrowed */
 };
 
 /** A file that was mapped as a program or library. */
@@ -37,6 +39,8 @@ struct catalog_entry *catalog_entry_at(struct catalog *catalog, size_t index);
 const struct catalog_options *catalog_options(const struct catalog *catalog);
 /** Valid as long as the catalog. */
 struct kernel *catalog_kernel(struct catalog *catalog) __attribute__((returns_nonnull));
+/** Likewise. */
+struct jit_names *catalog_jit_names(struct catalog *catalog) __attribute__((returns_nonnull));
 /** Where binaries are being kept; NULL if they are not. */
 struct store *catalog_store(struct catalog *catalog);
 /** Says, once, that samples needed this missing binary. */

@@ -12,6 +12,7 @@ void kallsyms_clear(struct kallsyms *kallsyms)
 {
     buffer_clear(&kallsyms->text);
     vec_clear(&kallsyms->entries);
+    kallsyms->is_cut_short = false;
 }
 
 /* "address type name", and then "\t[module]" if it is in one. */
@@ -66,18 +67,24 @@ static uint64_t guess_size(const struct kallsyms_entry *entry, const struct kall
 void kallsyms_parse(struct kallsyms *kallsyms)
 {
     buffer_u8(&kallsyms->text, 0);
-    for (char *rest = (char *)kallsyms->text.bytes; rest;) {
+    char *rest = (char *)kallsyms->text.bytes;
+    while (strchr(rest, '\n')) {
         struct kallsyms_entry entry = {0};
         if (parse_line(strsep(&rest, "\n"), &entry))
             vec_push(&kallsyms->entries, entry);
     }
+    kallsyms->is_cut_short = rest[strspn(rest, " \t\r")] || (kallsyms_address(kallsyms, "_stext") &&
+                                                             !kallsyms_address(kallsyms, "_etext"));
+    uint64_t last_start = kallsyms->entries.count ? vec_last(&kallsyms->entries)->start : 0;
     vec_sort_by_key(&kallsyms->entries);
     const struct kallsyms_entry *next = NULL;
     for (size_t i = kallsyms->entries.count; i-- > 0;) {
         struct kallsyms_entry *entry = &kallsyms->entries.items[i];
         if (i + 1 < kallsyms->entries.count && entry[1].start != entry->start)
             next = entry + 1;
-        entry->size = is_section_edge(entry) ? 0 : guess_size(entry, next);
+        /* Nothing shows where the last symbol before a cut ends. */
+        bool is_at_cut = kallsyms->is_cut_short && entry->start == last_start;
+        entry->size = is_at_cut || is_section_edge(entry) ? 0 : guess_size(entry, next);
     }
 }
 

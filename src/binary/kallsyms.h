@@ -17,6 +17,7 @@ struct kallsyms_entry {
 struct kallsyms {
     struct buffer text;
     VEC(struct kallsyms_entry) entries; /* by address */
+    bool is_cut_short;                  /* it ends inside a line, or before the end of the code */
 };
 
 void kallsyms_clear(struct kallsyms *kallsyms);

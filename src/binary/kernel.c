@@ -231,6 +231,9 @@ static const char *load_kallsyms(struct kernel *kernel, const char *path, enum p
         return "is not the recorded kernel's";
     if (from == FROM_ANY_KERNEL && bias && !kernel->end_label)
         return "cannot be checked";
+    if (kallsyms->is_cut_short)
+        warning("%s is cut short at byte %zu, so some of the kernel's samples have no names", path,
+                kallsyms->text.size - 1);
     add_symbols(kernel, bias, is_same_boot);
     return NULL;
 }

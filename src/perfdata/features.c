@@ -254,6 +254,8 @@ static const struct feature_codec {
     {FEATURE_MEMPROF_WATCHED_WRITES, .decode = trailer_decode_watched_writes,
      .encode = trailer_encode_watched_writes},
     {FEATURE_MEMPROF_NOTES, .decode = trailer_decode_notes, .encode = trailer_encode_notes},
+    {FEATURE_MEMPROF_JIT_MAPS, .decode = trailer_decode_jit_maps,
+     .encode = trailer_encode_jit_maps},
 };
 
 static const struct feature_codec *codec_for(uint64_t feature)

@@ -22,6 +22,7 @@ struct recording *recording_new(void)
     struct recording *recording = NEW(struct recording);
     recording->evsels_by_id = TABLE_OF(struct evsel_id);
     recording->build_ids = TABLE_OF(struct listed_file);
+    recording->jit_maps = jit_maps_make();
     return recording;
 }
 
@@ -44,6 +45,7 @@ void recording_free(struct recording *recording)
     vec_clear(&recording->pmus);
     estimates_clear(&recording->estimates);
     watched_writes_clear(&recording->watched_writes);
+    jit_maps_clear(&recording->jit_maps);
     notes_clear(&recording->notes);
     table_clear(&recording->evsels_by_id);
     free(recording->arch);

@@ -6,6 +6,7 @@
 #include "base/vec.h"
 #include "sample/evsel.h"
 #include "sample/identity.h"
+#include "sample/jit_map.h"
 #include "sample/level.h"
 #include "sample/watched_write.h"
 
@@ -28,6 +29,7 @@ struct recording {
     struct ladder ladder;                 /* likewise */
     struct watched_writes watched_writes; /* likewise */
     struct notes notes;                   /* likewise */
+    struct jit_maps jit_maps;             /* likewise */
     char *arch, *hostname, *os_release, *cpu_description;
     uint32_t cpus_available, cpus_online;
     uint32_t compression_level; /* zstd's, for the writer; 0 for none */

@@ -7,6 +7,7 @@
 #define ESTIMATE_BYTES 88
 #define RUNG_BYTES 24
 #define WATCHED_WRITE_BYTES 48
+#define JIT_LEFT_RUNNING 1U
 
 static uint64_t picoseconds(double ns)
 {
@@ -207,4 +208,71 @@ bool trailer_encode_notes(const struct recording *recording, struct buffer *out)
         buffer_append(out, *note, size);
     }
     return recording->notes.all.count != 0;
+}
+
+static struct process_id read_process(struct cursor *in)
+{
+    struct process_id process = {.pid = cursor_u32(in)};
+    process.started_ns = cursor_u64(in);
+    return process;
+}
+
+static void write_process(struct buffer *out, struct process_id process)
+{
+    buffer_u32(out, (uint32_t)process.pid);
+    buffer_u64(out, process.started_ns);
+}
+
+static void read_jit_map(struct cursor *in, struct jit_maps *maps)
+{
+    struct process_id process = read_process(in);
+    bool is_new = false;
+    struct jit_map *map = table_insert(&maps->all, &process, &is_new);
+    in->overrun |= !is_new;
+    map->parent = read_process(in);
+    map->is_left_running = cursor_u32(in) & JIT_LEFT_RUNNING;
+    for (uint32_t i = 0, count = cursor_u32(in); i < count && !in->overrun; i++) {
+        struct jit_line line = {.number = i};
+        line.start = cursor_u64(in);
+        line.size = cursor_u64(in);
+        line.written.after_ns = cursor_u64(in);
+        line.written.by_ns = cursor_u64(in);
+        line.name = string_copy(cursor_string(in, cursor_u32(in)));
+        in->overrun |=
+            line.start + line.size <= line.start || line.written.after_ns > line.written.by_ns;
+        vec_push(&map->lines, line);
+    }
+    if (!in->overrun)
+        jit_map_sort(map);
+}
+
+void trailer_decode_jit_maps(struct recording *recording, struct cursor *in)
+{
+    recording->jit_maps.is_kept = true;
+    for (uint32_t count = cursor_u32(in); count && !in->overrun; count--)
+        read_jit_map(in, &recording->jit_maps);
+    if (in->overrun)
+        jit_maps_clear(&recording->jit_maps);
+}
+
+bool trailer_encode_jit_maps(const struct recording *recording, struct buffer *out)
+{
+    const struct jit_maps *maps = &recording->jit_maps;
+    buffer_u32(out, (uint32_t)maps->all.count);
+    TABLE_FOR(const struct jit_map, map, &maps->all) {
+        write_process(out, map->key);
+        write_process(out, map->parent);
+        buffer_u32(out, map->is_left_running ? JIT_LEFT_RUNNING : 0);
+        buffer_u32(out, (uint32_t)map->lines.count);
+        VEC_FOR(line, &map->lines) {
+            size_t size = strlen(line->name) + 1;
+            buffer_u64(out, line->start);
+            buffer_u64(out, line->size);
+            buffer_u64(out, line->written.after_ns);
+            buffer_u64(out, line->written.by_ns);
+            buffer_u32(out, (uint32_t)size);
+            buffer_append(out, line->name, size);
+        }
+    }
+    return maps->is_kept;
 }

@@ -49,6 +49,7 @@ struct address_space {
     bool has_program, has_heap;
     uint64_t program_end;
     uint32_t pid;
+    uint64_t started_ns;   /* by fork or exec; 0 if before the recording */
     uint64_t code_version; /* a hash of the mappings of code so far */
     /* A hash of which binaries are loaded, wherever they are. Where it is equal, so is what
      * address_space_definer() finds. */
@@ -71,6 +72,11 @@ void address_space_frames_seen(struct address_space *space, uint64_t sp, uint64_
 const struct region *address_space_region(const struct address_space *space, uint64_t address);
 const struct image *address_space_image(const struct address_space *space, uint64_t address);
 const struct thread_stack *address_space_stack(const struct address_space *space, uint64_t address);
+
+static inline struct process_id address_space_process(const struct address_space *space)
+{
+    return (struct process_id){space->pid, space->started_ns};
+}
 
 /** That of its binaries, and so of its JIT code too. NULL if it is not known. */
 static inline const struct arch *address_space_arch(const struct address_space *space)

@@ -111,6 +111,7 @@ static void apply_fork(struct machine *machine, const struct record *record)
         address_space_clear(&child->process->space);
         address_space_copy(&child->process->space, &parent->process->space);
         child->process->space.pid = record->pid;
+        child->process->space.started_ns = record->time;
         child->thread_pointer = parent->thread_pointer;
         vec_copy(&child->tls_blocks, &parent->tls_blocks);
     }
@@ -123,6 +124,7 @@ static void apply_comm(struct machine *machine, const struct record *record)
     if (record->comm.is_exec) {
         start_thread(machine, thread, record->pid);
         address_space_clear(&thread->process->space);
+        thread->process->space.started_ns = record->time;
     }
 }
 

@@ -9,6 +9,7 @@
 #include "record/calibration/ladder.h"
 #include "record/calibration/landing.h"
 #include "record/host.h"
+#include "record/jit/follower.h"
 #include "record/pages/page_sizes.h"
 #include "record/remaps.h"
 #include "record/scrub/scrubber.h"
@@ -37,6 +38,7 @@ struct writer_thread {
     struct order *order;
     struct writer *file;
     struct synthesizer *synthesizer;
+    struct jit_follower *jit;
     struct remaps remaps;
     struct landing landing;
     struct page_sizes page_sizes;
@@ -168,6 +170,7 @@ static struct error *complete_and_write(void *context, struct record *record)
         machine_apply(writer->machine, record);
         heap_tracker_process_record(writer->heap, writer->machine, record);
     }
+    jit_follower_add(writer->jit, writer->machine, record);
     return writer_add(writer->file, record);
 }
 
@@ -248,6 +251,7 @@ struct error *writer_thread_start(const struct record_options *options, const st
     writer->queue = queue;
     writer->heap = heap;
     writer->notes = notes;
+    writer->jit = jit_follower_new(notes);
     writer->page_sizes = page_sizes_new();
     writer->written = describe_file(options, opened);
     writer->names = names_new();
@@ -282,6 +286,7 @@ void writer_thread_free(struct writer_thread *writer)
     writer_free(writer->file);
     order_free(writer->order);
     synthesizer_free(writer->synthesizer);
+    jit_follower_free(writer->jit);
     remaps_clear(&writer->remaps);
     page_sizes_clear(&writer->page_sizes);
     scrubber_free(writer->scrubber);
@@ -324,6 +329,7 @@ struct error *writer_thread_add_final_losses(struct writer_thread *writer,
 
 struct error *writer_thread_finish(struct writer_thread *writer, struct recorder_totals *totals)
 {
+    jit_follower_finish(writer->jit, &writer->written->jit_maps);
     bursts_finish(writer->bursts, &writer->written->estimates);
     bursts_summarize(writer->bursts, writer->notes);
     bool may_keep = !writer->options->skips_store;

@@ -254,15 +254,15 @@ static void start_stages(struct replay *replay)
     struct replay_options *options = replay->run->options;
     struct names *names = replay->run->names;
     uname(&replay->this_machine);
-    replay->catalog =
-        catalog_new(&(struct catalog_options){.symfs = options->symfs,
-                                              .recorded = reader_times(replay->reader),
-                                              .kernel_files = options->kernel_files},
-                    names);
+    replay->catalog = catalog_new(
+        &(struct catalog_options){.symfs = options->symfs,
+                                  .recorded = reader_times(replay->reader),
+                                  .kernel_files = options->kernel_files,
+                                  .jit_maps = &reader_recording(replay->reader)->jit_maps},
+        names);
     replay->machine = machine_new(replay->catalog, names);
     replay->completer = completer_new(false);
-    replay->resolver =
-        resolver_new(names, catalog_kernel(replay->catalog), &options->stacks, &options->wrappers);
+    replay->resolver = resolver_new(names, replay->catalog, &options->stacks, &options->wrappers);
 }
 
 static struct error *replay_one(struct run *run, const char *path)

@@ -181,8 +181,9 @@ static struct allocation *find_by_code(struct allocation_resolver *resolver,
 {
     struct code_names *callers[HEAP_MAX_CALLERS] = {0};
     size_t count = MIN(block->caller_count, HEAP_MAX_CALLERS);
+    /* The time of the allocation is not known. */
     for (size_t i = 0; i < count; i++)
-        callers[i] = code_resolver_find(resolver->code, space, MODE_USER, block->callers[i] - 1);
+        callers[i] = code_resolver_find(resolver->code, space, MODE_USER, block->callers[i] - 1, 0);
     XXH128_hash_t hash = XXH3_128bits_withSeed(callers, sizeof callers, space->lookup_scope);
     struct known_allocation *known = table_insert(&resolver->by_code, &hash, NULL);
     if (!known->allocation)
@@ -194,8 +195,10 @@ struct allocation *allocation_of_block(struct allocation_resolver *resolver,
                                        const struct address_space *space,
                                        const struct heap_block *block)
 {
-    XXH128_hash_t hash = XXH3_128bits_withSeed(
-        block->callers, block->caller_count * sizeof *block->callers, space->code_version);
+    uint64_t seed =
+        space->code_version + (code_resolver_has_jit(resolver->code, space) ? space->pid : 0);
+    XXH128_hash_t hash =
+        XXH3_128bits_withSeed(block->callers, block->caller_count * sizeof *block->callers, seed);
     struct known_allocation *known = table_insert(&resolver->by_address, &hash, NULL);
     if (!known->allocation)
         known->allocation = find_by_code(resolver, space, block);

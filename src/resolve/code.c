@@ -2,7 +2,6 @@
 
 #include "base/arena.h"
 #include "base/table.h"
-#include "binary/jit_map.h"
 
 #include <inttypes.h>
 
@@ -17,23 +16,19 @@ struct known_code {
     struct code_names *names;
 };
 
-struct known_jit_map {
-    uint32_t key; /* pid */
-    struct jit_map map;
-};
-
 struct code_resolver {
     struct names *names;
-    struct table known, jit_maps;
+    struct table known;
     struct kernel *kernel;
+    struct jit_names *jit;
     struct arena arena;
 };
 
-struct code_resolver *code_resolver_new(struct names *names, struct kernel *kernel)
+struct code_resolver *code_resolver_new(struct names *names, struct catalog *catalog)
 {
     struct code_resolver *resolver = NEW(struct code_resolver);
-    *resolver = (struct code_resolver){names, TABLE_OF(struct known_code),
-                                       TABLE_OF(struct known_jit_map), .kernel = kernel};
+    *resolver = (struct code_resolver){names, TABLE_OF(struct known_code), catalog_kernel(catalog),
+                                       .jit = catalog_jit_names(catalog)};
     return resolver;
 }
 
@@ -43,9 +38,6 @@ void code_resolver_free(struct code_resolver *resolver)
         return;
     arena_clear(&resolver->arena);
     table_clear(&resolver->known);
-    TABLE_FOR(struct known_jit_map, known, &resolver->jit_maps)
-        jit_map_clear(&known->map);
-    table_clear(&resolver->jit_maps);
     free(resolver);
 }
 
@@ -114,22 +106,20 @@ static struct code_names *find_in_kernel(struct code_resolver *resolver, uint64_
     return known->names;
 }
 
-static struct code_names *find_jitted(struct code_resolver *resolver, uint32_t pid, uint64_t ip)
+static struct code_names *find_jitted(struct code_resolver *resolver, struct process_id process,
+                                      uint64_t ip, uint64_t time)
 {
-    bool is_new = false;
-    struct known_jit_map *jit = table_insert(&resolver->jit_maps, &pid, &is_new);
-    if (is_new)
-        jit_map_load(&jit->map, pid, resolver->names);
-    const struct symbol *function = jit_map_find(&jit->map, ip);
+    const struct jit_line *function = jit_names_find(resolver->jit, process, ip, time);
     if (!function)
         return NULL;
     struct known_code *known =
         table_insert(&resolver->known, &(struct code_key){function, 0}, NULL);
     if (!known->names) {
         known->names = ARENA_NEW(&resolver->arena, struct code_names);
-        *known->names = (struct code_names){.symbol = function->raw_name,
+        const char *name = names_intern(resolver->names, function->name);
+        *known->names = (struct code_names){.symbol = name,
                                             .dso = names_intern(resolver->names, "[JIT]"),
-                                            .label = function->raw_name,
+                                            .label = name,
                                             .function_start = function->start};
     }
     return known->names;
@@ -137,7 +127,7 @@ static struct code_names *find_jitted(struct code_resolver *resolver, uint32_t p
 
 struct code_names *code_resolver_find(struct code_resolver *resolver,
                                       const struct address_space *space, enum cpu_mode mode,
-                                      uint64_t ip)
+                                      uint64_t ip, uint64_t time)
 {
     if (mode == MODE_KERNEL)
         return find_in_kernel(resolver, ip);
@@ -146,13 +136,18 @@ struct code_names *code_resolver_find(struct code_resolver *resolver,
     const struct image *image = address_space_image(space, ip);
     if (image)
         return code_resolver_in_binary(resolver, image->binary, ip - image->bias);
-    struct code_names *jitted = find_jitted(resolver, space->pid, ip);
+    struct code_names *jitted = find_jitted(resolver, address_space_process(space), ip, time);
     if (jitted)
         return jitted;
     const struct region *region = address_space_region(space, ip);
     if (region && region->missing)
         catalog_entry_warn(region->missing);
     return find_nameless(resolver, region ? region->name : NULL, region && region->missing);
+}
+
+bool code_resolver_has_jit(const struct code_resolver *resolver, const struct address_space *space)
+{
+    return jit_names_may_change(resolver->jit, address_space_process(space));
 }
 
 void code_resolver_prefetch(struct code_resolver *resolver, struct code_place place)

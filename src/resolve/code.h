@@ -21,17 +21,19 @@ struct code_names {
 
 struct code_resolver;
 
-/** Borrows the names and the kernel. */
-struct code_resolver *code_resolver_new(struct names *names, struct kernel *kernel);
+/** Borrows the names and the catalog. */
+struct code_resolver *code_resolver_new(struct names *names, struct catalog *catalog);
 void code_resolver_free(struct code_resolver *resolver);
 
-/** Valid as long as the resolver. */
+/** Valid as long as the resolver. `time` tells apart JIT code; it is 0 if not known. */
 struct code_names *code_resolver_find(struct code_resolver *resolver,
                                       const struct address_space *space, enum cpu_mode mode,
-                                      uint64_t ip) __attribute__((returns_nonnull));
+                                      uint64_t ip, uint64_t time) __attribute__((returns_nonnull));
 /** Likewise for a link-time address. */
 struct code_names *code_resolver_in_binary(struct code_resolver *resolver, struct binary *binary,
                                            uint64_t address) __attribute__((returns_nonnull));
+/** Whether the process's code can change its names while its mappings stay. */
+bool code_resolver_has_jit(const struct code_resolver *resolver, const struct address_space *space);
 /** As table_prefetch(). */
 void code_resolver_prefetch(struct code_resolver *resolver, struct code_place place);
 /** The innermost source line, or NULL. */

@@ -32,16 +32,16 @@ struct resolver {
     struct table loads;
 };
 
-struct resolver *resolver_new(struct names *names, struct kernel *kernel,
+struct resolver *resolver_new(struct names *names, struct catalog *catalog,
                               const struct stack_options *stacks,
                               const struct wrapper_globs *wrappers)
 {
     struct resolver *resolver = NEW(struct resolver);
-    struct code_resolver *code = code_resolver_new(names, kernel);
+    struct code_resolver *code = code_resolver_new(names, catalog);
     struct allocation_resolver *allocations = allocation_resolver_new(code, names, wrappers);
-    *resolver = (struct resolver){names, code, data_resolver_make(names, kernel, allocations),
-                                  TABLE_OF(struct described_data_src),
-                                  .kernel_labels = TABLE_OF(struct kernel_label)};
+    *resolver = (struct resolver){
+        names, code, data_resolver_make(names, catalog_kernel(catalog), allocations),
+        TABLE_OF(struct described_data_src), .kernel_labels = TABLE_OF(struct kernel_label)};
     resolver->stacks = stack_resolver_new(resolver->code, names, stacks);
     resolver->typing = typing_new();
     resolver->type_namer = type_namer_make(names);
@@ -92,9 +92,9 @@ void resolved_sample_init(struct resolved_sample *resolved, struct resolver *res
 struct code_names *resolved_code(struct resolved_sample *resolved)
 {
     if (!resolved->code)
-        resolved->code =
-            code_resolver_find(resolved->resolver->code, &resolved->thread->process->space,
-                               resolved->sample->mode, resolved->sample->ip);
+        resolved->code = code_resolver_find(
+            resolved->resolver->code, &resolved->thread->process->space, resolved->sample->mode,
+            resolved->sample->ip, resolved->sample->time);
     return resolved->code;
 }
 
@@ -182,6 +182,12 @@ struct named_stack resolved_stack(struct resolved_sample *resolved)
 {
     return stack_of_sample(resolved->resolver->stacks, &resolved->thread->process->space,
                            resolved->sample);
+}
+
+uint64_t resolved_stack_fingerprint(const struct resolved_sample *resolved)
+{
+    return stack_fingerprint(resolved->resolver->stacks, &resolved->thread->process->space,
+                             resolved->sample);
 }
 
 struct named_stack resolved_allocation_stack(struct resolved_sample *resolved)

@@ -17,7 +17,7 @@
 struct resolver;
 
 /** Borrows its arguments. */
-struct resolver *resolver_new(struct names *names, struct kernel *kernel,
+struct resolver *resolver_new(struct names *names, struct catalog *catalog,
                               const struct stack_options *stacks,
                               const struct wrapper_globs *wrappers);
 void resolver_free(struct resolver *resolver);
@@ -69,6 +69,8 @@ const char *resolved_type_offset(struct resolved_sample *resolved);
 const char *resolved_data_path(struct resolved_sample *resolved);
 /** Valid until another stack is named. */
 struct named_stack resolved_stack(struct resolved_sample *resolved);
+/** As stack_fingerprint(). */
+uint64_t resolved_stack_fingerprint(const struct resolved_sample *resolved);
 /** Likewise; STACK_ABSENT unless the data is in a tracked heap block. */
 struct named_stack resolved_allocation_stack(struct resolved_sample *resolved);
 /** Whether the kind is KIND_PROFILER, for less than resolved_data() costs. */

@@ -124,17 +124,18 @@ static void add_kernel_frames(struct stack_resolver *resolver, const struct addr
     struct span chain = callchain_split(sample).kernel;
     for (size_t i = 0; i < MAX(chain_length(chain), 1); i++) {
         uint64_t pc = i ? chain_at(chain, i) - 1 : sample->ip;
-        add_frame(resolver, space, code_resolver_find(resolver->code, space, MODE_KERNEL, pc),
-                  NULL);
+        add_frame(resolver, space,
+                  code_resolver_find(resolver->code, space, MODE_KERNEL, pc, sample->time), NULL);
     }
     VEC_FOR(frame, &resolver->stack)
         frame->marks |= FRAME_IS_KERNEL;
 }
 
 static struct code_names *user_code(struct stack_resolver *resolver,
-                                    const struct address_space *space, uint64_t pc)
+                                    const struct address_space *space, const struct sample *sample,
+                                    uint64_t pc)
 {
-    return code_resolver_find(resolver->code, space, MODE_USER, pc);
+    return code_resolver_find(resolver->code, space, MODE_USER, pc, sample->time);
 }
 
 /* Hardware samples the registers after the access, when its function may have called another or
@@ -145,7 +146,7 @@ static size_t frames_under_access(struct stack_resolver *resolver,
 {
     for (size_t i = 0; i < MIN(sample->calls.count, MAX_SKID_FRAMES); i++) {
         const struct code_names *code =
-            user_code(resolver, space, frame_lookup_pc(&sample->calls.frames[i]));
+            user_code(resolver, space, sample, frame_lookup_pc(&sample->calls.frames[i]));
         if (code->dso == access->dso && code->function_start == access->function_start)
             return i + 1;
     }
@@ -170,7 +171,7 @@ struct named_stack stack_of_sample(struct stack_resolver *resolver,
     if (sample->mode == MODE_KERNEL) {
         add_kernel_frames(resolver, space, sample);
     } else {
-        callee = user_code(resolver, space, sample->ip);
+        callee = user_code(resolver, space, sample, sample->ip);
         add_frame(resolver, space, callee, NULL);
         next = frames_under_access(resolver, space, sample, callee);
         status = next ? status : STACK_UNRELIABLE;
@@ -178,7 +179,7 @@ struct named_stack stack_of_sample(struct stack_resolver *resolver,
     uint64_t limit = limit_for(resolver, sample);
     for (; next < sample->calls.count && resolver->stack.count <= limit; next++) {
         const struct frame *frame = &sample->calls.frames[next];
-        struct code_names *code = user_code(resolver, space, frame_lookup_pc(frame));
+        struct code_names *code = user_code(resolver, space, sample, frame_lookup_pc(frame));
         add_frame(resolver, space, code, frame->is_interrupted ? NULL : callee);
         callee = code;
     }
@@ -187,7 +188,22 @@ struct named_stack stack_of_sample(struct stack_resolver *resolver,
     return (struct named_stack){resolver->stack.items, MIN(resolver->stack.count, limit), status};
 }
 
-uint64_t stack_fingerprint(const struct address_space *space, const struct sample *sample)
+/* JIT code changes with no new mapping. */
+static uint64_t add_jit_names(struct stack_resolver *resolver, const struct address_space *space,
+                              const struct sample *sample, uint64_t hash)
+{
+    for (size_t i = 0; i <= sample->calls.count; i++) {
+        uint64_t pc = i ? frame_lookup_pc(&sample->calls.frames[i - 1]) : sample->ip;
+        if (address_space_image(space, pc))
+            continue;
+        uintptr_t code = (uintptr_t)user_code(resolver, space, sample, pc);
+        hash = XXH3_64bits_withSeed(&code, sizeof code, hash);
+    }
+    return hash;
+}
+
+uint64_t stack_fingerprint(struct stack_resolver *resolver, const struct address_space *space,
+                           const struct sample *sample)
 {
     enum {
         HEAD_WORDS = 6
@@ -204,7 +220,9 @@ uint64_t stack_fingerprint(const struct address_space *space, const struct sampl
     uint64_t hash = XXH3_64bits(words, (HEAD_WORDS + count) * sizeof *words);
     if (sample->mode == MODE_KERNEL)
         hash = XXH3_64bits_withSeed(sample->callchain.bytes, sample->callchain.size, hash);
-    return hash;
+    return code_resolver_has_jit(resolver->code, space)
+               ? add_jit_names(resolver, space, sample, hash)
+               : hash;
 }
 
 struct named_stack stack_of_allocation(struct stack_resolver *resolver,

@@ -47,7 +47,8 @@ struct named_stack stack_of_sample(struct stack_resolver *resolver,
                                    const struct address_space *space, const struct sample *sample);
 /** For the cost of hashing its addresses. Samples of one recording that have equal fingerprints
  *  have equal named stacks. */
-uint64_t stack_fingerprint(const struct address_space *space, const struct sample *sample);
+uint64_t stack_fingerprint(struct stack_resolver *resolver, const struct address_space *space,
+                           const struct sample *sample);
 /** From the allocator's caller outward. No limit applies. */
 struct named_stack stack_of_allocation(struct stack_resolver *resolver,
                                        const struct allocation *allocation);

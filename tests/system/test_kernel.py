@@ -177,3 +177,14 @@ def test_the_running_kernel_is_saved_with_the_recording(memprof):
     assert memprof.samples()[0]["symbol"] == name
     recording = memprof.directory / "memprof.data"
     assert name in tool("perf", "script", "-G", "-F", "ip,sym", "-i", recording)
+
+
+@pytest.mark.parametrize("cut", [1, 5], ids=["before the line's end", "in a name"])
+def test_a_kallsyms_file_that_is_cut_short_says_so(memprof, image, tmp_path, cut):
+    kernel = image()
+    write_recording(memprof, kernel)
+    whole = kernel.kallsyms(MOVED) + "".join(MODULE_SYMBOLS.splitlines(keepends=True)[:2])
+    (tmp_path / "kallsyms").write_text(whole[: -len("\t[snd_pcm]") - cut])
+    options = ("--kallsyms", tmp_path / "kallsyms")
+    assert [sample["symbol"] for sample in memprof.samples(*options)] == ["tick", None, "tick"]
+    assert "kallsyms is cut short at byte" in memprof.run("report", *options).stderr

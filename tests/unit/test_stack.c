@@ -37,7 +37,7 @@ static void assert_named(struct sample sample, const char *expected)
     map_code(machine, "[leaf]", LEAF);
     map_code(machine, "[middle]", MIDDLE);
     map_code(machine, "[root]", ROOT);
-    struct code_resolver *code = code_resolver_new(names, catalog_kernel(catalog));
+    struct code_resolver *code = code_resolver_new(names, catalog);
     struct stack_resolver *stacks = stack_resolver_new(code, names, &(struct stack_options){0});
     SCOPED(buffer) line = {0};
     stack_append_line(
@@ -69,9 +69,13 @@ TEST(other_code_at_the_same_addresses_has_another_fingerprint)
     const struct address_space *space = &machine_thread(machine, PID, PID)->process->space;
     struct sample sample = sample_at(LEAF, three, 3);
     map_code(machine, "[old]", MIDDLE);
-    uint64_t before = stack_fingerprint(space, &sample);
+    struct code_resolver *code = code_resolver_new(names, catalog);
+    struct stack_resolver *stacks = stack_resolver_new(code, names, &(struct stack_options){0});
+    uint64_t before = stack_fingerprint(stacks, space, &sample);
     map_code(machine, "[new]", MIDDLE);
-    assert_int_not_equal(stack_fingerprint(space, &sample), before);
+    assert_int_not_equal(stack_fingerprint(stacks, space, &sample), before);
+    stack_resolver_free(stacks);
+    code_resolver_free(code);
 }
 
 /* The bytes are spelled out from doc/format.md. */
