@@ -46,10 +46,11 @@ static bool read_first_stretch(struct counter *counter, struct counter_state sta
         struct stretch so_far = stretch_between(counter, &states[0], &states[1]);
         if (so_far.iterations >= FEWEST_INEXACT_STEPS)
             return true;
-        *pause_ns =
-            (uint64_t)(MAX(so_far.ns, 0) * (FEWEST_INEXACT_STEPS + 1) / (so_far.iterations + 0.5));
-        if (so_far.iterations < 0 || *pause_ns > LONGEST_PAUSE_NS)
+        double wanted_ns =
+            MAX(so_far.ns, 0) * (FEWEST_INEXACT_STEPS + 1) / (so_far.iterations + 0.5);
+        if (so_far.iterations < 0 || wanted_ns > LONGEST_PAUSE_NS)
             break;
+        *pause_ns = (uint64_t)wanted_ns;
     }
     return false;
 }
