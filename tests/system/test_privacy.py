@@ -1,6 +1,7 @@
 """A recording holds addresses, and none of the program's data unless --keep-stack is given."""
 
 import json
+import os
 import struct
 
 import pytest
@@ -81,6 +82,14 @@ def test_whatever_is_sampled(memprof, build, options):
     file, _ = record(memprof, private_values(build), "hold", 1000, options=options)
     assert not leaks(file)
     assert memprof.samples("--where", "symbol=hold*")
+
+
+def test_samples_in_the_kernel(memprof, build):
+    if os.getuid():
+        pytest.skip("only root may sample the kernel")
+    file, _ = record(memprof, private_values(build), "hold", 1000, options=("-K", "-F", 10000))
+    assert not leaks(file)
+    assert values(memprof.rows("mode"), "mode") == [("kernel",)]
 
 
 def test_keep_stack_keeps_them_all(memprof, build):
