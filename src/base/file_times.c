@@ -14,7 +14,7 @@ struct file_times file_times_of(int fd)
 {
     struct statx status;
     if (statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status) < 0 ||
-        !S_ISREG(status.stx_mode))
+        !(S_ISREG(status.stx_mode) || S_ISDIR(status.stx_mode)))
         return (struct file_times){0};
     /* The kernel stamps files with the time of its last tick, which an idle CPU may leave one
      * behind. Some file systems keep whole seconds. */

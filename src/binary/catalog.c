@@ -66,7 +66,8 @@ void catalog_free(struct catalog *catalog)
     table_clear(&catalog->read_files);
     jit_names_free(catalog->jit_names);
     kernel_free(catalog->kernel);
-    store_trim(catalog->search.store);
+    if (catalog->options.keeps_binaries)
+        store_trim(catalog->search.store);
     store_free(catalog->search.store);
     free(catalog);
 }
@@ -199,7 +200,7 @@ struct jit_names *catalog_jit_names(struct catalog *catalog)
 
 struct store *catalog_store(struct catalog *catalog)
 {
-    return catalog->options.keeps_binaries ? catalog->search.store : NULL;
+    return catalog->search.store;
 }
 
 static const char *cause_of_absence(enum likeness likeness)

@@ -41,7 +41,7 @@ const struct catalog_options *catalog_options(const struct catalog *catalog);
 struct kernel *catalog_kernel(struct catalog *catalog) __attribute__((returns_nonnull));
 /** Likewise. */
 struct jit_names *catalog_jit_names(struct catalog *catalog) __attribute__((returns_nonnull));
-/** Where binaries are being kept; NULL if they are not. */
-struct store *catalog_store(struct catalog *catalog);
+/** Likewise. */
+struct store *catalog_store(struct catalog *catalog) __attribute__((returns_nonnull));
 /** Says, once, that samples needed this missing binary. */
 void catalog_entry_warn(struct catalog_entry *entry);

@@ -3,21 +3,29 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/file_times.h"
 #include "base/text.h"
 #include "base/vec.h"
+#include "binary/nearby_recordings.h"
+#include "binary/pins.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define DEFAULT_LIMIT_MB 2048
+/* Under the limit too, the pins of deleted recordings go once in this many recordings.
+ */
+#define PINS_BETWEEN_SURVEYS 512
 
 struct store {
     char *directory; /* NULL without a home */
     uint64_t limit;
-    bool has_grown, has_warned;
+    struct pins *pins; /* NULL if it serves no recording */
+    bool has_pinned, has_warned;
 };
 
 struct store *store_new(void)
@@ -37,9 +45,32 @@ struct store *store_new(void)
 
 void store_free(struct store *store)
 {
-    if (store)
-        free(store->directory);
+    if (!store)
+        return;
+    pins_free(store->pins);
+    free(store->directory);
     free(store);
+}
+
+void store_serve(struct store *store, int recording_fd)
+{
+    pins_free(store->pins);
+    store->pins = pins_new(recording_fd);
+}
+
+void store_pin(struct store *store, const struct file_identity *identity)
+{
+    if (!store->pins)
+        return;
+    pins_add(store->pins, identity);
+    OWNED_MEMORY char *path = store->has_pinned ? NULL : store_path(store, identity, STORE_BINARY);
+    store->has_pinned |= path && access(path, F_OK) == 0;
+}
+
+void store_save_pins(struct store *store)
+{
+    if (store->has_pinned)
+        pins_save(store->pins);
 }
 
 const char *store_directory(const struct store *store)
@@ -52,9 +83,8 @@ char *store_path(const struct store *store, const struct file_identity *identity
 {
     if (!store->directory || identity->kind == IDENTITY_NONE)
         return NULL;
-    return string_format("%s/%s%s%s", store->directory,
-                         identity->kind == IDENTITY_CONTENT_HASH ? "xxh3-" : "",
-                         identity_to_text(identity).hex, role == STORE_DEBUG_FILE ? ".debug" : "");
+    return string_format("%s/%s%s", store->directory, pin_name_of(identity).text,
+                         role == STORE_DEBUG_FILE ? ".debug" : "");
 }
 
 struct elf_file *store_open(const struct store *store, const struct file_identity *identity,
@@ -80,51 +110,116 @@ void store_keep(struct store *store, const struct file_identity *identity, enum 
         warn_once(store, "neither XDG_CACHE_HOME nor HOME is set");
         return;
     }
+    /* First, so that no other recorder removes the entry in between. */
+    store->has_pinned = store->pins != NULL;
+    store_pin(store, identity);
+    store_save_pins(store);
     struct stat status;
     /* A stripped file has the build id of its original; the larger one knows more. */
     if (stat(path, &status) == 0 && (uint64_t)status.st_size >= contents.size)
         utimensat(AT_FDCWD, path, NULL, 0);
     else if (contents.size > store->limit)
         warn_once(store, "one is larger than MEMPROF_STORE_MB");
-    else if (directory_create(store->directory) &&
-             file_replace(path, contents.bytes, contents.size))
-        store->has_grown = true;
-    else
+    else if (!directory_create(store->directory) ||
+             !file_replace(path, contents.bytes, contents.size))
         warn_once(store, strerror(errno));
 }
 
 struct entry {
+    bool was_pinned; /* by a recording that is gone */
     struct timespec used;
     uint64_t size;
     char *name;
 };
 
-static int latest_first(const void *left, const void *right)
+struct entries {
+    VEC(struct entry) unpinned;
+    uint64_t total;
+};
+
+static void entries_clear(struct entries *entries)
+{
+    VEC_FOR(entry, &entries->unpinned)
+        free(entry->name);
+    vec_clear(&entries->unpinned);
+}
+
+/* A recording that was never seen may need an entry that nothing has pinned. */
+static int least_needed_first(const void *left, const void *right)
 {
     const struct entry *a = left, *b = right;
-    return timespec_compare(b->used, a->used);
+    return a->was_pinned != b->was_pinned ? COMPARE(b->was_pinned, a->was_pinned)
+                                          : timespec_compare(a->used, b->used);
+}
+
+static struct entries list_entries(const struct store *store, const struct table *pins)
+{
+    struct entries entries = {0};
+    DIR *directory = store->directory ? opendir(store->directory) : NULL;
+    if (!directory)
+        return entries;
+    struct stat status;
+    for (const struct dirent *item; (item = readdir(directory));) {
+        if (fstatat(dirfd(directory), item->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+            !S_ISREG(status.st_mode))
+            continue;
+        entries.total += (uint64_t)status.st_size;
+        struct pin_name name = {{0}};
+        memcpy(name.text, item->d_name, MIN(strcspn(item->d_name, "."), sizeof name.text));
+        const struct pin *pin = pins ? table_find(pins, &name) : NULL;
+        if (pins && (!pin || !pin->holds))
+            vec_push(&entries.unpinned,
+                     (struct entry){pin != NULL, status.st_mtim, (uint64_t)status.st_size,
+                                    string_copy(item->d_name)});
+    }
+    closedir(directory);
+    vec_sort(&entries.unpinned, least_needed_first);
+    return entries;
+}
+
+static double megabytes(uint64_t bytes)
+{
+    return (double)bytes / (1 << 20);
+}
+
+static void evict(const struct store *store)
+{
+    OWNED_FD int lock = pins_lock();
+    if (lock < 0)
+        return;
+    SCOPED(pin_survey) survey = pins_survey(true);
+    SCOPED(entries) entries = list_entries(store, &survey.pins);
+    uint64_t left = entries.total, limit_mb = store->limit >> 20;
+    size_t count = 0;
+    VEC_FOR(entry, &entries.unpinned) {
+        OWNED_MEMORY char *path = string_format("%s/%s", store->directory, entry->name);
+        if (left > store->limit && unlink(path) == 0) {
+            left -= entry->size;
+            count++;
+        }
+    }
+    if (count)
+        notice("evicted %zu file%s (%.1f MB) that no known recording needs from the store, to keep "
+               "its limit of %" PRIu64 " MB",
+               count, count == 1 ? "" : "s", megabytes(entries.total - left), limit_mb);
+    if (left > store->limit)
+        warning("the store %s has %.1f MB and cannot keep its limit of %" PRIu64 " MB, as existing "
+                "recordings need all of that; delete some, after `memprof archive` if you want to "
+                "keep them, or raise MEMPROF_STORE_MB",
+                store->directory, megabytes(left), limit_mb);
 }
 
 void store_trim(struct store *store)
 {
-    DIR *directory = store->has_grown ? opendir(store->directory) : NULL;
-    if (!directory)
+    store_save_pins(store);
+    SCOPED(entries) entries = list_entries(store, NULL);
+    bool is_survey_due = pins_count() % PINS_BETWEEN_SURVEYS == PINS_BETWEEN_SURVEYS - 1;
+    if (!entries.total || (entries.total <= store->limit && !is_survey_due))
         return;
-    OWNED_VEC VEC(struct entry) entries = {0};
-    struct stat status;
-    for (const struct dirent *item; (item = readdir(directory));) {
-        if (fstatat(dirfd(directory), item->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-            S_ISREG(status.st_mode))
-            vec_push(&entries, (struct entry){status.st_mtim, (uint64_t)status.st_size,
-                                              string_copy(item->d_name)});
-    }
-    vec_sort(&entries, latest_first);
-    uint64_t total = 0;
-    VEC_FOR(entry, &entries) {
-        total += entry->size;
-        if (total > store->limit)
-            unlinkat(dirfd(directory), entry->name, 0);
-        free(entry->name);
-    }
-    closedir(directory);
+    SCOPED(pin_survey) survey = pins_survey(false);
+    /* What is older than the store was not recorded with it. */
+    OWNED_FD int directory = open(store->directory, O_PATH | O_CLOEXEC);
+    nearby_recordings_pin(survey.folders.items, survey.folders.count,
+                          file_times_of(directory).created);
+    evict(store);
 }

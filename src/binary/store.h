@@ -1,7 +1,7 @@
 /* Copies of recorded binaries, so that a recording keeps its names after a rebuild.
  *
  * The store is $XDG_CACHE_HOME/memprof/store. Entries appear whole, by rename, so recorders can
- * share it. Past $MEMPROF_STORE_MB (default 2048) the entries used longest ago go. */
+ * share it. Past $MEMPROF_STORE_MB (default 2048) entries go that no recording has pinned. */
 #pragma once
 
 #include "binary/elf_file.h"
@@ -17,6 +17,12 @@ struct store *store_new(void);
 void store_free(struct store *store);
 DEFINE_OWNED(store)
 
+/** Says which open recording needs the entries that are kept or pinned from now on. */
+void store_serve(struct store *store, int recording_fd);
+/** Says that it needs this entry, if there is one. store_save_pins() makes that last. */
+void store_pin(struct store *store, const struct file_identity *identity);
+void store_save_pins(struct store *store);
+
 /** NULL without a home. */
 const char *store_directory(const struct store *store);
 /** Where the entry would be; NULL without a home or an identity. The caller frees it. */
@@ -28,5 +34,5 @@ struct elf_file *store_open(const struct store *store, const struct file_identit
 /** Keeps a copy of the file. A store that cannot be written costs one warning. */
 void store_keep(struct store *store, const struct file_identity *identity, enum store_role role,
                 struct span contents);
-/** Brings the store under its limit, if anything was added. */
+/** Brings the store under its limit as far as pins allow, and says what came of that. */
 void store_trim(struct store *store);

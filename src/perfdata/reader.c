@@ -30,6 +30,7 @@ struct part {
 struct reader {
     char *path, *name;
     struct file_times times;
+    int fd; /* borrowed */
     struct recording *recording;
     VEC(struct part) parts;
     struct header_records header_records;
@@ -93,6 +94,7 @@ struct error *reader_open(const char *path, struct reader **out)
     TRY(header_read(input, reader->recording, &extent));
     reader->name = string_copy(is_directory ? path : input->name);
     reader->times = input->times;
+    reader->fd = input->times.modified ? input->fd : -1;
     struct part part = {.stream = stream_new(TAKE(input), extent, reader->recording->swapped)};
     vec_push(&reader->parts, part);
     if (is_directory ||
@@ -125,6 +127,11 @@ const struct recording *reader_recording(const struct reader *reader)
 struct file_times reader_times(const struct reader *reader)
 {
     return reader->times;
+}
+
+int reader_file(const struct reader *reader)
+{
+    return reader->fd;
 }
 
 double reader_fraction_read(const struct reader *reader)

@@ -18,6 +18,8 @@ DEFINE_OWNED(reader)
 const struct recording *reader_recording(const struct reader *reader);
 /** Those of the recording's file; zero for a pipe. */
 struct file_times reader_times(const struct reader *reader);
+/** The descriptor of that file, until reader_run(); -1 for a pipe. */
+int reader_file(const struct reader *reader);
 /** How much of the file has been read, from 0 to 1; 0 if its size is not known. */
 double reader_fraction_read(const struct reader *reader);
 /** Passes every record to the sink. Call it once. */

@@ -104,7 +104,8 @@ static struct error *add_kernel(struct writer_thread *writer, const struct sampl
     if (writer->has_described_kernel || sample->mode != MODE_KERNEL)
         return NULL;
     writer->has_described_kernel = true;
-    return running_kernel_describe(catalog_store(writer->catalog), sample->time,
+    struct store *store = writer->options->skips_store ? NULL : catalog_store(writer->catalog);
+    return running_kernel_describe(store, sample->time,
                                    (struct record_sink){add_mapping, writer, NULL});
 }
 
@@ -257,6 +258,7 @@ struct error *writer_thread_start(const struct record_options *options, const st
     writer->names = names_new();
     struct catalog_options live = {.is_live = true, .keeps_binaries = !options->skips_store};
     writer->catalog = catalog_new(&live, writer->names);
+    store_serve(catalog_store(writer->catalog), output_file->fd);
     writer->machine = machine_new(writer->catalog, writer->names);
     writer->completer = completer_new(true);
     writer->scrubber = scrubber_new(completer_code(writer->completer), writer->names);

@@ -207,6 +207,8 @@ static struct error *process_record(void *context, struct record *record)
     if (record->kind == RECORD_COMM)
         program_name_follow(&replay->program, reader_recording(replay->reader), record,
                             replay->run->names);
+    if (record->kind == RECORD_MMAP)
+        store_pin(catalog_store(replay->catalog), &record->mapping.identity);
     machine_apply(replay->machine, record);
     return NULL;
 }
@@ -260,6 +262,9 @@ static void start_stages(struct replay *replay)
                                   .kernel_files = options->kernel_files,
                                   .jit_maps = &reader_recording(replay->reader)->jit_maps},
         names);
+    /* The recording may be a copy, or have been moved since the store last saw it. */
+    if (reader_recording(replay->reader)->format_version && reader_file(replay->reader) >= 0)
+        store_serve(catalog_store(replay->catalog), reader_file(replay->reader));
     replay->machine = machine_new(replay->catalog, names);
     replay->completer = completer_new(false);
     replay->resolver = resolver_new(names, replay->catalog, &options->stacks, &options->wrappers);
@@ -278,6 +283,7 @@ static struct error *replay_one(struct run *run, const char *path)
 
     event_stats_begin(run->stats, recording);
     TRY(reader_run(replay.reader, (struct record_sink){process_record, &replay, prefetch}));
+    store_save_pins(catalog_store(replay.catalog));
     event_stats_end(run->stats, replay.summary->name);
     describe_recording(replay.summary, recording, run->names);
     if (run->options->hides_arguments)
