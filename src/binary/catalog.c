@@ -40,7 +40,10 @@ struct catalog *catalog_new(const struct catalog_options *options, struct names 
 {
     struct catalog *catalog = NEW(struct catalog);
     *catalog = (struct catalog){.options = *options,
-                                .search = {.symfs = options->symfs, .store = store_new()},
+                                .search = {.symfs = options->symfs,
+                                           .store = store_new(),
+                                           .archive = options->archive,
+                                           .copy = options->copy},
                                 .names = names,
                                 .files = TABLE_OF(struct known_file),
                                 .read_files = TABLE_OF(struct read_file)};
@@ -208,6 +211,8 @@ static const char *cause_of_absence(enum likeness likeness)
     switch (likeness) {
     case LIKENESS_ABSENT:
         return "is missing";
+    case LIKENESS_NOT_ARCHIVED:
+        return "is not in the archive";
     case LIKENESS_FOREIGN:
         return "was recorded on another machine and with no build id";
     case LIKENESS_CHANGED:

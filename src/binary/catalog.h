@@ -11,6 +11,8 @@ struct catalog_options {
     bool keeps_binaries;        /* in the store */
     struct file_times recorded; /* of the recording's file, or zero */
     struct kernel_files kernel_files;
+    const struct archive *archive; /* as in struct search_paths */
+    struct archive_writer *copy;
     const struct jit_maps *jit_maps; /* that the recording keeps, or NULL; borrowed */
 };
 

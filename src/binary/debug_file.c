@@ -100,9 +100,13 @@ struct elf_file *debug_file_find(const struct elf_file *binary, const char *path
                                  const struct search_paths *paths)
 {
     struct search search = {.binary = binary};
+    OWNED_MEMORY char *member = string_format("%s %s", identity_to_text(identity).hex, path);
     if (paths->symfs)
         search_under(&search, paths->symfs, path);
-    search_under(&search, "", path);
+    if (paths->archive)
+        consider(&search, elf_file_from_archive(paths->archive, MEMBER_DEBUG_FILE, member));
+    else
+        search_under(&search, "", path);
     if (paths->store) {
         consider(&search, store_open(paths->store, identity, STORE_DEBUG_FILE));
         consider(&search, store_open(paths->store, identity, STORE_BINARY));
@@ -111,6 +115,8 @@ struct elf_file *debug_file_find(const struct elf_file *binary, const char *path
     consider(&search, perf_cache_open(paths->symfs, identity, "elf"));
     if (!search.best || !elf_file_has_dwarf(search.best))
         consider(&search, download(paths, elf_file_build_id(binary)));
+    if (search.best)
+        archive_add(paths->copy, MEMBER_DEBUG_FILE, member, search.best->contents);
     return search.best;
 }
 
@@ -142,10 +148,19 @@ struct elf_file *debug_file_find_dwz(const struct elf_file *user, const char *pa
                                      const struct search_paths *paths)
 {
     struct file_identity id = identity_from(IDENTITY_BUILD_ID, build_id);
-    struct elf_file *file = find_dwz_under("", user->path ? user->path : path, link, &id);
+    struct identity_text member = identity_to_text(&id);
+    struct elf_file *file =
+        paths->archive
+            ? elf_file_keep_if(elf_file_from_archive(paths->archive, MEMBER_DWZ_FILE, member.hex),
+                               &id)
+            : find_dwz_under("", user->path ? user->path : path, link, &id);
     if (!file && paths->symfs)
         file = find_dwz_under(paths->symfs, path, link, &id);
-    if (!file)
+    if (!file && !paths->archive)
         file = find_dwz_under("", path, link, &id);
-    return file ? file : elf_file_keep_if(download(paths, build_id), &id);
+    if (!file)
+        file = elf_file_keep_if(download(paths, build_id), &id);
+    if (file)
+        archive_add(paths->copy, MEMBER_DWZ_FILE, member.hex, file->contents);
+    return file;
 }

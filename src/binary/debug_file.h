@@ -2,12 +2,16 @@
 #pragma once
 
 #include "binary/store.h"
+#include "perfdata/archive_writer.h"
 
 /** Where files are looked for besides their recorded paths. Members may be NULL. */
 struct search_paths {
     const char *symfs;
     struct store *store;
-    bool may_download; /* from the servers in DEBUGINFOD_URLS */
+    /* With an archive, the paths in the recording and in its files are not followed. */
+    const struct archive *archive;
+    struct archive_writer *copy; /* gets each file that is found */
+    bool may_download;           /* from the servers in DEBUGINFOD_URLS */
 };
 
 /** A file with the binary's DWARF, or failing that its symtab, found by build id or debuglink and

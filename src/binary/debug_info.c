@@ -1,6 +1,7 @@
 #include "binary/debug_info.h"
 
 #include "base/text.h"
+#include "binary/archived_dwarf.h"
 
 #include <elfutils/libdwelf.h>
 
@@ -43,6 +44,8 @@ static struct error *attach_dwz_file(struct debug_info *info, const struct elf_f
         info->dwz_dwarf = dwarf_begin_elf(info->dwz_file->elf, DWARF_C_READ, NULL);
     if (info->dwz_dwarf)
         dwarf_setalt(info->dwarf, info->dwz_dwarf);
+    else if (file->pages)
+        dwz_link_disable(info->dwarf, link);
     if (!dwarfvars_unusable_dwz_file(info->dwarf))
         return NULL;
     if (dwarf_getalt(info->dwarf))
@@ -64,6 +67,11 @@ struct error *debug_info_open(const struct elf_file *file, const char *path,
     if (!info->dwarf)
         return error_new("%s", dwarf_errmsg(-1));
     TRY(attach_dwz_file(info, file, path, paths));
+    if (file->pages)
+        TRY(dwo_files_attach(info->dwarf, file, paths->archive));
+    if (paths->copy)
+        dwo_files_copy(info->dwarf, path, paths->copy);
+    info->has_warned = paths->copy != NULL;
     info->variables = dwarfvars_new(info->dwarf);
     dwarfvars_on_missing_file(info->variables, warn_of_split_unit, info);
     *result = TAKE(info);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 
 #include <elfutils/libdwelf.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* Takes over the handle. */
@@ -58,11 +59,36 @@ struct elf_file *elf_file_from_bytes(struct span bytes)
     return elf_file_own(duplicate(bytes.bytes, bytes.size), bytes.size);
 }
 
+/* libelf writes to an image in memory as it expands sections, so each user has a mapping. */
+struct elf_file *elf_file_from_archive(const struct archive *archive, enum member_kind kind,
+                                       const char *name)
+{
+    const struct member *member = archive_find(archive, kind, name);
+    if (!member)
+        return NULL;
+    size_t skipped = member->offset % (size_t)getpagesize(), size = skipped + member->size;
+    char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+                       archive_descriptor(archive), (off_t)(member->offset - skipped));
+    if (pages == MAP_FAILED)
+        return NULL;
+    elf_version(EV_CURRENT);
+    struct elf_file *file = elf_file_wrap(elf_memory(pages + skipped, member->size), NULL);
+    if (file) {
+        file->pages = pages;
+        file->pages_size = size;
+    } else {
+        munmap(pages, size);
+    }
+    return file;
+}
+
 void elf_file_free(struct elf_file *file)
 {
     if (!file)
         return;
     elf_end(file->elf);
+    if (file->pages)
+        munmap(file->pages, file->pages_size);
     free(file->owned_bytes);
     free(file->path);
     free(file);

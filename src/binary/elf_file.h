@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "perfdata/archive.h"
 #include "sample/identity.h"
 
 #include <gelf.h>
@@ -12,6 +13,8 @@ struct elf_file {
     struct span contents;
     char *path; /* where it can be opened again; NULL for one made from bytes */
     void *owned_bytes;
+    void *pages; /* mapped from an archive, private and writable; else NULL */
+    size_t pages_size;
 };
 
 /** NULL unless the descriptor is an ELF file. The descriptor stays the caller's. */
@@ -19,6 +22,9 @@ struct elf_file *elf_file_from_fd(int fd, const char *path);
 struct elf_file *elf_file_open(const char *path);
 /** Holds a copy of the file, which later writes to it do not reach. */
 struct elf_file *elf_file_read(int fd);
+/** NULL unless the archive, which may be NULL, has such a member and it is an ELF file. */
+struct elf_file *elf_file_from_archive(const struct archive *archive, enum member_kind kind,
+                                       const char *name);
 /** Copies the bytes. */
 struct elf_file *elf_file_from_bytes(struct span bytes);
 void elf_file_free(struct elf_file *file);

@@ -54,7 +54,8 @@ static bool is_of_later_process(const struct jit_names *names, struct process_id
     return !may_have_run_on || (times.created ? times.created : times.modified) > end + EXIT_NS;
 }
 
-static void read_file(const struct jit_names *names, struct process_id process, struct buffer *text)
+static void read_file(const struct jit_names *names, struct process_id process, const char *member,
+                      struct buffer *text)
 {
     OWNED_MEMORY char *path =
         string_format(JIT_MAP_DIRECTORY "/" JIT_MAP_NAME, (uint32_t)process.pid);
@@ -63,6 +64,10 @@ static void read_file(const struct jit_names *names, struct process_id process, 
         OWNED_FD int fd = file_open_regular(given);
         if (fd >= 0 && file_read_rest(fd, text))
             return;
+    }
+    if (names->search->archive) {
+        archive_read(names->search->archive, MEMBER_JIT_MAP, member, text);
+        return;
     }
     OWNED_FD int fd = file_open_regular(path);
     /* The recorder has passed over whatever was there in its time. */
@@ -83,7 +88,12 @@ static const struct jit_map *map_in_file(struct jit_names *names, struct process
     if (!is_new)
         return map;
     SCOPED(buffer) text = {0};
-    read_file(names, process, &text);
+    OWNED_MEMORY char *member =
+        string_format("%" PRIu64 " %" PRIu64, process.pid, process.started_ns);
+    read_file(names, process, member, &text);
+    if (text.size)
+        archive_add(names->search->copy, MEMBER_JIT_MAP, member,
+                    (struct span){text.bytes, text.size});
     if (text.size && text.bytes[text.size - 1] != '\n')
         warning("the JIT map of process %" PRIu64 " is cut short at byte %zu, so some of its code "
                 "has no name",

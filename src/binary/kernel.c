@@ -139,10 +139,10 @@ static bool is_running_kernel(const struct kernel *kernel)
            identity_equal(&running, &kernel->identity);
 }
 
-/* Why the file cannot be used, or NULL. */
-static const char *load_vmlinux(struct kernel *kernel)
+/* Takes over the file. Why it cannot be used, or NULL. */
+static const char *load_vmlinux(struct kernel *kernel, struct elf_file *taken)
 {
-    OWNED(elf_file) *file = elf_file_open(kernel->files.vmlinux);
+    OWNED(elf_file) *file = taken;
     if (!file)
         return "is not an ELF file; a vmlinuz must be unpacked";
     if (kernel->identity.kind != IDENTITY_NONE && !elf_file_is(file, &kernel->identity))
@@ -151,6 +151,7 @@ static const char *load_vmlinux(struct kernel *kernel)
         return "cannot be placed, as the recording lacks the kernel's address";
     if (!find_bias(kernel, (struct symbol_source){file, address_in_elf}, &kernel->vmlinux_bias))
         return "has no symbols, or is not the recorded kernel";
+    archive_add(kernel->search->copy, MEMBER_VMLINUX, "", file->contents);
     kernel->vmlinux =
         binary_new(TAKE(file), KERNEL_NAME, &kernel->identity, kernel->search, kernel->names);
     return kernel->vmlinux ? NULL : "has nothing to load";
@@ -214,14 +215,20 @@ enum provenance {
     FROM_ANY_KERNEL, /* `perf inject` caches the running kernel's under the recorded one's id */
 };
 
-/* Why the file cannot be used, or NULL. */
-static const char *load_kallsyms(struct kernel *kernel, const char *path, enum provenance from)
+/* In an archive, a list that was checked once needs no more than its bias. */
+static const char *member_of(enum provenance from)
+{
+    return from == FROM_SAME_BOOT ? "boot" : "kernel";
+}
+
+/* Why the text cannot be used, or NULL. */
+static const char *use_kallsyms(struct kernel *kernel, const struct buffer *text, const char *name,
+                                enum provenance from)
 {
     bool is_same_boot = from == FROM_SAME_BOOT;
     struct kallsyms *kallsyms = &kernel->kallsyms;
     kallsyms_clear(kallsyms);
-    if (!path || !file_read_all(path, &kallsyms->text))
-        return "cannot be read";
+    buffer_append(&kallsyms->text, text->bytes, text->size);
     kallsyms_parse(kallsyms);
     if (!kallsyms->entries.count)
         return "has no addresses; copy " RUNNING_KALLSYMS " as root";
@@ -232,14 +239,34 @@ static const char *load_kallsyms(struct kernel *kernel, const char *path, enum p
     if (from == FROM_ANY_KERNEL && bias && !kernel->end_label)
         return "cannot be checked";
     if (kallsyms->is_cut_short)
-        warning("%s is cut short at byte %zu, so some of the kernel's samples have no names", path,
-                kallsyms->text.size - 1);
+        warning("%s is cut short at byte %zu, so some of the kernel's samples have no names", name,
+                text->size);
     add_symbols(kernel, bias, is_same_boot);
+    archive_add(kernel->search->copy, MEMBER_KALLSYMS, member_of(from),
+                (struct span){text->bytes, text->size});
     return NULL;
+}
+
+static const char *load_kallsyms(struct kernel *kernel, const char *path, enum provenance from)
+{
+    SCOPED(buffer) text = {0};
+    return path && file_read_all(path, &text) ? use_kallsyms(kernel, &text, path, from)
+                                              : "cannot be read";
+}
+
+static bool load_archived_kallsyms(struct kernel *kernel, enum provenance from)
+{
+    SCOPED(buffer) text = {0};
+    return (from == FROM_SAME_BOOT || kernel->anchor) &&
+           archive_read(kernel->search->archive, MEMBER_KALLSYMS, member_of(from), &text) &&
+           !use_kallsyms(kernel, &text, "the archive's kallsyms", from);
 }
 
 static bool find_kallsyms(struct kernel *kernel)
 {
+    if (load_archived_kallsyms(kernel, FROM_SAME_BOOT) ||
+        load_archived_kallsyms(kernel, FROM_SAME_KERNEL))
+        return true;
     OWNED_MEMORY char *saved =
         store_path(kernel->search->store, &kernel->saved_kallsyms, STORE_BINARY);
     if (!load_kallsyms(kernel, saved, FROM_SAME_BOOT))
@@ -282,14 +309,16 @@ static void load(struct kernel *kernel)
         return;
     kernel->is_loaded = true;
     const struct kernel_files *files = &kernel->files;
-    const char *fault = files->vmlinux ? load_vmlinux(kernel) : NULL;
+    const char *fault = files->vmlinux ? load_vmlinux(kernel, elf_file_open(files->vmlinux)) : NULL;
     if (fault)
         warning("--vmlinux %s %s", files->vmlinux, fault);
+    if (!kernel->vmlinux)
+        load_vmlinux(kernel, elf_file_from_archive(kernel->search->archive, MEMBER_VMLINUX, ""));
     fault = files->kallsyms ? load_given_kallsyms(kernel, files->kallsyms) : NULL;
     if (fault)
         warning("--kallsyms %s %s", files->kallsyms, fault);
     if ((!files->kallsyms || fault) && !find_kallsyms(kernel) && !files->kallsyms &&
-        !files->vmlinux)
+        !files->vmlinux && !kernel->vmlinux)
         warning("the recorded kernel's symbols are not here, so its samples have no names; give "
                 "--kallsyms FILE%s",
                 kernel->anchor_address ? " or --vmlinux FILE" : ", from the same boot");

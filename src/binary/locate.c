@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "binary/perf_cache.h"
 
+#include <inttypes.h>
 #include <linux/fs.h>
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
@@ -115,6 +116,24 @@ static struct elf_file *locate_at_path(const struct mmap_record *mapping, const 
     return open_if_same(path, mapping, recorded, likeness);
 }
 
+static char *member_of(const struct mmap_record *mapping)
+{
+    if (mapping->identity.kind != IDENTITY_NONE)
+        return string_format("%s %s", identity_to_text(&mapping->identity).hex, mapping->path);
+    const struct file_inode *inode = &mapping->inode;
+    return string_format("%" PRIu32 ":%" PRIu32 ":%" PRIu64 ":%" PRIu64 " %s", inode->major,
+                         inode->minor, inode->number, inode->generation, mapping->path);
+}
+
+static struct elf_file *locate_in_archive(const struct archive *archive, const char *member,
+                                          const struct file_identity *identity,
+                                          enum likeness *likeness)
+{
+    struct elf_file *file = elf_file_from_archive(archive, MEMBER_BINARY, member);
+    *likeness = LIKENESS_NOT_ARCHIVED;
+    return identity->kind == IDENTITY_NONE ? file : elf_file_keep_if(file, identity);
+}
+
 /* Takes over the candidate. True once a whole file is found: a damaged one is the last resort. */
 static bool consider(struct elf_file **best, struct elf_file *candidate)
 {
@@ -137,10 +156,13 @@ struct elf_file *locate_recorded(const struct mmap_record *mapping,
         return NULL;
     }
     OWNED_MEMORY char *path = mapping_plain_path(mapping->path);
+    OWNED_MEMORY char *member = member_of(mapping);
     struct elf_file *best = NULL;
     bool is_found =
         (search->symfs && consider(&best, locate_in_symfs(search->symfs, path, identity))) ||
-        consider(&best, locate_at_path(mapping, path, recorded, likeness)) ||
+        consider(&best, search->archive
+                            ? locate_in_archive(search->archive, member, identity, likeness)
+                            : locate_at_path(mapping, path, recorded, likeness)) ||
         (search->store &&
          consider(&best,
                   elf_file_keep_if(store_open(search->store, identity, STORE_BINARY), identity)));
@@ -151,5 +173,7 @@ struct elf_file *locate_recorded(const struct mmap_record *mapping,
     if (best && !is_found)
         warning("%s is corrupt, or cut short at byte %zu, so some names may be missing",
                 best->path ? best->path : path, best->contents.size);
+    if (best)
+        archive_add(search->copy, MEMBER_BINARY, member, best->contents);
     return best;
 }

@@ -17,6 +17,7 @@ enum likeness {
     LIKENESS_CHANGED,
     LIKENESS_OVERWRITTEN, /* during the recording, and nothing tells which version ran */
     LIKENESS_NOT_ELF,
+    LIKENESS_NOT_ARCHIVED, /* the path is not looked at */
 };
 
 /** The path without the kernel's " (deleted)". The caller frees it. */

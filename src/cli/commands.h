@@ -10,6 +10,7 @@ struct invocation {
 };
 
 struct error *command_annotate(struct invocation *invocation) MUST_CHECK;
+struct error *command_archive(struct invocation *invocation) MUST_CHECK;
 struct error *command_doctor(struct invocation *invocation) MUST_CHECK;
 struct error *command_diff(struct invocation *invocation) MUST_CHECK;
 struct error *command_export(struct invocation *invocation) MUST_CHECK;

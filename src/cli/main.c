@@ -32,6 +32,7 @@ static const struct command commands[] = {
     {"sharing", "c2c", "Show the cache lines that threads contend for", command_sharing, false},
     {"diff", NULL, "Compare the costs before and after a change", command_diff, false},
     {"export", NULL, "Write an HTML page, a pprof profile or folded stacks", command_export, false},
+    {"archive", NULL, "Pack a recording with all that names it", command_archive, false},
     {"doctor", NULL, "Show what this machine can sample", command_doctor, false},
     {NULL, NULL, NULL, NULL, false},
 };

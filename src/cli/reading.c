@@ -25,17 +25,30 @@ enum {
     OPTION_TID,
 };
 
+// clang-format off
+#define PLACE_OPTIONS                                                                              \
+    {"symfs", OPTION_SYMFS, "DIR", 0, "Look for binaries and debug files under DIR too", 0},       \
+    {"kallsyms", OPTION_KALLSYMS, "FILE", 0,                                                       \
+     "The recorded kernel's /proc/kallsyms or System.map", 0},                                     \
+    {"vmlinux", OPTION_VMLINUX, "FILE", 0,                                                         \
+     "The recorded kernel's ELF file, for lines and types too", 0}
+// clang-format on
+
+static const struct argp_option input_options[] = {
+    {NULL, 0, NULL, 0, "Input:", 10},
+    {"input", 'i', "FILE", 0,
+     "Read FILE (default memprof.data, else perf.data; - is standard input)", 0},
+    PLACE_OPTIONS,
+    {0},
+};
+
 static const struct argp_option options[] = {
     {NULL, 0, NULL, 0, "Input and output:", 10},
     {"input", 'i', "FILE", 0,
      "Read FILE (default memprof.data, else perf.data; - is standard input). Repeat it, or list "
      "more files after it, to merge recordings",
      0},
-    {"symfs", OPTION_SYMFS, "DIR", 0, "Look for binaries and debug files under DIR too", 0},
-    {"kallsyms", OPTION_KALLSYMS, "FILE", 0, "The recorded kernel's /proc/kallsyms or System.map",
-     0},
-    {"vmlinux", OPTION_VMLINUX, "FILE", 0,
-     "The recorded kernel's ELF file, for lines and types too", 0},
+    PLACE_OPTIONS,
     {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
     {"jsonl", OPTION_JSON_LINES, NULL, 0, "Print the main table as JSON, a row a line", 0},
     {"cost", OPTION_COST, "total|weight", 0,
@@ -203,6 +216,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 static const struct argp reading_argp = {.options = options, .parser = parse_option};
 const struct argp_child reading_children[] = {{.argp = &reading_argp, .group = 10}, {0}};
+static const struct argp input_argp = {.options = input_options, .parser = parse_option};
+const struct argp_child reading_input_children[] = {{.argp = &input_argp, .group = 10}, {0}};
 
 /* A tab is hard to type, so \t stands for one. */
 static const char *separator_from(const struct argp_state *state, const char *text)

@@ -22,6 +22,8 @@ void reading_clear(struct reading *reading);
 
 /** The `children` of a reading command's argp. */
 extern const struct argp_child reading_children[];
+/** Only those options that say where the recording and its files are. */
+extern const struct argp_child reading_input_children[];
 /** The key of --top, for a command that lists it among its options. */
 #define READING_TOP_KEY 0xfff
 /** For the keys that a command's own parser leaves over: ARGP_KEY_INIT, -x and --top. */

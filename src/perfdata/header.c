@@ -1,6 +1,7 @@
 #include "perfdata/header.h"
 
 #include "base/file.h"
+#include "perfdata/archive.h"
 #include "perfdata/features.h"
 
 #include <inttypes.h>
@@ -200,7 +201,7 @@ const struct file_kind recording_kind = {"a recording", S_IRUSR | S_IWUSR, is_re
 bool header_begins_file(const char *path)
 {
     OWNED_FD int fd = file_open_regular(path);
-    return fd >= 0 && is_recording(fd);
+    return fd >= 0 && (is_recording(fd) || archive_kind.matches(fd));
 }
 
 struct error *header_read(struct input *input, struct recording *recording,

@@ -14,7 +14,7 @@ struct data_extent {
 /** By memprof or any perf, finished or not. */
 extern const struct file_kind recording_kind;
 
-/** Whether the path names a regular file that begins as a recording does. */
+/** Whether the path names a regular file that begins as a recording or an archive does. */
 bool header_begins_file(const char *path);
 /** Reads the header into the recording and leaves the input at the first record. */
 struct error *header_read(struct input *input, struct recording *recording,

@@ -29,6 +29,19 @@ struct error *input_open(const char *path, struct input **out)
     return NULL;
 }
 
+struct error *input_open_part(const struct input *whole, uint64_t offset, uint64_t size,
+                              struct input **out)
+{
+    OWNED(input) *input = NEW(struct input);
+    *input = (struct input){string_copy(whole->name),     fcntl(whole->fd, F_DUPFD_CLOEXEC, 0),
+                            .is_seekable = true,          .is_part = true,
+                            .base = whole->base + offset, .size = size};
+    if (input->fd < 0)
+        return error_errno("cannot open %s", input->name);
+    *out = TAKE(input);
+    return NULL;
+}
+
 void input_free(struct input *input)
 {
     if (!input)
@@ -46,10 +59,12 @@ struct error *input_peek(struct input *input, size_t wanted, struct span *out)
         buffer_consume(window, input->consumed);
         input->consumed = 0;
         uint8_t *room = buffer_room(window, READ_BYTES);
-        off_t offset = (off_t)(input->position + window->size);
-        ssize_t got =
-            TEMP_FAILURE_RETRY(input->is_seekable ? pread(input->fd, room, READ_BYTES, offset)
-                                                  : read(input->fd, room, READ_BYTES));
+        uint64_t offset = input->position + window->size;
+        size_t size =
+            input->is_part ? MIN(READ_BYTES, input->size - MIN(offset, input->size)) : READ_BYTES;
+        ssize_t got = TEMP_FAILURE_RETRY(
+            input->is_seekable ? pread(input->fd, room, size, (off_t)(input->base + offset))
+                               : read(input->fd, room, size));
         if (got < 0)
             return error_errno("cannot read %s", input->name);
         input->has_ended = !got;
@@ -114,8 +129,8 @@ struct error *input_read_at(struct input *input, uint64_t offset, uint64_t size,
     size = offset < input->size ? MIN(size, input->size - offset) : 0;
     for (out->size = 0; out->size < size;) {
         size_t left = size - out->size;
-        ssize_t got = TEMP_FAILURE_RETRY(
-            pread(input->fd, buffer_room(out, left), left, (off_t)(offset + out->size)));
+        ssize_t got = TEMP_FAILURE_RETRY(pread(input->fd, buffer_room(out, left), left,
+                                               (off_t)(input->base + offset + out->size)));
         if (got < 0)
             return error_errno("cannot read %s", input->name);
         if (!got)

@@ -10,6 +10,8 @@ struct input {
     char *name; /* for messages */
     int fd;
     bool is_seekable;
+    bool is_part;            /* of a file that goes on after `size` */
+    uint64_t base;           /* where it starts in that file */
     uint64_t size;           /* if seekable */
     struct file_times times; /* if seekable and not a copy; else zero */
     struct buffer window;
@@ -20,6 +22,9 @@ struct input {
 
 /** "-" is standard input. */
 struct error *input_open(const char *path, struct input **out) MUST_CHECK;
+/** A range of a seekable input, which it may outlive. */
+struct error *input_open_part(const struct input *whole, uint64_t offset, uint64_t size,
+                              struct input **out) MUST_CHECK;
 void input_free(struct input *input);
 DEFINE_OWNED(input)
 

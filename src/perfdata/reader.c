@@ -30,7 +30,9 @@ struct part {
 struct reader {
     char *path, *name;
     struct file_times times;
-    int fd; /* borrowed */
+    int fd;                      /* borrowed */
+    struct archive *archive;     /* or NULL */
+    struct archive_writer *copy; /* borrowed, or NULL */
     struct recording *recording;
     VEC(struct part) parts;
     struct header_records header_records;
@@ -47,14 +49,34 @@ static int is_ring_file(const struct dirent *entry)
            text_to_number(entry->d_name + strlen(RING_FILE_PREFIX), &number);
 }
 
+/* Takes over the input. */
+static struct error *add_ring_file(struct reader *reader, struct input *input)
+{
+    struct data_extent whole = {.end = UINT64_MAX};
+    OWNED_MEMORY char *number = string_format("%zu", reader->parts.count);
+    struct part part = {.stream = stream_new(input, whole, reader->recording->swapped)};
+    vec_push(&reader->parts, part);
+    return archive_add_input(reader->copy, MEMBER_RING_FILE, number, input);
+}
+
 static struct error *open_ring_file(struct reader *reader, const char *directory, const char *name)
 {
     OWNED_MEMORY char *path = string_format("%s/%s", directory, name);
     struct input *input = NULL;
     TRY(input_open(path, &input));
-    struct data_extent whole = {.end = UINT64_MAX};
-    struct part part = {.stream = stream_new(input, whole, reader->recording->swapped)};
-    vec_push(&reader->parts, part);
+    return add_ring_file(reader, input);
+}
+
+static struct error *open_archived_ring_files(struct reader *reader)
+{
+    const struct member *member = NULL;
+    for (size_t i = 0; (member = archive_member_at(reader->archive, i)); i++) {
+        struct input *input = NULL;
+        if (member->key.kind != MEMBER_RING_FILE)
+            continue;
+        TRY(archive_input(reader->archive, member, &input));
+        TRY(add_ring_file(reader, input));
+    }
     return NULL;
 }
 
@@ -75,10 +97,41 @@ static struct error *open_ring_files(struct reader *reader, const char *header_p
     return error;
 }
 
-struct error *reader_open(const char *path, struct reader **out)
+/* The file, or the recording in it if it is an archive. */
+static struct error *open_recording(struct reader *reader, const char *path, struct input **out)
+{
+    OWNED(input) *input = NULL;
+    TRY(input_open(path, &input));
+    TRY(archive_open(input, &reader->archive));
+    if (reader->archive) {
+        SCOPED(buffer) time = {0};
+        archive_read(reader->archive, MEMBER_TIME, "", &time);
+        struct cursor in = cursor_over((struct span){time.bytes, time.size}, false);
+        reader->times.modified = cursor_u64(&in);
+        return archive_input(reader->archive, archive_find(reader->archive, MEMBER_RECORDING, ""),
+                             out);
+    }
+    reader->times = input->times;
+    reader->fd = input->is_seekable ? input->fd : -1;
+    if (reader->copy)
+        TRY(input_make_seekable(input));
+    *out = TAKE(input);
+    return NULL;
+}
+
+static struct error *copy_recording(const struct reader *reader, struct input *input)
+{
+    const uint64_t *time = &reader->times.modified;
+    archive_add(reader->copy, MEMBER_TIME, "", (struct span){(const uint8_t *)time, sizeof *time});
+    return archive_add_input(reader->copy, MEMBER_RECORDING, "", input);
+}
+
+struct error *reader_open(const char *path, struct archive_writer *copy, struct reader **out)
 {
     OWNED(reader) *reader = NEW(struct reader);
     reader->path = string_copy(path);
+    reader->fd = -1;
+    reader->copy = copy;
     reader->recording = recording_new();
     struct stat status;
     bool is_directory =
@@ -90,15 +143,16 @@ struct error *reader_open(const char *path, struct reader **out)
 
     OWNED(input) *input = NULL;
     struct data_extent extent;
-    TRY(input_open(header_path, &input));
+    TRY(open_recording(reader, header_path, &input));
     TRY(header_read(input, reader->recording, &extent));
     reader->name = string_copy(is_directory ? path : input->name);
-    reader->times = input->times;
-    reader->fd = input->times.modified ? input->fd : -1;
+    TRY(copy_recording(reader, input));
     struct part part = {.stream = stream_new(TAKE(input), extent, reader->recording->swapped)};
     vec_push(&reader->parts, part);
-    if (is_directory ||
-        (extent.has_ring_files && strcmp(path_base_name(path), DIRECTORY_HEADER_FILE) == 0))
+    if (reader->archive)
+        TRY(open_archived_ring_files(reader));
+    else if (is_directory ||
+             (extent.has_ring_files && strcmp(path_base_name(path), DIRECTORY_HEADER_FILE) == 0))
         TRY(open_ring_files(reader, header_path));
     *out = TAKE(reader);
     return NULL;
@@ -113,6 +167,7 @@ void reader_free(struct reader *reader)
     VEC_FOR(part, &reader->parts)
         stream_free(part->stream);
     vec_clear(&reader->parts);
+    archive_free(reader->archive);
     recording_free(reader->recording);
     free(reader->name);
     free(reader->path);
@@ -122,6 +177,11 @@ void reader_free(struct reader *reader)
 const struct recording *reader_recording(const struct reader *reader)
 {
     return reader->recording;
+}
+
+const struct archive *reader_archive(const struct reader *reader)
+{
+    return reader->archive;
 }
 
 struct file_times reader_times(const struct reader *reader)

@@ -4,21 +4,26 @@
 #pragma once
 
 #include "base/file_times.h"
+#include "perfdata/archive_writer.h"
 #include "perfdata/recording.h"
 #include "sample/record.h"
 
 struct reader;
 
-/** Reads the header. "-" is standard input. */
-struct error *reader_open(const char *path, struct reader **out) MUST_CHECK;
+/** Reads the header. "-" is standard input. The path may be an archive's. `copy`, unless NULL,
+ *  gets the recording. */
+struct error *reader_open(const char *path, struct archive_writer *copy, struct reader **out)
+    MUST_CHECK;
 void reader_free(struct reader *reader);
 DEFINE_OWNED(reader)
 
 /** Owned by the reader. A piped recording adds to it while it is read. */
 const struct recording *reader_recording(const struct reader *reader);
+/** Likewise. NULL unless the recording is in one. */
+const struct archive *reader_archive(const struct reader *reader);
 /** Those of the recording's file; zero for a pipe. */
 struct file_times reader_times(const struct reader *reader);
-/** The descriptor of that file, until reader_run(); -1 for a pipe. */
+/** The descriptor of that file, until reader_run(); -1 for a pipe or an archive. */
 int reader_file(const struct reader *reader);
 /** How much of the file has been read, from 0 to 1; 0 if its size is not known. */
 double reader_fraction_read(const struct reader *reader);

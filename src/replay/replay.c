@@ -260,6 +260,8 @@ static void start_stages(struct replay *replay)
         &(struct catalog_options){.symfs = options->symfs,
                                   .recorded = reader_times(replay->reader),
                                   .kernel_files = options->kernel_files,
+                                  .archive = reader_archive(replay->reader),
+                                  .copy = options->copy,
                                   .jit_maps = &reader_recording(replay->reader)->jit_maps},
         names);
     /* The recording may be a copy, or have been moved since the store last saw it. */
@@ -273,7 +275,7 @@ static void start_stages(struct replay *replay)
 static struct error *replay_one(struct run *run, const char *path)
 {
     SCOPED(replay) replay = {.run = run};
-    TRY(reader_open(path, &replay.reader));
+    TRY(reader_open(path, run->options->copy, &replay.reader));
     const struct recording *recording = reader_recording(replay.reader);
     vec_push(&run->overview->recordings,
              (struct recording_overview){.name = names_intern(run->names, path)});

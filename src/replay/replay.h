@@ -18,6 +18,7 @@ struct replay_options {
     VEC(const char *) paths; /* none for the default file */
     const char *symfs;
     struct kernel_files kernel_files;
+    struct archive_writer *copy; /* gets the one recording, and each file that is found for it */
     struct filter filter;
     struct stack_options stacks;
     struct wrapper_globs wrappers;

@@ -173,7 +173,7 @@ static struct reading read_back(void)
 {
     struct reading reading = {0};
     int saved = stderr_divert();
-    reading.error = reader_open(PATH, &reading.reader);
+    reading.error = reader_open(PATH, NULL, &reading.reader);
     if (!reading.error)
         reading.error =
             reader_run(reading.reader, (struct record_sink){describe, &reading.lines, NULL});
