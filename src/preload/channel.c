@@ -1,7 +1,6 @@
 #include "preload/channel.h"
 
 #include "base/clock.h"
-#include "preload/real.h"
 #include "preload/segment.h"
 #include "preload/shared/kernel.h"
 #include "preload/symbols.h"
@@ -18,7 +17,7 @@
 #define PREFETCH_WORDS 32
 /* Patience is counted in naps, not by the clock, so that it outlasts Ctrl-Z. */
 #define NAP_NS (2 * NS_PER_MS)
-#define NAPS_FOR_ROOM 1500
+#define MOST_NAPS 1500
 #define NAPS_FOR_RING 25
 
 /** The kernel zeroes this in a forked child, however the child was made. */
@@ -35,9 +34,10 @@ struct process_state {
 static struct heap_segment *segment;
 static struct process_state *process;
 static struct lane *lanes[LANE_COUNT];
-static atomic_bool has_stopped, is_open, is_memory_locked;
+static atomic_bool has_stopped, is_open, is_memory_locked, has_met_limit;
 static bool uses_host_ticks;
-static const char *is_single_threaded = ""; /* glibc's flag, from 2.32 on */
+static int (*vdso_clock)(clockid_t, struct timespec *); /* the program's may be faked */
+static const char *is_single_threaded = "";             /* glibc's flag, from 2.32 on */
 
 static void *map_private(size_t size)
 {
@@ -67,6 +67,7 @@ bool channel_open(bool can_track, uint64_t *min_size)
     const char *flag = symbol_before_shim("__libc_single_threaded");
     flag = flag ? flag : symbol_after_shim("__libc_single_threaded");
     is_single_threaded = flag ? flag : is_single_threaded;
+    vdso_clock = symbol_before_shim(HOST_VDSO_CLOCK);
     uses_host_ticks = segment->uses_host_ticks;
     *min_size = segment->min_size;
     is_open = true;
@@ -75,8 +76,11 @@ bool channel_open(bool can_track, uint64_t *min_size)
 
 static uint64_t now_ns(void)
 {
-    struct timespec now;
-    real.clock_gettime(RECORDING_CLOCK, &now);
+    struct timespec now = {0};
+    if (vdso_clock)
+        vdso_clock(RECORDING_CLOCK, &now);
+    else
+        kernel_call(SYS_clock_gettime, RECORDING_CLOCK, (long)&now, 0, 0);
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
@@ -106,9 +110,9 @@ void channel_after_fork(void)
         process->pid = (uint32_t)kernel_call(SYS_getpid, 0, 0, 0, 0);
 }
 
-bool channel_is_own(void)
+bool channel_is_parents(void)
 {
-    return is_open && (!process->pid || process->pid == kernel_call(SYS_getpid, 0, 0, 0, 0));
+    return is_open && process->pid && process->pid != kernel_call(SYS_getpid, 0, 0, 0, 0);
 }
 
 /* Rings that bear this pid already are those of the program before an exec. */
@@ -143,7 +147,7 @@ static unsigned await_ring(void)
 {
     for (unsigned naps = 0; naps < NAPS_FOR_RING && recorder_listens();) {
         unsigned ring = claim_ring();
-        if (ring < HEAP_RING_COUNT)
+        if (ring < HEAP_RING_COUNT || segment->is_full)
             return ring;
         segment->lacks_rings = true;
         ring_doorbell();
@@ -230,7 +234,7 @@ static inline bool try_lane(unsigned index)
 
 static __attribute__((noinline)) struct lane *find_other_lane(_Atomic uint8_t *hint)
 {
-    for (unsigned naps = 0; naps < NAPS_FOR_ROOM && !has_stopped;) {
+    for (unsigned naps = 0; naps < MOST_NAPS && !has_stopped;) {
         for (unsigned index = 0; index < LANE_COUNT; index++) {
             if (!process->lanes[index].is_held && try_lane(index)) {
                 *hint = (uint8_t)index;
@@ -263,12 +267,12 @@ void channel_release(struct lane *lane)
  * signal handler that interrupted that. */
 bool channel_close(enum heap_stop reason)
 {
-    if (!atomic_exchange(&is_open, false))
+    if (channel_is_parents() || !atomic_exchange(&is_open, false))
         return false;
     stop(reason);
     for (unsigned index = 0, naps = 0; index < LANE_COUNT; index++) {
         bool is_ours = false;
-        while (!(is_ours = try_lock(&process->lanes[index].is_held)) && naps < NAPS_FOR_ROOM)
+        while (!(is_ours = try_lock(&process->lanes[index].is_held)) && naps < MOST_NAPS)
             naps += nap(&process->lanes[index].is_held, 1);
         if (is_ours)
             unmap_lane(index);
@@ -283,11 +287,14 @@ static bool may_fit_limit(int resource, size_t size)
     return limit.rlim_cur != RLIM_INFINITY && size < limit.rlim_cur;
 }
 
+/* Other threads may have failed at the same moment. */
 bool channel_make_room(size_t size)
 {
-    return size && is_open &&
-           (may_fit_limit(RLIMIT_AS, size) || may_fit_limit(RLIMIT_DATA, size)) &&
-           channel_close(HEAP_STOP_MEMORY_LIMIT);
+    if (size && is_open && (may_fit_limit(RLIMIT_AS, size) || may_fit_limit(RLIMIT_DATA, size))) {
+        has_met_limit = true;
+        channel_close(HEAP_STOP_MEMORY_LIMIT);
+    }
+    return size && has_met_limit;
 }
 
 void channel_unlock_memory(void)
@@ -316,7 +323,7 @@ static __attribute__((noinline)) bool wait_for_room(struct lane *lane, uint32_t 
     if (has_room(lane, words))
         return true;
     uint64_t start = now_ns();
-    for (unsigned naps = 0; naps < NAPS_FOR_ROOM && !has_stopped && recorder_listens();) {
+    for (unsigned naps = 0; naps < MOST_NAPS && !has_stopped && recorder_listens();) {
         lane->ring->has_waiter = true;
         ring_doorbell();
         naps += nap(&lane->ring->tail, lane->limit - HEAP_RING_WORDS);

@@ -27,11 +27,13 @@ bool channel_open(bool can_track, uint64_t *min_size);
 void channel_after_fork(void);
 
 /** Ends the reports for good, also in forked children, and unmaps the lanes. Once it has returned,
- *  no function here makes a system call or reads a clock. False if there was nothing to close. */
+ *  no function here makes a system call or reads a clock. False if there was nothing to close, or
+ *  it is not this process's own. */
 bool channel_close(enum heap_stop reason);
-/** False if it is closed, or is that of a parent whose memory this process shares after vfork. */
-bool channel_is_own(void);
-/** After an allocation has failed: closes it if a limit on memory may be the cause. */
+/** Whether it is open, and that of a parent whose memory this process shares after vfork. */
+bool channel_is_parents(void);
+/** After an allocation has failed: closes it if a limit on memory may be the cause. Returns
+ *  whether the allocation is worth repeating. */
 bool channel_make_room(size_t size);
 /** After mlockall: leaves the limit on locked memory to the program. */
 void channel_unlock_memory(void);

@@ -8,6 +8,7 @@
 #include "preload/symbols.h"
 
 #include <alloca.h>
+#include <errno.h>
 #include <stdarg.h>
 
 #define VARIABLE "LD_PRELOAD="
@@ -46,10 +47,10 @@ static struct mention find_mention(char *const *environment)
 /* The file is out of reach after chroot, and may be after a change of user or mount namespace. */
 static bool is_loadable(void)
 {
-    long fd = sandbox_is_entered() ? -1 : kernel_open(AT_FDCWD, own_path);
+    long fd = sandbox_is_entered() ? -EPERM : kernel_open(AT_FDCWD, own_path);
     if (fd >= 0)
         kernel_close(fd);
-    return fd >= 0;
+    return fd >= 0 || fd == -EMFILE || fd == -ENFILE;
 }
 
 /* `to` may be `variable` itself. */

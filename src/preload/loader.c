@@ -7,21 +7,49 @@
 #include "preload/report.h"
 #include "preload/shared/text.h"
 
-EXPORTED void *dlopen(const char *path, int flags)
+/* Such a library binds to libc's functions, and may free any block. */
+static void check_binding(const char *path, int flags)
 {
-    /* Such a library binds to libc's functions, and may free any block. */
     if (path && flags & RTLD_DEEPBIND) {
         report_prepare();
-        channel_close(HEAP_STOP_DEEPBIND);
+        channel_close(HEAP_STOP_UNSEEN_FREE);
     }
+}
+
+EXPORTED void *dlopen(const char *path, int flags)
+{
+    check_binding(path, flags);
     TAIL_CALL return REAL(dlopen)(path, flags);
+}
+
+/* Another namespace has a heap of its own. */
+EXPORTED void *dlmopen(Lmid_t space, const char *path, int flags)
+{
+    check_binding(space == LM_ID_BASE ? path : NULL, flags);
+    TAIL_CALL return REAL(dlmopen)(space, path, flags);
+}
+
+static bool ends_blocks(const char *name)
+{
+    const char *rest = text_after(name, "free");
+    rest = rest ? rest : text_after(name, "realloc");
+    return rest && !*rest;
+}
+
+/* The program's next free is the shim's, and an allocator's is its own affair. */
+static void check_caller(uint64_t caller)
+{
+    report_prepare();
+    if (!program_holds(caller) && !code_range_holds(real.allocator, caller))
+        channel_close(HEAP_STOP_UNSEEN_FREE);
 }
 
 /* As ctypes does, a program may take free from libc's own handle. The shim's leads to the same. */
 EXPORTED void *dlsym(void *handle, const char *name)
 {
-    if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || !real.shim.size ||
-        !(text_after(name, "free") || text_after(name, "realloc")))
+    if (handle == RTLD_NEXT && ends_blocks(name))
+        check_caller((uintptr_t)__builtin_return_address(0));
+    if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || !real.shim.size || !ends_blocks(name))
         TAIL_CALL return REAL(dlsym)(handle, name);
     void *found = real.dlsym(handle, name);
     if (found == real.free || found == real.realloc)

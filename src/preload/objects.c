@@ -17,8 +17,9 @@ struct found_object {
 
 static int (*find_object)(uint64_t address, struct found_object *out);
 
-/* For an older glibc. */
 static struct loaded_object program;
+
+/* For an older glibc. */
 static _Atomic uint64_t hints[HINT_COUNT]; /* where libraries were found lately */
 static _Atomic unsigned next_hint;
 
@@ -47,6 +48,11 @@ bool objects_start(void)
     program = object_of((const void *)auxiliary(AT_PHDR), auxiliary(AT_PHNUM),
                         symbols_first_object()->l_addr);
     return true;
+}
+
+bool program_holds(uint64_t address)
+{
+    return code_range_holds(program.range, address);
 }
 
 /* Another thread may unload a library at any time, so the kernel reads its headers and the list. */
@@ -90,7 +96,7 @@ struct loaded_object object_around(uint64_t address)
 {
     struct found_object found;
     if (!find_object)
-        return code_range_holds(program.range, address) ? program : search_libraries(address);
+        return program_holds(address) ? program : search_libraries(address);
     if (find_object(address, &found) != 0)
         return (struct loaded_object){0};
     return (struct loaded_object){{found.map_start, found.map_end - found.map_start},

@@ -21,5 +21,6 @@ struct loaded_object {
 
 /** Call it once, at the start. False if the C library is not glibc 2.17 or later. */
 bool objects_start(void);
+bool program_holds(uint64_t address);
 /** All zeros if there is none. */
 struct loaded_object object_around(uint64_t address);

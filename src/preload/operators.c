@@ -67,11 +67,34 @@ NEW_OPERATORS(DEFINE_NEW)
     }
 DELETE_OPERATORS(DEFINE_DELETE)
 
+/* For a weak reference to an operator that the program lacks. The loader binds that before the shim
+ * can hide its own. */
+static void *plain_new(size_t size, size_t second, size_t third)
+{
+    (void)second;
+    (void)third;
+    return malloc(size);
+}
+
+static void plain_delete(void *block, size_t second, size_t third)
+{
+    (void)second;
+    (void)third;
+    free(block);
+}
+
+static void *next_or(const char *name, void *otherwise)
+{
+    void *next = symbol_after_shim(name);
+    return next ? next : otherwise;
+}
+
 /* A library's constructor may call one before this has had its turn. */
 static __attribute__((constructor)) void find_operators(void)
 {
     report_prepare();
-#define FIND_OPERATOR(name) next##name = symbol_after_shim(#name);
-    NEW_OPERATORS(FIND_OPERATOR)
-    DELETE_OPERATORS(FIND_OPERATOR)
+#define FIND_NEW(name) next##name = next_or(#name, plain_new);
+#define FIND_DELETE(name) next##name = next_or(#name, plain_delete);
+    NEW_OPERATORS(FIND_NEW)
+    DELETE_OPERATORS(FIND_DELETE)
 }

@@ -9,16 +9,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 /* clang-format off */
 #define REAL_FUNCTIONS(X)                                                                          \
     X(malloc) X(calloc) X(realloc) X(free) X(posix_memalign) X(aligned_alloc) X(memalign)          \
     X(valloc) X(pvalloc) X(malloc_usable_size) X(__libc_free) X(__libc_realloc)                    \
-    X(mmap) X(munmap) X(mremap) X(mprotect) X(mlockall) X(dlopen) X(dlsym) X(dlclose)              \
+    X(mmap) X(munmap) X(mremap) X(mprotect) X(mlockall) X(dlopen) X(dlmopen) X(dlsym) X(dlclose)   \
     X(execve) X(execv) X(execvpe) X(execvp) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp)  \
-    X(system) X(popen) X(prctl) X(syscall) X(clock_gettime)
+    X(system) X(popen) X(prctl) X(syscall)
 /* clang-format on */
 
 /* Headers lack these, or declare them with "...". Their callers pass words. */

@@ -10,18 +10,23 @@
 #include <sys/syscall.h>
 
 static atomic_bool is_entered;
+/* A child of vfork shares this with its parent, which is not restricted. */
+static atomic_bool is_entered_by_child;
 
 bool sandbox_is_entered(void)
 {
-    return is_entered;
+    return is_entered || atomic_exchange(&is_entered_by_child, false);
 }
 
 static void enter(void)
 {
     report_prepare();
-    if (channel_is_own())
+    if (channel_is_parents()) {
+        is_entered_by_child = true;
+    } else {
         channel_close(HEAP_STOP_SANDBOX);
-    is_entered = true;
+        is_entered = true;
+    }
 }
 
 /* With no filter, the call only asks whether the kernel has them. */
@@ -60,6 +65,8 @@ static __attribute__((noinline)) void follow_call(long number, long a, long b, l
 /* A tail call, since clone may return on another stack. */
 static long pass_call(long number, long a, long b, long c, long d, long e, long f)
 {
+    if (number == SYS_execve)
+        return execve((const char *)a, (char *const *)b, (char *const *)c);
     follow_call(number, a, b, c);
     TAIL_CALL return ((__typeof__(pass_call) *)(void *)REAL(syscall))(number, a, b, c, d, e, f);
 }

@@ -4,5 +4,6 @@
 
 #include <stdbool.h>
 
-/** If so, the shim must make no system call of its own. */
+/** For a process that is about to start a program. If so, the shim must make no system call of its
+ *  own. */
 bool sandbox_is_entered(void);

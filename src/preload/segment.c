@@ -11,7 +11,8 @@
 
 #define HEADER_BYTES offsetof(struct heap_segment, rings)
 
-/* With a value, they are in the file. */
+/* The reason is the number of these that are made write-only. With a value, they are in the file.
+ */
 static const _Alignas(HEAP_PAGE_BYTES) char stop_pages[HEAP_STOP_END - 1][HEAP_PAGE_BYTES] = {{1}};
 
 void segment_announce_stop(enum heap_stop reason)

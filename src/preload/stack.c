@@ -18,7 +18,6 @@ struct stack_block {
 static uint64_t main_stack_end;
 static const uint64_t *main_descriptor;
 static _Atomic unsigned block_word; /* of a descriptor; 0 until it is searched for */
-static _Atomic uint64_t epoch = 1;
 /* As when coroutines' stacks and guard pages are cut from a thread's own. */
 static atomic_bool stacks_have_holes;
 
@@ -61,12 +60,12 @@ struct stack_bounds stack_bounds_of(uint64_t frame)
 {
     if (!atomic_load_explicit(&stacks_have_holes, memory_order_relaxed)) {
         if (main_stack_end - frame < MAIN_STACK_BYTES)
-            return (struct stack_bounds){main_stack_end, 0};
+            return (struct stack_bounds){main_stack_end, true};
         struct stack_block block = thread_stack();
         if (frame - block.start < block.size)
-            return (struct stack_bounds){block.start + block.size, 0};
+            return (struct stack_bounds){block.start + block.size, true};
     }
-    return (struct stack_bounds){(frame / HEAP_PAGE_BYTES + 1) * HEAP_PAGE_BYTES, epoch};
+    return (struct stack_bounds){(frame / HEAP_PAGE_BYTES + 1) * HEAP_PAGE_BYTES, false};
 }
 
 static bool overlaps(struct stack_block a, struct stack_block b)
@@ -77,7 +76,6 @@ static bool overlaps(struct stack_block a, struct stack_block b)
 void stack_note_unmapping(const void *start, uint64_t size)
 {
     struct stack_block range = {(uintptr_t)start, size}, own = thread_stack();
-    epoch++;
     if (overlaps(range,
                  (struct stack_block){main_stack_end - MAIN_STACK_BYTES, MAIN_STACK_BYTES}) ||
         (own.size && overlaps(range, own)))

@@ -8,8 +8,8 @@
 #include <stdint.h>
 
 struct stack_bounds {
-    uint64_t end;   /* all is readable from the frame up to here */
-    uint64_t epoch; /* 0 on the thread's own stack; else it changes when any memory is unmapped */
+    uint64_t end;  /* all is readable from the frame up to here */
+    bool is_whole; /* else the stack may go on */
 };
 
 /** Call it once, in the main thread. */

@@ -16,6 +16,7 @@ struct symbol_table {
     const char *names;
     const ElfW(Half) * versions;
     const uint32_t *gnu_hash, *sysv_hash;
+    bool takes_old_versions;
 };
 
 const struct link_map *symbols_first_object(void)
@@ -57,10 +58,11 @@ static bool defines(const struct symbol_table *table, uint32_t index, const char
     const ElfW(Sym) *symbol = &table->symbols[index];
     const char *rest = text_after(table->names + symbol->st_name, name);
     return rest && !*rest && symbol->st_shndx != SHN_UNDEF && symbol->st_value &&
-           !(table->versions && table->versions[index] & VERSION_IS_HIDDEN);
+           (table->takes_old_versions || !table->versions ||
+            !(table->versions[index] & VERSION_IS_HIDDEN));
 }
 
-/* These two give a symbol's index, or 0. */
+/* These three give a symbol's index, or 0. */
 static uint32_t search_gnu_hash(const struct symbol_table *table, const char *name)
 {
     uint32_t hash = 5381;
@@ -93,14 +95,23 @@ static uint32_t search_sysv_hash(const struct symbol_table *table, const char *n
     return index;
 }
 
+static uint32_t search_table(const struct symbol_table *table, const char *name)
+{
+    if (!table->symbols || !table->names)
+        return 0;
+    return table->gnu_hash    ? search_gnu_hash(table, name)
+           : table->sysv_hash ? search_sysv_hash(table, name)
+                              : 0;
+}
+
 static void *search(const struct link_map *object, const struct link_map *end, const char *name)
 {
     for (; object != end; object = object->l_next) {
         struct symbol_table table = table_of(object);
-        uint32_t index = !table.symbols || !table.names ? 0
-                         : table.gnu_hash               ? search_gnu_hash(&table, name)
-                         : table.sysv_hash              ? search_sysv_hash(&table, name)
-                                                        : 0;
+        uint32_t index = search_table(&table, name);
+        /* glibc's malloc for debugging has no default version, yet programs bind to it. */
+        table.takes_old_versions = true;
+        index = index ? index : search_table(&table, name);
         if (!index)
             continue;
         void *address = (void *)(object->l_addr + table.symbols[index].st_value);

@@ -4,6 +4,7 @@
 #include "preload/shared/kernel.h"
 
 #define SPREAD UINT64_C(0x9e3779b97f4a7c15)
+#define ENOUGH_CALLERS 16
 #define TABLE_REACH (UINT64_C(1) << 31)
 /* A check is a word's distance from the start, in words, above the low bits of its value. */
 #define CHECK_VALUE_BITS 48
@@ -11,7 +12,7 @@
 
 struct memo {
     const struct frame_record *start;
-    uint64_t end, epoch; /* of its words; and as in the stack's bounds */
+    uint64_t end; /* of its words */
     uint64_t label, check_count;
     uint64_t checks[];
 };
@@ -65,7 +66,7 @@ static inline bool read_word(struct walker *walker, uint64_t address, uint64_t *
 {
     struct walk *walk = &walker->last;
     bool is_inside = address >= (uintptr_t)walk->start.record && address < walk->bounds.end;
-    walk->can_be_remembered &= is_inside || walk->bounds.epoch;
+    walk->can_be_remembered &= is_inside;
     if (address % sizeof *value || (!is_inside && !copy_word(walk, address, value))) {
         walk->can_be_remembered = false;
         return false;
@@ -116,18 +117,17 @@ static inline bool step(struct walker *walker, struct registers_so_far *at, uint
     return true;
 }
 
-/* On a stack of unknown extent, a memo may hold only the words of true frames, which are there as
- * long as the frames inside them. The step from the outermost leads to no code, or far away. */
+/* A walk that leaves the bounds cannot be remembered, and takes system calls. So it ends there if
+ * it has enough frames. Nor does the step from the outermost frame count, which leads to no code.
+ */
 static bool step_without_bounds(struct walker *walker, struct registers_so_far *at, uint64_t *pc)
 {
     struct walk *walk = &walker->last;
-    uint64_t sp = at->sp;
     uint32_t check_count = walk->check_count;
     bool could_be_remembered = walk->can_be_remembered;
-    if (step(walker, at, pc) && (rule_for(walker, *pc) || object_around(*pc - 1).range.size)) {
-        walk->can_be_remembered &= at->sp - sp <= HEAP_PAGE_BYTES;
+    if (step(walker, at, pc) && (rule_for(walker, *pc) || object_around(*pc - 1).range.size) &&
+        (walk->can_be_remembered || walk->count < ENOUGH_CALLERS))
         return true;
-    }
     walk->check_count = check_count;
     walk->can_be_remembered = could_be_remembered;
     return false;
@@ -152,7 +152,7 @@ const struct walk *walker_walk(struct walker *walker, struct walk_start start,
         walk->callers[walk->count++] = pc;
         walk->count_before_signal += !at.is_interrupted;
     } while (walk->count < HEAP_MAX_CALLERS &&
-             (bounds.epoch ? step_without_bounds(walker, &at, &pc) : step(walker, &at, &pc)));
+             (bounds.is_whole ? step(walker, &at, &pc) : step_without_bounds(walker, &at, &pc)));
     return walk;
 }
 
@@ -183,7 +183,7 @@ void walker_remember(struct walker *walker, uint64_t label)
     uint16_t at = (uint16_t)(walker->memo_words + 1);
     walker->memo_words += words;
     struct memo *memo = (struct memo *)&walker->memos[at];
-    *memo = (struct memo){walk->start.record, 0, walk->bounds.epoch, label, walk->check_count};
+    *memo = (struct memo){walk->start.record, 0, label, walk->check_count};
     for (uint32_t i = 0; i < walk->check_count; i++) {
         memo->checks[i] = walk->checks[i];
         uint64_t end =
@@ -201,7 +201,7 @@ void walker_remember(struct walker *walker, uint64_t label)
 /* In the walk's own order, so that each word is one that a new walk would read too. */
 static bool still_holds(const struct memo *memo, struct stack_bounds bounds)
 {
-    if (memo->end > bounds.end && (!bounds.epoch || memo->epoch != bounds.epoch))
+    if (memo->end > bounds.end)
         return false;
     const uint64_t *stack = (const uint64_t *)memo->start;
     for (uint64_t i = 0; i < memo->check_count; i++) {

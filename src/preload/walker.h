@@ -11,7 +11,7 @@
 #include "sample/heap_protocol.h"
 
 #define WALKER_RULES 4096
-#define WALKER_COPY_WORDS 64
+#define WALKER_COPY_WORDS 256
 #define WALKER_SETS 1024
 #define WALKER_WAYS 8
 #define WALKER_MEMO_WORDS 65536

@@ -68,6 +68,7 @@ struct heap_segment {
 
     _Alignas(HEAP_LINE_BYTES) _Atomic uint32_t doorbell; /* a futex */
     _Atomic uint32_t lacks_rings, has_run_out;           /* now, and ever */
+    _Atomic uint32_t is_full; /* the last search for owners that have ended freed no ring */
     _Atomic uint64_t waited_ns;
     _Atomic uint32_t owners[HEAP_RING_COUNT]; /* a pid, or 0 */
     struct heap_ring rings[HEAP_RING_COUNT];
@@ -83,6 +84,6 @@ enum heap_stop {
     HEAP_STOP_NO_ROOM,
     HEAP_STOP_SANDBOX,
     HEAP_STOP_MEMORY_LIMIT,
-    HEAP_STOP_DEEPBIND,
+    HEAP_STOP_UNSEEN_FREE,
     HEAP_STOP_END,
 };

@@ -224,7 +224,7 @@ static void *coroutines(void *unused)
     }
     run_on_stack(top, on_coroutine);
     long number = SYS_munmap;
-    if (is("unseen"))
+    if (is("unseen") || is("stale"))
         __asm__ volatile("syscall" : "+a"(number) : "D"(top), "S"(PAGE) : "rcx", "r11", "memory");
     else
         CHECK((is("inside") ? mprotect(top, PAGE, PROT_NONE) : munmap(top, PAGE)) == 0);
@@ -260,8 +260,11 @@ void __libc_free(
 static void unseen_free(void)
 {
     void *libc = dlopen("libc.so.6", RTLD_LAZY);
-    void *plugin = is("deepbind") ? dlopen(arguments[1], RTLD_LAZY | RTLD_DEEPBIND) : NULL;
-    void (*release)(void *) = plugin        ? dlsym(plugin, "plugin_free")
+    void *plugin = is("deepbind")  ? dlopen(arguments[1], RTLD_LAZY | RTLD_DEEPBIND)
+                   : is("dlmopen") ? dlmopen(LM_ID_BASE, arguments[1], RTLD_LAZY | RTLD_DEEPBIND)
+                   : is("next")    ? dlopen(arguments[1], RTLD_LAZY)
+                                   : NULL;
+    void (*release)(void *) = plugin ? dlsym(plugin, is("next") ? "next_free" : "plugin_free")
                               : is("dlsym") ? dlsym(libc, "free")
                                             : __libc_free;
     void *(*allocate)(size_t) = dlsym(libc, "__libc_malloc");
@@ -309,6 +312,9 @@ static void start_by(int way)
     case 6:
         execle(path, path, "word", NULL, environ);
         break;
+    case 7:
+        syscall(SYS_execve, path, words, environ);
+        break;
     default:
         fexecve(open(path, O_RDONLY), words, environ);
     }
@@ -320,7 +326,7 @@ static void start(void)
     char *words[] = {arguments[1], "word", NULL};
     pid_t child = 0;
     CHECK(is("") || chroot(arguments[0]) == 0);
-    for (int way = 0; way < 8; way++) {
+    for (int way = 0; way < 9; way++) {
         if ((child = fork()) == 0)
             start_by(way);
         await_child(child);
@@ -332,6 +338,52 @@ static void start(void)
     CHECK(system("") == 0); /* NOLINT(cert-env33-c): it is what is tested */
     if (is(""))
         CHECK(execl("/proc/self/exe", "harm", "once", NULL) == 0);
+}
+
+/* What starting a program must not change in the starter. */
+static void starter(void)
+{
+    char *words[] = {arguments[0], NULL};
+    pid_t child = 0;
+    CHECK(execve((char *)PAGE, words, environ) == -1 && errno == EFAULT); /* NOLINT: on purpose */
+    struct flock lock = {.l_type = F_RDLCK};
+    int fd = open(words[0], O_RDONLY);
+    CHECK(fcntl(fd, F_SETLK, &lock) == 0);
+    CHECK(posix_spawn(&child, words[0], NULL, NULL, words, environ) == 0);
+    await_child(child);
+    lock.l_type = F_WRLCK;
+    CHECK(fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_RDLCK);
+
+    /* NOLINTBEGIN: as sandboxes' launchers do */
+    if ((child = vfork()) == 0) {
+        struct sock_filter all = BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW);
+        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+        _exit(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){1, &all}) ||
+              execv(words[0], words));
+    }
+    /* NOLINTEND */
+    await_child(child);
+    once();
+    CHECK(execl("/proc/self/exe", "harm", "once", NULL) == 0);
+}
+
+/* More processes than there are rings. */
+static void crowd(void)
+{
+    int started[2], release[2];
+    char byte = 0;
+    CHECK(pipe(started) == 0 && pipe(release) == 0);
+    for (int i = 0; i < 530; i++) {
+        if (fork() == 0) {
+            free(kept = malloc(1));
+            _exit(close(release[1]) || write(started[1], "", 1) != 1 || read(release[0], &byte, 1));
+        }
+        CHECK(read(started[0], &byte, 1) == 1);
+    }
+    CHECK(close(release[1]) == 0);
+    for (int status = 0; wait(&status) > 0;)
+        CHECK(status == 0);
+    once();
 }
 
 int main(int argc, char **argv)
@@ -347,7 +399,7 @@ int main(int argc, char **argv)
                      SCENARIO(loose_limits), SCENARIO(sandbox),    SCENARIO(sandbox_probe),
                      SCENARIO(coroutine),    SCENARIO(plugin_new), SCENARIO(sandbox_then_exec),
                      SCENARIO(unseen_free),  SCENARIO(loader),     SCENARIO(start),
-                     SCENARIO(in_threads)};
+                     SCENARIO(in_threads),   SCENARIO(starter),    SCENARIO(crowd)};
     arguments = argv + 2;
     for (size_t i = 0; argc > 1 && i < COUNT_OF(scenarios); i++) {
         if (strcmp(argv[1], scenarios[i].name) == 0) {

@@ -1,5 +1,6 @@
 // A plug-in with operators of its own, for a C program to load.
 #include <cstdlib>
+#include <dlfcn.h>
 #include <new>
 
 static int own_blocks;
@@ -27,4 +28,9 @@ extern "C" int count_own_blocks()
 extern "C" void plugin_free(void *block)
 {
     std::free(block);
+}
+
+extern "C" void next_free(void *block)
+{
+    reinterpret_cast<void (*)(void *)>(dlsym(RTLD_NEXT, "free"))(block);
 }

@@ -100,8 +100,9 @@ def test_free_by_another_name(memprof, harm, way):
     assert_tracked(memprof, done, "unknown", "once")
 
 
-def test_deepbind(memprof, harm, plugin):
-    done = record_touches(memprof, harm, "unseen_free", "deepbind", plugin)
+@pytest.mark.parametrize("way", ["deepbind", "dlmopen", "next"])
+def test_a_library_that_frees_out_of_sight(memprof, harm, plugin, way):
+    done = record_touches(memprof, harm, "unseen_free", way, plugin)
     assert touched(memprof, done)["unknown"][0]["alloc_site"] is None
     assert_stood_down(done, "RTLD_DEEPBIND")
 
@@ -129,11 +130,26 @@ def start_everyhow(memprof, harm, root, program):
 
 def test_children_keep_the_shim(memprof, build, harm):
     lines = start_everyhow(memprof, harm, "", build("harm_echo.c"))
-    assert lines[:-1] == [f"2 word {BUILD / SHIM}"] * 10
+    assert lines[:-1] == [f"2 word {BUILD / SHIM}"] * 11
+
+
+def test_starting_a_program_leaves_the_starter_as_it_was(memprof, harm):
+    done = record_touches(memprof, harm, "starter", shutil.copy("/bin/true", memprof.directory))
+    assert_sites(touched(memprof, done), SITES, ["once"])
+
+
+def test_more_processes_than_rings(memprof, harm):
+    done = memprof.record(harm, "crowd")
+    assert "512 rings" in done.stderr and "512 rings" in memprof.run("report").stdout
+
+
+def test_the_shim_calls_nothing_that_a_sanitizer_watches():
+    imports = tool("nm", "--dynamic", "--undefined-only", BUILD / SHIM)
+    assert "environ" in imports and not re.search(r" (mem|str)", imports)
 
 
 def test_32_bit_child(memprof, harm, echo_32):
-    assert start_everyhow(memprof, harm, "", echo_32)[:-1] == ["2 word -"] * 10
+    assert start_everyhow(memprof, harm, "", echo_32)[:-1] == ["2 word -"] * 11
 
 
 def test_32_bit_command(memprof, echo_32):
@@ -165,7 +181,7 @@ def test_chroot(memprof, build, harm):
         os.makedirs(root / Path(file).parent.relative_to("/"), exist_ok=True)
         shutil.copy(echo if file == "/bin/sh" else file, f"{root}{file}")
     lines = start_everyhow(memprof, harm, root, Path("/bin/sh"))
-    assert lines[:-1] == ["2 word -"] * 10 and SHIM not in lines[-1]
+    assert lines[:-1] == ["2 word -"] * 11 and SHIM not in lines[-1]
 
 
 def test_musl(memprof, build):

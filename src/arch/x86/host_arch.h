@@ -17,6 +17,7 @@
 
 /** The kernel's name for the counter that host_ticks() reads. */
 #define HOST_CLOCK_SOURCE "tsc"
+#define HOST_VDSO_CLOCK "__vdso_clock_gettime"
 
 static inline uint64_t host_ticks(void)
 {

@@ -20,22 +20,33 @@ union head {
     char text[HEAD_BYTES + 1];
 };
 
-/* To open a device can have effects. */
+/* To open a device can have effects. This also finds out whether the path can be read. */
 static bool is_runnable(int directory, const char *path)
 {
     struct stat status = {0};
-    return kernel_call(SYS_newfstatat, directory, (long)path, (long)&status, 0) == 0 &&
+    return kernel_call(SYS_newfstatat, directory, (long)path, (long)&status, AT_EMPTY_PATH) == 0 &&
            S_ISREG(status.st_mode) && status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH);
+}
+
+/* To close any descriptor of a file drops the process's record locks on it. */
+static void close_unless_locked(long fd)
+{
+    struct flock lock = {.l_type = F_WRLCK};
+    if (kernel_call(SYS_fcntl, fd, F_OFD_GETLK, (long)&lock, 0) == 0 && lock.l_type != F_UNLCK &&
+        lock.l_pid == kernel_call(SYS_getpid, 0, 0, 0, 0))
+        kernel_call(SYS_fcntl, fd, F_SETFD, 0, 0);
+    else
+        kernel_close(fd);
 }
 
 static union head read_head(int directory, const char *path)
 {
     union head head = {.text = {0}};
-    long fd = !*path ? directory : is_runnable(directory, path) ? kernel_open(directory, path) : -1;
+    long fd = !is_runnable(directory, path) ? -1 : *path ? kernel_open(directory, path) : directory;
     if (fd >= 0)
         kernel_call(SYS_pread64, fd, (long)head.text, HEAD_BYTES, 0);
     if (fd >= 0 && *path)
-        kernel_close(fd);
+        close_unless_locked(fd);
     return head;
 }
 

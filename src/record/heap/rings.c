@@ -153,11 +153,15 @@ static void collect(struct heap_rings *rings)
                  now.ns - rings->reaped_ns >= IDLE_WAIT_NS;
     if (reaps)
         rings->reaped_ns = now.ns;
+    bool is_full = true;
     for (uint32_t i = 0; i < HEAP_RING_COUNT; i++) {
         uint32_t owner = rings->segment->owners[i];
         if (owner)
             collect_ring(rings, i, owner, reaps);
+        is_full &= rings->segment->owners[i] != 0;
     }
+    if (reaps || !is_full)
+        rings->segment->is_full = is_full;
 }
 
 static void *run_thread(void *context)

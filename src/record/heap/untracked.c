@@ -11,9 +11,9 @@ static const char *const causes[UNTRACKED_CAUSE_END] = {
     [HEAP_STOP_NO_RING] = "other threads had all the rings that report allocations",
     [HEAP_STOP_NO_ROOM] = "tracking ended when the recorder fell seconds behind",
     [HEAP_STOP_SANDBOX] = "tracking ended when seccomp or prctl restricted it",
-    [HEAP_STOP_MEMORY_LIMIT] = "tracking ended to leave it room under its limit on memory",
-    [HEAP_STOP_DEEPBIND] =
-        "tracking ended when it loaded a library with RTLD_DEEPBIND, whose frees cannot be seen",
+    [HEAP_STOP_MEMORY_LIMIT] = "there was no room for tracking, as under a limit on memory",
+    [HEAP_STOP_UNSEEN_FREE] =
+        "tracking ended when a library bypassed free, by RTLD_DEEPBIND or RTLD_NEXT",
     [UNTRACKED_STATIC] = "it is linked statically",
     [UNTRACKED_FOREIGN] = "it is a 32-bit program, or for another architecture",
     [UNTRACKED_NOT_PRELOADED] =
