@@ -20,7 +20,8 @@ foreach(source IN LISTS SYSTEM_TESTS)
         ENVIRONMENT "MEMPROF_BUILD=${PROJECT_BINARY_DIR};PYTEST_DISABLE_PLUGIN_AUTOLOAD=1")
 endforeach()
 # Threads contend only while both have a CPU, and bursts need one to spare.
-set_tests_properties(system/test_sharing system/test_bursts PROPERTIES RUN_SERIAL ON)
+set_tests_properties(system/test_sharing system/test_bursts system/test_advice
+                     PROPERTIES RUN_SERIAL ON)
 
 add_subdirectory(accuracy)
 
