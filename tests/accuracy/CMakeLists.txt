@@ -37,3 +37,6 @@ add_test(NAME accuracy_latency
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/latency_loops.py $<TARGET_FILE:memprof> --every 7
                  --kilobytes 16 32768 --seconds 0.5 --error 0.5 --near 0.7)
 set_tests_properties(accuracy_latency PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
+
+# The generated programs link their own copy; this one is for the compilers' warnings and the linter.
+add_library(generator_truth OBJECT generator/truth.c)
