@@ -127,6 +127,18 @@ static void consider(struct choice *choice, const struct dwarfvars_member *membe
         choice->has_more = true;
 }
 
+/* Its own or a base's: either lies behind the members of the most derived class. */
+static bool has_virtual_base(struct query *query, const struct dwarfvars_type *type, int depth)
+{
+    const struct layout *layout = dv_layout(query->vars, type);
+    VEC_FOR(member, &layout->members) {
+        if (member->is_base_class && is_record(member->type) && depth < MAX_DEPTH &&
+            --query->budget > 0 && has_virtual_base(query, member->type, depth + 1))
+            return true;
+    }
+    return layout->has_virtual_base;
+}
+
 /* The members that suit the access best. Empty if it lands in a hole of this very type. */
 static void choose(struct query *query, struct position at, struct choice *choice)
 {
@@ -147,11 +159,9 @@ static void choose(struct query *query, struct position at, struct choice *choic
     }
     if (at.offset >= at.type->size || choice->fit > FIT_VIRTUAL_BASE)
         return;
-    if (layout->has_virtual_base)
-        choice->fit = FIT_VIRTUAL_BASE;
-    choice->fit = MAX(choice->fit, FIT_PADDING);
-    if (choice->count > 1 || layout->has_virtual_base ||
-        (choice->count && choice->members[0]->is_variant))
+    bool is_virtual = has_virtual_base(query, at.type, at.depth);
+    choice->fit = MAX(choice->fit, is_virtual ? FIT_VIRTUAL_BASE : FIT_PADDING);
+    if (choice->count > 1 || is_virtual || (choice->count && choice->members[0]->is_variant))
         choice->count = 0;
 }
 

@@ -23,6 +23,9 @@ struct Label : Shape, Named {
 struct Left : virtual Named {
     long left;
 };
+struct Lower : Left {
+    long lower[2];
+};
 
 template <typename T, int N> struct Box {
     struct Slot {
@@ -61,6 +64,7 @@ struct Account {
 
 geo::Label label;
 geo::Left left;
+geo::Lower lower;
 struct Holder {
     geo::Left left;
     std::tuple<int, long> pair;
@@ -80,6 +84,7 @@ static void check_classes()
     EXPECT_AT(BYTE(label.layer, 4), 4, "label.(padding)", "geo::Label", nullptr);
     EXPECT(left.left, "geo::Left", nullptr);
     EXPECT_AT(&left.name, 8, "left.(virtual base)", "geo::Left", nullptr);
+    EXPECT_AT(&lower.name, 8, "lower.(virtual base)", "geo::Lower", nullptr);
     EXPECT_AT(&holder.left.name, 8, "holder.left.(virtual base)", "Holder", nullptr);
     EXPECT_AT(&std::get<0>(holder.pair), 4, "holder.pair.0", "Holder", nullptr);
     EXPECT_AT(&std::get<1>(holder.pair), 8, "holder.pair.1", "Holder", nullptr);
