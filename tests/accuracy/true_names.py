@@ -24,7 +24,7 @@ FIELDS = "comm,cost,kind,ip,addr,variable,alloc_site,type,member,data_path,type_
 SKIPPED = 77
 # The names that the generator gives to hot data.
 HOT_NAME = re.compile(r"(rec|global|kept|mine|local|whole|pool|table|constant)\d+")
-WRONG, EXACT, SEVERAL, TYPE_ONLY, UNNAMED = "wrong", "exact", "several", "type only", "unnamed"
+WRONG, EXACT, SEVERAL, PARTIAL, UNNAMED = "wrong", "exact", "several", "partial", "unnamed"
 
 
 def run(command, folder):
@@ -54,7 +54,7 @@ def read_places(folder):
 
 
 def site_comments(files):
-    """By line, and by function: code that the compiler gives no line is named by that."""
+    """By line. Code with no line is named by its function, which may be inlined into main."""
     comments, function = collections.defaultdict(set), None
     for name, text in files.items():
         lines = text.splitlines()
@@ -62,8 +62,8 @@ def site_comments(files):
             start = re.search(r"([a-z]+\d+|main)\(.*\)$", line)
             function = start[1] if start and lines[number] == "{" else function
             for comment in re.findall(r"/\* site\d+ \*/", line):
-                comments[f"{name}:{number}"].add(comment)
-                comments[function].add(comment)
+                for key in (f"{name}:{number}", function, "main"):
+                    comments[key].add(comment)
     return comments
 
 
@@ -105,7 +105,12 @@ def verdict_on(sample, access, index, sites):
     if not sample["type"]:
         return UNNAMED
     types, members = sample["type"].split("|"), member_choices(sample["member"])
-    given = {(plain_type(name), member) for name in types for member in members}
+    types = set(map(plain_type, types))
+    is_anonymous = "(anonymous)" in types
+    if is_anonymous:
+        # The member's name is unique, so it tells which type is meant.
+        types |= {name for name, path in access.views if path}
+    given = {(name, member) for name in types for member in members}
     true = given.intersection(access.views)
     if len(members) > 1:
         # A choice among a union's members is not followed into them.
@@ -119,12 +124,14 @@ def verdict_on(sample, access, index, sites):
         if given.intersection(access.storage):
             return UNNAMED
         is_type_true = any(name == view[0] for name, _ in given for view in access.views)
-        return TYPE_ONLY if is_type_true and not sample["member"] else WRONG
-    if len(given) > 1 or "|" in (sample["variable"] or ""):
+        return PARTIAL if is_type_true and not sample["member"] else WRONG
+    if any("|" in (sample[name] or "") for name in ("variable", "type", "member")):
         return SEVERAL
+    if is_anonymous:
+        return PARTIAL
     ((_, member),) = true
     is_vague = member.endswith(VIRTUAL_BASE) if member else access.views[0][1]
-    return TYPE_ONLY if is_vague else EXACT
+    return PARTIAL if is_vague else EXACT
 
 
 def access_at(address, places):
@@ -147,7 +154,7 @@ def judge(sample, phase, places, sites):
             return WRONG if claims_hot_data or sample["alloc_site"] else None
         return verdict_on(sample, phase.accesses[number], index, sites)
     verdicts = {verdict_on(sample, access, None, sites) for access in phase.accesses}
-    return next(one for one in (EXACT, SEVERAL, TYPE_ONLY, UNNAMED, WRONG) if one in verdicts)
+    return next(one for one in (EXACT, SEVERAL, PARTIAL, UNNAMED, WRONG) if one in verdicts)
 
 
 def check_seed(options, seed, costs):
@@ -184,10 +191,10 @@ def check(options):
     costs = collections.Counter()
     for seed in range(options.first, options.first + options.count):
         check_seed(options, seed, costs)
-    named = sum(costs[verdict] for verdict in (EXACT, SEVERAL, TYPE_ONLY, WRONG))
+    named = sum(costs[verdict] for verdict in (EXACT, SEVERAL, PARTIAL, WRONG))
     total = named + costs[UNNAMED]
     print(f"{options.count} programs, {costs['samples']} samples of hot data. Of their cost:")
-    for verdict in (EXACT, SEVERAL, TYPE_ONLY, UNNAMED, WRONG):
+    for verdict in (EXACT, SEVERAL, PARTIAL, UNNAMED, WRONG):
         print(f"  {costs[verdict] / max(total, 1):7.2%} {verdict}")
     share, wrong = named / max(total, 1), costs[WRONG] / max(named, 1)
     print(f"{share:.1%} is named, and {1000 * wrong:.2f} in 1,000 of that is wrong")
