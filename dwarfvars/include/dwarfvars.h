@@ -233,6 +233,10 @@ struct dwarfvars_loads {
 /** Whether the piece's address has that form, as those of variable-length arrays and of OpenMP's
  *  shared variables do. Code that makes the same loads then has the address. */
 bool dwarfvars_piece_loads(const struct dwarfvars_piece *piece, struct dwarfvars_loads *loads);
+/** Likewise where the piece is `addend` bytes beyond the last pointer, as captured variables are.
+ */
+bool dwarfvars_piece_loads_plus(const struct dwarfvars_piece *piece, struct dwarfvars_loads *loads,
+                                int64_t *addend);
 
 #define DWARFVARS_REGISTERS 64
 

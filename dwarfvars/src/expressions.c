@@ -132,14 +132,13 @@ void dv_reduce(struct piece *piece)
     piece->exposed.displacement = (int64_t)sum.displacement;
 }
 
-bool dwarfvars_piece_loads(const struct dwarfvars_piece *piece, struct dwarfvars_loads *loads)
+bool dwarfvars_piece_loads_plus(const struct dwarfvars_piece *piece, struct dwarfvars_loads *loads,
+                                int64_t *addend)
 {
     const struct piece *whole = (const struct piece *)piece;
     if (piece->storage != DWARFVARS_IN_MEMORY || !whole->expression.count)
         return false;
     const Dwarf_Op *ops = whole->expression.ops, *end = ops + whole->expression.count;
-    if (end[-1].atom != DW_OP_deref)
-        return false;
     struct sum sum = first_term(whole);
     if ((sum.base != DWARFVARS_BASE_REGISTER && sum.base != DWARFVARS_BASE_CFA) ||
         sum.base_register > UINT16_MAX)
@@ -155,5 +154,12 @@ bool dwarfvars_piece_loads(const struct dwarfvars_piece *piece, struct dwarfvars
             return false;
         }
     }
-    return true;
+    *addend = (int64_t)sum.displacement;
+    return loads->count;
+}
+
+bool dwarfvars_piece_loads(const struct dwarfvars_piece *piece, struct dwarfvars_loads *loads)
+{
+    int64_t addend = 0;
+    return dwarfvars_piece_loads_plus(piece, loads, &addend) && !addend;
 }

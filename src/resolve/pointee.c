@@ -60,15 +60,24 @@ static bool search(const struct pointee *place, struct descent *descent)
     return descend(descent, place->type, (uint64_t)place->offset, 0);
 }
 
-bool type_is_open_ended(struct dwarfvars *vars, const struct dwarfvars_type *type)
+/* The last member of a struct, of that member, and so on. Anything else is its own end. */
+static struct dwarfvars_member end_of(struct dwarfvars *vars, const struct dwarfvars_type *type)
 {
-    for (unsigned depth = 0; type && type->kind == DWARFVARS_STRUCT && depth < MAX_NESTING;
+    struct dwarfvars_member end = {.type = type};
+    for (unsigned depth = 0; end.type && end.type->kind == DWARFVARS_STRUCT && depth < MAX_NESTING;
          depth++) {
         const struct dwarfvars_member *last = NULL, *member;
-        for (size_t i = 0; (member = dwarfvars_type_member(vars, type, i)); i++)
+        for (size_t i = 0; (member = dwarfvars_type_member(vars, end.type, i)); i++)
             last = member;
-        type = last ? last->type : NULL;
+        end.type = last ? last->type : NULL;
+        end.offset += last ? last->offset : 0;
     }
+    return end;
+}
+
+bool type_is_open_ended(struct dwarfvars *vars, const struct dwarfvars_type *type)
+{
+    type = end_of(vars, type).type;
     return type && type->kind == DWARFVARS_ARRAY && type->count <= 1;
 }
 
@@ -95,6 +104,14 @@ struct pointee pointee_in_object(struct dwarfvars *vars, const struct dwarfvars_
     return NO_POINTEE;
 }
 
+struct pointee pointee_in_variable(struct dwarfvars *vars, const struct dwarfvars_type *type,
+                                   int64_t offset)
+{
+    struct pointee pointee = pointee_in_object(vars, type, offset);
+    pointee.is_alone = !pointee.is_array;
+    return pointee;
+}
+
 struct pointee pointee_of_pointer(struct dwarfvars *vars, const struct dwarfvars_type *type)
 {
     if (!type || type->kind != DWARFVARS_POINTER)
@@ -107,7 +124,7 @@ void pointee_add_index(struct pointee *pointee, uint64_t scale)
     const struct dwarfvars_type *type = pointee->type;
     if (!type || !scale)
         return;
-    if (type->size && scale % type->size == 0 &&
+    if (type->size && scale % type->size == 0 && !pointee->is_alone &&
         (pointee->is_array || !type_is_open_ended(pointee->vars, type)))
         pointee->is_array = true;
     else
@@ -130,7 +147,7 @@ struct pointee pointee_normalized(struct pointee pointee)
     if (!type || !type->size || type->size > INT64_MAX || type->kind == DWARFVARS_OTHER)
         return NO_POINTEE;
     int64_t size = (int64_t)type->size;
-    if (pointee.is_array || !type_is_aggregate(type)) {
+    if (!pointee.is_alone && (pointee.is_array || !type_is_aggregate(type))) {
         pointee.offset %= size;
         pointee.offset += pointee.offset < 0 ? size : 0;
     }
@@ -196,6 +213,23 @@ bool pointee_fits_width(const struct pointee *pointee, unsigned width)
         return true;
     /* Compilers join neighbouring elements into one access. For bytes, a cast is likelier. */
     return !pointee->offset && !type_is_generic(type);
+}
+
+bool pointee_fits_scalar(const struct pointee *pointee, unsigned width)
+{
+    struct dwarfvars_place place;
+    return width >= VECTOR_BYTES || (dwarfvars_type_at(pointee->vars, pointee->type,
+                                                       (uint64_t)pointee->offset, width, &place) &&
+                                     place.leaf && place.leaf_offset + width <= place.leaf->size);
+}
+
+bool pointee_is_in_tail(const struct pointee *pointee)
+{
+    struct dwarfvars_member end = end_of(pointee->vars, pointee->type);
+    if (!end.type || !end.offset || (uint64_t)pointee->offset < end.offset)
+        return false;
+    struct pointee any_index = {0};
+    return search(pointee, &(struct descent){.is_wanted = is_indexed_array, .subject = &any_index});
 }
 
 static bool is_same_name(const char *a, const char *b)

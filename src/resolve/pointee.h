@@ -15,6 +15,7 @@ struct pointee {
     int64_t offset;
     uint64_t stride;     /* of an index into one of its members; 0 if there is none */
     bool is_array;       /* more objects of the type stand before or after it */
+    bool is_alone;       /* it is a variable, so what stands beside it is something else */
     bool is_from_symbol; /* the code names the object itself, as it does a global */
     const struct dwarfvars_variable *local; /* the array that the code took it from, or NULL */
 };
@@ -24,6 +25,9 @@ struct pointee {
 /** A place in an object of the type, which may be an array or NULL. */
 struct pointee pointee_in_object(struct dwarfvars *vars, const struct dwarfvars_type *type,
                                  int64_t offset);
+/** Likewise in a variable of the type. */
+struct pointee pointee_in_variable(struct dwarfvars *vars, const struct dwarfvars_type *type,
+                                   int64_t offset);
 /** What a value of the type points to; nothing unless it is a pointer. */
 struct pointee pointee_of_pointer(struct dwarfvars *vars, const struct dwarfvars_type *type);
 /** Adds an unknown multiple of `scale` bytes. */
@@ -47,6 +51,11 @@ bool pointee_encloses(const struct pointee *outer, const struct pointee *inner);
 bool pointee_is_in_array_of(const struct pointee *outer, const struct dwarfvars_type *element);
 /** Whether the place is outside the members of a class that has virtual bases. */
 bool pointee_is_in_virtual_base(const struct pointee *pointee);
+/** Whether the place is in an array that ends a struct, after other members. Programs cut such an
+ *  array to fit, whatever length it is declared with, and put other things behind it. */
+bool pointee_is_in_tail(const struct pointee *pointee);
+/** Whether an access of `width` bytes stays within one scalar, or is a vector's. */
+bool pointee_fits_scalar(const struct pointee *pointee, unsigned width);
 /** Whether the place is raw storage, which may hold anything. */
 bool pointee_is_in_bytes(const struct pointee *pointee);
 

@@ -165,3 +165,29 @@ def test_variables_whose_address_is_in_memory_that_is_not_sampled(memprof, build
     assert memprof.samples("--where", "data_path=cells[[]].value")[0]["data_function"] == "shared"
     if level == "-O0":
         assert last_store("variable_length") == ("stack", "struct cell", "cells[].key")
+
+
+def assert_faults_as_printed(memprof, program, *options):
+    """The program prints each address that it touches, with the type and member to expect."""
+    printed = memprof.record("--source", "faults", *options, program).stdout.splitlines()
+    addresses = {line.split("\t")[0] for line in printed}
+    samples = memprof.samples("--where", "symbol=*touch_*")
+    found = [
+        f"{s['addr']}\t{(s['type'] or '-').replace('long int', 'long')}\t{s['member'] or '-'}"
+        for s in samples
+        if s["addr"] in addresses
+    ]
+    assert found == printed and found
+
+
+@pytest.mark.parametrize(
+    "compiler, level", [("g++", "-O0"), ("g++", "-O2"), ("clang++", "-O1"), ("clang++", "-O3")]
+)
+def test_the_first_object_of_an_arena_or_buffer_is_not_stretched(memprof, build, compiler, level):
+    assert_faults_as_printed(memprof, build("types_arenas.cpp", compiler, f"{level} -g -std=c++17"))
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_each_captured_reference_has_its_own_type(memprof, build, level):
+    program = build("types_captures.cpp", "g++", f"{level} -g -fopenmp")
+    assert_faults_as_printed(memprof, program, "--no-heap")

@@ -88,17 +88,25 @@ static bool is_size_of_several_arrays(const struct distance *bytes, uint64_t siz
     return has_whole && has_part;
 }
 
-enum block_extent call_extent(const struct typed_function *function, uint32_t call, uint64_t size)
+/* A trailing array's first element may be counted or not, and a string gets a terminator. */
+static bool is_size_with_tail(const struct distance *bytes, uint64_t size)
 {
+    return bytes->scale_count && bytes->offset > 0 && (uint64_t)bytes->offset <= size + 1;
+}
+
+enum block_extent call_extent(const struct typed_function *function, uint32_t call,
+                              const struct pointee *object)
+{
+    uint64_t size = object->type->size;
+    bool is_open_ended = type_is_open_ended(object->vars, object->type);
     const struct arch *arch = function->flow->graph->arch;
     OWNED_MEMORY uint32_t *state = dataflow_state(function->flow, call, false);
     for (unsigned i = 0; i < SIZE_ARGUMENTS; i++) {
         struct distance bytes = distance_of_integer(function->flow, state[arch->arguments[i]]);
-        if (is_array_size(&bytes, i, size))
-            return BLOCK_ARRAY;
-        /* A header and its payload. */
+        if (is_open_ended ? is_size_with_tail(&bytes, size) : is_array_size(&bytes, i, size))
+            return is_open_ended ? BLOCK_WITH_TAIL : BLOCK_ARRAY;
         if (!i && bytes.scale_count && (uint64_t)bytes.offset == size)
-            return BLOCK_FIRST_ONLY;
+            return BLOCK_WITH_TAIL;
     }
     struct distance first = distance_of_integer(function->flow, state[arch->arguments[0]]);
     return is_size_of_several_arrays(&first, size) ? BLOCK_FIRST_ONLY : BLOCK_UNSURE;

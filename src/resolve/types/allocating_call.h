@@ -9,7 +9,9 @@
 enum block_extent {
     BLOCK_UNSURE,     /* its size has to tell whether it is an array */
     BLOCK_ARRAY,      /* its size was computed as that of one */
+    BLOCK_WITH_TAIL,  /* or as that of a header and its payload */
     BLOCK_FIRST_ONLY, /* other things may follow the first object */
+    BLOCK_POOLED,     /* an arena or a pool kept it, and may have got it for many objects */
 };
 
 /** The call that returns to a link-time address, or NOT_FOUND. */
@@ -18,5 +20,6 @@ uint32_t call_returning_to(const struct typed_function *function, uint64_t retur
 bool call_goes_to(const struct typed_function *function, uint32_t call, const char *name);
 /** The value that points to the new block. */
 uint32_t call_block_value(const struct typed_function *function, uint32_t call);
-/** Going by how the arguments are computed, for objects of `size` bytes. */
-enum block_extent call_extent(const struct typed_function *function, uint32_t call, uint64_t size);
+/** Going by how the arguments are computed, for objects of the pointee's type. */
+enum block_extent call_extent(const struct typed_function *function, uint32_t call,
+                              const struct pointee *object);

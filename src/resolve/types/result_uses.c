@@ -13,6 +13,7 @@ struct tracker {
     struct typed_functions *functions;
     const struct typed_function *function;
     int64_t *offsets; /* by value: how far beyond the result it is */
+    bool *is_inside;  /* by value: it is the result plus anything, a variable included */
     struct result_uses *uses;
 };
 
@@ -60,6 +61,22 @@ static int64_t offset_of_value(const struct tracker *tracker, const struct value
     return value->operation == OPERATION_SUBTRACT ? a - other->constant : NOT_DERIVED;
 }
 
+static bool leads_inside(const struct tracker *tracker, const struct value *value)
+{
+    const struct dataflow *flow = tracker->function->flow;
+    const bool *is_inside = tracker->is_inside;
+    for (uint32_t i = 0; value->kind == VALUE_PHI && i < value->b; i++) {
+        if (is_inside[flow->phi_operands.items[value->a + i]])
+            return true;
+    }
+    if (value->kind != VALUE_OPERATION)
+        return false;
+    if (value->operation == OPERATION_ADD || value->operation == OPERATION_SELECT)
+        return is_inside[value->a] || is_inside[value->b];
+    return (value->operation == OPERATION_SUBTRACT || value->operation == OPERATION_AND) &&
+           is_inside[value->a] && !is_inside[value->b];
+}
+
 static void mark_derived_values(const struct tracker *tracker, uint32_t result)
 {
     const struct dataflow *flow = tracker->function->flow;
@@ -69,6 +86,8 @@ static void mark_derived_values(const struct tracker *tracker, uint32_t result)
         for (uint32_t i = 0; i < flow->values.count; i++) {
             if (tracker->offsets[i] == NOT_DERIVED)
                 tracker->offsets[i] = offset_of_value(tracker, &flow->values.items[i]);
+            tracker->is_inside[i] =
+                tracker->offsets[i] != NOT_DERIVED || leads_inside(tracker, &flow->values.items[i]);
         }
     }
 }
@@ -129,10 +148,27 @@ static void note_store(const struct tracker *tracker, uint32_t index, uint32_t v
     struct pointee to = type_flow_of_access(function, instruction->address, OP_STORE);
     to.offset = wrapping_sum(to.offset, offset);
     struct pointee candidate = pointee_loaded(offset ? pointee_normalized(to) : to);
+    bool is_plain = !candidate.type || type_is_generic(candidate.type);
+    tracker->uses->is_kept |= is_plain;
     /* A pointer into the block may be its end, or the next free place. */
-    if (!tracker->offsets[value])
-        add_candidate_of(tracker, value, candidate);
-    tracker->uses->is_kept |= !candidate.type || type_is_generic(candidate.type);
+    if (tracker->offsets[value]) {
+        tracker->uses->is_cut |= is_plain && to.type;
+        return;
+    }
+    add_candidate_of(tracker, value, candidate);
+    tracker->uses->is_linked |= !is_plain && pointee_has_same_type(&to, &candidate);
+}
+
+/* As in `chunk->next = arena->chunks`. */
+static void note_link(const struct tracker *tracker, uint32_t index, uint32_t value)
+{
+    const struct typed_function *function = tracker->function;
+    uint32_t address = function->flow->addresses[index][0];
+    if (!is_derived(tracker, address) || function->flow->values.items[value].kind == VALUE_CONSTANT)
+        return;
+    struct pointee to = type_flow_of_value(function, address, index), next = pointee_loaded(to);
+    tracker->uses->is_linked |=
+        next.type && to.offset == tracker->offsets[address] && pointee_has_same_type(&to, &next);
 }
 
 /* The callee's own variables tell, even where the compiler changed its parameters. */
@@ -174,8 +210,10 @@ static void follow_block(const struct tracker *tracker, const struct block *bloc
         const struct instruction *instruction = &flow->graph->instructions.items[i];
         for (unsigned j = 0; j < instruction->effect_count; j++) {
             uint32_t stored = dataflow_stored_value(&instruction->effects[j], state);
-            if (is_derived(tracker, stored))
+            if (tracker->is_inside[stored])
                 note_store(tracker, i, stored, instruction->effects[j].offset);
+            else if (stored)
+                note_link(tracker, i, stored);
         }
         uint32_t result = state[arch->result], argument = state[arch->arguments[0]];
         bool is_jump = instruction->flow == FLOW_JUMP || instruction->flow == FLOW_INDIRECT_JUMP;
@@ -196,7 +234,8 @@ struct result_uses result_uses_find(struct typed_functions *functions,
     const struct dataflow *flow = function->flow;
     struct result_uses uses = {0};
     OWNED_MEMORY int64_t *offsets = allocate(flow->values.count, sizeof *offsets);
-    struct tracker tracker = {functions, function, offsets, &uses};
+    OWNED_MEMORY bool *is_inside = allocate(flow->values.count, sizeof *is_inside);
+    struct tracker tracker = {functions, function, offsets, is_inside, &uses};
     mark_derived_values(&tracker, call_block_value(function, call));
     VEC_FOR(seed, &function->seeds) {
         if (is_derived(&tracker, (uint32_t)seed->value))

@@ -7,6 +7,9 @@
 /* A block that could hold a few objects is as likely one larger object that starts with the type.
  */
 #define FEWEST_UNSURE_ELEMENTS 32
+/* Buffers are given round sizes. A header and its payload seldom add up to one. */
+#define ROUND_BYTES 500
+#define ROUND_BINARY_BYTES 512
 
 static bool is_named(const struct allocation_frame *frame, const char *prefix)
 {
@@ -23,16 +26,43 @@ static struct pointee first_argument(const struct allocation_frame *frame)
 /* The C++ library's own operator new seldom has DWARF. */
 static bool is_cpp_allocator(const struct allocation_frame *frame)
 {
-    return frame->function
-               ? is_named(frame, "operator new") || is_named(frame, "std::__1::__libcpp_")
-               : frame->role != ROLE_USER;
+    if (frame->function)
+        return is_named(frame, "operator new") || is_named(frame, "std::__1::__libcpp_");
+    const char *symbol = frame->code->symbol;
+    return frame->role != ROLE_USER && (!symbol || text_starts_with(symbol, "operator new"));
+}
+
+/** The call that a frame stands in. */
+struct frame_call {
+    const struct typed_function *function;
+    uint32_t index; /* NOT_FOUND if the code does not show it */
+};
+
+static struct frame_call call_of(struct typed_functions *functions,
+                                 const struct allocation_frame *frame)
+{
+    const struct code_names *code = frame->code;
+    const struct typed_function *function =
+        typed_functions_find(functions, code->binary, code->address);
+    return (struct frame_call){function, function ? call_returning_to(function, code->address + 1)
+                                                  : NOT_FOUND};
+}
+
+/* A program's own operator new may be an arena. */
+static bool cuts_block(struct typed_functions *functions, const struct allocation_frame *frame)
+{
+    if (!frame->function || !is_named(frame, "operator new"))
+        return false;
+    struct frame_call call = call_of(functions, frame);
+    return call.index != NOT_FOUND && result_uses_find(functions, call.function, call.index).is_cut;
 }
 
 /* Only the innermost functions count: a constructor may allocate something else. */
-static struct pointee type_from_cpp(const struct allocation_frame *frame,
+static struct pointee type_from_cpp(struct typed_functions *functions,
+                                    const struct allocation_frame *frame,
                                     const struct allocation_frame *end)
 {
-    while (frame < end && is_cpp_allocator(frame))
+    while (frame < end && is_cpp_allocator(frame) && !cuts_block(functions, frame))
         frame++;
     if (frame == end || !(is_named(frame, "std::") || is_named(frame, "__gnu_cxx::")))
         return NO_POINTEE;
@@ -90,13 +120,18 @@ static struct pointee type_from_rust(const struct allocation_frame *frame,
 }
 
 /* `all` has the type that this call gave, and what the functions inside it did with the block. */
-static enum block_extent extent_of(const struct typed_function *function, uint32_t call,
-                                   const struct result_uses *all, bool is_carved)
+static enum block_extent extent_of(struct frame_call call, const struct result_uses *all,
+                                   const struct result_uses *own)
 {
-    if (all->is_kept || type_is_open_ended(all->pointee.vars, all->pointee.type))
+    if (all->is_kept)
+        return BLOCK_POOLED;
+    enum block_extent extent = call_extent(call.function, call.index, &all->pointee);
+    bool is_open_ended = type_is_open_ended(all->pointee.vars, all->pointee.type);
+    bool is_header =
+        !is_open_ended && (own->is_linked || (own->is_returned && own->returned_offset));
+    if (own->is_cut || (extent == BLOCK_UNSURE && (own->is_carved || is_header)))
         return BLOCK_FIRST_ONLY;
-    enum block_extent extent = call_extent(function, call, all->pointee.type->size);
-    return is_carved && extent == BLOCK_UNSURE ? BLOCK_FIRST_ONLY : extent;
+    return extent;
 }
 
 /* Follows the block outward for as long as each function returns it. */
@@ -107,22 +142,21 @@ static struct block_type type_from_uses(struct typed_functions *functions,
     struct result_uses all = {0};
     enum block_extent extent = BLOCK_UNSURE;
     for (; frame < end && frame->code->binary; frame++) {
-        const struct code_names *call = frame->code;
         if (frame->function && frame->function->caller)
             continue;
-        const struct typed_function *function =
-            typed_functions_find(functions, call->binary, call->address);
-        uint32_t index = function ? call_returning_to(function, call->address + 1) : NOT_FOUND;
-        if (index == NOT_FOUND)
+        struct frame_call call = call_of(functions, frame);
+        if (call.index == NOT_FOUND)
             break;
-        struct result_uses uses = result_uses_find(functions, function, index);
+        struct result_uses uses = result_uses_find(functions, call.function, call.index);
         if (uses.is_contradicted)
             break;
         const struct dwarfvars_type *before = all.pointee.type;
         uses.pointee.offset = wrapping_sum(uses.pointee.offset, -(uint64_t)all.returned_offset);
         result_uses_add_candidate(&all, uses.pointee);
         if (all.pointee.type != before)
-            extent = extent_of(function, index, &all, uses.is_carved);
+            extent = extent_of(call, &all, &uses);
+        else if (uses.is_cut && extent == BLOCK_UNSURE)
+            extent = BLOCK_FIRST_ONLY;
         if (!uses.is_returned)
             break;
         all.is_kept |= uses.is_kept;
@@ -136,7 +170,7 @@ struct block_type type_allocation_find(struct typed_functions *functions,
 {
     const struct allocation_frame *first = allocation->frames,
                                   *end = first + allocation->frame_count;
-    struct pointee named = type_from_cpp(first, end);
+    struct pointee named = type_from_cpp(functions, first, end);
     if (!named.type)
         named = type_from_rust(first, end);
     if (named.type && named.type->size)
@@ -146,10 +180,22 @@ struct block_type type_allocation_find(struct typed_functions *functions,
 
 static bool is_array(const struct block_type *type, uint64_t bytes)
 {
-    uint64_t size = type->start.type->size;
-    if (bytes % size || type->extent == BLOCK_FIRST_ONLY)
+    const struct pointee *first = &type->start;
+    if (bytes % first->type->size)
         return false;
-    return type->extent == BLOCK_ARRAY || bytes / size >= FEWEST_UNSURE_ELEMENTS;
+    return type->extent == BLOCK_ARRAY ||
+           (type->extent == BLOCK_UNSURE && bytes / first->type->size >= FEWEST_UNSURE_ELEMENTS &&
+            !type_is_open_ended(first->vars, first->type));
+}
+
+/* Whether the first object's trailing array reaches as far as the block and its type allow. */
+static bool has_whole_tail(const struct block_type *type, uint64_t bytes)
+{
+    if (bytes == type->start.type->size)
+        return true;
+    if (type->extent == BLOCK_UNSURE)
+        return bytes % ROUND_BYTES && bytes % ROUND_BINARY_BYTES;
+    return type->extent != BLOCK_FIRST_ONLY;
 }
 
 struct pointee block_type_at(const struct block_type *type, uint64_t block_size, uint64_t offset,
@@ -160,11 +206,17 @@ struct pointee block_type_at(const struct block_type *type, uint64_t block_size,
     if (!place.type || offset < header || block_size <= header)
         return NO_POINTEE;
     uint64_t bytes = block_size - header, size = place.type->size;
+    /* With room for more, even the first place may have been handed out again since. */
+    if (type->extent == BLOCK_POOLED && bytes / 2 >= size)
+        return NO_POINTEE;
     place.offset = (int64_t)(offset - header);
     place.is_array = is_array(type, bytes);
     bool may_run_on = place.is_array || type_is_open_ended(place.vars, place.type);
     if (!may_run_on && (bytes < size || offset - header >= size || (stride && stride % size == 0)))
         return NO_POINTEE;
     pointee_add_index(&place, stride);
-    return pointee_normalized(place);
+    place = pointee_normalized(place);
+    if (place.type && !place.is_array && !has_whole_tail(type, bytes) && pointee_is_in_tail(&place))
+        return NO_POINTEE;
+    return place;
 }

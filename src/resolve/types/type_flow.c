@@ -54,7 +54,7 @@ static struct pointee in_declared(struct declaration declaration, uint64_t offse
     if (!declaration.variable)
         return NO_POINTEE;
     struct pointee pointee =
-        pointee_in_object(declaration.vars, declaration.variable->type, (int64_t)offset);
+        pointee_in_variable(declaration.vars, declaration.variable->type, (int64_t)offset);
     pointee.is_from_symbol = true;
     return pointee;
 }

@@ -89,7 +89,9 @@ static struct pointee candidate_through(const struct live_pointer *pointer,
         return NO_POINTEE;
     candidate.offset = (int64_t)(access->address - value);
     candidate = pointee_normalized(candidate);
-    return candidate.type && pointee_fits_width(&candidate, access->width) ? candidate : NO_POINTEE;
+    bool is_sure = candidate.type && pointee_fits_width(&candidate, access->width) &&
+                   !pointee_is_in_tail(&candidate);
+    return is_sure ? candidate : NO_POINTEE;
 }
 
 struct pointee type_pointer_find(struct live_pointers *cache, const struct address_space *space,

@@ -65,7 +65,7 @@ static struct pointee pointee_of_register_piece(struct dwarfvars *vars,
     const struct dwarfvars_piece *piece = live->piece;
     struct pointee pointee = NO_POINTEE;
     if (piece->storage == DWARFVARS_IN_MEMORY)
-        pointee = pointee_in_object(vars, live->variable->type, (int64_t)piece->offset);
+        pointee = pointee_in_variable(vars, live->variable->type, (int64_t)piece->offset);
     else if (piece->size == POINTER_BYTES)
         pointee = pointee_held_in(vars, live->variable, piece->offset);
     pointee.offset = wrapping_sum(pointee.offset, -(uint64_t)piece->displacement);
@@ -77,13 +77,15 @@ static void add_holder(struct sweep *sweep, struct dwarfvars_live live)
     const struct dwarfvars_piece *piece = live.piece;
     struct holder holder = {piece->start_pc, live, NO_REGISTER, .pointee = NO_POINTEE};
     struct dwarfvars_loads loads;
-    if (dwarfvars_piece_loads(piece, &loads) &&
+    int64_t addend = 0;
+    if (dwarfvars_piece_loads_plus(piece, &loads, &addend) &&
         loads.base_register < sweep->arch->dwarf_register_count) {
         holder.loads = loads;
         if (loads.base == DWARFVARS_BASE_REGISTER)
             holder.reg = sweep->arch->dwarf_registers[loads.base_register];
         holder.pointee =
-            pointee_in_object(sweep->function->vars, live.variable->type, (int64_t)piece->offset);
+            pointee_in_variable(sweep->function->vars, live.variable->type,
+                                wrapping_sum((int64_t)piece->offset, -(uint64_t)addend));
     } else if (piece->base == DWARFVARS_BASE_REGISTER &&
                piece->base_register < sweep->arch->dwarf_register_count) {
         holder.reg = sweep->arch->dwarf_registers[piece->base_register];

@@ -120,13 +120,21 @@ static struct pointee candidate_of_variable(struct declaration declaration,
     return pointee_normalized(pointee);
 }
 
-/* Only its size says that the block is one array, and the code indexes it as another. */
-static bool is_other_array(const struct block_type *block, const struct pointee *candidate,
-                           const struct pointee *by_code)
+/* Only the block's size says that an array reaches the place, and the code reads something else. */
+static bool is_belied(const struct block_type *block, const struct pointee *candidate,
+                      const struct pointee *by_code, unsigned width)
 {
-    return block->extent == BLOCK_UNSURE && candidate->is_array && by_code->type &&
-           by_code->is_array && !type_is_generic(by_code->type) &&
-           !type_is_aggregate(by_code->type) && !pointee_is_in_array_of(candidate, by_code->type);
+    if (block->extent == BLOCK_ARRAY || block->extent == BLOCK_WITH_TAIL)
+        return false;
+    bool is_in_tail = pointee_is_in_tail(candidate);
+    if (!is_in_tail && !candidate->is_array)
+        return false;
+    if (is_in_tail && block->extent == BLOCK_UNSURE && !pointee_fits_scalar(candidate, width))
+        return true;
+    if (!by_code->type || type_is_generic(by_code->type) || type_is_aggregate(by_code->type))
+        return false;
+    return !pointee_encloses(candidate, by_code) ||
+           (by_code->is_array && !pointee_is_in_array_of(candidate, by_code->type));
 }
 
 /* `type` has what the code says of the place, and gets the size of the block's header. */
@@ -145,9 +153,9 @@ static struct pointee candidate_of_block(struct typing *typing, const struct typ
         block_type_at(&known->type, input->sample->block.size, data->offset, data->stride);
     if (!candidate.type || !type_is_aggregate(candidate.type))
         return candidate;
-    bool fits = pointee_fits_width(&candidate, input->sample->access.width) ||
-                pointee_is_in_virtual_base(&candidate);
-    return fits && !is_other_array(&known->type, &candidate, &type->at) ? candidate : NO_POINTEE;
+    unsigned width = input->sample->access.width;
+    bool fits = pointee_fits_width(&candidate, width) || pointee_is_in_virtual_base(&candidate);
+    return fits && !is_belied(&known->type, &candidate, &type->at, width) ? candidate : NO_POINTEE;
 }
 
 static void consider(struct data_type *type, struct pointee candidate, enum type_method method)
