@@ -1,6 +1,8 @@
 #include "analyze/needed_files.h"
 
-#define MAX_LISTED 5
+#include <inttypes.h>
+
+#define MAX_LISTED 10
 
 struct sampled_binary {
     struct binary *key;
@@ -8,7 +10,7 @@ struct sampled_binary {
 
 struct needed_files needed_files_make(void)
 {
-    return (struct needed_files){TABLE_OF(struct sampled_binary)};
+    return (struct needed_files){.sampled = TABLE_OF(struct sampled_binary)};
 }
 
 void needed_files_clear(struct needed_files *needed)
@@ -20,9 +22,13 @@ void needed_files_clear(struct needed_files *needed)
 static struct error *add_sample(void *context, struct resolved_sample *resolved)
 {
     struct needed_files *needed = context;
-    struct binary *binary = resolved_code(resolved)->binary;
-    if (binary)
-        table_insert(&needed->sampled, &binary, NULL);
+    const struct code_names *code = resolved_code(resolved);
+    bool has_no_file = code->dso && !code->symbol && resolved->sample->mode == MODE_USER &&
+                       (!code->is_binary_missing || strcmp(code->dso, VDSO_NAME) == 0);
+    if (code->binary)
+        table_insert(&needed->sampled, &code->binary, NULL);
+    else if (has_no_file && !needed->nameless++)
+        needed->first_nameless = code->dso;
     resolved_data(resolved);
     resolved_stack(resolved);
     return NULL;
@@ -53,7 +59,12 @@ static void end_recording(void *context, const struct ended_recording *recording
         else if (entry->likeness != LIKENESS_NOT_ELF)
             catalog_entry_warn(entry);
     }
-    warn_of_missing_dwarf(context);
+    const struct needed_files *needed = context;
+    warn_of_missing_dwarf(needed);
+    if (needed->nameless)
+        notice("found no binary or line of a JIT map for the code of %" PRIu64
+               " sample%s, first in %s",
+               needed->nameless, needed->nameless == 1 ? "" : "s", needed->first_nameless);
 }
 
 struct sample_sink needed_files_sink(struct needed_files *needed)

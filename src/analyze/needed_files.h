@@ -5,7 +5,9 @@
 #include "resolve/resolved_sample.h"
 
 struct needed_files {
-    struct table sampled; /* binaries */
+    struct table sampled;       /* binaries */
+    uint64_t nameless;          /* samples in code that no file is known for */
+    const char *first_nameless; /* their first mapping */
 };
 
 struct needed_files needed_files_make(void);

@@ -89,7 +89,7 @@ static void open_as(const struct skeleton *skeleton, Elf_Data *section, const ch
     char *name = (char *)section->d_buf + offset;
     OWNED_MEMORY char *saved = duplicate(name, size);
     memcpy(name, path, size);
-    split_dwarf_of(skeleton);
+    further_links_disable(split_dwarf_of(skeleton));
     memcpy(name, saved, size);
     section->d_buf = original;
 }
@@ -136,4 +136,10 @@ void dwz_link_disable(Dwarf *dwarf, const char *link)
     memset((char *)link, '/', length);
     dwarf_getalt(dwarf);
     memcpy((char *)link, saved, length + 1);
+}
+
+void further_links_disable(Dwarf *dwarf)
+{
+    if (dwarf)
+        dwarf_setalt(dwarf, dwarf);
 }

@@ -17,3 +17,5 @@ struct error *dwo_files_attach(Dwarf *dwarf, const struct elf_file *file,
                                const struct archive *archive) MUST_CHECK;
 /** Keeps libdw from following the link to a dwz file, which is in a file from an archive. */
 void dwz_link_disable(Dwarf *dwarf, const char *link);
+/** Likewise for a dwz or .dwo file, which may be NULL. No sound one has such a link. */
+void further_links_disable(Dwarf *dwarf);

@@ -42,6 +42,7 @@ static struct error *attach_dwz_file(struct debug_info *info, const struct elf_f
     info->dwz_file = debug_file_find_dwz(file, path, link, (struct span){id, (size_t)size}, paths);
     if (info->dwz_file)
         info->dwz_dwarf = dwarf_begin_elf(info->dwz_file->elf, DWARF_C_READ, NULL);
+    further_links_disable(info->dwz_dwarf);
     if (info->dwz_dwarf)
         dwarf_setalt(info->dwarf, info->dwz_dwarf);
     else if (file->pages)

@@ -232,15 +232,15 @@ static const char *use_kallsyms(struct kernel *kernel, const struct buffer *text
     kallsyms_parse(kallsyms);
     if (!kallsyms->entries.count)
         return "has no addresses; copy " RUNNING_KALLSYMS " as root";
+    if (kallsyms->is_cut_short)
+        warning("%s is cut short at byte %zu, so some of the kernel's samples have no names", name,
+                text->size);
     uint64_t bias = 0;
     if (!is_same_boot &&
         !find_bias(kernel, (struct symbol_source){kallsyms, address_in_kallsyms}, &bias))
         return "is not the recorded kernel's";
     if (from == FROM_ANY_KERNEL && bias && !kernel->end_label)
         return "cannot be checked";
-    if (kallsyms->is_cut_short)
-        warning("%s is cut short at byte %zu, so some of the kernel's samples have no names", name,
-                text->size);
     add_symbols(kernel, bias, is_same_boot);
     archive_add(kernel->search->copy, MEMBER_KALLSYMS, member_of(from),
                 (struct span){text->bytes, text->size});

@@ -46,7 +46,7 @@ static void pin_recording(const char *path)
         OWNED(error) *error = reader_open(path, NULL, &reader);
         /* perf's files have perf's cache. */
         if (!error && reader_recording(reader)->format_version)
-            error = reader_run(reader, (struct record_sink){pin_mapping, pins, NULL});
+            error_free(reader_run(reader, (struct record_sink){pin_mapping, pins, NULL}));
     }
     pins_save(pins);
 }

@@ -227,6 +227,10 @@ static bool recording_exists(const struct pin_file *file, const char *inode,
     OWNED_FD int fd = open(file->path, O_PATH | O_CLOEXEC);
     if (fd < 0 ? errno != ENOENT && errno != ENOTDIR : is_recording(fd, inode))
         return true;
+    OWNED_MEMORY char *old_path = string_format("%s.old", file->path);
+    OWNED_FD int old = open(old_path, O_PATH | O_CLOEXEC);
+    if (old >= 0 && is_recording(old, inode))
+        return true;
     OWNED_FD int moved = file->handle ? open_by_handle(file->handle, folder) : -1;
     return moved >= 0 && is_recording(moved, inode);
 }

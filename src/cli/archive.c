@@ -48,16 +48,13 @@ static const struct argp argp = {
            "  memprof report -i run.archive",
 };
 
-static struct error *open_output(const char *path, struct destination **out)
+static struct error *prepare_output(const struct destination *file)
 {
-    if (!path)
-        return error_usage("name the archive with -o");
-    TRY(destination_open(strcmp(path, "-") == 0 ? NULL : path, &archive_kind, out));
-    if (isatty((*out)->fd))
+    if (isatty(file->fd))
         return error_usage("an archive is not for a terminal; name a file with -o");
     /* It is as private as a recording, whatever the archive that it replaces was. */
-    if ((*out)->target)
-        fchmod((*out)->fd, archive_kind.mode);
+    if (file->target)
+        fchmod(file->fd, archive_kind.mode);
     return NULL;
 }
 
@@ -80,8 +77,11 @@ struct error *command_archive(struct invocation *invocation)
     if (replay->paths.count > 1)
         return error_usage(
             "an archive holds one recording; make one for each, and read them together");
+    if (!chosen.path)
+        return error_usage("name the archive with -o");
     OWNED(destination) *file = NULL;
-    TRY(open_output(chosen.path, &file));
+    TRY(destination_open(strcmp(chosen.path, "-") == 0 ? NULL : chosen.path, &archive_kind, &file));
+    TRY(prepare_output(file));
     OWNED(archive_writer) *writer = archive_writer_new(file->fd, file->name);
     replay->copy = writer;
 

@@ -230,6 +230,7 @@ static void read_jit_map(struct cursor *in, struct jit_maps *maps)
     struct jit_map *map = table_insert(&maps->all, &process, &is_new);
     in->overrun |= !is_new;
     map->parent = read_process(in);
+    map->begun_ns = cursor_u64(in);
     map->is_left_running = cursor_u32(in) & JIT_LEFT_RUNNING;
     for (uint32_t i = 0, count = cursor_u32(in); i < count && !in->overrun; i++) {
         struct jit_line line = {.number = i};
@@ -262,6 +263,7 @@ bool trailer_encode_jit_maps(const struct recording *recording, struct buffer *o
     TABLE_FOR(const struct jit_map, map, &maps->all) {
         write_process(out, map->key);
         write_process(out, map->parent);
+        buffer_u64(out, map->begun_ns);
         buffer_u32(out, map->is_left_running ? JIT_LEFT_RUNNING : 0);
         buffer_u32(out, (uint32_t)map->lines.count);
         VEC_FOR(line, &map->lines) {

@@ -48,6 +48,7 @@ static void add_line(struct jit_map *map, char *text, bool is_whole, struct time
         return;
     text[is_whole ? strcspn(text, "\r") : 0] = 0;
     line.name = string_copy(text);
+    map->begun_ns = map->lines.count ? map->begun_ns : written.by_ns;
     vec_push(&map->lines, line);
 }
 
@@ -124,7 +125,10 @@ const struct jit_line *jit_map_find(const struct jit_map *map, const struct jit_
     /* Until a child has a line of its own, the code is what its parent had at the fork. */
     for (unsigned generation = 0; map && generation < MAX_GENERATIONS; generation++) {
         struct history history = history_of(map, address, time);
-        later = generation ? later : history.later;
+        /* Some compilers write their map only as they exit. In one that names code as it goes, a
+         * later line is for later code. */
+        if (!generation && time < map->begun_ns)
+            later = history.later;
         found.disagree |= history.around.disagree;
         add_candidate(&found, history.around.last);
         add_candidate(&found, history.current);
@@ -133,7 +137,6 @@ const struct jit_line *jit_map_find(const struct jit_map *map, const struct jit_
         time = map->key.started_ns;
         map = map->parent.pid ? table_find(&maps->all, &map->parent) : NULL;
     }
-    /* Some compilers write their map only as they exit. */
     found = found.last ? found : later;
     return found.last && !found.disagree && found.last->name[0] ? found.last : NULL;
 }

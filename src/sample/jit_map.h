@@ -38,6 +38,7 @@ struct jit_map {
     struct process_id key;
     struct process_id parent; /* whose code it was forked with; else zero */
     bool is_left_running;     /* at the end of the recording */
+    uint64_t begun_ns;        /* its first line was written by then */
     VEC(struct jit_line) lines;
 };
 

@@ -2,14 +2,15 @@
  *
  *   run:N      calls it on pages[N]            name:TEXT  adds a line for it to the map
  *   open:MODE  opens the map, as fopen does    text:TEXT  writes to the map
- *   await      waits until the recorder has read the map
+ *   await      waits until the recorder holds the map open
  *   fork       goes on in the child            join       ends the child, and goes on in the parent
  *   sleep, truncate, unlink, stop, path */
+#define _GNU_SOURCE
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,7 +23,6 @@ _Alignas(PAGE) char pages[8][PAGE];
 
 static FILE *map;
 static char path[64];
-static int readers = -1;
 
 static int open_map(const char *mode)
 {
@@ -30,13 +30,23 @@ static int open_map(const char *mode)
     if (map)
         (void)fclose(map);
     map = fopen(path, mode);
-    readers = inotify_init();
-    return !map || inotify_add_watch(readers, path, IN_ACCESS) < 0;
+    return !map;
+}
+
+/* Only a file that nobody else has open can be leased. A recorder that is starting opens every map,
+ * but briefly. */
+static void await_reader(void)
+{
+    (void)signal(SIGIO, SIG_IGN);
+    for (int held = 0, i = 0; held < 4 && i < 1000; i++) {
+        held = fcntl(fileno(map), F_SETLEASE, F_WRLCK) < 0 ? held + 1 : 0;
+        fcntl(fileno(map), F_SETLEASE, F_UNLCK);
+        usleep(PAUSE_US / 4);
+    }
 }
 
 static int obey(const char *verb, const char *value, void (*function)(char *))
 {
-    char event[PAGE];
     if (strcmp(verb, "run") == 0)
         function(pages[strtol(value, NULL, 10)]);
     else if (strcmp(verb, "open") == 0)
@@ -46,7 +56,7 @@ static int obey(const char *verb, const char *value, void (*function)(char *))
     else if (strcmp(verb, "text") == 0)
         return fputs(value, map) < 0 || fflush(map);
     else if (strcmp(verb, "await") == 0)
-        return read(readers, event, sizeof event) < 0 || usleep(PAUSE_US);
+        await_reader();
     else if (strcmp(verb, "sleep") == 0)
         return usleep(PAUSE_US);
     else if (strcmp(verb, "truncate") == 0)

@@ -67,6 +67,12 @@ def test_lines_from_a_buffer_may_be_of_any_time_since_the_last(memprof, record, 
     assert names(memprof) == [None]
 
 
+def test_a_line_that_comes_later_in_a_growing_map_is_for_later_code(memprof, record, jit):
+    steps = "await run:0 sleep name:later await run:1 unlink"
+    record(jit, "open:w", "text:9000 4 other\n", *steps.split())
+    assert names(memprof) == [None, "later"]
+
+
 def test_a_map_that_is_emptied_at_exit_is_kept(memprof, record, jit):
     record(jit, *"path open:w name:kept run:0 await truncate".split())
     assert names(memprof) == ["kept"]

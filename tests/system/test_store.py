@@ -29,8 +29,7 @@ def record(memprof, build):
     def run(name, *options):
         app = memprof.directory / "app"
         shutil.copy(build("names_walker.c", "gcc", f"{FLAGS} -DNAME={name}"), app)
-        with subprocess.Popen(["sleep", "0.1"], stdout=subprocess.PIPE) as pause:
-            done = memprof.record(*FAULTS, *options, app, "wait", stdin=pause.stdout)
+        done = memprof.record(*FAULTS, *options, app)
         app.unlink()
         return done.stderr
 
