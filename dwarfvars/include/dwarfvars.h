@@ -170,6 +170,9 @@ struct dwarfvars_variable {
 /** The file that declares it, with its directory. */
 const char *dwarfvars_variable_file(struct dwarfvars *vars,
                                     const struct dwarfvars_variable *variable);
+/** The compiler of the unit that declares it. gcc adds its options. */
+const char *dwarfvars_variable_producer(struct dwarfvars *vars,
+                                        const struct dwarfvars_variable *variable);
 /** The locals, statics and parameters in scope at the pc, innermost first, through lexical blocks
  *  and inlined calls; NULL after the last. */
 const struct dwarfvars_variable *dwarfvars_variable_at(struct dwarfvars *vars, uint64_t pc,
@@ -188,6 +191,27 @@ const struct dwarfvars_variable *dwarfvars_thread_local_at(struct dwarfvars *var
  *  This gives a type to a variable that lives in another file. */
 const struct dwarfvars_variable *dwarfvars_global_named(struct dwarfvars *vars, const char *symbol,
                                                         uint64_t near_pc);
+
+/** Every global or static that holds the address, which are several where equal constants were
+ *  merged; NULL after the last. This reads every unit. */
+const struct dwarfvars_variable *dwarfvars_global_holding(struct dwarfvars *vars, uint64_t address,
+                                                          size_t index, uint64_t *offset);
+/** The variables that are defined with this unqualified name but with no location, as gcc leaves an
+ *  alias and a constant that it merged into another; NULL after the last. This reads every unit. */
+const struct dwarfvars_variable *
+dwarfvars_variable_without_location(struct dwarfvars *vars, const char *name, size_t index);
+
+/** A local that was given some of the same bytes of the frame as another. */
+struct dwarfvars_overlap {
+    const struct dwarfvars_variable *variable;
+    int64_t start; /* from that of the other */
+    bool has_code; /* false if the compiler left its block no addresses */
+};
+
+/** Those of a local, in any scope of its real function. Location lists are left out. */
+const struct dwarfvars_overlap *dwarfvars_overlaps_of(struct dwarfvars *vars,
+                                                      const struct dwarfvars_variable *local,
+                                                      size_t *count);
 
 /* Locations */
 

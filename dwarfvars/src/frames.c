@@ -5,6 +5,10 @@ struct live_list {
     VEC(struct dwarfvars_live) all;
 };
 
+struct overlaps {
+    VEC(struct dwarfvars_overlap) all;
+};
+
 const struct dwarfvars_live *dwarfvars_live_at(struct dwarfvars *vars, uint64_t pc, size_t *count)
 {
     struct spot *spot = dv_spot(vars, pc);
@@ -129,4 +133,54 @@ const struct dwarfvars_variable *dwarfvars_local_at(struct dwarfvars *vars, uint
         }
     }
     return best && !is_disputed ? &best->exposed : NULL;
+}
+
+/* The operation of a location that is one register or the frame base, plus an offset; or NULL.
+ * Pieces would not do: a scope with no code has none. */
+static const Dwarf_Op *home_in_frame(struct variable *variable)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Op *ops = NULL;
+    size_t count = 0;
+    if (dwarf_formblock(dwarf_attr(&variable->die, DW_AT_location, &attribute),
+                        &(Dwarf_Block){0}) != 0 ||
+        dwarf_getlocation(&attribute, &ops, &count) != 0 || count != 1)
+        return NULL;
+    bool is_register = ops->atom >= DW_OP_breg0 && ops->atom <= DW_OP_breg31;
+    return is_register || ops->atom == DW_OP_fbreg ? ops : NULL;
+}
+
+static bool has_code(struct dwarfvars *vars, struct variable *variable)
+{
+    Dwarf_Die block;
+    return variable->scope->ranges.count && dv_parent(vars, &variable->die, &block) &&
+           (block.addr == variable->scope->die.addr || dwarf_tag(&block) != DW_TAG_lexical_block);
+}
+
+static void add_overlaps(struct dwarfvars *vars, struct variable *own, const Dwarf_Op *home)
+{
+    VEC_FOR(other, dv_variables_in(vars, own->scope->body)) {
+        const Dwarf_Op *place = *other == own ? NULL : home_in_frame(*other);
+        if (place && place->atom == home->atom &&
+            (place->number - home->number < own->exposed.type->size ||
+             home->number - place->number < (*other)->exposed.type->size))
+            PUSH(&vars->arena, &own->overlaps->all,
+                 (struct dwarfvars_overlap){&(*other)->exposed,
+                                            (int64_t)(place->number - home->number),
+                                            has_code(vars, *other)});
+    }
+}
+
+const struct dwarfvars_overlap *
+dwarfvars_overlaps_of(struct dwarfvars *vars, const struct dwarfvars_variable *local, size_t *count)
+{
+    struct variable *own = (struct variable *)local;
+    if (!own->overlaps) {
+        own->overlaps = NEW(&vars->arena, struct overlaps);
+        const Dwarf_Op *home = own->scope ? home_in_frame(own) : NULL;
+        if (home)
+            add_overlaps(vars, own, home);
+    }
+    *count = own->overlaps->all.count;
+    return own->overlaps->all.items;
 }

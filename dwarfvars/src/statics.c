@@ -8,6 +8,7 @@
 struct statics {
     range_index globals, thread_locals; /* of struct static_piece */
     struct map by_symbol;               /* the hash of a symbol's name -> die_list */
+    struct map without_location;        /* likewise, by its own name */
 };
 
 struct static_piece {
@@ -45,6 +46,12 @@ static bool is_external(Dwarf_Die *die)
     return dwarf_hasattr_integrate(die, DW_AT_external);
 }
 
+static bool is_defined_without_location(Dwarf_Die *die)
+{
+    return !dwarf_hasattr(die, DW_AT_location) && !dwarf_hasattr(die, DW_AT_declaration) &&
+           !dwarf_hasattr(die, DW_AT_abstract_origin) && dwarf_diename(die);
+}
+
 static bool visit_static(struct walk *walk, Dwarf_Die *die)
 {
     struct statics *statics = walk->context;
@@ -54,6 +61,11 @@ static bool visit_static(struct walk *walk, Dwarf_Die *die)
                tag == DW_TAG_inlined_subroutine || tag == DW_TAG_namespace ||
                tag == DW_TAG_module || tag == DW_TAG_common_block ||
                (is_record_tag(tag) && dv_language_of(walk->vars, die) != LANGUAGE_C);
+    if (statics == walk->vars->all_statics && is_defined_without_location(die)) {
+        die_list *namesakes = dv_entries_under(walk->vars, &statics->without_location,
+                                               hash_text(HASH_START, dwarf_diename(die)));
+        PUSH(&walk->vars->arena, namesakes, *die);
+    }
     bool is_static = dv_is_static(die);
     if ((!is_static && !dwarf_hasattr(die, DW_AT_external)) || !dwarf_diename(die))
         return false;
@@ -93,7 +105,7 @@ static const struct dwarfvars_variable *variable_of(struct dwarfvars *vars, Dwar
 }
 
 static const struct dwarfvars_variable *find_in(struct dwarfvars *vars, const range_index *index,
-                                                uint64_t address, uint64_t *offset)
+                                                uint64_t address, size_t skipped, uint64_t *offset)
 {
     size_t after = dv_ranges_up_to(index, address);
     for (size_t i = after; i-- && after - i <= MAX_ALIASES;) {
@@ -102,7 +114,7 @@ static const struct dwarfvars_variable *find_in(struct dwarfvars *vars, const ra
         uint64_t size = piece->size ? piece->size : variable->type->size;
         if (!size && plain_of(variable->type)->is_incomplete)
             size = 1; /* only its start is certain */
-        if (address - index->items[i].start < size) {
+        if (address - index->items[i].start < size && !skipped--) {
             *offset = piece->offset + (address - index->items[i].start);
             return variable;
         }
@@ -115,7 +127,7 @@ static const struct dwarfvars_variable *find(struct dwarfvars *vars, bool is_thr
 {
     const struct statics *statics = statics_of(vars, unit);
     const struct dwarfvars_variable *variable = find_in(
-        vars, is_thread_local ? &statics->thread_locals : &statics->globals, address, offset);
+        vars, is_thread_local ? &statics->thread_locals : &statics->globals, address, 0, offset);
     return variable || !unit ? variable : find(vars, is_thread_local, address, NULL, offset);
 }
 
@@ -129,6 +141,20 @@ const struct dwarfvars_variable *dwarfvars_thread_local_at(struct dwarfvars *var
                                                            uint64_t near_pc, uint64_t *offset)
 {
     return find(vars, true, place, dv_unit_at(vars, near_pc), offset);
+}
+
+const struct dwarfvars_variable *dwarfvars_global_holding(struct dwarfvars *vars, uint64_t address,
+                                                          size_t index, uint64_t *offset)
+{
+    return find_in(vars, &statics_of(vars, NULL)->globals, address, index, offset);
+}
+
+const struct dwarfvars_variable *dwarfvars_variable_without_location(struct dwarfvars *vars,
+                                                                     const char *name, size_t index)
+{
+    const die_list *named =
+        dv_map_get(&statics_of(vars, NULL)->without_location, hash_text(HASH_START, name));
+    return named && index < named->count ? variable_of(vars, &named->items[index]) : NULL;
 }
 
 /* C++ entries without a linkage name may be in a namespace, and so have another symbol. */

@@ -123,23 +123,36 @@ const struct dwarfvars_variable *dwarfvars_variable_at(struct dwarfvars *vars, u
     return index < variables->count ? &variables->items[index]->exposed : NULL;
 }
 
-const struct dwarfvars_variable *dwarfvars_variable_in(struct dwarfvars *vars, uint64_t pc,
-                                                       size_t index)
+const variable_list *dv_variables_in(struct dwarfvars *vars, struct body *body)
 {
-    struct scope *scope = dv_spot(vars, pc)->scope;
-    if (!scope)
-        return NULL;
-    struct body *body = scope->body;
     if (!body->variables) {
         body->variables = NEW(&vars->arena, variable_list);
         for (size_t i = body->scopes.count; i--;)
             add_variables(vars, body->scopes.items[i], body->variables);
     }
-    return index < body->variables->count ? &body->variables->items[index]->exposed : NULL;
+    return body->variables;
+}
+
+const struct dwarfvars_variable *dwarfvars_variable_in(struct dwarfvars *vars, uint64_t pc,
+                                                       size_t index)
+{
+    struct scope *scope = dv_spot(vars, pc)->scope;
+    const variable_list *variables = scope ? dv_variables_in(vars, scope->body) : NULL;
+    return variables && index < variables->count ? &variables->items[index]->exposed : NULL;
 }
 
 const char *dwarfvars_variable_file(struct dwarfvars *vars,
                                     const struct dwarfvars_variable *variable)
 {
     return dv_source_file(vars, &((struct variable *)variable)->die, DW_AT_decl_file);
+}
+
+const char *dwarfvars_variable_producer(struct dwarfvars *vars,
+                                        const struct dwarfvars_variable *variable)
+{
+    Dwarf_Die declaration = dv_declaration(vars, &((struct variable *)variable)->die), unit;
+    Dwarf_Attribute attribute;
+    if (!dwarf_diecu(&declaration, &unit, NULL, NULL))
+        return NULL;
+    return dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &attribute));
 }

@@ -52,6 +52,7 @@ static void ask_code(struct dwarfvars *vars, uint64_t pc, struct tally *tally)
         REQUIRE(live[i].variable->name && live[i].variable->function);
         REQUIRE(live[i].piece->start_pc <= pc && pc < live[i].piece->end_pc);
         ask_type(vars, live[i].variable->type, pc);
+        dwarfvars_overlaps_of(vars, live[i].variable, &(size_t){0});
         tally->pieces +=
             dwarfvars_evaluate(vars, live[i].piece, &frame, &(uint64_t){0}) == DWARFVARS_OK;
     }
@@ -66,6 +67,9 @@ static void ask_data(struct dwarfvars *vars, uint64_t address, struct tally *tal
         return;
     tally->globals++;
     ask_type(vars, global->type, offset);
+    REQUIRE(dwarfvars_global_holding(vars, address, 0, &offset));
+    dwarfvars_variable_producer(vars, global);
+    dwarfvars_variable_without_location(vars, global->name, 0);
     dwarfvars_global_named(vars, global->name, 0);
     dwarfvars_type_named(vars, global->type->name, 0);
 }

@@ -45,8 +45,11 @@ void symbol_list_finish(struct symbol_list *list)
     uint64_t furthest_end = 0;
     VEC_FOR(symbol, &list->all) {
         const struct symbol *last = kept ? &list->all.items[kept - 1] : NULL;
-        if (last && last->start == symbol->start && (last->size == symbol->size || !symbol->size))
+        if (last && last->start == symbol->start && (last->size == symbol->size || !symbol->size)) {
+            if (symbol->is_data && symbol->size)
+                vec_push(&list->aliases, *symbol);
             continue;
+        }
         furthest_end = MAX(furthest_end, symbol->start + symbol->size);
         symbol->furthest_end = furthest_end;
         list->all.items[kept++] = *symbol;
@@ -59,6 +62,7 @@ void symbol_list_clear(struct symbol_list *list)
 {
     vec_clear(&list->all);
     vec_clear(&list->starts);
+    vec_clear(&list->aliases);
 }
 
 struct symbol *symbol_list_find(const struct symbol_list *list, uint64_t address)

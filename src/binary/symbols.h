@@ -1,5 +1,5 @@
 /* Symbols sorted by address. An address past a symbol's size has no symbol. Of several names for
- * the same bytes, one is kept. */
+ * the same bytes, one is found. */
 #pragma once
 
 #include "base/names.h"
@@ -22,11 +22,12 @@ struct symbol {
 
 struct symbol_list {
     VEC(struct symbol) all;
-    VEC(uint64_t) starts; /* of `all` again: a search among these misses the cache far less */
+    VEC(uint64_t) starts;       /* of `all` again: a search among these misses the cache far less */
+    VEC(struct symbol) aliases; /* of data: the other names for the bytes of one in `all` */
     bool has_counted_namesakes;
 };
 
-/** Sorts the list and drops aliases. Call it after the last symbol is added. */
+/** Sorts the list and sets aliases aside. Call it after the last symbol is added. */
 void symbol_list_finish(struct symbol_list *list);
 void symbol_list_clear(struct symbol_list *list);
 /** The innermost symbol that holds the address, or NULL. */

@@ -14,19 +14,20 @@ struct place {
 };
 
 struct data_resolver data_resolver_make(struct names *names, struct kernel *kernel,
-                                        struct allocation_resolver *allocations)
+                                        struct allocation_resolver *allocations,
+                                        struct code_cache *code)
 {
-    return (struct data_resolver){names,
-                                  names_intern(names, "[stack]"),
-                                  kernel,
-                                  allocations,
-                                  names_intern(names, "[heap]"),
-                                  names_intern(names, HEAP_SHIM_NAME),
-                                  locals_new(names)};
+    struct locals *locals = locals_new(names);
+    return (struct data_resolver){
+        names,       names_intern(names, "[stack]"),        kernel,
+        allocations, names_intern(names, "[heap]"),         names_intern(names, HEAP_SHIM_NAME),
+        locals,      shared_slots_new(names, locals, code), merged_constants_new(names)};
 }
 
 void data_resolver_clear(struct data_resolver *resolver)
 {
+    merged_constants_free(TAKE(resolver->constants));
+    shared_slots_free(TAKE(resolver->slots));
     locals_free(TAKE(resolver->locals));
 }
 
@@ -59,6 +60,18 @@ static void name_symbol(const struct data_resolver *resolver, struct binary *bin
     }
 }
 
+static void set_alternatives(struct data_names *data, const struct alternatives *all)
+{
+    if (!all)
+        return;
+    data->has_alternatives = true;
+    data->data = all->distinct_name;
+    data->variable = all->name;
+    data->function = all->function;
+    data->local = all->declaration;
+    data->has_offset &= all->have_one_start;
+}
+
 static void name_global(const struct data_resolver *resolver, const struct image *image,
                         struct place place, struct data_names *data)
 {
@@ -66,7 +79,9 @@ static void name_global(const struct data_resolver *resolver, const struct image
     place.address -= image->bias;
     data->kind = KIND_GLOBAL;
     name_symbol(resolver, binary, &binary_symbols(binary)->objects, place, data);
-    if (!data->symbol && !place.stride) {
+    if (data->symbol) {
+        set_alternatives(data, merged_constants_at(resolver->constants, binary, data->symbol));
+    } else if (!place.stride) {
         data->section = binary_section_at(binary, place.address);
         data->offset = place.address - PAGE_DOWN(binary->extent.start);
         data->has_offset = true;
@@ -167,15 +182,18 @@ static void name_local(const struct data_resolver *resolver, const struct addres
         return;
     }
     set_local(data, &local, place.stride);
+    set_alternatives(data, shared_slots_at(resolver->slots, &local));
 }
 
 void data_name_local_array(const struct data_resolver *resolver, const struct pointee *element,
-                           struct data_names *data)
+                           struct code_place code, struct data_names *data)
 {
     struct local local;
     locals_name(resolver->locals, (struct declaration){element->vars, element->local}, &local);
     local.offset = (uint64_t)element->offset;
+    local.code = code;
     set_local(data, &local, element->stride ? element->stride : element->type->size);
+    set_alternatives(data, shared_slots_at(resolver->slots, &local));
 }
 
 static void name_mapping(const struct region *region, struct place place, struct data_names *data)

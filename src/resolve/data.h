@@ -4,8 +4,9 @@
 
 #include "process/machine.h"
 #include "resolve/allocation.h"
-#include "resolve/locals.h"
+#include "resolve/merged_constants.h"
 #include "resolve/pointee.h"
+#include "resolve/shared_slots.h"
 
 enum data_kind {
     KIND_UNKNOWN,
@@ -32,6 +33,8 @@ struct data_names {
     uint64_t offset, stride;
     bool has_offset;
     bool is_kernel; /* the memory is the kernel's own */
+    /* `variable` is several, as "a|b". `local` is then one of them if they have one type. */
+    bool has_alternatives;
     /* Of a global or thread-local. */
     struct binary *binary;
     const struct symbol *symbol;
@@ -53,10 +56,13 @@ struct data_resolver {
     struct allocation_resolver *allocations;
     const char *heap_name, *shim_name;
     struct locals *locals;
+    struct shared_slots *slots;
+    struct merged_constants *constants;
 };
 
 struct data_resolver data_resolver_make(struct names *names, struct kernel *kernel,
-                                        struct allocation_resolver *allocations);
+                                        struct allocation_resolver *allocations,
+                                        struct code_cache *code);
 /** Frees what it made itself. */
 void data_resolver_clear(struct data_resolver *resolver);
 /** Whether the sample's ip is in the allocation shim, so that its kind is KIND_PROFILER. */
@@ -64,7 +70,8 @@ bool sample_ip_is_in_shim(const struct data_resolver *resolver, const struct thr
                           const struct sample *sample);
 void data_find(const struct data_resolver *resolver, const struct thread *thread,
                const struct sample *sample, struct data_names *data);
-/** Names a place on a stack after the `local` of a normalized pointee, with no index. */
+/** Names a place on a stack after the `local` of a normalized pointee, with no index. `code` makes
+ * the access. */
 void data_name_local_array(const struct data_resolver *resolver, const struct pointee *element,
-                           struct data_names *data);
+                           struct code_place code, struct data_names *data);
 const char *data_kind_name(enum data_kind kind);

@@ -4,7 +4,7 @@
 
 /* A search that fails reads every unit, so none is made that must fail. C++ compilers describe no
  * virtual table, type information or guard variable. */
-static bool is_never_described(const char *symbol)
+bool declaration_is_never_made(const char *symbol)
 {
     static const char *const prefixes[] = {"_ZTV", "_ZTT", "_ZTC", "_ZTI", "_ZTS", "_ZGV"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
@@ -17,7 +17,7 @@ static bool is_never_described(const char *symbol)
 struct declaration declaration_seen_by(struct code_place user, const char *symbol)
 {
     struct dwarfvars *vars =
-        user.binary && !is_never_described(symbol) ? binary_variables(user.binary) : NULL;
+        user.binary && !declaration_is_never_made(symbol) ? binary_variables(user.binary) : NULL;
     OWNED_MEMORY char *name = string_copy(symbol);
     symbol_drop_version(name);
     return (struct declaration){vars,
@@ -45,7 +45,7 @@ static bool fits(struct declaration declaration, const struct symbol *symbol)
 struct declaration declaration_find(struct binary *owner, const struct symbol *symbol,
                                     bool is_thread_local, struct code_place user)
 {
-    if (is_never_described(symbol->raw_name))
+    if (declaration_is_never_made(symbol->raw_name))
         return (struct declaration){0};
     bool is_shared = symbol->binding != STB_LOCAL;
     struct declaration seen =

@@ -16,3 +16,5 @@ struct declaration declaration_find(struct binary *owner, const struct symbol *s
                                     bool is_thread_local, struct code_place user);
 /** The global that the code knows by a symbol's name. */
 struct declaration declaration_seen_by(struct code_place user, const char *symbol);
+/** Whether the symbol is of the compiler's own data, which DWARF never describes. */
+bool declaration_is_never_made(const char *symbol);

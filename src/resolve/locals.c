@@ -199,6 +199,7 @@ static enum unresolved find_variable(const struct query *query, bool is_own_fram
         return UNRESOLVED_NO_VARIABLE;
     locals_name(query->locals, (struct declaration){vars, variable}, local);
     local->offset = offset;
+    local->code = (struct code_place){query->code->binary, query->pc};
     return RESOLVED;
 }
 

@@ -13,6 +13,7 @@ struct local {
     const char *function;      /* NULL if it is not known */
     struct declaration declaration;
     uint64_t offset;
+    struct code_place code; /* where the frame of a variable stands */
 };
 
 struct locals;

@@ -39,11 +39,14 @@ struct resolver *resolver_new(struct names *names, struct catalog *catalog,
     struct resolver *resolver = NEW(struct resolver);
     struct code_resolver *code = code_resolver_new(names, catalog);
     struct allocation_resolver *allocations = allocation_resolver_new(code, names, wrappers);
+    struct typing *typing = typing_new();
     *resolver = (struct resolver){
-        names, code, data_resolver_make(names, catalog_kernel(catalog), allocations),
+        names, code,
+        data_resolver_make(names, catalog_kernel(catalog), allocations,
+                           typed_functions_code(typing_functions(typing))),
         TABLE_OF(struct described_data_src), .kernel_labels = TABLE_OF(struct kernel_label)};
     resolver->stacks = stack_resolver_new(resolver->code, names, stacks);
-    resolver->typing = typing_new();
+    resolver->typing = typing;
     resolver->type_namer = type_namer_make(names);
     resolver->loads = TABLE_OF(struct known_load);
     return resolver;
@@ -105,7 +108,9 @@ static void find_local_by_code(struct resolved_sample *resolved)
                                  resolved_code(resolved), &resolved->data};
     struct pointee candidate = typing_by_dataflow(resolved->resolver->typing, &input);
     if (candidate.type && candidate.local && candidate.local->name)
-        data_name_local_array(&resolved->resolver->data, &candidate, &resolved->data);
+        data_name_local_array(&resolved->resolver->data, &candidate,
+                              (struct code_place){input.code->binary, input.code->address},
+                              &resolved->data);
 }
 
 const struct data_names *resolved_data(struct resolved_sample *resolved)
@@ -143,7 +148,9 @@ const char *resolved_data_function(struct resolved_sample *resolved)
 {
     const struct data_names *data = resolved_data(resolved);
     const struct dwarfvars_variable *declared =
-        data->symbol && !data->function ? resolved_type(resolved)->declaration.variable : NULL;
+        data->symbol && !data->function && !data->has_alternatives
+            ? resolved_type(resolved)->declaration.variable
+            : NULL;
     if (declared && declared->function)
         return names_intern(resolved->names, declared->function->name);
     return data->function;

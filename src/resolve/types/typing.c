@@ -98,7 +98,7 @@ struct pointee typing_by_dataflow(struct typing *typing, const struct typing_inp
 static struct declaration declaration_of(struct typing *typing, const struct typing_input *input)
 {
     const struct data_names *data = input->data;
-    if (!data->symbol || !data->binary)
+    if (!data->symbol || !data->binary || data->has_alternatives)
         return data->local;
     bool is_new = false;
     struct declared_symbol *known = table_insert(&typing->symbols, &data->symbol, &is_new);
@@ -205,6 +205,8 @@ static void ask_for_debug_info(struct typing *typing, const struct typing_input 
 static enum unresolved reason_for_no_type(struct typing *typing, const struct typing_input *input)
 {
     const struct data_names *data = input->data;
+    if (data->has_alternatives)
+        return UNRESOLVED_NO_TYPE;
     /* A saved register has no type to find. */
     if (data->kind == KIND_STACK && data->variable && !data->local.variable)
         return RESOLVED;
@@ -224,7 +226,8 @@ void typing_find(struct typing *typing, const struct typing_input *input, struct
         return;
     type->declaration = declaration_of(typing, input);
     consider(type, candidate_of_variable(type->declaration, input->data), TYPE_VARIABLE);
-    if (!type->method && !access->is_in_frame)
+    /* The code would give the type of whichever alternative the compiler kept. */
+    if (!type->method && !access->is_in_frame && !input->data->has_alternatives)
         infer(typing, input, type);
     else if (type->method && !access->is_in_frame && pointee_is_in_bytes(&type->at))
         look_into_bytes(typing, input, type);
