@@ -68,7 +68,7 @@ static enum likeness likeness_by_status(int fd, const struct mmap_record *mappin
     if (fstat(fd, &status) < 0 || inode == LIKENESS_CHANGED ||
         (recorded->modified && written > recorded->modified))
         return LIKENESS_CHANGED;
-    if (recorded->created && written > recorded->created)
+    if (recorded->created && written > recorded->created && status.st_ino == mapping->inode.number)
         return LIKENESS_OVERWRITTEN;
     if (!may_be_other_systems(&status, mapping))
         return LIKENESS_SAME;

@@ -147,6 +147,9 @@ struct error *reader_open(const char *path, struct archive_writer *copy, struct 
     TRY(header_read(input, reader->recording, &extent));
     reader->name = string_copy(is_directory ? path : input->name);
     TRY(copy_recording(reader, input));
+    /* A shell may have sent a pipe's data to a file that is far older. */
+    if (extent.end == UINT64_MAX && !extent.is_unfinished)
+        reader->times.created = 0;
     struct part part = {.stream = stream_new(TAKE(input), extent, reader->recording->swapped)};
     vec_push(&reader->parts, part);
     if (reader->archive)

@@ -128,6 +128,14 @@ def test_a_map_that_is_cut_short_says_so_and_gives_no_half_name(memprof, record,
     assert "was cut short at byte 19" in memprof.run("report").stdout
 
 
+def test_a_damaged_kept_map_is_not_used(memprof, record, jit):
+    record(jit, *"path open:w name:recorded run:0".split())
+    path = memprof.directory / "memprof.data"
+    path.write_bytes(path.read_bytes().replace(b"\0recorded\0", b"\0recorded!"))
+    assert names(memprof) == [None]
+    assert "is corrupt" in memprof.run("report").stderr
+
+
 def test_perf_s_files_use_the_map_unless_it_is_later(memprof, perf, jit, tmp_path):
     options = "-o perf.data -N -e page-faults:u -c 1 -d".split()
     path = Path(perf("record", *options, jit, *"path open:w name:f run:0".split()).decode().strip())

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import time
 from collections import defaultdict
 
 import pytest
@@ -91,5 +92,11 @@ def test_perf_s_files_notice_an_overwrite_that_keeps_the_time(memprof, perf, bui
     shutil.copyfile(west, app)
     os.utime(app, (1, 1))
     assert names_in_order(memprof) == []
+    piped = memprof.directory / "piped.data"
+    piped.touch()
+    time.sleep(0.02)
+    shutil.copyfile(west, app)
+    piped.write_bytes(perf("record", *options[2:], "-o", "-", app))
+    assert names_in_order(memprof, "-i", piped) == [("west", 16)]
     perf("record", *options, "sh", "-c", f"./app; sleep 0.05; cp {east} app")
     assert names_in_order(memprof) == []
