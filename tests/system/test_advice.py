@@ -1,6 +1,7 @@
 """Each kind of advice on a program that really misses, and on its harmless variants."""
 
 import pytest
+from bursts_support import assert_measured, repeated_if_unmeasured
 
 KINDS = {
     "loop_order": "sum_grid",
@@ -22,10 +23,12 @@ def advice_for(memprof, program, kind, kilobytes, percent):
 
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("kind", KINDS)
+@repeated_if_unmeasured
 def test_advice_is_given_until_it_is_followed(memprof, build, kind):
     program = build("advice_kinds.c")
     advice = advice_for(memprof, program, kind, LARGE_KB, 50)
-    assert set(advice) - {"huge_pages"} <= {kind} <= set(advice)
+    assert set(advice) - {"huge_pages"} <= {kind}
+    assert_measured(kind in advice)
     assert advice[kind]["data"].startswith("advice_kinds.c:")
     assert advice_for(memprof, program, kind, L1_KB, 20 if kind == "prefetch" else 200) == {}
     mended = advice_for(
@@ -40,7 +43,9 @@ def has_huge_pages(memprof):
     return (memprof.rows("data_page_size", "--symbols", "hop")[0]["data_page_size"] or 0) > 4096
 
 
+@repeated_if_unmeasured
 def test_an_unrolled_loop_has_the_figures_of_its_source(memprof, build):
     program = build("advice_kinds.c", "clang")
-    text = advice_for(memprof, program, "loop_order", LARGE_KB, 50)["loop_order"]["text"]
-    assert ", 32,768 bytes a step over 1" in text
+    advice = advice_for(memprof, program, "loop_order", LARGE_KB, 50)
+    assert_measured("loop_order" in advice)
+    assert ", 32,768 bytes a step over 1" in advice["loop_order"]["text"]

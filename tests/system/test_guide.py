@@ -5,10 +5,11 @@ import re
 import subprocess
 
 import pytest
+from bursts_support import assert_measured, repeated_if_unmeasured
 from conftest import BUILD, ROOT, require, require_sampling
 
 SECTIONS = re.split(r"^## ", (ROOT / "doc" / "guide.md").read_text(), flags=re.M)[1:]
-# What a command prints whatever the timings are, where the guide shows it.
+# What a command prints whenever bursts have had their turn, where the guide shows it.
 CERTAIN = re.compile(r"^# Next: .*|^# Total: |^# (?:Before|After): .*|uses \d+ of the \d+", re.M)
 
 pytestmark = pytest.mark.system_debug_files
@@ -27,6 +28,11 @@ def test_commands_print_what_the_guide_shows(memprof, section):
     require_sampling()
     (memprof.directory / "tests").symlink_to(ROOT / "tests")
     (memprof.directory / "build").mkdir()
+    run_section(memprof, section)
+
+
+@repeated_if_unmeasured
+def run_section(memprof, section):
     commands = list(steps(section))
     assert "memprof rec" in commands[1][0] and "memprof diff" in commands[-1][0]
     for command, shown in commands:
@@ -42,4 +48,4 @@ def test_commands_print_what_the_guide_shows(memprof, section):
         if command.startswith("memprof rec"):
             assert done.stdout == shown
         for line in CERTAIN.findall(shown):
-            assert line in done.stdout
+            assert_measured(line in done.stdout, f"{line} is not in:\n{done.stdout}")
