@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <unistd.h>
+#define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
 
 #define FILE_HEAD_BYTES 16

@@ -4,6 +4,7 @@
 #include "base/table.h"
 
 #include <errno.h>
+#define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
 
 #define COPY_BYTES ((uint64_t)1 << 20)
