@@ -1,6 +1,7 @@
 #include "unwind/frame_step.h"
 
 #include "base/text.h"
+#include "flow/stack_switch.h"
 
 /* Of any architecture. */
 #define MAX_CALL_BYTES 8
@@ -178,6 +179,18 @@ static void describe_frame_pointer(const struct arch *arch, struct frame_step *s
                              (int64_t)step->cfa_offset + return_address->cfa_offset == WORD_BYTES;
 }
 
+/* libgcc writes the handler's registers over those that its own frame saved, and so must save the
+ * result register too, which no other function does. LLVM's libunwind loads them in code that has
+ * no rules. */
+static bool is_handing_over(struct step_cache *cache, struct binary *binary, uint64_t pc,
+                            const struct frame_step *step, bool has_rule)
+{
+    if (has_rule && !find_saved(step, binary->arch->result))
+        return false;
+    const struct function_code *function = code_cache_function(cache->code, binary, pc);
+    return function && must_switch_stack(function, pc, has_rule);
+}
+
 static struct frame_step *find_step(struct step_cache *cache, struct binary *binary, uint64_t pc,
                                     bool is_return_address)
 {
@@ -195,6 +208,7 @@ static struct frame_step *find_step(struct step_cache *cache, struct binary *bin
     else
         step_without_rule(cache, arch, binary, pc - is_return_address, step);
     step->follows_call = is_return_address && follows_call(arch, binary, pc);
+    step->is_handing_over = is_handing_over(cache, binary, pc - is_return_address, step, rule);
     describe_frame_pointer(arch, step);
     return step;
 }

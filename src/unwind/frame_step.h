@@ -16,6 +16,7 @@ struct frame_step {
     enum step_kind kind;
     bool is_outermost, is_signal_return;
     bool follows_call;        /* of a return address: control can really have left from there */
+    bool is_handing_over;     /* to an exception's handler, so its caller's registers are gone */
     bool has_frame_record;    /* the frame pointer points at the caller's and the return address */
     bool keeps_frame_pointer; /* the register still holds the caller's */
     uint8_t cfa_register;     /* NO_REGISTER if the CFA is not that plus an offset */

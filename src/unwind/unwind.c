@@ -207,6 +207,8 @@ static enum stack_status step_up(struct walk *walk)
         frame->cfa = plain_cfa(walk, step);
         return STACK_COMPLETE;
     }
+    if (step->is_handing_over)
+        return STACK_TRUNCATED;
     leave_frame(walk, image, step, frame);
     if (step->is_signal_return) {
         /* No call precedes it. The stack that was interrupted may be another one. */

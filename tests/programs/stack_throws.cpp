@@ -1,6 +1,4 @@
 // Throws through frames with and without cleanups, rethrows, and catches.
-#include <stdexcept>
-
 #define NOINLINE __attribute__((noinline))
 
 static volatile int count;

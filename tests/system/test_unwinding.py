@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from conftest import BUILD, needs_x86_64
+from conftest import BUILD, needs_x86_64, tool
 
 pytestmark = needs_x86_64
 
@@ -46,3 +46,12 @@ def test_code_without_call_frame_rules_is_unwound_by_its_instructions(build):
     program = build("stack_shapes.c", "gcc", "-O2 -fno-asynchronous-unwind-tables -pthread")
     counts = step_through(program)["whole_dump"]
     assert counts["truncated"] < 0.007 * counts["complete"]
+
+
+def test_a_stack_is_cut_short_while_an_exception_is_handed_over(build):
+    program = build("stack_throws.cpp", "g++", "-O2")
+    command = [BUILD / "tests/accuracy/unwind_steps", "0", "100000", program]
+    counts = json.loads(tool(*command))
+    assert [counts[view]["wrong"] for view in VIEWS] == [0, 0, 0]
+    whole = counts["whole_dump"]
+    assert 0 < whole["truncated"] < 0.1 * whole["complete"] and not whole["unreliable"]
