@@ -111,6 +111,27 @@ size_t symbol_length_without_clone(const char *name)
     return strlen(name);
 }
 
+size_t symbol_length_without_part(const char *name)
+{
+    static const char *const marks[] = {".cold", ".warm", ".__part", ".eh"};
+    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+        for (size_t i = 0; dot > name && i < COUNT_OF(marks); i++) {
+            const char *rest = text_starts_with(dot, marks[i]) ? dot + strlen(marks[i]) : NULL;
+            if (rest && (!*rest || *rest == '.'))
+                return (size_t)(dot - name);
+        }
+    }
+    return strlen(name);
+}
+
+/* With -fbasic-block-sections each block has a symbol. A cold part keeps its name, as in perf. */
+static void drop_block_suffix(char *name)
+{
+    char *suffix = name + symbol_length_without_part(name);
+    if (text_starts_with(suffix, ".__part.") || strcmp(suffix, ".eh") == 0)
+        *suffix = 0;
+}
+
 const char *symbol_name(struct symbol *symbol, struct names *names)
 {
     if (symbol->name)
@@ -120,6 +141,8 @@ const char *symbol_name(struct symbol *symbol, struct names *names)
     symbol_drop_version(raw);
     if (symbol->is_data)
         drop_uniqueness_suffix(raw);
+    else
+        drop_block_suffix(raw);
     OWNED_MEMORY char *plain = demangle(raw);
     const char *name = plain ? plain : raw;
     /* clang calls a function's static "function.name". */

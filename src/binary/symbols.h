@@ -40,6 +40,9 @@ const char *symbol_distinct_name(struct symbol_list *list, struct symbol *symbol
                                  struct names *names);
 /** The length of a function's name without what marks a clone of it, as in "sum.isra.0". */
 size_t symbol_length_without_clone(const char *name);
+/** The length of a function's name without what marks a part of it that is entered by jumps, as in
+ *  "sum.cold" and "sum.__part.3". */
+size_t symbol_length_without_part(const char *name);
 /** A C++ or Rust name in its source form, or NULL if it is neither. The caller frees it. */
 char *demangle(const char *name);
 /** Cuts `name@VERSION` or `name@plt` to the name, which may itself begin with @. */

@@ -5,8 +5,6 @@
 
 #define MAX_VISITS 64
 #define STUB_SUFFIX "@plt"
-/* Compilers move a function's unlikely blocks to a symbol with this after its name. */
-#define COLD_SUFFIX ".cold"
 
 /** With no symbol, it is not known. */
 struct function {
@@ -26,8 +24,14 @@ struct transfers {
     VEC(struct transfer) all;
 };
 
+/** A function's symbol, and those of the parts that the compiler split off and it jumps to. */
+struct parts {
+    const struct symbol *key;
+    VEC(const struct symbol *) all;
+};
+
 struct tail_finder {
-    struct table transfers;
+    struct table transfers, parts;
 };
 
 struct search {
@@ -43,7 +47,7 @@ struct search {
 struct tail_finder *tail_finder_new(void)
 {
     struct tail_finder *finder = NEW(struct tail_finder);
-    *finder = (struct tail_finder){TABLE_OF(struct transfers)};
+    *finder = (struct tail_finder){TABLE_OF(struct transfers), TABLE_OF(struct parts)};
     return finder;
 }
 
@@ -53,7 +57,10 @@ void tail_finder_free(struct tail_finder *finder)
         return;
     TABLE_FOR(struct transfers, transfers, &finder->transfers)
         vec_clear(&transfers->all);
+    TABLE_FOR(struct parts, parts, &finder->parts)
+        vec_clear(&parts->all);
     table_clear(&finder->transfers);
+    table_clear(&finder->parts);
     free(finder);
 }
 
@@ -152,22 +159,56 @@ static struct function target_of(struct search *search, struct binary *binary,
     return imported(search, function.symbol->raw_name, strcspn(function.symbol->raw_name, "@"));
 }
 
-static bool is_cold_part(struct function function)
+static bool is_part(const struct symbol *symbol)
 {
-    return strstr(function.symbol->raw_name, COLD_SUFFIX);
+    return symbol->raw_name[symbol_length_without_part(symbol->raw_name)];
 }
 
-static bool is_cold_part_of(struct function part, struct function whole)
+static bool has_part(const struct parts *parts, const struct symbol *symbol)
 {
-    const char *name = part.symbol->raw_name, *suffix = strstr(name, COLD_SUFFIX);
-    return suffix && part.binary == whole.binary &&
-           strlen(whole.symbol->raw_name) == (size_t)(suffix - name) &&
-           text_starts_with(name, whole.symbol->raw_name);
+    VEC_FOR(part, &parts->all) {
+        if (*part == symbol)
+            return true;
+    }
+    return false;
 }
 
+/* A copy, as with transfers_of(). */
+static struct parts parts_of(struct tail_finder *finder, struct function function)
+{
+    bool is_new = false;
+    struct parts *parts = table_insert(&finder->parts, &function.symbol, &is_new);
+    if (!is_new || !function.binary)
+        return *parts;
+    vec_push(&parts->all, function.symbol);
+    for (size_t i = 0; i < parts->all.count; i++) {
+        struct transfers transfers =
+            transfers_of(finder, (struct function){function.binary, parts->all.items[i]});
+        VEC_FOR(jump, &transfers.all) {
+            const struct symbol *target =
+                jump->is_call ? NULL : function_at(function.binary, jump->target).symbol;
+            if (target && is_part(target) && !has_part(parts, target))
+                vec_push(&parts->all, target);
+        }
+    }
+    return *parts;
+}
+
+/* A part may be entered through a jump table or by an exception alone, or be named after an alias.
+ */
 static bool is_goal(const struct search *search, struct function function)
 {
-    return function.symbol == search->goal.symbol || is_cold_part_of(search->goal, function);
+    const struct symbol *goal = search->goal.symbol;
+    if (function.symbol == goal || !is_part(goal) || function.binary != search->goal.binary)
+        return function.symbol == goal;
+    size_t length = symbol_length_without_part(goal->raw_name);
+    struct parts parts = parts_of(search->finder, function);
+    VEC_FOR(part, &parts.all) {
+        if (symbol_length_without_part((*part)->raw_name) == length &&
+            strncmp((*part)->raw_name, goal->raw_name, length) == 0)
+            return true;
+    }
+    return false;
 }
 
 static void follow_jumps(struct search *search, struct function function);
@@ -190,27 +231,30 @@ static void follow_tail_call(struct search *search, struct code_place jump, stru
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): MAX_VISITS bounds it */
-static void follow_jumps(struct search *search, struct function function)
+static void follow_jumps_of_part(struct search *search, struct function part,
+                                 const struct parts *parts)
 {
-    search->is_incomplete |= ++search->visits > MAX_VISITS;
-    struct transfers transfers = transfers_of(search->finder, function);
-    const struct symbol *cold_part = NULL;
+    struct transfers transfers = transfers_of(search->finder, part);
     VEC_FOR(transfer, &transfers.all) {
         if (transfer->is_call || search->is_incomplete)
             continue;
-        struct function target = target_of(search, function.binary, transfer);
-        if (!target.symbol) {
-            search->is_incomplete =
-                transfer->target || transfer->slot || may_jump_through_pointer(function);
-        } else if (is_cold_part(target)) {
-            if (target.symbol != cold_part)
-                follow_jumps(search, target);
-            cold_part = target.symbol;
-        } else if (!is_cold_part_of(function, target)) {
-            follow_tail_call(search, (struct code_place){function.binary, transfer->address},
-                             target);
-        }
+        struct function target = target_of(search, part.binary, transfer);
+        /* Besides a hot and a cold part, a jump table may lead to more that were not found. */
+        if (!target.symbol)
+            search->is_incomplete = transfer->target || transfer->slot || parts->all.count > 2 ||
+                                    may_jump_through_pointer(part);
+        else if (!has_part(parts, target.symbol))
+            follow_tail_call(search, (struct code_place){part.binary, transfer->address}, target);
     }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): MAX_VISITS bounds it */
+static void follow_jumps(struct search *search, struct function function)
+{
+    search->is_incomplete |= ++search->visits > MAX_VISITS;
+    struct parts parts = parts_of(search->finder, function);
+    VEC_FOR(part, &parts.all)
+        follow_jumps_of_part(search, (struct function){function.binary, *part}, &parts);
 }
 
 static struct tail_path search_from(struct search *search, const struct code_names *caller)

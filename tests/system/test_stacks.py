@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from conftest import require
+from heap_support import touched
 
 PAGE = 4096
 SHAPES = """plain inlines tail_calls forked_tail_calls recursion variable_frame realigned_frame
@@ -301,3 +302,18 @@ def test_stacks_take_little_room(memprof, build):
         ("main", "complete")
     }
     assert (memprof.directory / "memprof.data").stat().st_size < 700 * len(samples)
+
+
+@pytest.mark.parametrize("compiler, flags", [("gcc", ""), ("clang", "-fbasic-block-sections=all")])
+def test_a_jump_between_parts_of_a_function_is_no_tail_call(memprof, build, compiler, flags):
+    done = memprof.record(*FAULTS, build("stack_parts.c", compiler, f"-O2 -g {flags}"))
+    found = {}
+    for label, (sample,) in touched(memprof, done, "--no-inline").items():
+        frames = sample["stack"][symbols(sample).index("touch") + 1 : len(up_to_main(sample))]
+        assert not any(frame["follows_gap"] for frame in frames)
+        found[label] = [frame["symbol"] + "!" * frame["tail_call"] for frame in frames]
+    assert found == {
+        "hot": ["branching", "main"],
+        "cold": ["rarely", "branching.cold" if compiler == "gcc" else "branching", "main"],
+        "tail": ["last", "jumping!", "main"],
+    }

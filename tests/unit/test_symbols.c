@@ -81,6 +81,9 @@ TEST(names_are_shown_as_they_were_written)
         {"_ZN4shop3addEi", "shop::add", NULL, false},
         {"_ZN4shop3addEi@plt", "shop::add@plt", NULL, false},
         {"sum.cold", "sum.cold", NULL, false},
+        {"sum.__part.12", "sum", NULL, false},
+        {"_Z3sumv.eh", "sum", NULL, false},
+        {"main.ehlo", "main.ehlo", NULL, false},
     };
     OWNED(names) *names = names_new();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
