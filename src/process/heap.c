@@ -73,27 +73,43 @@ static uint64_t source_of(const struct mmap_record *mapping)
     return hash + mapping->start - mapping->file_offset;
 }
 
+static void split_code_at(struct heap *heap, uint64_t address)
+{
+    size_t at = vec_count_below(&heap->code, address);
+    struct code_mapping *below = at ? &heap->code.items[at - 1] : NULL;
+    if (!below || below->end <= address)
+        return;
+    struct code_mapping above = *below;
+    below->end = above.start = address;
+    vec_insert(&heap->code, at, above);
+}
+
+/* Only what a mapping covers is replaced: a loader maps a whole image with the protection of its
+ * first segment, which may be code, and then the other segments over that. */
 void heap_follow_mapping(struct heap *heap, const struct mmap_record *mapping,
                          uint64_t next_block_id)
 {
     struct code_mapping code = {mapping->start, mapping->start + mapping->size, source_of(mapping),
                                 next_block_id};
+    if (code.start >= code.end)
+        return;
+    split_code_at(heap, code.start);
+    split_code_at(heap, code.end);
     bool is_code = mapping->protection & PROT_EXEC;
-    for (size_t i = vec_count_up_to(&heap->code, code.end - 1); i-- > 0;) {
-        const struct code_mapping *old = &heap->code.items[i];
-        if (old->end <= code.start)
-            break;
-        /* A change of protection is reported as a mapping too. */
-        if (old->file_hash == code.file_hash) {
-            is_code = true;
-            code = (struct code_mapping){MIN(old->start, code.start), MAX(old->end, code.end),
-                                         code.file_hash,
-                                         MIN(old->first_block_id, code.first_block_id)};
+    size_t at = vec_count_up_to(&heap->code, code.end - 1);
+    for (; at > 0 && heap->code.items[at - 1].end > code.start; at--) {
+        struct code_mapping old = heap->code.items[at - 1];
+        if (old.file_hash != code.file_hash) {
+            vec_remove(&heap->code, at - 1, 1);
+            continue;
         }
-        vec_remove(&heap->code, i, 1);
+        /* A change of protection is reported as a mapping too, so this code stays. */
+        if (is_code && old.end < code.end)
+            vec_insert(&heap->code, at,
+                       (struct code_mapping){old.end, code.end, code.file_hash, next_block_id});
+        code.end = old.start;
     }
-    size_t at = vec_count_up_to(&heap->code, code.start);
-    if (is_code)
+    if (is_code && code.start < code.end)
         vec_insert(&heap->code, at, code);
 }
 

@@ -34,6 +34,7 @@ def blocks_program(build, compiler="gcc", flags="-O2 -g"):
         ("gcc", "-O2 -g", None),
         ("gcc", "-O0 -g -fno-pie -no-pie", None),
         ("gcc", "-O2 -g -fno-plt -D_FORTIFY_SOURCE=2", None),
+        ("gcc", "-O2 -g -fPIE -pie -Wl,-z,noseparate-code", None),
         ("clang", "-O2 -g", None),
         ("gcc", "-O2 -g", "jemalloc"),
         ("gcc", "-O2 -g", "tcmalloc_minimal"),

@@ -1,6 +1,8 @@
 #include "process/heap.h"
 #include "support.h"
 
+#include <sys/mman.h>
+
 #define SLOTS 256
 #define KIB UINT64_C(1024)
 
@@ -101,6 +103,38 @@ TEST(unmapping_the_middle_leaves_both_ends)
     allocation_stacks_clear(&stacks);
 }
 
+static void map_file(struct heap *heap, const char *path, struct range kib, uint32_t protection,
+                     uint64_t next_block_id)
+{
+    struct mmap_record mapping = {.start = kib.start * KIB,
+                                  .size = (kib.end - kib.start) * KIB,
+                                  .file_offset = kib.start * KIB,
+                                  .protection = protection,
+                                  .path = path};
+    heap_follow_mapping(heap, &mapping, next_block_id);
+}
+
+static uint64_t code_since(const struct heap *heap, uint64_t kib)
+{
+    const struct code_mapping *code = vec_range_at(&heap->code, kib * KIB);
+    return code ? code->first_block_id : 0;
+}
+
+TEST(a_mapping_replaces_only_the_code_that_it_covers)
+{
+    struct heap heap = {0};
+    map_file(&heap, "a", (struct range){0, 64}, PROT_EXEC, 1);
+    map_file(&heap, "b", (struct range){16, 32}, PROT_READ, 2);
+    map_file(&heap, "a", (struct range){40, 48}, PROT_READ, 3);
+    assert_int_equal(code_since(&heap, 15), 1);
+    assert_int_equal(code_since(&heap, 16), 0);
+    assert_int_equal(code_since(&heap, 40), 1);
+    map_file(&heap, "a", (struct range){0, 80}, PROT_EXEC, 4);
+    for (uint64_t kib = 0; kib < 80; kib++)
+        assert_int_equal(code_since(&heap, kib), (kib >= 16 && kib < 32) || kib >= 64 ? 4 : 1);
+    heap_clear(&heap);
+}
+
 TEST(only_stacks_in_use_are_kept)
 {
     struct allocation_stacks stacks = allocation_stacks_make();
@@ -118,6 +152,7 @@ int main(void)
         cmocka_unit_test(a_set_and_its_copy_each_agree_with_a_list),
         cmocka_unit_test(the_newest_block_wins_where_a_free_went_unreported),
         cmocka_unit_test(unmapping_the_middle_leaves_both_ends),
+        cmocka_unit_test(a_mapping_replaces_only_the_code_that_it_covers),
         cmocka_unit_test(only_stacks_in_use_are_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
