@@ -36,7 +36,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf libcjson libunwind-generic liburcu-cds libxxhash libzstd zlib)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf libcjson liblzma libunwind-generic liburcu-cds libxxhash libzstd zlib)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(PFM_LIBRARY pfm REQUIRED)

@@ -10,6 +10,7 @@ BUILD_PACKAGES=(
     libdw-dev
     libelf-dev
     libiberty-dev
+    liblzma-dev
     libpfm4-dev
     libunwind-dev
     liburcu-dev
@@ -44,6 +45,7 @@ TEST_PACKAGES=(
     libtcmalloc-minimal4
     linux-perf
     lld
+    llvm # for llvm-dwp; its symbolizer also puts names in sanitizer reports
     man-db
     mount
     musl-tools
@@ -72,7 +74,6 @@ CI_PACKAGES=(
     eslint
     flake8
     git
-    llvm # its symbolizer puts names in sanitizer reports
     mypy
     node-js-yaml # eslint reads its settings with it
     shellcheck

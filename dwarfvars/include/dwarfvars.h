@@ -22,9 +22,14 @@ extern "C" {
 struct dwarfvars;
 
 /** dwz moves what several files share into one more, which libdw opens without checking it. This
- *  is that file's name if it is missing or has another build id, else NULL. With the wrong file,
+ *  is that file's name if it is missing or has another id, else NULL. With the wrong file,
  *  answers would be wrong: find the right one and pass it to dwarf_setalt(). */
 const char *dwarfvars_unusable_dwz_file(Dwarf *dwarf);
+/** The name and id of that file, from .gnu_debugaltlink or from the .debug_sup of `dwz -5`, which
+ *  libdw follows only from elfutils 0.196; NULL if there is none. They last as long as `dwarf`. */
+const char *dwarfvars_dwz_link(Dwarf *dwarf, const void **id, size_t *id_size);
+/** Whether a file is the one with that id, which is a build id or a checksum in .debug_sup. */
+bool dwarfvars_dwz_file_has_id(Elf *elf, const void *id, size_t id_size);
 
 /** Borrows `dwarf`, which must outlive the handle. */
 struct dwarfvars *dwarfvars_new(Dwarf *dwarf);

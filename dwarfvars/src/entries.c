@@ -1,7 +1,5 @@
 #include "entries.h"
 
-#define MAX_ORIGINS 16
-
 uint64_t dv_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise)
 {
     Dwarf_Attribute found;
@@ -20,7 +18,7 @@ bool dv_follow(struct dwarfvars *vars, Dwarf_Die *die, unsigned attribute, Dwarf
 {
     Dwarf_Attribute found;
     Dwarf_Die result;
-    if (!dwarf_formref_die(dwarf_attr(die, attribute, &found), &result))
+    if (!dv_referent(dwarf_attr(die, attribute, &found), &result))
         return false;
     if (result.cu != die->cu)
         dv_inherit_language(vars, result.cu, die->cu);
@@ -112,8 +110,8 @@ bool dv_parent(struct dwarfvars *vars, Dwarf_Die *die, Dwarf_Die *parent)
 const char *dv_linkage_name(Dwarf_Die *die)
 {
     Dwarf_Attribute found;
-    if (!dwarf_attr_integrate(die, DW_AT_linkage_name, &found) &&
-        !dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &found))
+    if (!dv_inherited(die, DW_AT_linkage_name, &found) &&
+        !dv_inherited(die, DW_AT_MIPS_linkage_name, &found))
         return NULL;
     return dwarf_formstring(&found);
 }
@@ -128,7 +126,7 @@ static bool naming_scope(struct dwarfvars *vars, Dwarf_Die *die, Dwarf_Die *scop
         if (!dv_parent(vars, scope, scope))
             return false;
     }
-    return dwarf_tag(scope) != DW_TAG_subprogram || !dwarf_diename(die);
+    return dwarf_tag(scope) != DW_TAG_subprogram || !dv_name(die);
 }
 
 static const char *qualify(struct dwarfvars *vars, Dwarf_Die die, int depth)
@@ -137,7 +135,7 @@ static const char *qualify(struct dwarfvars *vars, Dwarf_Die die, int depth)
     const char *name = dv_map_get(&vars->qualified_names, die_key(&die));
     if (name)
         return name;
-    name = dwarf_diename(&die);
+    name = dv_name(&die);
     if (!name)
         name = dwarf_tag(&die) == DW_TAG_namespace ? "(anonymous namespace)" : "(anonymous)";
     Dwarf_Die scope;
@@ -151,7 +149,7 @@ static const char *qualify(struct dwarfvars *vars, Dwarf_Die die, int depth)
 
 const char *dv_qualified_name(struct dwarfvars *vars, Dwarf_Die *die)
 {
-    return dwarf_diename(die) ? qualify(vars, *die, 0) : NULL;
+    return dv_name(die) ? qualify(vars, *die, 0) : NULL;
 }
 
 static bool enter_import(struct walk *walk, Dwarf_Die *import, Dwarf_Die *root)

@@ -1,21 +1,7 @@
 #include "units.h"
 
-#include <elfutils/libdwelf.h>
 #include <stdarg.h>
 #include <stdio.h>
-
-const char *dwarfvars_unusable_dwz_file(Dwarf *dwarf)
-{
-    const char *name = NULL;
-    const void *wanted = NULL, *found = NULL;
-    ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &wanted);
-    if (size <= 0)
-        return NULL;
-    Dwarf *shared = dwarf_getalt(dwarf);
-    bool matches = shared && dwelf_elf_gnu_build_id(dwarf_getelf(shared), &found) == size &&
-                   memcmp(wanted, found, (size_t)size) == 0;
-    return matches ? NULL : name;
-}
 
 struct dwarfvars *dwarfvars_new(Dwarf *dwarf)
 {

@@ -76,7 +76,7 @@ static void place_bit_field(struct dwarfvars *vars, Dwarf_Die *die, struct dwarf
 
 static const char *member_name(struct dwarfvars *vars, const struct layout *layout, Dwarf_Die *die)
 {
-    const char *name = dwarf_diename(die);
+    const char *name = dv_name(die);
     if (!name || !*name)
         return NULL;
     if (dv_flag(die, DW_AT_artificial) && strncmp(name, "_vptr", strlen("_vptr")) == 0)

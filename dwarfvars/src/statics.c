@@ -19,7 +19,7 @@ struct static_piece {
 static const char *symbol_of(Dwarf_Die *die)
 {
     const char *symbol = dv_linkage_name(die);
-    return symbol ? symbol : dwarf_diename(die);
+    return symbol ? symbol : dv_name(die);
 }
 
 static void add_pieces(struct dwarfvars *vars, struct statics *statics, Dwarf_Die *die)
@@ -43,13 +43,14 @@ static void add_pieces(struct dwarfvars *vars, struct statics *statics, Dwarf_Di
 
 static bool is_external(Dwarf_Die *die)
 {
-    return dwarf_hasattr_integrate(die, DW_AT_external);
+    Dwarf_Attribute found;
+    return dv_inherited(die, DW_AT_external, &found);
 }
 
 static bool is_defined_without_location(Dwarf_Die *die)
 {
     return !dwarf_hasattr(die, DW_AT_location) && !dwarf_hasattr(die, DW_AT_declaration) &&
-           !dwarf_hasattr(die, DW_AT_abstract_origin) && dwarf_diename(die);
+           !dwarf_hasattr(die, DW_AT_abstract_origin) && dv_name(die);
 }
 
 static bool visit_static(struct walk *walk, Dwarf_Die *die)
@@ -63,11 +64,11 @@ static bool visit_static(struct walk *walk, Dwarf_Die *die)
                (is_record_tag(tag) && dv_language_of(walk->vars, die) != LANGUAGE_C);
     if (statics == walk->vars->all_statics && is_defined_without_location(die)) {
         die_list *namesakes = dv_entries_under(walk->vars, &statics->without_location,
-                                               hash_text(HASH_START, dwarf_diename(die)));
+                                               hash_text(HASH_START, dv_name(die)));
         PUSH(&walk->vars->arena, namesakes, *die);
     }
     bool is_static = dv_is_static(die);
-    if ((!is_static && !dwarf_hasattr(die, DW_AT_external)) || !dwarf_diename(die))
+    if ((!is_static && !dwarf_hasattr(die, DW_AT_external)) || !dv_name(die))
         return false;
     if (is_static)
         add_pieces(walk->vars, statics, die);

@@ -23,7 +23,7 @@ static uint64_t name_key(const char *name)
 
 static void add_type(struct dwarfvars *vars, struct map *index, Dwarf_Die *die)
 {
-    const char *name = dwarf_diename(die);
+    const char *name = dv_name(die);
     if (!name || dv_flag(die, DW_AT_declaration) || dwarf_hasattr(die, DW_AT_signature))
         return;
     uint64_t key = name_key(dwarf_tag(die) == DW_TAG_base_type ? dv_respell(vars, name) : name);
@@ -36,7 +36,7 @@ static bool visit_outer(struct walk *walk, Dwarf_Die *die)
 {
     int tag = dwarf_tag(die);
     if (!is_record_tag(tag))
-        return tag == DW_TAG_namespace && dwarf_diename(die);
+        return tag == DW_TAG_namespace && dv_name(die);
     add_type(walk->vars, walk->context, die);
     return dv_language_of(walk->vars, die) != LANGUAGE_C;
 }
@@ -102,7 +102,7 @@ static bool has_name_in_a_scope(struct dwarfvars *vars, Dwarf_Die *die, const ch
 static bool is_from_template(struct dwarfvars *vars, Dwarf_Die *die, const char *wanted)
 {
     (void)vars;
-    const char *name = dwarf_diename(die), *bare = without_keyword(wanted);
+    const char *name = dv_name(die), *bare = without_keyword(wanted);
     return strncmp(name, bare, strlen(bare)) == 0 && name[strlen(bare)] == '<';
 }
 
@@ -114,7 +114,7 @@ static uint64_t fingerprint(struct dwarfvars *vars, Dwarf_Die *die)
         if (dwarf_tag(&child) != DW_TAG_member || dv_flag(&child, DW_AT_artificial) ||
             dv_flag(&child, DW_AT_declaration))
             continue;
-        hash = hash_text(hash, dwarf_diename(&child));
+        hash = hash_text(hash, dv_name(&child));
         uint64_t place = dv_number(&child, DW_AT_bit_size, 0);
         if (!place)
             place = dv_number(&child, DW_AT_data_member_location, 0);

@@ -118,7 +118,7 @@ static const char *declare_array(struct namer *namer, Dwarf_Die *die, const char
     struct dwarfvars *vars = namer->vars;
     uint64_t counts[MAX_DEPTH];
     size_t rank = dv_dimensions(die, counts);
-    if (dwarf_diename(die) && !skipped) /* a vector, such as __m512i */
+    if (dv_name(die) && !skipped) /* a vector, such as __m512i */
         return join(vars, own_name(vars, die), declarator);
     if (dv_language_of(vars, die) == LANGUAGE_RUST) {
         const char *element = declare_type_of(namer, die, "");
@@ -155,8 +155,8 @@ static const char *declare_pointer(struct namer *namer, Dwarf_Die *die, const ch
                                    const char *declarator)
 {
     struct dwarfvars *vars = namer->vars;
-    if (dv_language_of(vars, die) == LANGUAGE_RUST && dwarf_diename(die))
-        return join(vars, dwarf_diename(die), declarator);
+    if (dv_language_of(vars, die) == LANGUAGE_RUST && dv_name(die))
+        return join(vars, dv_name(die), declarator);
     Dwarf_Die owner;
     if (dv_follow(vars, die, DW_AT_containing_type, &owner) && dv_unqualify(vars, &owner))
         sign = dv_format(vars, "%s::*", declare(namer, &owner, "", 0));

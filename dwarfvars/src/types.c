@@ -142,7 +142,7 @@ static void describe(struct dwarfvars *vars, struct type *type, int depth)
         exposed->size = member_pointer_size(vars, die);
         break;
     case DW_TAG_unspecified_type: /* nullptr_t */
-        exposed->size = dwarf_diename(die) ? address_size(die) : 0;
+        exposed->size = dv_name(die) ? address_size(die) : 0;
         break;
     case DW_TAG_structure_type:
     case DW_TAG_class_type:

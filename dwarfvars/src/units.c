@@ -124,7 +124,7 @@ const char *dv_source_file(struct dwarfvars *vars, Dwarf_Die *die, unsigned attr
 {
     Dwarf_Attribute found;
     Dwarf_Word number = 0;
-    if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number) != 0)
+    if (dwarf_formudata(dv_inherited(die, attribute, &found), &number) != 0)
         return NULL;
     Dwarf_Half version = 0;
     dwarf_cu_info(found.cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);

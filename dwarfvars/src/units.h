@@ -2,6 +2,7 @@
 #pragma once
 
 #include "handle.h"
+#include "references.h"
 
 struct unit {
     Dwarf_Die die; /* in the main file: the skeleton, if the unit is split */

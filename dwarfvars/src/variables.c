@@ -20,11 +20,13 @@ struct variable *dv_new_variable(struct dwarfvars *vars, Dwarf_Die *die, struct 
         exposed->function = dv_scope_function(vars, scope);
     else if (!dwarf_hasattr(die, DW_AT_declaration))
         exposed->function = declaring_function(vars, die);
-    exposed->name = exposed->function ? dwarf_diename(die) : dv_qualified_name(vars, die);
+    exposed->name = exposed->function ? dv_name(die) : dv_qualified_name(vars, die);
     exposed->type = dv_type_of(vars, die);
     exposed->is_parameter = dwarf_tag(die) == DW_TAG_formal_parameter;
-    int line = 0;
-    exposed->line = dwarf_decl_line(die, &line) == 0 ? (unsigned)line : 0;
+    Dwarf_Attribute found;
+    Dwarf_Word line = 0;
+    if (dwarf_formudata(dv_inherited(die, DW_AT_decl_line, &found), &line) == 0)
+        exposed->line = (unsigned)line;
     return variable;
 }
 
@@ -59,7 +61,7 @@ const struct location *dv_location_of(struct dwarfvars *vars, struct variable *v
     Dwarf_Attribute attribute;
     if (location_attribute(vars, &variable->die, &attribute))
         *location = dv_read_location(vars, attribute, variable->scope, size);
-    else if (dwarf_attr_integrate(&variable->die, DW_AT_const_value, &attribute))
+    else if (dv_inherited(&variable->die, DW_AT_const_value, &attribute))
         *location = dv_read_constant(vars, attribute, variable->scope, size);
     return location;
 }
@@ -84,7 +86,7 @@ static bool has_instance_of(struct dwarfvars *vars, struct scope *scope, Dwarf_D
 /* What has no name is the compiler's own, and an extern declaration is no local. */
 static void add_variable(struct dwarfvars *vars, struct scope *scope, Dwarf_Die *die)
 {
-    if (dwarf_diename(die) && !dwarf_hasattr(die, DW_AT_declaration))
+    if (dv_name(die) && !dwarf_hasattr(die, DW_AT_declaration))
         PUSH(&vars->arena, scope->variables, dv_new_variable(vars, die, scope));
 }
 

@@ -132,3 +132,9 @@ bool directory_create(const char *path)
     }
     return true;
 }
+
+const char *temporary_directory(void)
+{
+    const char *directory = getenv("TMPDIR");
+    return directory && directory[0] ? directory : "/tmp";
+}

@@ -27,5 +27,7 @@ char *path_follow_links(const char *path, bool *is_descriptor);
 /** The path of an entry in memprof's cache directory, or NULL without a home. The caller frees it.
  */
 char *cache_path(const char *name);
+/** $TMPDIR, or else /tmp. */
+const char *temporary_directory(void);
 /** Creates a private directory and its missing parents. */
 bool directory_create(const char *path);

@@ -1,53 +1,26 @@
 #include "binary/archived_dwarf.h"
 
 #include "base/file.h"
+#include "binary/split_dwarf.h"
 
 #include <dwarf.h>
 #include <inttypes.h>
 #include <sys/mman.h>
-
-struct skeleton {
-    Dwarf_CU *unit;
-    Dwarf_Attribute attribute;
-    const char *name; /* of its .dwo file */
-    uint64_t id;
-};
-
-/* Starts from zeros. It opens no file. */
-static bool next_skeleton(Dwarf *dwarf, struct skeleton *at)
-{
-    uint8_t kind = 0;
-    Dwarf_Die die;
-    while (dwarf_get_units(dwarf, at->unit, &at->unit, NULL, &kind, &die, NULL) == 0) {
-        if (kind != DW_UT_skeleton || !die.addr ||
-            (!dwarf_attr(&die, DW_AT_dwo_name, &at->attribute) &&
-             !dwarf_attr(&die, DW_AT_GNU_dwo_name, &at->attribute)))
-            continue;
-        at->name = dwarf_formstring(&at->attribute);
-        if (at->name && dwarf_cu_info(at->unit, NULL, NULL, NULL, NULL, &at->id, NULL, NULL) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* The first call for a unit opens the file. */
-static Dwarf *split_dwarf_of(const struct skeleton *skeleton)
-{
-    Dwarf_Die split = {0};
-    dwarf_cu_info(skeleton->unit, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-    return split.addr ? dwarf_cu_getdwarf(split.cu) : NULL;
-}
 
 static char *member_of(const struct skeleton *skeleton)
 {
     return string_format("%016" PRIx64, skeleton->id);
 }
 
-void dwo_files_copy(Dwarf *dwarf, const char *binary_path, struct archive_writer *copy)
+void dwo_files_copy(Dwarf *dwarf, const struct elf_file *package, const char *binary_path,
+                    struct archive_writer *copy)
 {
     const char *first_missing = NULL;
     size_t missing = 0;
     for (struct skeleton skeleton = {0}; next_skeleton(dwarf, &skeleton);) {
+        bool is_packaged = package_holds(package, &skeleton);
+        if (is_packaged && elfutils_release() >= ELFUTILS_WITH_PACKAGES)
+            continue;
         Dwarf *split = split_dwarf_of(&skeleton);
         struct span contents = {0};
         if (split)
@@ -55,7 +28,7 @@ void dwo_files_copy(Dwarf *dwarf, const char *binary_path, struct archive_writer
         OWNED_MEMORY char *member = member_of(&skeleton);
         if (contents.bytes)
             archive_add(copy, MEMBER_DWO_FILE, member, contents);
-        else if (!missing++)
+        else if (!is_packaged && !missing++)
             first_missing = skeleton.name;
     }
     if (missing)

@@ -9,8 +9,10 @@
 
 #include <elfutils/libdw.h>
 
-/** Adds the .dwo file of each split unit, and warns of those that are missing. */
-void dwo_files_copy(Dwarf *dwarf, const char *binary_path, struct archive_writer *copy);
+/** Adds the .dwo file of each split unit that libdw does not read from the package, which may be
+ *  NULL. Warns of the units that are in neither. */
+void dwo_files_copy(Dwarf *dwarf, const struct elf_file *package, const char *binary_path,
+                    struct archive_writer *copy);
 /** Gives each split unit its .dwo file from the archive, or none. `file` is that of `dwarf`, and is
  *  from the archive. */
 struct error *dwo_files_attach(Dwarf *dwarf, const struct elf_file *file,

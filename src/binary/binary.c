@@ -183,7 +183,7 @@ const struct relocations *binary_relocations(struct binary *binary)
     return &binary->relocations;
 }
 
-static const struct elf_file *dwarf_file_of(struct binary *binary)
+static struct elf_file *dwarf_file_of(struct binary *binary)
 {
     return debug_file_of(binary) ? binary->debug_file : binary->file;
 }
@@ -200,8 +200,9 @@ struct debug_info *binary_debug_info(struct binary *binary)
     if (!needs_loading(binary, PART_DEBUG_INFO))
         return binary->debug_info;
     if (binary_has_debug_info(binary)) {
-        OWNED(error) *error = debug_info_open(dwarf_file_of(binary), binary->path, binary->search,
-                                              binary->names, &binary->debug_info);
+        OWNED(error) *error =
+            debug_info_open(dwarf_file_of(binary), binary->path, &binary->identity, binary->search,
+                            binary->names, &binary->debug_info);
         if (error)
             warning("cannot read the debug information of %s: %s", binary->path, error->message);
     }

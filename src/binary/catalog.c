@@ -85,6 +85,10 @@ static struct elf_file *keep(struct store *store, struct elf_file *original, con
     OWNED(elf_file) *debug = elf_file_has_dwarf(file) ? NULL : debug_file_find_nearby(file, path);
     if (debug)
         store_keep(store, identity, STORE_DEBUG_FILE, debug->contents);
+    OWNED_MEMORY char *package_path = string_format("%s" PACKAGE_SUFFIX, path);
+    OWNED(elf_file) *package = elf_file_open(package_path);
+    if (package)
+        store_keep(store, identity, STORE_PACKAGE, package->contents);
     struct elf_file *copy = elf_file_keep_if(store_open(store, identity, STORE_BINARY), identity);
     return copy ? copy : TAKE(file);
 }

@@ -1,5 +1,7 @@
 #include "binary/cfi.h"
 
+#include "binary/compressed.h"
+
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
@@ -96,13 +98,14 @@ void frame_rules_load_eh_frame(struct frame_rules *rules, const struct elf_file 
     *rules = (struct frame_rules){NULL, dwarf_getcfi_elf(file->elf), TABLE_OF(struct known_rule)};
 }
 
-void frame_rules_load_debug_frame(struct frame_rules *rules, const struct elf_file *file)
+void frame_rules_load_debug_frame(struct frame_rules *rules, struct elf_file *file)
 {
     GElf_Shdr header;
     if (!elf_file_section(file, ".debug_frame", &header) &&
         !elf_file_section(file, ".zdebug_frame", &header))
         return;
-    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    Dwarf *dwarf = NULL;
+    error_free(dwarf_open(file, &dwarf));
     *rules = (struct frame_rules){dwarf, dwarf_getcfi(dwarf), TABLE_OF(struct known_rule)};
 }
 

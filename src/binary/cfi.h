@@ -53,7 +53,7 @@ struct frame_rules {
 
 /* Both borrow the file. */
 void frame_rules_load_eh_frame(struct frame_rules *rules, const struct elf_file *file);
-void frame_rules_load_debug_frame(struct frame_rules *rules, const struct elf_file *file);
+void frame_rules_load_debug_frame(struct frame_rules *rules, struct elf_file *file);
 void frame_rules_clear(struct frame_rules *rules);
 
 /** The rule at a link-time pc, or NULL. Valid until the next call. */

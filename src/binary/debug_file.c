@@ -1,13 +1,13 @@
 #include "binary/debug_file.h"
 
 #include "base/text.h"
+#include "binary/compressed.h"
 #include "binary/perf_cache.h"
 
+#include <dwarfvars.h>
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <zlib.h>
-
-#define SYSTEM_DEBUG_ROOT "/usr/lib/debug"
 
 struct search {
     const struct elf_file *binary;
@@ -117,6 +117,8 @@ struct elf_file *debug_file_find(const struct elf_file *binary, const char *path
         consider(&search, download(paths, elf_file_build_id(binary)));
     if (search.best)
         archive_add(paths->copy, MEMBER_DEBUG_FILE, member, search.best->contents);
+    else if (!elf_file_has_symtab(binary))
+        return mini_debug_info_open(binary, path);
     return search.best;
 }
 
@@ -127,39 +129,40 @@ struct elf_file *debug_file_find_nearby(const struct elf_file *binary, const cha
     return search.best;
 }
 
-/* Takes over the path. */
-static struct elf_file *open_if_it_is(char *path, const struct file_identity *id)
+/* Takes over the file, which may be NULL. */
+static struct elf_file *keep_if_dwz_file(struct elf_file *file, struct span id)
 {
-    struct elf_file *file = elf_file_open(path);
-    free(path);
-    return elf_file_keep_if(file, id);
+    OWNED(elf_file) *candidate = file;
+    return file && dwarfvars_dwz_file_has_id(file->elf, id.bytes, id.size) ? TAKE(candidate) : NULL;
 }
 
 static struct elf_file *find_dwz_under(const char *root, const char *user, const char *link,
-                                       const struct file_identity *id)
+                                       struct span id)
 {
     int length = link[0] == '/' ? 0 : (int)(path_base_name(user) - user);
-    struct elf_file *file = open_if_it_is(string_format("%s%.*s%s", root, length, user, link), id);
-    return file ? file : open_if_it_is(path_by_build_id(root, id), id);
+    struct file_identity identity = identity_from(IDENTITY_BUILD_ID, id);
+    OWNED_MEMORY char *by_link = string_format("%s%.*s%s", root, length, user, link);
+    OWNED_MEMORY char *by_id = path_by_build_id(root, &identity);
+    struct elf_file *file = keep_if_dwz_file(elf_file_open(by_link), id);
+    return file ? file : keep_if_dwz_file(elf_file_open(by_id), id);
 }
 
 struct elf_file *debug_file_find_dwz(const struct elf_file *user, const char *path,
-                                     const char *link, struct span build_id,
+                                     const char *link, struct span id,
                                      const struct search_paths *paths)
 {
-    struct file_identity id = identity_from(IDENTITY_BUILD_ID, build_id);
-    struct identity_text member = identity_to_text(&id);
+    struct file_identity identity = identity_from(IDENTITY_BUILD_ID, id);
+    struct identity_text member = identity_to_text(&identity);
     struct elf_file *file =
-        paths->archive
-            ? elf_file_keep_if(elf_file_from_archive(paths->archive, MEMBER_DWZ_FILE, member.hex),
-                               &id)
-            : find_dwz_under("", user->path ? user->path : path, link, &id);
+        paths->archive ? keep_if_dwz_file(
+                             elf_file_from_archive(paths->archive, MEMBER_DWZ_FILE, member.hex), id)
+                       : find_dwz_under("", user->path ? user->path : path, link, id);
     if (!file && paths->symfs)
-        file = find_dwz_under(paths->symfs, path, link, &id);
+        file = find_dwz_under(paths->symfs, path, link, id);
     if (!file && !paths->archive)
-        file = find_dwz_under("", path, link, &id);
+        file = find_dwz_under("", path, link, id);
     if (!file)
-        file = elf_file_keep_if(download(paths, build_id), &id);
+        file = keep_if_dwz_file(download(paths, id), id);
     if (file)
         archive_add(paths->copy, MEMBER_DWZ_FILE, member.hex, file->contents);
     return file;

@@ -4,6 +4,8 @@
 #include "binary/store.h"
 #include "perfdata/archive_writer.h"
 
+#define SYSTEM_DEBUG_ROOT "/usr/lib/debug"
+
 /** Where files are looked for besides their recorded paths. Members may be NULL. */
 struct search_paths {
     const char *symfs;
@@ -15,14 +17,14 @@ struct search_paths {
 };
 
 /** A file with the binary's DWARF, or failing that its symtab, found by build id or debuglink and
- *  verified; or NULL. `path` is the binary's recorded path. */
+ *  verified; or else its MiniDebugInfo; or NULL. `path` is the binary's recorded path. */
 struct elf_file *debug_file_find(const struct elf_file *binary, const char *path,
                                  const struct file_identity *identity,
                                  const struct search_paths *paths);
 /** Only where a build leaves one: by debuglink, next to the binary. */
 struct elf_file *debug_file_find_nearby(const struct elf_file *binary, const char *path);
 /** The file into which dwz moved what `user` shares with others, verified; or NULL. `link` and
- *  `build_id` are what `user` says of it. */
+ *  `id` are what `user` says of it. */
 struct elf_file *debug_file_find_dwz(const struct elf_file *user, const char *path,
-                                     const char *link, struct span build_id,
+                                     const char *link, struct span id,
                                      const struct search_paths *paths);

@@ -9,8 +9,9 @@
 
 struct debug_info;
 
-/** Borrows the file and the names. Links to other files are relative to `path`. */
-struct error *debug_info_open(const struct elf_file *file, const char *path,
+/** Borrows the file and the names. `path` and `identity` are the binary's. */
+struct error *debug_info_open(struct elf_file *file, const char *path,
+                              const struct file_identity *identity,
                               const struct search_paths *paths, struct names *names,
                               struct debug_info **result) MUST_CHECK;
 void debug_info_free(struct debug_info *info);

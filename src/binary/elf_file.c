@@ -3,7 +3,10 @@
 #include "base/file.h"
 
 #include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Takes over the handle. */
@@ -22,8 +25,13 @@ struct elf_file *elf_file_from_fd(int fd, const char *path)
 {
     elf_version(EV_CURRENT);
     struct elf_file *file = elf_file_wrap(elf_begin(fd, ELF_C_READ_MMAP, NULL), path);
-    if (file)
-        elf_cntl(file->elf, ELF_C_FDDONE);
+    if (!file)
+        return NULL;
+    elf_cntl(file->elf, ELF_C_FDDONE);
+    struct stat status = {0};
+    fstat(fd, &status);
+    file->device = status.st_dev;
+    file->inode = status.st_ino;
     return file;
 }
 
@@ -76,10 +84,46 @@ struct elf_file *elf_file_from_archive(const struct archive *archive, enum membe
     if (file) {
         file->pages = pages;
         file->pages_size = size;
+        file->archive = archive;
+        file->member = member;
     } else {
         munmap(pages, size);
     }
     return file;
+}
+
+/* Pages from an archive are no longer what it holds once sections are expanded. */
+static bool copy_to(const struct elf_file *file, int fd)
+{
+    if (!file->archive)
+        return file_write_all(fd, file->contents.bytes, file->contents.size);
+    off_t at = (off_t)file->member->offset, end = at + (off_t)file->member->size;
+    while (at < end && sendfile(fd, archive_descriptor(file->archive), &at, (size_t)(end - at)) > 0)
+        continue;
+    return at == end;
+}
+
+int elf_file_descriptor(const struct elf_file *file)
+{
+    OWNED_FD int fd = file->path ? file_open_regular(file->path) : -1;
+    struct stat status;
+    if (fd >= 0 && fstat(fd, &status) == 0 && status.st_dev == file->device &&
+        status.st_ino == file->inode)
+        return descriptor_take(&fd);
+    OWNED_FD int copy = memfd_create("elf", MFD_CLOEXEC);
+    return copy >= 0 && copy_to(file, copy) ? descriptor_take(&copy) : -1;
+}
+
+/* libelf keeps the descriptor's number, and libdw asks /proc where that leads. */
+struct elf_file *elf_file_reopen_as(const struct elf_file *file, int stand_in)
+{
+    OWNED_FD int source = elf_file_descriptor(file);
+    OWNED_FD int saved = fcntl(stand_in, F_DUPFD_CLOEXEC, 0);
+    if (source < 0 || saved < 0 || dup3(source, stand_in, O_CLOEXEC) < 0)
+        return NULL;
+    OWNED(elf_file) *again =
+        elf_file_wrap(elf_begin(stand_in, ELF_C_READ_MMAP_PRIVATE, NULL), file->path);
+    return dup3(saved, stand_in, O_CLOEXEC) < 0 ? NULL : TAKE(again);
 }
 
 void elf_file_free(struct elf_file *file)
@@ -87,6 +131,9 @@ void elf_file_free(struct elf_file *file)
     if (!file)
         return;
     elf_end(file->elf);
+    VEC_FOR(bytes, &file->expanded)
+        free(*bytes);
+    vec_clear(&file->expanded);
     if (file->pages)
         munmap(file->pages, file->pages_size);
     free(file->owned_bytes);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "base/vec.h"
 #include "perfdata/archive.h"
 #include "sample/identity.h"
 
@@ -12,9 +13,13 @@ struct elf_file {
     GElf_Ehdr header;
     struct span contents;
     char *path; /* where it can be opened again; NULL for one made from bytes */
+    uint64_t device, inode;
     void *owned_bytes;
     void *pages; /* mapped from an archive, private and writable; else NULL */
     size_t pages_size;
+    const struct archive *archive; /* with `pages`, where they are from */
+    const struct member *member;
+    VEC(void *) expanded; /* the contents of sections that libelf could not expand */
 };
 
 /** NULL unless the descriptor is an ELF file. The descriptor stays the caller's. */
@@ -27,6 +32,11 @@ struct elf_file *elf_file_from_archive(const struct archive *archive, enum membe
                                        const char *name);
 /** Copies the bytes. */
 struct elf_file *elf_file_from_bytes(struct span bytes);
+/** A descriptor of the file, or of a copy; or -1. The caller closes it. */
+int elf_file_descriptor(const struct elf_file *file);
+/** Opens the file again, private and writable. Until elf_cntl(ELF_C_FDDONE), libdw takes it to lie
+ *  at the path of `stand_in`, which must stay open. That descriptor is left as it was. */
+struct elf_file *elf_file_reopen_as(const struct elf_file *file, int stand_in);
 void elf_file_free(struct elf_file *file);
 DEFINE_OWNED(elf_file)
 

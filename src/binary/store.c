@@ -83,8 +83,9 @@ char *store_path(const struct store *store, const struct file_identity *identity
 {
     if (!store->directory || identity->kind == IDENTITY_NONE)
         return NULL;
-    return string_format("%s/%s%s", store->directory, pin_name_of(identity).text,
-                         role == STORE_DEBUG_FILE ? ".debug" : "");
+    static const char *const suffixes[] = {
+        [STORE_BINARY] = "", [STORE_DEBUG_FILE] = ".debug", [STORE_PACKAGE] = PACKAGE_SUFFIX};
+    return string_format("%s/%s%s", store->directory, pin_name_of(identity).text, suffixes[role]);
 }
 
 struct elf_file *store_open(const struct store *store, const struct file_identity *identity,

@@ -6,9 +6,12 @@
 
 #include "binary/elf_file.h"
 
+#define PACKAGE_SUFFIX ".dwp"
+
 enum store_role {
     STORE_BINARY,
     STORE_DEBUG_FILE,
+    STORE_PACKAGE,
 };
 
 struct store;

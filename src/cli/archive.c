@@ -63,7 +63,8 @@ static void summarize(const struct archive_writer *writer, const char *name)
     size_t binaries = archive_writer_count(writer, MEMBER_BINARY);
     size_t debug_files = archive_writer_count(writer, MEMBER_DEBUG_FILE) +
                          archive_writer_count(writer, MEMBER_DWZ_FILE) +
-                         archive_writer_count(writer, MEMBER_DWO_FILE);
+                         archive_writer_count(writer, MEMBER_DWO_FILE) +
+                         archive_writer_count(writer, MEMBER_PACKAGE);
     notice("wrote the recording, %zu %s and %zu debug file%s to %s (%.1f MB)", binaries,
            binaries == 1 ? "binary" : "binaries", debug_files, debug_files == 1 ? "" : "s", name,
            (double)archive_writer_size(writer) / 1e6);

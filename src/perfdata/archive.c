@@ -100,12 +100,12 @@ static struct error *add_member(struct archive *archive, const struct member *me
                                 const char *name)
 {
     static const char *const kinds[MEMBER_KIND_COUNT] = {
-        [MEMBER_END] = "last member",       [MEMBER_RECORDING] = "recording",
-        [MEMBER_RING_FILE] = "ring file",   [MEMBER_TIME] = "recording's time",
-        [MEMBER_BINARY] = "binary",         [MEMBER_DEBUG_FILE] = "debug file",
-        [MEMBER_DWZ_FILE] = "dwz file",     [MEMBER_DWO_FILE] = ".dwo file",
-        [MEMBER_JIT_MAP] = "JIT map",       [MEMBER_KALLSYMS] = "kallsyms file",
-        [MEMBER_VMLINUX] = "kernel's image"};
+        [MEMBER_END] = "last member",        [MEMBER_RECORDING] = "recording",
+        [MEMBER_RING_FILE] = "ring file",    [MEMBER_TIME] = "recording's time",
+        [MEMBER_BINARY] = "binary",          [MEMBER_DEBUG_FILE] = "debug file",
+        [MEMBER_DWZ_FILE] = "dwz file",      [MEMBER_DWO_FILE] = ".dwo file",
+        [MEMBER_JIT_MAP] = "JIT map",        [MEMBER_KALLSYMS] = "kallsyms file",
+        [MEMBER_VMLINUX] = "kernel's image", [MEMBER_PACKAGE] = ".dwp file"};
     uint64_t kind = member->key.kind;
     if (kind >= MEMBER_KIND_COUNT)
         return NULL;

@@ -23,6 +23,7 @@ enum member_kind {
     MEMBER_JIT_MAP,
     MEMBER_KALLSYMS,
     MEMBER_VMLINUX,
+    MEMBER_PACKAGE,
     MEMBER_KIND_COUNT,
 };
 

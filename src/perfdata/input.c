@@ -105,8 +105,7 @@ struct error *input_make_seekable(struct input *input)
 {
     if (input->is_seekable)
         return NULL;
-    const char *directory = getenv("TMPDIR");
-    OWNED_MEMORY char *path = string_format("%s/memprof-XXXXXX", directory ? directory : P_tmpdir);
+    OWNED_MEMORY char *path = string_format("%s/memprof-XXXXXX", temporary_directory());
     OWNED_FD int copy = mkostemp(path, O_CLOEXEC);
     if (copy < 0 || unlink(path) < 0)
         return error_errno("cannot make a temporary copy of %s as %s", input->name, path);

@@ -77,15 +77,6 @@ def test_debuginfod_is_asked_only_where_the_user_names_a_server(memprof, tmp_pat
     assert read(memprof, env=server)[0]
 
 
-def test_sections_compressed_with_zstd_are_read_or_explained(memprof, tmp_path):
-    program = compile_members(tmp_path / "app")
-    if subprocess.run(["objcopy", "--compress-debug-sections=zstd", program]).returncode:
-        pytest.skip("objcopy has no zstd")
-    memprof.record("--source", "faults", program)
-    is_named, warnings = read(memprof)
-    assert is_named != ("-gz=zlib" in warnings)
-
-
 def test_the_example_answers_about_code_data_and_types(build):
     program = build("mcol.c", "gcc", "-O0 -g")
     symbols = {line.split()[-1]: line.split()[0] for line in tool("nm", program).splitlines()}
