@@ -110,7 +110,7 @@ TEST(packed_frames_are_read_up_to_a_cut)
     }
 }
 
-TEST(the_innermost_frame_is_kept_up_to_its_end)
+TEST(the_payload_has_the_frames_but_not_their_bytes)
 {
     const uint8_t dump[64] = {1, 2, 3};
     for (enum register_state when = REGISTERS_BEFORE; when <= REGISTERS_AFTER; when++) {
@@ -121,8 +121,8 @@ TEST(the_innermost_frame_is_kept_up_to_its_end)
         SCOPED(buffer) out = {0};
         payload_encode(&written, &out);
         assert_true(payload_decode((struct span){out.bytes, out.size}, &read));
-        assert_int_equal(read.stack.size, two[0].cfa - two[0].sp);
-        assert_memory_equal(read.stack.bytes, dump, read.stack.size);
+        assert_int_equal(read.calls.count, 2);
+        assert_int_equal(read.stack.size + read.frame_words.size, 0);
     }
 }
 
@@ -134,7 +134,7 @@ int main(void)
         cmocka_unit_test(other_code_at_the_same_addresses_has_another_fingerprint),
         cmocka_unit_test(frames_are_packed_as_documented),
         cmocka_unit_test(packed_frames_are_read_up_to_a_cut),
-        cmocka_unit_test(the_innermost_frame_is_kept_up_to_its_end),
+        cmocka_unit_test(the_payload_has_the_frames_but_not_their_bytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
