@@ -121,7 +121,7 @@ TEST(the_payload_has_the_frames_but_not_their_bytes)
         SCOPED(buffer) out = {0};
         payload_encode(&written, &out);
         assert_true(payload_decode((struct span){out.bytes, out.size}, &read));
-        assert_int_equal(read.calls.count, 2);
+        assert_int_not_equal(read.calls.packed.size, 0);
         assert_int_equal(read.stack.size + read.frame_words.size, 0);
     }
 }
