@@ -18,9 +18,10 @@ enum agreement {
 
 enum relocation_kind {
     RELOCATION_OTHER,
-    RELOCATION_ADDRESS,    /* of the symbol or the image, plus the addend */
-    RELOCATION_TLS_MODULE, /* the first word of an argument to __tls_get_addr */
-    RELOCATION_TLS_STATIC, /* a thread-local's distance from the thread pointer */
+    RELOCATION_ADDRESS,        /* of the symbol or the image, plus the addend */
+    RELOCATION_TLS_MODULE,     /* the first word of an argument to __tls_get_addr */
+    RELOCATION_TLS_STATIC,     /* a thread-local's distance from the thread pointer */
+    RELOCATION_TLS_DESCRIPTOR, /* a function that returns that distance, and its argument */
 };
 
 enum tls_variant {

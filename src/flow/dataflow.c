@@ -7,6 +7,7 @@ struct builder {
     struct dataflow *flow;
     const struct arch *arch;
     const uint64_t *call_clobbers;
+    const bool *calls_descriptor; /* of a thread-local; by instruction */
     uint32_t *state;
     uint32_t index; /* of the current instruction */
 };
@@ -182,6 +183,13 @@ static void clobber(struct builder *builder, uint64_t registers)
 static void add_call(struct builder *builder)
 {
     const struct arch *arch = builder->arch;
+    /* It takes its argument in the result register, and changes no other. */
+    if (builder->calls_descriptor[builder->index]) {
+        struct value distance = {.kind = VALUE_CALL, .a = builder->state[arch->result]};
+        clobber(builder, REGISTER_BIT(arch->link));
+        assign(builder, arch->result, add_value(builder, distance));
+        return;
+    }
     uint64_t clobbers =
         builder->call_clobbers ? builder->call_clobbers[builder->index] : arch->call_clobbered;
     clobber(builder, clobbers & ~REGISTER_BIT(arch->result));
@@ -407,8 +415,8 @@ static void simplify_phis(struct dataflow *flow, const uint32_t *exits)
     renumber(flow->block_entries, flow->graph->blocks.count * flow->location_count, numbers);
 }
 
-void dataflow_build(struct dataflow *flow, const struct flow_graph *graph,
-                    const uint64_t *call_clobbers)
+static void build(struct dataflow *flow, const struct flow_graph *graph,
+                  const uint64_t *call_clobbers, const bool *calls_descriptor)
 {
     *flow = (struct dataflow){.graph = graph,
                               .memory_location = graph->arch->register_count,
@@ -423,7 +431,8 @@ void dataflow_build(struct dataflow *flow, const struct flow_graph *graph,
     flow->block_entries = allocate(graph->blocks.count * locations, sizeof(uint32_t));
     OWNED_MEMORY uint32_t *exits = allocate(graph->blocks.count * locations, sizeof(uint32_t));
 
-    struct builder builder = {.flow = flow, .arch = graph->arch, .call_clobbers = call_clobbers};
+    struct builder builder = {flow, graph->arch, call_clobbers,
+                              .calls_descriptor = calls_descriptor};
     unknown(&builder); /* NO_VALUE */
     for (uint32_t number = 0; number < graph->blocks.count; number++) {
         const struct block *block = &graph->blocks.items[number];
@@ -435,6 +444,58 @@ void dataflow_build(struct dataflow *flow, const struct flow_graph *graph,
             add_instruction(&builder, &graph->instructions.items[builder.index]);
     }
     simplify_phis(flow, exits);
+}
+
+static bool is_tls_descriptor(const struct flow_graph *graph, int64_t address)
+{
+    const struct relocation *relocation =
+        graph->binary ? relocations_at(binary_relocations(graph->binary), (uint64_t)address) : NULL;
+    return relocation && relocation->kind == RELOCATION_TLS_DESCRIPTOR;
+}
+
+static bool mentions_tls_descriptor(const struct flow_graph *graph)
+{
+    VEC_FOR(instruction, &graph->instructions) {
+        const struct address_form *form = &instruction->accesses[0].at;
+        if (form->is_in_image && is_tls_descriptor(graph, form->displacement))
+            return true;
+    }
+    return false;
+}
+
+/* Returns whether any call turned out not to have a descriptor for its argument. */
+static bool drop_other_calls(const struct dataflow *flow, bool *calls_descriptor)
+{
+    bool has_dropped = false;
+    VEC_FOR(value, &flow->values) {
+        if (value->kind != VALUE_CALL || !calls_descriptor[value->instruction])
+            continue;
+        const struct value *argument = &flow->values.items[value->a];
+        if (argument->kind != VALUE_IN_IMAGE ||
+            !is_tls_descriptor(flow->graph, argument->constant)) {
+            calls_descriptor[value->instruction] = false;
+            has_dropped = true;
+        }
+    }
+    return has_dropped;
+}
+
+/* Only the dataflow tells the call of a TLS descriptor from another indirect one, and it depends on
+ * which registers those calls change. So all are taken for such calls until shown not to be. */
+void dataflow_build(struct dataflow *flow, const struct flow_graph *graph,
+                    const uint64_t *call_clobbers)
+{
+    OWNED_MEMORY bool *calls_descriptor = allocate(graph->instructions.count, sizeof(bool));
+    bool has_descriptors = mentions_tls_descriptor(graph);
+    for (size_t i = 0; has_descriptors && i < graph->instructions.count; i++) {
+        const struct instruction *call = &graph->instructions.items[i];
+        calls_descriptor[i] = call->flow == FLOW_CALL && !call->target;
+    }
+    build(flow, graph, call_clobbers, calls_descriptor);
+    while (has_descriptors && drop_other_calls(flow, calls_descriptor)) {
+        dataflow_clear(flow);
+        build(flow, graph, call_clobbers, calls_descriptor);
+    }
 }
 
 void dataflow_clear(struct dataflow *flow)

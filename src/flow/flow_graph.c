@@ -261,7 +261,7 @@ static int by_destination(const void *left, const void *right)
 void flow_graph_build(struct flow_graph *graph, struct binary *binary, struct range function,
                       const struct far_jumps *far_jumps)
 {
-    *graph = (struct flow_graph){.arch = binary->arch};
+    *graph = (struct flow_graph){.arch = binary->arch, .binary = binary};
     decode_function(graph, binary, function);
     if (!graph->instructions.count)
         return;

@@ -23,6 +23,7 @@ struct edge {
 
 struct flow_graph {
     const struct arch *arch;
+    struct binary *binary;
     VEC(struct instruction) instructions;
     VEC(struct block) blocks;
     VEC(struct edge) edges; /* sorted by `to` */

@@ -22,7 +22,7 @@ bool slice_may_be_thread_local(const struct slice *slice)
 }
 
 /* The start of the thread-local that an addend stands for: a distance loaded from the global offset
- * table, or the result of __tls_get_addr. NULL if it is neither. */
+ * table or returned by a TLS descriptor, or the result of __tls_get_addr. NULL if it is none. */
 static const struct image *tls_owner_of(const struct addends *addends, const struct node *node,
                                         const struct image *code, const struct address_space *space,
                                         uint64_t *offset)
@@ -34,14 +34,15 @@ static const struct image *tls_owner_of(const struct addends *addends, const str
         return NULL;
     const struct relocations *relocations = binary_relocations(code->binary);
     const struct relocation *relocation = relocations_at(relocations, (uint64_t)slot->constant);
-    if (!relocation || relocation->kind != (node->kind == VALUE_LOAD ? RELOCATION_TLS_STATIC
-                                                                     : RELOCATION_TLS_MODULE))
+    enum relocation_kind kind = relocation ? relocation->kind : RELOCATION_OTHER;
+    bool is_called = kind == RELOCATION_TLS_MODULE || kind == RELOCATION_TLS_DESCRIPTOR;
+    if (node->kind == VALUE_CALL ? !is_called : kind != RELOCATION_TLS_STATIC)
         return NULL;
     *offset = 0;
     const struct image *owner =
         relocation->symbol ? address_space_definer(space, relocation->symbol, offset) : code;
     *offset += relocation->addend;
-    if (node->kind == VALUE_CALL && !relocation->symbol) {
+    if (kind == RELOCATION_TLS_MODULE && !relocation->symbol) {
         struct cursor second_word =
             cursor_over(binary_bytes_at(code->binary, relocation->address + 8), false);
         *offset = cursor_u64(&second_word);

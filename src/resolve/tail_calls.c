@@ -101,7 +101,7 @@ static struct transfers transfers_of(struct tail_finder *finder, struct function
 {
     bool is_new = false;
     struct transfers *transfers = table_insert(&finder->transfers, &function.symbol, &is_new);
-    const struct arch *arch = function.binary->arch;
+    const struct arch *arch = function.binary ? function.binary->arch : NULL;
     if (!is_new || !arch)
         return *transfers;
     struct span code = binary_bytes_at(function.binary, function.symbol->start);
@@ -178,7 +178,7 @@ static struct parts parts_of(struct tail_finder *finder, struct function functio
 {
     bool is_new = false;
     struct parts *parts = table_insert(&finder->parts, &function.symbol, &is_new);
-    if (!is_new || !function.binary)
+    if (!is_new)
         return *parts;
     vec_push(&parts->all, function.symbol);
     for (size_t i = 0; i < parts->all.count; i++) {

@@ -118,6 +118,8 @@ def assert_library_named(touches, owner, table="library_bss"):
         ("gcc", "bfd", "", "-fPIE -pie"),
         ("gcc", "bfd", "-ftls-model=initial-exec", "-fno-pie -no-pie"),
         ("gcc", "bfd", "-O0", "-O0 -fPIE -pie"),
+        ("gcc", "bfd", "-mtls-dialect=gnu2", "-fPIE -pie"),
+        ("gcc", "lld", "-mtls-dialect=gnu2 -O0", "-fPIE -pie"),
         ("clang", "lld", "", "-fno-pie -no-pie"),
     ],
 )

@@ -163,6 +163,8 @@ static enum relocation_kind relocation_kind(uint32_t type)
         return RELOCATION_TLS_MODULE;
     case R_X86_64_TPOFF64:
         return RELOCATION_TLS_STATIC;
+    case R_X86_64_TLSDESC:
+        return RELOCATION_TLS_DESCRIPTOR;
     default:
         return RELOCATION_OTHER;
     }
