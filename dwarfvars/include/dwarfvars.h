@@ -205,6 +205,12 @@ const struct dwarfvars_variable *dwarfvars_global_holding(struct dwarfvars *vars
  *  alias and a constant that it merged into another; NULL after the last. This reads every unit. */
 const struct dwarfvars_variable *
 dwarfvars_variable_without_location(struct dwarfvars *vars, const char *name, size_t index);
+/** The statics outside functions that have the variable's unit and type, but neither a location nor
+ *  a value, as gcc leaves a constant that it merged and then removed; NULL after the last. This
+ *  reads every unit. */
+const struct dwarfvars_variable *dwarfvars_removed_like(struct dwarfvars *vars,
+                                                        const struct dwarfvars_variable *variable,
+                                                        size_t index);
 
 /** A local that was given some of the same bytes of the frame as another. */
 struct dwarfvars_overlap {

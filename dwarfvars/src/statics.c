@@ -9,6 +9,7 @@ struct statics {
     range_index globals, thread_locals; /* of struct static_piece */
     struct map by_symbol;               /* the hash of a symbol's name -> die_list */
     struct map without_location;        /* likewise, by its own name */
+    struct map without_value;           /* the key of a type's entry -> die_list */
 };
 
 struct static_piece {
@@ -53,6 +54,19 @@ static bool is_defined_without_location(Dwarf_Die *die)
            !dwarf_hasattr(die, DW_AT_abstract_origin) && dv_name(die);
 }
 
+static void add_without_location(struct dwarfvars *vars, struct statics *statics, Dwarf_Die *die)
+{
+    die_list *alike =
+        dv_entries_under(vars, &statics->without_location, hash_text(HASH_START, dv_name(die)));
+    PUSH(&vars->arena, alike, *die);
+    Dwarf_Die type;
+    if (dwarf_hasattr(die, DW_AT_const_value) || is_external(die) ||
+        !dv_type_entry(vars, die, &type))
+        return;
+    alike = dv_entries_under(vars, &statics->without_value, die_key(&type));
+    PUSH(&vars->arena, alike, *die);
+}
+
 static bool visit_static(struct walk *walk, Dwarf_Die *die)
 {
     struct statics *statics = walk->context;
@@ -62,11 +76,8 @@ static bool visit_static(struct walk *walk, Dwarf_Die *die)
                tag == DW_TAG_inlined_subroutine || tag == DW_TAG_namespace ||
                tag == DW_TAG_module || tag == DW_TAG_common_block ||
                (is_record_tag(tag) && dv_language_of(walk->vars, die) != LANGUAGE_C);
-    if (statics == walk->vars->all_statics && is_defined_without_location(die)) {
-        die_list *namesakes = dv_entries_under(walk->vars, &statics->without_location,
-                                               hash_text(HASH_START, dv_name(die)));
-        PUSH(&walk->vars->arena, namesakes, *die);
-    }
+    if (statics == walk->vars->all_statics && is_defined_without_location(die))
+        add_without_location(walk->vars, statics, die);
     bool is_static = dv_is_static(die);
     if ((!is_static && !dwarf_hasattr(die, DW_AT_external)) || !dv_name(die))
         return false;
@@ -156,6 +167,35 @@ const struct dwarfvars_variable *dwarfvars_variable_without_location(struct dwar
     const die_list *named =
         dv_map_get(&statics_of(vars, NULL)->without_location, hash_text(HASH_START, name));
     return named && index < named->count ? variable_of(vars, &named->items[index]) : NULL;
+}
+
+/* With LTO, the location is in another entry that refers to this one. */
+static bool has_instance(struct dwarfvars *vars, Dwarf_Die *die)
+{
+    const die_list *named =
+        dv_map_get(&statics_of(vars, NULL)->by_symbol, hash_text(HASH_START, symbol_of(die)));
+    for (size_t i = 0; named && i < named->count; i++) {
+        Dwarf_Die declaration = dv_declaration(vars, &named->items[i]);
+        if (die_key(&declaration) == die_key(die))
+            return true;
+    }
+    return false;
+}
+
+const struct dwarfvars_variable *dwarfvars_removed_like(struct dwarfvars *vars,
+                                                        const struct dwarfvars_variable *variable,
+                                                        size_t index)
+{
+    Dwarf_Die type = ((const struct variable *)variable)->die;
+    const die_list *alike = dv_type_entry(vars, &type, &type)
+                                ? dv_map_get(&statics_of(vars, NULL)->without_value, die_key(&type))
+                                : NULL;
+    for (size_t i = 0; alike && i < alike->count; i++) {
+        Dwarf_Die *die = &alike->items[i];
+        if (!variable_of(vars, die)->function && !has_instance(vars, die) && !index--)
+            return variable_of(vars, die);
+    }
+    return NULL;
 }
 
 /* C++ entries without a linkage name may be in a namespace, and so have another symbol. */

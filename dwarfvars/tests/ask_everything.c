@@ -70,6 +70,7 @@ static void ask_data(struct dwarfvars *vars, uint64_t address, struct tally *tal
     REQUIRE(dwarfvars_global_holding(vars, address, 0, &offset));
     dwarfvars_variable_producer(vars, global);
     dwarfvars_variable_without_location(vars, global->name, 0);
+    dwarfvars_removed_like(vars, global, 0);
     dwarfvars_global_named(vars, global->name, 0);
     dwarfvars_type_named(vars, global->type->name, 0);
 }

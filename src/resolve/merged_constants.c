@@ -96,6 +96,33 @@ static bool may_be_merged(const struct search *search, const struct dwarfvars_va
     return producer && strstr(producer, "-fmerge-all-constants");
 }
 
+/* Among the bytes that have several symbols, whose names may be mangled or have a suffix. */
+static bool has_symbol(struct binary *binary, const struct dwarfvars_variable *variable)
+{
+    const struct symbol_list *list = &binary_symbols(binary)->objects;
+    VEC_FOR(alias, &list->aliases) {
+        const struct symbol *first = symbol_list_find(list, alias->start);
+        if (alias->size == variable->type->size &&
+            (strstr(alias->raw_name, unqualified(variable->name)) ||
+             (first && strstr(first->raw_name, unqualified(variable->name)))))
+            return true;
+    }
+    return false;
+}
+
+/* Where gcc also folds the functions that read two constants, the second loses its symbol. */
+static void add_removed(struct search *search, const struct dwarfvars_variable *kept)
+{
+    const char *producer = dwarfvars_variable_producer(search->vars, kept);
+    if (!producer || !text_starts_with(producer, "GNU "))
+        return;
+    const struct dwarfvars_variable *variable = NULL;
+    for (size_t i = 0; (variable = dwarfvars_removed_like(search->vars, kept, i)); i++) {
+        if (!has_symbol(search->binary, variable))
+            add_variable(search, variable, 0);
+    }
+}
+
 /* clang keeps one symbol, and gives every variable the address. gcc keeps every symbol, and gives
  * only one variable the address. Linkers keep both. */
 static void add_described(struct search *search, const struct symbol *first)
@@ -105,6 +132,8 @@ static void add_described(struct search *search, const struct symbol *first)
     for (size_t i = 0;
          (variable = dwarfvars_global_holding(search->vars, first->start, i, &offset)); i++)
         add_variable(search, variable, offset);
+    if (search->found.count && !search->found.items->offset)
+        add_removed(search, search->found.items->declaration.variable);
     for (size_t s = 0; search->symbols.count > 1 && s < search->symbols.count; s++) {
         const struct symbol *symbol = &search->symbols.items[s];
         size_t namesakes = 0;

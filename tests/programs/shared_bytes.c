@@ -133,15 +133,33 @@ READ(breezes)
 READ(storms)
 READ(lulls)
 
+/* gcc folds these too, and then keeps no symbol for one of the constants. */
+static const int tides[COUNT] = {7}, waves[COUNT] = {7};
+
+static __attribute__((noinline)) int get_tide(size_t index)
+{
+    return tides[index];
+}
+
+static __attribute__((noinline)) int get_wave(size_t index)
+{
+    return waves[index];
+}
+
 extern const char __init_array_start[];
 
 /* Drops the pages of the constants, which the file gives back. */
-static void fault_in(long (*reader)(size_t))
+static void drop_constants(void)
 {
     extern const char etext[];
-    uintptr_t start = ((uintptr_t)etext + PAGE - 1) / PAGE * PAGE;
-    CHECK(madvise((void *)start, (uintptr_t)__init_array_start / PAGE * PAGE - start,
+    const char *start = etext + -(uintptr_t)etext % PAGE;
+    CHECK(madvise((void *)start, (uintptr_t)__init_array_start / PAGE * PAGE - (uintptr_t)start,
                   MADV_DONTNEED) == 0);
+}
+
+static void fault_in(long (*reader)(size_t))
+{
+    drop_constants();
     no = (int)reader(COUNT / 2 + (size_t)no);
 }
 
@@ -157,4 +175,8 @@ int main(void)
     fault_in(read_breezes);
     fault_in(read_storms);
     fault_in(read_lulls);
+    drop_constants();
+    no = get_tide(COUNT / 2 + (size_t)no);
+    drop_constants();
+    no = get_wave(COUNT / 2 + (size_t)no);
 }

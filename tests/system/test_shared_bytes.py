@@ -52,6 +52,9 @@ def test_merged_constants_have_both_names_and_an_alias_one(memprof, build, compi
     found = constants(memprof, program)
     for name in ("gusts", "breezes"):
         assert found[name] == (name if "-O0" in flags else "breezes|gusts", "angle")
+    rows = memprof.rows("variable", "--where", "symbol=get_*", "--where=kind=global")
+    expected = {"tides", "waves"} if "-O0" in flags else {"tides|waves"}
+    assert {row["variable"] for row in rows} == expected
     assert found["storms"] == ("storms", "angle")
     # With these options, nothing tells an alias from a constant that was merged.
     if "-flto" not in flags and "-fmerge-all-constants" not in flags:
