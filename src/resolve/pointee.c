@@ -273,6 +273,29 @@ bool pointee_encloses(const struct pointee *outer, const struct pointee *inner)
     return is_subject(&descent, outer->type, (uint64_t)outer->offset) || search(outer, &descent);
 }
 
+static bool has_part(struct descent *descent, const struct dwarfvars_type *type, unsigned depth)
+{
+    struct pointee part = pointee_in_object(descent->vars, type, 0);
+    if (!part.type || !type_is_aggregate(part.type) || depth == MAX_NESTING ||
+        descent->steps++ >= MAX_STEPS)
+        return false;
+    if (pointee_has_same_type(&part, descent->subject))
+        return true;
+    if (text_starts_with(part.type->plain->name, "__gnu_cxx::__aligned_"))
+        return has_part(descent, dwarfvars_type_argument(part.vars, part.type, 0), depth + 1);
+    const struct dwarfvars_member *member = NULL;
+    for (size_t i = 0; (member = dwarfvars_type_member(part.vars, part.type, i)); i++) {
+        if (has_part(descent, member->type, depth + 1))
+            return true;
+    }
+    return false;
+}
+
+bool pointee_has_part(const struct pointee *outer, const struct pointee *inner)
+{
+    return has_part(&(struct descent){.vars = outer->vars, .subject = inner}, outer->type, 0);
+}
+
 static bool is_byte_array(struct descent *descent, const struct dwarfvars_type *type,
                           uint64_t offset)
 {

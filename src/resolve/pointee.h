@@ -47,6 +47,8 @@ bool pointee_fits_width(const struct pointee *pointee, unsigned width);
 bool pointee_has_same_type(const struct pointee *a, const struct pointee *b);
 /** Whether `inner` is the same place, seen as the same type or as a part of it. */
 bool pointee_encloses(const struct pointee *outer, const struct pointee *inner);
+/** Whether the one struct is the other, or has it as a member or base anywhere inside. */
+bool pointee_has_part(const struct pointee *outer, const struct pointee *inner);
 /** Whether the place is in a member that is an array, and steps of `element` fit it. */
 bool pointee_is_in_array_of(const struct pointee *outer, const struct dwarfvars_type *element);
 /** Whether the place is outside the members of a class that has virtual bases. */

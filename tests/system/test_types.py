@@ -187,6 +187,11 @@ def test_the_first_object_of_an_arena_or_buffer_is_not_stretched(memprof, build,
     assert_faults_as_printed(memprof, build("types_arenas.cpp", compiler, f"{level} -g -std=c++17"))
 
 
+@pytest.mark.parametrize("compiler, level", [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O0")])
+def test_a_block_with_several_types(memprof, build, compiler, level):
+    assert_faults_as_printed(memprof, build("types_casts.c", compiler, f"{level} -g"))
+
+
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_each_captured_reference_has_its_own_type(memprof, build, level):
     program = build("types_captures.cpp", "g++", f"{level} -g -fopenmp")

@@ -1,6 +1,8 @@
 #include "resolve/types/result_uses.h"
 
 #include "base/number.h"
+#include "flow/offsets.h"
+#include "flow/slot_sources.h"
 #include "resolve/types/allocating_call.h"
 #include "resolve/types/type_flow.h"
 
@@ -12,8 +14,9 @@
 struct tracker {
     struct typed_functions *functions;
     const struct typed_function *function;
-    int64_t *offsets; /* by value: how far beyond the result it is */
-    bool *is_inside;  /* by value: it is the result plus anything, a variable included */
+    int64_t *offsets;        /* by value: how far beyond the result it is */
+    bool *is_inside;         /* by value: it is the result plus anything, a variable included */
+    const uint32_t *sources; /* by value: see slot_sources_find() */
     struct result_uses *uses;
 };
 
@@ -84,10 +87,13 @@ static void mark_derived_values(const struct tracker *tracker, uint32_t result)
         tracker->offsets[i] = i == result ? 0 : NOT_DERIVED;
     for (unsigned pass = 0; pass < PHI_PASSES; pass++) {
         for (uint32_t i = 0; i < flow->values.count; i++) {
+            uint32_t source = tracker->sources[i];
             if (tracker->offsets[i] == NOT_DERIVED)
-                tracker->offsets[i] = offset_of_value(tracker, &flow->values.items[i]);
-            tracker->is_inside[i] =
-                tracker->offsets[i] != NOT_DERIVED || leads_inside(tracker, &flow->values.items[i]);
+                tracker->offsets[i] = source ? tracker->offsets[source]
+                                             : offset_of_value(tracker, &flow->values.items[i]);
+            tracker->is_inside[i] = tracker->offsets[i] != NOT_DERIVED ||
+                                    tracker->is_inside[source] ||
+                                    leads_inside(tracker, &flow->values.items[i]);
         }
     }
 }
@@ -228,6 +234,44 @@ static void follow_block(const struct tracker *tracker, const struct block *bloc
     }
 }
 
+/* Whether the value is a constant distance beyond the first object. */
+static bool is_behind_first(const struct tracker *tracker, uint32_t value)
+{
+    struct base_offset bases[2];
+    value = tracker->sources[value] ? tracker->sources[value] : value;
+    if (bases_of_sum(tracker->function->flow, (struct base_offset){.value = value}, bases) != 1 ||
+        !is_derived(tracker, bases[0].value) || bases[0].distance.scale_count)
+        return false;
+    const struct pointee *first = &tracker->uses->pointee;
+    int64_t offset =
+        wrapping_sum(bases[0].distance.offset,
+                     (uint64_t)tracker->offsets[bases[0].value] + (uint64_t)first->offset);
+    return offset > 0 && (uint64_t)offset >= first->type->size;
+}
+
+/* A variable of an unrelated type points into the block, or a later part is cleared by itself. */
+static bool has_other_part(const struct tracker *tracker)
+{
+    const struct typed_function *function = tracker->function;
+    const struct pointee *first = &tracker->uses->pointee;
+    VEC_FOR(seed, &function->seeds) {
+        const struct pointee *other = &seed->pointee;
+        if (tracker->is_inside[seed->value] && tracker->offsets[seed->value] &&
+            type_is_aggregate(other->type) && !pointee_has_part(first, other) &&
+            !pointee_has_part(other, first))
+            return true;
+    }
+    const struct flow_graph *graph = function->flow->graph;
+    for (uint32_t i = 0; i < graph->instructions.count; i++) {
+        if (graph->instructions.items[i].flow != FLOW_CALL || !call_goes_to(function, i, "memset"))
+            continue;
+        OWNED_MEMORY uint32_t *state = dataflow_state(function->flow, i, false);
+        if (is_behind_first(tracker, state[graph->arch->arguments[0]]))
+            return true;
+    }
+    return false;
+}
+
 struct result_uses result_uses_find(struct typed_functions *functions,
                                     const struct typed_function *function, uint32_t call)
 {
@@ -235,7 +279,8 @@ struct result_uses result_uses_find(struct typed_functions *functions,
     struct result_uses uses = {0};
     OWNED_MEMORY int64_t *offsets = allocate(flow->values.count, sizeof *offsets);
     OWNED_MEMORY bool *is_inside = allocate(flow->values.count, sizeof *is_inside);
-    struct tracker tracker = {functions, function, offsets, is_inside, &uses};
+    OWNED_MEMORY uint32_t *sources = slot_sources_find(flow);
+    struct tracker tracker = {functions, function, offsets, is_inside, sources, &uses};
     mark_derived_values(&tracker, call_block_value(function, call));
     VEC_FOR(seed, &function->seeds) {
         if (is_derived(&tracker, (uint32_t)seed->value))
@@ -245,5 +290,6 @@ struct result_uses result_uses_find(struct typed_functions *functions,
         if (block->first < block->end)
             follow_block(&tracker, block);
     }
+    uses.has_other_part = uses.pointee.type && has_other_part(&tracker);
     return uses;
 }

@@ -11,10 +11,11 @@ struct result_uses {
     bool is_contradicted; /* it is given types that cannot both be right */
     bool is_returned;
     int64_t returned_offset; /* added to the result before it is returned */
-    bool is_carved; /* a variable holds it as bytes, so it may be cut into several objects */
-    bool is_kept;   /* stored somewhere as plain memory, as a pool keeps its chunks */
-    bool is_cut;    /* a place inside it is stored so, as an arena keeps the next free byte */
-    bool is_linked; /* its first object is put on a list of its like, as a chunk's header is */
+    bool is_carved;      /* a variable holds it as bytes, so it may be cut into several objects */
+    bool is_kept;        /* stored somewhere as plain memory, as a pool keeps its chunks */
+    bool is_cut;         /* a place inside it is stored so, as an arena keeps the next free byte */
+    bool is_linked;      /* its first object is put on a list of its like, as a chunk's header is */
+    bool has_other_part; /* something else seems to follow the objects of the pointee's type */
 };
 
 /** `call` is an instruction's index. */

@@ -129,7 +129,8 @@ static enum block_extent extent_of(struct frame_call call, const struct result_u
     bool is_open_ended = type_is_open_ended(all->pointee.vars, all->pointee.type);
     bool is_header =
         !is_open_ended && (own->is_linked || (own->is_returned && own->returned_offset));
-    if (own->is_cut || (extent == BLOCK_UNSURE && (own->is_carved || is_header)))
+    bool is_shared = !is_open_ended && own->has_other_part;
+    if (own->is_cut || (extent == BLOCK_UNSURE && (own->is_carved || is_header || is_shared)))
         return BLOCK_FIRST_ONLY;
     return extent;
 }

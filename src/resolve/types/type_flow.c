@@ -149,7 +149,7 @@ static struct pointee from_source(struct question *question, struct base_offset 
 }
 
 static struct pointee from_web(struct question *question, const struct phi_web *web,
-                               const struct distance *distance, unsigned depth)
+                               const struct distance *distance, uint32_t user, unsigned depth)
 {
     struct pointee_choice answer = {0};
     const struct dwarfvars_variable *local = NULL;
@@ -161,6 +161,9 @@ static struct pointee from_web(struct question *question, const struct phi_web *
         struct pointee_choice way = at->is_source
                                         ? follow(question, base, at->used_at, depth + 1)
                                         : from_seeds(question->function, &base, at->used_at, NULL);
+        /* The value may have been cast since the compiler took the loop's start from it. */
+        struct pointee_choice now = from_seeds(question->function, &base, user, NULL);
+        answer.is_contradicted |= now.is_contradicted;
         pointee_choice_generalise(&answer, pointee_chosen(way));
         if (at->is_source)
             local = !has_source || local == way.best.local ? way.best.local : NULL;
@@ -178,7 +181,7 @@ static struct pointee_choice follow_phi(struct question *question, struct base_o
     struct pointee_choice answer =
         from_seeds(question->function, &base, at, is_traced ? &web.steps : NULL);
     struct pointee merged =
-        is_traced ? from_web(question, &web, &base.distance, depth) : NO_POINTEE;
+        is_traced ? from_web(question, &web, &base.distance, at, depth) : NO_POINTEE;
     /* Some of the ways in may be unknown, so a variable's own word weighs more. */
     if (!answer.best.type || !type_is_aggregate(answer.best.type))
         pointee_choice_refine(&answer, merged);
