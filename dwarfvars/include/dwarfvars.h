@@ -132,6 +132,7 @@ struct dwarfvars_function {
     const struct dwarfvars_function *caller;
     const char *call_file;
     unsigned call_line;
+    unsigned line; /* of its definition */
 };
 
 /** The innermost function at the pc. */
@@ -147,6 +148,27 @@ const struct dwarfvars_type *dwarfvars_function_parameter(struct dwarfvars *vars
 const struct dwarfvars_type *dwarfvars_function_argument(struct dwarfvars *vars,
                                                          const struct dwarfvars_function *function,
                                                          size_t index);
+
+/* Identical code folding leaves several functions with one copy of their code. The other queries
+ * answer for just one of them. */
+
+/** Each real function that is said to have code at the pc; NULL after the last. */
+const struct dwarfvars_function *dwarfvars_function_over(struct dwarfvars *vars, uint64_t pc,
+                                                         size_t index);
+/** The definitions that have no code, by linkage name or, lacking one, by name; NULL after the
+ *  last. Only the unit of `near_pc` is read, or every unit if that is 0. */
+const struct dwarfvars_function *dwarfvars_function_without_code(struct dwarfvars *vars,
+                                                                 const char *name, uint64_t near_pc,
+                                                                 size_t index);
+
+/** Which functions a compiler folds by itself. */
+enum dwarfvars_folding {
+    DWARFVARS_FOLDS_ALIKE,  /* at most those over the same types */
+    DWARFVARS_FOLDS_ANY,    /* also before it inlines them, as gcc does with -flto */
+    DWARFVARS_FOLDS_UNSEEN, /* and leaves neither symbol nor entry, as rustc does */
+};
+
+enum dwarfvars_folding dwarfvars_folding_at(struct dwarfvars *vars, uint64_t pc);
 
 /** A call that the compiler described. */
 struct dwarfvars_call {

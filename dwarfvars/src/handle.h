@@ -27,11 +27,11 @@ struct dwarfvars {
     struct map functions;
     struct map static_variables;
     struct map bounds;
-    struct map spots; /* by pc */
+    struct map spots, bodies_by_pc; /* by pc */
 
     /* Indexes of the whole file; NULL until one is needed. */
     struct statics *all_statics;
-    struct map *outer_types, *all_types;
+    struct map *outer_types, *all_types, *all_codeless;
     struct map definitions, types_by_name; /* these two by the address of an interned name */
 };
 

@@ -8,6 +8,12 @@ struct unit_code {
 };
 
 /* Code can be anywhere: a lambda's is inside a class inside a block of another function. */
+bool dv_may_hold_functions(int tag)
+{
+    return tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || tag == DW_TAG_namespace ||
+           tag == DW_TAG_module || tag == DW_TAG_enumeration_type || is_record_tag(tag);
+}
+
 static bool visit_code(struct walk *walk, Dwarf_Die *die)
 {
     struct unit_code *code = walk->context;
@@ -18,8 +24,7 @@ static bool visit_code(struct walk *walk, Dwarf_Die *die)
         dv_add_code_ranges(walk->vars, die, &code->bodies, body);
         PUSH(&walk->vars->arena, &code->all, body);
     }
-    return tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || tag == DW_TAG_namespace ||
-           tag == DW_TAG_module || tag == DW_TAG_enumeration_type || is_record_tag(tag);
+    return dv_may_hold_functions(tag);
 }
 
 static struct unit_code *code_of(struct dwarfvars *vars, struct unit *unit)
@@ -32,6 +37,11 @@ static struct unit_code *code_of(struct dwarfvars *vars, struct unit *unit)
         dv_ranges_sort(&unit->code->bodies);
     }
     return unit->code;
+}
+
+const range_index *dv_unit_bodies(struct dwarfvars *vars, struct unit *unit)
+{
+    return &code_of(vars, unit)->bodies;
 }
 
 Dwarf_Die *dv_sole_instance(struct dwarfvars *vars, struct unit *unit, Dwarf_Die *function)

@@ -36,6 +36,9 @@ struct spot {
     struct live_list *live;
 };
 
+bool dv_may_hold_functions(int tag);
+/** The values are bodies. */
+const range_index *dv_unit_bodies(struct dwarfvars *vars, struct unit *unit);
 struct spot *dv_spot(struct dwarfvars *vars, uint64_t pc);
 /** The function, real or inlined, that the scope is part of. */
 const struct dwarfvars_function *dv_scope_function(struct dwarfvars *vars, struct scope *scope);

@@ -8,8 +8,9 @@ struct unit {
     Dwarf_Die die; /* in the main file: the skeleton, if the unit is split */
     Dwarf_Die root;
     int language;
-    struct unit_code *code; /* these two are NULL until needed */
+    struct unit_code *code; /* these three are NULL until needed */
     struct statics *statics;
+    struct map *codeless;
 };
 
 enum language {

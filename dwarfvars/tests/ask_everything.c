@@ -46,6 +46,11 @@ static void ask_code(struct dwarfvars *vars, uint64_t pc, struct tally *tally)
         dwarfvars_function_parameter(vars, function, 0);
         dwarfvars_function_argument(vars, function, 0);
     }
+    const struct dwarfvars_function *real = dwarfvars_function_over(vars, pc, 0);
+    REQUIRE(!real || !real->caller);
+    dwarfvars_function_without_code(vars, "main", pc, 0);
+    dwarfvars_function_without_code(vars, "main", 0, 0);
+    dwarfvars_folding_at(vars, pc);
     size_t count = 0;
     const struct dwarfvars_live *live = dwarfvars_live_at(vars, pc, &count);
     for (size_t i = 0; i < count; i++) {

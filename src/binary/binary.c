@@ -72,6 +72,7 @@ struct binary *binary_new(struct elf_file *file, const char *path,
                               .arch = arch_of_elf_machine(file->header.e_machine),
                               .names = names,
                               .search = search,
+                              .folds = folds_make(),
                               .exports = TABLE_OF(struct known_export)};
     GElf_Phdr header;
     for (int i = 0; gelf_getphdr(file->elf, i, &header); i++)
@@ -85,6 +86,7 @@ void binary_free(struct binary *binary)
         return;
     debug_info_free(binary->debug_info);
     elf_symbols_clear(&binary->symbols);
+    folds_clear(&binary->folds);
     relocations_clear(&binary->relocations);
     fde_index_clear(&binary->frames);
     frame_rules_clear(&binary->eh_frame);

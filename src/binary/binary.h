@@ -8,6 +8,7 @@
 #include "binary/debug_file.h"
 #include "binary/debug_info.h"
 #include "binary/elf_symbols.h"
+#include "binary/folds.h"
 
 #define BINARY_PARTS 9
 #define PAGE_BYTES UINT64_C(4096)
@@ -44,6 +45,7 @@ struct binary {
     struct elf_file *debug_file;
     struct debug_info *debug_info;
     struct elf_symbols symbols;
+    struct folds folds;
     struct relocations relocations;
     struct fde_index frames;
     struct frame_rules eh_frame, debug_frame;

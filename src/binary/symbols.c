@@ -46,7 +46,7 @@ void symbol_list_finish(struct symbol_list *list)
     VEC_FOR(symbol, &list->all) {
         const struct symbol *last = kept ? &list->all.items[kept - 1] : NULL;
         if (last && last->start == symbol->start && (last->size == symbol->size || !symbol->size)) {
-            if (symbol->is_data && symbol->size)
+            if (symbol->size)
                 vec_push(&list->aliases, *symbol);
             continue;
         }

@@ -23,7 +23,7 @@ struct symbol {
 struct symbol_list {
     VEC(struct symbol) all;
     VEC(uint64_t) starts;       /* of `all` again: a search among these misses the cache far less */
-    VEC(struct symbol) aliases; /* of data: the other names for the bytes of one in `all` */
+    VEC(struct symbol) aliases; /* the other names for the bytes of one in `all` */
     bool has_counted_namesakes;
 };
 

@@ -60,7 +60,7 @@ void allocation_resolver_free(struct allocation_resolver *resolver)
 
 static void add_frames(struct allocation_resolver *resolver, struct allocation_frame frame)
 {
-    frame.function = binary_source_function(frame.code->binary, frame.code->address);
+    frame.function = code_function(frame.code);
     do {
         frame.role = frame_role_of(frame.code, frame.function, resolver->wrappers);
         vec_push(&resolver->frames, frame);
@@ -82,6 +82,7 @@ static void add_call(struct allocation_resolver *resolver, const struct address_
     for (unsigned i = path.is_gap ? 0 : path.count; i-- > 0;) {
         struct code_names *jump =
             code_resolver_in_binary(resolver->code, path.jumps[i].binary, path.jumps[i].address);
+        jump = i ? jump : code_resolver_called_by(resolver->code, jump, caller);
         add_frames(resolver, (struct allocation_frame){jump, .is_tail_call = true});
     }
     add_frames(resolver, (struct allocation_frame){caller, .follows_gap = path.is_gap});
@@ -111,7 +112,8 @@ static struct source_line line_of_site(const struct allocation *allocation)
     if (inner && inner->caller)
         return (struct source_line){inner->call_file, inner->call_line};
     struct source_line source = {0};
-    struct debug_info *info = binary_debug_info(site->code->binary);
+    struct debug_info *info =
+        code_has_own_lines(site->code) ? binary_debug_info(site->code->binary) : NULL;
     source.path = info ? debug_info_source(info, site->code->address, &source.line) : NULL;
     return source;
 }
@@ -134,6 +136,8 @@ static void name_site(struct names *names, struct allocation *allocation)
 
 static enum unresolved reason_for_no_type(const struct allocation *allocation)
 {
+    if (allocation->site && !code_is_described(allocation->site->code))
+        return UNRESOLVED_FOLDED_CODE;
     if (allocation->site)
         return allocation->site->function ? UNRESOLVED_NO_TYPE : UNRESOLVED_NO_DEBUG_INFO;
     for (size_t i = 0; i < allocation->frame_count; i++) {
@@ -184,6 +188,8 @@ static struct allocation *find_by_code(struct allocation_resolver *resolver,
     /* The time of the allocation is not known. */
     for (size_t i = 0; i < count; i++)
         callers[i] = code_resolver_find(resolver->code, space, MODE_USER, block->callers[i] - 1, 0);
+    for (size_t i = count; i > 1; i--)
+        callers[i - 2] = code_resolver_called_by(resolver->code, callers[i - 2], callers[i - 1]);
     XXH128_hash_t hash = XXH3_128bits_withSeed(callers, sizeof callers, space->lookup_scope);
     struct known_allocation *known = table_insert(&resolver->by_code, &hash, NULL);
     if (!known->allocation)

@@ -2,10 +2,12 @@
 
 #include "base/arena.h"
 #include "base/table.h"
+#include "resolve/folded_calls.h"
 
 #include <inttypes.h>
 
-/* Code in no binary is known only by its mapping's name, which then stands in for the binary. */
+/* Code in no binary is known only by its mapping's name, which then stands in for the binary.
+ * So does a member of a fold. */
 struct code_key {
     const void *owner;
     uint64_t address;
@@ -48,7 +50,8 @@ static void name_in_binary(struct names *names, struct binary *binary, uint64_t 
     struct symbol *symbol = binary_function_symbol(binary, address);
     struct range function;
     if (symbol) {
-        code->label = code->symbol = symbol_name(symbol, names);
+        code->fold = binary_fold_at(binary, address);
+        code->label = code->symbol = code->fold ? code->fold->name : symbol_name(symbol, names);
         code->function_start = symbol->start;
     } else if (binary_function_at(binary, address, &function)) {
         code->label = names_format(names, "%s+0x%" PRIx64, binary->name, function.start);
@@ -68,6 +71,38 @@ struct code_names *code_resolver_in_binary(struct code_resolver *resolver, struc
         name_in_binary(resolver->names, binary, address, known->names);
     }
     return known->names;
+}
+
+static struct code_names *as_member(struct code_resolver *resolver, struct code_names *code,
+                                    const struct fold_member *member)
+{
+    if (!member)
+        return code;
+    struct known_code *known =
+        table_insert(&resolver->known, &(struct code_key){member, code->address}, NULL);
+    if (!known->names) {
+        known->names = ARENA_NEW(&resolver->arena, struct code_names);
+        name_in_binary(resolver->names, code->binary, code->address, known->names);
+        known->names->member = member;
+        known->names->label = known->names->symbol = member->name;
+    }
+    return known->names;
+}
+
+struct code_names *code_resolver_in_frame(struct code_resolver *resolver, struct code_names *code,
+                                          const struct address_space *space,
+                                          const struct call_stack *calls, size_t index)
+{
+    return code->fold
+               ? as_member(resolver, code, fold_member_in_frame(code->fold, space, calls, index))
+               : code;
+}
+
+struct code_names *code_resolver_called_by(struct code_resolver *resolver, struct code_names *code,
+                                           const struct code_names *caller)
+{
+    struct folded_place from = {{caller->binary, caller->address}, caller->fold, caller->member};
+    return code->fold ? as_member(resolver, code, fold_member_called(code->fold, &from)) : code;
 }
 
 static struct code_names *find_nameless(struct code_resolver *resolver, const char *object,
@@ -158,10 +193,24 @@ void code_resolver_prefetch(struct code_resolver *resolver, struct code_place pl
         __builtin_prefetch(earlier->names);
 }
 
+const struct dwarfvars_function *code_function(const struct code_names *code)
+{
+    if (code_is_described(code))
+        return binary_source_function(code->binary, code->address);
+    return code->member ? code->member->function : NULL;
+}
+
+bool code_has_own_lines(const struct code_names *code)
+{
+    const struct fold *fold = code->fold;
+    return code->binary &&
+           (!fold || fold->has_one_source || (code_is_described(code) && !fold->has_mixed_lines));
+}
+
 const char *code_srcline(struct code_names *code)
 {
     if (!code->has_srcline) {
-        struct debug_info *info = code->binary ? binary_debug_info(code->binary) : NULL;
+        struct debug_info *info = code_has_own_lines(code) ? binary_debug_info(code->binary) : NULL;
         code->srcline = info ? debug_info_line(info, code->address) : NULL;
         code->has_srcline = true;
     }

@@ -12,6 +12,8 @@ struct code_names {
     uint64_t address;      /* link-time, with a binary */
     uint64_t function_start;
     bool is_binary_missing;
+    const struct fold *fold;          /* NULL if the code is that of one function */
+    const struct fold_member *member; /* which of them runs it; NULL if that is not known */
 
     /* Private. */
     bool has_srcline, has_spinning;
@@ -32,9 +34,30 @@ struct code_names *code_resolver_find(struct code_resolver *resolver,
 /** Likewise for a link-time address. */
 struct code_names *code_resolver_in_binary(struct code_resolver *resolver, struct binary *binary,
                                            uint64_t address) __attribute__((returns_nonnull));
+/* Folded code has the names of all its functions. These give the names of the one that runs it, if
+ * its caller tells; and any other code as it is. */
+
+/** For the code of a frame of the stack. */
+struct code_names *code_resolver_in_frame(struct code_resolver *resolver, struct code_names *code,
+                                          const struct address_space *space,
+                                          const struct call_stack *calls, size_t index)
+    __attribute__((returns_nonnull));
+struct code_names *code_resolver_called_by(struct code_resolver *resolver, struct code_names *code,
+                                           const struct code_names *caller)
+    __attribute__((returns_nonnull));
+
 /** Whether the process's code can change its names while its mappings stay. */
 bool code_resolver_has_jit(const struct code_resolver *resolver, const struct address_space *space);
 /** As table_prefetch(). */
 void code_resolver_prefetch(struct code_resolver *resolver, struct code_place place);
+/** Whether DWARF's variables and inlined calls there are those of the function that runs it. */
+static inline bool code_is_described(const struct code_names *code)
+{
+    return !code->fold || (code->member && code->member->is_described);
+}
+/** The innermost function that is known to run it, or NULL. */
+const struct dwarfvars_function *code_function(const struct code_names *code);
+/** Whether the line table's rows there are those of the function that runs it. */
+bool code_has_own_lines(const struct code_names *code);
 /** The innermost source line, or NULL. */
 const char *code_srcline(struct code_names *code);

@@ -1,6 +1,7 @@
 #include "resolve/locals.h"
 
 #include "base/table.h"
+#include "resolve/folded_calls.h"
 #include "resolve/frame_state.h"
 #include "sample/call_stack.h"
 
@@ -221,6 +222,8 @@ static enum unresolved search_frame(struct query query, const struct address_spa
     /* While a frame is built or taken down, locations that count from its pointers are wrong. */
     if (query.made_access && decode(&query).pushes_end != query.pc)
         return UNRESOLVED_NO_VARIABLE;
+    if (!frame_is_described(space, &sample->calls, (size_t)(query.frame - sample->calls.frames)))
+        return UNRESOLVED_FOLDED_CODE;
     return find_variable(&query, is_own_frame, local);
 }
 

@@ -253,6 +253,19 @@ bool pointee_has_same_type(const struct pointee *a, const struct pointee *b)
     }
 }
 
+bool pointee_has_same_layout(const struct pointee *a, const struct pointee *b)
+{
+    if (a->type->size != b->type->size || a->type->kind != b->type->kind)
+        return false;
+    for (size_t i = 0;; i++) {
+        const struct dwarfvars_member *left = dwarfvars_type_member(a->vars, a->type, i),
+                                      *right = dwarfvars_type_member(b->vars, b->type, i);
+        if (!left || !right || left->offset != right->offset || left->size != right->size ||
+            left->type->kind != right->type->kind)
+            return !left && !right;
+    }
+}
+
 /* Scalars of one size are read as each other. */
 static bool is_subject(struct descent *descent, const struct dwarfvars_type *type, uint64_t offset)
 {

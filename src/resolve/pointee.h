@@ -45,6 +45,8 @@ struct pointee pointee_loaded(struct pointee pointee);
 bool pointee_fits_width(const struct pointee *pointee, unsigned width);
 /** Goes by name and size, as each unit has its own copy of a type. */
 bool pointee_has_same_type(const struct pointee *a, const struct pointee *b);
+/** Whether the two types have members of the same sizes and kinds in the same places. */
+bool pointee_has_same_layout(const struct pointee *a, const struct pointee *b);
 /** Whether `inner` is the same place, seen as the same type or as a part of it. */
 bool pointee_encloses(const struct pointee *outer, const struct pointee *inner);
 /** Whether the one struct is the other, or has it as a member or base anywhere inside. */

@@ -94,10 +94,14 @@ void resolved_sample_init(struct resolved_sample *resolved, struct resolver *res
 
 struct code_names *resolved_code(struct resolved_sample *resolved)
 {
-    if (!resolved->code)
-        resolved->code = code_resolver_find(
-            resolved->resolver->code, &resolved->thread->process->space, resolved->sample->mode,
-            resolved->sample->ip, resolved->sample->time);
+    if (!resolved->code) {
+        struct code_resolver *resolver = resolved->resolver->code;
+        const struct address_space *space = &resolved->thread->process->space;
+        const struct sample *sample = resolved->sample;
+        struct code_names *code =
+            code_resolver_find(resolver, space, sample->mode, sample->ip, sample->time);
+        resolved->code = code_resolver_in_frame(resolver, code, space, &sample->calls, 0);
+    }
     return resolved->code;
 }
 
@@ -105,7 +109,8 @@ struct code_names *resolved_code(struct resolved_sample *resolved)
 static void find_local_by_code(struct resolved_sample *resolved)
 {
     struct typing_input input = {&resolved->thread->process->space, resolved->sample,
-                                 resolved_code(resolved), &resolved->data};
+                                 resolved_code(resolved), &resolved->data,
+                                 resolved->resolver->code};
     struct pointee candidate = typing_by_dataflow(resolved->resolver->typing, &input);
     if (candidate.type && candidate.local && candidate.local->name)
         data_name_local_array(&resolved->resolver->data, &candidate,
@@ -131,7 +136,8 @@ const struct data_names *resolved_data(struct resolved_sample *resolved)
 struct typing_input resolved_typing_input(struct resolved_sample *resolved)
 {
     return (struct typing_input){&resolved->thread->process->space, resolved->sample,
-                                 resolved_code(resolved), resolved_data(resolved)};
+                                 resolved_code(resolved), resolved_data(resolved),
+                                 resolved->resolver->code};
 }
 
 const struct data_type *resolved_type(struct resolved_sample *resolved)

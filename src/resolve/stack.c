@@ -65,7 +65,7 @@ static const char *line_of_call(struct names *names, const struct dwarfvars_func
 
 static void expand_code(struct stack_resolver *resolver, struct code_names *code, uint64_t marks)
 {
-    const struct dwarfvars_function *function = binary_source_function(code->binary, code->address);
+    const struct dwarfvars_function *function = code_function(code);
     const char *srcline = code_srcline(code);
     for (; function && function->caller; function = function->caller) {
         if (!resolver->options.hides_inlined) {
@@ -89,6 +89,7 @@ static void expand(struct stack_resolver *resolver, const struct address_space *
     for (unsigned i = path.count; i-- > 0;) {
         struct code_names *jump =
             code_resolver_in_binary(resolver->code, path.jumps[i].binary, path.jumps[i].address);
+        jump = i ? jump : code_resolver_called_by(resolver->code, jump, code);
         if (path.is_gap)
             vec_push(&resolver->expanded,
                      (struct named_frame){jump->symbol, jump->dso, jump->label,
@@ -171,7 +172,9 @@ struct named_stack stack_of_sample(struct stack_resolver *resolver,
     if (sample->mode == MODE_KERNEL) {
         add_kernel_frames(resolver, space, sample);
     } else {
-        callee = user_code(resolver, space, sample, sample->ip);
+        callee =
+            code_resolver_in_frame(resolver->code, user_code(resolver, space, sample, sample->ip),
+                                   space, &sample->calls, 0);
         add_frame(resolver, space, callee, NULL);
         next = frames_under_access(resolver, space, sample, callee);
         status = next ? status : STACK_UNRELIABLE;
@@ -180,6 +183,7 @@ struct named_stack stack_of_sample(struct stack_resolver *resolver,
     for (; next < sample->calls.count && resolver->stack.count <= limit; next++) {
         const struct frame *frame = &sample->calls.frames[next];
         struct code_names *code = user_code(resolver, space, sample, frame_lookup_pc(frame));
+        code = code_resolver_in_frame(resolver->code, code, space, &sample->calls, next);
         add_frame(resolver, space, code, frame->is_interrupted ? NULL : callee);
         callee = code;
     }

@@ -11,6 +11,7 @@ const char *unresolved_name(enum unresolved reason)
         [UNRESOLVED_UNTRACKED_HEAP] = "untracked_heap",
         [UNRESOLVED_NO_VARIABLE] = "no_variable",
         [UNRESOLVED_NO_TYPE] = "no_type",
+        [UNRESOLVED_FOLDED_CODE] = "folded_code",
     };
     return names[reason];
 }

@@ -34,7 +34,8 @@ static bool is_users(const struct code_names *code, const struct dwarfvars_funct
 
 const char *user_srcline(struct names *names, const struct code_names *code, uint64_t address)
 {
-    const struct dwarfvars_function *function = binary_source_function(code->binary, address);
+    const struct dwarfvars_function *function =
+        code_has_own_lines(code) ? binary_source_function(code->binary, address) : NULL;
     if (function && is_users(code, function))
         return debug_info_line(binary_debug_info(code->binary), address);
     for (; function && function->caller; function = function->caller) {

@@ -54,7 +54,8 @@ static void name_access(struct listing_line *line, const struct listing_source *
     if (!instruction->access_count)
         return;
     line->data = global_at(source, &instruction->accesses[0].at);
-    if (!line->source_path)
+    /* The variables of folded code are those of just one of its functions. */
+    if (!line->source_path || binary_fold_at(source->binary, instruction->address))
         return;
     const struct typed_function *function =
         typed_functions_find(recording->functions, source->binary, instruction->address);

@@ -18,18 +18,31 @@ uint32_t call_returning_to(const struct typed_function *function, uint64_t retur
                                                                                      : NOT_FOUND;
 }
 
+static const struct relocation *slot_of(struct binary *binary, const struct instruction *call)
+{
+    const struct address_form *at = &call->accesses[0].at;
+    return call->access_count && at->is_in_image
+               ? relocations_at(binary_relocations(binary), (uint64_t)at->displacement)
+               : NULL;
+}
+
 static const char *callee_name(struct binary *binary, const struct instruction *call)
 {
     if (call->target) {
         const struct symbol *callee = binary_function_symbol(binary, call->target);
         return callee ? callee->raw_name : NULL;
     }
-    const struct address_form *at = &call->accesses[0].at;
-    const struct relocation *slot =
-        call->access_count && at->is_in_image
-            ? relocations_at(binary_relocations(binary), (uint64_t)at->displacement)
-            : NULL;
+    const struct relocation *slot = slot_of(binary, call);
     return slot ? slot->symbol : NULL;
+}
+
+uint64_t call_target(const struct typed_function *function, uint32_t call)
+{
+    const struct instruction *instruction = &function->flow->graph->instructions.items[call];
+    const struct relocation *slot = slot_of(function->binary, instruction);
+    bool is_constant = slot && slot->kind == RELOCATION_ADDRESS && !slot->symbol &&
+                       binary_is_read_only(function->binary, slot->address);
+    return is_constant ? slot->addend : instruction->target;
 }
 
 bool call_goes_to(const struct typed_function *function, uint32_t call, const char *name)

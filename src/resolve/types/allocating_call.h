@@ -16,6 +16,8 @@ enum block_extent {
 
 /** The call that returns to a link-time address, or NOT_FOUND. */
 uint32_t call_returning_to(const struct typed_function *function, uint64_t return_address);
+/** The link-time address that a call goes to, also through a constant; 0 if it is not known. */
+uint64_t call_target(const struct typed_function *function, uint32_t call);
 /** Whether a call or jump goes to the function with this symbol name, in any binary. */
 bool call_goes_to(const struct typed_function *function, uint32_t call, const char *name);
 /** The value that points to the new block. */

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "flow/offsets.h"
 #include "flow/slot_sources.h"
+#include "resolve/folded_calls.h"
 #include "resolve/types/allocating_call.h"
 #include "resolve/types/type_flow.h"
 
@@ -178,8 +179,25 @@ static void note_link(const struct tracker *tracker, uint32_t index, uint32_t va
 }
 
 /* The callee's own variables tell, even where the compiler changed its parameters. */
-static void note_call(const struct tracker *tracker, uint64_t target, const uint32_t *state)
+static struct pointee parameter_of(const struct instruction *call,
+                                   const struct typed_function *callee, unsigned argument)
 {
+    const struct fold *fold = binary_fold_at(callee->binary, call->target);
+    struct folded_place caller = {.code = {callee->binary, call->address + call->length - 1}};
+    const struct fold_member *member = fold ? fold_member_called(fold, &caller) : NULL;
+    if (!fold || (member && member->is_described)) {
+        OWNED_MEMORY uint32_t *entry = dataflow_state(callee->flow, 0, false);
+        return type_flow_of_value(callee, entry[callee->flow->graph->arch->arguments[argument]], 0);
+    }
+    return member && argument < MAX_TYPED_ARGUMENTS
+               ? argument_types_of_twin(callee, member->function).pointees[argument]
+               : NO_POINTEE;
+}
+
+static void note_call(const struct tracker *tracker, const struct instruction *call,
+                      const uint32_t *state)
+{
+    uint64_t target = call->target;
     const struct arch *arch = tracker->function->flow->graph->arch;
     for (unsigned i = 0; target && i < arch->argument_count; i++) {
         uint8_t reg = arch->arguments[i];
@@ -189,8 +207,7 @@ static void note_call(const struct tracker *tracker, uint64_t target, const uint
             typed_functions_find(tracker->functions, tracker->function->binary, target);
         if (!callee || flow_graph_find(callee->flow->graph, target) != 0)
             return;
-        OWNED_MEMORY uint32_t *entry = dataflow_state(callee->flow, 0, false);
-        add_candidate_of(tracker, state[reg], type_flow_of_value(callee, entry[reg], 0));
+        add_candidate_of(tracker, state[reg], parameter_of(call, callee, i));
     }
 }
 
@@ -224,7 +241,7 @@ static void follow_block(const struct tracker *tracker, const struct block *bloc
         uint32_t result = state[arch->result], argument = state[arch->arguments[0]];
         bool is_jump = instruction->flow == FLOW_JUMP || instruction->flow == FLOW_INDIRECT_JUMP;
         if (instruction->flow == FLOW_CALL)
-            note_call(tracker, instruction->target, state);
+            note_call(tracker, instruction, state);
         else if (instruction->flow == FLOW_RETURN && is_derived(tracker, result))
             note_return(tracker, instruction->address, result);
         else if (is_jump && is_derived(tracker, argument) &&

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "resolve/types/result_uses.h"
+#include "resolve/types/type_folded.h"
 
 /* A block that could hold a few objects is as likely one larger object that starts with the type.
  */
@@ -102,16 +103,19 @@ static bool is_rust_box_constructor(const struct allocation_frame *frame)
 
 /* The outermost of a vector's own functions decides: the compiler merges the inner ones of types
  * that have one size. */
-static struct pointee type_from_rust(const struct allocation_frame *frame,
-                                     const struct allocation_frame *end)
+static struct block_type type_from_rust(const struct allocation_frame *frame,
+                                        const struct allocation_frame *end)
 {
-    struct pointee found = NO_POINTEE;
+    struct block_type found = {0};
     for (; frame < end; frame++) {
         if (is_named(frame, "alloc::raw_vec::RawVec<") || is_named(frame, "alloc::vec::Vec<")) {
-            found = first_argument(frame);
-            found.is_array = true;
-        } else if (!found.type && is_rust_box_constructor(frame)) {
-            return first_argument(frame);
+            found = (struct block_type){first_argument(frame), BLOCK_ARRAY,
+                                        code_is_generic(frame->code)};
+            found.start.is_array = true;
+        } else if (!found.start.type && is_rust_box_constructor(frame)) {
+            struct pointee content = first_argument(frame);
+            return (struct block_type){content, content.is_array ? BLOCK_ARRAY : BLOCK_FIRST_ONLY,
+                                       code_is_generic(frame->code)};
         } else if (!is_rust_allocator(frame)) {
             break;
         }
@@ -135,6 +139,20 @@ static enum block_extent extent_of(struct frame_call call, const struct result_u
     return extent;
 }
 
+/* The variables of folded code are another function's. */
+static void retype_by_result(struct result_uses *uses, const struct allocation_frame *frame)
+{
+    struct dwarfvars *vars = binary_variables(frame->code->binary);
+    uses->pointee = NO_POINTEE;
+    uses->is_contradicted = false;
+    if (!uses->is_returned || !frame->function)
+        return;
+    struct pointee result =
+        pointee_of_pointer(vars, dwarfvars_function_result(vars, frame->function));
+    result.offset = -uses->returned_offset;
+    result_uses_add_candidate(uses, result);
+}
+
 /* Follows the block outward for as long as each function returns it. */
 static struct block_type type_from_uses(struct typed_functions *functions,
                                         const struct allocation_frame *frame,
@@ -149,6 +167,8 @@ static struct block_type type_from_uses(struct typed_functions *functions,
         if (call.index == NOT_FOUND)
             break;
         struct result_uses uses = result_uses_find(functions, call.function, call.index);
+        if (!code_is_described(frame->code))
+            retype_by_result(&uses, frame);
         if (uses.is_contradicted)
             break;
         const struct dwarfvars_type *before = all.pointee.type;
@@ -163,7 +183,7 @@ static struct block_type type_from_uses(struct typed_functions *functions,
         all.is_kept |= uses.is_kept;
         all.returned_offset += uses.returned_offset;
     }
-    return (struct block_type){all.is_contradicted ? NO_POINTEE : all.pointee, extent};
+    return (struct block_type){all.is_contradicted ? NO_POINTEE : all.pointee, .extent = extent};
 }
 
 struct block_type type_allocation_find(struct typed_functions *functions,
@@ -171,11 +191,12 @@ struct block_type type_allocation_find(struct typed_functions *functions,
 {
     const struct allocation_frame *first = allocation->frames,
                                   *end = first + allocation->frame_count;
-    struct pointee named = type_from_cpp(functions, first, end);
-    if (!named.type)
+    struct pointee object = type_from_cpp(functions, first, end);
+    struct block_type named = {object, .extent = object.is_array ? BLOCK_ARRAY : BLOCK_FIRST_ONLY};
+    if (!object.type)
         named = type_from_rust(first, end);
-    if (named.type && named.type->size)
-        return (struct block_type){named, named.is_array ? BLOCK_ARRAY : BLOCK_FIRST_ONLY};
+    if (named.start.type && named.start.type->size)
+        return named;
     return type_from_uses(functions, first, end);
 }
 

@@ -11,6 +11,7 @@
 
 struct question {
     const struct typed_function *function;
+    const struct argument_types *arguments; /* if not NULL, they stand in for the seeds */
     unsigned steps;
     uint32_t open[MAX_DEPTH]; /* the loads being followed */
     unsigned open_count;
@@ -28,13 +29,15 @@ static struct pointee moved(struct pointee pointee, const struct distance *dista
 }
 
 /* `loop` has the steps that the value takes, which may show that it runs over an array. */
-static struct pointee_choice from_seeds(const struct typed_function *function,
+static struct pointee_choice from_seeds(const struct question *question,
                                         const struct base_offset *base, uint32_t at,
                                         const struct distance *loop)
 {
+    const struct typed_function *function = question->function;
     struct pointee_choice answer = {0};
     size_t count = 0, tried = 0;
-    const struct seed *seeds = typed_function_seeds(function, base->value, &count);
+    const struct seed *seeds =
+        question->arguments ? NULL : typed_function_seeds(function, base->value, &count);
     for (size_t i = 0; i < count; i++) {
         bool covers = seeds[i].first <= at + 1 && at < seeds[i].end;
         if (!covers && (tried++ >= MAX_SEEDS_TRIED || !seed_holds_at(function, &seeds[i], at)))
@@ -120,9 +123,19 @@ static struct pointee from_call(const struct typed_function *function, uint32_t 
     const struct dwarfvars_call *site =
         dwarfvars_call_returning_to(vars, instruction->address + instruction->length);
     const struct dwarfvars_function *callee = site ? site->callee : NULL;
-    if (!callee && instruction->target)
+    if (!callee && instruction->target && !binary_fold_at(function->binary, instruction->target))
         callee = real_function_at(vars, instruction->target);
     return callee ? pointee_of_pointer(vars, dwarfvars_function_result(vars, callee)) : NO_POINTEE;
+}
+
+static struct pointee from_argument(const struct question *question, int64_t location)
+{
+    const struct arch *arch = question->function->flow->graph->arch;
+    for (unsigned i = 0; i < MIN(arch->argument_count, MAX_TYPED_ARGUMENTS); i++) {
+        if (arch->arguments[i] == location)
+            return question->arguments->pointees[i];
+    }
+    return NO_POINTEE;
 }
 
 /* What a value is by its own nature, with the distance applied. */
@@ -135,7 +148,9 @@ static struct pointee from_source(struct question *question, struct base_offset 
     struct pointee pointee = NO_POINTEE;
     if (value->kind == VALUE_LOAD && value->width == 8) {
         pointee = from_load(question, base.value, depth);
-    } else if (value->kind == VALUE_CALL) {
+    } else if (value->kind == VALUE_ENTRY && question->arguments) {
+        pointee = from_argument(question, value->constant);
+    } else if (value->kind == VALUE_CALL && !question->arguments) {
         pointee = from_call(function, value->instruction);
     } else if (value->kind == VALUE_IN_IMAGE || (value->kind == VALUE_CONSTANT && is_fixed)) {
         pointee = in_symbol(function, false, (uint64_t)value->constant, value->instruction);
@@ -158,11 +173,10 @@ static struct pointee from_web(struct question *question, const struct phi_web *
         struct base_offset base = {at->value, *distance};
         base.distance.offset = wrapping_sum(distance->offset, (uint64_t)at->offset);
         distance_add(&base.distance, &web->steps);
-        struct pointee_choice way = at->is_source
-                                        ? follow(question, base, at->used_at, depth + 1)
-                                        : from_seeds(question->function, &base, at->used_at, NULL);
+        struct pointee_choice way = at->is_source ? follow(question, base, at->used_at, depth + 1)
+                                                  : from_seeds(question, &base, at->used_at, NULL);
         /* The value may have been cast since the compiler took the loop's start from it. */
-        struct pointee_choice now = from_seeds(question->function, &base, user, NULL);
+        struct pointee_choice now = from_seeds(question, &base, user, NULL);
         answer.is_contradicted |= now.is_contradicted;
         pointee_choice_generalise(&answer, pointee_chosen(way));
         if (at->is_source)
@@ -178,8 +192,7 @@ static struct pointee_choice follow_phi(struct question *question, struct base_o
 {
     struct phi_web web;
     bool is_traced = phi_web_trace(&web, question->function->flow, base.value);
-    struct pointee_choice answer =
-        from_seeds(question->function, &base, at, is_traced ? &web.steps : NULL);
+    struct pointee_choice answer = from_seeds(question, &base, at, is_traced ? &web.steps : NULL);
     struct pointee merged =
         is_traced ? from_web(question, &web, &base.distance, at, depth) : NO_POINTEE;
     /* Some of the ways in may be unknown, so a variable's own word weighs more. */
@@ -202,7 +215,7 @@ static struct pointee_choice follow(struct question *question, struct base_offse
     /* A constant in a variable, such as null, says nothing about its other uses. */
     struct pointee_choice answer = {0};
     if (value->kind != VALUE_CONSTANT)
-        answer = from_seeds(question->function, &base, at, NULL);
+        answer = from_seeds(question, &base, at, NULL);
     struct base_offset bases[2];
     unsigned count = bases_of_sum(flow, base, bases);
     struct pointee_choice derived = {count ? NO_POINTEE : from_source(question, base, depth),
@@ -219,17 +232,28 @@ static struct pointee_choice follow(struct question *question, struct base_offse
     return answer;
 }
 
-struct pointee type_flow_of_value(const struct typed_function *function, uint32_t value,
-                                  uint32_t instruction)
+static struct pointee of_value(struct question question, uint32_t value, uint32_t instruction)
 {
-    struct question question = {.function = function};
-    if (!function->vars)
+    if (!question.function->vars)
         return NO_POINTEE;
     return pointee_chosen(follow(&question, (struct base_offset){.value = value}, instruction, 0));
 }
 
+struct pointee type_flow_of_value(const struct typed_function *function, uint32_t value,
+                                  uint32_t instruction)
+{
+    return of_value((struct question){.function = function}, value, instruction);
+}
+
 struct pointee type_flow_of_access(const struct typed_function *function, uint64_t address,
                                    enum access_op op)
+{
+    return type_flow_from_arguments(function, NULL, address, op);
+}
+
+struct pointee type_flow_from_arguments(const struct typed_function *function,
+                                        const struct argument_types *arguments, uint64_t address,
+                                        enum access_op op)
 {
     const struct dataflow *flow = function->flow;
     uint32_t index = flow_graph_find(flow->graph, address);
@@ -248,7 +272,8 @@ struct pointee type_flow_of_access(const struct typed_function *function, uint64
             (instruction->flow == FLOW_CALL ||
              instruction_moves(instruction, flow->graph->arch->sp)))
             return NO_POINTEE;
-        struct pointee pointee = type_flow_of_value(function, flow->addresses[index][i], index);
+        struct pointee pointee = of_value((struct question){function, .arguments = arguments},
+                                          flow->addresses[index][i], index);
         return pointee.type && pointee_fits_width(&pointee, access->width) ? pointee : NO_POINTEE;
     }
     return NO_POINTEE;

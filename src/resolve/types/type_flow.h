@@ -3,7 +3,7 @@
  * sample of the instruction. */
 #pragma once
 
-#include "resolve/types/type_seeds.h"
+#include "resolve/types/type_arguments.h"
 
 /** What a value points to where an instruction uses it; normalized. */
 struct pointee type_flow_of_value(const struct typed_function *function, uint32_t value,
@@ -12,6 +12,10 @@ struct pointee type_flow_of_value(const struct typed_function *function, uint32_
  *  `op` tells which is meant. */
 struct pointee type_flow_of_access(const struct typed_function *function, uint64_t address,
                                    enum access_op op);
+/** Likewise by the types of the arguments, and by none of the function's own variables. */
+struct pointee type_flow_from_arguments(const struct typed_function *function,
+                                        const struct argument_types *arguments, uint64_t address,
+                                        enum access_op op);
 
 /** The real function whose code is at the pc, or NULL. */
 const struct dwarfvars_function *real_function_at(struct dwarfvars *vars, uint64_t pc);

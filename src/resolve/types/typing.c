@@ -4,18 +4,20 @@
 #include "base/number.h"
 #include "base/table.h"
 #include "resolve/types/type_allocation.h"
-#include "resolve/types/type_flow.h"
+#include "resolve/types/type_folded.h"
 #include "resolve/types/type_pointer.h"
+#include "sample/call_stack.h"
 
 struct access_key {
     const struct code_names *code;
+    const struct code_names *caller; /* NULL for what holds whoever calls */
     uint64_t op;
 };
 
 struct typed_access {
     struct access_key key;
     bool has_debug_info;
-    struct pointee pointee;
+    struct coded_type type;
 };
 
 struct declared_symbol {
@@ -69,30 +71,64 @@ static const struct typed_access *typed_access(struct typing *typing,
                                                const struct typing_input *input)
 {
     const struct code_names *code = input->code;
-    struct access_key key = {code, input->sample->access.op};
+    struct access_key key = {code, NULL, input->sample->access.op};
     bool is_new = false;
     struct typed_access *access = table_insert(&typing->accesses, &key, &is_new);
     if (is_new && binary_source_function(code->binary, code->address)) {
-        const struct typed_function *function =
-            typed_functions_find(typing->functions, code->binary, code->address);
         access->has_debug_info = true;
-        if (function)
-            access->pointee = type_flow_of_access(function, code->address, key.op);
+        access->type = type_folded_of_access(typing->functions, code, key.op);
         typed_functions_trim(typing->functions);
     }
     return access;
 }
 
+/* NULL if the stack does not show it. */
+static const struct code_names *caller_of(const struct typing_input *input)
+{
+    const struct call_stack *calls = &input->sample->calls;
+    if (calls->count < 2 || calls->frames[1].is_interrupted || input->sample->mode != MODE_USER)
+        return NULL;
+    struct code_names *codes[2];
+    for (size_t i = 0; i < COUNT_OF(codes); i++)
+        codes[i] = code_resolver_find(input->callers, input->space, MODE_USER,
+                                      frame_lookup_pc(&calls->frames[i]), input->sample->time);
+    /* Registers from a later moment may be those of another function. */
+    if (codes[0]->binary != input->code->binary ||
+        codes[0]->function_start != input->code->function_start)
+        return NULL;
+    return code_resolver_in_frame(input->callers, codes[1], input->space, calls, 1);
+}
+
+static struct coded_type coded_type_of(struct typing *typing, const struct typing_input *input)
+{
+    /* Without a width, the instruction was not seen to make this access: the sample may have
+     * skidded past it. */
+    if (!input->sample->access.width)
+        return (struct coded_type){0};
+    struct coded_type own = typed_access(typing, input)->type;
+    struct access_key key = {input->code, own.needs_caller ? caller_of(input) : NULL,
+                             input->sample->access.op};
+    if (!key.caller)
+        return own;
+    bool is_new = false;
+    struct typed_access *access = table_insert(&typing->accesses, &key, &is_new);
+    if (is_new) {
+        access->type = type_folded_by_caller(typing->functions, key.code, key.op, own, key.caller);
+        typed_functions_trim(typing->functions);
+    }
+    return access->type;
+}
+
 struct pointee typing_by_pointer(struct typing *typing, const struct typing_input *input)
 {
-    return type_pointer_find(typing->pointers, input->space, input->sample);
+    return code_is_described(input->code)
+               ? type_pointer_find(typing->pointers, input->space, input->sample)
+               : NO_POINTEE;
 }
 
 struct pointee typing_by_dataflow(struct typing *typing, const struct typing_input *input)
 {
-    /* Without a width, the instruction was not seen to make this access: the sample may have
-     * skidded past it. */
-    return input->sample->access.width ? typed_access(typing, input)->pointee : NO_POINTEE;
+    return coded_type_of(typing, input).pointee;
 }
 
 static struct declaration declaration_of(struct typing *typing, const struct typing_input *input)
@@ -137,6 +173,17 @@ static bool is_belied(const struct block_type *block, const struct pointee *cand
            (by_code->is_array && !pointee_is_in_array_of(candidate, by_code->type));
 }
 
+/* Valid until the next call. */
+static const struct block_type *block_type_of(struct typing *typing,
+                                              const struct allocation *allocation)
+{
+    bool is_new = false;
+    struct typed_allocation *known = table_insert(&typing->allocations, &allocation, &is_new);
+    if (is_new)
+        known->type = type_allocation_find(typing->functions, allocation);
+    return &known->type;
+}
+
 /* `type` has what the code says of the place, and gets the size of the block's header. */
 static struct pointee candidate_of_block(struct typing *typing, const struct typing_input *input,
                                          struct data_type *type)
@@ -144,18 +191,15 @@ static struct pointee candidate_of_block(struct typing *typing, const struct typ
     const struct data_names *data = input->data;
     if (!data->allocation)
         return NO_POINTEE;
-    bool is_new = false;
-    struct typed_allocation *known = table_insert(&typing->allocations, &data->allocation, &is_new);
-    if (is_new)
-        known->type = type_allocation_find(typing->functions, data->allocation);
-    type->header_bytes = magnitude(known->type.start.offset);
+    const struct block_type *block = block_type_of(typing, data->allocation);
+    type->header_bytes = magnitude(block->start.offset);
     struct pointee candidate =
-        block_type_at(&known->type, input->sample->block.size, data->offset, data->stride);
+        block_type_at(block, input->sample->block.size, data->offset, data->stride);
     if (!candidate.type || !type_is_aggregate(candidate.type))
         return candidate;
     unsigned width = input->sample->access.width;
     bool fits = pointee_fits_width(&candidate, width) || pointee_is_in_virtual_base(&candidate);
-    return fits && !is_belied(&known->type, &candidate, &type->at, width) ? candidate : NO_POINTEE;
+    return fits && !is_belied(block, &candidate, &type->at, width) ? candidate : NO_POINTEE;
 }
 
 static void consider(struct data_type *type, struct pointee candidate, enum type_method method)
@@ -166,12 +210,30 @@ static void consider(struct data_type *type, struct pointee candidate, enum type
     }
 }
 
+/* The code and the block give two types, and the code may be another function's. */
+static void settle_doubt(const struct block_type *source, enum code_doubt doubt,
+                         struct pointee block, struct data_type *type)
+{
+    if (doubt != CODE_MAY_BE_INLINED_TWIN && !source->may_be_twins) {
+        type->at = block;
+        type->method = TYPE_ALLOCATION;
+    } else {
+        *type = (struct data_type){.declaration = type->declaration,
+                                   .unresolved = UNRESOLVED_FOLDED_CODE};
+    }
+}
+
 /* In order of trust: a later candidate has to say more than the earlier ones. */
 static void infer(struct typing *typing, const struct typing_input *input, struct data_type *type)
 {
-    consider(type, typing_by_dataflow(typing, input), TYPE_DATAFLOW);
+    struct coded_type coded = coded_type_of(typing, input);
+    consider(type, coded.pointee, TYPE_DATAFLOW);
     consider(type, typing_by_pointer(typing, input), TYPE_POINTER);
     struct pointee block = candidate_of_block(typing, input, type);
+    if (coded_type_may_yield(&coded, &block)) {
+        settle_doubt(block_type_of(typing, input->data->allocation), coded.doubt, block, type);
+        return;
+    }
     consider(type, block, TYPE_ALLOCATION);
     /* Pointers may spell one type in several ways, which would split the block's rows. */
     if (block.type && block.offset == type->at.offset && pointee_has_same_type(&block, &type->at)) {
@@ -210,6 +272,8 @@ static enum unresolved reason_for_no_type(struct typing *typing, const struct ty
     /* A saved register has no type to find. */
     if (data->kind == KIND_STACK && data->variable && !data->local.variable)
         return RESOLVED;
+    if (!code_is_described(input->code))
+        return UNRESOLVED_FOLDED_CODE;
     ask_for_debug_info(typing, input);
     if (data->allocation)
         return data->allocation->unresolved;
@@ -231,7 +295,7 @@ void typing_find(struct typing *typing, const struct typing_input *input, struct
         infer(typing, input, type);
     else if (type->method && !access->is_in_frame && pointee_is_in_bytes(&type->at))
         look_into_bytes(typing, input, type);
-    if (!type->method)
+    if (!type->method && !type->unresolved)
         type->unresolved = reason_for_no_type(typing, input);
 }
 

@@ -28,6 +28,7 @@ struct typing_input {
     const struct sample *sample;
     const struct code_names *code;
     const struct data_names *data;
+    struct code_resolver *callers; /* names the frames of its stack */
 };
 
 struct typing;
