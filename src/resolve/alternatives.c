@@ -24,8 +24,10 @@ static bool have_same_type(struct declaration a, struct declaration b)
 
 struct alternatives alternatives_of(struct names *names, struct local *variables, size_t count)
 {
-    array_sort(variables, count, sizeof *variables, by_name);
     struct alternatives all = {.have_one_start = true};
+    if (!count)
+        return all;
+    array_sort(variables, count, sizeof *variables, by_name);
     SCOPED(buffer) name = {0};
     SCOPED(buffer) identity = {0};
     bool is_one = true, is_typed = true, has_function = true;
@@ -38,7 +40,7 @@ struct alternatives alternatives_of(struct names *names, struct local *variables
         has_function &= one->function == variables->function;
         all.have_one_start &= one->offset == variables->offset;
     }
-    if (!count || (is_one && all.have_one_start))
+    if (is_one && all.have_one_start)
         return all;
     all.name = names_intern(names, buffer_text(&name));
     all.distinct_name = names_distinct(names, all.name, buffer_text(&identity));
