@@ -41,6 +41,13 @@ typedef void dwarfvars_missing_handler(void *context, const char *path);
 void dwarfvars_on_missing_file(struct dwarfvars *vars, dwarfvars_missing_handler *handler,
                                void *context);
 
+/** Gives the handles of the other files that are loaded with this one; NULL after the last. */
+typedef struct dwarfvars *dwarfvars_others_getter(void *context, size_t index);
+/** A type that this file only declares is then looked for in those, and so is a C++ type's name in
+ *  C. Answers are kept. No handle may be used once one of the others is freed. */
+void dwarfvars_look_in_others(struct dwarfvars *vars, dwarfvars_others_getter *getter,
+                              void *context);
+
 /** The source file of the instruction, with its directory, and its innermost line. */
 const char *dwarfvars_line_at(struct dwarfvars *vars, uint64_t pc, unsigned *line);
 
@@ -77,7 +84,7 @@ struct dwarfvars_member {
 };
 
 /** What a pointer points to, or an array's element. A type that this unit only declares is given
- *  by its definition, if the file has just one. */
+ *  by its definition, if the file has just one, or has none and the others have one. */
 const struct dwarfvars_type *dwarfvars_type_target(struct dwarfvars *vars,
                                                    const struct dwarfvars_type *type);
 /** Members and base classes in order of offset; NULL after the last. Virtual bases have no fixed

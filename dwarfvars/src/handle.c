@@ -28,6 +28,18 @@ void dwarfvars_on_missing_file(struct dwarfvars *vars, dwarfvars_missing_handler
     vars->missing_context = context;
 }
 
+void dwarfvars_look_in_others(struct dwarfvars *vars, dwarfvars_others_getter *getter,
+                              void *context)
+{
+    vars->get_other = getter;
+    vars->others_context = context;
+}
+
+struct dwarfvars *dv_other(struct dwarfvars *vars, size_t index)
+{
+    return vars->get_other ? vars->get_other(vars->others_context, index) : NULL;
+}
+
 const char *dv_intern(struct dwarfvars *vars, const char *text)
 {
     uint64_t key = hash_text(HASH_START, text);

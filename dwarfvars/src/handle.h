@@ -15,10 +15,13 @@ struct dwarfvars {
     struct arena arena;
     dwarfvars_missing_handler *on_missing;
     void *missing_context;
+    dwarfvars_others_getter *get_other;
+    void *others_context;
 
     VEC(struct unit *) units;
     range_index unit_ranges;
     struct map unit_by_cu;
+    bool may_have_c; /* a split unit shows its language only when it is opened */
 
     struct map strings;  /* by hash */
     struct map children; /* these six by die_key() */
@@ -33,8 +36,12 @@ struct dwarfvars {
     struct statics *all_statics;
     struct map *outer_types, *all_types, *all_codeless;
     struct map definitions, types_by_name; /* these two by the address of an interned name */
+    struct map *symbol_names;              /* by hash; NULL until needed */
+    struct map passed_types;               /* by another handle: the names' hashes, in a map */
 };
 
+/** A file that is loaded with this one; NULL after the last. */
+struct dwarfvars *dv_other(struct dwarfvars *vars, size_t index);
 /** The one copy of the text. */
 const char *dv_intern(struct dwarfvars *vars, const char *text);
 const char *dv_format(struct dwarfvars *vars, const char *format, ...)

@@ -191,6 +191,7 @@ const struct layout *dv_layout(struct dwarfvars *vars, const struct dwarfvars_ty
     struct type *plain = plain_of(type);
     if (plain->layout)
         return plain->layout;
+    vars = plain->owner;
     struct layout *layout = plain->layout = NEW(&vars->arena, struct layout);
     layout->is_rust = dv_language_of(vars, &plain->die) == LANGUAGE_RUST;
     FOR_CHILDREN(child, &plain->die) {

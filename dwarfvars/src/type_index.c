@@ -35,10 +35,10 @@ static void add_type(struct dwarfvars *vars, struct map *index, Dwarf_Die *die)
 static bool visit_outer(struct walk *walk, Dwarf_Die *die)
 {
     int tag = dwarf_tag(die);
-    if (!is_record_tag(tag))
+    if (!dv_keyword_of(tag))
         return tag == DW_TAG_namespace && dv_name(die);
     add_type(walk->vars, walk->context, die);
-    return dv_language_of(walk->vars, die) != LANGUAGE_C;
+    return is_record_tag(tag) && dv_language_of(walk->vars, die) != LANGUAGE_C;
 }
 
 static bool visit_all(struct walk *walk, Dwarf_Die *die)
@@ -126,36 +126,88 @@ static uint64_t fingerprint(struct dwarfvars *vars, Dwarf_Die *die)
     return hash;
 }
 
-static Dwarf_Die *sole_definition(struct dwarfvars *vars, const char *name)
+/** The definitions of one name. */
+struct agreement {
+    struct definition first;
+    uint64_t fingerprint;
+    bool is_contradicted;
+};
+
+/* In C, unrelated files may each have a struct of one name, so a type of another file counts only
+ * if the two pass it to each other. */
+static void add_definitions(struct agreement *all, struct dwarfvars *vars, struct dwarfvars *user,
+                            Dwarf_Die *declaration)
 {
-    Dwarf_Die *first = NULL;
-    uint64_t expected = 0;
+    const char *name = dv_respell(user, dv_qualified_name(user, declaration));
     VEC_FOR(die, candidates(vars, &vars->outer_types, visit_outer, name)) {
-        if (!has_name(vars, die, name))
+        if (!is_record_tag(dwarf_tag(die)) ||
+            !is_same_name(dv_respell(vars, dv_qualified_name(vars, die)), name))
             continue;
-        if (!first) {
-            first = die;
-            expected = fingerprint(vars, die);
-        } else if (fingerprint(vars, die) != expected) {
-            return NULL;
-        }
+        bool is_c = dv_language_of(vars, die) == LANGUAGE_C ||
+                    dv_language_of(user, declaration) == LANGUAGE_C;
+        if (vars != user && is_c && !dv_is_passed_to(vars, user, dv_name(die)))
+            continue;
+        uint64_t found = fingerprint(vars, die);
+        if (!all->first.die)
+            *all = (struct agreement){{vars, die}, found, false};
+        all->is_contradicted |= found != all->fingerprint;
     }
-    return first;
 }
 
-Dwarf_Die *dv_definition(struct dwarfvars *vars, Dwarf_Die *declaration)
+static struct definition sole_definition(struct dwarfvars *vars, Dwarf_Die *declaration)
 {
-    const char *qualified = dv_qualified_name(vars, declaration);
-    if (!qualified || strstr(qualified, "(anonymous"))
-        return NULL;
-    const char *name = dv_type_name(vars, declaration, 0);
-    Dwarf_Die **known = dv_map_get(&vars->definitions, (uintptr_t)name);
+    struct agreement all = {0};
+    add_definitions(&all, vars, vars, declaration);
+    if (!all.first.die) {
+        struct dwarfvars *other = NULL;
+        for (size_t i = 0; (other = dv_other(vars, i)); i++)
+            add_definitions(&all, other, vars, declaration);
+    }
+    return all.is_contradicted ? (struct definition){0} : all.first;
+}
+
+struct definition dv_definition(struct dwarfvars *vars, Dwarf_Die *declaration)
+{
+    const char *name = dv_qualified_name(vars, declaration);
+    if (!name || strstr(name, "(anonymous"))
+        return (struct definition){0};
+    struct definition *known = dv_map_get(&vars->definitions, (uintptr_t)name);
     if (!known) {
-        known = NEW(&vars->arena, Dwarf_Die *);
-        *known = sole_definition(vars, name);
+        known = NEW(&vars->arena, struct definition);
+        *known = sole_definition(vars, declaration);
         dv_map_put(&vars->arena, &vars->definitions, (uintptr_t)name, known);
     }
     return *known;
+}
+
+static const char *keyword_in(struct dwarfvars *vars, const char *name, uint64_t wanted)
+{
+    if (!vars->may_have_c)
+        return NULL;
+    VEC_FOR(die, candidates(vars, &vars->outer_types, visit_outer, name)) {
+        if (dv_language_of(vars, die) == LANGUAGE_C && strcmp(dv_name(die), name) == 0 &&
+            fingerprint(vars, die) == wanted)
+            return dv_keyword_of(dwarf_tag(die));
+    }
+    return NULL;
+}
+
+const char *dv_keyword_in_c(struct dwarfvars *vars, Dwarf_Die *die)
+{
+    const char *name = dv_qualified_name(vars, die);
+    if (strpbrk(name, ":<") || dv_language_of(vars, die) == LANGUAGE_RUST)
+        return NULL;
+    struct definition defined = {vars, die};
+    if (dv_flag(die, DW_AT_declaration))
+        defined = dv_definition(vars, die);
+    if (!defined.die)
+        return NULL;
+    uint64_t wanted = fingerprint(defined.owner, defined.die);
+    const char *keyword = keyword_in(vars, name, wanted);
+    struct dwarfvars *other = NULL;
+    for (size_t i = 0; !keyword && (other = dv_other(vars, i)); i++)
+        keyword = keyword_in(other, name, wanted);
+    return keyword;
 }
 
 static type_list *distinct_types(struct dwarfvars *vars, const char *name,
@@ -169,7 +221,7 @@ static type_list *distinct_types(struct dwarfvars *vars, const char *name,
             continue;
         const struct dwarfvars_type *type = dv_type(vars, die);
         struct type *plain = plain_of(type);
-        uint64_t key = is_record(type) ? fingerprint(vars, &plain->die)
+        uint64_t key = is_record(type) ? fingerprint(plain->owner, &plain->die)
                                        : hash_text(HASH_START, plain->exposed.name);
         key = hash_text(key, without_keyword(type->name));
         if (plain->is_incomplete || dv_map_get(&seen, key))

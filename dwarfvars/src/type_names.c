@@ -60,7 +60,7 @@ const char *dv_respell(struct dwarfvars *vars, const char *name)
     return interned;
 }
 
-static const char *keyword_of(int tag)
+const char *dv_keyword_of(int tag)
 {
     switch (tag) {
     case DW_TAG_structure_type:
@@ -79,12 +79,12 @@ static const char *keyword_of(int tag)
 static const char *own_name(struct dwarfvars *vars, Dwarf_Die *die)
 {
     const char *name = dv_qualified_name(vars, die);
-    const char *keyword = keyword_of(dwarf_tag(die));
+    const char *keyword = dv_keyword_of(dwarf_tag(die));
     if (!name)
         return keyword ? dv_format(vars, "%s (anonymous)", keyword) : "(unknown)";
-    if (keyword && dv_language_of(vars, die) == LANGUAGE_C)
-        return dv_format(vars, "%s %s", keyword, name);
-    return dv_respell(vars, name);
+    if (keyword && dv_language_of(vars, die) != LANGUAGE_C)
+        keyword = dv_keyword_in_c(vars, die);
+    return keyword ? dv_format(vars, "%s %s", keyword, name) : dv_respell(vars, name);
 }
 
 static const char *join(struct dwarfvars *vars, const char *name, const char *declarator)

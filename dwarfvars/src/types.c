@@ -58,6 +58,7 @@ size_t dv_dimensions(Dwarf_Die *array, uint64_t counts[MAX_DEPTH])
 static struct type *new_type(struct dwarfvars *vars, Dwarf_Die *die, size_t skipped)
 {
     struct type *type = NEW(&vars->arena, struct type);
+    type->owner = vars;
     type->die = *die;
     type->exposed.name = dv_type_name(vars, die, skipped);
     type->exposed.kind = DWARFVARS_OTHER;
@@ -170,9 +171,9 @@ static const struct dwarfvars_type *make_type(struct dwarfvars *vars, Dwarf_Die 
         return type->is_being_made ? &unknown_type.exposed : &type->exposed;
 
     bool is_declared = is_record_tag(dwarf_tag(&die)) && dv_flag(&die, DW_AT_declaration);
-    Dwarf_Die *definition = is_declared ? dv_definition(vars, &die) : NULL;
-    if (definition)
-        return make_type(vars, *definition, depth + 1);
+    struct definition definition = is_declared ? dv_definition(vars, &die) : (struct definition){0};
+    if (definition.die)
+        return make_type(definition.owner, *definition.die, depth + 1);
 
     type = new_type(vars, &die, 0);
     dv_map_put(&vars->arena, &vars->types, die_key(&die), type);
@@ -196,9 +197,10 @@ const struct dwarfvars_type *dv_type_of(struct dwarfvars *vars, Dwarf_Die *die)
 const struct dwarfvars_type *dwarfvars_type_target(struct dwarfvars *vars,
                                                    const struct dwarfvars_type *type)
 {
+    (void)vars;
     struct type *plain = plain_of(type);
     if (type->kind == DWARFVARS_POINTER && !plain->target)
-        plain->target = dv_type_of(vars, &plain->die);
+        plain->target = dv_type_of(plain->owner, &plain->die);
     return plain->target;
 }
 
@@ -225,6 +227,7 @@ dwarfvars_type_argument(struct dwarfvars *vars, const struct dwarfvars_type *typ
         return NULL;
     struct type *plain = plain_of(type);
     if (!plain->arguments) {
+        vars = plain->owner;
         plain->arguments = NEW(&vars->arena, type_list);
         dv_add_child_types(vars, &plain->die, DW_TAG_template_type_parameter, plain->arguments);
     }
@@ -233,5 +236,7 @@ dwarfvars_type_argument(struct dwarfvars *vars, const struct dwarfvars_type *typ
 
 const char *dwarfvars_type_file(struct dwarfvars *vars, const struct dwarfvars_type *type)
 {
-    return is_record(type) ? dv_source_file(vars, &plain_of(type)->die, DW_AT_decl_file) : NULL;
+    (void)vars;
+    struct type *plain = plain_of(type);
+    return is_record(type) ? dv_source_file(plain->owner, &plain->die, DW_AT_decl_file) : NULL;
 }

@@ -7,6 +7,7 @@ typedef VEC(const struct dwarfvars_type *) type_list;
 
 struct type {
     struct dwarfvars_type exposed;
+    struct dwarfvars *owner; /* of `die`, which may be in another file than what refers to it */
     Dwarf_Die die;
     bool is_being_made;
     bool is_incomplete;                  /* declared, and no definition was found */
@@ -55,6 +56,8 @@ void dv_add_child_types(struct dwarfvars *vars, Dwarf_Die *die, int tag, type_li
 
 /** Interned. For an array, the name of what is left without the first `skipped` dimensions. */
 const char *dv_type_name(struct dwarfvars *vars, Dwarf_Die *die, size_t skipped);
+/** "struct", "class", "union" or "enum"; NULL for any other tag. */
+const char *dv_keyword_of(int tag);
 /** Puts a compiler's spelling, such as "long unsigned int", as programmers do. Interned. */
 const char *dv_respell(struct dwarfvars *vars, const char *name);
 
@@ -65,5 +68,20 @@ const struct layout *dv_layout(struct dwarfvars *vars, const struct dwarfvars_ty
 
 /* type_index.c */
 
-/** The definition of a declared type, if all that the file has agree; else NULL. */
-Dwarf_Die *dv_definition(struct dwarfvars *vars, Dwarf_Die *declaration);
+struct definition {
+    struct dwarfvars *owner;
+    Dwarf_Die *die; /* NULL if there is none */
+};
+
+/** The definition of a declared type, if all that the file has agree; with none there, if those of
+ *  the other files do. */
+struct definition dv_definition(struct dwarfvars *vars, Dwarf_Die *declaration);
+/** The keyword that C code in this file or another has before the name of this C++ type, or NULL.
+ */
+const char *dv_keyword_in_c(struct dwarfvars *vars, Dwarf_Die *die);
+
+/* interfaces.c */
+
+/** Whether a function or variable of `definer` whose symbol `user` also has leads to a struct or
+ *  union of this name. */
+bool dv_is_passed_to(struct dwarfvars *definer, struct dwarfvars *user, const char *name);

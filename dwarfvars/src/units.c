@@ -41,6 +41,8 @@ void dv_list_units(struct dwarfvars *vars)
             continue;
         struct unit *unit = unit_of(vars, cu);
         PUSH(&vars->arena, &vars->units, unit);
+        vars->may_have_c |= dv_language_of(vars, &die) == LANGUAGE_C ||
+                            (unit->language <= 0 && dwarf_tag(&die) != DW_TAG_partial_unit);
         dv_add_code_ranges(vars, &die, &vars->unit_ranges, unit);
     }
     dv_ranges_sort(&vars->unit_ranges);

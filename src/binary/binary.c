@@ -197,6 +197,32 @@ bool binary_has_debug_info(struct binary *binary)
     return binary->has_dwarf;
 }
 
+/* Every process loads these. Their DWARF is slow to open, and only their own code uses the types
+ * that they hide. */
+static bool is_c_library(const struct binary *binary)
+{
+    static const char *const prefixes[] = {"libc.so", "libm.so", "ld-linux", "ld-musl", "[vdso]"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (text_starts_with(binary->name, prefixes[i]))
+            return true;
+    }
+    return false;
+}
+
+static struct dwarfvars *other_variables(void *context, size_t index)
+{
+    const struct binary *binary = context;
+    if (!binary->loaded_with || is_c_library(binary))
+        return NULL;
+    VEC_FOR(other, &binary->loaded_with->all) {
+        struct dwarfvars *vars =
+            *other == binary || is_c_library(*other) ? NULL : binary_variables(*other);
+        if (vars && !index--)
+            return vars;
+    }
+    return NULL;
+}
+
 struct debug_info *binary_debug_info(struct binary *binary)
 {
     if (!needs_loading(binary, PART_DEBUG_INFO))
@@ -207,6 +233,9 @@ struct debug_info *binary_debug_info(struct binary *binary)
                             binary->names, &binary->debug_info);
         if (error)
             warning("cannot read the debug information of %s: %s", binary->path, error->message);
+        else
+            dwarfvars_look_in_others(debug_info_variables(binary->debug_info), other_variables,
+                                     binary);
     }
     return binary->debug_info;
 }

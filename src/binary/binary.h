@@ -25,6 +25,10 @@ struct section_range {
     const char *name;
 };
 
+struct binary_list {
+    VEC(struct binary *) all;
+};
+
 struct binary {
     const char *path; /* as recorded; interned */
     const char *name; /* its last component; interned */
@@ -36,6 +40,9 @@ struct binary {
     struct range relro;  /* read-only once relocated */
     uint64_t tls_size;   /* of its thread-local block */
     int64_t tls_offset;  /* of that block from the thread pointer, in a main program */
+
+    /* Where its DWARF looks for the types that it only declares; may be NULL. */
+    const struct binary_list *loaded_with;
 
     /* Private. */
     struct names *names;

@@ -34,6 +34,7 @@ struct catalog {
     struct kernel *kernel;
     struct jit_names *jit_names;
     size_t wanted_in_vain, unproven;
+    struct binary_list loaded;
 };
 
 struct catalog *catalog_new(const struct catalog_options *options, struct names *names)
@@ -72,6 +73,7 @@ void catalog_free(struct catalog *catalog)
     if (catalog->options.keeps_binaries)
         store_trim(catalog->search.store);
     store_free(catalog->search.store);
+    vec_clear(&catalog->loaded.all);
     free(catalog);
 }
 
@@ -240,4 +242,9 @@ void catalog_entry_warn(struct catalog_entry *entry)
                     ? "link it with -Wl,--build-id"
                     : "--symfs DIR finds a copy");
     entry->has_warned = true;
+}
+
+struct binary_list *catalog_loaded_binaries(struct catalog *catalog)
+{
+    return &catalog->loaded;
 }

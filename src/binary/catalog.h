@@ -47,3 +47,6 @@ struct jit_names *catalog_jit_names(struct catalog *catalog) __attribute__((retu
 struct store *catalog_store(struct catalog *catalog) __attribute__((returns_nonnull));
 /** Says, once, that samples needed this missing binary. */
 void catalog_entry_warn(struct catalog_entry *entry);
+/** A list for the binaries of the process whose sample is being named, which lasts as long as they
+ *  do. */
+struct binary_list *catalog_loaded_binaries(struct catalog *catalog);

@@ -30,6 +30,8 @@ struct resolver {
     struct typing *typing;
     struct type_namer type_namer;
     struct table loads;
+    struct binary_list *loaded;
+    uint64_t lookup_scope; /* of the process that has loaded those */
 };
 
 struct resolver *resolver_new(struct names *names, struct catalog *catalog,
@@ -49,6 +51,7 @@ struct resolver *resolver_new(struct names *names, struct catalog *catalog,
     resolver->typing = typing;
     resolver->type_namer = type_namer_make(names);
     resolver->loads = TABLE_OF(struct known_load);
+    resolver->loaded = catalog_loaded_binaries(catalog);
     return resolver;
 }
 
@@ -79,9 +82,21 @@ void resolver_prefetch(struct resolver *resolver, struct code_place place)
     code_resolver_prefetch(resolver->code, place);
 }
 
+static void list_loaded_binaries(struct resolver *resolver, const struct address_space *space)
+{
+    resolver->lookup_scope = space->lookup_scope;
+    resolver->loaded->all.count = 0;
+    VEC_FOR(image, &space->images) {
+        vec_push(&resolver->loaded->all, image->binary);
+        image->binary->loaded_with = resolver->loaded;
+    }
+}
+
 void resolved_sample_init(struct resolved_sample *resolved, struct resolver *resolver,
                           const struct thread *thread, const struct sample *sample)
 {
+    if (thread->process->space.lookup_scope != resolver->lookup_scope)
+        list_loaded_binaries(resolver, &thread->process->space);
     resolved->sample = sample;
     resolved->thread = thread;
     resolved->names = resolver->names;
