@@ -92,3 +92,11 @@ def test_rustc_merges_functions_without_a_trace(memprof, build, options):
     printed = memprof.record("--source", "faults", *options, program).stdout.splitlines()
     samples = memprof.samples("--where", "symbol=*touch_*", "-t", "store")
     assert [f"{s['addr']} {s['type']} {s['member']}" for s in samples] == printed
+
+
+@pytest.mark.parametrize("flags", ["-Os -flto", f"-O2 -fuse-ld=lld {ICF}"])
+def test_containers_whose_allocators_are_folded(memprof, build, flags):
+    program = build("types_folded.cpp", "g++", f"{flags} -g")
+    printed = memprof.record("--source", "faults", program).stdout.splitlines()
+    samples = memprof.samples("--where", "symbol=touch*", "--where", "kind=heap")
+    assert [f"{s['addr']} {s['type']} {s['member']}" for s in samples] == printed and printed

@@ -11,6 +11,7 @@
 /* Buffers are given round sizes. A header and its payload seldom add up to one. */
 #define ROUND_BYTES 500
 #define ROUND_BINARY_BYTES 512
+#define MAX_TEMPLATE_DEPTH 3
 
 static bool is_named(const struct allocation_frame *frame, const char *prefix)
 {
@@ -58,6 +59,52 @@ static bool cuts_block(struct typed_functions *functions, const struct allocatio
     return call.index != NOT_FOUND && result_uses_find(functions, call.function, call.index).is_cut;
 }
 
+static bool is_cpp_library(const struct allocation_frame *frame)
+{
+    return is_named(frame, "std::") || is_named(frame, "__gnu_cxx::");
+}
+
+/* Whether the type is `wanted`, or an instance of a template for it. */
+static bool is_made_for(struct pointee type, const struct pointee *wanted, unsigned depth)
+{
+    if (pointee_has_same_type(&type, wanted))
+        return true;
+    struct pointee argument = type;
+    for (size_t i = 0; depth && (argument.type = dwarfvars_type_argument(type.vars, type.type, i));
+         i++) {
+        if (is_made_for(argument, wanted, depth - 1))
+            return true;
+    }
+    return false;
+}
+
+/* With -flto, gcc may fold the allocator into another type's and inline that. So the container's
+ * outermost function has to agree, or to name the twin. */
+static struct pointee checked_by_container(struct pointee element,
+                                           const struct allocation_frame *frame,
+                                           const struct allocation_frame *end)
+{
+    if (!element.type ||
+        dwarfvars_folding_at(element.vars, frame->code->address) != DWARFVARS_FOLDS_ANY)
+        return element;
+    while (frame + 1 < end && is_cpp_library(frame + 1))
+        frame++;
+    /* A node is an instance for what it holds. */
+    struct pointee held = element, twin = NO_POINTEE, argument = element;
+    if (text_starts_with(element.type->plain->name, "std::"))
+        held.type = dwarfvars_type_argument(element.vars, element.type, 0);
+    argument.vars = binary_variables(frame->code->binary);
+    for (size_t i = 0;
+         (argument.type = dwarfvars_function_argument(argument.vars, frame->function, i)); i++) {
+        if (is_made_for(argument, &element, MAX_TEMPLATE_DEPTH) ||
+            (held.type && is_made_for(argument, &held, MAX_TEMPLATE_DEPTH)))
+            return element;
+        if (!twin.type && pointee_has_same_layout(&argument, &element))
+            twin = argument;
+    }
+    return twin;
+}
+
 /* Only the innermost functions count: a constructor may allocate something else. */
 static struct pointee type_from_cpp(struct typed_functions *functions,
                                     const struct allocation_frame *frame,
@@ -65,7 +112,7 @@ static struct pointee type_from_cpp(struct typed_functions *functions,
 {
     while (frame < end && is_cpp_allocator(frame) && !cuts_block(functions, frame))
         frame++;
-    if (frame == end || !(is_named(frame, "std::") || is_named(frame, "__gnu_cxx::")))
+    if (frame == end || !is_cpp_library(frame))
         return NO_POINTEE;
     if (is_named(frame, "std::make_unique") || is_named(frame, "std::__1::make_unique"))
         return first_argument(frame);
@@ -75,7 +122,7 @@ static struct pointee type_from_cpp(struct typed_functions *functions,
     struct pointee pointee =
         pointee_of_pointer(vars, dwarfvars_function_result(vars, frame->function));
     pointee.is_array = true;
-    return pointee;
+    return checked_by_container(pointee, frame, end);
 }
 
 static bool is_rust_allocator(const struct allocation_frame *frame)
