@@ -198,7 +198,9 @@ static void add_members_of(struct fold *fold, struct binary *binary, struct symb
         }
     }
     const char *names[] = {as.raw, as.plain};
-    uint64_t near_pc = binary->folds.can_linker_fold ? 0 : fold->entry;
+    bool is_in_any_unit = binary->folds.can_linker_fold ||
+                          (vars && dwarfvars_folding_at(vars, fold->entry) == DWARFVARS_FOLDS_ANY);
+    uint64_t near_pc = is_in_any_unit ? 0 : fold->entry;
     for (size_t i = 0; vars && may_be_codeless && i < COUNT_OF(names) && names[i]; i++) {
         for (size_t j = 0;
              (!is_defined || fold->members.count == before) &&

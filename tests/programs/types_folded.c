@@ -84,6 +84,20 @@ static NOINLINE void touch_roll(cart *carts, long i, long value)
     carts[i].wheel = value;
 }
 
+/* Their addresses must differ, so gcc makes one a jump to the other. */
+void touch_hull(boat *boats, long i)
+{
+    boats[i].keel = i * i * 5 + (i >> 3);
+}
+
+void touch_frame(cart *carts, long i)
+{
+    carts[i].axle = i * i * 5 + (i >> 3);
+}
+
+void (*volatile boat_toucher)(boat *, long) = touch_hull;
+void (*volatile cart_toucher)(cart *, long) = touch_frame;
+
 NOINLINE void touch_bytes(void *bytes)
 {
     *(volatile long *)bytes = 5;
@@ -167,6 +181,10 @@ int main(void)
     hoist(boats, middle);
     expect("made", &carts[middle].wheel, "touch_bytes cart wheel");
     grease(carts, middle);
+    expect("taken", &boats[middle].keel, "touch_hull boat keel");
+    boat_toucher(boats, middle);
+    expect("taken", &carts[middle].axle, "touch_frame cart axle");
+    cart_toucher(carts, middle);
     own_boats("touch_bytes boat mast");
     own_carts("touch_bytes cart wheel");
     return 0;

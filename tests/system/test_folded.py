@@ -42,8 +42,8 @@ def test_the_call_site_names_the_function_and_its_types(memprof, build, compiler
     program = build("types_folded.c", compiler, f"{flags} -g")
     found = touches(memprof, program)
     for touch in found:
-        # One clone for two functions leaves no trace of the second's name.
-        first = 1 if touch.kind == "clone" else 0
+        # A clone leaves no trace of the second name, and a call through a pointer names no callee.
+        first = 1 if touch.kind in ("clone", "taken") else 0
         assert touch.kind == "own" or touch.found[first:] == touch.truth[first:], touch[:3]
     made = [t.sample for t in found if t.kind == "made"]
     assert [sample["alloc_function"] for sample in made] == ["new_boats", "new_carts"]
@@ -75,6 +75,14 @@ def test_with_no_caller_both_are_named_and_the_object_gives_the_type(
     assert found[0].found[1] is found[1].found[1] is None
     assert all(t.found[1:] in (t.truth[1:], (None, None)) for t in found if t.kind != "clone")
     assert all(t.found[1:] == t.truth[1:] for t in found if t.kind == "global")
+
+
+def test_a_function_that_became_a_jump_to_its_twin(memprof, build):
+    found = touches(memprof, build("types_folded.c", "gcc", "-Os -flto -g"), "--no-heap")
+    assert [t.found for t in found if t.kind == "taken"] == [
+        ("touch_frame|touch_hull", "boat", "keel"),
+        ("touch_frame|touch_hull", "cart", "axle"),
+    ]
 
 
 def test_with_no_call_sites_the_arguments_give_the_type(memprof, build):

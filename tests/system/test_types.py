@@ -192,6 +192,11 @@ def test_a_block_with_several_types(memprof, build, compiler, level):
     assert_faults_as_printed(memprof, build("types_casts.c", compiler, f"{level} -g"))
 
 
+@pytest.mark.parametrize("flags", ["", "-DOWN_NEW"])
+def test_an_allocator_with_a_pool_does_not_type_its_chunks(memprof, build, flags):
+    assert_faults_as_printed(memprof, build("types_allocators.cpp", "g++", f"-O2 -g {flags}"))
+
+
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_each_captured_reference_has_its_own_type(memprof, build, level):
     program = build("types_captures.cpp", "g++", f"{level} -g -fopenmp")
