@@ -199,6 +199,7 @@ struct dwarfvars_variable {
     const struct dwarfvars_function *function; /* that declares it; NULL at file scope */
     bool is_parameter;
     unsigned line; /* of its declaration */
+    bool is_external;
 };
 
 /** The file that declares it, with its directory. */
@@ -248,7 +249,8 @@ struct dwarfvars_overlap {
     bool has_code; /* false if the compiler left its block no addresses */
 };
 
-/** Those of a local, in any scope of its real function. Location lists are left out. */
+/** Those of a local, in any scope of its real function. Location lists are left out. An array or a
+ *  large struct of a block with no code has no location, and is listed if it would fit the slot. */
 const struct dwarfvars_overlap *dwarfvars_overlaps_of(struct dwarfvars *vars,
                                                       const struct dwarfvars_variable *local,
                                                       size_t *count);

@@ -1,6 +1,9 @@
 /* What is live at a pc, and which of it is at an address. */
 #include "variables.h"
 
+/** gcc keeps a smaller struct in registers where it can. */
+#define LARGE_BYTES 32
+
 struct live_list {
     VEC(struct dwarfvars_live) all;
 };
@@ -157,10 +160,58 @@ static bool has_code(struct dwarfvars *vars, struct variable *variable)
            (block.addr == variable->scope->die.addr || dwarf_tag(&block) != DW_TAG_lexical_block);
 }
 
+/* gcc drops the locations in a block that has lost all its code. Variables that share a slot start
+ * together, and small ones are seldom in memory at all. */
+static bool may_have_lost_slot(struct dwarfvars *vars, Dwarf_Die *die, const struct variable *own,
+                               const Dwarf_Op *home)
+{
+    if (!own->scope->parent || dwarf_tag(die) != DW_TAG_variable || !dv_name(die) ||
+        dv_inherited(die, DW_AT_location, &(Dwarf_Attribute){0}) ||
+        dv_inherited(die, DW_AT_const_value, &(Dwarf_Attribute){0}) ||
+        dwarf_hasattr(die, DW_AT_declaration))
+        return false;
+    const struct dwarfvars_type *type = dv_type_of(vars, die);
+    bool is_large = type->kind == DWARFVARS_ARRAY || (is_record(type) && type->size >= LARGE_BYTES);
+    return is_large && type->size && type->size <= -home->number;
+}
+
+static bool has_instance(struct dwarfvars *vars, struct scope *call, const Dwarf_Die *abstract)
+{
+    const struct dwarfvars_function *function = dv_scope_function(vars, call);
+    VEC_FOR(variable, dv_variables_in(vars, call->body)) {
+        Dwarf_Die origin;
+        if ((*variable)->exposed.function == function &&
+            dv_follow(vars, &(*variable)->die, DW_AT_abstract_origin, &origin) &&
+            origin.addr == abstract->addr)
+            return true;
+    }
+    return false;
+}
+
+/* An instance of a function leaves such a block out, and only its abstract entry has it. */
+static void add_left_out(struct dwarfvars *vars, struct variable *own, const Dwarf_Op *home,
+                         struct scope *call, Dwarf_Die *block, uint64_t *last, int depth)
+{
+    FOR_CHILDREN(child, block) {
+        if (depth >= MAX_NESTING || !advance(last, &child))
+            return;
+        if (dwarf_tag(&child) == DW_TAG_lexical_block)
+            add_left_out(vars, own, home, call, &child, last, depth + 1);
+        else if (depth && may_have_lost_slot(vars, &child, own, home) &&
+                 !has_instance(vars, call, &child))
+            PUSH(&vars->arena, &own->overlaps->all,
+                 (struct dwarfvars_overlap){.variable =
+                                                &dv_new_variable(vars, &child, call)->exposed});
+    }
+}
+
 static void add_overlaps(struct dwarfvars *vars, struct variable *own, const Dwarf_Op *home)
 {
     VEC_FOR(other, dv_variables_in(vars, own->scope->body)) {
         const Dwarf_Op *place = *other == own ? NULL : home_in_frame(*other);
+        if (!place && may_have_lost_slot(vars, &(*other)->die, own, home) &&
+            !has_code(vars, *other))
+            place = home;
         if (place && place->atom == home->atom &&
             (place->number - home->number < own->exposed.type->size ||
              home->number - place->number < (*other)->exposed.type->size))
@@ -168,6 +219,12 @@ static void add_overlaps(struct dwarfvars *vars, struct variable *own, const Dwa
                  (struct dwarfvars_overlap){&(*other)->exposed,
                                             (int64_t)(place->number - home->number),
                                             has_code(vars, *other)});
+    }
+    for (struct scope *scope = own->scope; scope; scope = scope->parent) {
+        Dwarf_Die origin;
+        if (dv_follow(vars, &scope->die, DW_AT_abstract_origin, &origin) &&
+            dwarf_tag(&origin) == DW_TAG_subprogram)
+            add_left_out(vars, own, home, scope, &origin, &(uint64_t){0}, 0);
     }
 }
 

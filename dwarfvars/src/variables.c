@@ -22,6 +22,7 @@ struct variable *dv_new_variable(struct dwarfvars *vars, Dwarf_Die *die, struct 
         exposed->function = declaring_function(vars, die);
     exposed->name = exposed->function ? dv_name(die) : dv_qualified_name(vars, die);
     exposed->type = dv_type_of(vars, die);
+    exposed->is_external = dv_inherited(die, DW_AT_external, &(Dwarf_Attribute){0});
     exposed->is_parameter = dwarf_tag(die) == DW_TAG_formal_parameter;
     Dwarf_Attribute found;
     Dwarf_Word line = 0;

@@ -85,15 +85,21 @@ static bool is_alias(const struct search *search, const struct symbol *symbol)
     return symbol != search->symbols.items && symbol->binding == STB_WEAK;
 }
 
-/* The addresses of two exported objects must differ, unless an option waives that. */
+/* The addresses of two external objects must differ, unless LTO has made both local or an option
+ * waives that. One local symbol alone may be a hidden alias. `variable` may be NULL. */
 static bool may_be_merged(const struct search *search, const struct dwarfvars_variable *variable)
 {
-    VEC_FOR(symbol, &search->symbols) {
-        if (symbol->binding == STB_LOCAL && !is_alias(search, symbol))
-            return true;
-    }
+    unsigned locals = 0;
+    VEC_FOR(symbol, &search->symbols)
+        locals += symbol->binding == STB_LOCAL && !is_alias(search, symbol);
+    bool has_static = variable && !variable->is_external;
+    VEC_FOR(one, &search->found)
+        has_static |=
+            variable && one->declaration.variable && !one->declaration.variable->is_external;
+    if (locals > 1 || (locals && has_static))
+        return true;
     const char *producer = variable ? dwarfvars_variable_producer(search->vars, variable) : NULL;
-    return producer && strstr(producer, "-fmerge-all-constants");
+    return !locals && producer && strstr(producer, "-fmerge-all-constants");
 }
 
 /* Among the bytes that have several symbols, whose names may be mangled or have a suffix. */

@@ -131,6 +131,22 @@ static bool starts_loop(const struct flow_graph *graph, const struct block *bloc
     return false;
 }
 
+/* Whether the pc is in a loop of one block that belongs to its scope. */
+static bool is_in_own_loop(const struct slot_query *query)
+{
+    VEC_FOR(one, &query->function->graph.instructions) {
+        if (one->flow != FLOW_BRANCH || one->address < query->pc || one->target > query->pc)
+            continue;
+        const struct flow_graph *graph = &query->function->graph;
+        uint32_t head = flow_graph_find(graph, one->target);
+        if (head != NOT_FOUND && tenant_at(query, one->address) == query->tenants.items &&
+            tenant_at(query, one->target) == query->tenants.items &&
+            graph->block_of[head] == graph->block_of[one - graph->instructions.items])
+            return true;
+    }
+    return false;
+}
+
 /* Of a function that was split, as into a hot and a cold part. */
 static bool is_in_other_part(const struct slot_query *query, const struct tenant *tenant)
 {
@@ -254,7 +270,9 @@ static struct alternatives find(struct shared_slots *slots, const struct local *
         vec_push(&query.tenants, tenant);
     }
     query.function = code_cache_function(slots->code, query.binary, query.pc);
-    if (query.function)
+    if (query.function && is_in_own_loop(&query))
+        query.tenants.count = 1;
+    else if (query.function)
         find_merged_ends(&query);
 
     OWNED_MEMORY struct local *possible = allocate(query.tenants.count, sizeof *possible);

@@ -66,6 +66,34 @@ static KEPT void one_is_longer(int is_wind)
     }
 }
 
+static inline __attribute__((always_inline)) void only_visit(int is_wind)
+{
+    if (is_wind) {
+        struct wind winds[COUNT];
+        visit(winds);
+    } else {
+        struct rain rains[COUNT];
+        visit(rains);
+    }
+}
+
+static KEPT void no_code_left_inlined(int is_wind)
+{
+    only_visit(is_wind);
+    no = 0;
+}
+
+static KEPT void no_code_left(int is_wind)
+{
+    if (is_wind) {
+        struct wind winds[COUNT];
+        visit(winds);
+    } else {
+        struct rain rains[COUNT];
+        visit(rains);
+    }
+}
+
 static inline __attribute__((always_inline)) void with_winds(void)
 {
     struct wind winds[COUNT];
@@ -121,6 +149,7 @@ static const struct wind gusts[COUNT] = {{1, 2}}, breezes[COUNT] = {{1, 2}};
 static const struct wind storms[COUNT] = {{3, 4}};
 const struct wind calms[COUNT] = {{5, 6}};
 extern const struct wind lulls[COUNT] __attribute__((alias("calms")));
+extern const struct wind hushes[COUNT] __attribute__((alias("calms"), visibility("hidden")));
 
 /* No address escapes, or the constants could not be merged. */
 #define READ(name)                                                                                 \
@@ -168,6 +197,8 @@ int main(void)
     BOTH(whole_branches, "winds", "rains");
     BOTH(equal_ends, "north", "south");
     BOTH(one_is_longer, "winds", "rains");
+    BOTH(no_code_left, "winds", "rains");
+    BOTH(no_code_left_inlined, "winds", "rains");
     BOTH(inlined, "winds", "rains");
     BOTH(distinct_ends, "winds", "rains");
     in_turn(yes + yes);

@@ -21,7 +21,7 @@ def record(memprof, program):
 @pytest.mark.parametrize("compiler, flags", BUILDS)
 def test_a_shared_slot_is_never_given_to_the_wrong_local(memprof, build, compiler, flags):
     touches = touched(memprof, record(memprof, build("shared_bytes.c", compiler, flags)))
-    assert len(touches) == 12
+    assert len(touches) == 16
     for label, samples in touches.items():
         function, variable = label.split(":")
         is_certain = function in ("turn", "distinct_ends") or "-O0" in flags
