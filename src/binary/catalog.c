@@ -19,7 +19,7 @@ struct known_file {
     struct catalog_entry *entry;
 };
 
-/** What a running file that the kernel gave no identity held when it was last read. */
+/** What a running file held when it was last read. */
 struct read_file {
     struct file_key key;
     uint64_t version;
@@ -79,15 +79,16 @@ void catalog_free(struct catalog *catalog)
 
 /* Takes over the file. Returns the store's copy where it can: the original may be overwritten
  * while it is mapped. */
-static struct elf_file *keep(struct store *store, struct elf_file *original, const char *path,
-                             const struct file_identity *identity)
+static struct elf_file *keep(struct store *store, struct elf_file *original, const char *root,
+                             const char *path, const struct file_identity *identity)
 {
     OWNED(elf_file) *file = original;
     store_keep(store, identity, STORE_BINARY, file->contents);
-    OWNED(elf_file) *debug = elf_file_has_dwarf(file) ? NULL : debug_file_find_nearby(file, path);
+    OWNED(elf_file) *debug =
+        elf_file_has_dwarf(file) ? NULL : debug_file_find_nearby(file, root, path);
     if (debug)
         store_keep(store, identity, STORE_DEBUG_FILE, debug->contents);
-    OWNED_MEMORY char *package_path = string_format("%s" PACKAGE_SUFFIX, path);
+    OWNED_MEMORY char *package_path = string_format("%s%s" PACKAGE_SUFFIX, root, path);
     OWNED(elf_file) *package = elf_file_open(package_path);
     if (package)
         store_keep(store, identity, STORE_PACKAGE, package->contents);
@@ -114,33 +115,70 @@ static struct catalog_entry *entry_of(struct catalog *catalog, struct file_key k
     return file->entry;
 }
 
-/* Takes over the file. */
-static void fill_entry(struct catalog *catalog, struct catalog_entry *entry, struct elf_file *file)
+/* Takes over the file. `root` is as in struct running_mapping. */
+static void fill_entry(struct catalog *catalog, struct catalog_entry *entry, struct elf_file *file,
+                       const char *root)
 {
     const struct catalog_options *options = &catalog->options;
     if (entry->identity.kind == IDENTITY_NONE && (options->is_live || elf_file_build_id(file).size))
         entry->identity = elf_file_identity(file);
     if (options->keeps_binaries)
-        file = keep(catalog->search.store, file, entry->path, &entry->identity);
+        file = keep(catalog->search.store, file, root, entry->path, &entry->identity);
     entry->binary =
         binary_new(file, entry->path, &entry->identity, &catalog->search, catalog->names);
 }
 
-static struct elf_file *locate(struct catalog *catalog, uint32_t pid,
-                               const struct mmap_record *mapping, enum likeness *likeness)
+static struct elf_file *locate(struct catalog *catalog, const struct record *record,
+                               enum likeness *likeness)
 {
     const struct catalog_options *options = &catalog->options;
-    if (options->is_live && strcmp(mapping->path, VDSO_NAME) == 0)
-        return mapping->start > UINT32_MAX ? own_vdso() : NULL;
-    struct elf_file *file = options->is_live ? running_file_identified(pid, mapping) : NULL;
-    return file ? file : locate_recorded(mapping, &catalog->search, &options->recorded, likeness);
+    if (options->is_live && strcmp(record->mapping.path, VDSO_NAME) == 0)
+        return record->mapping.start > UINT32_MAX ? own_vdso() : NULL;
+    return locate_recorded(record, &catalog->search, &options->recorded, likeness);
+}
+
+/* Takes over the file, and makes it the last that was read. */
+static struct catalog_entry *add_read_file(struct catalog *catalog, struct read_file *last,
+                                           struct elf_file *read, const char *root)
+{
+    OWNED(elf_file) *file = read;
+    struct file_key key = {last->key.path, .identity = elf_file_identity(file)};
+    if (key.identity.kind == IDENTITY_BUILD_ID)
+        key.identity.code_checksum = elf_file_code_checksum(file);
+    bool is_new = false;
+    last->entry = entry_of(catalog, key, &is_new);
+    if (is_new)
+        fill_entry(catalog, last->entry, TAKE(file), root);
+    return last->entry;
+}
+
+/* A path may hold other code under the same build id later, and a file that was gone with one
+ * process may be found with the next. */
+static struct catalog_entry *find_by_build_id(struct catalog *catalog,
+                                              const struct running_mapping *running)
+{
+    struct file_key key = key_of(catalog, &running->record->mapping);
+    bool is_new = false;
+    struct read_file *last = table_insert(&catalog->read_files, &key, &is_new);
+    uint64_t version = running_mapping_version(running, NULL);
+    if (last->entry && version && version == last->version)
+        return last->entry;
+    struct elf_file *file = running_file_identified(running);
+    last->version = file ? running_mapping_version(running, file) : 0;
+    if (!file && is_new)
+        file = locate(catalog, running->record, &(enum likeness){0});
+    if (file)
+        return add_read_file(catalog, last, file, running->root);
+    return last->entry ? last->entry : entry_of(catalog, key, NULL);
 }
 
 /* One path and inode may hold one binary after another, so each mapping is checked. */
-static struct catalog_entry *find_by_contents(struct catalog *catalog, const struct record *record)
+static struct catalog_entry *find_by_contents(struct catalog *catalog,
+                                              const struct running_mapping *mapping)
 {
+    const struct record *record = mapping->record;
     struct file_key key = key_of(catalog, &record->mapping);
-    SCOPED(running_file) running = running_file_open(record->pid, &record->mapping);
+    SCOPED(running_file) running = running_file_open(mapping);
     if (running.fd < 0)
         return entry_of(catalog, key, NULL);
     struct read_file *last = table_insert(&catalog->read_files, &key, NULL);
@@ -156,31 +194,28 @@ static struct catalog_entry *find_by_contents(struct catalog *catalog, const str
         return last->entry;
     if (!file)
         return entry_of(catalog, key, NULL);
-    bool is_new = false;
     last->version = version;
-    last->entry = entry_of(
-        catalog, (struct file_key){key.path, .identity = elf_file_identity(file)}, &is_new);
-    if (is_new)
-        fill_entry(catalog, last->entry, TAKE(file));
-    return last->entry;
+    return add_read_file(catalog, last, TAKE(file), mapping->root);
 }
 
 struct catalog_entry *catalog_find(struct catalog *catalog, const struct record *record)
 {
     const struct mmap_record *mapping = &record->mapping;
-    if (catalog->options.is_live && mapping->identity.kind == IDENTITY_NONE &&
-        strcmp(mapping->path, VDSO_NAME) != 0)
-        return find_by_contents(catalog, record);
+    if (catalog->options.is_live && strcmp(mapping->path, VDSO_NAME) != 0) {
+        SCOPED(running_mapping) running = running_mapping_open(record, catalog->options.held);
+        return mapping->identity.kind == IDENTITY_NONE ? find_by_contents(catalog, &running)
+                                                       : find_by_build_id(catalog, &running);
+    }
     bool is_new = false;
     struct catalog_entry *entry = entry_of(catalog, key_of(catalog, mapping), &is_new);
-    struct elf_file *file = is_new ? locate(catalog, record->pid, mapping, &entry->likeness) : NULL;
+    struct elf_file *file = is_new ? locate(catalog, record, &entry->likeness) : NULL;
     if (!file)
         return entry;
     if (entry->likeness == LIKENESS_UNPROVEN && !catalog->unproven++)
         warning("the recording has no build ids or host name; if it is from another machine, names "
                 "from system files such as %s are wrong",
                 entry->path);
-    fill_entry(catalog, entry, file);
+    fill_entry(catalog, entry, file, "");
     return entry;
 }
 
@@ -223,6 +258,8 @@ static const char *cause_of_absence(enum likeness likeness)
         return "was recorded on another machine and with no build id";
     case LIKENESS_CHANGED:
         return "has changed since it was recorded";
+    case LIKENESS_MISFIT:
+        return "was mapped in a way that the file under --symfs does not fit";
     case LIKENESS_OVERWRITTEN:
         return "has no build id and was written to during the recording, which does not tell "
                "what it held when it ran";

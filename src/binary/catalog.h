@@ -1,6 +1,7 @@
 /* The binaries of one recording, each found, verified and opened once. */
 #pragma once
 
+#include "binary/held_files.h"
 #include "binary/jit_names.h"
 #include "binary/kernel.h"
 #include "binary/locate.h"
@@ -10,6 +11,7 @@ struct catalog_options {
     bool is_live;               /* the processes are running now */
     bool keeps_binaries;        /* in the store */
     struct file_times recorded; /* of the recording's file, or zero */
+    struct held_files *held;    /* for processes that are running, or NULL; borrowed */
     struct kernel_files kernel_files;
     const struct archive *archive; /* as in struct search_paths */
     struct archive_writer *copy;

@@ -7,23 +7,43 @@
 #include <dwarfvars.h>
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
 struct search {
     const struct elf_file *binary;
+    bool is_patched; /* by the kernel, as the vDSO is */
     struct elf_file *best;
 };
 
-static int usefulness(const struct elf_file *file)
+static bool find_text(const struct elf_file *file, GElf_Shdr *header)
 {
-    return file ? 2 * elf_file_has_dwarf(file) + elf_file_has_symtab(file) : 0;
+    for (Elf_Scn *at = NULL; (at = elf_file_next_section(file, at, header));) {
+        if (strcmp(elf_file_section_name(file, header), ".text") == 0)
+            return true;
+    }
+    return false;
 }
 
-static bool belongs_to(const struct elf_file *candidate, const struct elf_file *binary)
+/* A file with debug information alone has the bounds of the code, but not its bytes. */
+static bool has_other_code(const struct elf_file *candidate, const struct search *search)
 {
+    GElf_Shdr own, other;
+    if (!find_text(search->binary, &own) || !find_text(candidate, &other))
+        return false;
+    if (own.sh_addr != other.sh_addr || own.sh_size != other.sh_size)
+        return true;
+    if (search->is_patched || other.sh_type == SHT_NOBITS || own.sh_type == SHT_NOBITS)
+        return false;
+    return elf_file_code_checksum(candidate) != elf_file_code_checksum(search->binary);
+}
+
+static bool belongs_to(const struct elf_file *candidate, const struct search *search)
+{
+    const struct elf_file *binary = search->binary;
     struct file_identity build_id = identity_from(IDENTITY_BUILD_ID, elf_file_build_id(binary));
     if (build_id.size)
-        return elf_file_is(candidate, &build_id);
+        return elf_file_is(candidate, &build_id) && !has_other_code(candidate, search);
     GElf_Word checksum = 0;
     return dwelf_elf_gnu_debuglink(binary->elf, &checksum) &&
            crc32_z(0, candidate->contents.bytes, candidate->contents.size) == checksum;
@@ -35,8 +55,8 @@ static void consider(struct search *search, struct elf_file *file)
     OWNED(elf_file) *candidate = file;
     /* Builds that differ only in a symbol's name share a build id, so the binary's own symbols
      * outrank those of a file that adds nothing. */
-    int to_beat = usefulness(search->best ? search->best : search->binary);
-    if (usefulness(candidate) > to_beat && belongs_to(candidate, search->binary)) {
+    int to_beat = elf_file_usefulness(search->best ? search->best : search->binary);
+    if (elf_file_usefulness(candidate) > to_beat && belongs_to(candidate, search)) {
         elf_file_free(search->best);
         search->best = TAKE(candidate);
     }
@@ -95,12 +115,20 @@ static void search_under(struct search *search, const char *root, const char *pa
     search_by_link(search, debug_root, path);
 }
 
+char *member_name_of(const struct file_identity *identity, const char *path)
+{
+    struct identity_text text = identity_to_text(identity);
+    return identity->code_checksum
+               ? string_format("%s.%04x %s", text.hex, identity->code_checksum, path)
+               : string_format("%s %s", text.hex, path);
+}
+
 struct elf_file *debug_file_find(const struct elf_file *binary, const char *path,
                                  const struct file_identity *identity,
                                  const struct search_paths *paths)
 {
-    struct search search = {.binary = binary};
-    OWNED_MEMORY char *member = string_format("%s %s", identity_to_text(identity).hex, path);
+    struct search search = {.binary = binary, .is_patched = strcmp(path, VDSO_NAME) == 0};
+    OWNED_MEMORY char *member = member_name_of(identity, path);
     if (paths->symfs)
         search_under(&search, paths->symfs, path);
     if (paths->archive)
@@ -122,10 +150,22 @@ struct elf_file *debug_file_find(const struct elf_file *binary, const char *path
     return search.best;
 }
 
-struct elf_file *debug_file_find_nearby(const struct elf_file *binary, const char *path)
+static bool is_same_file(const char *path, const char *other_path)
+{
+    struct stat one, other;
+    return stat(path, &one) == 0 && stat(other_path, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+struct elf_file *debug_file_find_nearby(const struct elf_file *binary, const char *root,
+                                        const char *path)
 {
     struct search search = {.binary = binary};
-    search_by_link(&search, "", path);
+    OWNED_MEMORY char *debug_root = string_format("%s" SYSTEM_DEBUG_ROOT, root);
+    if (is_same_file(debug_root, SYSTEM_DEBUG_ROOT))
+        search_by_link(&search, root, path);
+    else
+        search_under(&search, root, path);
     return search.best;
 }
 

@@ -4,6 +4,7 @@
 #include "binary/store.h"
 #include "perfdata/archive_writer.h"
 
+#define VDSO_NAME "[vdso]"
 #define SYSTEM_DEBUG_ROOT "/usr/lib/debug"
 
 /** Where files are looked for besides their recorded paths. Members may be NULL. */
@@ -16,13 +17,18 @@ struct search_paths {
     bool may_download;           /* from the servers in DEBUGINFOD_URLS */
 };
 
+/** The name in an archive of a binary, and of its debug files. The caller frees it. */
+char *member_name_of(const struct file_identity *identity, const char *path);
+
 /** A file with the binary's DWARF, or failing that its symtab, found by build id or debuglink and
  *  verified; or else its MiniDebugInfo; or NULL. `path` is the binary's recorded path. */
 struct elf_file *debug_file_find(const struct elf_file *binary, const char *path,
                                  const struct file_identity *identity,
                                  const struct search_paths *paths);
-/** Only where a build leaves one: by debuglink, next to the binary. */
-struct elf_file *debug_file_find_nearby(const struct elf_file *binary, const char *path);
+/** Only where it may not stay: next to the binary, or in a container's own /usr/lib/debug. `root`
+ *  is the process's root directory, or "". */
+struct elf_file *debug_file_find_nearby(const struct elf_file *binary, const char *root,
+                                        const char *path);
 /** The file into which dwz moved what `user` shares with others, verified; or NULL. `link` and
  *  `id` are what `user` says of it. */
 struct elf_file *debug_file_find_dwz(const struct elf_file *user, const char *path,

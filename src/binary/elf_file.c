@@ -8,6 +8,7 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 /* Takes over the handle. */
 static struct elf_file *elf_file_wrap(Elf *elf, const char *path)
@@ -155,12 +156,33 @@ struct file_identity elf_file_identity(const struct elf_file *file)
                          : identity_of_contents(file->contents);
 }
 
+static bool holds(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    return size <= file->contents.size - MIN(offset, file->contents.size);
+}
+
+uint16_t elf_file_code_checksum(const struct elf_file *file)
+{
+    uint64_t sum = 0;
+    GElf_Shdr header;
+    for (Elf_Scn *at = NULL; (at = elf_file_next_section(file, at, &header));) {
+        if (header.sh_type == SHT_PROGBITS && header.sh_flags & SHF_EXECINSTR && header.sh_size &&
+            holds(file, header.sh_offset, header.sh_size))
+            sum += XXH3_64bits_withSeed(file->contents.bytes + header.sh_offset, header.sh_size,
+                                        header.sh_addr);
+    }
+    return sum ? (uint16_t)(1 + sum % UINT16_MAX) : 0;
+}
+
 bool elf_file_is(const struct elf_file *file, const struct file_identity *identity)
 {
     struct file_identity actual = identity->kind == IDENTITY_CONTENT_HASH
                                       ? identity_of_contents(file->contents)
                                       : identity_from(IDENTITY_BUILD_ID, elf_file_build_id(file));
-    return identity_equal(&actual, identity);
+    if (!identity_equal(&actual, identity))
+        return false;
+    uint16_t checksum = identity->code_checksum ? elf_file_code_checksum(file) : 0;
+    return !checksum || checksum == identity->code_checksum;
 }
 
 struct elf_file *elf_file_keep_if(struct elf_file *file, const struct file_identity *identity)
@@ -169,11 +191,6 @@ struct elf_file *elf_file_keep_if(struct elf_file *file, const struct file_ident
         return file;
     elf_file_free(file);
     return NULL;
-}
-
-static bool holds(const struct elf_file *file, uint64_t offset, uint64_t size)
-{
-    return size <= file->contents.size - MIN(offset, file->contents.size);
 }
 
 bool elf_file_is_whole(const struct elf_file *file)
@@ -227,4 +244,9 @@ bool elf_file_has_dwarf(const struct elf_file *file)
     GElf_Shdr header;
     return elf_file_section(file, ".debug_info", &header) ||
            elf_file_section(file, ".zdebug_info", &header);
+}
+
+int elf_file_usefulness(const struct elf_file *file)
+{
+    return file ? 2 * elf_file_has_dwarf(file) + elf_file_has_symtab(file) : 0;
 }

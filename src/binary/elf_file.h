@@ -44,6 +44,9 @@ DEFINE_OWNED(elf_file)
 struct span elf_file_build_id(const struct elf_file *file);
 /** The build id if there is one, else the content hash. */
 struct file_identity elf_file_identity(const struct elf_file *file);
+/** Of the sections of code and their addresses, which stripping does not change; 0 without any. */
+uint16_t elf_file_code_checksum(const struct elf_file *file);
+/** Checksums of code must agree where both have one. */
 bool elf_file_is(const struct elf_file *file, const struct file_identity *identity);
 /** Takes over the file, which may be NULL. Returns it if it has the identity, and else NULL. */
 struct elf_file *elf_file_keep_if(struct elf_file *file, const struct file_identity *identity);
@@ -58,3 +61,5 @@ const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 bool elf_file_has_symtab(const struct elf_file *file);
 bool elf_file_has_dwarf(const struct elf_file *file);
+/** DWARF counts for more than a symtab. 0 for neither, and for NULL. */
+int elf_file_usefulness(const struct elf_file *file);

@@ -2,12 +2,15 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "binary/binary.h"
 #include "binary/perf_cache.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <linux/fs.h>
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -20,6 +23,12 @@ char *mapping_plain_path(const char *path)
     if (text_ends_with(plain, DELETED_SUFFIX))
         plain[strlen(plain) - strlen(DELETED_SUFFIX)] = 0;
     return plain;
+}
+
+char *link_plain_target(const char *link)
+{
+    char target[PATH_MAX] = "";
+    return readlink(link, target, sizeof target - 1) < 0 ? NULL : mapping_plain_path(target);
 }
 
 struct elf_file *own_vdso(void)
@@ -94,13 +103,11 @@ static struct elf_file *locate_in_symfs(const char *symfs, const char *path,
                                         const struct file_identity *identity)
 {
     const char *const places[] = {path, path_base_name(path)};
-    /* Whoever gives --symfs vouches for its files, where nothing else can tell. */
-    size_t count = identity->kind == IDENTITY_NONE ? 1 : COUNT_OF(places);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
         OWNED_MEMORY char *full = string_format("%s/%s", symfs, places[i]);
-        OWNED(elf_file) *file = elf_file_open(full);
-        if (file && (identity->kind == IDENTITY_NONE || elf_file_is(file, identity)))
-            return TAKE(file);
+        struct elf_file *file = elf_file_keep_if(elf_file_open(full), identity);
+        if (file)
+            return file;
     }
     return NULL;
 }
@@ -116,10 +123,78 @@ static struct elf_file *locate_at_path(const struct mmap_record *mapping, const 
     return open_if_same(path, mapping, recorded, likeness);
 }
 
+/* Whether a segment ends where the mapping does, if that starts at the link-time address. */
+static bool ends_with_segment(const struct elf_file *file, uint64_t start,
+                              const struct record *record, uint64_t page)
+{
+    /* Mappings that perf found in /proc have no time, and may have been split since they were made.
+     */
+    bool may_be_part = !record->time;
+    uint64_t end = start + record->mapping.size;
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+        uint64_t file_end = (segment.p_vaddr + segment.p_filesz + page - 1) & -page;
+        uint64_t memory_end = (segment.p_vaddr + segment.p_memsz + page - 1) & -page;
+        if (segment.p_type == PT_LOAD &&
+            (end == file_end || end == memory_end || (may_be_part && end < file_end)))
+            return true;
+    }
+    return false;
+}
+
+/* A loader maps code from a segment's first page to the last page of that or a later segment. */
+static bool fits_mapping(const struct elf_file *file, const struct record *record)
+{
+    const struct mmap_record *mapping = &record->mapping;
+    const struct arch *arch = arch_of_elf_machine(file->header.e_machine);
+    if (!arch || !(mapping->protection & PROT_EXEC))
+        return true;
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+        uint64_t start = segment.p_vaddr - segment.p_offset + mapping->file_offset;
+        if (segment.p_type != PT_LOAD ||
+            (file->header.e_type == ET_EXEC && start != mapping->start) ||
+            mapping->file_offset >= segment.p_offset + segment.p_filesz)
+            continue;
+        /* Where all that is readable is executable, the mapping of the whole image comes first. */
+        if (!(segment.p_flags & PF_X) && mapping->size <= PAGE_UP(segment.p_memsz))
+            continue;
+        for (uint64_t page = PAGE_BYTES; page <= arch->max_page_bytes; page *= 2) {
+            if (mapping->file_offset >= (segment.p_offset & -page) &&
+                ends_with_segment(file, start, record, page))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* With no identity to go by, whoever gives --symfs vouches for a file that fits. But the very file
+ * that was mapped gives way only to a copy of its code that has more names. */
+static struct elf_file *locate_unidentified_in_symfs(const struct record *record, const char *path,
+                                                     const struct search_paths *search,
+                                                     const struct file_times *recorded,
+                                                     bool *is_misfit)
+{
+    OWNED_MEMORY char *full = string_format("%s/%s", search->symfs, path);
+    OWNED(elf_file) *file = elf_file_open(full);
+    *is_misfit = file && !fits_mapping(file, record);
+    if (!file || *is_misfit)
+        return NULL;
+    OWNED_FD int fd = search->archive ? -1 : file_open_regular(path);
+    bool is_in_place = fd >= 0 && record->mapping.host != HOST_OTHER &&
+                       inode_likeness(fd, &record->mapping.inode) == LIKENESS_SAME;
+    enum likeness likeness = LIKENESS_ABSENT;
+    OWNED(elf_file) *mapped =
+        is_in_place ? locate_at_path(&record->mapping, path, recorded, &likeness) : NULL;
+    bool stands_in = !mapped || (elf_file_usefulness(file) > elf_file_usefulness(mapped) &&
+                                 elf_file_code_checksum(file) == elf_file_code_checksum(mapped));
+    return stands_in ? TAKE(file) : NULL;
+}
+
 static char *member_of(const struct mmap_record *mapping)
 {
     if (mapping->identity.kind != IDENTITY_NONE)
-        return string_format("%s %s", identity_to_text(&mapping->identity).hex, mapping->path);
+        return member_name_of(&mapping->identity, mapping->path);
     const struct file_inode *inode = &mapping->inode;
     return string_format("%" PRIu32 ":%" PRIu32 ":%" PRIu64 ":%" PRIu64 " %s", inode->major,
                          inode->minor, inode->number, inode->generation, mapping->path);
@@ -146,10 +221,10 @@ static bool consider(struct elf_file **best, struct elf_file *candidate)
     return is_whole;
 }
 
-struct elf_file *locate_recorded(const struct mmap_record *mapping,
-                                 const struct search_paths *search,
+struct elf_file *locate_recorded(const struct record *record, const struct search_paths *search,
                                  const struct file_times *recorded, enum likeness *likeness)
 {
+    const struct mmap_record *mapping = &record->mapping;
     const struct file_identity *identity = &mapping->identity;
     if (identity_equal(identity, &IDENTITY_OVERWRITTEN)) {
         *likeness = LIKENESS_OVERWRITTEN;
@@ -158,8 +233,12 @@ struct elf_file *locate_recorded(const struct mmap_record *mapping,
     OWNED_MEMORY char *path = mapping_plain_path(mapping->path);
     OWNED_MEMORY char *member = member_of(mapping);
     struct elf_file *best = NULL;
+    bool is_misfit = false;
     bool is_found =
-        (search->symfs && consider(&best, locate_in_symfs(search->symfs, path, identity))) ||
+        (search->symfs && consider(&best, identity->kind == IDENTITY_NONE
+                                              ? locate_unidentified_in_symfs(record, path, search,
+                                                                             recorded, &is_misfit)
+                                              : locate_in_symfs(search->symfs, path, identity))) ||
         consider(&best, search->archive
                             ? locate_in_archive(search->archive, member, identity, likeness)
                             : locate_at_path(mapping, path, recorded, likeness)) ||
@@ -170,6 +249,8 @@ struct elf_file *locate_recorded(const struct mmap_record *mapping,
     const char *const cached_names[] = {"elf", "vdso", ""};
     for (size_t i = 0; !is_found && i < COUNT_OF(cached_names); i++)
         is_found = consider(&best, perf_cache_open(search->symfs, identity, cached_names[i]));
+    if (!best && is_misfit)
+        *likeness = LIKENESS_MISFIT;
     if (best && !is_found)
         warning("%s is corrupt, or cut short at byte %zu, so some names may be missing",
                 best->path ? best->path : path, best->contents.size);

@@ -6,7 +6,22 @@
 
 #include "base/file_times.h"
 #include "binary/elf_file.h"
-#include "sample/record.h"
+#include "binary/held_files.h"
+
+/** The ways to the file of one mmap record. */
+struct running_mapping {
+    const struct record *record; /* borrowed */
+    int held_fd, root_fd;        /* or -1 */
+    char *root;                  /* the path of the process's root directory; "" if it is gone */
+};
+
+/** Takes what was held for the record. */
+struct running_mapping running_mapping_open(const struct record *record, struct held_files *held);
+void running_mapping_clear(struct running_mapping *mapping);
+/** A number that changes when the file at its path does; 0 if there is none, or if `opened` is
+ *  given and is no longer that file. */
+uint64_t running_mapping_version(const struct running_mapping *mapping,
+                                 const struct elf_file *opened);
 
 struct running_file {
     int fd; /* -1 if it is gone */
@@ -16,10 +31,10 @@ struct running_file {
 };
 
 /** For a mapping with an identity: the file that has it, by the process's own view first. */
-struct elf_file *running_file_identified(uint32_t pid, const struct mmap_record *mapping);
+struct elf_file *running_file_identified(const struct running_mapping *mapping);
 
 /** For a mapping with none. */
-struct running_file running_file_open(uint32_t pid, const struct mmap_record *mapping);
+struct running_file running_file_open(const struct running_mapping *mapping);
 void running_file_clear(struct running_file *file);
 /** Whether it has, at this moment, the bytes that it had at `mapped_ns`. */
 bool running_file_is_intact(const struct running_file *file, uint64_t mapped_ns);

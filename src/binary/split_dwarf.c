@@ -95,7 +95,7 @@ struct elf_file *package_find(Dwarf *dwarf, const struct elf_file *file, const c
                               const struct search_paths *paths)
 {
     struct search search = {.dwarf = dwarf};
-    OWNED_MEMORY char *member = string_format("%s %s", identity_to_text(identity).hex, path);
+    OWNED_MEMORY char *member = member_name_of(identity, path);
     if (paths->symfs)
         search_under(&search, paths->symfs, path);
     if (paths->archive)

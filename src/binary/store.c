@@ -78,14 +78,37 @@ const char *store_directory(const struct store *store)
     return store->directory;
 }
 
+/* The first binary with a build id gets that as its name, and one with other code its checksum too.
+ */
+static char *path_of(const struct store *store, const struct file_identity *identity,
+                     enum store_role role, bool has_checksum)
+{
+    static const char *const suffixes[] = {
+        [STORE_BINARY] = "", [STORE_DEBUG_FILE] = ".debug", [STORE_PACKAGE] = PACKAGE_SUFFIX};
+    struct pin_name name = pin_name_of(identity);
+    return has_checksum ? string_format("%s/%s.%04x%s", store->directory, name.text,
+                                        identity->code_checksum, suffixes[role])
+                        : string_format("%s/%s%s", store->directory, name.text, suffixes[role]);
+}
+
 char *store_path(const struct store *store, const struct file_identity *identity,
                  enum store_role role)
 {
     if (!store->directory || identity->kind == IDENTITY_NONE)
         return NULL;
-    static const char *const suffixes[] = {
-        [STORE_BINARY] = "", [STORE_DEBUG_FILE] = ".debug", [STORE_PACKAGE] = PACKAGE_SUFFIX};
-    return string_format("%s/%s%s", store->directory, pin_name_of(identity).text, suffixes[role]);
+    OWNED_MEMORY char *variant = path_of(store, identity, STORE_BINARY, true);
+    return path_of(store, identity, role, identity->code_checksum && access(variant, F_OK) == 0);
+}
+
+static char *path_to_keep_at(const struct store *store, const struct file_identity *identity,
+                             enum store_role role)
+{
+    OWNED_MEMORY char *path = store_path(store, identity, role);
+    OWNED(elf_file) *kept =
+        path && role == STORE_BINARY && identity->code_checksum ? elf_file_open(path) : NULL;
+    bool is_taken =
+        kept && elf_file_is_whole(kept) && elf_file_code_checksum(kept) != identity->code_checksum;
+    return is_taken ? path_of(store, identity, role, true) : TAKE(path);
 }
 
 struct elf_file *store_open(const struct store *store, const struct file_identity *identity,
@@ -106,7 +129,7 @@ static void warn_once(struct store *store, const char *cause)
 void store_keep(struct store *store, const struct file_identity *identity, enum store_role role,
                 struct span contents)
 {
-    OWNED_MEMORY char *path = store_path(store, identity, role);
+    OWNED_MEMORY char *path = path_to_keep_at(store, identity, role);
     if (!path) {
         warn_once(store, "neither XDG_CACHE_HOME nor HOME is set");
         return;

@@ -263,10 +263,12 @@ static void decode_file_identity(struct cursor *in, uint16_t misc, struct mmap_r
 {
     if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
         size_t size = cursor_u8(in);
-        cursor_span(in, 3);
+        bool has_checksum = cursor_u8(in) == CODE_CHECKSUM_MARK;
+        uint16_t checksum = cursor_u16(in);
         struct span id = cursor_span(in, MAX_IDENTITY_BYTES);
         id.size = MIN(id.size, size);
         mapping->identity = identity_from(IDENTITY_BUILD_ID, id);
+        mapping->identity.code_checksum = has_checksum && id.size ? checksum : 0;
         return;
     }
     uint32_t major = cursor_u32(in), minor = cursor_u32(in);

@@ -140,7 +140,9 @@ static void encode_file_identity(const struct mmap_record *mapping, struct buffe
 {
     const struct file_identity *identity = &mapping->identity;
     if (identity->kind == IDENTITY_BUILD_ID) {
-        buffer_u32(out, identity->size);
+        buffer_u8(out, identity->size);
+        buffer_u8(out, identity->code_checksum ? CODE_CHECKSUM_MARK : 0);
+        buffer_u16(out, identity->code_checksum);
         buffer_append(out, identity->bytes, MAX_IDENTITY_BYTES);
     } else if (identity->kind == IDENTITY_CONTENT_HASH) {
         buffer_u32(out, CONTENT_HASH_MAJOR);

@@ -30,6 +30,8 @@
 /* In an MMAP2 record, a device with these numbers marks the inode fields as a content hash. */
 #define CONTENT_HASH_MAJOR 0x706d656dU /* "memp" */
 #define CONTENT_HASH_MINOR 0x68736168U /* "hash" */
+/* After a build id's size, says that the next two bytes, which perf reserves, are a checksum. */
+#define CODE_CHECKSUM_MARK 0x6d
 
 /** Records that perf itself writes. They have no sample_id trailer. */
 enum user_record_type {

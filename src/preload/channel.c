@@ -19,6 +19,7 @@
 #define NAP_NS (2 * NS_PER_MS)
 #define MOST_NAPS 1500
 #define NAPS_FOR_RING 25
+#define NAPS_FOR_OFFER 50
 
 /** The kernel zeroes this in a forked child, however the child was made. */
 struct process_state {
@@ -35,6 +36,7 @@ static struct heap_segment *segment;
 static struct process_state *process;
 static struct lane *lanes[LANE_COUNT];
 static atomic_bool has_stopped, is_open, is_memory_locked, has_met_limit;
+static _Atomic uint64_t unanswered_at; /* one more than offers_taken, when a wait last ran out */
 static bool uses_host_ticks;
 static int (*vdso_clock)(clockid_t, struct timespec *); /* the program's may be faked */
 static const char *is_single_threaded = "";             /* glibc's flag, from 2.32 on */
@@ -261,6 +263,42 @@ struct lane *channel_acquire(void)
 void channel_release(struct lane *lane)
 {
     atomic_store_explicit(lane->lock, 0, memory_order_release);
+}
+
+/* A recorder that is stopped is waited for only once. */
+static void await_taking(uint64_t offer)
+{
+    bool is_made = false;
+    for (unsigned naps = 0; naps < NAPS_FOR_OFFER && !has_stopped && recorder_listens(); naps++) {
+        uint32_t taken = segment->offers_taken;
+        uint64_t none = 0;
+        if (is_made && segment->offered_library != offer)
+            return;
+        if (unanswered_at == (uint64_t)taken + 1)
+            return;
+        if (!is_made && atomic_compare_exchange_strong(&segment->offered_library, &none, offer)) {
+            is_made = true;
+            ring_doorbell();
+        }
+        nap(&segment->offers_taken, taken);
+    }
+    if (segment->offered_library)
+        unanswered_at = (uint64_t)segment->offers_taken + 1;
+}
+
+/* The lane keeps channel_close() waiting. With O_PATH, the close drops none of the program's locks.
+ */
+void channel_offer_library(const char *path)
+{
+    struct lane *lane = is_open ? channel_acquire() : NULL;
+    if (!lane)
+        return;
+    long fd = kernel_call(SYS_openat, AT_FDCWD, (long)path, O_PATH | O_CLOEXEC, 0);
+    if (fd >= 0) {
+        await_taking((uint64_t)kernel_call(SYS_gettid, 0, 0, 0, 0) << 32 | (uint64_t)fd);
+        kernel_close(fd);
+    }
+    channel_release(lane);
 }
 
 /* It keeps every lock. A lane is left alone if its holder does not let go, as when this runs in a

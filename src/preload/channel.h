@@ -38,6 +38,9 @@ bool channel_make_room(size_t size);
 /** After mlockall: leaves the limit on locked memory to the program. */
 void channel_unlock_memory(void);
 
+/** Lets the recorder open a library that is about to be loaded, and waits a little for that. */
+void channel_offer_library(const char *path);
+
 /** NULL if nobody listens any more. */
 struct lane *channel_acquire(void);
 void channel_release(struct lane *lane);

@@ -1,4 +1,5 @@
-/* The loader's functions, through which a program can reach free without passing the shim.
+/* The loader's functions, through which a program can reach free without passing the shim, or
+ * load a library that the recorder cannot open later.
  *
  * dlopen and dlsym go by their caller's address, for $ORIGIN and RTLD_NEXT. So they are passed on
  * by tail calls. */
@@ -7,9 +8,23 @@
 #include "preload/report.h"
 #include "preload/shared/text.h"
 
-/* Such a library binds to libc's functions, and may free any block. */
-static void check_binding(const char *path, int flags)
+/* A program that unpacks a library may unlink it, or close its memfd, as soon as it is loaded. */
+static bool may_vanish(const char *path, int flags)
 {
+    if (flags & RTLD_NOLOAD || text_after(path, "/usr/") || text_after(path, "/lib"))
+        return false;
+    while (*path && *path != '/')
+        path++;
+    return *path;
+}
+
+static void prepare_loading(const char *path, int flags)
+{
+    if (path && may_vanish(path, flags)) {
+        report_prepare();
+        channel_offer_library(path);
+    }
+    /* Such a library binds to libc's functions, and may free any block. */
     if (path && flags & RTLD_DEEPBIND) {
         report_prepare();
         channel_close(HEAP_STOP_UNSEEN_FREE);
@@ -18,14 +33,14 @@ static void check_binding(const char *path, int flags)
 
 EXPORTED void *dlopen(const char *path, int flags)
 {
-    check_binding(path, flags);
+    prepare_loading(path, flags);
     TAIL_CALL return REAL(dlopen)(path, flags);
 }
 
 /* Another namespace has a heap of its own. */
 EXPORTED void *dlmopen(Lmid_t space, const char *path, int flags)
 {
-    check_binding(space == LM_ID_BASE ? path : NULL, flags);
+    prepare_loading(path, space == LM_ID_BASE ? flags : flags & ~RTLD_DEEPBIND);
     TAIL_CALL return REAL(dlmopen)(space, path, flags);
 }
 

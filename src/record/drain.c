@@ -34,6 +34,7 @@ struct drain {
     struct evlist *evlist;
     struct queue *queue;
     struct children *children;
+    struct held_files *held;
     VEC(struct pollfd) polled; /* the wake-up rings come last */
     size_t polled_without_wakeups;
     unsigned follow_ups; /* passes that are due soon */
@@ -50,12 +51,13 @@ static void poll_rings(struct drain *drain, enum ring_role role)
 }
 
 struct drain *drain_new(struct evlist *evlist, struct queue *queue, struct children *children,
-                        int other_fd)
+                        struct held_files *held, int other_fd)
 {
     struct drain *drain = NEW(struct drain);
     drain->evlist = evlist;
     drain->queue = queue;
     drain->children = children;
+    drain->held = held;
     drain->dropped = allocate(evlist->recording->evsels.count, sizeof *drain->dropped);
     vec_push(&drain->polled, (struct pollfd){.fd = other_fd, .events = POLLIN});
     poll_rings(drain, RING_SAMPLES);
@@ -123,7 +125,10 @@ static void enqueue_sideband(struct drain *drain, struct span encoded, struct bu
 {
     const struct recording *recording = drain->evlist->recording;
     struct record record;
-    if (record_decode(recording, encoded, &record) && record.kind == RECORD_FORK) {
+    bool is_decoded = record_decode(recording, encoded, &record);
+    if (is_decoded && record.kind == RECORD_MMAP)
+        held_files_add_container(drain->held, &record);
+    if (is_decoded && record.kind == RECORD_FORK) {
         children_add_fork(drain->children, &record);
         if (drain->evlist->may_have_duplicates)
             ++*forks_of(drain, record.tid);

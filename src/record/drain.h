@@ -1,6 +1,7 @@
 /* Copies records from the kernel's rings to the queue, and does nothing slow. */
 #pragma once
 
+#include "binary/held_files.h"
 #include "record/children.h"
 #include "record/evlist.h"
 #include "record/queue.h"
@@ -10,10 +11,10 @@
 
 struct drain;
 
-/** Borrows the arguments, and tells `children` of each fork. A wait also ends when `other_fd` is
- * readable. */
+/** Borrows the arguments, and tells `children` of each fork and `held` of each mapping. A wait also
+ * ends when `other_fd` is readable. */
 struct drain *drain_new(struct evlist *evlist, struct queue *queue, struct children *children,
-                        int other_fd);
+                        struct held_files *held, int other_fd);
 void drain_free(struct drain *drain);
 DEFINE_OWNED(drain)
 

@@ -28,6 +28,7 @@ struct session {
     struct notes *notes;             /* likewise */
     struct children *children;       /* likewise */
     struct output_file *output_file; /* likewise */
+    struct held_files *held;         /* likewise */
     struct plan plan;
     struct evlist *evlist;
     struct queue *queue;
@@ -60,11 +61,11 @@ static struct error *session_start(struct session *session)
     TRY(plan_make(options, &session->plan));
     TRY(evlist_open(&session->plan, &options->targets, session->workload->pid, &session->evlist));
     session->queue = queue_new();
-    session->drain =
-        drain_new(session->evlist, session->queue, session->children, session->workload->signal_fd);
-    TRY(heap_tracker_start(session->heap, (uint32_t)session->workload->pid));
+    session->drain = drain_new(session->evlist, session->queue, session->children, session->held,
+                               session->workload->signal_fd);
+    TRY(heap_tracker_start(session->heap, (uint32_t)session->workload->pid, session->held));
     TRY(writer_thread_start(options, session->evlist, session->output_file, session->queue,
-                            session->heap, session->notes, &session->writer));
+                            session->heap, session->notes, session->held, &session->writer));
     if (!options->delay_ns && !session->evlist->starts_at_exec)
         evlist_start(session->evlist);
     TRY(workload_start(session->workload));
@@ -173,15 +174,17 @@ static void warn_of_gaps(const struct recorder_totals *totals)
 static struct error *record_workload(const struct record_options *options,
                                      struct workload *workload, struct heap_tracker *heap,
                                      struct notes *notes, struct children *children,
-                                     struct recorder_outcome *outcome)
+                                     struct held_files *held, struct recorder_outcome *outcome)
 {
     SCOPED(session)
-    session = {options, workload, heap, notes, children, .output_file = outcome->file};
+    session = {options,     workload, heap, notes, children, .output_file = outcome->file,
+               .held = held};
     TRY(session_start(&session));
     announce(&session);
     session_sample(&session);
     struct recorder_totals totals = {0};
     OWNED(error) *failure = session_finish(&session, &totals);
+    held_files_expire(held, NEVER);
     if (failure) {
         /* Said now, as the command may run for long yet. */
         notice("%s; the recording ends here", failure->message);
@@ -227,6 +230,7 @@ static void tell_of_late_end(const struct record_options *options, const struct 
 struct error *recorder_run(const struct record_options *options, struct recorder_outcome *outcome)
 {
     SCOPED(notes) notes = {0};
+    OWNED(held_files) *held = held_files_new();
     OWNED(heap_tracker) *heap = heap_tracker_new(options, &notes);
     OWNED(workload) *workload = NULL;
     TRY(workload_fork(options->command, &workload));
@@ -234,7 +238,7 @@ struct error *recorder_run(const struct record_options *options, struct recorder
     TRY(output_file_open(options->output, options->command ? workload->pid : getpid(),
                          &outcome->file));
     SCOPED(children) children = children_of_sampled(options, workload);
-    TRY(record_workload(options, workload, heap, &notes, &children, outcome));
+    TRY(record_workload(options, workload, heap, &notes, &children, held, outcome));
     bool outlasts_recording = !workload->has_ended;
     workload_follow(workload);
     if (!workload->has_ended && workload->stop_count && !options->is_quiet)

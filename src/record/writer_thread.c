@@ -218,6 +218,7 @@ static struct error *write_queue(struct writer_thread *writer)
         bursts_unlock(writer->bursts);
         TRY(failure);
         heap_tracker_end_round(writer->heap, batch->started_ns);
+        held_files_expire(catalog_options(writer->catalog)->held, batch->started_ns);
     }
 }
 
@@ -241,7 +242,7 @@ static bool has_interrupted_samples(const struct recording *recording)
 struct error *writer_thread_start(const struct record_options *options, const struct evlist *evlist,
                                   const struct output_file *output_file, struct queue *queue,
                                   struct heap_tracker *heap, struct notes *notes,
-                                  struct writer_thread **out)
+                                  struct held_files *held, struct writer_thread **out)
 {
     OWNED(writer_thread) *writer = NEW(struct writer_thread);
     const struct recording *opened = evlist->recording;
@@ -256,7 +257,8 @@ struct error *writer_thread_start(const struct record_options *options, const st
     writer->page_sizes = page_sizes_new();
     writer->written = describe_file(options, opened);
     writer->names = names_new();
-    struct catalog_options live = {.is_live = true, .keeps_binaries = !options->skips_store};
+    struct catalog_options live = {
+        .is_live = true, .keeps_binaries = !options->skips_store, .held = held};
     writer->catalog = catalog_new(&live, writer->names);
     store_serve(catalog_store(writer->catalog), output_file->fd);
     writer->machine = machine_new(writer->catalog, writer->names);

@@ -19,7 +19,7 @@ struct writer_thread;
 struct error *writer_thread_start(const struct record_options *options, const struct evlist *evlist,
                                   const struct output_file *output_file, struct queue *queue,
                                   struct heap_tracker *heap, struct notes *notes,
-                                  struct writer_thread **out) MUST_CHECK;
+                                  struct held_files *held, struct writer_thread **out) MUST_CHECK;
 void writer_thread_free(struct writer_thread *writer);
 DEFINE_OWNED(writer_thread)
 

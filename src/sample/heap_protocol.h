@@ -70,6 +70,8 @@ struct heap_segment {
     _Atomic uint32_t lacks_rings, has_run_out;           /* now, and ever */
     _Atomic uint32_t is_full; /* the last search for owners that have ended freed no ring */
     _Atomic uint64_t waited_ns;
+    _Atomic uint64_t offered_library; /* a thread id above a descriptor of that thread; or 0 */
+    _Atomic uint32_t offers_taken;    /* a futex */
     _Atomic uint32_t owners[HEAP_RING_COUNT]; /* a pid, or 0 */
     struct heap_ring rings[HEAP_RING_COUNT];
 };

@@ -10,7 +10,7 @@ struct file_identity identity_from(enum identity_kind kind, struct span bytes)
     struct file_identity identity = {0};
     if (bytes.size) {
         identity.kind = kind;
-        identity.size = (uint16_t)MIN(bytes.size, MAX_IDENTITY_BYTES);
+        identity.size = (uint8_t)MIN(bytes.size, MAX_IDENTITY_BYTES);
         memcpy(identity.bytes, bytes.bytes, identity.size);
     }
     return identity;

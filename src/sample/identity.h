@@ -13,8 +13,10 @@ enum identity_kind {
 
 /** Has no padding, and unused bytes are zero, so it can be a table's key. */
 struct file_identity {
-    uint16_t kind, size;
+    uint8_t kind, size;
     uint8_t bytes[MAX_IDENTITY_BYTES];
+    /* Beside a build id, which a post-link optimiser leaves as it was; 0 if not known. */
+    uint16_t code_checksum;
 };
 
 /** What the kernel knows a file by. All zero if not known. */
@@ -24,11 +26,12 @@ struct file_inode {
 };
 
 /** Stands for a file that was overwritten before the recorder could read it. No file has it. */
-#define IDENTITY_OVERWRITTEN ((struct file_identity){IDENTITY_CONTENT_HASH, 16, {0}})
+#define IDENTITY_OVERWRITTEN ((struct file_identity){.kind = IDENTITY_CONTENT_HASH, .size = 16})
 
 struct file_identity identity_from(enum identity_kind kind, struct span bytes);
 struct file_identity identity_of_contents(struct span contents);
-/** Old versions of perf pad a short build id with zeros, so sizes may differ. */
+/** Old versions of perf pad a short build id with zeros, so sizes may differ. Checksums are not
+ *  compared. */
 bool identity_equal(const struct file_identity *a, const struct file_identity *b);
 
 struct identity_text {

@@ -56,7 +56,8 @@ static void a_full_queue_drops_samples_and_counts_them(void **state)
     }
     OWNED(queue) *queue = queue_new();
     SCOPED(children) children = {0};
-    OWNED(drain) *drain = drain_new(evlist, queue, &children, -1);
+    OWNED(held_files) *held = held_files_new();
+    OWNED(drain) *drain = drain_new(evlist, queue, &children, held, -1);
     const struct evsel *faults = evlist->recording->evsels.items[0];
     char *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 

@@ -84,11 +84,12 @@ static struct record example_record(const struct recording *recording, size_t in
     const struct evsel *faults = recording->evsels.items[1];
     const struct record records[RECORD_COUNT] = {
         {RECORD_COMM, .comm = {"app", true}},
-        {RECORD_MMAP, .mapping = {0x1000, 0x2000, 0x3000, PROT_READ | PROT_EXEC, MAP_PRIVATE,
-                                  .identity = {IDENTITY_BUILD_ID, 8, "build id"}, .path = "/a"}},
+        {RECORD_MMAP,
+         .mapping = {0x1000, 0x2000, 0x3000, PROT_READ | PROT_EXEC, MAP_PRIVATE,
+                     .identity = {IDENTITY_BUILD_ID, 8, "build id", 0xc0de}, .path = "/a"}},
         {RECORD_MMAP,
          .mapping = {0x4000, 0x1000, 0, PROT_READ | PROT_EXEC, MAP_PRIVATE,
-                     .identity = {IDENTITY_CONTENT_HASH, 16, "a content's hash"}, .path = "/b"}},
+                     .identity = {IDENTITY_CONTENT_HASH, 16, "a content's hash", 0}, .path = "/b"}},
         {RECORD_MMAP, .mapping = {0x5000, 0x1000, 0, PROT_NONE, MAP_SHARED, .inode = {8, 1, 77, 5},
                                   .path = "/8 bytes"}},
         {RECORD_FORK, .task = {.parent_pid = 3, .parent_tid = 4}},

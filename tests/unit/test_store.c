@@ -12,7 +12,7 @@
 
 static struct file_identity identity_of(char letter)
 {
-    return (struct file_identity){IDENTITY_BUILD_ID, 1, {(uint8_t)letter}};
+    return (struct file_identity){IDENTITY_BUILD_ID, 1, .bytes = {(uint8_t)letter}};
 }
 
 static void keep(struct store *store, char letter, size_t size)

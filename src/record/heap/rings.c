@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <linux/futex.h>
 #include <signal.h>
 #include <string.h>
@@ -28,6 +29,7 @@ struct moment {
 
 struct heap_rings {
     struct heap_segment *segment;
+    struct held_files *held;
     int id;
     bool uses_host_ticks;
     pthread_t thread;
@@ -164,6 +166,18 @@ static void collect(struct heap_rings *rings)
         rings->segment->is_full = is_full;
 }
 
+static void hold_offered_library(struct heap_rings *rings)
+{
+    struct heap_segment *segment = rings->segment;
+    uint64_t offer = segment->offered_library;
+    if (!offer)
+        return;
+    held_files_add_descriptor(rings->held, (uint32_t)(offer >> 32), (int)offer);
+    atomic_compare_exchange_strong(&segment->offered_library, &offer, 0);
+    segment->offers_taken++;
+    futex(&segment->offers_taken, FUTEX_WAKE, INT_MAX, 0);
+}
+
 static void *run_thread(void *context)
 {
     struct heap_rings *rings = context;
@@ -171,6 +185,7 @@ static void *run_thread(void *context)
         uint32_t rung = rings->segment->doorbell;
         if (rings->is_closed)
             return NULL;
+        hold_offered_library(rings);
         bool has_room = rings->backlog_bytes < BACKLOG_LIMIT_BYTES;
         if (has_room) {
             pthread_mutex_lock(&rings->lock);
@@ -181,8 +196,9 @@ static void *run_thread(void *context)
     }
 }
 
-struct error *heap_rings_start(struct heap_rings *rings)
+struct error *heap_rings_start(struct heap_rings *rings, struct held_files *held)
 {
+    rings->held = held;
     errno = pthread_create(&rings->thread, NULL, run_thread, rings);
     rings->is_running = !errno;
     return errno ? error_errno("cannot start a thread") : NULL;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "binary/held_files.h"
 #include "sample/heap_protocol.h"
 
 /** Whole events of one ring, as untrusted as the workload's memory. */
@@ -24,8 +25,8 @@ DEFINE_OWNED(heap_rings)
 
 /** The value of HEAP_VARIABLE. The caller frees it. */
 char *heap_rings_name(const struct heap_rings *rings);
-/** Starts the thread. */
-struct error *heap_rings_start(struct heap_rings *rings) MUST_CHECK;
+/** Starts the thread, which also passes the libraries that the shim offers to `held`. */
+struct error *heap_rings_start(struct heap_rings *rings, struct held_files *held) MUST_CHECK;
 /** Tells the workload to stop reporting. What it has reported can still be taken. */
 void heap_rings_close(struct heap_rings *rings);
 

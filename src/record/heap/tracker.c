@@ -66,14 +66,15 @@ void heap_tracker_free(struct heap_tracker *tracker)
     free(tracker);
 }
 
-struct error *heap_tracker_start(struct heap_tracker *tracker, uint32_t workload_pid)
+struct error *heap_tracker_start(struct heap_tracker *tracker, uint32_t workload_pid,
+                                 struct held_files *held)
 {
     if (!tracker)
         return NULL;
     tracker->started_ns = clock_now_ns();
     tracker->command_pid = workload_pid;
     heap_merge_process(tracker->merge, workload_pid)->tracking = TRACKING_ON;
-    return heap_rings_start(tracker->rings);
+    return heap_rings_start(tracker->rings, held);
 }
 
 uint64_t heap_tracker_deadline_ns(const struct heap_tracker *tracker)

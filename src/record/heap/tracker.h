@@ -15,8 +15,10 @@ struct heap_tracker *heap_tracker_new(const struct record_options *options, stru
 void heap_tracker_free(struct heap_tracker *tracker);
 DEFINE_OWNED(heap_tracker)
 
-/** Call it once the workload is forked. */
-struct error *heap_tracker_start(struct heap_tracker *tracker, uint32_t workload_pid) MUST_CHECK;
+/** Call it once the workload is forked. `held` gets the libraries that it is about to load, and
+ *  must outlive the tracker. */
+struct error *heap_tracker_start(struct heap_tracker *tracker, uint32_t workload_pid,
+                                 struct held_files *held) MUST_CHECK;
 /** When the kernel's rings should next be emptied: heap events wait in memory until then. */
 uint64_t heap_tracker_deadline_ns(const struct heap_tracker *tracker);
 /** Lets the workload run on untracked. */
