@@ -7,7 +7,7 @@
 /* A jump, and a landing pad before it. */
 #define MAX_THUNK_BYTES 9
 #define MAX_NAMES_SHOWN 4
-/* Thousands of trivial functions may be one. With so many, none is told from the others. */
+/* Thousands of trivial functions may be one. */
 #define MAX_MEMBERS 256
 
 struct known_fold {
@@ -210,7 +210,8 @@ static void add_members_of(struct fold *fold, struct binary *binary, struct symb
         is_defined |= fold->members.count > before;
     }
     member.function = NULL;
-    if (!is_defined && may_be_codeless && as.plain)
+    /* Without DWARF, a C name may be an alias, and a jump may be a wrapper. */
+    if (!is_defined && may_be_codeless && as.plain && symbol->start == fold->entry)
         add_member(fold, member);
 }
 

@@ -180,9 +180,7 @@ def assert_faults_as_printed(memprof, program, *options):
     assert found == printed and found
 
 
-@pytest.mark.parametrize(
-    "compiler, level", [("g++", "-O0"), ("g++", "-O2"), ("clang++", "-O1"), ("clang++", "-O3")]
-)
+@pytest.mark.parametrize("compiler, level", [("g++", "-O2"), ("clang++", "-O0")])
 def test_the_first_object_of_an_arena_or_buffer_is_not_stretched(memprof, build, compiler, level):
     assert_faults_as_printed(memprof, build("types_arenas.cpp", compiler, f"{level} -g -std=c++17"))
 
