@@ -235,6 +235,27 @@ static int by_name(const void *left, const void *right)
                   ((const struct fold_member *)right)->name);
 }
 
+/* lld keeps the lines of every function that it folds, but the entry of just one. */
+static bool starts_in_other_source(const struct fold *fold, struct binary *binary,
+                                   const struct dwarfvars_function *described)
+{
+    struct debug_info *info = binary_debug_info(binary);
+    unsigned line = 0;
+    const char *file = info && described ? debug_info_source(info, fold->entry, &line) : NULL;
+    if (!file || !line || !described->file)
+        return false;
+    if (strcmp(path_base_name(file), path_base_name(described->file)) != 0 ||
+        line < described->line)
+        return true;
+    VEC_FOR(member, &fold->members) {
+        const struct dwarfvars_function *other = member->function;
+        if (other && is_same_text(other->file, described->file) && other->line > described->line &&
+            other->line <= line)
+            return true;
+    }
+    return false;
+}
+
 static void describe(struct fold *fold, struct binary *binary)
 {
     const struct dwarfvars_function *described = binary_source_function(binary, fold->entry);
@@ -253,7 +274,7 @@ static void describe(struct fold *fold, struct binary *binary)
             buffer_printf(&name, "%s%s", name.size ? "|" : "",
                           shown <= MAX_NAMES_SHOWN ? member->name : "...");
     }
-    fold->has_mixed_lines = with_code > 1;
+    fold->has_mixed_lines = with_code > 1 || starts_in_other_source(fold, binary, described);
     fold->name = names_intern(binary->names, buffer_text(&name));
 }
 
