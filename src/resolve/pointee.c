@@ -81,6 +81,12 @@ bool type_is_open_ended(struct dwarfvars *vars, const struct dwarfvars_type *typ
     return type && type->kind == DWARFVARS_ARRAY && type->count <= 1;
 }
 
+bool type_is_never_cut(struct dwarfvars *vars, const struct dwarfvars_type *type)
+{
+    type = end_of(vars, type).type;
+    return type && type->kind != DWARFVARS_ARRAY && type->kind != DWARFVARS_UNION;
+}
+
 static bool is_rust_storage(const struct dwarfvars_type *type)
 {
     return type->kind == DWARFVARS_UNION &&

@@ -102,6 +102,8 @@ static inline bool type_is_generic(const struct dwarfvars_type *type)
 
 /** Whether the type ends in an array that may run past its size. */
 bool type_is_open_ended(struct dwarfvars *vars, const struct dwarfvars_type *type);
+/** Whether it ends in neither an array nor a union, for which programs allocate what they need. */
+bool type_is_never_cut(struct dwarfvars *vars, const struct dwarfvars_type *type);
 /** Its name, unless that is one of the aliases that C++ templates give their arguments, such as
  *  `value_type`; then the name of the type itself. */
 const char *type_display_name(const struct dwarfvars_type *type);

@@ -54,8 +54,61 @@ static KEPT void one_array(void)
     free(keys);
 }
 
+struct header {
+    long tag;
+};
+
+struct row {
+    struct header header;
+    long cells[COUNT], total;
+};
+
+struct sheet {
+    double marks[COUNT], mean, spread;
+};
+
+struct book {
+    double marks[COUNT], mean, spread, median;
+};
+
+static KEPT void touch_cell(struct header *header, size_t index)
+{
+    ((volatile struct row *)header)->cells[index] = 0;
+}
+
+/* The casts stand for code that the compiler has merged with that of another type's branch. */
+static KEPT void touch_sheet(volatile struct sheet *sheet, size_t index)
+{
+    sheet->marks[index] = 0;
+}
+
+static KEPT void touch_book(volatile struct book *book, size_t index)
+{
+    book->marks[index] = 0;
+}
+
+static KEPT struct row *new_row(void)
+{
+    struct row *row = malloc(sizeof *row);
+    CHECK(row);
+    return row;
+}
+
+static KEPT void seen_as_other_types(void)
+{
+    struct row *row = new_row();
+    forget(&row->cells[middle], "struct row", "cells[]");
+    touch_cell(&row->header, middle);
+    forget(&row->cells[middle], "-", "-");
+    touch_sheet((void *)row, middle + 1);
+    forget(&row->cells[middle], "struct row", "cells[]");
+    touch_book((void *)row, middle + 1);
+    free(row);
+}
+
 int main(void)
 {
+    seen_as_other_types();
     two_arrays();
     header_and_unnamed_array();
     one_array();

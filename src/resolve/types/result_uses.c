@@ -251,39 +251,46 @@ static void follow_block(const struct tracker *tracker, const struct block *bloc
     }
 }
 
-/* Whether the value is a constant distance beyond the first object. */
-static bool is_behind_first(const struct tracker *tracker, uint32_t value)
+/* How far the value is from the first object's start, if that is a constant; else 0. */
+static uint64_t distance_from_first(const struct tracker *tracker, uint32_t value)
 {
     struct base_offset bases[2];
     value = tracker->sources[value] ? tracker->sources[value] : value;
     if (bases_of_sum(tracker->function->flow, (struct base_offset){.value = value}, bases) != 1 ||
         !is_derived(tracker, bases[0].value) || bases[0].distance.scale_count)
-        return false;
-    const struct pointee *first = &tracker->uses->pointee;
-    int64_t offset =
-        wrapping_sum(bases[0].distance.offset,
-                     (uint64_t)tracker->offsets[bases[0].value] + (uint64_t)first->offset);
-    return offset > 0 && (uint64_t)offset >= first->type->size;
+        return 0;
+    uint64_t base =
+        (uint64_t)tracker->offsets[bases[0].value] + (uint64_t)tracker->uses->pointee.offset;
+    return (uint64_t)MAX(wrapping_sum(bases[0].distance.offset, base), 0);
 }
 
-/* A variable of an unrelated type points into the block, or a later part is cleared by itself. */
-static bool has_other_part(const struct tracker *tracker)
+/* As in `memset(header + 1, ...)`. */
+static uint64_t nearest_argument_behind_first(const struct tracker *tracker)
 {
-    const struct typed_function *function = tracker->function;
+    const struct dataflow *flow = tracker->function->flow;
+    const struct arch *arch = flow->graph->arch;
+    uint64_t nearest = 0;
+    for (uint32_t i = 0; i < flow->graph->instructions.count; i++) {
+        if (flow->graph->instructions.items[i].flow != FLOW_CALL)
+            continue;
+        OWNED_MEMORY uint32_t *state = dataflow_state(flow, i, false);
+        for (unsigned j = 0; j < arch->argument_count; j++) {
+            uint64_t distance = distance_from_first(tracker, state[arch->arguments[j]]);
+            if (distance >= tracker->uses->pointee.type->size && (!nearest || distance < nearest))
+                nearest = distance;
+        }
+    }
+    return nearest;
+}
+
+static bool has_other_type(const struct tracker *tracker)
+{
     const struct pointee *first = &tracker->uses->pointee;
-    VEC_FOR(seed, &function->seeds) {
+    VEC_FOR(seed, &tracker->function->seeds) {
         const struct pointee *other = &seed->pointee;
         if (tracker->is_inside[seed->value] && tracker->offsets[seed->value] &&
             type_is_aggregate(other->type) && !pointee_has_part(first, other) &&
             !pointee_has_part(other, first))
-            return true;
-    }
-    const struct flow_graph *graph = function->flow->graph;
-    for (uint32_t i = 0; i < graph->instructions.count; i++) {
-        if (graph->instructions.items[i].flow != FLOW_CALL || !call_goes_to(function, i, "memset"))
-            continue;
-        OWNED_MEMORY uint32_t *state = dataflow_state(function->flow, i, false);
-        if (is_behind_first(tracker, state[graph->arch->arguments[0]]))
             return true;
     }
     return false;
@@ -307,6 +314,9 @@ struct result_uses result_uses_find(struct typed_functions *functions,
         if (block->first < block->end)
             follow_block(&tracker, block);
     }
-    uses.has_other_part = uses.pointee.type && has_other_part(&tracker);
+    if (uses.pointee.type) {
+        uses.has_other_type = has_other_type(&tracker);
+        uses.later_part = nearest_argument_behind_first(&tracker);
+    }
     return uses;
 }

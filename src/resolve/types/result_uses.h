@@ -15,7 +15,9 @@ struct result_uses {
     bool is_kept;        /* stored somewhere as plain memory, as a pool keeps its chunks */
     bool is_cut;         /* a place inside it is stored so, as an arena keeps the next free byte */
     bool is_linked;      /* its first object is put on a list of its like, as a chunk's header is */
-    bool has_other_part; /* something else seems to follow the objects of the pointee's type */
+    bool has_other_type; /* a variable of an unrelated type points into it */
+    /* The nearest fixed place behind the first object that a function is passed, or 0. */
+    uint64_t later_part;
 };
 
 /** `call` is an instruction's index. */

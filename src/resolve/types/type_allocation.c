@@ -157,12 +157,12 @@ static struct block_type type_from_rust(const struct allocation_frame *frame,
     for (; frame < end; frame++) {
         if (is_named(frame, "alloc::raw_vec::RawVec<") || is_named(frame, "alloc::vec::Vec<")) {
             found = (struct block_type){first_argument(frame), BLOCK_ARRAY,
-                                        code_is_generic(frame->code)};
+                                        .may_be_twins = code_is_generic(frame->code)};
             found.start.is_array = true;
         } else if (!found.start.type && is_rust_box_constructor(frame)) {
             struct pointee content = first_argument(frame);
             return (struct block_type){content, content.is_array ? BLOCK_ARRAY : BLOCK_FIRST_ONLY,
-                                       code_is_generic(frame->code)};
+                                       .may_be_twins = code_is_generic(frame->code)};
         } else if (!is_rust_allocator(frame)) {
             break;
         }
@@ -180,7 +180,7 @@ static enum block_extent extent_of(struct frame_call call, const struct result_u
     bool is_open_ended = type_is_open_ended(all->pointee.vars, all->pointee.type);
     bool is_header =
         !is_open_ended && (own->is_linked || (own->is_returned && own->returned_offset));
-    bool is_shared = !is_open_ended && own->has_other_part;
+    bool is_shared = !is_open_ended && own->has_other_type;
     if (own->is_cut || (extent == BLOCK_UNSURE && (own->is_carved || is_header || is_shared)))
         return BLOCK_FIRST_ONLY;
     return extent;
@@ -207,6 +207,7 @@ static struct block_type type_from_uses(struct typed_functions *functions,
 {
     struct result_uses all = {0};
     enum block_extent extent = BLOCK_UNSURE;
+    uint64_t later_part = 0;
     for (; frame < end && frame->code->binary; frame++) {
         if (frame->function && frame->function->caller)
             continue;
@@ -225,12 +226,14 @@ static struct block_type type_from_uses(struct typed_functions *functions,
             extent = extent_of(call, &all, &uses);
         else if (uses.is_cut && extent == BLOCK_UNSURE)
             extent = BLOCK_FIRST_ONLY;
+        later_part = later_part ? later_part : uses.later_part;
         if (!uses.is_returned)
             break;
         all.is_kept |= uses.is_kept;
         all.returned_offset += uses.returned_offset;
     }
-    return (struct block_type){all.is_contradicted ? NO_POINTEE : all.pointee, .extent = extent};
+    return (struct block_type){all.is_contradicted ? NO_POINTEE : all.pointee, .extent = extent,
+                               .later_part = later_part};
 }
 
 struct block_type type_allocation_find(struct typed_functions *functions,
@@ -251,6 +254,10 @@ static bool is_array(const struct block_type *type, uint64_t bytes)
 {
     const struct pointee *first = &type->start;
     if (bytes % first->type->size)
+        return false;
+    /* A pointer to the last element, or past it, starts no other part. */
+    if (type->extent == BLOCK_UNSURE && type->later_part &&
+        type->later_part + first->type->size < bytes)
         return false;
     return type->extent == BLOCK_ARRAY ||
            (type->extent == BLOCK_UNSURE && bytes / first->type->size >= FEWEST_UNSURE_ELEMENTS &&

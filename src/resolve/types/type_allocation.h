@@ -9,7 +9,8 @@
 struct block_type {
     struct pointee start; /* of the block; its offset is negative if a header comes first */
     enum block_extent extent;
-    bool may_be_twins; /* a Rust function gave it that may have been merged with another type's */
+    uint64_t later_part; /* see result_uses.h */
+    bool may_be_twins;   /* a Rust function gave it that may have been merged with another type's */
 };
 
 struct block_type type_allocation_find(struct typed_functions *functions,

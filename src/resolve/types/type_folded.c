@@ -54,6 +54,7 @@ struct coded_type type_folded_of_access(struct typed_functions *functions,
     if (!type.pointee.type || !source || type.pointee.is_from_symbol)
         return type;
     enum dwarfvars_folding folding = dwarfvars_folding_at(function->vars, code->address);
+    type.folds_with_caller = folding == DWARFVARS_FOLDS_ANY;
     if (folding == DWARFVARS_FOLDS_ANY && source->caller)
         type.doubt = CODE_MAY_BE_INLINED_TWIN;
     if (folding != DWARFVARS_FOLDS_UNSEEN && !(folding == DWARFVARS_FOLDS_ANY && is_clone(code)))

@@ -18,6 +18,8 @@ struct coded_type {
     struct pointee pointee; /* normalized */
     bool needs_caller;      /* a caller's arguments may say better */
     enum code_doubt doubt;
+    /* gcc's LTO leaves no trace of a folded function if it also folds all that call it. */
+    bool folds_with_caller;
 };
 
 struct coded_type type_folded_of_access(struct typed_functions *functions,

@@ -207,6 +207,7 @@ static void consider(struct data_type *type, struct pointee candidate, enum type
     if (pointee_prefer(&type->at, &candidate) == PREFER_SECOND) {
         type->at = candidate;
         type->method = method;
+        type->unresolved = RESOLVED;
     }
 }
 
@@ -223,17 +224,66 @@ static void settle_doubt(const struct block_type *source, enum code_doubt doubt,
     }
 }
 
+/* The code indexes a member of the block's type through a cast of a pointer to its first member,
+ * which then looks like an array of those. */
+static bool runs_past_header(const struct pointee *by_code, const struct pointee *block)
+{
+    struct pointee header = {by_code->vars, by_code->type, .offset = 0},
+                   start = {block->vars, block->type, .offset = 0};
+    return by_code->is_array && pointee_encloses(&start, &header) &&
+           !pointee_has_same_type(by_code, block) && !pointee_encloses(block, by_code);
+}
+
+/* The block was made for one struct, and the code sees another. Either the compiler merged two
+ * branches that cast differently, or the program has put the block to another use. */
+static bool is_other_object(const struct pointee *by_code, const struct pointee *block)
+{
+    return !block->is_array && pointee_prefer(by_code, block) == PREFER_NEITHER &&
+           !pointee_is_in_virtual_base(block) && !pointee_is_in_tail(block);
+}
+
+static bool is_larger_than_block(const struct pointee *by_code, const struct sample *sample)
+{
+    return by_code->type->size > sample->block.size &&
+           type_is_never_cut(by_code->vars, by_code->type);
+}
+
+/* Drops the code's struct where the block speaks against it, and the block's where either may be
+ * right. */
+static void check_against_block(const struct sample *sample, struct pointee *block,
+                                struct data_type *type)
+{
+    /* A guessed address may be in another block. */
+    if (sample->access.method == ADDRESS_INFERRED)
+        return;
+    bool is_refuted = is_larger_than_block(&type->at, sample) ||
+                      (block->type && runs_past_header(&type->at, block));
+    if (!is_refuted && !(block->type && is_other_object(&type->at, block)))
+        return;
+    *block = is_refuted ? *block : NO_POINTEE;
+    type->at = NO_POINTEE;
+    type->method = TYPE_UNKNOWN;
+}
+
 /* In order of trust: a later candidate has to say more than the earlier ones. */
 static void infer(struct typing *typing, const struct typing_input *input, struct data_type *type)
 {
     struct coded_type coded = coded_type_of(typing, input);
-    consider(type, coded.pointee, TYPE_DATAFLOW);
-    consider(type, typing_by_pointer(typing, input), TYPE_POINTER);
+    const struct code_names *caller = coded.folds_with_caller ? caller_of(input) : NULL;
+    if (caller && !code_is_described(caller)) {
+        coded = (struct coded_type){0};
+        type->unresolved = UNRESOLVED_FOLDED_CODE;
+    } else {
+        consider(type, coded.pointee, TYPE_DATAFLOW);
+        consider(type, typing_by_pointer(typing, input), TYPE_POINTER);
+    }
     struct pointee block = candidate_of_block(typing, input, type);
     if (coded_type_may_yield(&coded, &block)) {
         settle_doubt(block_type_of(typing, input->data->allocation), coded.doubt, block, type);
         return;
     }
+    if (input->data->allocation && type->at.type && type_is_aggregate(type->at.type))
+        check_against_block(input->sample, &block, type);
     consider(type, block, TYPE_ALLOCATION);
     /* Pointers may spell one type in several ways, which would split the block's rows. */
     if (block.type && block.offset == type->at.offset && pointee_has_same_type(&block, &type->at)) {
