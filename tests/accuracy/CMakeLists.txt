@@ -40,3 +40,12 @@ set_tests_properties(accuracy_latency PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL 
 
 # The generated programs link their own copy; this one is for the compilers' warnings and the linter.
 add_library(generator_truth OBJECT generator/truth.c)
+
+# Most of these seeds once found a fault. One wrong loop among them is about 1% of the cost.
+set(SEEDS 86 92 120 134)
+if(NOT MEMPROF_SANITIZE)
+    list(APPEND SEEDS 7 11 21 82 168)
+endif()
+add_test(NAME accuracy_names COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/true_names.py $<TARGET_FILE:memprof>
+                                     ${SEEDS} --named 0.6 --wrong 0.005)
+set_tests_properties(accuracy_names PROPERTIES SKIP_RETURN_CODE 77)

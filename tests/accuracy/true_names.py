@@ -189,11 +189,12 @@ def check(options):
     has_bursts = "--no-bursts" in run([options.memprof, "record", "--help"], options.folder)
     options.record_options = ["--source=timer", "-F", "20000", *["--no-bursts"] * has_bursts]
     costs = collections.Counter()
-    for seed in range(options.first, options.first + options.count):
+    seeds = [seed for some in options.seeds for seed in some]
+    for seed in seeds:
         check_seed(options, seed, costs)
     named = sum(costs[verdict] for verdict in (EXACT, SEVERAL, PARTIAL, WRONG))
     total = named + costs[UNNAMED]
-    print(f"{options.count} programs, {costs['samples']} samples of hot data. Of their cost:")
+    print(f"{len(seeds)} programs, {costs['samples']} samples of hot data. Of their cost:")
     for verdict in (EXACT, SEVERAL, PARTIAL, UNNAMED, WRONG):
         print(f"  {costs[verdict] / max(total, 1):7.2%} {verdict}")
     share, wrong = named / max(total, 1), costs[WRONG] / max(named, 1)
@@ -201,11 +202,15 @@ def check(options):
     return 0 if share >= options.named and wrong < options.wrong else 1
 
 
+def seed_range(text):
+    first, _, last = text.partition("-")
+    return range(int(first), int(last or first) + 1)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("memprof", type=lambda path: Path(path).resolve())
-    parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--count", type=int, default=200, help="of programs")
+    parser.add_argument("seeds", type=seed_range, nargs="+", help="such as 7, or 100-199")
     parser.add_argument("--named", type=float, default=0.8, help="the least share that passes")
     parser.add_argument("--wrong", type=float, default=0.001, help="the share that fails")
     parser.add_argument(
