@@ -77,7 +77,13 @@ def outputs(memprof, command, *form):
 
 
 def test_every_reading_command_is_covered(memprof):
-    assert set(commands(memprof)) == {*READERS, "record", "export", "doctor"}
+    assert set(commands(memprof)) == {*READERS, "record", "export", "doctor", "archive"}
+
+
+def test_an_archive_keeps_the_names(odd):
+    output(odd, "archive", "-i", RECORDINGS[0], "-o", "archive")
+    rows = output(odd, "report", "-i", "archive", "--jsonl").splitlines()
+    assert TYPE in {json.loads(row)["type"] for row in rows}
 
 
 @pytest.mark.parametrize("command", READERS)

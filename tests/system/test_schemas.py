@@ -72,9 +72,9 @@ def recordings(memprof, build):
     return ["faults.data", "timer.data", record_hardware(memprof, odd_program(build)), "empty.data"]
 
 
-def test_every_command_but_export_has_a_valid_schema(memprof):
+def test_every_command_that_prints_json_has_a_valid_schema(memprof):
     names = {path.name.split(".")[0] for path in SCHEMAS.iterdir()}
-    assert names == set(commands(memprof)) - {"export"}
+    assert names == set(commands(memprof)) - {"export", "archive"}
     for name in names:
         jsonschema.Draft202012Validator.check_schema(load(name))
 
