@@ -21,6 +21,7 @@ from generator.scenes import generate
 GENERATOR = Path(__file__).resolve().parent / "generator"
 TOOLS = ["gcc", "g++", "clang", "clang++", "ld.gold", "ld.lld"]
 FIELDS = "comm,cost,kind,ip,addr,variable,alloc_site,type,member,data_path,type_method,unresolved"
+NAMES = ["variable", "alloc_site", "type", "member"]
 SKIPPED = 77
 # The names that the generator gives to hot data.
 HOT_NAME = re.compile(r"(rec|global|kept|mine|local|whole|pool|table|constant)\d+")
@@ -92,7 +93,8 @@ def member_choices(member):
 def has_wrong_object(sample, access, index, sites):
     if sample["variable"] and access.variable not in variable_choices(sample):
         return True
-    if sample["alloc_site"] and access.site not in sites[sample["alloc_site"].split("+")[0]]:
+    site_choices = (sample["alloc_site"] or "").split("+")[0].split("|")
+    if sample["alloc_site"] and not any(access.site in sites[name] for name in site_choices):
         return True
     shown = re.match(r"([\w ]+)\[(\d+)\]", sample["data_path"] or "")
     is_counted = shown and index is not None and plain_type(shown[1]) == access.array
@@ -125,7 +127,7 @@ def verdict_on(sample, access, index, sites):
             return UNNAMED
         is_type_true = any(name == view[0] for name, _ in given for view in access.views)
         return PARTIAL if is_type_true and not sample["member"] else WRONG
-    if any("|" in (sample[name] or "") for name in ("variable", "type", "member")):
+    if any("|" in (sample[name] or "") for name in NAMES):
         return SEVERAL
     if is_anonymous:
         return PARTIAL
@@ -173,8 +175,7 @@ def check_seed(options, seed, costs):
             costs[verdict] += sample["cost"]
             costs["samples"] += 1
         if verdict == WRONG:
-            names = ("variable", "alloc_site", "type", "member", "type_method")
-            faults[number, " ".join(sample[name] or "-" for name in names)] += 1
+            faults[number, " ".join(sample[name] or "-" for name in [*NAMES, "type_method"])] += 1
     for (number, names), count in faults.items():
         phase = program.phases[number]
         truth = [(one.variable or one.site, *one.views[0]) for one in phase.accesses]
