@@ -103,7 +103,9 @@ static enum fit member_fit(struct query *query, struct position at,
         return FIT_OVERRUNS;
     struct position inside = enter_member(at, member);
     enum fit fit = fit_of(query, inside);
-    if (fit == FIT_OVERRUNS && inside.offset + query->width <= member->size)
+    /* clang loads a short as an int where the upper bits do not matter. */
+    bool may_be_widened = at.type->kind == DWARFVARS_UNION && query->width == sizeof(int32_t);
+    if (fit == FIT_OVERRUNS && (may_be_widened || inside.offset + query->width <= member->size))
         return FIT_INSIDE;
     return fit;
 }
