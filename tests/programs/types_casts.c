@@ -106,8 +106,22 @@ static KEPT void seen_as_other_types(void)
     free(row);
 }
 
+static KEPT void touch_triples(void *memory, size_t index)
+{
+    ((volatile long(*)[3])memory)[index][0] = 0;
+}
+
+static KEPT void reused_with_other_steps(void)
+{
+    struct key *keys = malloc(COUNT * sizeof *keys);
+    forget((long *)keys + 3 * (middle / 2), "-", "-");
+    touch_triples(keys, middle / 2);
+    free(keys);
+}
+
 int main(void)
 {
+    reused_with_other_steps();
     seen_as_other_types();
     two_arrays();
     header_and_unnamed_array();

@@ -5,9 +5,6 @@
 #include "resolve/types/result_uses.h"
 #include "resolve/types/type_folded.h"
 
-/* A block that could hold a few objects is as likely one larger object that starts with the type.
- */
-#define FEWEST_UNSURE_ELEMENTS 32
 /* Buffers are given round sizes. A header and its payload seldom add up to one. */
 #define ROUND_BYTES 500
 #define ROUND_BINARY_BYTES 512

@@ -5,6 +5,10 @@
 #include "resolve/allocation.h"
 #include "resolve/types/allocating_call.h"
 
+/* A block that could hold a few objects is as likely one larger object that starts with the type.
+ */
+#define FEWEST_UNSURE_ELEMENTS 32
+
 /** What all the blocks from one call stack hold. */
 struct block_type {
     struct pointee start; /* of the block; its offset is negative if a header comes first */

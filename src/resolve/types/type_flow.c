@@ -278,3 +278,16 @@ struct pointee type_flow_from_arguments(const struct typed_function *function,
     }
     return NO_POINTEE;
 }
+
+uint64_t type_flow_largest_scale(const struct typed_function *function, uint64_t address)
+{
+    const struct dataflow *flow = function->flow;
+    uint32_t index = flow_graph_find(flow->graph, address);
+    if (index == NOT_FOUND || flow->graph->instructions.items[index].access_count != 1)
+        return 0;
+    struct distance distance = distance_of_integer(flow, flow->addresses[index][0]);
+    uint64_t largest = 0;
+    for (unsigned i = 0; i < distance.scale_count; i++)
+        largest = MAX(largest, distance.scales[i]);
+    return largest;
+}

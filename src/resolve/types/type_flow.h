@@ -12,6 +12,8 @@ struct pointee type_flow_of_value(const struct typed_function *function, uint32_
  *  `op` tells which is meant. */
 struct pointee type_flow_of_access(const struct typed_function *function, uint64_t address,
                                    enum access_op op);
+/** The largest scale of an index or step of a loop in the instruction's address, or 0. */
+uint64_t type_flow_largest_scale(const struct typed_function *function, uint64_t address);
 /** Likewise by the types of the arguments, and by none of the function's own variables. */
 struct pointee type_flow_from_arguments(const struct typed_function *function,
                                         const struct argument_types *arguments, uint64_t address,

@@ -43,6 +43,7 @@ struct coded_type type_folded_of_access(struct typed_functions *functions,
     struct coded_type type = {0};
     if (!function)
         return type;
+    type.scale = type_flow_largest_scale(function, code->address);
     if (!code_is_described(code)) {
         type.pointee = code->member ? as_member(function, code, op, code->member)
                                     : as_every_member(function, code, op);

@@ -18,6 +18,7 @@ struct coded_type {
     struct pointee pointee; /* normalized */
     bool needs_caller;      /* a caller's arguments may say better */
     enum code_doubt doubt;
+    uint64_t scale; /* see type_flow_largest_scale() */
     /* gcc's LTO leaves no trace of a folded function if it also folds all that call it. */
     bool folds_with_caller;
 };

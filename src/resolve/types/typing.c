@@ -248,16 +248,36 @@ static bool is_larger_than_block(const struct pointee *by_code, const struct sam
            type_is_never_cut(by_code->vars, by_code->type);
 }
 
+/* Steps that neither are whole elements nor add up to one, nor go along a member. */
+static bool is_out_of_step(struct pointee element, uint64_t scale)
+{
+    if (!element.type || !element.is_array || !scale || !type_is_aggregate(element.type) ||
+        element.type->size % scale == 0)
+        return false;
+    pointee_add_index(&element, scale);
+    return !pointee_normalized(element).type;
+}
+
+/* As runs_past_header(), for a block of no known type. Few programs have short arrays of a struct
+ * of one word, and many have such a header. */
+static bool may_be_past_header(const struct pointee *by_code, const struct typing_input *input)
+{
+    uint64_t size = by_code->type->size;
+    return by_code->is_array && size <= POINTER_BYTES && input->data->offset >= size &&
+           input->sample->block.size / size < FEWEST_UNSURE_ELEMENTS;
+}
+
 /* Drops the code's struct where the block speaks against it, and the block's where either may be
  * right. */
-static void check_against_block(const struct sample *sample, struct pointee *block,
+static void check_against_block(const struct typing_input *input, struct pointee *block,
                                 struct data_type *type)
 {
     /* A guessed address may be in another block. */
-    if (sample->access.method == ADDRESS_INFERRED)
+    if (input->sample->access.method == ADDRESS_INFERRED)
         return;
-    bool is_refuted = is_larger_than_block(&type->at, sample) ||
-                      (block->type && runs_past_header(&type->at, block));
+    bool is_refuted =
+        is_larger_than_block(&type->at, input->sample) ||
+        (block->type ? runs_past_header(&type->at, block) : may_be_past_header(&type->at, input));
     if (!is_refuted && !(block->type && is_other_object(&type->at, block)))
         return;
     *block = is_refuted ? *block : NO_POINTEE;
@@ -278,12 +298,14 @@ static void infer(struct typing *typing, const struct typing_input *input, struc
         consider(type, typing_by_pointer(typing, input), TYPE_POINTER);
     }
     struct pointee block = candidate_of_block(typing, input, type);
+    if (!type->at.type && is_out_of_step(block, coded.scale))
+        return;
     if (coded_type_may_yield(&coded, &block)) {
         settle_doubt(block_type_of(typing, input->data->allocation), coded.doubt, block, type);
         return;
     }
     if (input->data->allocation && type->at.type && type_is_aggregate(type->at.type))
-        check_against_block(input->sample, &block, type);
+        check_against_block(input, &block, type);
     consider(type, block, TYPE_ALLOCATION);
     /* Pointers may spell one type in several ways, which would split the block's rows. */
     if (block.type && block.offset == type->at.offset && pointee_has_same_type(&block, &type->at)) {
