@@ -20,7 +20,6 @@ const struct dwarfvars_function *dv_function(struct dwarfvars *vars, Dwarf_Die *
         return &function->exposed;
     function = NEW(&vars->arena, struct function);
     function->die = *die;
-    int line = 0;
     function->exposed = (struct dwarfvars_function){
         .name = dv_qualified_name(vars, die),
         .linkage_name = dv_linkage_name(die),
@@ -29,7 +28,7 @@ const struct dwarfvars_function *dv_function(struct dwarfvars *vars, Dwarf_Die *
         .caller = caller,
         .call_file = caller ? dv_source_file(vars, die, DW_AT_call_file) : NULL,
         .call_line = caller ? (unsigned)dv_number(die, DW_AT_call_line, 0) : 0,
-        .line = dwarf_decl_line(die, &line) == 0 ? (unsigned)line : 0,
+        .line = dv_decl_line(die),
     };
     dv_map_put(&vars->arena, &vars->functions, die_key(die), function);
     return &function->exposed;

@@ -35,3 +35,11 @@ const char *dv_name(Dwarf_Die *die)
     Dwarf_Attribute name;
     return dwarf_formstring(dv_inherited(die, DW_AT_name, &name));
 }
+
+unsigned dv_decl_line(Dwarf_Die *die)
+{
+    Dwarf_Attribute found;
+    Dwarf_Word line = 0;
+    dwarf_formudata(dv_inherited(die, DW_AT_decl_line, &found), &line);
+    return (unsigned)line;
+}

@@ -12,3 +12,5 @@ Dwarf_Die *dv_referent(Dwarf_Attribute *reference, Dwarf_Die *result);
 Dwarf_Attribute *dv_inherited(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *result);
 /** As dwarf_diename(). */
 const char *dv_name(Dwarf_Die *die);
+/** As dwarf_decl_line(); 0 if it has none. */
+unsigned dv_decl_line(Dwarf_Die *die);

@@ -24,10 +24,7 @@ struct variable *dv_new_variable(struct dwarfvars *vars, Dwarf_Die *die, struct 
     exposed->type = dv_type_of(vars, die);
     exposed->is_external = dv_inherited(die, DW_AT_external, &(Dwarf_Attribute){0});
     exposed->is_parameter = dwarf_tag(die) == DW_TAG_formal_parameter;
-    Dwarf_Attribute found;
-    Dwarf_Word line = 0;
-    if (dwarf_formudata(dv_inherited(die, DW_AT_decl_line, &found), &line) == 0)
-        exposed->line = (unsigned)line;
+    exposed->line = dv_decl_line(die);
     return variable;
 }
 

@@ -29,13 +29,15 @@ bool has_zstd_sections(const struct elf_file *file)
     return false;
 }
 
-/* libelf does this itself from elfutils 0.189, if it was built with zstd. */
 static bool expand_zstd(struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
 {
     GElf_Chdr compression;
     Elf_Data *data = is_zstd(section, &compression) ? elf_getdata(section, NULL) : NULL;
     if (!data || compression.ch_size / MAX_ZSTD_RATIO > data->d_size)
         return false;
+    /* libelf can from elfutils 0.189, if it was built with zstd. */
+    if (elf_compress(section, 0, 0) >= 0)
+        return true;
     size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
     OWNED_MEMORY void *bytes = malloc(MAX(compression.ch_size, 1));
     if (!bytes)
@@ -45,9 +47,13 @@ static bool expand_zstd(struct elf_file *file, Elf_Scn *section, GElf_Shdr *head
     header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
     if (size != compression.ch_size || !gelf_update_shdr(section, header))
         return false;
+    /* Which of the two libdw reads depends on its version. */
+    Elf_Data *raw = elf_rawdata(section, NULL);
     data->d_buf = bytes;
     data->d_size = size;
     data->d_type = ELF_T_BYTE;
+    if (raw)
+        *raw = *data;
     vec_push(&file->expanded, TAKE(bytes));
     return true;
 }
@@ -63,7 +69,7 @@ static struct error *expand_sections(struct elf_file *file)
         if (!text_starts_with(name, ".debug_") || !gelf_getchdr(at, &compression) ||
             compression.ch_type == ELFCOMPRESS_ZLIB)
             continue;
-        if (elf_compress(at, 0, 0) < 0 && !expand_zstd(file, at, &header))
+        if (!expand_zstd(file, at, &header))
             return error_new("%s is damaged, or compressed with neither zlib nor zstd", name);
     }
     return NULL;

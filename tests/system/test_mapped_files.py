@@ -176,9 +176,8 @@ def test_a_debug_file_inside_a_container(user, contained, place):
 def test_a_short_lived_program_in_a_container(user, contained):
     """The recorder misses the first run for certain."""
     run = " ".join(contained)
-    script = f"""kill -STOP $PPID; sleep 0.05; {run}; kill -CONT $PPID; runs=1
-        until [ -e cache/memprof/store/*5a5a ] || [ $runs = 2000 ]
-        do {run}; runs=$((runs + 1)); done
-        echo $runs"""
-    runs = int(user.record(*FAULTS, "--no-heap", "sh", "-c", script, **as_user()).stdout)
-    assert walked(user, **as_user()) == {"east": runs * PAGES}
+    script = f"""kill -STOP $PPID; sleep 0.05; {run} & echo $!; wait; kill -CONT $PPID
+        for i in $(seq 2000)
+        do [ -e cache/memprof/store/*5a5a ] && break; {run}; sleep 0.01; done"""
+    first = int(user.record(*FAULTS, "--no-heap", "sh", "-c", script, **as_user()).stdout)
+    assert walked(user, "--where", f"pid={first}", **as_user()) == {"east": PAGES}
