@@ -301,6 +301,12 @@ static struct cell get_alloc_function(struct resolved_sample *resolved)
     return cell_text(allocation ? allocation->function_name : NULL);
 }
 
+static struct cell get_alloc_caller(struct resolved_sample *resolved)
+{
+    const struct allocation *allocation = resolved_data(resolved)->allocation;
+    return cell_text(allocation ? allocation->caller_name : NULL);
+}
+
 static struct cell get_alloc_size(struct resolved_sample *resolved)
 {
     return cell_number_if(resolved_data(resolved)->allocation, resolved->sample->block.size);
@@ -415,6 +421,8 @@ static const struct field fields[] = {
      FORMAT_TEXT, 0, get_alloc_site, NULL},
     {"alloc_function", "", "Allocated In", "its function",
      FORMAT_TEXT, 0, get_alloc_function, NULL},
+    {"alloc_caller", "", "Called From", "the line above that tells a shared site's blocks apart",
+     FORMAT_TEXT, 0, get_alloc_caller, NULL},
     {"alloc_size", "", "Block Size", "the block's bytes",
      FORMAT_NUMBER, BYTES, get_alloc_size, NULL},
     {"stack_status", "", "Stack Status", "complete, truncated or unreliable",

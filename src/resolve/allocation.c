@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
+#include "resolve/site_caller.h"
 #include "resolve/tail_calls.h"
 #include "sample/heap_protocol.h"
 
@@ -26,6 +27,11 @@ struct allocation_resolver {
 struct source_line {
     const char *path;
     unsigned line;
+};
+
+struct frame_name {
+    const char *text;
+    uint64_t position; /* the line or offset in it */
 };
 
 struct allocation_resolver *allocation_resolver_new(struct code_resolver *code, struct names *names,
@@ -105,33 +111,45 @@ static const struct allocation_frame *choose_site(const struct allocation *alloc
     return best;
 }
 
-static struct source_line line_of_site(const struct allocation *allocation)
+static struct source_line line_of(const struct allocation *allocation,
+                                  const struct allocation_frame *frame)
 {
-    const struct allocation_frame *site = allocation->site;
-    const struct dwarfvars_function *inner = site > allocation->frames ? site[-1].function : NULL;
+    const struct dwarfvars_function *inner = frame > allocation->frames ? frame[-1].function : NULL;
     if (inner && inner->caller)
         return (struct source_line){inner->call_file, inner->call_line};
     struct source_line source = {0};
     struct debug_info *info =
-        code_has_own_lines(site->code) ? binary_debug_info(site->code->binary) : NULL;
-    source.path = info ? debug_info_source(info, site->code->address, &source.line) : NULL;
+        code_has_own_lines(frame->code) ? binary_debug_info(frame->code->binary) : NULL;
+    source.path = info ? debug_info_source(info, frame->code->address, &source.line) : NULL;
     return source;
 }
 
-static void name_site(struct names *names, struct allocation *allocation)
+static struct frame_name name_frame(struct names *names, const struct allocation *allocation,
+                                    const struct allocation_frame *frame)
 {
-    const struct code_names *code = allocation->site->code;
-    const struct dwarfvars_function *function = allocation->site->function;
-    allocation->function_name =
-        function && function->name ? names_intern(names, function->name) : code->symbol;
-    struct source_line source = line_of_site(allocation);
+    const struct code_names *code = frame->code;
+    struct source_line source = line_of(allocation, frame);
     bool has_line = source.path && source.line;
     uint64_t offset = code->address + 1 - (code->symbol ? code->function_start : 0);
     OWNED_MEMORY char *name =
         has_line ? string_format("%s:%u", path_base_name(source.path), source.line)
                  : string_format("%s+0x%" PRIx64, code->symbol ? code->symbol : code->dso, offset);
-    allocation->site_position = has_line ? source.line : offset;
-    allocation->site_name = names_distinct(names, name, has_line ? source.path : code->dso);
+    return (struct frame_name){names_distinct(names, name, has_line ? source.path : code->dso),
+                               has_line ? source.line : offset};
+}
+
+static void name_site(struct names *names, struct allocation *allocation)
+{
+    const struct allocation_frame *site = allocation->site;
+    allocation->function_name = site->function && site->function->name
+                                    ? names_intern(names, site->function->name)
+                                    : site->code->symbol;
+    struct frame_name name = name_frame(names, allocation, site);
+    allocation->site_name = name.text;
+    allocation->site_position = name.position;
+    allocation->caller = site_caller_find(allocation);
+    if (allocation->caller)
+        allocation->caller_name = name_frame(names, allocation, allocation->caller).text;
 }
 
 static enum unresolved reason_for_no_type(const struct allocation *allocation)

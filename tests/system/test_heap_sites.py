@@ -129,6 +129,15 @@ def test_cpp(memprof, build, compiler, flags, allocator):
         assert (sample["alloc_function"], sample["alloc_size"]) == ("core::fill_containers", 64)
 
 
+@pytest.mark.parametrize("compiler, level", [("g++", "-O2"), ("clang++", "-O0")])
+def test_callers_tell_the_blocks_of_a_shared_site_apart(memprof, build, compiler, level):
+    program = build("heap_callers.cpp", compiler, f"{level} -g")
+    touches = touched(memprof, record_touches(memprof, program))
+    callers = {label: sample["alloc_caller"] for label, (sample,) in touches.items()}
+    assert callers == sites_in("heap_callers.cpp") | {"unshared": None, "in_main": None}
+    assert touches["plain"][0]["alloc_site"] == touches["delegated"][0]["alloc_site"]
+
+
 @pytest.mark.parametrize("has_debug_info", [True, False])
 def test_rust(memprof, build, tmp_path, has_debug_info):
     program = shutil.copy(build("heap_collections.rs", "rustc", "-g -C opt-level=3"), tmp_path)
