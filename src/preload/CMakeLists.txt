@@ -11,7 +11,8 @@ target_compile_options(memprof-heap PRIVATE ${SHIM_FLAGS} -fvisibility=hidden -f
 # number of its own symbols in the System V hash table.
 target_compile_options(memprof-heap PRIVATE -U_FORTIFY_SOURCE -fno-stack-protector)
 target_link_options(memprof-heap PRIVATE ${SHIM_FLAGS} LINKER:-z,now,-z,defs,-z,nopack-relative-relocs
-                                         LINKER:--hash-style=both,-Bsymbolic-functions,--wrap=memcpy,--wrap=memset
+                                         LINKER:--hash-style=both,-Bsymbolic-functions
+                                         LINKER:--wrap=memcpy,--wrap=memmove,--wrap=memset
                                          LINKER:--version-script=${HOST_ARCH_FOLDER}/shim.map)
 set_target_properties(memprof-heap PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS memprof-heap DESTINATION lib/memprof)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "record/drain.h"
 #include "record/events/plan_text.h"
+#include "record/refusal.h"
 #include "record/workload.h"
 #include "record/writer_thread.h"
 
@@ -19,6 +20,8 @@
 /* Children that end with their parent, as the rest of a pipeline does, get this long to do so. */
 #define CHILD_GRACE_NS (100 * NS_PER_MS)
 #define CHILD_CHECK_MS 2
+/* For the files that the recorder's threads have open at one time, beside the events. */
+#define SPARE_DESCRIPTORS 8
 
 /* In the order of their making. */
 struct session {
@@ -55,11 +58,23 @@ static void raise_descriptor_limit(void)
     }
 }
 
+/* To run out later would lose a binary, and its names with it. */
+static struct error *require_spare_descriptors(void)
+{
+    int spare[SPARE_DESCRIPTORS], count = 0;
+    while (count < SPARE_DESCRIPTORS && (spare[count] = dup(STDERR_FILENO)) >= 0)
+        count++;
+    for (int i = 0; i < count; i++)
+        close(spare[i]);
+    return count < SPARE_DESCRIPTORS ? refusal_for_descriptors() : NULL;
+}
+
 static struct error *session_start(struct session *session)
 {
     const struct record_options *options = session->options;
     TRY(plan_make(options, &session->plan));
     TRY(evlist_open(&session->plan, &options->targets, session->workload->pid, &session->evlist));
+    TRY(require_spare_descriptors());
     session->queue = queue_new();
     session->drain = drain_new(session->evlist, session->queue, session->children, session->held,
                                session->workload->signal_fd);

@@ -62,6 +62,12 @@ static struct error *refusal_by_seccomp(const struct permissions *permissions, b
         is_paranoid ? "; the host also needs `sudo sysctl kernel.perf_event_paranoid=2`" : "");
 }
 
+struct error *refusal_for_descriptors(void)
+{
+    return error_new("too few file descriptors to sample on every CPU; raise the limit with "
+                     "`ulimit -n 4096`");
+}
+
 struct error *refusal_to_open(const char *event, int cause, const struct permissions *permissions)
 {
     bool is_paranoid =
@@ -80,8 +86,7 @@ struct error *refusal_to_open(const char *event, int cause, const struct permiss
         return error_new("this kernel has no perf_event_open: it was built without "
                          "CONFIG_PERF_EVENTS, or is a sandbox or an emulator");
     if (cause == EMFILE)
-        return error_new("too few file descriptors to sample on every CPU; raise the limit with "
-                         "`ulimit -n 4096`");
+        return refusal_for_descriptors();
     errno = cause;
     return error_errno("the kernel cannot sample %s", event);
 }

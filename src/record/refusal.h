@@ -18,6 +18,7 @@ struct permissions {
 
 struct permissions permissions_of_self(void);
 
+struct error *refusal_for_descriptors(void) MUST_CHECK;
 /** For a perf_event_open that failed with errno `cause`. */
 struct error *refusal_to_open(const char *event, int cause, const struct permissions *permissions)
     MUST_CHECK;

@@ -351,7 +351,7 @@ def test_the_file_is_private_whatever_the_umask_and_the_last_file(memprof):
 
 def test_any_descriptor_limit_records_or_is_named(memprof, tasks):
     """Whichever call is the one that runs out, no recording is silently left without names."""
-    for most in range(8, 16 + 3 * os.cpu_count(), 1 + os.cpu_count() // 4):
+    for most in range(8, 20 + 3 * os.cpu_count(), 1 + os.cpu_count() // 4):
         few = limit(resource.RLIMIT_NOFILE, most)
         done = memprof.record(*FAULTS, tasks, "touch", 50, preexec_fn=few, status=None)
         if done.returncode:
