@@ -206,6 +206,22 @@ static struct cell get_srcline(struct resolved_sample *resolved)
     return cell_text(code_srcline(resolved_code(resolved)));
 }
 
+static struct cell get_function(struct resolved_sample *resolved)
+{
+    return cell_text(code_function_name(resolved_code(resolved), resolved->names));
+}
+
+static struct cell show_function(struct resolved_sample *resolved)
+{
+    struct cell cell = get_function(resolved);
+    return cell.text && cell.text != resolved_code(resolved)->symbol ? cell : show_symbol(resolved);
+}
+
+static struct cell get_user_line(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_user_frame(resolved).srcline);
+}
+
 static struct cell get_stack_status(struct resolved_sample *resolved)
 {
     return cell_text(stack_status_name(resolved_stack(resolved).status));
@@ -383,6 +399,10 @@ static const struct field fields[] = {
      FORMAT_TEXT, 0, get_code_object, NULL},
     {"srcline", "", "Source Line", "its innermost line: mcol.c:27",
      FORMAT_TEXT, 0, get_srcline, NULL},
+    {"function", "", "Function", "its innermost function, inlined or not",
+     FORMAT_TEXT, 0, get_function, show_function},
+    {"user_line", "", "User Line", "its innermost line in your own code, past libraries",
+     FORMAT_TEXT, 0, get_user_line, NULL},
     {"addr", "", "Address", "the data's address",
      FORMAT_ADDRESS, KEYWORD, get_addr, NULL},
     {"cacheline", "dcacheline", "Cache Line", "the address of its 64-byte line",

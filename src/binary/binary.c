@@ -252,6 +252,12 @@ const struct dwarfvars_function *binary_source_function(struct binary *binary, u
     return vars ? dwarfvars_function_at(vars, address) : NULL;
 }
 
+const char *binary_source_line(struct binary *binary, uint64_t address, unsigned *line)
+{
+    struct debug_info *info = binary_debug_info(binary);
+    return info ? debug_info_source(info, address, line) : NULL;
+}
+
 static const struct fde *fde_at(struct binary *binary, uint64_t address)
 {
     if (needs_loading(binary, PART_FRAMES))

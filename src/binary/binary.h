@@ -102,6 +102,8 @@ bool binary_has_debug_info(struct binary *binary);
 struct dwarfvars *binary_variables(struct binary *binary);
 /** The innermost function that DWARF has at the address, or NULL. The binary may be NULL. */
 const struct dwarfvars_function *binary_source_function(struct binary *binary, uint64_t address);
+/** The innermost source line at the address: a path with its directory, or NULL; and its number. */
+const char *binary_source_line(struct binary *binary, uint64_t address, unsigned *line);
 /** The bounds of the function at the address, from .eh_frame or a symbol; false if not known. */
 bool binary_function_at(struct binary *binary, uint64_t address, struct range *function);
 /** The address of the FDE in .eh_frame that describes the pc, or 0. */

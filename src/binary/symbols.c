@@ -98,17 +98,24 @@ static void drop_uniqueness_suffix(char *name)
     }
 }
 
-size_t symbol_length_without_clone(const char *name)
+/* Go has dots in its names, as in "main.coldStart" and "main.part.String". */
+static bool is_clone_mark(const char *dot)
 {
     static const char *const marks[] = {".isra.", ".constprop.", ".part.",       ".lto_priv.",
-                                        ".llvm.", ".cold",       ".specialized."};
-    for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
-        for (size_t i = 0; i < COUNT_OF(marks); i++) {
-            if (text_starts_with(dot, marks[i]))
-                return (size_t)(dot - name);
-        }
+                                        ".llvm.", ".cold.",      ".specialized."};
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        if (text_starts_with(dot, marks[i]))
+            return isdigit((unsigned char)dot[strlen(marks[i])]);
     }
-    return strlen(name);
+    return strcmp(dot, ".cold") == 0;
+}
+
+size_t symbol_length_without_clone(const char *name)
+{
+    const char *dot = strchr(name, '.');
+    while (dot && !is_clone_mark(dot))
+        dot = strchr(dot + 1, '.');
+    return dot ? (size_t)(dot - name) : strlen(name);
 }
 
 size_t symbol_length_without_part(const char *name)

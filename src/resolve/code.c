@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/table.h"
+#include "base/text.h"
 #include "resolve/folded_calls.h"
 
 #include <inttypes.h>
@@ -215,4 +216,32 @@ const char *code_srcline(struct code_names *code)
         code->has_srcline = true;
     }
     return code->srcline;
+}
+
+const char *inlined_name(struct names *names, const struct dwarfvars_function *function)
+{
+    OWNED_MEMORY char *plain = function->linkage_name ? demangle(function->linkage_name) : NULL;
+    return names_intern(names, plain ? plain : function->name);
+}
+
+const char *line_of_call(struct names *names, const struct dwarfvars_function *function)
+{
+    if (!function->call_file || !function->call_line)
+        return NULL;
+    return names_format(names, "%s:%u", path_base_name(function->call_file), function->call_line);
+}
+
+const char *code_function_name(struct code_names *code, struct names *names)
+{
+    if (code->function_name || !code->symbol)
+        return code->function_name;
+    const struct dwarfvars_function *function = code->binary ? code_function(code) : NULL;
+    if (function && function->caller)
+        code->function_name = inlined_name(names, function);
+    else if (code->fold && !code->member)
+        code->function_name = code->symbol;
+    else
+        code->function_name =
+            names_intern_length(names, code->symbol, symbol_length_without_clone(code->symbol));
+    return code->function_name;
 }

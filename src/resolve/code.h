@@ -18,7 +18,7 @@ struct code_names {
     /* Private. */
     bool has_srcline, has_spinning;
     uint8_t spinning; /* an enum spinning */
-    const char *srcline;
+    const char *srcline, *function_name;
 };
 
 struct code_resolver;
@@ -61,3 +61,9 @@ const struct dwarfvars_function *code_function(const struct code_names *code);
 bool code_has_own_lines(const struct code_names *code);
 /** The innermost source line, or NULL. */
 const char *code_srcline(struct code_names *code);
+/** The name of the innermost function, inlined or not, or NULL. Its clones and parts share it. */
+const char *code_function_name(struct code_names *code, struct names *names);
+/** Interned, or NULL. A function reads the same whether it was inlined or not. */
+const char *inlined_name(struct names *names, const struct dwarfvars_function *function);
+/** Where an inlined function was called, as "file.c:27"; interned, or NULL. */
+const char *line_of_call(struct names *names, const struct dwarfvars_function *function);

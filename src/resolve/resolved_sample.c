@@ -212,6 +212,18 @@ struct named_stack resolved_stack(struct resolved_sample *resolved)
                            resolved->sample);
 }
 
+struct user_frame resolved_user_frame(const struct resolved_sample *resolved)
+{
+    return stack_user_frame(resolved->resolver->stacks, &resolved->thread->process->space,
+                            resolved->sample);
+}
+
+const char *resolved_cited_line(struct resolved_sample *resolved)
+{
+    const char *own = resolved_user_frame(resolved).srcline;
+    return own ? own : code_srcline(resolved_code(resolved));
+}
+
 uint64_t resolved_stack_fingerprint(const struct resolved_sample *resolved)
 {
     return stack_fingerprint(resolved->resolver->stacks, &resolved->thread->process->space,

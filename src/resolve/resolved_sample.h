@@ -69,6 +69,10 @@ const char *resolved_type_offset(struct resolved_sample *resolved);
 const char *resolved_data_path(struct resolved_sample *resolved);
 /** Valid until another stack is named. */
 struct named_stack resolved_stack(struct resolved_sample *resolved);
+/** As stack_user_frame(). */
+struct user_frame resolved_user_frame(const struct resolved_sample *resolved);
+/** The line to cite: the user's own, else the innermost. Interned, or NULL. */
+const char *resolved_cited_line(struct resolved_sample *resolved);
 /** As stack_fingerprint(). */
 uint64_t resolved_stack_fingerprint(const struct resolved_sample *resolved);
 /** Likewise; STACK_ABSENT unless the data is in a tracked heap block. */

@@ -1,7 +1,6 @@
 #include "resolve/stack.h"
 
 #include "base/table.h"
-#include "base/text.h"
 #include "resolve/tail_calls.h"
 #include "sample/call_stack.h"
 
@@ -20,12 +19,17 @@ struct expansion {
     size_t first, count; /* in `expanded` */
 };
 
+struct known_user_frame {
+    struct expansion_key key;
+    struct user_frame frame;
+};
+
 struct stack_resolver {
     struct code_resolver *code;
     struct names *names;
     struct stack_options options;
     struct tail_finder *tail_calls;
-    struct table expansions;
+    struct table expansions, user_frames;
     VEC(struct named_frame) expanded, stack;
 };
 
@@ -33,8 +37,12 @@ struct stack_resolver *stack_resolver_new(struct code_resolver *code, struct nam
                                           const struct stack_options *options)
 {
     struct stack_resolver *resolver = NEW(struct stack_resolver);
-    *resolver = (struct stack_resolver){code, names, *options, tail_finder_new(),
-                                        .expansions = TABLE_OF(struct expansion)};
+    *resolver = (struct stack_resolver){code,
+                                        names,
+                                        *options,
+                                        tail_finder_new(),
+                                        .expansions = TABLE_OF(struct expansion),
+                                        .user_frames = TABLE_OF(struct known_user_frame)};
     return resolver;
 }
 
@@ -44,23 +52,10 @@ void stack_resolver_free(struct stack_resolver *resolver)
         return;
     tail_finder_free(resolver->tail_calls);
     table_clear(&resolver->expansions);
+    table_clear(&resolver->user_frames);
     vec_clear(&resolver->expanded);
     vec_clear(&resolver->stack);
     free(resolver);
-}
-
-/* A function reads the same whether it was inlined or not. */
-static const char *inlined_name(struct names *names, const struct dwarfvars_function *function)
-{
-    OWNED_MEMORY char *plain = function->linkage_name ? demangle(function->linkage_name) : NULL;
-    return names_intern(names, plain ? plain : function->name);
-}
-
-static const char *line_of_call(struct names *names, const struct dwarfvars_function *function)
-{
-    if (!function->call_file || !function->call_line)
-        return NULL;
-    return names_format(names, "%s:%u", path_base_name(function->call_file), function->call_line);
 }
 
 static void expand_code(struct stack_resolver *resolver, struct code_names *code, uint64_t marks)
@@ -80,6 +75,15 @@ static void expand_code(struct stack_resolver *resolver, struct code_names *code
              (struct named_frame){code->symbol, code->dso, code->label, srcline, marks});
 }
 
+static struct code_names *code_of_jump(struct stack_resolver *resolver,
+                                       const struct tail_path *path, unsigned index,
+                                       const struct code_names *caller)
+{
+    struct code_place place = path->jumps[index];
+    struct code_names *jump = code_resolver_in_binary(resolver->code, place.binary, place.address);
+    return index ? jump : code_resolver_called_by(resolver->code, jump, caller);
+}
+
 static void expand(struct stack_resolver *resolver, const struct address_space *space,
                    struct code_names *code, const struct code_names *callee)
 {
@@ -87,9 +91,7 @@ static void expand(struct stack_resolver *resolver, const struct address_space *
     if (callee)
         path = tail_path_between(resolver->tail_calls, space, code, callee);
     for (unsigned i = path.count; i-- > 0;) {
-        struct code_names *jump =
-            code_resolver_in_binary(resolver->code, path.jumps[i].binary, path.jumps[i].address);
-        jump = i ? jump : code_resolver_called_by(resolver->code, jump, code);
+        struct code_names *jump = code_of_jump(resolver, &path, i, code);
         if (path.is_gap)
             vec_push(&resolver->expanded,
                      (struct named_frame){jump->symbol, jump->dso, jump->label,
@@ -101,14 +103,20 @@ static void expand(struct stack_resolver *resolver, const struct address_space *
 }
 
 /* `callee` is the frame that this one called; NULL if it was interrupted instead. */
+static struct expansion_key key_of(const struct address_space *space, const struct code_names *code,
+                                   const struct code_names *callee)
+{
+    if (!callee)
+        return (struct expansion_key){.code = code};
+    return (struct expansion_key){
+        code, {callee->binary, callee->function_start}, space->lookup_scope};
+}
+
 static void add_frame(struct stack_resolver *resolver, const struct address_space *space,
                       struct code_names *code, const struct code_names *callee)
 {
     bool is_new = false;
-    struct expansion_key key = {.code = code};
-    if (callee)
-        key = (struct expansion_key){
-            code, {callee->binary, callee->function_start}, space->lookup_scope};
+    struct expansion_key key = key_of(space, code, callee);
     struct expansion *expansion = table_insert(&resolver->expansions, &key, &is_new);
     if (is_new) {
         expansion->first = resolver->expanded.count;
@@ -137,6 +145,23 @@ static struct code_names *user_code(struct stack_resolver *resolver,
                                     uint64_t pc)
 {
     return code_resolver_find(resolver->code, space, MODE_USER, pc, sample->time);
+}
+
+static struct code_names *code_of_access(struct stack_resolver *resolver,
+                                         const struct address_space *space,
+                                         const struct sample *sample)
+{
+    return code_resolver_in_frame(resolver->code, user_code(resolver, space, sample, sample->ip),
+                                  space, &sample->calls, 0);
+}
+
+static struct code_names *code_of_frame(struct stack_resolver *resolver,
+                                        const struct address_space *space,
+                                        const struct sample *sample, size_t index)
+{
+    uint64_t pc = frame_lookup_pc(&sample->calls.frames[index]);
+    return code_resolver_in_frame(resolver->code, user_code(resolver, space, sample, pc), space,
+                                  &sample->calls, index);
 }
 
 /* Hardware samples the registers after the access, when its function may have called another or
@@ -172,9 +197,7 @@ struct named_stack stack_of_sample(struct stack_resolver *resolver,
     if (sample->mode == MODE_KERNEL) {
         add_kernel_frames(resolver, space, sample);
     } else {
-        callee =
-            code_resolver_in_frame(resolver->code, user_code(resolver, space, sample, sample->ip),
-                                   space, &sample->calls, 0);
+        callee = code_of_access(resolver, space, sample);
         add_frame(resolver, space, callee, NULL);
         next = frames_under_access(resolver, space, sample, callee);
         status = next ? status : STACK_UNRELIABLE;
@@ -182,14 +205,68 @@ struct named_stack stack_of_sample(struct stack_resolver *resolver,
     uint64_t limit = limit_for(resolver, sample);
     for (; next < sample->calls.count && resolver->stack.count <= limit; next++) {
         const struct frame *frame = &sample->calls.frames[next];
-        struct code_names *code = user_code(resolver, space, sample, frame_lookup_pc(frame));
-        code = code_resolver_in_frame(resolver->code, code, space, &sample->calls, next);
+        struct code_names *code = code_of_frame(resolver, space, sample, next);
         add_frame(resolver, space, code, frame->is_interrupted ? NULL : callee);
         callee = code;
     }
     if (resolver->stack.count > limit && status == STACK_COMPLETE)
         status = STACK_TRUNCATED;
     return (struct named_stack){resolver->stack.items, MIN(resolver->stack.count, limit), status};
+}
+
+static struct user_frame find_user_frame(struct stack_resolver *resolver,
+                                         const struct address_space *space,
+                                         const struct code_names *code,
+                                         const struct code_names *callee)
+{
+    struct tail_path path = {0};
+    if (callee)
+        path = tail_path_between(resolver->tail_calls, space, code, callee);
+    /* At a gap there is a function, but no line that is known to have run. */
+    for (unsigned i = path.is_gap ? 0 : path.count; i-- > 0;) {
+        const struct code_names *jump = code_of_jump(resolver, &path, i, code);
+        struct user_frame frame = user_frame_at(resolver->names, jump, jump->address);
+        if (frame.code)
+            return frame;
+    }
+    return user_frame_at(resolver->names, code, code->address);
+}
+
+static struct user_frame user_frame_in(struct stack_resolver *resolver,
+                                       const struct address_space *space,
+                                       const struct code_names *code,
+                                       const struct code_names *callee)
+{
+    bool is_new = false;
+    struct expansion_key key = key_of(space, code, callee);
+    struct known_user_frame *known = table_insert(&resolver->user_frames, &key, &is_new);
+    if (is_new)
+        known->frame = find_user_frame(resolver, space, code, callee);
+    return known->frame;
+}
+
+struct user_frame stack_user_frame(struct stack_resolver *resolver,
+                                   const struct address_space *space, const struct sample *sample)
+{
+    struct user_frame found = {0};
+    const struct code_names *callee = NULL;
+    size_t next = 0;
+    if (sample->mode != MODE_KERNEL) {
+        callee = code_of_access(resolver, space, sample);
+        found = user_frame_in(resolver, space, callee, NULL);
+        next = found.code ? 0 : frames_under_access(resolver, space, sample, callee);
+        if (!next)
+            return found;
+    }
+    if (sample->calls.status == STACK_UNRELIABLE)
+        return found;
+    for (; next < sample->calls.count && !found.code; next++) {
+        const struct code_names *code = code_of_frame(resolver, space, sample, next);
+        found = user_frame_in(resolver, space, code,
+                              sample->calls.frames[next].is_interrupted ? NULL : callee);
+        callee = code;
+    }
+    return found;
 }
 
 /* JIT code changes with no new mapping. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "resolve/allocation.h"
+#include "resolve/user_code.h"
 
 enum frame_mark {
     FRAME_IS_INLINED = 1 << 0,   /* into the next frame */
@@ -44,6 +45,10 @@ void stack_resolver_free(struct stack_resolver *resolver);
 
 /** Starts at the sample's ip, with the kernel's frames if it has any. Empty for STACK_ABSENT. */
 struct named_stack stack_of_sample(struct stack_resolver *resolver,
+                                   const struct address_space *space, const struct sample *sample);
+/** The innermost frame of the sample that is in the user's own code, whatever the options hide. All
+ *  NULL if the stack has none, or its callers cannot be trusted. */
+struct user_frame stack_user_frame(struct stack_resolver *resolver,
                                    const struct address_space *space, const struct sample *sample);
 /** For the cost of hashing its addresses. Samples of one recording that have equal fingerprints
  *  have equal named stacks. */

@@ -5,11 +5,30 @@
 
 #include <string.h>
 
+static bool is_under_any(const char *path, const char *const *folders, size_t count)
+{
+    for (size_t i = 0; path && i < count; i++) {
+        if (strstr(path, folders[i]))
+            return true;
+    }
+    return false;
+}
+
 bool source_is_installed(const char *path)
 {
-    static const char *const folders[] = {"/usr/include/", "/include/c++/", "/.cargo/registry/"};
-    for (size_t i = 0; path && i < COUNT_OF(folders); i++) {
-        if (strstr(path, folders[i]))
+    static const char *const folders[] = {
+        "/usr/include/", "/usr/local/include/", "/include/c++/", "/lib/gcc/",
+        "/lib/clang/",   "/.cargo/registry/",   "/.cargo/git/",  "/.conan/",
+        "/.conan2/",     "/vcpkg_installed/"};
+    return is_under_any(path, folders, COUNT_OF(folders));
+}
+
+static bool is_in_system_folder(const struct binary *binary)
+{
+    static const char *const folders[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib/",
+                                          "/lib64/",  "/bin/",     "/sbin/"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        if (text_starts_with(binary->path, folders[i]))
             return true;
     }
     return false;
@@ -17,13 +36,15 @@ bool source_is_installed(const char *path)
 
 bool code_is_built_by_user(const struct code_names *code)
 {
-    static const char *const folders[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib/",
-                                          "/lib64/",  "/bin/",     "/sbin/"};
-    for (size_t i = 0; code->binary && i < COUNT_OF(folders); i++) {
-        if (text_starts_with(code->binary->path, folders[i]))
-            return false;
-    }
-    return code->binary && !code_is_in_runtime(code) && binary_has_debug_info(code->binary);
+    return code->binary && !is_in_system_folder(code->binary) && !code_is_in_runtime(code) &&
+           binary_has_debug_info(code->binary);
+}
+
+/* A program that came with the system is still what the user has chosen to look at. */
+static bool is_in_library(const struct code_names *code)
+{
+    return code_is_in_runtime(code) || code->dso[0] == '[' ||
+           (is_in_system_folder(code->binary) && strstr(code->dso, ".so"));
 }
 
 static bool is_users(const struct code_names *code, const struct dwarfvars_function *function)
@@ -32,18 +53,29 @@ static bool is_users(const struct code_names *code, const struct dwarfvars_funct
            frame_role_of(code, function, &(struct wrapper_globs){0}) != ROLE_LIBRARY;
 }
 
-const char *user_srcline(struct names *names, const struct code_names *code, uint64_t address)
+/* The line table and the ranges of inlined calls can disagree, so that the user's function seems to
+ * stand at a library's line. */
+static bool is_users_line(const char *path)
 {
-    const struct dwarfvars_function *function =
-        code_has_own_lines(code) ? binary_source_function(code->binary, address) : NULL;
-    if (function && is_users(code, function))
-        return debug_info_line(binary_debug_info(code->binary), address);
-    for (; function && function->caller; function = function->caller) {
-        if (function->call_file && is_users(code, function->caller))
-            return names_format(names, "%s:%u", path_base_name(function->call_file),
-                                function->call_line);
+    return path && !source_is_installed(path) && !source_is_standard_library(path);
+}
+
+struct user_frame user_frame_at(struct names *names, const struct code_names *code,
+                                uint64_t address)
+{
+    if (!code->binary || is_in_library(code) || !code_has_own_lines(code))
+        return (struct user_frame){0};
+    const struct dwarfvars_function *function = binary_source_function(code->binary, address);
+    unsigned line = 0;
+    const char *path = binary_source_line(code->binary, address, &line);
+    for (; function && !is_users(code, function); function = function->caller) {
+        path = function->call_file;
+        line = function->call_line;
     }
-    return NULL;
+    if (!function || !line || !is_users_line(path))
+        return (struct user_frame){.code = function ? code : NULL};
+    return (struct user_frame){code, names_format(names, "%s:%u", path_base_name(path), line), path,
+                               line};
 }
 
 bool user_code_spans(const struct code_names *code, uint64_t address)

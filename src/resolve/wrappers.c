@@ -51,6 +51,11 @@ bool is_allocator_entry(const char *raw_name)
     return MATCHES(raw_name, allocator_entries);
 }
 
+bool source_is_standard_library(const char *path)
+{
+    return MATCHES(path, library_files);
+}
+
 bool code_is_in_runtime(const struct code_names *code)
 {
     return MATCHES(code->dso, library_objects);
@@ -107,7 +112,7 @@ enum frame_role frame_role_of(const struct code_names *code,
         return ROLE_LIBRARY;
     if (!code->binary)
         return ROLE_UNKNOWN;
-    if (function && MATCHES(function->file, library_files))
+    if (function && source_is_standard_library(function->file))
         return ROLE_LIBRARY;
     bool is_inlined = function && function->caller;
     OWNED_MEMORY char *demangled =

@@ -20,6 +20,8 @@ struct wrapper_globs {
 enum frame_role frame_role_of(const struct code_names *code,
                               const struct dwarfvars_function *function,
                               const struct wrapper_globs *wrappers);
+/** Whether the source file is one of the C, C++ or Rust standard library. NULL is not. */
+bool source_is_standard_library(const char *path);
 /** Whether its binary is the C, C++ or Rust standard library, or an allocator. */
 bool code_is_in_runtime(const struct code_names *code);
 /** Whether the symbol is one of those that the shim stands in front of to report new blocks. */

@@ -39,7 +39,7 @@ def test_rows_match_across_a_rebuild_and_a_rename(rebuilt):
         assert total[name] == sum(row[name] for row in found["rows"])
 
 
-@pytest.mark.parametrize("key", ["srcline", "code_object", "comm", "alloc_function"])
+@pytest.mark.parametrize("key", ["srcline", "user_line", "code_object", "comm", "alloc_function"])
 def test_other_keys_match_too(rebuilt, key):
     (row,) = diff(rebuilt, "--sort", key, "--symbols", "walk", "--where", "kind=heap")["rows"]
     assert row["cost_a"] and row["cost_b"]

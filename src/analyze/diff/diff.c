@@ -24,6 +24,7 @@ struct error *diff_new(const struct report_request *request, const size_t run_co
         struct diff_run run = {i < run_count[BEFORE] ? BEFORE : AFTER, .renames = &diff->renames};
         TRY(report_new(&detailed, &run.report));
         run.sorts_by_line = field_list_has(&run.report->keys, "srcline");
+        run.sorts_by_user_line = field_list_has(&run.report->keys, "user_line");
         vec_push(&diff->runs, run);
         diff->shape = run.report;
     }
@@ -53,6 +54,8 @@ static struct error *add_sample(void *context, struct resolved_sample *resolved)
     match_features_add(run->renames, run->side, resolved);
     if (run->sorts_by_line)
         match_features_add_source_line(run->renames, run->side, resolved);
+    if (run->sorts_by_user_line)
+        match_features_add_user_line(run->renames, run->side, resolved);
     grouping_add(run->report->grouping, resolved);
     return NULL;
 }
@@ -95,7 +98,7 @@ static const char *later_name(const struct diff *diff, const struct field *field
                                                     "data,data_object,code_object,comm",
                                                 [ENTITY_VARIABLE] = "data,data_symbol",
                                                 [ENTITY_SITE] = "data,data_symbol,alloc_site",
-                                                [ENTITY_SOURCE_LINE] = "srcline"};
+                                                [ENTITY_SOURCE_LINE] = "srcline,user_line"};
     const char *later = name;
     for (unsigned kind = 0; kind < COUNT_OF(fields_naming) && later == name; kind++) {
         if (name_is_among(field->name, fields_naming[kind]))

@@ -14,7 +14,7 @@ struct diff_run {
 
     /* Private. */
     struct renames *renames;
-    bool sorts_by_line;
+    bool sorts_by_line, sorts_by_user_line;
 };
 
 struct diff_row {

@@ -69,22 +69,33 @@ void match_features_add(struct renames *renames, enum side side, struct resolved
         add_site(renames_add_sample(renames, side, ENTITY_SITE, data->data), resolved);
 }
 
+static void add_line(struct renames *renames, enum side side, struct user_frame frame)
+{
+    struct entity *entity =
+        frame.srcline ? renames_add_sample(renames, side, ENTITY_SOURCE_LINE, frame.srcline) : NULL;
+    if (!entity || !entity_is_new(entity))
+        return;
+    const struct code_names *code = frame.code;
+    entity->features[BY_BUILD] = build_feature(code->binary);
+    entity->features[BY_FUNCTION] = function_feature(code->symbol);
+    unsigned first_line = 0;
+    const char *own_path = binary_source_line(code->binary, code->function_start, &first_line);
+    const char *path =
+        frame.path ? frame.path : binary_source_line(code->binary, code->address, &frame.line);
+    /* The high bit keeps the function's first line from being "not known". */
+    if (path && own_path && strcmp(path, own_path) == 0)
+        entity->features[BY_LINE_IN_FUNCTION] = UINT64_C(1) << 32 | (frame.line - first_line);
+}
+
 void match_features_add_source_line(struct renames *renames, enum side side,
                                     struct resolved_sample *resolved)
 {
     struct code_names *code = resolved_code(resolved);
-    const char *name = code_srcline(code);
-    struct entity *entity =
-        name ? renames_add_sample(renames, side, ENTITY_SOURCE_LINE, name) : NULL;
-    if (!entity || !entity_is_new(entity))
-        return;
-    entity->features[BY_BUILD] = build_feature(code->binary);
-    entity->features[BY_FUNCTION] = function_feature(code->symbol);
-    struct debug_info *info = binary_debug_info(code->binary);
-    unsigned line = 0, first_line = 0;
-    const char *path = debug_info_source(info, code->address, &line);
-    const char *own_path = debug_info_source(info, code->function_start, &first_line);
-    /* The high bit keeps the function's first line from being "not known". */
-    if (path && own_path && strcmp(path, own_path) == 0)
-        entity->features[BY_LINE_IN_FUNCTION] = UINT64_C(1) << 32 | (line - first_line);
+    add_line(renames, side, (struct user_frame){code, .srcline = code_srcline(code)});
+}
+
+void match_features_add_user_line(struct renames *renames, enum side side,
+                                  struct resolved_sample *resolved)
+{
+    add_line(renames, side, resolved_user_frame(resolved));
 }

@@ -9,3 +9,5 @@
 void match_features_add(struct renames *renames, enum side side, struct resolved_sample *resolved);
 void match_features_add_source_line(struct renames *renames, enum side side,
                                     struct resolved_sample *resolved);
+void match_features_add_user_line(struct renames *renames, enum side side,
+                                  struct resolved_sample *resolved);

@@ -94,8 +94,8 @@ static void add_heat(struct data_object *object, struct resolved_sample *resolve
 static void add_use(struct object_profile *profile, uint32_t id, struct resolved_sample *resolved)
 {
     struct type_names names = resolved_type_names(resolved);
-    struct object_use_key key = {id, resolved_symbol_label(resolved),
-                                 code_srcline(resolved_code(resolved)), names.type, names.member};
+    struct object_use_key key = {id, resolved_symbol_label(resolved), resolved_cited_line(resolved),
+                                 names.type, names.member};
     struct object_use *use = table_insert(&profile->uses, &key, NULL);
     amount_add_sample(&use->amount, resolved);
     use->number = table_index(&profile->uses, use);

@@ -34,7 +34,7 @@ struct touch {
     struct amount amount;
     struct misses misses;
     struct sampled_objects objects;
-    const char *data;
+    const char *data, *srcline;
     uint64_t footprint;
     bool is_load;
 };
@@ -145,6 +145,7 @@ void type_users_add(struct type_users *users, struct resolved_sample *resolved,
     /* One instruction may serve a small array and a large one. */
     if (is_new || misses.missed_cost) {
         touch->data = resolved_data(resolved)->data;
+        touch->srcline = resolved_cited_line(resolved);
         touch->footprint = sample_estimate(resolved->sample).footprint;
     }
     uint64_t object = type_place_object(place, resolved);
@@ -348,7 +349,7 @@ static void add_touch(struct type_users *users, const struct touch *touch,
         user->footprint = touch->footprint;
         user->is_built_by_user = code_is_built_by_user(touch->key.code);
         user->highest_cost = touch->amount.cost;
-        user->srcline = code_srcline(touch->key.code);
+        user->srcline = touch->srcline;
         user->scans = position.scans;
     }
 }

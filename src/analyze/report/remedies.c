@@ -177,8 +177,9 @@ static void try_reordering_loops(const struct site *site, struct names *names,
     if (!is_users_loop(site, outer) || may_walk_few_rows(site, walk))
         return;
     struct step worst = worst_after_swap(site->loop, outer);
-    found->inner_line = user_srcline(names, site->access->code, loop_test(site->loop)->address);
-    found->outer_line = user_srcline(names, site->access->code, loop_test(outer)->address);
+    found->inner_line =
+        user_frame_at(names, site->access->code, loop_test(site->loop)->address).srcline;
+    found->outer_line = user_frame_at(names, site->access->code, loop_test(outer)->address).srcline;
     if (worst.kind == STEP_IRREGULAR || !found->inner_line || !found->outer_line)
         return;
     found->applies[is_short(worst) ? ADVICE_LOOP_ORDER : ADVICE_BLOCKING] = true;
@@ -232,7 +233,7 @@ struct remedies remedies_for(const struct missing_access *access, struct typed_f
 {
     const struct code_names *code = access->code;
     struct remedies found = {.loop = NOT_FOUND, .footprint = access->estimate.footprint};
-    found.srcline = user_srcline(names, code, code->address);
+    found.srcline = user_frame_at(names, code, code->address).srcline;
     const struct typed_function *function =
         found.srcline ? typed_functions_find(functions, code->binary, code->address) : NULL;
     uint32_t index = function ? flow_graph_find(function->flow->graph, code->address) : NOT_FOUND;

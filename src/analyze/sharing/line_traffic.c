@@ -63,6 +63,7 @@ static struct accessor accessor_of(struct resolved_sample *resolved, uint32_t th
                              .symbol = resolved_code(resolved)->symbol,
                              .symbol_label = resolved_symbol_label(resolved),
                              .srcline = code_srcline(resolved_code(resolved)),
+                             .user_line = resolved_user_frame(resolved).srcline,
                              .data = resolved_data(resolved)->data,
                              .data_label = resolved_data_label(resolved),
                              .variable = resolved_data(resolved)->variable,

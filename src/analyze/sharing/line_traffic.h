@@ -9,7 +9,7 @@
 
 /** What accesses to many lines have in common. Strings are interned, and NULL where unknown. */
 struct accessor {
-    const char *comm, *symbol, *symbol_label, *srcline;
+    const char *comm, *symbol, *symbol_label, *srcline, *user_line;
     const char *data, *data_label, *variable, *type, *member;
     uint32_t recording_index, event_index;
     uint32_t pid, tid;

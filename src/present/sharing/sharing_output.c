@@ -112,7 +112,7 @@ static void fill_access(void *context, size_t row, struct cell *cells)
     *cells++ = cell_number_if(access->what->watched_writes, access->what->watched_writes);
     *cells++ = cost_cell(view, by, access->what->amount.cost);
     *cells++ = cell_text(by->symbol_label);
-    *cells++ = cell_text(by->srcline);
+    *cells++ = cell_text(by->user_line ? by->user_line : by->srcline);
     *cells = cell_text(note_on(access));
 }
 

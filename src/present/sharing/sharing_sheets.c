@@ -89,6 +89,7 @@ static void fill_access(void *context, size_t row, struct cell *cells)
     *cells++ = cell_number(by->is_inferred);
     *cells++ = cell_text(by->symbol);
     *cells++ = cell_text(by->srcline);
+    *cells++ = cell_text(by->user_line);
     *cells++ = cell_text(sheets->overview->events.items[by->event_index].name);
     *cells++ = cell_number(access->what->amount.samples);
     *cells++ = cell_number(access->what->amount.cost);
@@ -98,29 +99,19 @@ static void fill_access(void *context, size_t row, struct cell *cells)
 
 struct sheet sharing_sheets_accesses(struct sharing_sheets *sheets)
 {
-    static const struct column columns[] = {{"line", .format = FORMAT_NUMBER},
-                                            {"line_offset", .format = FORMAT_NUMBER},
-                                            {"width", .format = FORMAT_NUMBER},
-                                            {"data", .format = FORMAT_TEXT},
-                                            {"variable", .format = FORMAT_TEXT},
-                                            {"data_offset", .format = FORMAT_NUMBER},
-                                            {"type", .format = FORMAT_TEXT},
-                                            {"member", .format = FORMAT_TEXT},
-                                            {"data_path", .format = FORMAT_TEXT},
-                                            {"pid", .format = FORMAT_NUMBER},
-                                            {"tid", .format = FORMAT_NUMBER},
-                                            {"comm", .format = FORMAT_TEXT},
-                                            {"op", .format = FORMAT_TEXT},
-                                            {"role", .format = FORMAT_TEXT},
-                                            {"written_back", .format = FORMAT_FLAG},
-                                            {"inferred", .format = FORMAT_FLAG},
-                                            {"symbol", .format = FORMAT_TEXT},
-                                            {"srcline", .format = FORMAT_TEXT},
-                                            {"event", .format = FORMAT_TEXT},
-                                            {"samples", .format = FORMAT_NUMBER},
-                                            {"cost", .format = FORMAT_NUMBER},
-                                            {"hitm", .format = FORMAT_NUMBER},
-                                            {"watched_writes", .format = FORMAT_NUMBER}};
+    static const struct column columns[] = {
+        {"line", .format = FORMAT_NUMBER},       {"line_offset", .format = FORMAT_NUMBER},
+        {"width", .format = FORMAT_NUMBER},      {"data", .format = FORMAT_TEXT},
+        {"variable", .format = FORMAT_TEXT},     {"data_offset", .format = FORMAT_NUMBER},
+        {"type", .format = FORMAT_TEXT},         {"member", .format = FORMAT_TEXT},
+        {"data_path", .format = FORMAT_TEXT},    {"pid", .format = FORMAT_NUMBER},
+        {"tid", .format = FORMAT_NUMBER},        {"comm", .format = FORMAT_TEXT},
+        {"op", .format = FORMAT_TEXT},           {"role", .format = FORMAT_TEXT},
+        {"written_back", .format = FORMAT_FLAG}, {"inferred", .format = FORMAT_FLAG},
+        {"symbol", .format = FORMAT_TEXT},       {"srcline", .format = FORMAT_TEXT},
+        {"user_line", .format = FORMAT_TEXT},    {"event", .format = FORMAT_TEXT},
+        {"samples", .format = FORMAT_NUMBER},    {"cost", .format = FORMAT_NUMBER},
+        {"hitm", .format = FORMAT_NUMBER},       {"watched_writes", .format = FORMAT_NUMBER}};
     return (struct sheet){columns, COUNT_OF(columns), sheets->access_rows.count, fill_access,
                           sheets};
 }

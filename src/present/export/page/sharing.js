@@ -42,7 +42,8 @@ function threadRows(accesses) {
 
 function linePanels(line, allAccesses) {
   const accesses = allAccesses.filter(access => access.line === line.id)
-    .map(access => ({...access, place: access.data_path || access.data}));
+    .map(access => ({...access, place: access.data_path || access.data,
+      srcline: access.user_line || access.srcline}));
   const summary = panel("summary", `Cache line ${line.cacheline}`, null, facts({
     Verdict: findingOf(line),
     Data: line.data,
