@@ -79,6 +79,9 @@ static void expand(struct polynomial *sum, const struct dataflow *flow, uint32_t
         sum->constant += factor * constant;
     } else if (has_constant && value->operation == OPERATION_MULTIPLY) {
         expand(sum, flow, value->a, factor * constant, depth - 1);
+    } else if (goes_on && value->operation == OPERATION_MULTIPLY &&
+               values[value->a].kind == VALUE_CONSTANT) {
+        expand(sum, flow, value->b, factor * (uint64_t)values[value->a].constant, depth - 1);
     } else if (has_constant && value->operation == OPERATION_SHIFT_LEFT) {
         expand(sum, flow, value->a, factor << (constant & 63), depth - 1);
     } else {

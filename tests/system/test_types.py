@@ -190,6 +190,12 @@ def test_a_block_with_several_types(memprof, build, compiler, level):
     assert_faults_as_printed(memprof, build("types_casts.c", compiler, f"{level} -g"))
 
 
+@pytest.mark.parametrize("compiler, level", [("g++", "-O2"), ("clang++", "-O0")])
+def test_arrays_from_new_with_and_without_a_cookie(memprof, build, compiler, level):
+    program = build("types_array_new.cpp", compiler, f"{level} -g -std=c++17")
+    assert_faults_as_printed(memprof, program)
+
+
 @pytest.mark.parametrize("flags", ["", "-DOWN_NEW"])
 def test_an_allocator_with_a_pool_does_not_type_its_chunks(memprof, build, flags):
     assert_faults_as_printed(memprof, build("types_allocators.cpp", "g++", f"-O2 -g {flags}"))

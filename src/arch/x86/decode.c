@@ -260,6 +260,9 @@ static void add_effects(const struct decoded *decoded, struct instruction *out)
         assign(out, first, OPERATION_ADD, first,
                constant(decoded->is.mnemonic == ZYDIS_MNEMONIC_INC ? 1 : -1));
         break;
+    case ZYDIS_MNEMONIC_MUL:
+        assign(out, second, OPERATION_MULTIPLY, second, first);
+        break;
     case ZYDIS_MNEMONIC_NEG:
         assign(out, first, OPERATION_SUBTRACT, constant(0), first);
         break;

@@ -2,10 +2,10 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "flow/offsets.h"
 
 /* Allocators take their size among the first arguments. */
 #define SIZE_ARGUMENTS 3
+#define MAX_OVERFLOW_CHECKS 2
 
 uint32_t call_returning_to(const struct typed_function *function, uint64_t return_address)
 {
@@ -26,13 +26,14 @@ static const struct relocation *slot_of(struct binary *binary, const struct inst
                : NULL;
 }
 
-static const char *callee_name(struct binary *binary, const struct instruction *call)
+const char *call_callee_name(const struct typed_function *function, uint32_t call)
 {
-    if (call->target) {
-        const struct symbol *callee = binary_function_symbol(binary, call->target);
+    const struct instruction *instruction = &function->flow->graph->instructions.items[call];
+    if (instruction->target) {
+        const struct symbol *callee = binary_function_symbol(function->binary, instruction->target);
         return callee ? callee->raw_name : NULL;
     }
-    const struct relocation *slot = slot_of(binary, call);
+    const struct relocation *slot = slot_of(function->binary, instruction);
     return slot ? slot->symbol : NULL;
 }
 
@@ -47,8 +48,7 @@ uint64_t call_target(const struct typed_function *function, uint32_t call)
 
 bool call_goes_to(const struct typed_function *function, uint32_t call, const char *name)
 {
-    const char *callee =
-        callee_name(function->binary, &function->flow->graph->instructions.items[call]);
+    const char *callee = call_callee_name(function, call);
     return callee && text_starts_with(callee, name) && strcspn(callee, "@") == strlen(name);
 }
 
@@ -75,6 +75,39 @@ uint32_t call_block_value(const struct typed_function *function, uint32_t call)
             return i;
     }
     return result;
+}
+
+static bool is_all_ones(const struct value *values, uint32_t number)
+{
+    const struct value *value = &values[number];
+    if (value->kind == VALUE_OPERATION && value->operation == OPERATION_OR)
+        value = &values[value->b];
+    return value->kind == VALUE_CONSTANT && value->constant == -1;
+}
+
+/* Where the size of `new T[n]` overflows, compilers ask for the most that there is. */
+static uint32_t unless_overflowing(const struct dataflow *flow, uint32_t number)
+{
+    const struct value *values = flow->values.items;
+    for (unsigned i = 0; i < MAX_OVERFLOW_CHECKS; i++) {
+        const struct value *value = &values[number];
+        bool is_phi = value->kind == VALUE_PHI && value->b == 2;
+        if (!is_phi && (value->kind != VALUE_OPERATION || value->operation != OPERATION_SELECT))
+            break;
+        uint32_t a = is_phi ? flow->phi_operands.items[value->a] : value->a;
+        uint32_t b = is_phi ? flow->phi_operands.items[value->a + 1] : value->b;
+        number = is_all_ones(values, a) ? b : is_all_ones(values, b) ? a : number;
+    }
+    return number;
+}
+
+struct distance call_size_argument(const struct typed_function *function, uint32_t call,
+                                   unsigned argument)
+{
+    const struct dataflow *flow = function->flow;
+    OWNED_MEMORY uint32_t *state = dataflow_state(flow, call, false);
+    return distance_of_integer(
+        flow, unless_overflowing(flow, state[flow->graph->arch->arguments[argument]]));
 }
 
 /* n * size, or (n + 1) * size, or size itself beside a count, as for calloc(). */
@@ -112,15 +145,13 @@ enum block_extent call_extent(const struct typed_function *function, uint32_t ca
 {
     uint64_t size = object->type->size;
     bool is_open_ended = type_is_open_ended(object->vars, object->type);
-    const struct arch *arch = function->flow->graph->arch;
-    OWNED_MEMORY uint32_t *state = dataflow_state(function->flow, call, false);
     for (unsigned i = 0; i < SIZE_ARGUMENTS; i++) {
-        struct distance bytes = distance_of_integer(function->flow, state[arch->arguments[i]]);
+        struct distance bytes = call_size_argument(function, call, i);
         if (is_open_ended ? is_size_with_tail(&bytes, size) : is_array_size(&bytes, i, size))
             return is_open_ended ? BLOCK_WITH_TAIL : BLOCK_ARRAY;
         if (!i && bytes.scale_count && (uint64_t)bytes.offset == size)
             return BLOCK_WITH_TAIL;
     }
-    struct distance first = distance_of_integer(function->flow, state[arch->arguments[0]]);
+    struct distance first = call_size_argument(function, call, 0);
     return is_size_of_several_arrays(&first, size) ? BLOCK_FIRST_ONLY : BLOCK_UNSURE;
 }

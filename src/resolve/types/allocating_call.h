@@ -3,6 +3,7 @@
  * instructions. */
 #pragma once
 
+#include "flow/offsets.h"
 #include "resolve/types/type_seeds.h"
 
 /** How many objects a block holds. */
@@ -18,10 +19,15 @@ enum block_extent {
 uint32_t call_returning_to(const struct typed_function *function, uint64_t return_address);
 /** The link-time address that a call goes to, also through a constant; 0 if it is not known. */
 uint64_t call_target(const struct typed_function *function, uint32_t call);
+/** The raw name of the symbol that a call or jump goes to, in any binary; or NULL. */
+const char *call_callee_name(const struct typed_function *function, uint32_t call);
 /** Whether a call or jump goes to the function with this symbol name, in any binary. */
 bool call_goes_to(const struct typed_function *function, uint32_t call, const char *name);
 /** The value that points to the new block. */
 uint32_t call_block_value(const struct typed_function *function, uint32_t call);
+/** An argument as a number of bytes. */
+struct distance call_size_argument(const struct typed_function *function, uint32_t call,
+                                   unsigned argument);
 /** Going by how the arguments are computed, for objects of the pointee's type. */
 enum block_extent call_extent(const struct typed_function *function, uint32_t call,
                               const struct pointee *object);

@@ -5,6 +5,7 @@
 #include "flow/slot_sources.h"
 #include "resolve/folded_calls.h"
 #include "resolve/types/allocating_call.h"
+#include "resolve/types/array_new.h"
 #include "resolve/types/type_flow.h"
 
 #define NOT_DERIVED INT64_MIN
@@ -15,6 +16,7 @@
 struct tracker {
     struct typed_functions *functions;
     const struct typed_function *function;
+    uint32_t call;
     int64_t *offsets;        /* by value: how far beyond the result it is */
     bool *is_inside;         /* by value: it is the result plus anything, a variable included */
     const uint32_t *sources; /* by value: see slot_sources_find() */
@@ -158,7 +160,8 @@ static void note_store(const struct tracker *tracker, uint32_t index, uint32_t v
     bool is_plain = !candidate.type || type_is_generic(candidate.type);
     tracker->uses->is_kept |= is_plain;
     /* A pointer into the block may be its end, or the next free place. */
-    if (tracker->offsets[value]) {
+    if (tracker->offsets[value] &&
+        !array_new_has_cookie(function, tracker->call, &candidate, tracker->offsets[value])) {
         tracker->uses->is_cut |= is_plain && to.type;
         return;
     }
@@ -304,7 +307,7 @@ struct result_uses result_uses_find(struct typed_functions *functions,
     OWNED_MEMORY int64_t *offsets = allocate(flow->values.count, sizeof *offsets);
     OWNED_MEMORY bool *is_inside = allocate(flow->values.count, sizeof *is_inside);
     OWNED_MEMORY uint32_t *sources = slot_sources_find(flow);
-    struct tracker tracker = {functions, function, offsets, is_inside, sources, &uses};
+    struct tracker tracker = {functions, function, call, offsets, is_inside, sources, &uses};
     mark_derived_values(&tracker, call_block_value(function, call));
     VEC_FOR(seed, &function->seeds) {
         if (is_derived(&tracker, (uint32_t)seed->value))

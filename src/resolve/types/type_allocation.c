@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "resolve/types/array_new.h"
 #include "resolve/types/result_uses.h"
 #include "resolve/types/type_folded.h"
 
@@ -173,6 +174,8 @@ static enum block_extent extent_of(struct frame_call call, const struct result_u
 {
     if (all->is_kept)
         return BLOCK_POOLED;
+    if (array_new_has_cookie(call.function, call.index, &own->pointee, -own->pointee.offset))
+        return BLOCK_ARRAY;
     enum block_extent extent = call_extent(call.function, call.index, &all->pointee);
     bool is_open_ended = type_is_open_ended(all->pointee.vars, all->pointee.type);
     bool is_header =
@@ -214,6 +217,9 @@ static struct block_type type_from_uses(struct typed_functions *functions,
         struct result_uses uses = result_uses_find(functions, call.function, call.index);
         if (!code_is_described(frame->code))
             retype_by_result(&uses, frame);
+        else if (frame->function && !uses.pointee.type && !uses.is_returned && !uses.is_kept &&
+                 !uses.is_carved)
+            uses.pointee = array_new_element(call.function, call.index, code_function(frame->code));
         if (uses.is_contradicted)
             break;
         const struct dwarfvars_type *before = all.pointee.type;
