@@ -152,6 +152,50 @@ def test_a_containers_node_stands_back_for_its_value(memprof, build):
     assert set(item["order"][:3]) == {"price", "stock", "shelf"} and item["hot"] is None
 
 
+@pytest.fixture(scope="module")
+def accesses(build, tmp_path_factory):
+    program = build("layout_accesses.cpp", "g++", "-O1 -g")
+    return recorded(tmp_path_factory, program, "--source", "faults")
+
+
+def test_a_vector_load_marks_the_members_that_it_spans(accesses):
+    assert by_member(layout(accesses, "Particle"), "samples", "access_size", "accessed_with") == {
+        "id": (0, None, None),
+        "x": (20, 16, None),
+        **dict.fromkeys("yzw", (0, None, "x")),
+        "charge": (0, None, None),
+    }
+    text = accesses.run("layout", "Particle").stdout
+    assert text.count("(with x)") == 3 and "16-byte load spans `x`, `y`, `z`, `w`;" in text
+
+
+def test_a_row_for_several_members_of_a_union_follows_them(accesses):
+    rows = values(layout(accesses, "Cell")["members"], "member", "depth", "accessed_with")
+    assert rows[2:5] == [
+        ("whole", 1, "whole|real"),
+        ("real", 1, "whole|real"),
+        ("whole|real", 1, None),
+    ]
+    assert [row[2] for row in rows[5:]] == [None] * 4
+
+
+def test_an_access_that_straddles_two_lines_is_told(accesses):
+    costs = by_member(layout(accesses, "Packet"), "cost", "straddling_cost")
+    assert (costs["length"], costs["serial"]) == ((20, 20), (20, 0))
+    text = accesses.run("layout", "Packet").stdout
+    assert text.count("straddle") == 1 and "of `length` is in accesses that straddle" in text
+
+
+def test_a_library_s_type_shows_the_cost_of_the_value_in_it(accesses):
+    arguments = "--top", 9, "-S", "load_key,load_price"
+    document = layout(accesses, *arguments)
+    assert values(document["types"], "cost") == [(60,), (20,)]
+    rows = by_member(document, "cost", "total_cost", "counted_in")
+    assert (rows["first"], rows["second"]) == ((20, 20, None), (0, 60, "Offer"))
+    assert re.search(r"second +75\.0%", accesses.run("layout", *arguments).stdout)
+    assert len(layout(accesses, "--top", 9, "-S", "load_price")["types"]) == 1
+
+
 def test_rust(build, tmp_path_factory):
     program = build("layout_fields.rs", "rustc", "-O -g")
     memprof = recorded(tmp_path_factory, program)

@@ -19,20 +19,30 @@ void object_layouts_clear(struct object_layouts *layouts)
     known_types_clear(&layouts->types);
 }
 
-void object_layouts_add(struct object_layouts *layouts, uint32_t object,
-                        struct resolved_sample *resolved)
+static void add_heat(struct object_layouts *layouts, uint32_t object,
+                     const struct resolved_sample *resolved, const struct type_place *place,
+                     const struct known_type *counted_in)
 {
-    struct type_place place = known_types_place(&layouts->types, &resolved_type(resolved)->at,
-                                                resolved->sample->access.width);
-    if (!place.type)
+    if (!place->type)
         return;
     bool is_new = false;
     struct object_layout *found =
-        table_insert(&layouts->all, &(struct object_layout_key){object, place.type}, &is_new);
+        table_insert(&layouts->all, &(struct object_layout_key){object, place->type}, &is_new);
     if (is_new)
-        found->layout = (struct layout){place.type, resolved->event_index,
+        found->layout = (struct layout){place->type, resolved->event_index,
                                         .heat_by_place = layout_heat_by_place_make()};
-    layout_add_heat(&found->layout, resolved, &place);
+    layout_add_heat(&found->layout, resolved, place, counted_in);
+}
+
+void object_layouts_add(struct object_layouts *layouts, uint32_t object,
+                        struct resolved_sample *resolved)
+{
+    const struct pointee *at = &resolved_type(resolved)->at;
+    unsigned width = resolved->sample->access.width;
+    struct type_place place = known_types_place(&layouts->types, at, width);
+    struct type_place outer = known_types_outer_place(&layouts->types, at, width);
+    add_heat(layouts, object, resolved, &place, NULL);
+    add_heat(layouts, object, resolved, &outer, place.type);
 }
 
 void object_layouts_end_recording(struct object_layouts *layouts,
@@ -62,5 +72,9 @@ struct layouts_of_object object_layouts_of(const struct object_layouts *layouts,
 {
     size_t first = vec_count_below(&layouts->objects, object);
     size_t count = vec_count_up_to(&layouts->objects, object) - first;
-    return (struct layouts_of_object){count ? table_entry(&layouts->all, first) : NULL, count};
+    struct object_layout *all = count ? table_entry(&layouts->all, first) : NULL;
+    /* A wrapper with no samples of its own adds nothing to the type inside it. */
+    while (count && !all[count - 1].layout.heat.amount.samples)
+        count--;
+    return (struct layouts_of_object){all, count};
 }

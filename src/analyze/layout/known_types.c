@@ -27,7 +27,7 @@ struct cached_place {
         int64_t offset;
         uint64_t width;
     } key;
-    struct type_place place;
+    struct type_place place, outer;
 };
 
 struct known_types known_types_make(struct names *names, const char *wanted)
@@ -121,11 +121,12 @@ static const char *member_at(struct known_types *types, const struct pointee *at
 }
 
 /* Of the types that lie over the place, the outermost that matches best. */
-static struct type_place find_place(struct known_types *types, struct pointee at, unsigned width)
+static struct type_place find_place(struct known_types *types, struct pointee at, unsigned width,
+                                    bool skips_library_types)
 {
     struct type_place place = {0};
     const struct dwarfvars_type *outermost = at.type;
-    if (!types->wanted)
+    if (skips_library_types)
         at = pointee_in_own_type(at);
     struct pointee found = at;
     for (unsigned depth = 0; depth < MAX_NESTING; depth++) {
@@ -146,19 +147,34 @@ static struct type_place find_place(struct known_types *types, struct pointee at
     return place;
 }
 
-struct type_place known_types_place(struct known_types *types, const struct pointee *at,
-                                    unsigned width)
+static const struct cached_place *places_of(struct known_types *types, const struct pointee *at,
+                                            unsigned width)
 {
+    static const struct cached_place nowhere;
     if (!at->type || !type_is_aggregate(at->type))
-        return (struct type_place){0};
+        return &nowhere;
     if (types->places.count == MAX_PLACES_KEPT)
         table_clear(&types->places);
     bool is_new = false;
     struct cached_place *known =
         table_insert(&types->places, &(struct place_key){at->type, at->offset, width}, &is_new);
     if (is_new)
-        known->place = find_place(types, *at, width);
-    return known->place;
+        known->place = find_place(types, *at, width, !types->wanted);
+    if (is_new && known->place.is_nested && !types->wanted)
+        known->outer = find_place(types, *at, width, false);
+    return known;
+}
+
+struct type_place known_types_place(struct known_types *types, const struct pointee *at,
+                                    unsigned width)
+{
+    return places_of(types, at, width)->place;
+}
+
+struct type_place known_types_outer_place(struct known_types *types, const struct pointee *at,
+                                          unsigned width)
+{
+    return places_of(types, at, width)->outer;
 }
 
 void known_types_end_recording(struct known_types *types, struct catalog *catalog)

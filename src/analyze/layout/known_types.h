@@ -47,5 +47,9 @@ void known_types_clear(struct known_types *types);
 /** Takes a normalized pointee, and the bytes accessed there or 0. */
 struct type_place known_types_place(struct known_types *types, const struct pointee *at,
                                     unsigned width);
+/** The same access as seen from the library's type around the one that it counts for, such as a
+ *  container's node. It has no type if there is none. */
+struct type_place known_types_outer_place(struct known_types *types, const struct pointee *at,
+                                          unsigned width);
 /** Call it before the catalog is freed. It finds a wanted type that has no samples. */
 void known_types_end_recording(struct known_types *types, struct catalog *catalog);

@@ -85,8 +85,9 @@ void layouts_add(struct layouts *layouts, struct resolved_sample *resolved)
         vec_push(&layouts->costs, 0);
     layouts->costs.items[resolved->event_index] += resolved->cost;
     sampled_code_add(&layouts->code, resolved);
-    struct type_place place = known_types_place(&layouts->types, &resolved_type(resolved)->at,
-                                                resolved->sample->access.width);
+    const struct pointee *at = &resolved_type(resolved)->at;
+    unsigned width = resolved->sample->access.width;
+    struct type_place place = known_types_place(&layouts->types, at, width);
     if (!place.type)
         return;
     place.type->samples++;
@@ -94,7 +95,11 @@ void layouts_add(struct layouts *layouts, struct resolved_sample *resolved)
     if (layouts->request.wants_only_splits) {
         amount_add_sample(&layout->heat.amount, resolved);
     } else {
-        layout_add_heat(layout, resolved, &place);
+        layout_add_heat(layout, resolved, &place, NULL);
+        struct type_place outer = known_types_outer_place(&layouts->types, at, width);
+        if (outer.type)
+            layout_add_heat(layout_of(layouts, outer.type, resolved->event_index), resolved, &outer,
+                            place.type);
         grouping_add_with_key(layouts->members, resolved, member_key(place.type, place.member));
     }
     layout->missed_cost += misses_of_sample(resolved->sample, resolved->cost).missed_cost;
@@ -158,8 +163,10 @@ static bool is_notable(const struct layout *layout, const struct overview *overv
 
 static void choose_costliest(struct layouts *layouts, const struct overview *overview)
 {
-    TABLE_FOR(struct listed_layout, listed, &layouts->all)
-        vec_push(&layouts->shown, listed->layout);
+    TABLE_FOR(struct listed_layout, listed, &layouts->all) {
+        if (listed->layout->heat.amount.samples)
+            vec_push(&layouts->shown, listed->layout);
+    }
     vec_sort(&layouts->shown, by_event_then_cost);
     size_t kept = 0, rank = 0, top = layouts->request.top;
     VEC_FOR(layout, &layouts->shown) {

@@ -8,15 +8,20 @@
 
 struct heat {
     struct amount amount;
-    uint64_t loads, stores; /* samples; one that modifies counts as both */
+    uint64_t loads, stores;   /* samples; one that modifies counts as both */
+    uint64_t straddling_cost; /* of accesses that reach into a second cache line */
 };
 
 struct layout_row {
     struct shape_slot slot;
     struct heat own;      /* of all rows, these add up to the type's */
-    struct heat total;    /* with the deeper rows inside it */
+    struct heat total;    /* with the deeper rows, and with what counts for a type inside it */
     struct row behaviour; /* of its own samples; zero if it has none */
-    bool is_used;         /* known to be, by code that ran, though perhaps in no sample */
+    unsigned access_size; /* of its costliest accesses, or 0 */
+    /* The path of the costliest other row whose accesses read or write this one too; or NULL. */
+    const char *accessed_with;
+    const struct known_type *counted_in; /* the type that its samples count for, if another */
+    bool is_used; /* known to be, by code that ran, though perhaps in no sample */
 };
 
 /** One type under one event. */
@@ -24,6 +29,7 @@ struct layout {
     const struct known_type *type;
     uint32_t event_index; /* NO_LAYOUT_EVENT if the recordings have no event with samples */
     struct heat heat;
+    struct heat total; /* with what counts for the program's own types inside it */
     uint64_t missed_cost;
     VEC(struct layout_row) rows; /* the shape's slots, and the overlaps that were sampled */
     struct type_users users;

@@ -47,6 +47,7 @@ static void fill_member(void *context, size_t rank, struct cell *cells)
     *cells++ = cell_number(row->slot.size);
     *cells++ = cell_number(slot_is_unused(&row->slot));
     *cells++ = cell_number(row->total.amount.cost);
+    *cells++ = cell_text(row->accessed_with);
     *cells++ = cell_number_if(row->total.loads, row->total.loads);
     *cells = cell_number_if(row->total.stores, row->total.stores);
 }
@@ -54,11 +55,12 @@ static void fill_member(void *context, size_t rank, struct cell *cells)
 static const char *members_text(struct type_rows *rows, struct layout *layout)
 {
     static const struct column columns[] = {
-        {"order", .format = FORMAT_NUMBER},  {"depth", .format = FORMAT_NUMBER},
-        {"member", .format = FORMAT_TEXT},   {"type", .format = FORMAT_TEXT},
-        {"offset", .format = FORMAT_NUMBER}, {"size", .format = FORMAT_NUMBER},
-        {"unused", .format = FORMAT_FLAG},   {"cost", .format = FORMAT_NUMBER},
-        {"loads", .format = FORMAT_NUMBER},  {"stores", .format = FORMAT_NUMBER}};
+        {"order", .format = FORMAT_NUMBER},       {"depth", .format = FORMAT_NUMBER},
+        {"member", .format = FORMAT_TEXT},        {"type", .format = FORMAT_TEXT},
+        {"offset", .format = FORMAT_NUMBER},      {"size", .format = FORMAT_NUMBER},
+        {"unused", .format = FORMAT_FLAG},        {"cost", .format = FORMAT_NUMBER},
+        {"accessed_with", .format = FORMAT_TEXT}, {"loads", .format = FORMAT_NUMBER},
+        {"stores", .format = FORMAT_NUMBER}};
     layout_make_rows(layout);
     struct member_rows members = {.first = layout->rows.items};
     VEC_FOR(row, &layout->rows)
@@ -78,7 +80,7 @@ static void fill_type(void *context, size_t row, struct cell *cells)
     struct layout *layout = &rows->layouts.all[row].layout;
     *cells++ = cell_text(layout->type->shape.name);
     *cells++ = cell_number(layout->type->shape.size);
-    *cells++ = cell_number(layout->heat.amount.cost);
+    *cells++ = cell_number(layout->total.amount.cost);
     *cells = cell_text(members_text(rows, layout));
 }
 

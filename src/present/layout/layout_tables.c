@@ -36,6 +36,10 @@ static const struct column row_columns[] = {{"event", .format = FORMAT_TEXT},
                                             {"bit_offset", .format = FORMAT_NUMBER},
                                             {"bit_size", .format = FORMAT_NUMBER},
                                             {"used", .format = FORMAT_FLAG},
+                                            {"access_size", .format = FORMAT_NUMBER},
+                                            {"accessed_with", .format = FORMAT_TEXT},
+                                            {"straddling_cost", .format = FORMAT_NUMBER},
+                                            {"counted_in", .format = FORMAT_TEXT},
                                             BEHAVIOUR_COLUMNS};
 
 static void tables_clear(struct tables *tables)
@@ -118,7 +122,11 @@ static void fill_row(void *context, size_t index, struct cell *cells)
     *cells++ = cell_number(slot->depth);
     *cells++ = cell_number_if(slot->bit_size, slot->bit_offset);
     *cells++ = cell_number_if(slot->bit_size, slot->bit_size);
-    *cells++ = cell_number(row->is_used || row->total.amount.samples);
+    *cells++ = cell_number(row->is_used || row->total.amount.samples || row->accessed_with);
+    *cells++ = cell_number_if(row->access_size, row->access_size);
+    *cells++ = cell_text(row->accessed_with);
+    *cells++ = cell_number(row->own.straddling_cost);
+    *cells++ = row->counted_in ? cell_text(row->counted_in->shape.name) : NULL_CELL;
     behaviour_fill(cells, row->behaviour);
 }
 

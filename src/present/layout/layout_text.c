@@ -12,6 +12,8 @@
 #define BAR_COLUMNS 10
 #define STEPS_PER_COLUMN 8
 #define MEMBERS_OF_CANDIDATE 4
+/* Accesses behind less than this part of a type's cost get no remark. */
+#define REMARKABLE_PART 20
 
 struct member_table {
     const struct layout *layout;
@@ -36,7 +38,8 @@ static void choose_rows(struct member_table *table)
         if (row->slot.depth > deepest)
             continue;
         vec_push(&table->rows, row);
-        bool is_open = !row->slot.is_named || row->total.amount.samples > row->own.amount.samples;
+        bool has_samples_inside = row->total.amount.samples > row->own.amount.samples;
+        bool is_open = !row->counted_in && (!row->slot.is_named || has_samples_inside);
         deepest = row->slot.depth + is_open;
     }
 }
@@ -59,11 +62,16 @@ static const char *heat_bar(struct buffer *text, const struct layout_row *row, u
 {
     static const char *const eighths[] = {"",       "\u258f", "\u258e", "\u258d",
                                           "\u258c", "\u258b", "\u258a", "\u2589"};
+    text->size = 0;
+    if (!row->total.amount.samples && row->accessed_with) {
+        const char *dot = strrchr(row->accessed_with, '.');
+        buffer_printf(text, "(with %s)", dot && dot[1] ? dot + 1 : row->accessed_with);
+        return buffer_text(text);
+    }
     if (!row->total.amount.samples)
         return row->is_used ? "(used)" : NULL;
     double share = (double)row->total.amount.cost / (double)MAX(whole, 1);
     size_t length = MAX((size_t)(share * BAR_COLUMNS * STEPS_PER_COLUMN), 1);
-    text->size = 0;
     for (size_t i = 0; i < length / STEPS_PER_COLUMN; i++)
         buffer_puts(text, "\u2588");
     buffer_puts(text, eighths[length % STEPS_PER_COLUMN]);
@@ -75,7 +83,7 @@ static void fill_member(void *context, size_t index, struct cell *cells)
     struct member_table *table = context;
     const struct layout_row *row = table->rows.items[index];
     const struct heat *heat = &row->total;
-    uint64_t whole = table->layout->heat.amount.cost;
+    uint64_t whole = table->layout->total.amount.cost;
     *cells++ = cell_number(row->slot.offset);
     *cells++ = cell_number(row->slot.size);
     *cells++ = cell_text(row->slot.type);
@@ -106,7 +114,47 @@ static void mark_cache_lines(void *context, size_t index, struct output *out)
         output_line(out, STYLE_FAINT,
                     "# ---- cache lines %" PRIu64 "-%" PRIu64 " start at %" PRIu64 "-%" PRIu64,
                     first, last, first * CACHE_LINE_BYTES, last * CACHE_LINE_BYTES);
-    table->line = last;
+    /* A union's next member starts again at an earlier line. */
+    table->line = MAX(table->line, last);
+}
+
+/* The other members that a row's accesses span; or an empty string. */
+static const char *spanned_members(struct buffer *text, const struct member_table *table,
+                                   const struct layout_row *row)
+{
+    text->size = 0;
+    VEC_FOR(other, &table->rows) {
+        const struct shape_slot *slot = &(*other)->slot;
+        if ((*other)->accessed_with == row->slot.path && slot->offset > row->slot.offset &&
+            slot->offset - row->slot.offset < row->access_size && !slot->bit_size)
+            buffer_printf(text, ", `%s`", slot->path);
+    }
+    return buffer_text(text);
+}
+
+static void write_remarks(struct output *out, struct member_table *table)
+{
+    uint64_t whole = table->layout->total.amount.cost, least = whole / REMARKABLE_PART;
+    SCOPED(buffer) text = {0};
+    VEC_FOR(each, &table->rows) {
+        const struct layout_row *row = *each;
+        const char *spanned = spanned_members(&table->name, table, row);
+        text.size = 0;
+        if (row->counted_in)
+            buffer_printf(&text, " The cost of `%s` counts for %s, whose table has its members.",
+                          row->slot.path, row->counted_in->shape.name);
+        if (*spanned && row->own.amount.cost > least)
+            buffer_printf(&text, " One %u-byte %s spans `%s`%s; its cost stands at the first.",
+                          row->access_size,
+                          row->own.stores ? row->own.loads ? "access" : "store" : "load",
+                          row->slot.path, spanned);
+        if (row->own.straddling_cost > least)
+            buffer_printf(
+                &text, " %s of the cost of `%s` is in accesses that straddle two cache lines.",
+                phrase_share(row->own.straddling_cost, row->own.amount.cost).text, row->slot.path);
+        if (text.size)
+            output_paragraph(out, STYLE_PLAIN, "# ", buffer_text(&text) + 1);
+    }
 }
 
 static void write_members(struct output *out, const struct layout *layout, enum cost_unit unit)
@@ -132,6 +180,7 @@ static void write_members(struct output *out, const struct layout *layout, enum 
         out, &(struct sheet){columns, COUNT_OF(columns), table.rows.count, fill_member, &table},
         &(struct text_table_options){output_width(out), .after_row = mark_cache_lines,
                                      .spare_columns = spares, .spare_count = COUNT_OF(spares)});
+    write_remarks(out, &table);
 }
 
 static void write_title(struct output *out, const struct layout *layout,
@@ -143,16 +192,21 @@ static void write_title(struct output *out, const struct layout *layout,
     VEC_FOR(slot, &shape->slots)
         unused += !slot->depth && slot_is_unused(slot) ? slot->size : 0;
     SCOPED(buffer) title = {0};
-    buffer_printf(&title, "%s: %s bytes, %s cache line%s", shape->name,
-                  phrase_count(shape->size).text, phrase_count(lines).text, lines == 1 ? "" : "s");
+    buffer_printf(&title, "%s: %s byte%s, %s cache line%s", shape->name,
+                  phrase_count(shape->size).text, shape->size == 1 ? "" : "s",
+                  phrase_count(lines).text, lines == 1 ? "" : "s");
     if (unused)
-        buffer_printf(&title, ", %s bytes in holes and padding", phrase_count(unused).text);
+        buffer_printf(&title, ", %s byte%s in holes and padding", phrase_count(unused).text,
+                      unused == 1 ? "" : "s");
     if (event && layout->heat.amount.samples)
         buffer_printf(&title, "; %s, %s of the cost",
                       phrase_cost(layout->heat.amount.cost, event->cost_unit).text,
                       phrase_share(layout->heat.amount.cost, event->kept.cost).text);
     else
         buffer_puts(&title, "; no samples");
+    if (event && layout->total.amount.samples > layout->heat.amount.samples)
+        buffer_printf(&title, ", or %s with the types inside it",
+                      phrase_share(layout->total.amount.cost, event->kept.cost).text);
     output_end_line(out);
     output_paragraph(out, STYLE_BOLD, "# ", buffer_text(&title));
 }

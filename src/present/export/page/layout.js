@@ -40,14 +40,16 @@ function linesToShow(layout) {
 function layoutPicture(layout, members, event) {
   const visible = visibleMembers(members);
   const peak = Math.max(1, ...visible.map(member => member.isOpen ? 0 : member.cost));
+  const costs = new Map(members.map(member => [member.member, member.cost]));
   const spansIn = start => visible.map(member => ({
     offset: Math.max(member.offset - start, 0),
     size: endOf(member) - Math.max(member.offset, start),
     text: member.member.split(".").pop(),
     tip: `${member.member}${member.type ? `: ${member.type}` : ""}\n` +
       `${format.counted(member.size, "byte")} at ${member.offset}\n` +
-      `${format.cost(member.cost, event)}, ${format.share(member.cost, layout.cost)} of the type`,
-    strength: Math.min(1, member.cost / peak),
+      `${format.cost(member.cost, event)}, ${format.share(member.cost, layout.cost)} of the type` +
+      (member.accessed_with ? `\nAccessed with ${member.accessed_with}` : ""),
+    strength: Math.min(1, Math.max(member.cost, costs.get(member.accessed_with) || 0) / peak),
     isUnused: member.unused,
   })).filter(span => span.size > 0 && span.offset < LINE_BYTES);
   return byteGrid(linesToShow(layout).map(line =>
