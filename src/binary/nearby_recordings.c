@@ -43,7 +43,7 @@ static void pin_recording(const char *path)
     OWNED(pins) *pins = pins_new(fd);
     if (!pins_exist(pins)) {
         OWNED(reader) *reader = NULL;
-        OWNED(error) *error = reader_open(path, NULL, &reader);
+        OWNED(error) *error = reader_open_quietly(path, &reader);
         /* perf's files have perf's cache. */
         if (!error && reader_recording(reader)->format_version)
             error_free(reader_run(reader, (struct record_sink){pin_mapping, pins, NULL}));

@@ -73,7 +73,8 @@ static void take_feature(const struct input *input, struct recording *recording,
                          struct span section, uint64_t offset)
 {
     if (!feature_decode(recording, feature, section))
-        warning("%s: the header section at byte %" PRIu64 " is corrupt", input->name, offset);
+        INPUT_WARN(input, "%s: the header section at byte %" PRIu64 " is corrupt", input->name,
+                   offset);
 }
 
 /* Reads the preamble or the trailer. */
@@ -143,8 +144,8 @@ static struct error *read_features(struct input *input, const struct file_header
         take_feature(input, recording, feature, (struct span){in.next, in.left}, section.offset);
     }
     if (is_cut)
-        warning("%s is cut short at byte %" PRIu64 ", after its last sample", input->name,
-                input->size);
+        INPUT_WARN(input, "%s is cut short at byte %" PRIu64 ", after its last sample", input->name,
+                   input->size);
     return recording->format_version ? read_entries(input, end, input->size, recording) : NULL;
 }
 

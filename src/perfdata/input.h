@@ -10,6 +10,7 @@ struct input {
     char *name; /* for messages */
     int fd;
     bool is_seekable;
+    bool is_quiet;           /* nobody asked for this file, so its faults are not told */
     bool is_part;            /* of a file that goes on after `size` */
     uint64_t base;           /* where it starts in that file */
     uint64_t size;           /* if seekable */
@@ -19,6 +20,8 @@ struct input {
     size_t consumed;   /* bytes of the window */
     uint64_t position; /* in the file, of the first byte not consumed */
 };
+
+#define INPUT_WARN(input, ...) ((input)->is_quiet ? (void)0 : warning(__VA_ARGS__))
 
 /** "-" is standard input. */
 struct error *input_open(const char *path, struct input **out) MUST_CHECK;

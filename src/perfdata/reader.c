@@ -40,6 +40,7 @@ struct reader {
     struct record_sink sink;
     uint64_t samples, malformed;
     size_t final_evsels;
+    bool is_quiet;
 };
 
 static int is_ring_file(const struct dirent *entry)
@@ -126,12 +127,14 @@ static struct error *copy_recording(const struct reader *reader, struct input *i
     return archive_add_input(reader->copy, MEMBER_RECORDING, "", input);
 }
 
-struct error *reader_open(const char *path, struct archive_writer *copy, struct reader **out)
+static struct error *open_reader(const char *path, struct archive_writer *copy, bool is_quiet,
+                                 struct reader **out)
 {
     OWNED(reader) *reader = NEW(struct reader);
     reader->path = string_copy(path);
     reader->fd = -1;
     reader->copy = copy;
+    reader->is_quiet = is_quiet;
     reader->recording = recording_new();
     struct stat status;
     bool is_directory =
@@ -144,6 +147,7 @@ struct error *reader_open(const char *path, struct archive_writer *copy, struct 
     OWNED(input) *input = NULL;
     struct data_extent extent;
     TRY(open_recording(reader, header_path, &input));
+    input->is_quiet = is_quiet;
     TRY(header_read(input, reader->recording, &extent));
     reader->name = string_copy(is_directory ? path : input->name);
     TRY(copy_recording(reader, input));
@@ -159,6 +163,16 @@ struct error *reader_open(const char *path, struct archive_writer *copy, struct 
         TRY(open_ring_files(reader, header_path));
     *out = TAKE(reader);
     return NULL;
+}
+
+struct error *reader_open(const char *path, struct archive_writer *copy, struct reader **out)
+{
+    return open_reader(path, copy, false, out);
+}
+
+struct error *reader_open_quietly(const char *path, struct reader **out)
+{
+    return open_reader(path, NULL, true, out);
 }
 
 void reader_free(struct reader *reader)
@@ -319,6 +333,8 @@ struct error *reader_run(struct reader *reader, struct record_sink sink)
     reader->order = order_new(
         reader->recording, (struct record_sink){deliver, reader, sink.prefetch ? prefetch : NULL});
     TRY(read_parts(reader));
+    if (reader->is_quiet)
+        return NULL;
     header_records_warn_of_trace(&reader->header_records, reader->path);
     warn_of_newer_contents(reader);
     uint64_t malformed = reader->malformed + order_malformed_count(reader->order);

@@ -14,6 +14,8 @@ struct reader;
  *  gets the recording. */
 struct error *reader_open(const char *path, struct archive_writer *copy, struct reader **out)
     MUST_CHECK;
+/** Likewise, for a file that the user did not name: its damage gets no warning. */
+struct error *reader_open_quietly(const char *path, struct reader **out) MUST_CHECK;
 void reader_free(struct reader *reader);
 DEFINE_OWNED(reader)
 

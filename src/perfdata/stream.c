@@ -57,15 +57,16 @@ static void end(struct stream *stream)
 {
     stream->has_ended = true;
     if (stream->damaged_bytes)
-        warning("%s is corrupt at byte %" PRIu64 "; %" PRIu64 " bytes were skipped",
-                stream->input->name, stream->first_damage, stream->damaged_bytes);
+        INPUT_WARN(stream->input,
+                   "%s is corrupt at byte %" PRIu64 "; %" PRIu64 " bytes were skipped",
+                   stream->input->name, stream->first_damage, stream->damaged_bytes);
 }
 
 static void end_early(struct stream *stream, const char *state, uint64_t at)
 {
     end(stream);
-    warning("%s is %s at byte %" PRIu64 "; the samples before that are shown", stream->input->name,
-            state, at);
+    INPUT_WARN(stream->input, "%s is %s at byte %" PRIu64 "; the samples before that are shown",
+               stream->input->name, state, at);
 }
 
 static void end_in_full(struct stream *stream)
@@ -76,8 +77,8 @@ static void end_in_full(struct stream *stream)
     }
     end(stream);
     if (stream->extent.is_unfinished)
-        warning("%s is unfinished: its recorder was stopped, or is still running",
-                stream->input->name);
+        INPUT_WARN(stream->input, "%s is unfinished: its recorder was stopped, or is still running",
+                   stream->input->name);
 }
 
 static bool is_possible(struct record_header header)

@@ -82,6 +82,15 @@ def test_a_recording_from_before_there_were_pins_keeps_its_names(memprof, record
     assert has_name(memprof, "first.data", "east")
 
 
+def test_the_search_for_recordings_says_nothing_of_their_damage(memprof, record):
+    record("east", "-o", "first.data")
+    whole = (memprof.directory / "first.data").read_bytes()
+    (memprof.directory / "cut.data").write_bytes(whole[: len(whole) // 2])
+    messages = record("west")
+    assert "cannot keep its limit" in messages and "cut.data" not in messages
+    assert "cut.data" in memprof.run("report", "-i", "cut.data").stderr
+
+
 def test_a_running_recorder_keeps_its_entries(memprof, record, build, tmp_path):
     require_sampling()
     app = shutil.copy(build("names_walker.c", "gcc", f"{FLAGS} -DNAME=east"), tmp_path / "slow")
