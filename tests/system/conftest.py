@@ -138,9 +138,11 @@ class Memprof:
             self.environment.pop(name, None)
         # With no PMU in sight, the default source is the timer on every machine.
         self.environment["SYSFS_PATH"] = str(directory / "sys")
-        # In files, a report is seen whatever becomes of stderr and of the exit status.
+        # In files, a report is seen whatever becomes of stderr and of the exit status. A
+        # sanitizer would also switch off core dumps, for the workload too.
+        options = f"log_path='{directory}/.sanitizer':print_stacktrace=1:disable_coredump=0"
         for name in ("ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"):
-            self.environment[name] = f"log_path='{directory}/.sanitizer':print_stacktrace=1"
+            self.environment[name] = options
 
     def check_sanitizers(self):
         logs = list(self.directory.glob(".sanitizer.*"))
