@@ -34,6 +34,7 @@ TEST_PACKAGES=(
     file
     g++
     gdb
+    gfortran
     golang-github-google-pprof-dev # for its profile.proto
     golang-go                      # for go tool pprof
     libc6-dbg

@@ -57,9 +57,10 @@ enum dwarfvars_kind {
     DWARFVARS_VOID,
     DWARFVARS_INTEGER, /* also characters, booleans and plain enums */
     DWARFVARS_FLOAT,
-    DWARFVARS_POINTER, /* also references */
-    DWARFVARS_ARRAY,   /* of one dimension; its elements may be arrays */
-    DWARFVARS_STRUCT,  /* also classes and Rust enums */
+    DWARFVARS_POINTER, /* also references, and Fortran's array descriptors, which start with one */
+    DWARFVARS_ARRAY,  /* of one dimension, the one with the longest step; its elements may be arrays
+                       */
+    DWARFVARS_STRUCT, /* also classes and Rust enums */
     DWARFVARS_UNION,
     DWARFVARS_OTHER,
 };
@@ -72,6 +73,10 @@ struct dwarfvars_type {
     const struct dwarfvars_type *plain; /* without typedefs; itself if it is none */
     uint64_t size;                      /* bytes; 0 if not known */
     uint64_t count;                     /* of an array's elements; 0 if not known or flexible */
+    /* What an array adds to a path that leaves indices out: "[]". Fortran writes all dimensions at
+     * once, so the outermost array has "(:,:)" and the inner ones "". NULL for other kinds. */
+    const char *subscripts;
+    bool is_fortran;
 };
 
 struct dwarfvars_member {
@@ -111,7 +116,8 @@ const struct dwarfvars_type *dwarfvars_type_named(struct dwarfvars *vars, const 
 #define DWARFVARS_PATH_BYTES 512
 
 /** A place inside an object. Where several members of a union or bit-fields of a byte fit the
- *  access, they are all named, as in "u.i|f". A hole is "(padding)". */
+ *  access, they are all named, as in "u.i|f". A hole is "(padding)". Fortran's paths are written in
+ *  its own way: "(9,239)%w(3)%heat". */
 struct dwarfvars_place {
     const struct dwarfvars_type *element; /* the object's type without its outer arrays */
     uint64_t offset;                      /* into `element` */
@@ -140,6 +146,7 @@ struct dwarfvars_function {
     const char *call_file;
     unsigned call_line;
     unsigned line; /* of its definition */
+    bool is_fortran;
 };
 
 /** The innermost function at the pc. */
@@ -200,6 +207,7 @@ struct dwarfvars_variable {
     bool is_parameter;
     unsigned line; /* of its declaration */
     bool is_external;
+    bool is_in_common; /* a member of a Fortran COMMON block */
 };
 
 /** The file that declares it, with its directory. */
@@ -241,6 +249,18 @@ dwarfvars_variable_without_location(struct dwarfvars *vars, const char *name, si
 const struct dwarfvars_variable *dwarfvars_removed_like(struct dwarfvars *vars,
                                                         const struct dwarfvars_variable *variable,
                                                         size_t index);
+
+/** A Fortran COMMON block, as one procedure or module declares it. gfortran gives the members no
+ *  location if it inlined that procedure, or with LTO. */
+struct dwarfvars_common {
+    const struct dwarfvars_variable *const *members; /* in order; there is at least one */
+    size_t count;
+};
+
+/** Each declaration of the block that has this symbol; NULL after the last. This reads every unit,
+ *  if one may be in Fortran. */
+const struct dwarfvars_common *dwarfvars_common_named(struct dwarfvars *vars, const char *symbol,
+                                                      size_t index);
 
 /** A local that was given some of the same bytes of the frame as another. */
 struct dwarfvars_overlap {

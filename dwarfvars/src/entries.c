@@ -116,11 +116,14 @@ const char *dv_linkage_name(Dwarf_Die *die)
     return dwarf_formstring(&found);
 }
 
-/* A local class goes by its own name, but a lambda has only its function's. */
+/* A local class goes by its own name, but a lambda has only its function's. Fortran has no way to
+ * write a module before a name. */
 static bool naming_scope(struct dwarfvars *vars, Dwarf_Die *die, Dwarf_Die *scope)
 {
     Dwarf_Die declaration = dv_declaration(vars, die);
-    if (dv_language_of(vars, &declaration) == LANGUAGE_C || !dv_parent(vars, &declaration, scope))
+    enum language language = dv_language_of(vars, &declaration);
+    if (language == LANGUAGE_C || language == LANGUAGE_FORTRAN ||
+        !dv_parent(vars, &declaration, scope))
         return false;
     while (dwarf_tag(scope) == DW_TAG_lexical_block) {
         if (!dv_parent(vars, scope, scope))

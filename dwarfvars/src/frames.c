@@ -51,7 +51,8 @@ static bool value_at(struct dwarfvars *vars, const struct location *location, ui
 static const struct location *bound_location(struct dwarfvars *vars, struct scope *scope,
                                              Dwarf_Die *range, unsigned name)
 {
-    struct location *location = dv_map_get(&vars->bounds, die_key(range));
+    uint64_t key = die_key(range) + (name == DW_AT_lower_bound);
+    struct location *location = dv_map_get(&vars->bounds, key);
     if (location)
         return location;
     location = NEW(&vars->arena, struct location);
@@ -59,32 +60,48 @@ static const struct location *bound_location(struct dwarfvars *vars, struct scop
     Dwarf_Die holder;
     if (!dv_follow(vars, range, name, &holder)) {
         if (dwarf_attr(range, name, &attribute))
-            *location = dv_read_location(vars, attribute, scope, 0);
+            *location = dwarf_formudata(&attribute, &(Dwarf_Word){0}) == 0
+                            ? dv_read_constant(vars, attribute, scope, 0)
+                            : dv_read_location(vars, attribute, scope, 0);
     } else if (dwarf_attr(&holder, DW_AT_location, &attribute)) {
         *location = dv_read_location(vars, attribute, scope, dv_type_of(vars, &holder)->size);
     }
-    dv_map_put(&vars->arena, &vars->bounds, die_key(range), location);
+    dv_map_put(&vars->arena, &vars->bounds, key, location);
     return location;
 }
 
-/* The bytes of a variable-length array. Where a bound cannot be evaluated, its first element. */
+/* 1 where a bound cannot be evaluated. */
+static uint64_t run_time_count(struct dwarfvars *vars, struct scope *scope,
+                               struct dimension dimension, uint64_t pc,
+                               const struct dwarfvars_frame *frame)
+{
+    Dwarf_Die *range = &dimension.range;
+    if (dimension.count || !range->addr)
+        return dimension.count ? dimension.count : 1;
+    unsigned name = dwarf_hasattr(range, DW_AT_count) ? DW_AT_count : DW_AT_upper_bound;
+    uint64_t value = 0;
+    if (!value_at(vars, bound_location(vars, scope, range, name), pc, frame, &value))
+        return 1;
+    if (name == DW_AT_count)
+        return value;
+    if (!dimension.has_lower &&
+        !value_at(vars, bound_location(vars, scope, range, DW_AT_lower_bound), pc, frame,
+                  &dimension.lower))
+        return 1;
+    value += 1 - dimension.lower;
+    return value <= INT64_MAX ? value : 0;
+}
+
+/* The bytes of a variable-length array, as far as its bounds are known. */
 static uint64_t run_time_size(struct dwarfvars *vars, const struct variable *variable, uint64_t pc,
                               const struct dwarfvars_frame *frame)
 {
     Dwarf_Die *array = &plain_of(variable->exposed.type)->die;
-    uint64_t size = dv_type_of(vars, array)->size, counts[MAX_DEPTH];
-    size_t rank = dv_dimensions(array, counts), i = 0;
-    FOR_CHILDREN(range, array) {
-        if (i == rank)
-            break;
-        uint64_t count = counts[i++];
-        unsigned name = dwarf_hasattr(&range, DW_AT_count) ? DW_AT_count : DW_AT_upper_bound;
-        if (!count &&
-            value_at(vars, bound_location(vars, variable->scope, &range, name), pc, frame, &count))
-            count += name == DW_AT_upper_bound;
-        else if (!counts[i - 1])
-            count = 1;
-        if (__builtin_mul_overflow(size, count, &size))
+    uint64_t size = dv_type_of(vars, array)->size;
+    struct dimension dimensions[MAX_DEPTH];
+    for (size_t i = dv_dimensions(vars, array, dimensions); i--;) {
+        if (__builtin_mul_overflow(
+                size, run_time_count(vars, variable->scope, dimensions[i], pc, frame), &size))
             return 0;
     }
     return size;

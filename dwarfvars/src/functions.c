@@ -12,6 +12,19 @@ static uint64_t entry_of(Dwarf_Die *die)
     return dv_next_code_range(die, &range) ? range.start : 0;
 }
 
+/* gfortran names a parallel region after its procedure's symbol. */
+static const char *procedure_name(struct dwarfvars *vars, Dwarf_Die die)
+{
+    const char *name = dv_qualified_name(vars, &die);
+    const char *region = name ? strstr(name, "._omp_fn.") : NULL;
+    while (region && dv_parent(vars, &die, &die)) {
+        const char *host = dwarf_tag(&die) == DW_TAG_subprogram ? dv_name(&die) : NULL;
+        if (host && !strchr(host, '.'))
+            return dv_format(vars, "%s%s", host, region);
+    }
+    return name;
+}
+
 const struct dwarfvars_function *dv_function(struct dwarfvars *vars, Dwarf_Die *die,
                                              const struct dwarfvars_function *caller)
 {
@@ -20,8 +33,10 @@ const struct dwarfvars_function *dv_function(struct dwarfvars *vars, Dwarf_Die *
         return &function->exposed;
     function = NEW(&vars->arena, struct function);
     function->die = *die;
+    Dwarf_Die declaration = dv_declaration(vars, die);
+    bool is_fortran = dv_is_fortran(vars, &declaration);
     function->exposed = (struct dwarfvars_function){
-        .name = dv_qualified_name(vars, die),
+        .name = is_fortran ? procedure_name(vars, declaration) : dv_qualified_name(vars, die),
         .linkage_name = dv_linkage_name(die),
         .file = dv_source_file(vars, die, DW_AT_decl_file),
         .entry = entry_of(die),
@@ -29,6 +44,7 @@ const struct dwarfvars_function *dv_function(struct dwarfvars *vars, Dwarf_Die *
         .call_file = caller ? dv_source_file(vars, die, DW_AT_call_file) : NULL,
         .call_line = caller ? (unsigned)dv_number(die, DW_AT_call_line, 0) : 0,
         .line = dv_decl_line(die),
+        .is_fortran = is_fortran,
     };
     dv_map_put(&vars->arena, &vars->functions, die_key(die), function);
     return &function->exposed;

@@ -186,6 +186,20 @@ static void number_tuple_element(struct dwarfvars *vars, struct layout *layout, 
         dv_format(vars, "%.*s", (int)strspn(number, "0123456789"), number);
 }
 
+/* The elements of a polymorphic array may be of any longer type, so none has a known place. */
+static void open_class_container(struct dwarfvars *vars, struct layout *layout)
+{
+    layout->is_transparent = true;
+    struct dwarfvars_member *data = layout->members.items;
+    if (!layout->members.count || data->type->kind != DWARFVARS_POINTER ||
+        dwarfvars_type_target(vars, data->type)->kind != DWARFVARS_ARRAY)
+        return;
+    struct type *pointer = NEW(&vars->arena, struct type);
+    *pointer = *plain_of(data->type);
+    pointer->exposed.plain = data->type = &pointer->exposed;
+    pointer->target = dv_void();
+}
+
 const struct layout *dv_layout(struct dwarfvars *vars, const struct dwarfvars_type *type)
 {
     struct type *plain = plain_of(type);
@@ -205,6 +219,8 @@ const struct layout *dv_layout(struct dwarfvars *vars, const struct dwarfvars_ty
     stretch_unknown_members(layout, type);
     number_tuple_element(vars, layout, plain->exposed.name);
     layout->is_transparent = starts_with_any(plain->exposed.name, transparent_wrappers);
+    if (dv_is_class_container(vars, &plain->die))
+        open_class_container(vars, layout);
     if (starts_with_any(plain->exposed.name, storage_templates)) {
         const struct dwarfvars_type *content = dwarfvars_type_argument(vars, type, 0);
         layout->content = content && content->size == type->size ? content : NULL;

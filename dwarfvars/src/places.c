@@ -43,7 +43,7 @@ struct text {
 
 struct writer {
     struct text member, path;
-    const char *separator; /* before the next name, where it is not the usual dot */
+    const char *separator; /* before the next name, */
 };
 
 static enum fit fit_of(struct query *query, struct position at);
@@ -69,9 +69,9 @@ static bool ends_object(struct position at, const struct dwarfvars_member *membe
 {
     const struct layout *layout = plain_of(at.type)->layout;
     bool is_union = at.type->kind == DWARFVARS_UNION;
-    /* In a union or in Rust, an array of one is just that. */
+    /* In a union, in Rust or in Fortran, an array of one is just that. */
     if (!at.is_last || member->bit_size ||
-        (member->type->count == 1 && (is_union || layout->is_rust)))
+        (member->type->count == 1 && (is_union || layout->is_rust || at.type->is_fortran)))
         return false;
     return is_union || member == &layout->members.items[layout->members.count - 1];
 }
@@ -217,26 +217,51 @@ static void append(struct text *text, const char *part)
 
 static void write_name(struct writer *writer, const char *name)
 {
-    const char *separator = writer->separator ? writer->separator : ".";
+    const char *separator = writer->separator;
     if (writer->member.length)
         append(&writer->member, separator);
     append(&writer->member, name);
     append(&writer->path, separator);
     append(&writer->path, name);
-    writer->separator = NULL;
 }
 
-static void write_index(struct text *path, uint64_t index)
+static void write_number(struct text *path, uint64_t number, bool is_signed)
 {
-    char digits[sizeof "[18446744073709551615]"];
+    char digits[sizeof "18446744073709551615"];
     char *start = digits + sizeof digits;
+    bool is_negative = is_signed && number > INT64_MAX;
+    number = is_negative ? -number : number;
     *--start = '\0';
-    *--start = ']';
     do
-        *--start = (char)('0' + index % 10);
-    while (index /= 10);
-    *--start = '[';
+        *--start = (char)('0' + number % 10);
+    while (number /= 10);
+    if (is_negative)
+        *--start = '-';
     append(path, start);
+}
+
+/* Enters the arrays that one pair of brackets stands for, if every index is certain. */
+static bool write_indices(struct text *path, struct position *at)
+{
+    struct position inside = *at;
+    uint64_t indices[MAX_DEPTH];
+    size_t rank = plain_of(at->type)->rank;
+    bool is_fortran = at->type->is_fortran;
+    for (size_t i = rank; i--;) {
+        const struct type *array = plain_of(inside.type);
+        if (!array->has_lower || !enter_element(&inside, &indices[i]))
+            return false;
+        indices[i] += array->lower;
+    }
+    append(path, is_fortran ? "(" : "[");
+    for (size_t i = 0; i < rank; i++) {
+        if (i)
+            append(path, ",");
+        write_number(path, indices[i], is_fortran);
+    }
+    append(path, is_fortran ? ")" : "]");
+    *at = inside;
+    return true;
 }
 
 /* A base class adds no step, unless it is all that is known. */
@@ -270,14 +295,14 @@ static void write_alternatives(struct query *query, struct writer *writer, struc
 static bool descend(struct query *query, struct writer *writer, struct position *at)
 {
     *at = unwrapped(query, *at);
-    uint64_t index = 0;
-    if (at->type->kind == DWARFVARS_ARRAY && enter_element(at, &index)) {
-        append(&writer->member, "[]");
-        write_index(&writer->path, index);
+    const char *subscripts = at->type->subscripts;
+    if (at->type->kind == DWARFVARS_ARRAY && write_indices(&writer->path, at)) {
+        append(&writer->member, subscripts);
         return true;
     }
     if (!has_members(*at))
         return false;
+    writer->separator = at->type->is_fortran ? "%" : ".";
     struct choice choice;
     choose(query, *at, &choice);
     if (choice.count == 0) {
@@ -298,17 +323,14 @@ static bool descend(struct query *query, struct writer *writer, struct position 
     return true;
 }
 
-/* An array of arrays whose length is known only at run time has no indices to give. */
+/* An array has no indices to give if its start or an inner length is known only at run time. */
 static void enter_outer_arrays(struct writer *writer, struct position *at)
 {
     while (at->type->kind == DWARFVARS_ARRAY) {
-        uint64_t index = 0;
-        if (enter_element(at, &index)) {
-            write_index(&writer->path, index);
+        if (write_indices(&writer->path, at))
             continue;
-        }
         for (; at->type->kind == DWARFVARS_ARRAY; at->type = plain_of(at->type)->target)
-            append(&writer->path, "[]");
+            append(&writer->path, at->type->subscripts);
         at->offset = at->type->size ? at->offset % at->type->size : 0;
         at->is_last = false;
     }

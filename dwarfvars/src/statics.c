@@ -106,7 +106,7 @@ static const struct statics *statics_of(struct dwarfvars *vars, struct unit *uni
     return *statics;
 }
 
-static const struct dwarfvars_variable *variable_of(struct dwarfvars *vars, Dwarf_Die *die)
+const struct dwarfvars_variable *dv_static_variable(struct dwarfvars *vars, Dwarf_Die *die)
 {
     struct variable *variable = dv_map_get(&vars->static_variables, die_key(die));
     if (!variable) {
@@ -122,7 +122,7 @@ static const struct dwarfvars_variable *find_in(struct dwarfvars *vars, const ra
     size_t after = dv_ranges_up_to(index, address);
     for (size_t i = after; i-- && after - i <= MAX_ALIASES;) {
         struct static_piece *piece = index->items[i].value;
-        const struct dwarfvars_variable *variable = variable_of(vars, &piece->die);
+        const struct dwarfvars_variable *variable = dv_static_variable(vars, &piece->die);
         uint64_t size = piece->size ? piece->size : variable->type->size;
         if (!size && plain_of(variable->type)->is_incomplete)
             size = 1; /* only its start is certain */
@@ -166,7 +166,7 @@ const struct dwarfvars_variable *dwarfvars_variable_without_location(struct dwar
 {
     const die_list *named =
         dv_map_get(&statics_of(vars, NULL)->without_location, hash_text(HASH_START, name));
-    return named && index < named->count ? variable_of(vars, &named->items[index]) : NULL;
+    return named && index < named->count ? dv_static_variable(vars, &named->items[index]) : NULL;
 }
 
 /* With LTO, the location is in another entry that refers to this one. */
@@ -192,8 +192,8 @@ const struct dwarfvars_variable *dwarfvars_removed_like(struct dwarfvars *vars,
                                 : NULL;
     for (size_t i = 0; alike && i < alike->count; i++) {
         Dwarf_Die *die = &alike->items[i];
-        if (!variable_of(vars, die)->function && !has_instance(vars, die) && !index--)
-            return variable_of(vars, die);
+        if (!dv_static_variable(vars, die)->function && !has_instance(vars, die) && !index--)
+            return dv_static_variable(vars, die);
     }
     return NULL;
 }
@@ -202,7 +202,7 @@ const struct dwarfvars_variable *dwarfvars_removed_like(struct dwarfvars *vars,
 static bool has_symbol(struct dwarfvars *vars, Dwarf_Die *die, const char *symbol)
 {
     const char *own = dv_linkage_name(die);
-    if (!own && !is_external(die) && variable_of(vars, die)->function)
+    if (!own && !is_external(die) && dv_static_variable(vars, die)->function)
         return false;
     return strcmp(own ? own : dv_qualified_name(vars, die), symbol) == 0;
 }
@@ -238,5 +238,5 @@ const struct dwarfvars_variable *dwarfvars_global_named(struct dwarfvars *vars, 
     Dwarf_Die *die = unit ? find_named(vars, unit, symbol) : NULL;
     if (!die)
         die = find_named(vars, NULL, symbol);
-    return die ? variable_of(vars, die) : NULL;
+    return die ? dv_static_variable(vars, die) : NULL;
 }

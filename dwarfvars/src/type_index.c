@@ -47,8 +47,8 @@ static bool visit_all(struct walk *walk, Dwarf_Die *die)
     if (is_record_tag(tag) || tag == DW_TAG_typedef || tag == DW_TAG_base_type ||
         tag == DW_TAG_enumeration_type)
         add_type(walk->vars, walk->context, die);
-    return is_record_tag(tag) || tag == DW_TAG_namespace || tag == DW_TAG_subprogram ||
-           tag == DW_TAG_lexical_block;
+    return is_record_tag(tag) || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+           tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
 }
 
 static const die_list *candidates(struct dwarfvars *vars, struct map **index,
@@ -195,7 +195,7 @@ static const char *keyword_in(struct dwarfvars *vars, const char *name, uint64_t
 const char *dv_keyword_in_c(struct dwarfvars *vars, Dwarf_Die *die)
 {
     const char *name = dv_qualified_name(vars, die);
-    if (strpbrk(name, ":<") || dv_language_of(vars, die) == LANGUAGE_RUST)
+    if (strpbrk(name, ":<") || dv_language_of(vars, die) != LANGUAGE_OTHER)
         return NULL;
     struct definition defined = {vars, die};
     if (dv_flag(die, DW_AT_declaration))

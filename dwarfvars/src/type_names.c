@@ -116,17 +116,18 @@ static const char *declare_array(struct namer *namer, Dwarf_Die *die, const char
                                  size_t skipped)
 {
     struct dwarfvars *vars = namer->vars;
-    uint64_t counts[MAX_DEPTH];
-    size_t rank = dv_dimensions(die, counts);
+    struct dimension dimensions[MAX_DEPTH];
+    size_t rank = dv_dimensions(vars, die, dimensions);
     if (dv_name(die) && !skipped) /* a vector, such as __m512i */
         return join(vars, own_name(vars, die), declarator);
     if (dv_language_of(vars, die) == LANGUAGE_RUST) {
         const char *element = declare_type_of(namer, die, "");
-        return join(vars, dv_format(vars, "[%s; %" PRIu64 "]", element, counts[0]), declarator);
+        return join(vars, dv_format(vars, "[%s; %" PRIu64 "]", element, dimensions[0].count),
+                    declarator);
     }
     declarator = enclosed(vars, declarator);
     for (size_t i = skipped; i < rank; i++) /* a precision of 0 prints nothing for 0 */
-        declarator = dv_format(vars, "%s[%.0" PRIu64 "]", declarator, counts[i]);
+        declarator = dv_format(vars, "%s[%.0" PRIu64 "]", declarator, dimensions[i].count);
     return declare_type_of(namer, die, declarator);
 }
 
@@ -163,12 +164,78 @@ static const char *declare_pointer(struct namer *namer, Dwarf_Die *die, const ch
     return declare_type_of(namer, die, dv_format(vars, "%s%s", sign, declarator));
 }
 
+bool dv_is_class_container(struct dwarfvars *vars, Dwarf_Die *die)
+{
+    const char *name = dv_name(die);
+    return name && strncmp(name, "__class_", strlen("__class_")) == 0 && dv_is_fortran(vars, die);
+}
+
+static const char *fortran_bounds(struct dwarfvars *vars, const struct dimension *dimension)
+{
+    if (!dimension->count || !dimension->has_lower)
+        return ":";
+    if (dimension->lower == 1)
+        return dv_format(vars, "%" PRIu64, dimension->count);
+    return dv_format(vars, "%" PRId64 ":%" PRId64, (int64_t)dimension->lower,
+                     (int64_t)(dimension->lower + dimension->count - 1));
+}
+
+static const char *fortran_array(struct dwarfvars *vars, Dwarf_Die *die, const char *element,
+                                 size_t skipped)
+{
+    struct dimension dimensions[MAX_DEPTH];
+    size_t rank = dv_dimensions(vars, die, dimensions) - skipped;
+    const char *list = dwarf_hasattr(die, DW_AT_rank) ? ".." : fortran_bounds(vars, dimensions);
+    for (size_t i = 1; i < rank; i++)
+        list = dv_format(vars, "%s,%s", list, fortran_bounds(vars, &dimensions[i]));
+    const char *attribute = dwarf_hasattr(die, DW_AT_allocated)    ? ", allocatable"
+                            : dwarf_hasattr(die, DW_AT_associated) ? ", pointer"
+                                                                   : "";
+    return dv_format(vars, "%s%s (%s)", element, attribute, list);
+}
+
+static const char *fortran_class(struct namer *namer, Dwarf_Die *die)
+{
+    struct dwarfvars *vars = namer->vars;
+    Dwarf_Die data;
+    if (dwarf_child(die, &data) != 0 || !dv_type_entry(vars, &data, &data) ||
+        !dv_unqualify(vars, &data) || !data.addr)
+        return own_name(vars, die);
+    const char *declared = declare_type_of(namer, &data, "");
+    const char *name = dv_format(vars, "class(%s)", strcmp(declared, "void") ? declared : "*");
+    return dwarf_tag(&data) == DW_TAG_array_type ? fortran_array(vars, &data, name, 0) : name;
+}
+
+/* DWARF has an allocatable scalar as a pointer too. */
+static const char *fortran_name(struct namer *namer, Dwarf_Die *die, size_t skipped)
+{
+    struct dwarfvars *vars = namer->vars;
+    uint64_t length = dv_number(die, DW_AT_byte_size, 0);
+    switch (dwarf_tag(die)) {
+    case DW_TAG_array_type:
+        return fortran_array(vars, die, declare_type_of(namer, die, ""), skipped);
+    case DW_TAG_pointer_type:
+    case DW_TAG_reference_type:
+        return dv_format(vars, "pointer to %s", declare_type_of(namer, die, ""));
+    case DW_TAG_subroutine_type:
+        return dv_intern(vars, "procedure");
+    case DW_TAG_string_type:
+        return length ? dv_format(vars, "character(len=%" PRIu64 ")", length)
+                      : dv_intern(vars, "character(len=:)");
+    default:
+        return dv_is_class_container(vars, die) ? fortran_class(namer, die) : own_name(vars, die);
+    }
+}
+
 /* C wraps a type around what is declared, so the declarator grows from the inside out. */
 static const char *declare(struct namer *namer, Dwarf_Die *die, const char *declarator,
                            size_t skipped)
 {
     if (!die->addr || --namer->budget < 0)
         return join(namer->vars, "(unknown)", declarator);
+    if (dwarf_tag(die) == DW_TAG_array_type ? dv_is_fortran_array(namer->vars, die)
+                                            : dv_is_fortran(namer->vars, die))
+        return join(namer->vars, fortran_name(namer, die, skipped), declarator);
     switch (dwarf_tag(die)) {
     case DW_TAG_pointer_type:
     case DW_TAG_ptr_to_member_type:

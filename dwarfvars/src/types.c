@@ -40,21 +40,6 @@ static const struct dwarfvars_type *make_type_of(struct dwarfvars *vars, Dwarf_D
     return dv_type_entry(vars, die, &type) ? make_type(vars, type, depth + 1) : &void_type.exposed;
 }
 
-size_t dv_dimensions(Dwarf_Die *array, uint64_t counts[MAX_DEPTH])
-{
-    size_t rank = 0;
-    counts[0] = 0;
-    FOR_CHILDREN(range, array) {
-        if (dwarf_tag(&range) != DW_TAG_subrange_type || rank == MAX_DEPTH)
-            continue;
-        uint64_t end = dv_number(&range, DW_AT_upper_bound, UINT64_MAX) + 1;
-        uint64_t count = end ? end - dv_number(&range, DW_AT_lower_bound, 0) : 0;
-        count = dv_number(&range, DW_AT_count, count);
-        counts[rank++] = count <= INT64_MAX ? count : 0;
-    }
-    return MAX(rank, 1);
-}
-
 static struct type *new_type(struct dwarfvars *vars, Dwarf_Die *die, size_t skipped)
 {
     struct type *type = NEW(&vars->arena, struct type);
@@ -63,19 +48,38 @@ static struct type *new_type(struct dwarfvars *vars, Dwarf_Die *die, size_t skip
     type->exposed.name = dv_type_name(vars, die, skipped);
     type->exposed.kind = DWARFVARS_OTHER;
     type->exposed.plain = &type->exposed;
+    type->exposed.is_fortran = dv_is_fortran(vars, die);
     return type;
 }
 
+static const char *any_subscripts(struct dwarfvars *vars, size_t rank)
+{
+    const char *list = ":";
+    while (--rank)
+        list = dv_format(vars, "%s,:", list);
+    return dv_format(vars, "(%s)", list);
+}
+
+/* Fortran's first subscript takes the shortest steps, and so is that of the innermost array. */
 static void describe_array(struct dwarfvars *vars, struct type *outermost, int depth)
 {
-    uint64_t counts[MAX_DEPTH];
     const struct dwarfvars_type *element = make_type_of(vars, &outermost->die, depth);
-    for (size_t i = dv_dimensions(&outermost->die, counts); i--;) {
+    struct dimension dimensions[MAX_DEPTH];
+    size_t rank = dv_dimensions(vars, &outermost->die, dimensions);
+    bool is_fortran = dv_is_fortran_array(vars, &outermost->die);
+    bool may_have_gaps = dwarf_hasattr(&outermost->die, DW_AT_data_location);
+    for (size_t i = rank; i--;) {
+        const struct dimension *dimension = &dimensions[is_fortran ? rank - 1 - i : i];
         struct type *array = i ? new_type(vars, &outermost->die, i) : outermost;
         array->exposed.kind = DWARFVARS_ARRAY;
-        array->exposed.count = counts[i];
+        array->exposed.count = may_have_gaps ? 0 : dimension->count;
+        array->exposed.subscripts = !is_fortran ? "[]" : i ? "" : any_subscripts(vars, rank);
+        array->exposed.is_fortran = is_fortran;
         array->target = element;
-        if (__builtin_mul_overflow(counts[i], element->size, &array->exposed.size))
+        array->rank = is_fortran ? rank - i : 1;
+        array->lower = is_fortran ? dimension->lower : 0;
+        array->has_lower = !is_fortran || (dimension->has_lower && !may_have_gaps);
+        if (__builtin_mul_overflow(array->exposed.count, element->size, &array->exposed.size))
             array->exposed.size = 0;
         element = &array->exposed;
     }
@@ -111,6 +115,16 @@ static uint64_t member_pointer_size(struct dwarfvars *vars, Dwarf_Die *die)
     return address_size(die) * (is_function ? 2 : 1);
 }
 
+static void describe_descriptor(struct dwarfvars *vars, struct type *type, int depth)
+{
+    struct type *array = new_type(vars, &type->die, 0);
+    describe_array(vars, array, depth);
+    type->target = &array->exposed;
+    type->alignment = address_size(&type->die);
+    type->exposed.kind = DWARFVARS_POINTER;
+    type->exposed.size = dv_descriptor_size(&type->die, address_size(&type->die));
+}
+
 static void describe(struct dwarfvars *vars, struct type *type, int depth)
 {
     struct dwarfvars_type *exposed = &type->exposed;
@@ -124,8 +138,12 @@ static void describe(struct dwarfvars *vars, struct type *type, int depth)
         return;
     }
     case DW_TAG_array_type:
-        describe_array(vars, type, depth);
+        (dv_is_descriptor(die) ? describe_descriptor : describe_array)(vars, type, depth);
         return;
+    case DW_TAG_string_type:
+        exposed->kind = DWARFVARS_INTEGER;
+        type->alignment = 1;
+        break;
     case DW_TAG_base_type:
         exposed->kind = base_kind(die);
         break;
@@ -158,6 +176,12 @@ static void describe(struct dwarfvars *vars, struct type *type, int depth)
     exposed->size = dv_number(die, DW_AT_byte_size, exposed->size);
 }
 
+static bool may_be_derived_type(struct dwarfvars *vars, Dwarf_Die *die)
+{
+    return dv_is_fortran(vars, die) && dv_number(die, DW_AT_encoding, 0) == DW_ATE_signed &&
+           dv_number(die, DW_AT_byte_size, 0) == sizeof(int32_t) && dv_is_from_early_flang(die);
+}
+
 /* Pointers and members are followed only when asked for, so a type that is met while it is being
  * made is part of a cycle that no program can have. */
 static const struct dwarfvars_type *make_type(struct dwarfvars *vars, Dwarf_Die die, int depth)
@@ -170,6 +194,8 @@ static const struct dwarfvars_type *make_type(struct dwarfvars *vars, Dwarf_Die 
     if (type)
         return type->is_being_made ? &unknown_type.exposed : &type->exposed;
 
+    if (may_be_derived_type(vars, &die))
+        return &unknown_type.exposed;
     bool is_declared = is_record_tag(dwarf_tag(&die)) && dv_flag(&die, DW_AT_declaration);
     struct definition definition = is_declared ? dv_definition(vars, &die) : (struct definition){0};
     if (definition.die)
@@ -182,6 +208,11 @@ static const struct dwarfvars_type *make_type(struct dwarfvars *vars, Dwarf_Die 
     describe(vars, type, depth);
     type->is_being_made = false;
     return &type->exposed;
+}
+
+const struct dwarfvars_type *dv_void(void)
+{
+    return &void_type.exposed;
 }
 
 const struct dwarfvars_type *dv_type(struct dwarfvars *vars, Dwarf_Die *die)

@@ -15,6 +15,17 @@ struct type {
     struct layout *layout;               /* these three when needed */
     type_list *arguments;
     uint64_t alignment;
+    /* Of an array: the dimensions that one pair of brackets holds, from this one inward. */
+    size_t rank;
+    uint64_t lower; /* its first index, if has_lower */
+    bool has_lower;
+};
+
+struct dimension {
+    Dwarf_Die range;
+    uint64_t count; /* 0 where it is not constant */
+    uint64_t lower;
+    bool has_lower; /* as a constant */
 };
 
 /** What a struct or union holds. */
@@ -41,21 +52,32 @@ static inline bool is_record(const struct dwarfvars_type *type)
 
 /* types.c */
 
+const struct dwarfvars_type *dv_void(void);
 /** The type that the entry describes. Never NULL. */
 const struct dwarfvars_type *dv_type(struct dwarfvars *vars, Dwarf_Die *die);
 /** The type that the entry has. Never NULL. */
 const struct dwarfvars_type *dv_type_of(struct dwarfvars *vars, Dwarf_Die *die);
 /** Moves past qualifiers and into type units; false if that leads to void. */
 bool dv_unqualify(struct dwarfvars *vars, Dwarf_Die *die);
-/** Fills in the counts of an array's dimensions, 0 where not constant; returns how many it has. */
-size_t dv_dimensions(Dwarf_Die *array, uint64_t counts[MAX_DEPTH]);
 /** Adds the types of the children with this tag, and of those in parameter packs. */
 void dv_add_child_types(struct dwarfvars *vars, Dwarf_Die *die, int tag, type_list *types);
 
+/* arrays.c */
+
+bool dv_is_fortran_array(struct dwarfvars *vars, Dwarf_Die *array);
+/** Fills in an array's dimensions in the order of the source; returns how many it has. */
+size_t dv_dimensions(struct dwarfvars *vars, Dwarf_Die *array,
+                     struct dimension dimensions[MAX_DEPTH]);
+/** Whether an object of the array type is a pointer to the elements, followed by their bounds. */
+bool dv_is_descriptor(Dwarf_Die *array);
+uint64_t dv_descriptor_size(Dwarf_Die *array, uint64_t word_size);
+
 /* type_names.c */
 
-/** Interned. For an array, the name of what is left without the first `skipped` dimensions. */
+/** Interned. For an array, the name of what is left without the outer `skipped` dimensions. */
 const char *dv_type_name(struct dwarfvars *vars, Dwarf_Die *die, size_t skipped);
+/** Whether gfortran made the struct for a `class(t)`. Its first member leads to the data. */
+bool dv_is_class_container(struct dwarfvars *vars, Dwarf_Die *die);
 /** "struct", "class", "union" or "enum"; NULL for any other tag. */
 const char *dv_keyword_of(int tag);
 /** Puts a compiler's spelling, such as "long unsigned int", as programmers do. Interned. */

@@ -3,6 +3,10 @@
 /* Newer than some dwarf.h. */
 #define LANG_C17 0x2c
 #define LANG_C23 0x3e
+#define LANG_FORTRAN18 0x2d
+#define LANG_FORTRAN23 0x3f
+
+#define FIRST_TRUSTED_FLANG 20
 
 static struct unit *unit_of(struct dwarfvars *vars, Dwarf_CU *cu)
 {
@@ -41,8 +45,9 @@ void dv_list_units(struct dwarfvars *vars)
             continue;
         struct unit *unit = unit_of(vars, cu);
         PUSH(&vars->arena, &vars->units, unit);
-        vars->may_have_c |= dv_language_of(vars, &die) == LANGUAGE_C ||
-                            (unit->language <= 0 && dwarf_tag(&die) != DW_TAG_partial_unit);
+        bool is_unknown = unit->language <= 0 && dwarf_tag(&die) != DW_TAG_partial_unit;
+        vars->may_have_c |= is_unknown || dv_language_of(vars, &die) == LANGUAGE_C;
+        vars->may_have_fortran |= is_unknown || dv_is_fortran(vars, &die);
         dv_add_code_ranges(vars, &die, &vars->unit_ranges, unit);
     }
     dv_ranges_sort(&vars->unit_ranges);
@@ -116,9 +121,28 @@ enum language dv_language_of(struct dwarfvars *vars, Dwarf_Die *die)
         return LANGUAGE_C;
     case DW_LANG_Rust:
         return LANGUAGE_RUST;
+    case DW_LANG_Fortran77:
+    case DW_LANG_Fortran90:
+    case DW_LANG_Fortran95:
+    case DW_LANG_Fortran03:
+    case DW_LANG_Fortran08:
+    case LANG_FORTRAN18:
+    case LANG_FORTRAN23:
+        return LANGUAGE_FORTRAN;
     default:
         return LANGUAGE_OTHER;
     }
+}
+
+bool dv_is_from_early_flang(Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+    Dwarf_Attribute attribute;
+    const char *producer = dwarf_diecu(die, &unit, NULL, NULL)
+                               ? dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &attribute))
+                               : NULL;
+    const char *version = producer ? strstr(producer, "flang version ") : NULL;
+    return version && strtol(version + strlen("flang version "), NULL, 10) < FIRST_TRUSTED_FLANG;
 }
 
 /* dwarf_decl_file() fails an assertion on split units before elfutils 0.191. */

@@ -16,6 +16,7 @@ struct unit {
 enum language {
     LANGUAGE_C,
     LANGUAGE_RUST,
+    LANGUAGE_FORTRAN,
     LANGUAGE_OTHER, /* named in the manner of C++ */
 };
 
@@ -27,6 +28,15 @@ Dwarf_Die *dv_unit_root(struct dwarfvars *vars, struct unit *unit);
  */
 void dv_inherit_language(struct dwarfvars *vars, Dwarf_CU *heir, Dwarf_CU *user);
 enum language dv_language_of(struct dwarfvars *vars, Dwarf_Die *die);
+
+static inline bool dv_is_fortran(struct dwarfvars *vars, Dwarf_Die *die)
+{
+    return dv_language_of(vars, die) == LANGUAGE_FORTRAN;
+}
+
+/** Whether the unit is from a flang before 20, which states no constant lower bounds and describes
+ *  every derived type as `integer`. */
+bool dv_is_from_early_flang(Dwarf_Die *die);
 /** The path that an attribute such as DW_AT_decl_file stands for. */
 const char *dv_source_file(struct dwarfvars *vars, Dwarf_Die *die, unsigned attribute);
 

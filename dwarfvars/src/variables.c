@@ -1,5 +1,8 @@
 #include "variables.h"
 
+/** gfortran puts this before a function's name, for the variable that holds its result. */
+#define RESULT_PREFIX "__result_"
+
 static const struct dwarfvars_function *declaring_function(struct dwarfvars *vars, Dwarf_Die *die)
 {
     Dwarf_Die at = dv_declaration(vars, die);
@@ -21,10 +24,21 @@ struct variable *dv_new_variable(struct dwarfvars *vars, Dwarf_Die *die, struct 
     else if (!dwarf_hasattr(die, DW_AT_declaration))
         exposed->function = declaring_function(vars, die);
     exposed->name = exposed->function ? dv_name(die) : dv_qualified_name(vars, die);
-    exposed->type = dv_type_of(vars, die);
+    Dwarf_Die declaration = dv_declaration(vars, die), parent;
+    bool is_fortran = dv_is_fortran(vars, &declaration);
+    /* LTO describes an array of run-time size again, but in C's terms. */
+    exposed->type = dv_type_of(vars, is_fortran && dwarf_hasattr(&declaration, DW_AT_type) &&
+                                             declaration.cu != die->cu
+                                         ? &declaration
+                                         : die);
+    if (is_fortran && exposed->name &&
+        strncmp(exposed->name, RESULT_PREFIX, strlen(RESULT_PREFIX)) == 0)
+        exposed->name += strlen(RESULT_PREFIX);
     exposed->is_external = dv_inherited(die, DW_AT_external, &(Dwarf_Attribute){0});
     exposed->is_parameter = dwarf_tag(die) == DW_TAG_formal_parameter;
     exposed->line = dv_decl_line(die);
+    exposed->is_in_common = is_fortran && dv_parent(vars, &declaration, &parent) &&
+                            dwarf_tag(&parent) == DW_TAG_common_block;
     return variable;
 }
 
@@ -81,10 +95,13 @@ static bool has_instance_of(struct dwarfvars *vars, struct scope *scope, Dwarf_D
     return false;
 }
 
-/* What has no name is the compiler's own, and an extern declaration is no local. */
+/* What has no name, or one such as gfortran's "A.3", is the compiler's own. An extern declaration
+ * is no local. */
 static void add_variable(struct dwarfvars *vars, struct scope *scope, Dwarf_Die *die)
 {
-    if (dv_name(die) && !dwarf_hasattr(die, DW_AT_declaration))
+    const char *name = dv_name(die);
+    if (name && !(strchr(name, '.') && dv_is_fortran(vars, die)) &&
+        !dwarf_hasattr(die, DW_AT_declaration))
         PUSH(&vars->arena, scope->variables, dv_new_variable(vars, die, scope));
 }
 

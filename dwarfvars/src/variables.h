@@ -12,6 +12,8 @@ struct variable {
 };
 
 struct variable *dv_new_variable(struct dwarfvars *vars, Dwarf_Die *die, struct scope *scope);
+/** The one variable of an entry that is in no scope. */
+const struct dwarfvars_variable *dv_static_variable(struct dwarfvars *vars, Dwarf_Die *die);
 const struct location *dv_location_of(struct dwarfvars *vars, struct variable *variable);
 /** Innermost first. */
 const variable_list *dv_variables_at(struct dwarfvars *vars, struct spot *spot);

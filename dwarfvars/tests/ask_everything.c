@@ -77,6 +77,7 @@ static void ask_data(struct dwarfvars *vars, uint64_t address, struct tally *tal
     dwarfvars_variable_without_location(vars, global->name, 0);
     dwarfvars_removed_like(vars, global, 0);
     dwarfvars_global_named(vars, global->name, 0);
+    dwarfvars_common_named(vars, global->name, 0);
     dwarfvars_type_named(vars, global->type->name, 0);
 }
 

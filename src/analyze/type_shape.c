@@ -93,9 +93,10 @@ static bool has_overlaps(struct dwarfvars *vars, const struct dwarfvars_type *ty
     return type->kind == DWARFVARS_UNION;
 }
 
-static const char *path_inside(struct copier *copier, const char *outer, const char *name)
+static const char *path_inside(struct copier *copier, const struct container *in, const char *name)
 {
-    return names_format(copier->names, "%s%s%s", outer, *outer ? "." : "", name);
+    return names_format(copier->names, "%s%s%s", in->path,
+                        *in->path ? type_member_separator(in->type) : "", name);
 }
 
 static void add_gap(struct copier *copier, const struct container *in, enum slot_kind kind,
@@ -106,7 +107,7 @@ static void add_gap(struct copier *copier, const struct container *in, enum slot
                                         [SLOT_VIRTUAL_BASES] = "(virtual base)"};
     if (start < end)
         vec_push(&copier->shape->slots,
-                 (struct shape_slot){kind, path_inside(copier, in->path, names[kind]),
+                 (struct shape_slot){kind, path_inside(copier, in, names[kind]),
                                      .offset = in->offset + start, .size = end - start,
                                      .depth = in->depth});
 }
@@ -123,8 +124,8 @@ static void open_member(struct copier *copier, const struct container *in, struc
                               in->depth + 1,
                               member->is_variant};
     for (unsigned i = 0; inner.type->kind == DWARFVARS_ARRAY && i < MAX_DEPTH; i++) {
+        inner.path = names_format(copier->names, "%s%s", inner.path, inner.type->subscripts);
         inner.type = unwrapped(copier->vars, dwarfvars_type_target(copier->vars, inner.type));
-        inner.path = names_format(copier->names, "%s[]", inner.path);
         inner.size = inner.type->size;
     }
     if (dwarfvars_type_member(copier->vars, inner.type, 0) && inner.depth < MAX_DEPTH &&
@@ -150,7 +151,7 @@ static void add_member(struct copier *copier, const struct container *in,
     if (!name)
         name = member->type->kind == DWARFVARS_UNION ? "(union)" : "(struct)";
     struct shape_slot slot = {.kind = member->is_base_class ? SLOT_BASE_CLASS : SLOT_MEMBER,
-                              .path = path_inside(copier, in->path, name),
+                              .path = path_inside(copier, in, name),
                               .type = names_intern(copier->names, type_display_name(member->type)),
                               .offset = in->offset + member->offset,
                               .size = size,

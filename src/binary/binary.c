@@ -2,7 +2,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "binary/fortran_names.h"
 
+#include <ctype.h>
 #include <xxhash.h>
 
 enum part {
@@ -164,6 +166,34 @@ struct elf_symbols *binary_symbols(struct binary *binary)
 struct symbol *binary_function_symbol(struct binary *binary, uint64_t address)
 {
     return symbol_list_find(&binary_symbols(binary)->functions, address);
+}
+
+/* "solve_", "MAIN__._omp_fn.0" or, for an internal procedure, "solve.2". C may have such names too,
+ * so only DWARF can tell. */
+static const char *fortran_procedure_name(struct binary *binary, const struct symbol *symbol)
+{
+    const char *raw = symbol->raw_name;
+    size_t length = strcspn(raw, ".");
+    bool is_main = text_starts_with(raw, "MAIN__") || strcmp(raw, "_QQmain") == 0;
+    if (!is_main && !(length && raw[length - 1] == '_') &&
+        !(raw[length] && isdigit((unsigned char)raw[length + 1])))
+        return NULL;
+    const struct dwarfvars_function *function = binary_source_function(binary, symbol->start);
+    while (function && function->caller)
+        function = function->caller;
+    /* Folded code may be described as another procedure's. */
+    if (!function || !function->is_fortran || !function->name ||
+        (!is_main && strncmp(raw, function->name, length - (raw[length - 1] == '_')) != 0))
+        return NULL;
+    return names_format(binary->names, "%s%s", function->name,
+                        raw + symbol_length_without_clone(raw));
+}
+
+const char *binary_function_name(struct binary *binary, struct symbol *symbol)
+{
+    if (!symbol->name && !fortran_name_parse(symbol->raw_name, &(struct fortran_name){0}))
+        symbol->name = fortran_procedure_name(binary, symbol);
+    return symbol_name(symbol, binary->names);
 }
 
 bool binary_exported_value(struct binary *binary, const char *name, uint64_t *value)

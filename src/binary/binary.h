@@ -91,6 +91,8 @@ const char *binary_section_at(struct binary *binary, uint64_t address);
 struct elf_symbols *binary_symbols(struct binary *binary);
 /** The symbol of the function that holds the address, or NULL. */
 struct symbol *binary_function_symbol(struct binary *binary, uint64_t address);
+/** As symbol_name(), and also unmangles the Fortran names that only DWARF tells from C's. */
+const char *binary_function_name(struct binary *binary, struct symbol *symbol);
 /** As elf_exported_value(), but searches only once for each name. */
 bool binary_exported_value(struct binary *binary, const char *name, uint64_t *value);
 const struct relocations *binary_relocations(struct binary *binary);

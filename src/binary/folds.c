@@ -187,7 +187,8 @@ static void add_members_of(struct fold *fold, struct binary *binary, struct symb
 {
     struct dwarfvars *vars = binary_variables(binary);
     SCOPED(spellings) as = spellings_of(symbol->raw_name);
-    struct fold_member member = {symbol_name(symbol, binary->names), symbol->raw_name, NULL, false};
+    struct fold_member member = {binary_function_name(binary, symbol), symbol->raw_name, NULL,
+                                 false};
     size_t before = fold->members.count;
     bool is_defined = false;
     for (size_t i = 0; vars && (member.function = dwarfvars_function_over(vars, fold->entry, i));

@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
+#include "binary/fortran_names.h"
 
 #include <ctype.h>
 #include <elf.h>
@@ -37,6 +38,29 @@ static int by_start_then_outermost(const void *left, const void *right)
     return a->size != b->size ? COMPARE(b->size, a->size) : compare_aliases(a, b);
 }
 
+static void mark_module_namesakes(struct symbol_list *list)
+{
+    struct namesakes {
+        XXH128_hash_t key;
+        struct fortran_name first;
+        bool has_other_module;
+    };
+    SCOPED(table) seen = TABLE_OF(struct namesakes);
+    for (int pass = 0; pass < (seen.count ? 2 : 1); pass++) {
+        VEC_FOR(symbol, &list->all) {
+            struct fortran_name own;
+            if (symbol->is_data || !fortran_name_parse(symbol->raw_name, &own) || !own.module)
+                continue;
+            XXH128_hash_t hash = XXH3_128bits(own.name, strcspn(own.name, ".@"));
+            struct namesakes *all = table_insert(&seen, &hash, NULL);
+            all->first = all->first.module ? all->first : own;
+            all->has_other_module |= all->first.module_length != own.module_length ||
+                                     memcmp(all->first.module, own.module, own.module_length) != 0;
+            symbol->needs_module = all->has_other_module;
+        }
+    }
+}
+
 void symbol_list_finish(struct symbol_list *list)
 {
     vec_sort(&list->all, by_start_then_outermost);
@@ -56,6 +80,7 @@ void symbol_list_finish(struct symbol_list *list)
         vec_push(&list->starts, symbol->start);
     }
     list->all.count = kept;
+    mark_module_namesakes(list);
 }
 
 void symbol_list_clear(struct symbol_list *list)
@@ -79,6 +104,9 @@ struct symbol *symbol_list_find(const struct symbol_list *list, uint64_t address
 
 char *demangle(const char *name)
 {
+    struct fortran_name fortran;
+    if (fortran_name_parse(name, &fortran))
+        return string_copy(fortran.name);
     /* Rust first: its older names are valid C++ names too. */
     char *plain = rust_demangle(name, DMGL_NO_OPTS);
     return plain ? plain : cplus_demangle_v3(name, DMGL_NO_OPTS);
@@ -150,7 +178,11 @@ const char *symbol_name(struct symbol *symbol, struct names *names)
         drop_uniqueness_suffix(raw);
     else
         drop_block_suffix(raw);
-    OWNED_MEMORY char *plain = demangle(raw);
+    struct fortran_name fortran;
+    OWNED_MEMORY char *plain =
+        symbol->needs_module && fortran_name_parse(raw, &fortran)
+            ? string_format("%.*s::%s", (int)fortran.module_length, fortran.module, fortran.name)
+            : demangle(raw);
     const char *name = plain ? plain : raw;
     /* clang calls a function's static "function.name". */
     bool may_be_static = symbol->is_data && symbol->binding == STB_LOCAL && !plain;

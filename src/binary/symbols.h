@@ -12,6 +12,7 @@ struct symbol {
     const char *raw_name; /* borrowed */
     uint8_t binding;      /* STB_* */
     bool is_data;
+    bool needs_module;     /* another Fortran module has a procedure of its name */
     uint64_t furthest_end; /* of this symbol and all before it */
     /* Filled by symbol_name(). */
     const char *name;
@@ -43,7 +44,7 @@ size_t symbol_length_without_clone(const char *name);
 /** The length of a function's name without what marks a part of it that is entered by jumps, as in
  *  "sum.cold" and "sum.__part.3". */
 size_t symbol_length_without_part(const char *name);
-/** A C++ or Rust name in its source form, or NULL if it is neither. The caller frees it. */
+/** A C++, Rust or Fortran name in its source form, or NULL if it is none. The caller frees it. */
 char *demangle(const char *name);
 /** Cuts `name@VERSION` or `name@plt` to the name, which may itself begin with @. */
 void symbol_drop_version(char *name);

@@ -277,6 +277,7 @@ static struct step follow(struct search *search, uint32_t number);
 
 static struct step step_if_equal(struct step a, struct step b)
 {
+    a.factor = a.factor == b.factor ? a.factor : NO_VALUE;
     return a.kind == b.kind && a.bytes == b.bytes ? a : IRREGULAR;
 }
 
@@ -291,8 +292,10 @@ static struct step step_of_counter(struct search *search, uint32_t phi)
         if (term == LOAD_BIAS || !step_is_zero(follow(search, term)))
             return IRREGULAR;
     }
-    return increment.count ? (struct step){.kind = STEP_VARIABLE}
-                           : (struct step){STEP_CONSTANT, (int64_t)increment.constant};
+    if (!increment.count)
+        return (struct step){STEP_CONSTANT, .bytes = (int64_t)increment.constant};
+    bool has_factor = increment.count == 1 && !increment.constant;
+    return (struct step){STEP_VARIABLE, .factor = has_factor ? increment.terms->value : NO_VALUE};
 }
 
 /* The first operand that does not come round in the phi's own loop. */
@@ -362,11 +365,13 @@ static struct step scaled(struct step step, uint64_t factor)
     return step;
 }
 
-static struct step step_of_product(struct step moving, const struct value *other)
+static struct step step_of_product(struct step moving, const struct value *values, uint32_t factor)
 {
+    const struct value *other = &values[factor];
     if (other->kind == VALUE_CONSTANT)
         return scaled(moving, (uint64_t)other->constant);
-    return (struct step){.kind = MAX(moving.kind, STEP_VARIABLE)};
+    return (struct step){MAX(moving.kind, STEP_VARIABLE),
+                         .factor = moving.kind == STEP_CONSTANT ? factor : moving.factor};
 }
 
 static struct step step_of_operation(struct search *search, const struct value *value)
@@ -380,13 +385,15 @@ static struct step step_of_operation(struct search *search, const struct value *
     case OPERATION_ADD:
     case OPERATION_SUBTRACT:
         if (a.kind != STEP_CONSTANT || b.kind != STEP_CONSTANT)
-            return (struct step){.kind = MAX(a.kind, b.kind)};
+            return step_is_zero(a)   ? b
+                   : step_is_zero(b) ? a
+                                     : (struct step){.kind = MAX(a.kind, b.kind)};
         b = scaled(b, value->operation == OPERATION_ADD ? 1 : UINT64_MAX);
-        return (struct step){STEP_CONSTANT, wrapping_sum(a.bytes, (uint64_t)b.bytes)};
+        return (struct step){STEP_CONSTANT, .bytes = wrapping_sum(a.bytes, (uint64_t)b.bytes)};
     case OPERATION_MULTIPLY:
         if (step_is_zero(a))
-            return step_of_product(b, &values[value->a]);
-        return step_is_zero(b) ? step_of_product(a, right) : IRREGULAR;
+            return step_of_product(b, values, value->a);
+        return step_is_zero(b) ? step_of_product(a, values, value->b) : IRREGULAR;
     case OPERATION_SHIFT_LEFT:
         return right->kind == VALUE_CONSTANT ? scaled(a, UINT64_C(1) << (right->constant & 63))
                                              : IRREGULAR;

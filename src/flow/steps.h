@@ -34,7 +34,8 @@ enum step_kind {
 
 struct step {
     enum step_kind kind;
-    int64_t bytes; /* of a constant step */
+    int64_t bytes;   /* of a constant step */
+    uint32_t factor; /* the value that a variable step is a multiple of, or NO_VALUE */
 };
 
 static inline bool step_is_zero(struct step step)

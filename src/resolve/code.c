@@ -52,7 +52,8 @@ static void name_in_binary(struct names *names, struct binary *binary, uint64_t 
     struct range function;
     if (symbol) {
         code->fold = binary_fold_at(binary, address);
-        code->label = code->symbol = code->fold ? code->fold->name : symbol_name(symbol, names);
+        code->label = code->symbol =
+            code->fold ? code->fold->name : binary_function_name(binary, symbol);
         code->function_start = symbol->start;
     } else if (binary_function_at(binary, address, &function)) {
         code->label = names_format(names, "%s+0x%" PRIx64, binary->name, function.start);

@@ -11,6 +11,9 @@ struct place {
     uint64_t address;
     int64_t displacement;
     uint64_t stride; /* 0 for an address */
+    /* Of the code that makes the access; NULL for the kernel's memory. */
+    const struct address_space *space;
+    uint64_t ip;
 };
 
 struct data_resolver data_resolver_make(struct names *names, struct kernel *kernel,
@@ -18,14 +21,21 @@ struct data_resolver data_resolver_make(struct names *names, struct kernel *kern
                                         struct code_cache *code)
 {
     struct locals *locals = locals_new(names);
-    return (struct data_resolver){
-        names,       names_intern(names, "[stack]"),        kernel,
-        allocations, names_intern(names, "[heap]"),         names_intern(names, HEAP_SHIM_NAME),
-        locals,      shared_slots_new(names, locals, code), merged_constants_new(names)};
+    return (struct data_resolver){names,
+                                  names_intern(names, "[stack]"),
+                                  kernel,
+                                  allocations,
+                                  names_intern(names, "[heap]"),
+                                  names_intern(names, HEAP_SHIM_NAME),
+                                  locals,
+                                  shared_slots_new(names, locals, code),
+                                  merged_constants_new(names),
+                                  common_blocks_new(names)};
 }
 
 void data_resolver_clear(struct data_resolver *resolver)
 {
+    common_blocks_free(TAKE(resolver->commons));
     merged_constants_free(TAKE(resolver->constants));
     shared_slots_free(TAKE(resolver->slots));
     locals_free(TAKE(resolver->locals));
@@ -38,13 +48,30 @@ static bool is_plausible_array(uint64_t start, uint64_t size, struct place place
     return offset < size / 2 && (size - offset) / 2 > place.stride;
 }
 
+/* The member, or the block if there is none. */
+static struct symbol *look_into_common(const struct data_resolver *resolver, struct symbol *symbol,
+                                       struct place place, struct data_names *data)
+{
+    const struct image *code = address_space_image(place.space, place.ip);
+    uint64_t pc = code && code->binary == data->binary ? place.ip - code->bias : 0;
+    struct common_member *member =
+        common_member_at(resolver->commons, data->binary, symbol, place.address, pc);
+    if (!member)
+        return symbol;
+    data->local = member->declaration;
+    return &member->symbol;
+}
+
 static void name_symbol(const struct data_resolver *resolver, struct binary *binary,
                         struct symbol_list *list, struct place place, struct data_names *data)
 {
     data->binary = binary;
     data->data = data->dso = binary->name;
     struct symbol *symbol = symbol_list_find(list, place.address);
+    if (symbol && place.space && common_block_is(resolver->commons, binary, symbol))
+        symbol = look_into_common(resolver, symbol, place, data);
     if (place.stride && !(symbol && is_plausible_array(symbol->start, symbol->size, place))) {
+        data->local = (struct declaration){0};
         data->unresolved = UNRESOLVED_ADDRESS_LOST;
     } else if (!symbol) {
         data->unresolved =
@@ -110,13 +137,14 @@ static void name_kernel_memory(const struct data_resolver *resolver, uint64_t ad
 }
 
 static void name_thread_local(const struct data_resolver *resolver,
-                              const struct address_space *space, const struct tls_place *tls,
+                              const struct address_space *space, const struct sample *sample,
                               struct data_names *data)
 {
+    const struct tls_place *tls = &sample->access.tls;
     const struct image *image = tls->module ? address_space_image(space, tls->module) : NULL;
     data->kind = KIND_TLS;
     if (image) {
-        struct place place = {.address = tls->offset, .stride = !tls->is_exact};
+        struct place place = {.address = tls->offset, .stride = !tls->is_exact, space, sample->ip};
         name_symbol(resolver, image->binary, &binary_symbols(image->binary)->thread_locals, place,
                     data);
     } else {
@@ -256,12 +284,14 @@ static void name_access(const struct data_resolver *resolver, const struct addre
     const struct access *access = &sample->access;
     const struct indexed_place *base = &access->base;
     if (access->is_tls)
-        name_thread_local(resolver, space, &access->tls, data);
+        name_thread_local(resolver, space, sample, data);
     else if (access->method != ADDRESS_UNKNOWN)
-        name_place(resolver, space, sample, (struct place){.address = access->address}, data);
+        name_place(resolver, space, sample,
+                   (struct place){access->address, .space = space, sample->ip}, data);
     else if (access->has_base_only && base->stride)
         name_place(resolver, space, sample,
-                   (struct place){base->start, base->displacement, base->stride}, data);
+                   (struct place){base->start, base->displacement, base->stride, space, sample->ip},
+                   data);
     else if (access->is_in_frame)
         name_stack(resolver, data);
     else

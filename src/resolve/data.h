@@ -4,6 +4,7 @@
 
 #include "process/machine.h"
 #include "resolve/allocation.h"
+#include "resolve/common_blocks.h"
 #include "resolve/merged_constants.h"
 #include "resolve/pointee.h"
 #include "resolve/shared_slots.h"
@@ -38,7 +39,7 @@ struct data_names {
     /* Of a global or thread-local. */
     struct binary *binary;
     const struct symbol *symbol;
-    struct declaration local;      /* of a variable on the stack */
+    struct declaration local;      /* of a variable on the stack or in a COMMON block */
     struct allocation *allocation; /* of a tracked heap block, which is the sample's `block` */
 };
 
@@ -58,6 +59,7 @@ struct data_resolver {
     struct locals *locals;
     struct shared_slots *slots;
     struct merged_constants *constants;
+    struct common_blocks *commons;
 };
 
 struct data_resolver data_resolver_make(struct names *names, struct kernel *kernel,

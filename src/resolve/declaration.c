@@ -32,7 +32,8 @@ static struct declaration find_by_address(struct binary *owner, const struct sym
     if (found.vars)
         found.variable = (is_thread_local ? dwarfvars_thread_local_at : dwarfvars_global_at)(
             found.vars, symbol->start, near_pc, &offset);
-    return offset ? (struct declaration){0} : found;
+    return offset || (found.variable && found.variable->is_in_common) ? (struct declaration){0}
+                                                                      : found;
 }
 
 /* A declaration may leave out an array's length, but must not describe another size. */

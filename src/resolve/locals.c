@@ -85,7 +85,7 @@ static void name_register(const struct query *query, unsigned number, struct sym
                           ? names_intern(names, "(return address)")
                           : names_format(names, "(saved %s)", query->arch->register_names[number]);
         known->distinct_name = known->name;
-        known->function = saver ? symbol_name(saver, names) : NULL;
+        known->function = saver ? binary_function_name(query->code->binary, saver) : NULL;
     }
     *local = *known;
     local->offset = query->address % WORD_BYTES;

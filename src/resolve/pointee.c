@@ -60,11 +60,13 @@ static bool search(const struct pointee *place, struct descent *descent)
     return descend(descent, place->type, (uint64_t)place->offset, 0);
 }
 
-/* The last member of a struct, of that member, and so on. Anything else is its own end. */
+/* The last member of a struct, of that member, and so on. Anything else is its own end, as is a
+ * Fortran type, which is never cut or run past. */
 static struct dwarfvars_member end_of(struct dwarfvars *vars, const struct dwarfvars_type *type)
 {
     struct dwarfvars_member end = {.type = type};
-    for (unsigned depth = 0; end.type && end.type->kind == DWARFVARS_STRUCT && depth < MAX_NESTING;
+    for (unsigned depth = 0; end.type && end.type->kind == DWARFVARS_STRUCT &&
+                             !end.type->is_fortran && depth < MAX_NESTING;
          depth++) {
         const struct dwarfvars_member *last = NULL, *member;
         for (size_t i = 0; (member = dwarfvars_type_member(vars, end.type, i)); i++)
@@ -128,7 +130,8 @@ struct pointee pointee_of_pointer(struct dwarfvars *vars, const struct dwarfvars
 void pointee_add_index(struct pointee *pointee, uint64_t scale)
 {
     const struct dwarfvars_type *type = pointee->type;
-    if (!type || !scale)
+    /* Fortran reads its steps from descriptors, and no step leaves the array. */
+    if (!type || !scale || (type->is_fortran && pointee->is_array && !type_is_aggregate(type)))
         return;
     if (type->size && scale % type->size == 0 && !pointee->is_alone &&
         (pointee->is_array || !type_is_open_ended(pointee->vars, type)))

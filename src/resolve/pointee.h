@@ -100,6 +100,12 @@ static inline bool type_is_generic(const struct dwarfvars_type *type)
     return type->kind == DWARFVARS_VOID || (type->kind == DWARFVARS_INTEGER && type->size == 1);
 }
 
+/** What stands before the name of one of its members. */
+static inline const char *type_member_separator(const struct dwarfvars_type *type)
+{
+    return type->is_fortran ? "%" : ".";
+}
+
 /** Whether the type ends in an array that may run past its size. */
 bool type_is_open_ended(struct dwarfvars *vars, const struct dwarfvars_type *type);
 /** Whether it ends in neither an array nor a union, for which programs allocate what they need. */

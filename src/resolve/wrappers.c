@@ -18,9 +18,19 @@ static const char *const library_files[] = {
     "/rust/deps/*",        "*/library/alloc/src/*",   "*/library/core/src/*",
     "*/library/std/src/*", "*/hashbrown*/src/*"};
 
-static const char *const library_functions[] = {
-    "std::*", "__gnu_cxx::*", "__gnu_pbds::*", "__cxa_*", "operator new*",
-    "_start", "__rust_*",     "__rdl_*",       "__rg_*",  "__rustc::*"};
+static const char *const library_functions[] = {"std::*",
+                                                "__gnu_cxx::*",
+                                                "__gnu_pbds::*",
+                                                "__cxa_*",
+                                                "operator new*",
+                                                "_start",
+                                                "__rust_*",
+                                                "__rdl_*",
+                                                "__rg_*",
+                                                "__rustc::*",
+                                                "_gfortran*",
+                                                "_FortranA*",
+                                                "Fortran::runtime::*"};
 
 /* C++ programs have namespaces of these names too. */
 static const char *const rust_library_paths[] = {"alloc::*", "core::*", "std::*", "hashbrown::*"};

@@ -84,6 +84,13 @@ TEST(names_are_shown_as_they_were_written)
         {"sum.__part.12", "sum", NULL, false},
         {"_Z3sumv.eh", "sum", NULL, false},
         {"main.ehlo", "main.ehlo", NULL, false},
+        {"__fields_MOD_halo", "halo", NULL, true},
+        {"__fields.more_MOD_solve._omp_fn.0", "solve._omp_fn.0", NULL, false},
+        {"__Fields_MOD_halo", "__Fields_MOD_halo", NULL, true},
+        {"_QMfieldsEhalo", "halo", NULL, true},
+        {"_QMfieldsFsolveB1ECtable", "table", NULL, true},
+        {"_QFPinner", "inner", NULL, false},
+        {"_QMfieldsE.dt.cell", "_QMfieldsE.dt.cell", NULL, true},
     };
     OWNED(names) *names = names_new();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

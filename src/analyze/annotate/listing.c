@@ -21,9 +21,9 @@ static void append_target(struct buffer *text, const struct listing_source *sour
     if (function.start == source->start && target != source->start)
         buffer_printf(text, " <+0x%" PRIx64 ">", target - function.start);
     else if (symbol && target == symbol->start)
-        buffer_printf(text, " <%s>", symbol_name(symbol, source->names));
+        buffer_printf(text, " <%s>", binary_function_name(source->binary, symbol));
     else if (symbol)
-        buffer_printf(text, " <%s+0x%" PRIx64 ">", symbol_name(symbol, source->names),
+        buffer_printf(text, " <%s+0x%" PRIx64 ">", binary_function_name(source->binary, symbol),
                       target - symbol->start);
 }
 

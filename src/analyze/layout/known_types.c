@@ -117,6 +117,8 @@ static const char *member_at(struct known_types *types, const struct pointee *at
     size_t length = strlen(place.member);
     while (text_ends_with(place.member, "[]"))
         place.member[length -= strlen("[]")] = '\0';
+    if (text_ends_with(place.member, ":)"))
+        *strrchr(place.member, '(') = '\0';
     return names_intern(types->names, place.member);
 }
 

@@ -15,6 +15,9 @@
 #define SLOWEST_MISS_NS 1000
 /* Several times what a TLB reaches with small pages. */
 #define LEAST_HUGE_FOOTPRINT (UINT64_C(64) << 20)
+/* In the array descriptors of both gfortran and flang. */
+#define FIRST_STRIDE_OFFSET 40
+#define MAX_STRIDE_DEPTH 5
 
 /** The access, among its function's loops. */
 struct site {
@@ -22,11 +25,46 @@ struct site {
     struct loop loop;
     const struct instruction *instruction;
     uint32_t address;
+    bool is_fortran;
 };
 
 static bool is_short(struct step step)
 {
     return step.kind == STEP_CONSTANT && magnitude(step.bytes) <= LONGEST_SHORT_STEP;
+}
+
+/* gfortran takes a stride of 0 for 1, and multiplies a pointer's by the size of its elements. */
+static bool is_first_stride(const struct dataflow *flow, uint32_t number, unsigned depth)
+{
+    const struct value *values = flow->values.items, *value = &values[number];
+    if (!depth)
+        return false;
+    if (value->kind == VALUE_LOAD) {
+        const struct value *address = &values[value->a];
+        return address->kind == VALUE_OPERATION && address->operation == OPERATION_ADD &&
+               values[address->b].kind == VALUE_CONSTANT &&
+               values[address->b].constant == FIRST_STRIDE_OFFSET && value->width == POINTER_BYTES;
+    }
+    for (uint32_t i = 0; value->kind == VALUE_PHI && i < value->b; i++) {
+        if (is_first_stride(flow, flow->phi_operands.items[value->a + i], depth - 1))
+            return true;
+    }
+    return value->kind == VALUE_OPERATION &&
+           (value->operation == OPERATION_SELECT || value->operation == OPERATION_MULTIPLY ||
+            value->operation == OPERATION_SHIFT_LEFT) &&
+           (is_first_stride(flow, value->a, depth - 1) ||
+            is_first_stride(flow, value->b, depth - 1));
+}
+
+/* An assumed-shape array has every step in its descriptor. The first subscript's is taken to be one
+ * element. */
+static struct step step_in(const struct site *site, struct loop loop, uint32_t address)
+{
+    struct step step = step_of(loop, address);
+    if (site->is_fortran && step.kind == STEP_VARIABLE && step.factor < loop.flow->values.count &&
+        is_first_stride(loop.flow, step.factor, MAX_STRIDE_DEPTH))
+        return (struct step){STEP_CONSTANT, .bytes = site->instruction->accesses[0].width};
+    return step;
 }
 
 /* The test that ends the loop is at its bottom when optimised, and else at its header. */
@@ -129,7 +167,7 @@ static struct loop loop_along_rows(const struct site *site, uint64_t stride)
 {
     struct loop outer = loop_parent(site->loop);
     for (; outer.header != NOT_FOUND; outer = loop_parent(outer)) {
-        struct step step = step_of(outer, site->address);
+        struct step step = step_in(site, outer, site->address);
         if (is_short(step) && step.bytes &&
             (!stride || magnitude(step.bytes) * LEAST_STEP_RATIO <= stride))
             break;
@@ -142,7 +180,7 @@ static bool may_walk_few_rows(const struct site *site, struct walk walk)
 {
     for (struct loop outer = loop_parent(site->loop); outer.header != NOT_FOUND;
          outer = loop_parent(outer)) {
-        struct step step = step_of(outer, site->address);
+        struct step step = step_in(site, outer, site->address);
         uint64_t rows = walk.stride ? magnitude(step.bytes) / walk.stride : 0;
         if (step.kind == STEP_VARIABLE || step.kind == STEP_INDIRECT ||
             (rows && rows <= MOST_CACHED_TRIPS))
@@ -152,15 +190,16 @@ static bool may_walk_few_rows(const struct site *site, struct walk walk)
 }
 
 /* The least regular step that a swap would give to an access which now takes short ones. */
-static struct step worst_after_swap(struct loop inner, struct loop outer)
+static struct step worst_after_swap(const struct site *site, struct loop outer)
 {
+    struct loop inner = site->loop;
     struct step worst = {0};
     FOR_ACCESSES(i, inner)
     {
         uint32_t address = inner.flow->addresses[i][0];
-        if (!is_short(step_of(inner, address)))
+        if (!is_short(step_in(site, inner, address)))
             continue;
-        struct step step = step_of(outer, address);
+        struct step step = step_in(site, outer, address);
         if (!is_short(step) && step.kind >= worst.kind)
             worst = step;
     }
@@ -176,13 +215,14 @@ static void try_reordering_loops(const struct site *site, struct names *names,
     struct loop outer = loop_along_rows(site, walk.stride);
     if (!is_users_loop(site, outer) || may_walk_few_rows(site, walk))
         return;
-    struct step worst = worst_after_swap(site->loop, outer);
+    struct step worst = worst_after_swap(site, outer);
     found->inner_line =
         user_frame_at(names, site->access->code, loop_test(site->loop)->address).srcline;
     found->outer_line = user_frame_at(names, site->access->code, loop_test(outer)->address).srcline;
     if (worst.kind == STEP_IRREGULAR || !found->inner_line || !found->outer_line)
         return;
     found->applies[is_short(worst) ? ADVICE_LOOP_ORDER : ADVICE_BLOCKING] = true;
+    found->is_column_major = site->is_fortran;
     found->stride = walk.stride;
     found->footprint *= walk.unrolled;
 }
@@ -242,7 +282,8 @@ struct remedies remedies_for(const struct missing_access *access, struct typed_f
     const struct dataflow *flow = function->flow;
     SCOPED(loops) loops = loops_find(flow->graph);
     struct site site = {access, loop_around(flow, &loops, index),
-                        &flow->graph->instructions.items[index], flow->addresses[index][0]};
+                        &flow->graph->instructions.items[index], flow->addresses[index][0],
+                        code_function(code) && code_function(code)->is_fortran};
     found.loop = site.loop.header;
     if (site.instruction->access_count == 1 && is_users_loop(&site, site.loop))
         try_loop_remedies(&site, names, &found);

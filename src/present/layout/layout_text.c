@@ -51,6 +51,8 @@ static const char *shown_name(struct buffer *text, const struct shape_slot *slot
     /* The indent stands for the start of the path. */
     const char *dot =
         slot->depth && !text_ends_with(slot->path, ".") ? strrchr(slot->path, '.') : NULL;
+    if (slot->depth && !dot)
+        dot = strrchr(slot->path, '%');
     const char *name = dot ? dot + 1 : slot->path;
     buffer_puts(text, slot->kind == SLOT_BASE_CLASS ? "(base class)" : name);
     if (slot->bit_size)

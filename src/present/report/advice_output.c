@@ -41,18 +41,21 @@ static void append_loops(struct buffer *text, const struct suggestion *suggestio
     const struct remedies *remedies = &suggestion->remedies;
     buffer_puts(text, "walks ");
     append_data(text, suggestion);
-    buffer_puts(text, " by columns");
+    buffer_puts(text, remedies->is_column_major ? " by rows" : " by columns");
     if (remedies->stride)
         buffer_printf(text, ", %s bytes a step", phrase_count(remedies->stride).text);
     append_footprint(text, suggestion);
-    buffer_printf(text, "%s the loops at %s",
-                  suggestion->kind == ADVICE_LOOP_ORDER ? ": swap"
-                                                        : ", and another array by rows: tile",
-                  remedies->outer_line);
+    if (suggestion->kind == ADVICE_BLOCKING)
+        buffer_printf(text, ", and another array by %s",
+                      remedies->is_column_major ? "columns" : "rows");
+    buffer_printf(text, ": %s the loops at %s",
+                  suggestion->kind == ADVICE_BLOCKING ? "tile" : "swap", remedies->outer_line);
     if (remedies->inner_line != remedies->outer_line)
         buffer_printf(text, " and %s", remedies->inner_line);
     if (suggestion->kind == ADVICE_BLOCKING)
         buffer_puts(text, ", about 16 by 16");
+    else if (remedies->is_column_major)
+        buffer_puts(text, ", so that the inner one runs over the first subscript");
 }
 
 static void append_split(struct buffer *text, const struct suggestion *suggestion)

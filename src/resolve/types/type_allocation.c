@@ -176,6 +176,9 @@ static enum block_extent extent_of(struct frame_call call, const struct result_u
         return BLOCK_POOLED;
     if (array_new_has_cookie(call.function, call.index, &own->pointee, -own->pointee.offset))
         return BLOCK_ARRAY;
+    /* Fortran says what it allocates, and a block of any other size is of an extended type. */
+    if (all->pointee.type->is_fortran)
+        return all->pointee.is_array ? BLOCK_ARRAY : BLOCK_FIRST_ONLY;
     enum block_extent extent = call_extent(call.function, call.index, &all->pointee);
     bool is_open_ended = type_is_open_ended(all->pointee.vars, all->pointee.type);
     bool is_header =

@@ -73,7 +73,7 @@ static void append_steps(struct buffer *out, struct pointee at, unsigned width)
     if (!at.stride)
         buffer_puts(out, place.path);
     else if (place.member[0])
-        buffer_printf(out, ".%s", place.member);
+        buffer_printf(out, "%s%s", type_member_separator(at.type), place.member);
 }
 
 static void append_variable_path(struct buffer *out, const struct typing_input *input,
@@ -89,18 +89,20 @@ static void append_variable_path(struct buffer *out, const struct typing_input *
     } else {
         for (; whole && whole->kind == DWARFVARS_ARRAY;
              whole = dwarfvars_type_target(at.vars, whole))
-            buffer_puts(out, "[]");
+            buffer_puts(out, whole->subscripts);
         at.stride = data->stride;
     }
     append_steps(out, at, input->sample->access.width);
 }
 
-/* Shows the element's index, if the heap block is plainly an array of the type. */
+/* Shows the element's index, if the heap block is plainly an array of the type. The rank and
+ * bounds of a Fortran array are not in a recording. */
 static void append_block_index(struct buffer *out, const struct typing_input *input,
                                const struct data_type *type)
 {
     const struct pointee *at = &type->at;
-    if (!input->data->allocation || !input->data->has_offset || !at->is_array)
+    if (!input->data->allocation || !input->data->has_offset || !at->is_array ||
+        at->type->is_fortran)
         return;
     uint64_t size = at->type->size, bytes = input->sample->block.size - type->header_bytes;
     uint64_t start = input->data->offset - type->header_bytes - (uint64_t)at->offset;

@@ -134,7 +134,7 @@ struct pointee typing_by_dataflow(struct typing *typing, const struct typing_inp
 static struct declaration declaration_of(struct typing *typing, const struct typing_input *input)
 {
     const struct data_names *data = input->data;
-    if (!data->symbol || !data->binary || data->has_alternatives)
+    if (!data->symbol || !data->binary || data->has_alternatives || data->local.variable)
         return data->local;
     bool is_new = false;
     struct declared_symbol *known = table_insert(&typing->symbols, &data->symbol, &is_new);

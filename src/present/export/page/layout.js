@@ -44,7 +44,7 @@ function layoutPicture(layout, members, event) {
   const spansIn = start => visible.map(member => ({
     offset: Math.max(member.offset - start, 0),
     size: endOf(member) - Math.max(member.offset, start),
-    text: member.member.split(".").pop(),
+    text: member.member.split(/[.%]/).pop(),
     tip: `${member.member}${member.type ? `: ${member.type}` : ""}\n` +
       `${format.counted(member.size, "byte")} at ${member.offset}\n` +
       `${format.cost(member.cost, event)}, ${format.share(member.cost, layout.cost)} of the type` +
