@@ -216,6 +216,8 @@ const char *dwarfvars_variable_file(struct dwarfvars *vars,
 /** The compiler of the unit that declares it. gcc adds its options. */
 const char *dwarfvars_variable_producer(struct dwarfvars *vars,
                                         const struct dwarfvars_variable *variable);
+/** The DW_LANG constant of the unit that declares it; 0 if it states none. */
+int dwarfvars_variable_language(struct dwarfvars *vars, const struct dwarfvars_variable *variable);
 /** The locals, statics and parameters in scope at the pc, innermost first, through lexical blocks
  *  and inlined calls; NULL after the last. */
 const struct dwarfvars_variable *dwarfvars_variable_at(struct dwarfvars *vars, uint64_t pc,

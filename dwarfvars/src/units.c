@@ -102,6 +102,11 @@ Dwarf_Die *dv_unit_root(struct dwarfvars *vars, struct unit *unit)
     return &unit->root;
 }
 
+int dv_unit_language(struct dwarfvars *vars, Dwarf_Die *die)
+{
+    return unit_of(vars, die->cu)->language;
+}
+
 void dv_inherit_language(struct dwarfvars *vars, Dwarf_CU *heir, Dwarf_CU *user)
 {
     struct unit *unit = unit_of(vars, heir);

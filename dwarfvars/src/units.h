@@ -37,6 +37,8 @@ static inline bool dv_is_fortran(struct dwarfvars *vars, Dwarf_Die *die)
 /** Whether the unit is from a flang before 20, which states no constant lower bounds and describes
  *  every derived type as `integer`. */
 bool dv_is_from_early_flang(Dwarf_Die *die);
+/** As DW_AT_language has it; 0 or less if that is not known. */
+int dv_unit_language(struct dwarfvars *vars, Dwarf_Die *die);
 /** The path that an attribute such as DW_AT_decl_file stands for. */
 const char *dv_source_file(struct dwarfvars *vars, Dwarf_Die *die, unsigned attribute);
 

@@ -164,6 +164,12 @@ const char *dwarfvars_variable_file(struct dwarfvars *vars,
     return dv_source_file(vars, &((struct variable *)variable)->die, DW_AT_decl_file);
 }
 
+int dwarfvars_variable_language(struct dwarfvars *vars, const struct dwarfvars_variable *variable)
+{
+    Dwarf_Die declaration = dv_declaration(vars, &((struct variable *)variable)->die);
+    return MAX(dv_unit_language(vars, &declaration), 0);
+}
+
 const char *dwarfvars_variable_producer(struct dwarfvars *vars,
                                         const struct dwarfvars_variable *variable)
 {

@@ -247,6 +247,11 @@ static struct cell show_data(struct resolved_sample *resolved)
     return cell_text(resolved_data_label(resolved));
 }
 
+static struct cell get_holder(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_holder(resolved));
+}
+
 static struct cell get_data_offset(struct resolved_sample *resolved)
 {
     const struct data_names *data = resolved_data(resolved);
@@ -417,6 +422,8 @@ static const struct field fields[] = {
      FORMAT_TEXT, KEYWORD, get_kind, NULL},
     {"variable", "", "Variable", "the variable's name",
      FORMAT_TEXT, 0, get_variable, NULL},
+    {"holder", "", "Holder", "what points to the heap block: domain->m_x",
+     FORMAT_TEXT, TYPED, get_holder, NULL},
     {"data", "", "Data", "the variable, else the allocation site, else the mapping",
      FORMAT_TEXT, 0, get_data, show_data},
     {"data_offset", "", "Offset", "bytes into that",

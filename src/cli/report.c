@@ -17,7 +17,8 @@ struct report_options {
 
 static const struct argp_option options[] = {
     {"sort", 's', "KEYS", 0,
-     "Group samples by these fields (default symbol,kind,data,data_object,type,member). +KEYS adds "
+     "Group samples by these fields (default "
+     "symbol,kind,data,data_object,type,member,holder,alloc_caller). +KEYS adds "
      "to the default",
      0},
     {"fields", 'F', "FIELDS", 0,

@@ -32,16 +32,19 @@ static bool add_function(struct search *search, uint64_t address)
     return true;
 }
 
+uint64_t call_clobbers_of(struct binary *binary, const struct instruction *call)
+{
+    struct search search = {binary, .written = REGISTER_BIT(binary->arch->link)};
+    return binary->arch->call_clobbered &
+           (add_function(&search, call->target) ? search.written : ~UINT64_C(0));
+}
+
 uint64_t *call_clobbers_find(const struct flow_graph *graph, struct binary *binary)
 {
-    const struct arch *arch = graph->arch;
     uint64_t *clobbers = allocate(graph->instructions.count, sizeof *clobbers);
     for (size_t i = 0; i < graph->instructions.count; i++) {
-        const struct instruction *call = &graph->instructions.items[i];
-        struct search search = {binary, .written = REGISTER_BIT(arch->link)};
-        if (call->flow == FLOW_CALL)
-            clobbers[i] = arch->call_clobbered &
-                          (add_function(&search, call->target) ? search.written : ~UINT64_C(0));
+        if (graph->instructions.items[i].flow == FLOW_CALL)
+            clobbers[i] = call_clobbers_of(binary, &graph->instructions.items[i]);
     }
     return clobbers;
 }

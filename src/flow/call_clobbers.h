@@ -8,3 +8,5 @@
  *  frees it. */
 uint64_t *call_clobbers_find(const struct flow_graph *graph, struct binary *binary)
     __attribute__((returns_nonnull));
+/** Likewise for one call. */
+uint64_t call_clobbers_of(struct binary *binary, const struct instruction *call);

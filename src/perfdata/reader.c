@@ -1,5 +1,6 @@
 #include "perfdata/reader.h"
 
+#include "base/table.h"
 #include "base/text.h"
 #include "perfdata/decode.h"
 #include "perfdata/format.h"
@@ -18,6 +19,8 @@
 #define FIRST_SAMPLES 4096
 /* Read from one of a directory's files before turning to another. */
 #define TURN_BYTES ((size_t)32 << 10)
+/* A preview takes about this much of the samples. */
+#define PREVIEW_BYTES ((uint64_t)8 << 20)
 #define DIRECTORY_HEADER_FILE "data"
 #define RING_FILE_PREFIX "data."
 
@@ -35,6 +38,8 @@ struct reader {
     struct archive_writer *copy; /* borrowed, or NULL */
     struct recording *recording;
     VEC(struct part) parts;
+    struct stream *preview; /* or NULL */
+    uint64_t preview_step;
     struct header_records header_records;
     struct order *order;
     struct record_sink sink;
@@ -127,6 +132,21 @@ static struct error *copy_recording(const struct reader *reader, struct input *i
     return archive_add_input(reader->copy, MEMBER_RECORDING, "", input);
 }
 
+/* The input stands at the first record. */
+static struct error *open_preview(struct reader *reader, const struct input *input,
+                                  struct data_extent extent)
+{
+    if (!input->is_seekable || !reader->recording->format_version)
+        return NULL;
+    OWNED(input) *again = NULL;
+    TRY(input_open_part(input, 0, input->size, &again));
+    TRY(input_skip(again, input->position));
+    again->is_quiet = true;
+    reader->preview_step = input->size / PREVIEW_BYTES + 1;
+    reader->preview = stream_new(TAKE(again), extent, reader->recording->swapped);
+    return NULL;
+}
+
 static struct error *open_reader(const char *path, struct archive_writer *copy, bool is_quiet,
                                  struct reader **out)
 {
@@ -154,6 +174,7 @@ static struct error *open_reader(const char *path, struct archive_writer *copy, 
     /* A shell may have sent a pipe's data to a file that is far older. */
     if (extent.end == UINT64_MAX && !extent.is_unfinished)
         reader->times.created = 0;
+    TRY(open_preview(reader, input, extent));
     struct part part = {.stream = stream_new(TAKE(input), extent, reader->recording->swapped)};
     vec_push(&reader->parts, part);
     if (reader->archive)
@@ -184,6 +205,7 @@ void reader_free(struct reader *reader)
     VEC_FOR(part, &reader->parts)
         stream_free(part->stream);
     vec_clear(&reader->parts);
+    stream_free(reader->preview);
     archive_free(reader->archive);
     recording_free(reader->recording);
     free(reader->name);
@@ -309,6 +331,29 @@ static struct error *read_parts(struct reader *reader)
         TRY(read_turn(reader, part));
     }
     return order_finish(reader->order);
+}
+
+struct error *reader_preview(struct reader *reader, struct record_sink sink)
+{
+    OWNED(stream) *stream = TAKE(reader->preview);
+    OWNED(order) *order = order_new(reader->recording, sink);
+    for (uint64_t samples = 0; stream;) {
+        struct span record;
+        TRY(stream_next(stream, &record));
+        if (!record.size)
+            break;
+        struct cursor in = cursor_over(record, reader->recording->swapped);
+        uint32_t type = record_header_read(&in).type;
+        /* Every nth sample might always be the same thread's. */
+        if (type == PERF_RECORD_SAMPLE &&
+            (samples++ * HASH_MULTIPLIER >> 32) % reader->preview_step)
+            continue;
+        if (type < PERF_RECORD_USER_TYPE_START)
+            TRY(order_add(order, record));
+        else if (type == PERF_RECORD_FINISHED_ROUND)
+            TRY(order_end_round(order));
+    }
+    return order_finish(order);
 }
 
 static void warn_of_newer_contents(const struct reader *reader)

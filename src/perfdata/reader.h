@@ -29,5 +29,9 @@ struct file_times reader_times(const struct reader *reader);
 int reader_file(const struct reader *reader);
 /** How much of the file has been read, from 0 to 1; 0 if its size is not known. */
 double reader_fraction_read(const struct reader *reader);
+/** Passes records to the sink from the start, whatever reader_run() has passed so far. Of a large
+ *  recording's samples it passes only some, evenly spread. Call it once. It passes nothing unless
+ * the recording is memprof's own, and is not being piped as it is made. */
+struct error *reader_preview(struct reader *reader, struct record_sink sink) MUST_CHECK;
 /** Passes every record to the sink. Call it once. */
 struct error *reader_run(struct reader *reader, struct record_sink sink) MUST_CHECK;

@@ -213,6 +213,43 @@ static struct error *process_record(void *context, struct record *record)
     return NULL;
 }
 
+/** A pass that goes ahead of a replay, with its own threads and mappings. */
+struct preview {
+    struct replay *replay;
+    struct machine *machine;
+    struct completer *completer;
+};
+
+static struct error *preview_record(void *context, struct record *record)
+{
+    struct preview *preview = context;
+    struct sample *sample = &record->sample;
+    if (record->kind == RECORD_MMAP && record->mapping.identity.kind == IDENTITY_NONE)
+        identify_mapping(preview->replay, &record->mapping);
+    if (record->kind != RECORD_SAMPLE &&
+        !(record->kind == RECORD_MMAP && record->mapping.is_kernel))
+        machine_apply(preview->machine, record);
+    if (record->kind != RECORD_SAMPLE || !sample->block.id || !sample->is_complete)
+        return NULL;
+    struct thread *thread = machine_thread(preview->machine, sample->pid, sample->tid);
+    completer_run(preview->completer, thread, sample);
+    struct resolved_sample resolved;
+    resolved_sample_init(&resolved, preview->replay->resolver, thread, sample);
+    resolved_vote(&resolved);
+    return NULL;
+}
+
+static void run_preview(void *context)
+{
+    struct replay *replay = context;
+    OWNED(machine) *machine = machine_new(replay->catalog, replay->run->names);
+    struct preview preview = {replay, machine, completer_new(false)};
+    /* The replay will meet the same failure, and report it. */
+    error_free(
+        reader_preview(replay->reader, (struct record_sink){preview_record, &preview, NULL}));
+    completer_free(preview.completer);
+}
+
 /* Each stage has a cache by instruction, too large for the CPU's in a large program. The sample is
  * taken to be from the same process as the last one; a wrong guess costs only time. */
 static void prefetch(void *context, uint64_t ip)
@@ -270,6 +307,7 @@ static void start_stages(struct replay *replay)
     replay->machine = machine_new(replay->catalog, names);
     replay->completer = completer_new(false);
     replay->resolver = resolver_new(names, replay->catalog, &options->stacks, &options->wrappers);
+    resolver_set_preview(replay->resolver, (struct recording_preview){run_preview, replay});
 }
 
 static struct error *replay_one(struct run *run, const char *path)

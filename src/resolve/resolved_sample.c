@@ -3,6 +3,7 @@
 #include "base/table.h"
 #include "flow/read_modify_write.h"
 #include "flow/spin_wait.h"
+#include "resolve/holders/holders.h"
 #include "resolve/types/type_seeds.h"
 #include "sample/estimate.h"
 
@@ -29,6 +30,8 @@ struct resolver {
     struct stack_resolver *stacks;
     struct typing *typing;
     struct type_namer type_namer;
+    struct holders *holders;
+    struct recording_preview preview; /* empty once it has run */
     struct table loads;
     struct binary_list *loaded;
     uint64_t lookup_scope; /* of the process that has loaded those */
@@ -50,6 +53,7 @@ struct resolver *resolver_new(struct names *names, struct catalog *catalog,
     resolver->stacks = stack_resolver_new(resolver->code, names, stacks);
     resolver->typing = typing;
     resolver->type_namer = type_namer_make(names);
+    resolver->holders = holders_new(names, code, typing_functions(typing));
     resolver->loads = TABLE_OF(struct known_load);
     resolver->loaded = catalog_loaded_binaries(catalog);
     return resolver;
@@ -60,6 +64,7 @@ void resolver_free(struct resolver *resolver)
     if (!resolver)
         return;
     table_clear(&resolver->loads);
+    holders_free(resolver->holders);
     type_namer_clear(&resolver->type_namer);
     typing_free(resolver->typing);
     stack_resolver_free(resolver->stacks);
@@ -75,6 +80,11 @@ struct ended_recording resolver_end(struct resolver *resolver, struct catalog *c
 {
     return (struct ended_recording){catalog, typing_functions(resolver->typing),
                                     &resolver->type_namer};
+}
+
+void resolver_set_preview(struct resolver *resolver, struct recording_preview preview)
+{
+    resolver->preview = preview;
 }
 
 void resolver_prefetch(struct resolver *resolver, struct code_place place)
@@ -103,6 +113,7 @@ void resolved_sample_init(struct resolved_sample *resolved, struct resolver *res
     resolved->resolver = resolver;
     resolved->data_src_parts = NULL;
     resolved->code = NULL;
+    resolved->has_holder = false;
     resolved->has_data = resolved->has_type = resolved->has_type_names = resolved->has_spinning =
         false;
 }
@@ -163,6 +174,33 @@ const struct data_type *resolved_type(struct resolved_sample *resolved)
     }
     resolved->has_type = true;
     return &resolved->type;
+}
+
+static void run_preview(struct resolved_sample *resolved)
+{
+    struct resolver *resolver = resolved->resolver;
+    struct recording_preview preview = resolver->preview;
+    resolver->preview.run = NULL;
+    preview.run(preview.context);
+    list_loaded_binaries(resolver, &resolved->thread->process->space);
+}
+
+const char *resolved_holder(struct resolved_sample *resolved)
+{
+    if (!resolved->has_holder) {
+        struct typing_input input = resolved_typing_input(resolved);
+        if (resolved->resolver->preview.run && holders_has_block(&input))
+            run_preview(resolved);
+        resolved->holder = holders_find(resolved->resolver->holders, &input);
+    }
+    resolved->has_holder = true;
+    return resolved->holder;
+}
+
+void resolved_vote(struct resolved_sample *resolved)
+{
+    struct typing_input input = resolved_typing_input(resolved);
+    holders_vote(resolved->resolver->holders, &input);
 }
 
 const char *resolved_data_function(struct resolved_sample *resolved)

@@ -22,6 +22,15 @@ struct resolver *resolver_new(struct names *names, struct catalog *catalog,
                               const struct wrapper_globs *wrappers);
 void resolver_free(struct resolver *resolver);
 DEFINE_OWNED(resolver)
+
+/** Passes samples from all over the recording to resolved_vote(). */
+struct recording_preview {
+    void (*run)(void *context);
+    void *context;
+};
+
+/** The preview is run once, when the holder of a tracked block is first asked for. */
+void resolver_set_preview(struct resolver *resolver, struct recording_preview preview);
 /** Says that a sample at this instruction is coming, as for table_prefetch(). */
 void resolver_prefetch(struct resolver *resolver, struct code_place place);
 
@@ -47,6 +56,8 @@ struct resolved_sample {
     struct data_names data;
     struct data_type type;
     struct type_names type_names;
+    bool has_holder;
+    const char *holder;
 };
 
 /** Resolves nothing yet. Borrows its arguments. */
@@ -60,6 +71,10 @@ const struct data_type *resolved_type(struct resolved_sample *resolved)
     __attribute__((returns_nonnull));
 /** The function that declares the variable, if it is a local or a static; interned. */
 const char *resolved_data_function(struct resolved_sample *resolved);
+/** The program's expression for what points to the heap memory; interned, or NULL. */
+const char *resolved_holder(struct resolved_sample *resolved);
+/** Lets the sample's evidence count for the holder of its block. */
+void resolved_vote(struct resolved_sample *resolved);
 /** What resolved_type() is worked out from. */
 struct typing_input resolved_typing_input(struct resolved_sample *resolved);
 /* Without a type, these give NULL. */

@@ -18,6 +18,9 @@ static void coverage_add(struct coverage *coverage, struct resolved_sample *reso
 }
 
 #define DEFAULT_KEYS "symbol,kind,data,data_object,type,member"
+/* Default keys whose columns come last, so that the others of separated values keep their places.
+ */
+#define LAST_DEFAULT_KEYS "holder,alloc_caller"
 
 /* As a sort key `period` is the field; as a column, the row's total. */
 static enum measure measure_named(const char *name, bool is_column)
@@ -127,7 +130,8 @@ static void add_text_measures(struct report *report)
 /* Kind is left out: the other columns show it. */
 static void add_default_text_columns(struct report *report)
 {
-    static const char *const names[] = {"symbol", "data", "type", "member", "data_object"};
+    static const char *const names[] = {"symbol", "holder", "data",       "alloc_caller",
+                                        "type",   "member", "data_object"};
     add_usual_measures(report);
     add_measure(report, MEASURE_MAIN_LEVEL);
     add_measure(report, MEASURE_MAIN_PATTERN);
@@ -176,7 +180,8 @@ static struct error *choose_columns(struct report *report)
     const char *sort = report->request.sort, *fields = report->request.fields;
     bool adds_keys = sort && *sort == '+', adds_fields = fields && *fields == '+';
     report->is_default = !sort && !fields;
-    if (adds_keys || (!sort && (!fields || adds_fields)))
+    bool has_default_keys = adds_keys || (!sort && (!fields || adds_fields));
+    if (has_default_keys)
         TRY(add_keys(report, DEFAULT_KEYS));
     if (sort)
         TRY(add_keys(report, sort + adds_keys));
@@ -193,12 +198,16 @@ static struct error *choose_columns(struct report *report)
     }
     if (fields)
         TRY(add_chosen_columns(report, fields + adds_fields));
+    if (has_default_keys && is_text)
+        TRY(add_keys(report, LAST_DEFAULT_KEYS));
     if (!report->is_default)
         add_key_columns(report);
     if (report->request.shows_period)
         add_measure(report, MEASURE_PERIOD);
     if (has_usual_columns && !is_text)
         add_machine_readable_estimates(report);
+    if (has_default_keys && !is_text)
+        TRY(add_chosen_columns(report, LAST_DEFAULT_KEYS));
     if (report->request.shows_callers && is_for_programs(report))
         add_measure(report, MEASURE_STACKS);
     return NULL;

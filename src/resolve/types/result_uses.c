@@ -35,7 +35,7 @@ static int64_t offset_of_phi(const struct tracker *tracker, const struct value *
 }
 
 /* Compilers rely on this, so that a block goes on through memset() as that call's result. */
-static bool returns_first_argument(const struct typed_function *function, uint32_t call)
+bool call_returns_first_argument(const struct typed_function *function, uint32_t call)
 {
     static const char *const names[] = {"memset",  "memcpy",       "memmove",     "strcpy",
                                         "strncpy", "__memset_chk", "__memcpy_chk"};
@@ -51,7 +51,7 @@ static int64_t offset_of_value(const struct tracker *tracker, const struct value
     if (value->kind == VALUE_PHI)
         return offset_of_phi(tracker, value);
     if (value->kind == VALUE_CALL && tracker->offsets[value->a] != NOT_DERIVED &&
-        returns_first_argument(tracker->function, value->instruction))
+        call_returns_first_argument(tracker->function, value->instruction))
         return tracker->offsets[value->a];
     if (value->kind != VALUE_OPERATION)
         return NOT_DERIVED;
@@ -248,7 +248,7 @@ static void follow_block(const struct tracker *tracker, const struct block *bloc
         else if (instruction->flow == FLOW_RETURN && is_derived(tracker, result))
             note_return(tracker, instruction->address, result);
         else if (is_jump && is_derived(tracker, argument) &&
-                 returns_first_argument(tracker->function, i))
+                 call_returns_first_argument(tracker->function, i))
             note_return(tracker, instruction->address, argument);
         dataflow_step(flow, i, state);
     }
@@ -322,4 +322,59 @@ struct result_uses result_uses_find(struct typed_functions *functions,
         uses.later_part = nearest_argument_behind_first(&tracker);
     }
     return uses;
+}
+
+static void list_uses(const struct tracker *tracker, const struct block *block,
+                      struct value_uses *uses)
+{
+    const struct dataflow *flow = tracker->function->flow;
+    const struct arch *arch = flow->graph->arch;
+    OWNED_MEMORY uint32_t *state = dataflow_state(flow, block->first, false);
+    for (uint32_t i = block->first; i < block->end; i++) {
+        const struct instruction *instruction = &flow->graph->instructions.items[i];
+        for (unsigned j = 0; j < instruction->effect_count; j++) {
+            const struct effect *effect = &instruction->effects[j];
+            uint32_t stored = dataflow_stored_value(effect, state);
+            if (is_derived(tracker, stored))
+                vec_push(&uses->stores,
+                         (struct value_use){i, flow->addresses[i][effect->access], effect->offset,
+                                            tracker->offsets[stored]});
+        }
+        bool is_jump = instruction->flow == FLOW_JUMP || instruction->flow == FLOW_INDIRECT_JUMP;
+        uint32_t result = state[is_jump ? arch->arguments[0] : arch->result];
+        if (is_derived(tracker, result) &&
+            (is_jump ? call_returns_first_argument(tracker->function, i)
+                     : instruction->flow == FLOW_RETURN)) {
+            uses->is_returned = true;
+            uses->returned_offset = tracker->offsets[result];
+        }
+        dataflow_step(flow, i, state);
+    }
+}
+
+struct value_uses value_uses_find(const struct typed_function *function, uint32_t value)
+{
+    const struct dataflow *flow = function->flow;
+    struct value_uses uses = {0};
+    OWNED_MEMORY int64_t *offsets = allocate(flow->values.count, sizeof *offsets);
+    OWNED_MEMORY bool *is_inside = allocate(flow->values.count, sizeof *is_inside);
+    OWNED_MEMORY uint32_t *sources = slot_sources_find(flow);
+    struct tracker tracker = {.function = function, .offsets = offsets, is_inside, sources};
+    mark_derived_values(&tracker, value);
+    vec_push(&uses.copies, value);
+    for (uint32_t i = 1; i < flow->values.count; i++) {
+        if (!offsets[i] && i != value)
+            vec_push(&uses.copies, i);
+    }
+    VEC_FOR(block, &flow->graph->blocks) {
+        if (block->first < block->end)
+            list_uses(&tracker, block, &uses);
+    }
+    return uses;
+}
+
+void value_uses_clear(struct value_uses *uses)
+{
+    vec_clear(&uses->copies);
+    vec_clear(&uses->stores);
 }

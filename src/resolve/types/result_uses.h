@@ -26,3 +26,21 @@ struct result_uses result_uses_find(struct typed_functions *functions,
 /** Adds another candidate for the result: the one at the block's start wins, then the enclosing
  * one. */
 void result_uses_add_candidate(struct result_uses *uses, struct pointee candidate);
+
+/** Where a pointer goes in a function, whatever its type. */
+struct value_uses {
+    VEC(uint32_t) copies; /* the values that may equal it, itself first */
+    VEC(struct value_use {
+        uint32_t instruction;
+        uint32_t address; /* a value */
+        uint8_t address_offset;
+        int64_t offset; /* added to the pointer before it is stored */
+    }) stores;
+    bool is_returned; /* or just left in the result's register */
+    int64_t returned_offset;
+};
+
+struct value_uses value_uses_find(const struct typed_function *function, uint32_t value);
+void value_uses_clear(struct value_uses *uses);
+/** Whether a call or jump goes to a function such as memset(). */
+bool call_returns_first_argument(const struct typed_function *function, uint32_t call);

@@ -20,7 +20,7 @@ struct question {
 static struct pointee_choice follow(struct question *question, struct base_offset base, uint32_t at,
                                     unsigned depth);
 
-static struct pointee moved(struct pointee pointee, const struct distance *distance)
+struct pointee pointee_moved(struct pointee pointee, const struct distance *distance)
 {
     pointee.offset = wrapping_sum(pointee.offset, (uint64_t)distance->offset);
     for (unsigned i = 0; i < distance->scale_count; i++)
@@ -47,19 +47,9 @@ static struct pointee_choice from_seeds(const struct question *question,
             pointee_add_index(&stepped, loop->scales[j]);
         struct pointee candidate = seeds[i].pointee;
         candidate.is_array |= stepped.is_array && !stepped.stride;
-        pointee_choice_refine(&answer, moved(candidate, &base->distance));
+        pointee_choice_refine(&answer, pointee_moved(candidate, &base->distance));
     }
     return answer;
-}
-
-static struct pointee in_declared(struct declaration declaration, uint64_t offset)
-{
-    if (!declaration.variable)
-        return NO_POINTEE;
-    struct pointee pointee =
-        pointee_in_variable(declaration.vars, declaration.variable->type, (int64_t)offset);
-    pointee.is_from_symbol = true;
-    return pointee;
 }
 
 static struct code_place place_of(const struct typed_function *function, uint32_t instruction)
@@ -68,32 +58,57 @@ static struct code_place place_of(const struct typed_function *function, uint32_
                                function->flow->graph->instructions.items[instruction].address};
 }
 
-static struct pointee in_symbol(const struct typed_function *function, bool is_thread_local,
-                                uint64_t address, uint32_t at)
+/* Adds the offset into the symbol to *offset. */
+static struct declaration in_symbol(const struct typed_function *function, bool is_thread_local,
+                                    uint64_t address, uint32_t at, int64_t *offset)
 {
     struct elf_symbols *symbols = binary_symbols(function->binary);
     const struct symbol *symbol =
         symbol_list_find(is_thread_local ? &symbols->thread_locals : &symbols->objects, address);
     if (!symbol)
-        return NO_POINTEE;
-    return in_declared(
-        declaration_find(function->binary, symbol, is_thread_local, place_of(function, at)),
-        address - symbol->start);
+        return (struct declaration){0};
+    *offset = wrapping_sum(*offset, address - symbol->start);
+    return declaration_find(function->binary, symbol, is_thread_local, place_of(function, at));
 }
 
-static struct pointee from_load(struct question *question, uint32_t number, unsigned depth)
+/* The slot of the GOT that a value is loaded from, if it holds a symbol's address; or NULL. */
+static const struct relocation *address_slot_of(const struct typed_function *function,
+                                                const struct value *load)
 {
-    const struct typed_function *function = question->function;
-    const struct value *load = &function->flow->values.items[number];
+    if (load->kind != VALUE_LOAD || load->width != POINTER_BYTES)
+        return NULL;
     const struct value *address = &function->flow->values.items[load->a];
     const struct relocation *slot =
         address->kind == VALUE_IN_IMAGE
             ? relocations_at(binary_relocations(function->binary), (uint64_t)address->constant)
             : NULL;
-    if (slot && slot->kind == RELOCATION_ADDRESS && slot->symbol &&
-        binary_is_read_only(function->binary, slot->address))
-        return in_declared(declaration_seen_by(place_of(function, load->instruction), slot->symbol),
-                           slot->addend);
+    bool holds_address = slot && slot->kind == RELOCATION_ADDRESS && slot->symbol &&
+                         binary_is_read_only(function->binary, slot->address);
+    return holds_address ? slot : NULL;
+}
+
+struct declaration type_flow_global(const struct typed_function *function, struct base_offset *base)
+{
+    const struct value *value = &function->flow->values.items[base->value];
+    int64_t *offset = &base->distance.offset;
+    if (value->kind == VALUE_IN_IMAGE ||
+        (value->kind == VALUE_CONSTANT && binary_is_fixed(function->binary)))
+        return in_symbol(function, false, (uint64_t)value->constant, value->instruction, offset);
+    if (value->kind == VALUE_THREAD_POINTER) {
+        uint64_t place = (uint64_t)*offset - (uint64_t)function->binary->tls_offset;
+        *offset = 0;
+        return in_symbol(function, true, place, value->instruction, offset);
+    }
+    const struct relocation *slot = address_slot_of(function, value);
+    if (!slot)
+        return (struct declaration){0};
+    *offset = wrapping_sum(*offset, slot->addend);
+    return declaration_seen_by(place_of(function, value->instruction), slot->symbol);
+}
+
+static struct pointee from_load(struct question *question, uint32_t number, unsigned depth)
+{
+    const struct value *load = &question->function->flow->values.items[number];
     for (unsigned i = 0; i < question->open_count; i++) {
         if (question->open[i] == number)
             return NO_POINTEE;
@@ -144,23 +159,19 @@ static struct pointee from_source(struct question *question, struct base_offset 
 {
     const struct typed_function *function = question->function;
     const struct value *value = &function->flow->values.items[base.value];
-    bool is_fixed = binary_is_fixed(function->binary);
+    struct declaration global = type_flow_global(function, &base);
     struct pointee pointee = NO_POINTEE;
-    if (value->kind == VALUE_LOAD && value->width == 8) {
+    if (global.variable) {
+        pointee = pointee_in_variable(global.vars, global.variable->type, 0);
+        pointee.is_from_symbol = true;
+    } else if (value->kind == VALUE_LOAD && value->width == 8) {
         pointee = from_load(question, base.value, depth);
     } else if (value->kind == VALUE_ENTRY && question->arguments) {
         pointee = from_argument(question, value->constant);
     } else if (value->kind == VALUE_CALL && !question->arguments) {
         pointee = from_call(function, value->instruction);
-    } else if (value->kind == VALUE_IN_IMAGE || (value->kind == VALUE_CONSTANT && is_fixed)) {
-        pointee = in_symbol(function, false, (uint64_t)value->constant, value->instruction);
-    } else if (value->kind == VALUE_THREAD_POINTER) {
-        pointee = in_symbol(function, true,
-                            (uint64_t)base.distance.offset - (uint64_t)function->binary->tls_offset,
-                            value->instruction);
-        base.distance.offset = 0;
     }
-    return moved(pointee, &base.distance);
+    return pointee_moved(pointee, &base.distance);
 }
 
 static struct pointee from_web(struct question *question, const struct phi_web *web,

@@ -3,6 +3,8 @@
  * sample of the instruction. */
 #pragma once
 
+#include "flow/offsets.h"
+#include "resolve/declaration.h"
 #include "resolve/types/type_arguments.h"
 
 /** What a value points to where an instruction uses it; normalized. */
@@ -19,5 +21,11 @@ struct pointee type_flow_from_arguments(const struct typed_function *function,
                                         const struct argument_types *arguments, uint64_t address,
                                         enum access_op op);
 
+/** The place at a distance from another; normalized. */
+struct pointee pointee_moved(struct pointee pointee, const struct distance *distance);
+/** The global or thread-local that the value is an address in, by its own nature. The distance is
+ *  then from that variable's start. */
+struct declaration type_flow_global(const struct typed_function *function,
+                                    struct base_offset *base);
 /** The real function whose code is at the pc, or NULL. */
 const struct dwarfvars_function *real_function_at(struct dwarfvars *vars, uint64_t pc);

@@ -141,6 +141,27 @@ static int32_t frame_offset_of_holder(const struct sweep *sweep, const struct ho
     return frame_offset_of(sweep->arch, position, &form);
 }
 
+int32_t frame_offset_of_piece(const struct dataflow *flow, const struct dwarfvars_piece *piece,
+                              uint32_t instruction)
+{
+    const struct arch *arch = flow->graph->arch;
+    struct holder holder = {.live.piece = piece, .reg = NO_REGISTER};
+    if (piece->base == DWARFVARS_BASE_REGISTER && piece->base_register < arch->dwarf_register_count)
+        holder.reg = arch->dwarf_registers[piece->base_register];
+    if (piece->storage != DWARFVARS_IN_MEMORY ||
+        (holder.reg == NO_REGISTER && piece->base != DWARFVARS_BASE_CFA))
+        return NO_OFFSET;
+    return frame_offset_of_holder(&(struct sweep){.arch = arch}, &holder,
+                                  flow->frame.before[instruction]);
+}
+
+static struct seed_variable variable_of(const struct holder *holder)
+{
+    const struct dwarfvars_piece *piece = holder->live.piece;
+    return (struct seed_variable){holder->live.variable, piece->offset,
+                                  piece->storage == DWARFVARS_IN_MEMORY};
+}
+
 static void seed_registers(struct sweep *sweep, uint32_t index, const uint32_t *state)
 {
     struct typed_function *function = sweep->function;
@@ -154,8 +175,8 @@ static void seed_registers(struct sweep *sweep, uint32_t index, const uint32_t *
         if (latest && latest->value == state[holder->reg] && latest->end == index) {
             latest->end++;
         } else {
-            vec_push(&function->seeds,
-                     (struct seed){state[holder->reg], index, index + 1, holder->pointee});
+            vec_push(&function->seeds, (struct seed){state[holder->reg], index, index + 1,
+                                                     holder->pointee, variable_of(holder)});
             holder->latest_seed = function->seeds.count;
         }
     }
@@ -180,7 +201,12 @@ static void seed_frame_access(struct sweep *sweep, uint32_t index,
         struct pointee pointee =
             pointee_held_in(function->vars, live->variable, live->piece->offset + distance);
         if (pointee.type)
-            vec_push(&function->seeds, (struct seed){value, index, index + 1, pointee});
+            vec_push(&function->seeds,
+                     (struct seed){value,
+                                   index,
+                                   index + 1,
+                                   pointee,
+                                   {live->variable, live->piece->offset + distance, false}});
     }
 }
 
@@ -209,7 +235,8 @@ static void seed_load(struct sweep *sweep, uint32_t index, const struct memory_o
         if (is_first)
             holder->first_loaded = value;
         if (holder->loads.count == 1 ? is_first : is_second)
-            vec_push(&function->seeds, (struct seed){value, index, index + 1, holder->pointee});
+            vec_push(&function->seeds,
+                     (struct seed){value, index, index + 1, holder->pointee, variable_of(holder)});
     }
 }
 

@@ -6,11 +6,19 @@
 #include "flow/code_cache.h"
 #include "resolve/pointee.h"
 
+/** The word of a variable that has a value. */
+struct seed_variable {
+    const struct dwarfvars_variable *variable;
+    uint64_t offset;
+    bool is_address; /* no word has it: the value points to the variable */
+};
+
 /** A variable with this pointee held the value over a run of instructions. */
 struct seed {
     uint64_t value;
     uint32_t first, end;
     struct pointee pointee; /* not normalized */
+    struct seed_variable held;
 };
 
 struct typed_function {
@@ -42,6 +50,10 @@ const struct seed *typed_function_seeds(const struct typed_function *function, u
  *  one branch says nothing about another. */
 bool seed_holds_at(const struct typed_function *function, const struct seed *seed,
                    uint32_t instruction);
+
+/** Where in the frame a piece is at an instruction, or NO_OFFSET. */
+int32_t frame_offset_of_piece(const struct dataflow *flow, const struct dwarfvars_piece *piece,
+                              uint32_t instruction);
 
 /** What the pointer `offset` bytes into a variable points to. */
 struct pointee pointee_held_in(struct dwarfvars *vars, const struct dwarfvars_variable *variable,

@@ -1,0 +1,16 @@
+/* Tells the types whose members a programmer does not name. */
+#pragma once
+
+#include <dwarfvars.h>
+
+enum type_role {
+    TYPE_IS_PLAIN,     /* its members are named */
+    TYPE_IS_WRAPPER,   /* it stands for what it holds or points to: an optional, a smart pointer */
+    TYPE_IS_CONTAINER, /* it owns a buffer or nodes */
+    TYPE_IS_VIEW,      /* it points into another's: a slice, a span, an iterator */
+};
+
+enum type_role type_role_of(struct dwarfvars *vars, const struct dwarfvars_type *type);
+/** What indexing a container or view gives, which for a map is the value; or NULL. */
+const struct dwarfvars_type *container_element(struct dwarfvars *vars,
+                                               const struct dwarfvars_type *container);

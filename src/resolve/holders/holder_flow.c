@@ -1,0 +1,798 @@
+#include "resolve/holders/holder_flow.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "flow/call_clobbers.h"
+#include "flow/frame_slots.h"
+#include "resolve/types/allocating_call.h"
+#include "resolve/types/result_uses.h"
+#include "resolve/types/type_flow.h"
+#include "resolve/wrappers.h"
+
+#define MAX_DEPTH 96
+#define MAX_STEPS 1500
+#define MAX_LOADS 8
+#define MAX_CALLEE_DEPTH 4
+/* A longer function seldom just fetches a pointer, and is costly to read. */
+#define MAX_CALLEE_INSTRUCTIONS 1024
+#define MAX_VARIABLES_TRIED 4
+#define MAX_STORES_TRIED 12
+/* How far from a load to look for a store to the same place, in instructions. */
+#define STORE_WINDOW 128
+/* The size that is assumed for an object in the frame that DWARF does not describe. */
+#define TEMPORARY_BYTES 256
+
+/** A function that the search is in: one on the stack, or one that has returned to such a one. */
+struct activation {
+    struct frame_point point;
+    uint32_t call; /* that the search has come out of, or gone into */
+    size_t index;  /* in the chain: its own, or that of the frame that it is under */
+    const struct activation *caller; /* NULL for one on the stack */
+    unsigned depth;                  /* of calls under the chain's frame */
+    bool has_returned;
+};
+
+/** What is being followed already. `key` is a value, or else a slot or an argument. */
+struct open_question {
+    const struct dataflow *flow;
+    enum {
+        OPEN_VALUE,
+        OPEN_SLOT,
+        OPEN_ARGUMENT,
+        OPEN_USES
+    } kind;
+    int64_t key;
+    size_t frame;
+    const struct lead *lead;
+};
+
+struct search {
+    struct holder_finder *finder;
+    struct call_chain *chain;
+    unsigned steps, depth;
+    struct open_question open[MAX_DEPTH];
+    unsigned open_count;
+};
+
+/** The way from a value to the block: add a distance, then make the loads. */
+struct lead {
+    struct base_offset base;
+    uint32_t use; /* the instruction at which the value is used */
+    const struct load_step *loads;
+};
+
+static struct holder_set follow(struct search *search, const struct activation *in,
+                                struct lead lead);
+
+static const struct dataflow *flow_of(const struct activation *in)
+{
+    return in->point.function->flow;
+}
+
+static const struct instruction *instruction_of(const struct activation *in, uint32_t index)
+{
+    return &flow_of(in)->graph->instructions.items[index];
+}
+
+static uint32_t value_before(const struct activation *in, uint32_t instruction, uint32_t location)
+{
+    OWNED_MEMORY uint32_t *state = dataflow_state(flow_of(in), instruction, false);
+    return state[location];
+}
+
+static struct lead lead_from(struct lead lead, uint32_t value, uint32_t use)
+{
+    lead.base.value = value;
+    lead.use = use;
+    return lead;
+}
+
+static struct distance distance_plus(struct distance distance, int64_t offset)
+{
+    distance.offset = wrapping_sum(distance.offset, (uint64_t)offset);
+    return distance;
+}
+
+/* False if it is open already. Otherwise the caller closes it. */
+static bool open_question(struct search *search, struct open_question question)
+{
+    for (unsigned i = 0; i < search->open_count; i++) {
+        const struct open_question *open = &search->open[i];
+        if (open->flow == question.flow && open->kind == question.kind &&
+            open->key == question.key && open->frame == question.frame)
+            return false;
+    }
+    if (search->open_count == MAX_DEPTH)
+        return false;
+    search->open[search->open_count++] = question;
+    return true;
+}
+
+static struct holder_set close_question(struct search *search, struct holder_set answer)
+{
+    search->open_count--;
+    return answer;
+}
+
+/** What several ways find, any of which the program may have taken. It starts as DEAD_END. */
+static void merge_way(struct holder_set *merged, struct holder_set way)
+{
+    if (way.is_dead_end || (!merged->count && !merged->is_dead_end))
+        return;
+    merged->is_dead_end = false;
+    if (!way.count || !holder_set_add(merged, &way))
+        *merged = NO_HOLDER;
+}
+
+static bool has_failed(const struct holder_set *merged)
+{
+    return !merged->count && !merged->is_dead_end;
+}
+
+/* Frames */
+
+static bool activate(struct search *search, size_t index, struct activation *out)
+{
+    struct call_chain *chain = search->chain;
+    chain->used = MAX(chain->used, index + 1);
+    const struct code_names *code = index < chain->count ? chain->codes[index] : NULL;
+    const struct typed_function *function =
+        code && code->binary
+            ? typed_functions_find(search->finder->functions, code->binary, code->address)
+            : NULL;
+    uint32_t at = function ? flow_graph_holding(function->flow->graph, code->address) : NOT_FOUND;
+    *out = (struct activation){{function, code, at}, at, .index = index};
+    return at != NOT_FOUND;
+}
+
+static bool activate_caller(struct search *search, const struct activation *in,
+                            struct activation *out)
+{
+    if (in->caller)
+        *out = *in->caller;
+    return in->caller || (activate(search, in->index + 1, out) &&
+                          instruction_of(out, out->call)->flow == FLOW_CALL);
+}
+
+/* The function that a call goes to, if its code is at hand. */
+static bool activate_callee(struct search *search, const struct activation *caller,
+                            struct activation *out)
+{
+    struct binary *binary = caller->point.function->binary;
+    uint64_t target = call_target(caller->point.function, caller->call);
+    const struct symbol *symbol = target ? binary_function_symbol(binary, target) : NULL;
+    if (!symbol || symbol->start != target || strchr(symbol->raw_name, '@') ||
+        symbol->size > MAX_CALLEE_INSTRUCTIONS * sizeof(uint32_t))
+        return false;
+    const struct typed_function *function =
+        typed_functions_find(search->finder->functions, binary, target);
+    *out = (struct activation){
+        {function, code_resolver_in_binary(search->finder->code, binary, target), 0},
+        0,
+        caller->index,
+        caller,
+        .depth = caller->depth + 1};
+    return function && flow_graph_find(function->flow->graph, target) == 0;
+}
+
+/* Whether the call may lead straight to the function, with no tail call between them. */
+static bool calls_directly(const struct activation *caller, const struct activation *callee)
+{
+    const struct typed_function *function = caller->point.function;
+    uint64_t target = call_target(function, caller->call);
+    const struct symbol *symbol = target ? binary_function_symbol(function->binary, target) : NULL;
+    if (target && !(symbol && strchr(symbol->raw_name, '@')))
+        return function->binary == callee->point.function->binary &&
+               target == instruction_of(callee, 0)->address;
+    return !callee->point.code->symbol || !strstr(callee->point.code->symbol, ".cold");
+}
+
+/* Variables */
+
+static struct holder_set from_path(struct search *search, struct holder_path path)
+{
+    return path.loads ? holder_set_of(holder_of_path(&search->finder->namer, &path)) : DEAD_END;
+}
+
+static enum holder_rank origin_of(const struct dwarfvars_variable *variable, bool is_new)
+{
+    return is_new && !variable->is_parameter ? RANK_LOCAL : RANK_ALIAS;
+}
+
+static struct holder_set from_seed(struct search *search, const struct activation *in,
+                                   const struct seed *seed, struct lead lead, bool is_new)
+{
+    struct holder_path path = {{in->point.function->vars, seed->held.variable},
+                               distance_plus(lead.base.distance, seed->pointee.offset),
+                               lead.loads,
+                               origin_of(seed->held.variable, is_new)};
+    struct load_step load = {.distance = path.distance, .next = lead.loads};
+    if (!seed->held.is_address) {
+        path.distance = (struct distance){.offset = (int64_t)seed->held.offset};
+        path.loads = &load;
+    }
+    return from_path(search, path);
+}
+
+/* `is_new` says that the value is a call's result, and so no copy of another variable's. */
+static struct holder_set from_variables(struct search *search, const struct activation *in,
+                                        struct lead lead, bool is_new)
+{
+    const struct seed *seeds[MAX_VARIABLES_TRIED];
+    size_t count = variables_with_value(&search->finder->chooser, &in->point, lead.base.value,
+                                        lead.use, seeds, COUNT_OF(seeds));
+    for (size_t i = 0; i < count && !in->has_returned; i++) {
+        struct holder_set set = from_seed(search, in, seeds[i], lead, is_new);
+        if (set.count)
+            return set;
+    }
+    return NO_HOLDER;
+}
+
+/* An object keeps its own name, whatever it was moved from or will be returned to. */
+static struct holder_set prefer_source(struct holder_set source, struct holder_set variable)
+{
+    if (!variable.count)
+        return source;
+    bool is_owner = variable.all[0].rank == RANK_OWNER && variable.all[0].is_object;
+    return is_owner || holder_set_rank(&variable) > holder_set_rank(&source) ? variable : source;
+}
+
+/* Arguments */
+
+/* A recursion that passes a part of what it got walks one structure, as a loop would. */
+static const struct open_question *same_recursion(const struct search *search,
+                                                  const struct activation *in)
+{
+    for (unsigned i = 0; i < search->open_count; i++) {
+        if (search->open[i].kind == OPEN_ARGUMENT && search->open[i].flow == flow_of(in) &&
+            search->open[i].frame < in->index)
+            return &search->open[i];
+    }
+    return NULL;
+}
+
+static struct holder_set through_tail_call(struct search *search, const struct activation *caller,
+                                           const struct activation *callee, struct lead lead,
+                                           uint32_t reg)
+{
+    struct activation between;
+    if (!activate_callee(search, caller, &between))
+        return NO_HOLDER;
+    struct holder_set merged = DEAD_END;
+    for (uint32_t i = 0; i < flow_of(&between)->graph->instructions.count; i++) {
+        const struct instruction *jump = instruction_of(&between, i);
+        between.point.instruction = between.call = i;
+        if ((jump->flow == FLOW_JUMP || jump->flow == FLOW_BRANCH) &&
+            jump->target == instruction_of(callee, 0)->address)
+            merge_way(&merged,
+                      follow(search, &between, lead_from(lead, value_before(&between, i, reg), i)));
+    }
+    return merged.count ? merged : NO_HOLDER;
+}
+
+static struct holder_set from_argument(struct search *search, const struct activation *in,
+                                       struct lead lead, uint32_t reg)
+{
+    const struct open_question *inner = in->caller ? NULL : same_recursion(search, in);
+    /* Its arguments take turns. */
+    if (inner && inner->key != reg)
+        return NO_HOLDER;
+    lead = inner ? *inner->lead : lead;
+    struct activation caller;
+    if (!activate_caller(search, in, &caller) ||
+        !open_question(search, (struct open_question){
+                                   flow_of(in), OPEN_ARGUMENT, reg,
+                                   in->index + (size_t)in->depth * MAX_CHAIN_FRAMES, &lead}))
+        return NO_HOLDER;
+    uint32_t call = caller.call;
+    if (!in->caller && !calls_directly(&caller, in))
+        return close_question(search, through_tail_call(search, &caller, in, lead, reg));
+    return close_question(
+        search, follow(search, &caller, lead_from(lead, value_before(&caller, call, reg), call)));
+}
+
+/* Slots of the frame */
+
+static struct holder_set from_slot(struct search *search, const struct activation *in,
+                                   struct slot_query query, const struct load_step *load);
+
+/* The caller has left an argument above the return address. */
+static struct holder_set from_stack_argument(struct search *search, const struct activation *in,
+                                             int32_t offset, const struct load_step *load)
+{
+    struct activation caller;
+    int32_t pushed = (int32_t)arch_call_push_bytes(flow_of(in)->graph->arch);
+    if (offset < pushed || !activate_caller(search, in, &caller) || !calls_directly(&caller, in))
+        return NO_HOLDER;
+    uint32_t call = caller.call;
+    int32_t sp = flow_of(&caller)->frame.before[call].sp;
+    if (sp == NO_OFFSET || offset >= REALIGNMENT_GAP)
+        return NO_HOLDER;
+    offset += sp - pushed;
+    return from_slot(search, &caller, (struct slot_query){offset, offset, call, call}, load);
+}
+
+static struct holder_set from_store(struct search *search, const struct activation *in,
+                                    struct reaching_store store, const struct load_step *load)
+{
+    const struct effect *effect = store.effect;
+    struct lead lead = {{.distance = load->distance}, store.instruction, load->next};
+    if (effect->a.kind == OPERAND_CONSTANT)
+        return effect->a.constant ? NO_HOLDER : DEAD_END;
+    if (effect->a.kind == OPERAND_REGISTER && effect->operation == OPERATION_COPY) {
+        lead.base.value = value_before(in, store.instruction, effect->a.reg);
+        return follow(search, in, lead);
+    }
+    if (effect->a.kind != OPERAND_LOADED)
+        return NO_HOLDER;
+    /* A push from memory, or a step of the pointer where it is. */
+    uint32_t address = flow_of(in)->addresses[store.instruction][effect->a.access];
+    struct load_step copied = {.distance = load->distance, .next = load->next};
+    return follow(search, in, (struct lead){{.value = address}, store.instruction, &copied});
+}
+
+/* By what was stored there. */
+static struct holder_set from_slot(struct search *search, const struct activation *in,
+                                   struct slot_query query, const struct load_step *load)
+{
+    struct reaching_stores stores;
+    if (!open_question(search, (struct open_question){flow_of(in), OPEN_SLOT, query.offset,
+                                                      .frame = in->index}))
+        return DEAD_END;
+    if (!reaching_stores_find(flow_of(in), query, &stores))
+        return close_question(search, NO_HOLDER);
+    struct holder_set merged = DEAD_END;
+    for (unsigned i = 0; i < stores.count && !has_failed(&merged); i++)
+        merge_way(&merged, from_store(search, in, stores.all[i], load));
+    if (stores.reaches_entry && query.offset >= 0)
+        merge_way(&merged, from_stack_argument(search, in, query.offset, load));
+    return close_question(search, stores.count || merged.count ? merged : NO_HOLDER);
+}
+
+static struct holder_set from_frame(struct search *search, const struct activation *in,
+                                    int32_t start, struct lead lead)
+{
+    int64_t offset = wrapping_sum(lead.base.distance.offset, (uint64_t)start);
+    if (!lead.loads)
+        return DEAD_END;
+    if (magnitude(offset) >= 2 * (uint64_t)REALIGNMENT_GAP)
+        return NO_HOLDER;
+    struct holder_finder *finder = search->finder;
+    struct dwarfvars *vars = in->point.function->vars;
+    uint64_t inside = TEMPORARY_BYTES;
+    const struct dwarfvars_variable *variable =
+        variable_in_frame(&finder->chooser, &in->point, (int32_t)offset, lead.use, &inside);
+    struct holder_set named = NO_HOLDER, stored = NO_HOLDER;
+    if (variable && !in->has_returned) {
+        lead.base.distance.offset = (int64_t)inside;
+        named = from_path(search, (struct holder_path){{vars, variable},
+                                                       lead.base.distance,
+                                                       lead.loads,
+                                                       origin_of(variable, true)});
+    }
+    bool is_copy =
+        !variable || variable->type->kind == DWARFVARS_POINTER ||
+        (!lead.loads->is_overwritten && !holder_type_owns(&finder->namer, vars, variable->type));
+    bool is_own_place =
+        named.count && named.all[0].is_object && lead.loads->place.type &&
+        holder_type_owns(&finder->namer, lead.loads->place.vars, lead.loads->place.type);
+    if (is_copy && !is_own_place && !lead.base.distance.scale_count && !lead.loads->is_stored)
+        stored = from_slot(
+            search, in,
+            (struct slot_query){(int32_t)offset,
+                                (int32_t)(offset - (int64_t)MIN(inside, (uint64_t)REALIGNMENT_GAP)),
+                                lead.use, in->call},
+            lead.loads);
+    if (!named.count)
+        return stored;
+    bool is_borrowed =
+        named.all[0].is_object ? holder_set_rank(&stored) >= RANK_LOCAL : stored.count;
+    return is_borrowed ? stored : named;
+}
+
+/* Loads */
+
+static bool is_same_place(const struct dataflow *flow, uint32_t first, uint32_t second)
+{
+    const struct value *values = flow->values.items, *a = &values[first], *b = &values[second];
+    if (first == second)
+        return true;
+    if (a->kind != b->kind || a->operation != b->operation || a->constant != b->constant)
+        return false;
+    if (a->kind == VALUE_OPERATION)
+        return a->a == b->a && is_same_place(flow, a->b, b->b);
+    return a->kind == VALUE_CONSTANT || a->kind == VALUE_IN_IMAGE;
+}
+
+/* Whether a value is the other plus something, or is loaded through it. */
+static bool comes_from(const struct dataflow *flow, uint32_t value, uint32_t source, unsigned depth)
+{
+    const struct value *at = &flow->values.items[value];
+    if (value == source || !depth)
+        return value == source;
+    if (at->kind == VALUE_OPERATION && at->operation == OPERATION_ADD &&
+        comes_from(flow, at->b, source, depth - 1))
+        return true;
+    return (at->kind == VALUE_OPERATION || at->kind == VALUE_LOAD) &&
+           comes_from(flow, at->a, source, depth - 1);
+}
+
+enum overwrite {
+    NOT_OVERWRITTEN,
+    OVERWRITTEN,
+    ADVANCED, /* as a pool's next free place is, or the head of its free list */
+};
+
+static enum overwrite overwrite_of(const struct activation *in, uint32_t number)
+{
+    const struct dataflow *flow = flow_of(in);
+    const struct value *load = &flow->values.items[number];
+    uint32_t first = load->instruction - MIN(load->instruction, STORE_WINDOW);
+    uint32_t end = (uint32_t)MIN(load->instruction + STORE_WINDOW, flow->graph->instructions.count);
+    enum overwrite found = NOT_OVERWRITTEN;
+    for (uint32_t i = first; i < end; i++) {
+        const struct instruction *store = instruction_of(in, i);
+        const struct effect *effect = store->effects;
+        if (!store->access_count || !(store->accesses[0].op & OP_STORE) ||
+            !is_same_place(flow, flow->addresses[i][0], load->a))
+            continue;
+        found = OVERWRITTEN;
+        if (!store->effect_count || effect->target != TARGET_MEMORY)
+            continue;
+        if (effect->a.kind == OPERAND_LOADED ||
+            (effect->a.kind == OPERAND_REGISTER &&
+             comes_from(flow, value_before(in, i, effect->a.reg), number, 4)))
+            return ADVANCED;
+    }
+    return found;
+}
+
+static unsigned count_loads(const struct load_step *load)
+{
+    unsigned count = 0;
+    for (; load; load = load->next)
+        count++;
+    return count;
+}
+
+static struct holder_set from_load(struct search *search, const struct activation *in,
+                                   struct lead lead)
+{
+    const struct typed_function *function = in->point.function;
+    const struct value *value = &function->flow->values.items[lead.base.value];
+    if (value->width != POINTER_BYTES || count_loads(lead.loads) == MAX_LOADS)
+        return NO_HOLDER;
+    struct load_step load = {.distance = lead.base.distance, .next = lead.loads};
+    if (frame_offset_of_value(function->flow, value->a) == NO_OFFSET) {
+        enum overwrite overwrite = overwrite_of(in, lead.base.value);
+        load.place = type_flow_of_value(function, value->a, value->instruction);
+        load.is_overwritten = overwrite != NOT_OVERWRITTEN;
+        load.is_advanced = overwrite == ADVANCED;
+    }
+    return follow(search, in, (struct lead){{.value = value->a}, value->instruction, &load});
+}
+
+/* New pointers */
+
+/* Of the places that a new pointer goes to, keeps the best. */
+static void keep_best(struct holder_set *best, struct holder_set other)
+{
+    enum holder_rank rank = holder_set_rank(&other);
+    if (rank > holder_set_rank(best))
+        *best = other;
+    else if (rank == holder_set_rank(best))
+        holder_set_add(best, &other);
+}
+
+static struct holder_set from_uses(struct search *search, const struct activation *in,
+                                   struct lead lead);
+
+static struct holder_set from_return(struct search *search, const struct activation *in,
+                                     struct lead lead)
+{
+    struct activation caller;
+    if (in->caller || !activate_caller(search, in, &caller))
+        return NO_HOLDER;
+    uint32_t call = caller.call;
+    return from_uses(search, &caller,
+                     lead_from(lead, call_block_value(caller.point.function, call), call));
+}
+
+static struct holder_set from_destination(struct search *search, const struct activation *in,
+                                          struct lead lead, const struct value_use *store)
+{
+    const struct typed_function *function = in->point.function;
+    struct load_step load = {.distance = distance_plus(lead.base.distance, -store->offset),
+                             .is_stored = true,
+                             .next = lead.loads};
+    struct base_offset address = {store->address, {.offset = store->address_offset}};
+    if (!store->address_offset &&
+        frame_offset_of_value(function->flow, store->address) == NO_OFFSET)
+        load.place = type_flow_of_value(function, store->address, store->instruction);
+    return follow(search, in, (struct lead){address, store->instruction, &load});
+}
+
+static struct holder_set from_declaration(struct search *search, const struct activation *in,
+                                          struct lead lead)
+{
+    const struct value *value = &flow_of(in)->values.items[lead.base.value];
+    struct declaration local = {in->point.function->vars, NULL};
+    if (value->kind == VALUE_CALL && !in->has_returned)
+        local.variable =
+            variable_initialised_by(&search->finder->chooser, &in->point, value->instruction);
+    if (!local.variable)
+        return NO_HOLDER;
+    if (local.variable->type->kind != DWARFVARS_POINTER)
+        return lead.loads ? NO_HOLDER
+                          : holder_set_of(holder_of_container(&search->finder->namer, local));
+    struct load_step load = {.distance = lead.base.distance, .next = lead.loads};
+    return from_path(search, (struct holder_path){local, .loads = &load, .origin = RANK_LOCAL});
+}
+
+/* By the variables that get a new pointer, and the places that it is stored in or returned to. */
+static struct holder_set from_uses(struct search *search, const struct activation *in,
+                                   struct lead lead)
+{
+    if (!open_question(search, (struct open_question){flow_of(in), OPEN_USES, lead.base.value,
+                                                      .frame = in->index}))
+        return DEAD_END;
+    SCOPED(value_uses) uses = value_uses_find(in->point.function, lead.base.value);
+    struct holder_set variable = NO_HOLDER, stored = NO_HOLDER;
+    VEC_FOR(copy, &uses.copies) {
+        if (!variable.count)
+            variable = from_variables(search, in, lead_from(lead, *copy, lead.use), true);
+    }
+    if (!variable.count)
+        variable = from_declaration(search, in, lead);
+    for (size_t i = 0; i < MIN(uses.stores.count, MAX_STORES_TRIED); i++) {
+        struct holder_set place = from_destination(search, in, lead, &uses.stores.items[i]);
+        /* A struct beside the variable that first had it only passes it on. */
+        bool is_beside =
+            place.count && variable.count && place.all[0].is_object &&
+            frame_offset_of_value(flow_of(in), uses.stores.items[i].address) != NO_OFFSET;
+        if (!is_beside)
+            keep_best(&stored, place);
+    }
+    struct holder_set best = prefer_source(stored, variable);
+    if (uses.is_returned && holder_set_rank(&best) < RANK_OWNER) {
+        lead.base.distance = distance_plus(lead.base.distance, -uses.returned_offset);
+        struct holder_set outer = from_return(search, in, lead);
+        if (holder_set_rank(&outer) >= holder_set_rank(&best) ||
+            (outer.count && holder_set_rank(&stored) < RANK_MEMBER_OF_ALIAS))
+            best = outer;
+    }
+    return close_question(search, best);
+}
+
+/* Calls */
+
+/* A function that returns untyped memory may be an allocator, whose own pointers are no holders. */
+static bool may_allocate(const struct activation *callee)
+{
+    const struct dwarfvars_function *function =
+        callee->point.function->vars
+            ? real_function_at(callee->point.function->vars, instruction_of(callee, 0)->address)
+            : NULL;
+    return !function ||
+           frame_role_of(callee->point.code, function, &(struct wrapper_globs){0}) == ROLE_WRAPPER;
+}
+
+static struct holder_set from_callee(struct search *search, const struct activation *in,
+                                     struct lead lead, uint32_t call)
+{
+    struct activation caller = *in, callee;
+    caller.call = call;
+    if (in->depth == MAX_CALLEE_DEPTH || !activate_callee(search, &caller, &callee) ||
+        may_allocate(&callee))
+        return NO_HOLDER;
+    callee.has_returned = true;
+    const struct flow_graph *graph = flow_of(&callee)->graph;
+    struct holder_set merged = DEAD_END;
+    for (uint32_t i = 0; i < graph->instructions.count && !has_failed(&merged); i++) {
+        const struct instruction *exit = instruction_of(&callee, i);
+        callee.point.instruction = callee.call = i;
+        if (exit->flow == FLOW_RETURN)
+            merge_way(&merged,
+                      follow(search, &callee,
+                             lead_from(lead, value_before(&callee, i, graph->arch->result), i)));
+        else if (exit->flow == FLOW_JUMP && flow_graph_find(graph, exit->target) == NOT_FOUND)
+            merge_way(&merged, from_callee(search, &callee, lead, i));
+    }
+    return merged.count ? merged : NO_HOLDER;
+}
+
+static bool stays_in_container(const struct typed_function *function, uint32_t call)
+{
+    static const char *const names[] = {"_ZSt18_Rb_tree_incrementPSt18_Rb_tree_node_base",
+                                        "_ZSt18_Rb_tree_incrementPKSt18_Rb_tree_node_base",
+                                        "_ZSt18_Rb_tree_decrementPSt18_Rb_tree_node_base",
+                                        "_ZSt18_Rb_tree_decrementPKSt18_Rb_tree_node_base"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (call_goes_to(function, call, names[i]))
+            return true;
+    }
+    return call_returns_first_argument(function, call);
+}
+
+static struct holder_set from_call(struct search *search, const struct activation *in,
+                                   struct lead lead)
+{
+    const struct value *call = &flow_of(in)->values.items[lead.base.value];
+    if (stays_in_container(in->point.function, call->instruction))
+        return follow(search, in, lead_from(lead, call->a, call->instruction));
+    struct holder_set returned = from_callee(search, in, lead, call->instruction);
+    return returned.count ? returned : from_uses(search, in, lead);
+}
+
+/* gcc keeps a value in a register that the ABI lets a call change, if it sees that it does not. */
+static struct holder_set from_before_call(struct search *search, const struct activation *in,
+                                          struct lead lead)
+{
+    const struct dataflow *flow = flow_of(in);
+    uint32_t index = flow->values.items[lead.base.value].instruction;
+    if (lead.base.value == NO_VALUE || index >= flow->graph->instructions.count ||
+        instruction_of(in, index)->flow != FLOW_CALL)
+        return NO_HOLDER;
+    uint64_t clobbers = call_clobbers_of(in->point.function->binary, instruction_of(in, index));
+    OWNED_MEMORY uint32_t *after = dataflow_state(flow, index, true);
+    for (uint32_t reg = 0; reg < flow->memory_location; reg++) {
+        if (after[reg] == lead.base.value && !(clobbers & REGISTER_BIT(reg)))
+            return follow(search, in, lead_from(lead, value_before(in, index, reg), lead.use));
+    }
+    return NO_HOLDER;
+}
+
+/* Sums and phis */
+
+static bool is_same_set(const struct holder_set *a, const struct holder_set *b)
+{
+    return a->count == 1 && b->count == 1 && a->all[0].text == b->all[0].text;
+}
+
+/* Compilers reach a second array as `a + (b - a)`. */
+static bool is_taken_away(struct search *search, const struct activation *in, struct lead other,
+                          const struct holder_set *set)
+{
+    const struct value *difference = &flow_of(in)->values.items[other.base.value];
+    if (!set->count || difference->kind != VALUE_OPERATION ||
+        difference->operation != OPERATION_SUBTRACT)
+        return false;
+    struct holder_set taken = follow(search, in, lead_from(other, difference->b, other.use));
+    return is_same_set(&taken, set);
+}
+
+/* The code does not show which operand is the pointer. The other is a number, and has no holder. */
+static struct holder_set from_sum(struct search *search, const struct activation *in,
+                                  struct lead lead, const struct base_offset bases[2])
+{
+    struct lead leads[] = {{bases[0], lead.use, lead.loads}, {bases[1], lead.use, lead.loads}};
+    struct holder_set sets[] = {follow(search, in, leads[0]), follow(search, in, leads[1])};
+    for (unsigned i = 0; i < 2; i++) {
+        if (is_taken_away(search, in, leads[!i], &sets[i]))
+            return sets[!i].count ? sets[!i] : NO_HOLDER;
+    }
+    if (sets[0].count && sets[1].count)
+        return is_same_set(&sets[0], &sets[1]) ? sets[0] : NO_HOLDER;
+    if (sets[0].count || sets[1].count)
+        return sets[!sets[0].count];
+    return sets[0].is_dead_end || sets[1].is_dead_end ? DEAD_END : NO_HOLDER;
+}
+
+static struct holder_set from_phi(struct search *search, const struct activation *in,
+                                  struct lead lead)
+{
+    struct phi_web web;
+    if (!phi_web_trace(&web, flow_of(in), lead.base.value))
+        return NO_HOLDER;
+    unsigned open_count = search->open_count;
+    struct holder_set merged = DEAD_END;
+    if (!open_question(search, (struct open_question){flow_of(in), OPEN_VALUE, lead.base.value,
+                                                      .frame = in->index}))
+        return merged;
+    for (const struct web_value *at = web.values + 1;
+         at < web.values + web.count && !has_failed(&merged); at++) {
+        /* A block that only an exception enters has unknown values. */
+        if (!at->is_source || at->value == NO_VALUE)
+            continue;
+        struct lead way = lead_from(lead, at->value, at->used_at);
+        way.base.distance = distance_plus(way.base.distance, at->offset);
+        distance_add(&way.base.distance, &web.steps);
+        merge_way(&merged, follow(search, in, way));
+    }
+    search->open_count = open_count;
+    return merged;
+}
+
+/* What a value is by its own nature. */
+static struct holder_set from_source(struct search *search, const struct activation *in,
+                                     struct lead lead)
+{
+    const struct dataflow *flow = flow_of(in);
+    const struct value *value = &flow->values.items[lead.base.value];
+    struct base_offset bases[2] = {lead.base};
+    struct declaration global = type_flow_global(in->point.function, bases);
+    if (global.variable && code_is_in_runtime(in->point.code))
+        return NO_HOLDER;
+    if (global.variable)
+        return from_path(search,
+                         (struct holder_path){global, bases->distance, lead.loads, RANK_OWNER});
+    switch (value->kind) {
+    case VALUE_CONSTANT:
+    case VALUE_IN_IMAGE:
+        return lead.loads && value->constant ? NO_HOLDER : DEAD_END;
+    case VALUE_LOAD:
+        return from_load(search, in, lead);
+    case VALUE_CALL:
+        return from_call(search, in, lead);
+    case VALUE_UNKNOWN:
+        return from_before_call(search, in, lead);
+    case VALUE_PHI:
+        return from_phi(search, in, lead);
+    case VALUE_ENTRY:
+        if (value->constant < flow->memory_location)
+            return from_argument(search, in, lead, (uint32_t)value->constant);
+        if (value->constant < flow->first_slot_location)
+            return NO_HOLDER;
+        return from_stack_argument(
+            search, in, flow->frame.slots.items[value->constant - flow->first_slot_location].offset,
+            &(struct load_step){.distance = lead.base.distance, .next = lead.loads});
+    case VALUE_OPERATION:
+        break;
+    default:
+        return NO_HOLDER;
+    }
+    if (value->operation == OPERATION_SELECT)
+        return from_phi(search, in, lead);
+    /* A pointer is aligned, or loses a tag. */
+    const struct value *mask = &flow->values.items[value->b];
+    if (value->operation == OPERATION_AND && mask->kind == VALUE_CONSTANT && mask->constant < 0)
+        return follow(search, in, lead_from(lead, value->a, lead.use));
+    unsigned count = bases_of_sum(flow, lead.base, bases);
+    if (count == 2)
+        return from_sum(search, in, lead, bases);
+    return count ? follow(search, in, (struct lead){bases[0], lead.use, lead.loads}) : NO_HOLDER;
+}
+
+static struct holder_set follow(struct search *search, const struct activation *in,
+                                struct lead lead)
+{
+    if (search->depth == MAX_DEPTH || search->steps++ >= MAX_STEPS)
+        return NO_HOLDER;
+    search->depth++;
+    int32_t offset = frame_offset_of_value(flow_of(in), lead.base.value);
+    struct holder_set set =
+        offset != NO_OFFSET ? from_frame(search, in, offset, lead) : from_source(search, in, lead);
+    search->depth--;
+    if (offset != NO_OFFSET || set.is_dead_end)
+        return set;
+    return prefer_source(set, from_variables(search, in, lead, false));
+}
+
+struct holder_set holder_flow_of_access(struct holder_finder *finder, struct call_chain *chain,
+                                        enum access_op op)
+{
+    struct search search = {.finder = finder, .chain = chain};
+    struct activation in;
+    if (!activate(&search, 0, &in))
+        return NO_HOLDER;
+    uint32_t index = in.point.instruction;
+    const struct instruction *instruction = instruction_of(&in, index);
+    for (unsigned i = 0; i < instruction->access_count; i++) {
+        if (op ? instruction->accesses[i].op & op : instruction->access_count == 1)
+            return follow(&search, &in,
+                          (struct lead){{.value = flow_of(&in)->addresses[index][i]}, index, NULL});
+    }
+    return NO_HOLDER;
+}
+
+struct holder_set holder_flow_of_result(struct holder_finder *finder, struct call_chain *chain)
+{
+    struct search search = {.finder = finder, .chain = chain};
+    struct activation in;
+    if (!activate(&search, 0, &in) || instruction_of(&in, in.call)->flow != FLOW_CALL)
+        return NO_HOLDER;
+    return from_uses(
+        &search, &in,
+        (struct lead){{.value = call_block_value(in.point.function, in.call)}, in.call, NULL});
+}

@@ -1,0 +1,321 @@
+#include "resolve/holders/holder_names.h"
+
+#include "base/text.h"
+#include "resolve/holders/containers.h"
+#include "resolve/types/type_flow.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#define MAX_NESTING 32
+#define MAX_TEXT_BYTES 160
+/* Unions multiply the ways to one place. */
+#define MAX_TYPES_VISITED 256
+/* A longer expression says less than a nearer variable does. */
+#define MAX_POINTERS_NAMED 3
+/* Newer than some dwarf.h. */
+#define LANG_FORTRAN18 0x2d
+
+struct known_role {
+    const struct dwarfvars_type *key;
+    enum type_role role;
+    const struct dwarfvars_type *element;
+};
+
+struct notation {
+    const char *member, *member_of_pointer, *element;
+};
+
+/** An expression that is being written. */
+struct expression {
+    char text[MAX_TEXT_BYTES];
+    size_t length; /* beyond the room if the text was too long */
+    const char *member;
+    unsigned pointers;
+    bool is_pointer; /* what follows is in its target */
+    /* The container or wrapper whose own members and nodes are being passed over, and the type at
+     * which naming resumes. */
+    struct known_role hidden;
+};
+
+struct writer {
+    struct holder_namer *namer;
+    struct dwarfvars *vars;
+    struct notation notation;
+    struct expression at;
+    unsigned types_visited;
+};
+
+struct holder_namer holder_namer_make(struct names *names)
+{
+    return (struct holder_namer){names, TABLE_OF(struct known_role)};
+}
+
+void holder_namer_clear(struct holder_namer *namer)
+{
+    table_clear(&namer->roles);
+}
+
+static struct known_role role_of(struct holder_namer *namer, struct dwarfvars *vars,
+                                 const struct dwarfvars_type *type)
+{
+    bool is_new = false;
+    struct known_role *known = table_insert(&namer->roles, &type->plain, &is_new);
+    if (is_new) {
+        known->role = type_role_of(vars, type);
+        known->element = known->role ? container_element(vars, type) : NULL;
+    }
+    return *known;
+}
+
+bool holder_type_owns(struct holder_namer *namer, struct dwarfvars *vars,
+                      const struct dwarfvars_type *type)
+{
+    enum type_role role = role_of(namer, vars, type).role;
+    return role == TYPE_IS_CONTAINER || role == TYPE_IS_WRAPPER;
+}
+
+static struct notation notation_of(struct declaration root)
+{
+    switch (dwarfvars_variable_language(root.vars, root.variable)) {
+    case DW_LANG_Rust:
+    case DW_LANG_Go:
+        return (struct notation){".", ".", "[]"};
+    case DW_LANG_Fortran77:
+    case DW_LANG_Fortran90:
+    case DW_LANG_Fortran95:
+    case DW_LANG_Fortran03:
+    case DW_LANG_Fortran08:
+    case LANG_FORTRAN18:
+        return (struct notation){"%", "%", "(:)"};
+    default:
+        return (struct notation){".", "->", "[]"};
+    }
+}
+
+static void append(struct writer *writer, const char *text)
+{
+    struct expression *at = &writer->at;
+    size_t length = strlen(text);
+    if (at->length + length < sizeof at->text)
+        memcpy(at->text + at->length, text, length + 1);
+    at->length += length;
+}
+
+static void write_element(struct writer *writer)
+{
+    if (!writer->at.hidden.role)
+        append(writer, writer->notation.element);
+    writer->at.is_pointer = false;
+}
+
+static void write_member(struct writer *writer, const struct dwarfvars_member *member)
+{
+    if (writer->at.hidden.role || member->is_base_class || !member->name)
+        return;
+    const struct notation *notation = &writer->notation;
+    append(writer, writer->at.is_pointer ? notation->member_of_pointer : notation->member);
+    append(writer, member->name);
+    writer->at.member = member->name;
+    writer->at.is_pointer = false;
+}
+
+static bool is_same_type(struct dwarfvars *vars, const struct dwarfvars_type *a,
+                         const struct dwarfvars_type *b)
+{
+    return b && pointee_has_same_type(&(struct pointee){.vars = vars, .type = a},
+                                      &(struct pointee){.vars = vars, .type = b});
+}
+
+/* Starts or ends the passing over of a library's members. */
+static void enter_type(struct writer *writer, const struct dwarfvars_type *type)
+{
+    struct expression *at = &writer->at;
+    if (at->hidden.role && is_same_type(writer->vars, type, at->hidden.element)) {
+        bool is_element = at->hidden.role != TYPE_IS_WRAPPER;
+        at->hidden.role = TYPE_IS_PLAIN;
+        if (is_element)
+            write_element(writer);
+    }
+    if (!at->hidden.role && type_is_aggregate(type))
+        at->hidden = role_of(writer->namer, writer->vars, type);
+}
+
+static const struct dwarfvars_type *find_pointer(struct writer *writer,
+                                                 const struct dwarfvars_type *type, uint64_t offset,
+                                                 unsigned depth);
+
+static const struct dwarfvars_type *find_in_members(struct writer *writer,
+                                                    const struct dwarfvars_type *type,
+                                                    uint64_t offset, unsigned depth)
+{
+    const struct dwarfvars_type *content = dwarfvars_type_content(writer->vars, type);
+    if (content)
+        return find_pointer(writer, content, offset, depth);
+    const struct dwarfvars_type *found = NULL;
+    struct expression before = writer->at;
+    const struct dwarfvars_member *member = NULL;
+    for (size_t i = 0; (member = dwarfvars_type_member(writer->vars, type, i)); i++) {
+        bool is_open = member->type->kind == DWARFVARS_ARRAY && member->type->count <= 1;
+        if (member->offset > offset || (offset - member->offset >= member->size && !is_open))
+            continue;
+        struct expression first = writer->at;
+        writer->at = before;
+        write_member(writer, member);
+        const struct dwarfvars_type *pointer =
+            find_pointer(writer, member->type, offset - member->offset, depth);
+        /* Of a union's pointers any may be meant, so only the union is named. */
+        if (pointer && found && !before.hidden.role) {
+            writer->at = before;
+            writer->at.hidden = (struct known_role){.role = TYPE_IS_VIEW};
+            return before.is_pointer ? NULL : found;
+        }
+        if (found || !pointer)
+            writer->at = first;
+        found = found ? found : pointer;
+    }
+    return found;
+}
+
+/* Writes the way to the pointer at an offset of the type, and gives its type; or NULL. */
+static const struct dwarfvars_type *find_pointer(struct writer *writer,
+                                                 const struct dwarfvars_type *type, uint64_t offset,
+                                                 unsigned depth)
+{
+    if (!type || depth == MAX_NESTING || writer->types_visited++ >= MAX_TYPES_VISITED)
+        return NULL;
+    enter_type(writer, type);
+    if (type->kind == DWARFVARS_POINTER)
+        return offset ? NULL : type;
+    if (type_is_aggregate(type))
+        return find_in_members(writer, type, offset, depth + 1);
+    const struct dwarfvars_type *element =
+        type->kind == DWARFVARS_ARRAY ? dwarfvars_type_target(writer->vars, type) : NULL;
+    if (!element || !element->size)
+        return NULL;
+    write_element(writer);
+    return find_pointer(writer, element, offset % element->size, depth + 1);
+}
+
+static bool is_reference(const struct dwarfvars_type *pointer)
+{
+    return text_ends_with(pointer->plain->name, "&");
+}
+
+/* The declared target, or the type that the code has cast it to if that starts with it, as a
+ * derived class does. A library's nodes are cast freely. */
+static struct pointee target_of(const struct writer *writer, struct pointee declared,
+                                const struct load_step *load)
+{
+    struct pointee place = pointee_moved(declared, &load->distance);
+    const struct pointee *seen = &load->next->place;
+    if (!seen->type || !type_is_aggregate(seen->type) ||
+        (place.type && pointee_encloses(&place, seen)))
+        return place;
+    if (writer->at.hidden.role)
+        return *seen;
+    bool is_derived = declared.type && type_is_aggregate(declared.type) &&
+                      seen->offset == load->distance.offset && pointee_has_part(seen, &declared);
+    return is_derived ? *seen : NO_POINTEE;
+}
+
+/* Goes from the pointer that `load` reads to the one that the next load does. */
+static const struct dwarfvars_type *follow_pointer(struct writer *writer,
+                                                   const struct dwarfvars_type *pointer,
+                                                   const struct load_step *load)
+{
+    struct expression *at = &writer->at;
+    struct pointee declared = pointee_of_pointer(writer->vars, pointer);
+    /* Rust's vectors point to bytes. */
+    if (at->hidden.role && at->hidden.element && declared.type && type_is_generic(declared.type) &&
+        text_starts_with(at->hidden.key->name, "alloc::"))
+        declared = pointee_in_object(writer->vars, at->hidden.element, 0);
+    declared.is_array |= at->hidden.role && declared.type &&
+                         is_same_type(writer->vars, declared.type, at->hidden.element);
+    struct pointee place = target_of(writer, declared, load);
+    if (!place.type)
+        return NULL;
+    writer->vars = place.vars;
+    at->pointers += !at->hidden.role;
+    bool is_indexed = place.is_array || place.type->kind == DWARFVARS_POINTER;
+    if (!at->hidden.role && !is_reference(pointer) && is_indexed)
+        write_element(writer);
+    else
+        at->is_pointer = !is_reference(pointer);
+    return find_pointer(writer, place.type, (uint64_t)place.offset, 0);
+}
+
+static const struct dwarfvars_type *start_at_root(struct writer *writer,
+                                                  const struct holder_path *path)
+{
+    const struct dwarfvars_type *type = path->root.variable->type;
+    struct pointee place =
+        pointee_moved(pointee_in_variable(writer->vars, type, 0), &path->distance);
+    append(writer, path->root.variable->name);
+    return place.type ? find_pointer(writer, type, (uint64_t)place.offset, 0) : NULL;
+}
+
+/* What it pointed to has been taken from it. */
+static bool is_cursor(const struct writer *writer, const struct load_step *load)
+{
+    return load->is_advanced && !writer->at.hidden.role;
+}
+
+static bool is_self(const char *name)
+{
+    return strcmp(name, "this") == 0 || strcmp(name, "self") == 0;
+}
+
+static enum holder_rank rank_of(const struct holder_path *path, const struct holder *holder)
+{
+    bool is_bare = strcmp(holder->text, path->root.variable->name) == 0;
+    if (path->origin == RANK_ALIAS)
+        return holder->member ? RANK_MEMBER_OF_ALIAS : RANK_ALIAS;
+    return is_bare ? path->origin : RANK_OWNER;
+}
+
+struct holder holder_of_path(struct holder_namer *namer, const struct holder_path *path)
+{
+    const struct dwarfvars_variable *root = path->root.variable;
+    if (!root || !root->name || !path->loads)
+        return (struct holder){0};
+    struct writer writer = {namer, path->root.vars, .notation = notation_of(path->root)};
+    const struct dwarfvars_type *pointer = start_at_root(&writer, path);
+    const struct load_step *load = path->loads;
+    for (; pointer && load->next; load = load->next) {
+        if (is_cursor(&writer, load))
+            return (struct holder){0};
+        struct expression before = writer.at;
+        pointer = follow_pointer(&writer, pointer, load);
+        /* Whatever the way through its nodes, it started in the container. */
+        if (!pointer && before.hidden.role == TYPE_IS_CONTAINER) {
+            writer.at = before;
+            pointer = root->type;
+            break;
+        }
+    }
+    if (!pointer || writer.at.length >= MAX_TEXT_BYTES || is_cursor(&writer, load) ||
+        writer.at.pointers > MAX_POINTERS_NAMED || (!writer.at.member && is_self(root->name)))
+        return (struct holder){0};
+    struct holder holder = {
+        names_intern(namer->names, writer.at.text),
+        root->function ? names_intern(namer->names, root->function->name) : NULL,
+        names_intern(namer->names, writer.at.member),
+        .is_object = root->type->kind != DWARFVARS_POINTER &&
+                     role_of(namer, path->root.vars, root->type).role != TYPE_IS_VIEW};
+    struct holder_path ranked = *path;
+    if (root->function && !root->is_parameter && holder.is_object)
+        ranked.origin = RANK_OWNER;
+    holder.rank = rank_of(&ranked, &holder);
+    return holder;
+}
+
+struct holder holder_of_container(struct holder_namer *namer, struct declaration local)
+{
+    const struct dwarfvars_variable *variable = local.variable;
+    if (role_of(namer, local.vars, variable->type).role != TYPE_IS_CONTAINER)
+        return (struct holder){0};
+    return (struct holder){names_intern(namer->names, variable->name),
+                           names_intern(namer->names, variable->function->name), .rank = RANK_OWNER,
+                           .is_object = true};
+}

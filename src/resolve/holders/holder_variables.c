@@ -1,0 +1,188 @@
+#include "resolve/holders/holder_variables.h"
+
+#include "base/text.h"
+#include "resolve/types/allocating_call.h"
+#include "resolve/types/type_flow.h"
+#include "resolve/wrappers.h"
+
+#define MAX_SEEDS_TRIED 256
+#define NOT_NAMED UINT64_MAX
+
+struct known_function {
+    const struct dwarfvars_function *key;
+    bool is_library;
+};
+
+struct variable_chooser variable_chooser_make(void)
+{
+    return (struct variable_chooser){TABLE_OF(struct known_function)};
+}
+
+void variable_chooser_clear(struct variable_chooser *chooser)
+{
+    table_clear(&chooser->functions);
+}
+
+static uint64_t address_of(const struct frame_point *frame, uint32_t instruction)
+{
+    return frame->function->flow->graph->instructions.items[instruction].address;
+}
+
+static bool is_running_at(const struct frame_point *frame, uint32_t instruction,
+                          const struct dwarfvars_function *function)
+{
+    const struct dwarfvars_function *at =
+        dwarfvars_function_at(frame->function->vars, address_of(frame, instruction));
+    while (at && at != function)
+        at = at->caller;
+    return at;
+}
+
+static bool is_library(struct variable_chooser *chooser, const struct frame_point *frame,
+                       const struct dwarfvars_function *function)
+{
+    bool is_new = false;
+    struct known_function *known = table_insert(&chooser->functions, &function, &is_new);
+    if (is_new)
+        known->is_library =
+            frame_role_of(frame->code, function, &(struct wrapper_globs){0}) == ROLE_LIBRARY;
+    return known->is_library;
+}
+
+/* Such as a range loop's __for_begin, or OpenMP's .omp_data_i. */
+static bool is_compilers(const char *name)
+{
+    return text_starts_with(name, "__") || strpbrk(name, ".~#");
+}
+
+/* The lower the better. */
+static uint64_t order_of(struct variable_chooser *chooser, const struct frame_point *frame,
+                         const struct dwarfvars_variable *variable, uint32_t use)
+{
+    const struct dwarfvars_function *function = variable->function;
+    if (!function || !variable->name || is_compilers(variable->name) ||
+        !code_is_described(frame->code) || is_library(chooser, frame, function))
+        return NOT_NAMED;
+    uint64_t depth = 0;
+    for (const struct dwarfvars_function *outer = function->caller; outer; outer = outer->caller)
+        depth++;
+    if (depth && !is_running_at(frame, frame->instruction, function) &&
+        !is_running_at(frame, use, function))
+        return NOT_NAMED;
+    /* Of one function's, an object owns what a pointer only borrows, and the earlier was copied. */
+    bool is_pointer = variable->type->kind == DWARFVARS_POINTER;
+    return depth << 34 | (uint64_t)is_pointer << 33 | variable->line;
+}
+
+size_t variables_with_value(struct variable_chooser *chooser, const struct frame_point *frame,
+                            uint32_t value, uint32_t use, const struct seed **out, size_t room)
+{
+    size_t count = 0, found = 0;
+    const struct seed *seeds = typed_function_seeds(frame->function, value, &count);
+    OWNED_MEMORY uint64_t *orders = allocate(room, sizeof *orders);
+    for (size_t i = 0; i < MIN(count, MAX_SEEDS_TRIED); i++) {
+        uint64_t order = order_of(chooser, frame, seeds[i].held.variable, use);
+        bool is_known = false;
+        for (size_t j = 0; j < found; j++)
+            is_known |= out[j]->held.variable == seeds[i].held.variable;
+        if (order == NOT_NAMED || is_known || (found == room && order >= orders[room - 1]))
+            continue;
+        size_t at = found < room ? found++ : room - 1;
+        for (; at && orders[at - 1] > order; at--) {
+            orders[at] = orders[at - 1];
+            out[at] = out[at - 1];
+        }
+        orders[at] = order;
+        out[at] = &seeds[i];
+    }
+    return found;
+}
+
+const struct dwarfvars_variable *variable_in_frame(struct variable_chooser *chooser,
+                                                   const struct frame_point *frame, int32_t offset,
+                                                   uint32_t use, uint64_t *inside)
+{
+    const struct typed_function *function = frame->function;
+    size_t count = 0;
+    const struct dwarfvars_live *live =
+        function->vars ? dwarfvars_live_at(function->vars, address_of(frame, use), &count) : NULL;
+    const struct dwarfvars_variable *best = NULL;
+    uint64_t best_order = NOT_NAMED;
+    for (size_t i = 0; i < count; i++) {
+        int32_t start = frame_offset_of_piece(function->flow, live[i].piece, use);
+        uint64_t distance = (uint64_t)((int64_t)offset - start);
+        if (start == NO_OFFSET || distance >= live[i].piece->size)
+            continue;
+        uint64_t order = order_of(chooser, frame, live[i].variable, use);
+        if (order < best_order) {
+            best = live[i].variable;
+            best_order = order;
+            *inside = live[i].piece->offset + distance;
+        }
+    }
+    return best;
+}
+
+/** Where a function stands: in a call of `callee`, which is NULL if it is not known. */
+struct statement {
+    const struct dwarfvars_function *function, *callee;
+    unsigned line;
+};
+
+static bool is_constructor_of(struct dwarfvars *vars, const struct dwarfvars_function *function,
+                              const struct dwarfvars_type *type)
+{
+    struct pointee self = pointee_of_pointer(vars, dwarfvars_function_parameter(vars, function, 0));
+    return self.type &&
+           pointee_has_same_type(&self, &(struct pointee){.vars = vars, .type = type}) &&
+           function->name && text_starts_with(function->name, type->plain->name);
+}
+
+static bool is_result_of(struct dwarfvars *vars, const struct dwarfvars_function *function,
+                         const struct dwarfvars_type *type)
+{
+    struct pointee result = pointee_of_pointer(vars, dwarfvars_function_result(vars, function)),
+                   declared = pointee_of_pointer(vars, type);
+    return result.type && declared.type && pointee_has_same_type(&result, &declared);
+}
+
+static const struct dwarfvars_variable *declared_by(struct dwarfvars *vars, uint64_t pc,
+                                                    struct statement statement)
+{
+    const struct dwarfvars_variable *found = NULL, *variable = NULL;
+    for (size_t i = 0; (variable = dwarfvars_variable_at(vars, pc, i)); i++) {
+        if (variable->function != statement.function || variable->line != statement.line ||
+            variable->is_parameter)
+            continue;
+        if (found)
+            return NULL;
+        found = variable;
+    }
+    if (!found || !statement.callee)
+        return NULL;
+    bool fits = statement.callee->caller ? is_constructor_of(vars, statement.callee, found->type)
+                                         : is_result_of(vars, statement.callee, found->type);
+    return fits ? found : NULL;
+}
+
+const struct dwarfvars_variable *variable_initialised_by(struct variable_chooser *chooser,
+                                                         const struct frame_point *frame,
+                                                         uint32_t call)
+{
+    const struct typed_function *function = frame->function;
+    struct dwarfvars *vars = function->vars;
+    uint64_t pc = address_of(frame, call), target = call_target(function, call);
+    struct statement statement = {0};
+    if (!vars || !dwarfvars_line_at(vars, pc, &statement.line))
+        return NULL;
+    statement.function = dwarfvars_function_at(vars, pc);
+    statement.callee = target ? real_function_at(vars, target) : NULL;
+    while (statement.function) {
+        const struct dwarfvars_variable *variable = declared_by(vars, pc, statement);
+        if (variable && order_of(chooser, frame, variable, call) != NOT_NAMED)
+            return variable;
+        statement = (struct statement){statement.function->caller, statement.function,
+                                       statement.function->call_line};
+    }
+    return NULL;
+}

@@ -1,0 +1,28 @@
+/* Pools what many samples say of a heap block, and of all blocks of one allocation stack. So a few
+ * samples with evidence name the rest, and a block has one holder wherever it is touched. */
+#pragma once
+
+#include "base/table.h"
+#include "resolve/allocation.h"
+#include "resolve/holders/holder.h"
+
+struct holder_votes {
+    struct table polls;   /* by block or allocation */
+    struct table sampled; /* the texts that have a vote */
+    VEC(struct holder_vote) votes;
+};
+
+struct holder_votes holder_votes_make(void);
+void holder_votes_clear(struct holder_votes *votes);
+
+/** What is known of a sample in a tracked block. */
+struct holder_evidence {
+    uint64_t block;
+    const struct allocation *allocation;
+    const struct holder_set *by_access, *by_allocation;
+};
+
+void holder_votes_add(struct holder_votes *votes, const struct holder_evidence *evidence);
+/** Call it only after the last vote. The sample need not have voted. */
+struct holder_set holder_votes_decide(struct holder_votes *votes,
+                                      const struct holder_evidence *evidence);
