@@ -18,10 +18,18 @@ foreach(source IN LISTS SYSTEM_TESTS)
     endif()
     set_tests_properties(system/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
         ENVIRONMENT "MEMPROF_BUILD=${PROJECT_BINARY_DIR};PYTEST_DISABLE_PLUGIN_AUTOLOAD=1")
+    file(STRINGS ${source} is_unsanitized REGEX "mark.unsanitized")
+    if(is_unsanitized)
+        set_property(TEST system/${name} APPEND PROPERTY LABELS shipped)
+    endif()
 endforeach()
+# The label `shipped` is for what a build with sanitizers cannot show. That includes the shim, which
+# each compiler builds in its own way.
+set_property(TEST system/test_harm system/test_heap_shim APPEND PROPERTY LABELS shipped)
 # Threads contend only while both have a CPU, and bursts need one to spare.
-set_tests_properties(system/test_sharing system/test_bursts system/test_advice
-                     PROPERTIES RUN_SERIAL ON)
+set(QUIET_TESTS system/test_sharing system/test_bursts system/test_advice)
+set_property(TEST ${QUIET_TESTS} PROPERTY RUN_SERIAL ON)
+set_property(TEST ${QUIET_TESTS} APPEND PROPERTY LABELS quiet)
 
 add_subdirectory(accuracy)
 

@@ -32,11 +32,16 @@ foreach(level IN LISTS LEVELS)
     set_tests_properties(accuracy_gcc${level} accuracy_clang${level} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
+if(NOT MEMPROF_SANITIZE)
+    set_tests_properties(accuracy_gcc-O0 accuracy_clang-O0 PROPERTIES LABELS shipped)
+endif()
+
 # A sample of the loops, with margins for a busy machine. Bursts need a CPU to spare.
 add_test(NAME accuracy_latency
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/latency_loops.py $<TARGET_FILE:memprof> --every 7
                  --kilobytes 16 32768 --seconds 0.5 --error 0.5 --near 0.7)
-set_tests_properties(accuracy_latency PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
+set_tests_properties(accuracy_latency PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON
+                     LABELS "quiet;shipped")
 
 # The generated programs link their own copy; this one is for the compilers' warnings and the linter.
 add_library(generator_truth OBJECT generator/truth.c)
@@ -48,4 +53,4 @@ if(NOT MEMPROF_SANITIZE)
 endif()
 add_test(NAME accuracy_names COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/true_names.py $<TARGET_FILE:memprof>
                                      ${SEEDS} --named 0.6 --wrong 0.005)
-set_tests_properties(accuracy_names PROPERTIES SKIP_RETURN_CODE 77)
+set_tests_properties(accuracy_names PROPERTIES SKIP_RETURN_CODE 77 LABELS shipped)

@@ -11,6 +11,9 @@ from conftest import needs_two_cpus, needs_x86_64, require, require_sampling
 
 pytestmark = [needs_x86_64, needs_two_cpus]
 
+# A recorder that sanitizers slow down has time for too few bursts.
+needs_full_speed = pytest.mark.unsanitized
+
 # Between a chase in L1 and one in 64 MB there is a factor of 20 or more.
 FAST_NS, SLOW_NS = 8, 15
 
@@ -44,6 +47,7 @@ def test_mcol_s_array_has_a_latency_and_a_stride(memprof, build):
 
 
 @pytest.mark.parametrize("mode", ["phases", "alternating", "threads"])
+@needs_full_speed
 @repeated_if_unmeasured
 def test_one_instruction_has_figures_for_each_ring(memprof, phases, mode):
     counted = memprof.record(phases, mode, 2).stdout.split()
@@ -57,6 +61,7 @@ def test_one_instruction_has_figures_for_each_ring(memprof, phases, mode):
     assert 0.5 < accesses_of(large) / float(counted[1]) < 2
 
 
+@needs_full_speed
 @repeated_if_unmeasured
 def test_a_change_of_pattern_on_the_same_data_starts_a_phase(memprof, phases):
     memprof.record(phases, "orders", 1.4)
@@ -68,12 +73,14 @@ def test_a_change_of_pattern_on_the_same_data_starts_a_phase(memprof, phases):
 
 
 @pytest.mark.parametrize("mode", ["rows", "row_starts"])
+@needs_full_speed
 @repeated_if_unmeasured
 def test_a_pointer_that_skips_between_runs_of_its_loop_is_no_count(memprof, phases, mode):
     counted = float(memprof.record(phases, mode, 0.7).stdout)
     assert 0.6 < accesses_of(samples_of(memprof, "words")) / counted < 1.6
 
 
+@needs_full_speed
 @repeated_if_unmeasured
 def test_code_in_no_timed_loop_is_counted_in_windows(memprof, phases):
     counted = float(memprof.record(phases, "dispatch", 1.5).stdout)

@@ -1,11 +1,10 @@
 """A recording holds addresses, and none of the program's data unless --keep-stack is given."""
 
-import json
 import os
 import struct
 
 import pytest
-from conftest import BUILD, PROGRAMS, needs_two_cpus, needs_x86_64, require, tool, values
+from conftest import BUILD, PROGRAMS, needs_x86_64, require, tool, values
 
 TEXT, PIN, KEY = "qx-tangerine-walrus-58", 7391845, 0x5EC2E7D00D1E5A1B
 SECRETS = {
@@ -97,17 +96,6 @@ def test_keep_stack_keeps_them_all(memprof, build):
     file, _ = record(memprof, private_values(build), "hold", 1000, options=options)
     assert leaks(file) == set(SECRETS)
     assert frame_pointers(file) & {KEY, PIN}
-
-
-@needs_two_cpus
-def test_watched_writes(memprof, build):
-    for rounds in 10000, 40000, 160000:
-        file, _ = record(memprof, private_values(build), "share", rounds)
-        assert not leaks(file)
-        lines = json.loads(memprof.run("sharing", "--json").stdout)["lines"]
-        if any(line["watched_writes"] for line in lines):
-            return
-    pytest.skip("the machine is too busy to run both threads at once")
 
 
 def test_text_over_part_of_a_pointer(memprof, build):

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from conftest import CPUS, needs_two_cpus, values
+from test_privacy import leaks, private_values, record
 
 ATOMIC, PLAIN = "-O2 -g -pthread", "-O2 -g -pthread -DPLAIN"
 
@@ -201,3 +202,13 @@ def test_watchpoints_confirm_nothing_without_contention(memprof, build, mode, fl
     memprof.record(build("sharing_counters.c", "gcc", flags), mode, 600)
     lines = json.loads(memprof.run("sharing", "--json").stdout)["lines"]
     assert [line for line in lines if line["watched_writes"]] == []
+
+
+def test_watched_writes_keep_none_of_the_program_s_data(memprof, build):
+    for rounds in 10000, 40000, 160000:
+        file, _ = record(memprof, private_values(build), "share", rounds)
+        assert not leaks(file)
+        lines = json.loads(memprof.run("sharing", "--json").stdout)["lines"]
+        if any(line["watched_writes"] for line in lines):
+            return
+    pytest.skip("the machine is too busy to run both threads at once")
