@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 
+#include <pthread.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -32,6 +33,24 @@ static inline uint64_t clock_now_ns(void)
 static inline uint64_t clock_thread_cpu_ns(void)
 {
     return clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/** A condition variable for clock_cond_wait(). */
+static inline void clock_cond_init(pthread_cond_t *condition)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, RECORDING_CLOCK);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+static inline void clock_cond_wait(pthread_cond_t *condition, pthread_mutex_t *lock,
+                                   uint64_t longest_ns)
+{
+    uint64_t end = clock_now_ns() + longest_ns;
+    struct timespec until = {(time_t)(end / NS_PER_SECOND), (long)(end % NS_PER_SECOND)};
+    pthread_cond_timedwait(condition, lock, &until);
 }
 
 /** -1, 0 or 1. */

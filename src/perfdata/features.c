@@ -256,6 +256,8 @@ static const struct feature_codec {
     {FEATURE_MEMPROF_NOTES, .decode = trailer_decode_notes, .encode = trailer_encode_notes},
     {FEATURE_MEMPROF_JIT_MAPS, .decode = trailer_decode_jit_maps,
      .encode = trailer_encode_jit_maps},
+    {FEATURE_MEMPROF_SIGHTINGS, .decode = trailer_decode_sightings,
+     .encode = trailer_encode_sightings},
 };
 
 static const struct feature_codec *codec_for(uint64_t feature)

@@ -46,6 +46,7 @@ void recording_free(struct recording *recording)
     estimates_clear(&recording->estimates);
     watched_writes_clear(&recording->watched_writes);
     jit_maps_clear(&recording->jit_maps);
+    vec_clear(&recording->sightings.all);
     notes_clear(&recording->notes);
     table_clear(&recording->evsels_by_id);
     free(recording->arch);

@@ -5,6 +5,7 @@
 #include "base/table.h"
 #include "base/vec.h"
 #include "sample/evsel.h"
+#include "sample/frame_sighting.h"
 #include "sample/identity.h"
 #include "sample/jit_map.h"
 #include "sample/level.h"
@@ -30,6 +31,7 @@ struct recording {
     struct watched_writes watched_writes; /* likewise */
     struct notes notes;                   /* likewise */
     struct jit_maps jit_maps;             /* likewise */
+    struct frame_sightings sightings;     /* likewise */
     char *arch, *hostname, *os_release, *cpu_description;
     uint32_t cpus_available, cpus_online;
     uint32_t compression_level; /* zstd's, for the writer; 0 for none */

@@ -8,6 +8,8 @@
 #define RUNG_BYTES 24
 #define WATCHED_WRITE_BYTES 48
 #define JIT_LEFT_RUNNING 1U
+#define SIGHTING_BYTES 72
+#define SIGHTING_IS_BLOCKED 1U
 
 static uint64_t picoseconds(double ns)
 {
@@ -277,4 +279,55 @@ bool trailer_encode_jit_maps(const struct recording *recording, struct buffer *o
         }
     }
     return maps->is_kept;
+}
+
+static struct frame_sighting read_sighting(struct cursor *in)
+{
+    struct frame_sighting sighting = {.frame.is_interrupted = true};
+    sighting.first_ns = cursor_u64(in);
+    sighting.last_ns = cursor_u64(in);
+    sighting.region = cursor_u64(in);
+    sighting.frame.pc = cursor_u64(in);
+    sighting.frame.sp = cursor_u64(in);
+    sighting.frame.cfa = cursor_u64(in);
+    sighting.frame.fp = cursor_u64(in);
+    sighting.pid = cursor_u32(in);
+    sighting.tid = cursor_u32(in);
+    sighting.watch = cursor_u32(in);
+    sighting.is_blocked = cursor_u32(in) & SIGHTING_IS_BLOCKED;
+    return sighting;
+}
+
+void trailer_decode_sightings(struct recording *recording, struct cursor *in)
+{
+    uint32_t count = cursor_u32(in), size = cursor_u32(in);
+    in->overrun |= size < SIGHTING_BYTES;
+    if (in->overrun)
+        return;
+    struct cursor all = cursor_over(cursor_array(in, count, size), in->swap);
+    while (all.left) {
+        struct cursor one = cursor_over(cursor_span(&all, size), in->swap);
+        vec_push(&recording->sightings.all, read_sighting(&one));
+    }
+    vec_sort_by_key(&recording->sightings.all);
+}
+
+bool trailer_encode_sightings(const struct recording *recording, struct buffer *out)
+{
+    buffer_u32(out, (uint32_t)recording->sightings.all.count);
+    buffer_u32(out, SIGHTING_BYTES);
+    VEC_FOR(sighting, &recording->sightings.all) {
+        buffer_u64(out, sighting->first_ns);
+        buffer_u64(out, sighting->last_ns);
+        buffer_u64(out, sighting->region);
+        buffer_u64(out, sighting->frame.pc);
+        buffer_u64(out, sighting->frame.sp);
+        buffer_u64(out, sighting->frame.cfa);
+        buffer_u64(out, sighting->frame.fp);
+        buffer_u32(out, sighting->pid);
+        buffer_u32(out, sighting->tid);
+        buffer_u32(out, sighting->watch);
+        buffer_u32(out, sighting->is_blocked ? SIGHTING_IS_BLOCKED : 0);
+    }
+    return recording->sightings.all.count != 0;
 }

@@ -177,6 +177,7 @@ static void encode_trailer(const struct recording *recording, struct buffer *out
     add_entry(recording, FEATURE_MEMPROF_WATCHED_WRITES, &entries);
     add_entry(recording, FEATURE_MEMPROF_NOTES, &entries);
     add_entry(recording, FEATURE_MEMPROF_JIT_MAPS, &entries);
+    add_entry(recording, FEATURE_MEMPROF_SIGHTINGS, &entries);
     if (entries.size)
         buffer_u64(out, ENTRIES_MAGIC);
     buffer_append(out, entries.bytes, entries.size);

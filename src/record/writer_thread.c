@@ -13,6 +13,7 @@
 #include "record/pages/page_sizes.h"
 #include "record/remaps.h"
 #include "record/scrub/scrubber.h"
+#include "record/stacks/watcher.h"
 #include "record/synthesize.h"
 #include "recover/completer.h"
 
@@ -39,6 +40,7 @@ struct writer_thread {
     struct writer *file;
     struct synthesizer *synthesizer;
     struct jit_follower *jit;
+    struct stack_watcher *stacks;
     struct remaps remaps;
     struct landing landing;
     struct page_sizes page_sizes;
@@ -129,6 +131,7 @@ static void complete_sample(struct writer_thread *writer, struct record *record)
     struct thread *thread = machine_thread(writer->machine, sample->pid, sample->tid);
     completer_run(writer->completer, thread, sample);
     heap_tracker_process_record(writer->heap, writer->machine, record);
+    stack_watcher_add(writer->stacks, record);
 }
 
 /* Bursts come last, because the addresses that they are given reach the file too. */
@@ -170,6 +173,7 @@ static struct error *complete_and_write(void *context, struct record *record)
     default:
         machine_apply(writer->machine, record);
         heap_tracker_process_record(writer->heap, writer->machine, record);
+        stack_watcher_add(writer->stacks, record);
     }
     jit_follower_add(writer->jit, writer->machine, record);
     return writer_add(writer->file, record);
@@ -264,6 +268,7 @@ struct error *writer_thread_start(const struct record_options *options, const st
     writer->machine = machine_new(writer->catalog, writer->names);
     writer->completer = completer_new(true);
     writer->scrubber = scrubber_new(completer_code(writer->completer), writer->names);
+    writer->stacks = stack_watcher_new(opened, writer->machine, completer_code(writer->completer));
     if (has_interrupted_samples(writer->written))
         writer->landing = landing_find();
     completer_set_skid(writer->completer, writer->landing.skid);
@@ -293,6 +298,7 @@ void writer_thread_free(struct writer_thread *writer)
     jit_follower_free(writer->jit);
     remaps_clear(&writer->remaps);
     page_sizes_clear(&writer->page_sizes);
+    stack_watcher_free(writer->stacks);
     scrubber_free(writer->scrubber);
     completer_free(writer->completer);
     machine_free(writer->machine);
@@ -334,6 +340,7 @@ struct error *writer_thread_add_final_losses(struct writer_thread *writer,
 struct error *writer_thread_finish(struct writer_thread *writer, struct recorder_totals *totals)
 {
     jit_follower_finish(writer->jit, &writer->written->jit_maps);
+    stack_watcher_finish(writer->stacks, &writer->written->sightings);
     bursts_finish(writer->bursts, &writer->written->estimates);
     bursts_summarize(writer->bursts, writer->notes);
     bool may_keep = !writer->options->skips_store;

@@ -306,7 +306,9 @@ static void start_stages(struct replay *replay)
         store_serve(catalog_store(replay->catalog), reader_file(replay->reader));
     replay->machine = machine_new(replay->catalog, names);
     replay->completer = completer_new(false);
-    replay->resolver = resolver_new(names, replay->catalog, &options->stacks, &options->wrappers);
+    replay->resolver =
+        resolver_new(names, replay->catalog, &reader_recording(replay->reader)->sightings,
+                     &options->stacks, &options->wrappers);
     resolver_set_preview(replay->resolver, (struct recording_preview){run_preview, replay});
 }
 

@@ -18,7 +18,8 @@ struct place {
 
 struct data_resolver data_resolver_make(struct names *names, struct kernel *kernel,
                                         struct allocation_resolver *allocations,
-                                        struct code_cache *code)
+                                        struct code_cache *code,
+                                        const struct frame_sightings *sightings)
 {
     struct locals *locals = locals_new(names);
     return (struct data_resolver){names,
@@ -30,11 +31,13 @@ struct data_resolver data_resolver_make(struct names *names, struct kernel *kern
                                   locals,
                                   shared_slots_new(names, locals, code),
                                   merged_constants_new(names),
-                                  common_blocks_new(names)};
+                                  common_blocks_new(names),
+                                  other_stacks_new(locals, sightings)};
 }
 
 void data_resolver_clear(struct data_resolver *resolver)
 {
+    other_stacks_free(TAKE(resolver->other_stacks));
     common_blocks_free(TAKE(resolver->commons));
     merged_constants_free(TAKE(resolver->constants));
     shared_slots_free(TAKE(resolver->slots));
@@ -200,7 +203,8 @@ static void name_local(const struct data_resolver *resolver, const struct addres
     place.address += (uint64_t)place.displacement;
     struct local local;
     data->unresolved = locals_find(resolver->locals, space, sample, place.address, &local);
-    if (data->unresolved)
+    if (data->unresolved &&
+        !other_stacks_find(resolver->other_stacks, space, sample, place.address, &local))
         return;
     const struct dwarfvars_variable *variable = local.declaration.variable;
     if (place.stride &&

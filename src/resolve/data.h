@@ -6,6 +6,7 @@
 #include "resolve/allocation.h"
 #include "resolve/common_blocks.h"
 #include "resolve/merged_constants.h"
+#include "resolve/other_stacks.h"
 #include "resolve/pointee.h"
 #include "resolve/shared_slots.h"
 
@@ -60,11 +61,13 @@ struct data_resolver {
     struct shared_slots *slots;
     struct merged_constants *constants;
     struct common_blocks *commons;
+    struct other_stacks *other_stacks;
 };
 
 struct data_resolver data_resolver_make(struct names *names, struct kernel *kernel,
                                         struct allocation_resolver *allocations,
-                                        struct code_cache *code);
+                                        struct code_cache *code,
+                                        const struct frame_sightings *sightings);
 /** Frees what it made itself. */
 void data_resolver_clear(struct data_resolver *resolver);
 /** Whether the sample's ip is in the allocation shim, so that its kind is KIND_PROFILER. */

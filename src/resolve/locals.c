@@ -227,7 +227,7 @@ static enum unresolved search_frame(struct query query, const struct address_spa
     return find_variable(&query, is_own_frame, local);
 }
 
-static bool is_in_function_of(const struct address_space *space, uint64_t pc, uint64_t other)
+bool pcs_are_in_one_function(const struct address_space *space, uint64_t pc, uint64_t other)
 {
     const struct image *code = address_space_image(space, pc);
     struct range function;
@@ -243,7 +243,7 @@ static const struct frame *accessing_frame(const struct address_space *space,
     const struct call_stack *calls = &sample->calls;
     for (uint32_t i = 0; i < calls->count; i++) {
         if (sample->mode == MODE_KERNEL || sample->registers.state != REGISTERS_UNRELATED ||
-            is_in_function_of(space, sample->ip, frame_lookup_pc(&calls->frames[i])))
+            pcs_are_in_one_function(space, sample->ip, frame_lookup_pc(&calls->frames[i])))
             return &calls->frames[i];
     }
     return NULL;
@@ -281,4 +281,12 @@ enum unresolved locals_find(struct locals *locals, const struct address_space *s
             return RESOLVED;
     }
     return reason;
+}
+
+enum unresolved locals_find_in_frame(struct locals *locals, const struct address_space *space,
+                                     const struct frame *frame, uint64_t address,
+                                     struct local *local)
+{
+    struct sample sample = {.calls = {frame, .count = 1}};
+    return search_frame((struct query){locals, &sample, frame, .address = address}, space, local);
 }

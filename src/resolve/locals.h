@@ -25,5 +25,11 @@ void locals_free(struct locals *locals);
 /** Fills in `local`, or says why it cannot. */
 enum unresolved locals_find(struct locals *locals, const struct address_space *space,
                             const struct sample *sample, uint64_t address, struct local *local);
+/** Likewise for a frame that is no sample's, and holds the address. */
+enum unresolved locals_find_in_frame(struct locals *locals, const struct address_space *space,
+                                     const struct frame *frame, uint64_t address,
+                                     struct local *local);
 /** Fills in `local`, but for its offset, for a variable that was found in another way. */
 void locals_name(struct locals *locals, struct declaration declaration, struct local *local);
+
+bool pcs_are_in_one_function(const struct address_space *space, uint64_t pc, uint64_t other);

@@ -38,6 +38,7 @@ struct resolver {
 };
 
 struct resolver *resolver_new(struct names *names, struct catalog *catalog,
+                              const struct frame_sightings *sightings,
                               const struct stack_options *stacks,
                               const struct wrapper_globs *wrappers)
 {
@@ -48,7 +49,7 @@ struct resolver *resolver_new(struct names *names, struct catalog *catalog,
     *resolver = (struct resolver){
         names, code,
         data_resolver_make(names, catalog_kernel(catalog), allocations,
-                           typed_functions_code(typing_functions(typing))),
+                           typed_functions_code(typing_functions(typing)), sightings),
         TABLE_OF(struct described_data_src), .kernel_labels = TABLE_OF(struct kernel_label)};
     resolver->stacks = stack_resolver_new(resolver->code, names, stacks);
     resolver->typing = typing;
@@ -131,7 +132,8 @@ struct code_names *resolved_code(struct resolved_sample *resolved)
     return resolved->code;
 }
 
-/* No frame shows where a variable-length array ends, or what another thread's stack holds. */
+/* No frame shows where a variable-length array ends, and another thread's may not have been seen.
+ */
 static void find_local_by_code(struct resolved_sample *resolved)
 {
     struct typing_input input = {&resolved->thread->process->space, resolved->sample,

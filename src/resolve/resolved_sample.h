@@ -18,6 +18,7 @@ struct resolver;
 
 /** Borrows its arguments. */
 struct resolver *resolver_new(struct names *names, struct catalog *catalog,
+                              const struct frame_sightings *sightings,
                               const struct stack_options *stacks,
                               const struct wrapper_globs *wrappers);
 void resolver_free(struct resolver *resolver);

@@ -40,11 +40,7 @@ struct jit_follower *jit_follower_new(struct notes *notes)
                                       .lock = PTHREAD_MUTEX_INITIALIZER,
                                       .maps = jit_maps_make(),
                                       .old = old_maps_find()};
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, RECORDING_CLOCK);
-    pthread_cond_init(&follower->wake, &attributes);
-    pthread_condattr_destroy(&attributes);
+    clock_cond_init(&follower->wake);
     return follower;
 }
 
@@ -92,9 +88,7 @@ static void *poll_maps(void *context)
             wait_ns = tail->is_own ? POLL_NS : wait_ns;
         }
         wait_ns = MAX(wait_ns, TIME_SHARE * (clock_thread_cpu_ns() - cpu_ns));
-        uint64_t end = clock_now_ns() + MIN(wait_ns, LONGEST_WAIT_NS);
-        struct timespec until = {(time_t)(end / NS_PER_SECOND), (long)(end % NS_PER_SECOND)};
-        pthread_cond_timedwait(&follower->wake, &follower->lock, &until);
+        clock_cond_wait(&follower->wake, &follower->lock, MIN(wait_ns, LONGEST_WAIT_NS));
     }
     pthread_mutex_unlock(&follower->lock);
     return NULL;
