@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <wchar.h>
 #include <wctype.h>
@@ -137,6 +138,15 @@ bool text_ends_with(const char *text, const char *suffix)
 {
     size_t length = strlen(text), suffix_length = strlen(suffix);
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+bool text_matches_any(const char *text, const char *const *globs, size_t count)
+{
+    for (size_t i = 0; text && i < count; i++) {
+        if (fnmatch(globs[i], text, 0) == 0)
+            return true;
+    }
+    return false;
 }
 
 const char *path_base_name(const char *path)

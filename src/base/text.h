@@ -20,6 +20,9 @@ size_t text_prefix_fitting(const char *text, size_t columns);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/** `text` may be NULL, which matches no glob. */
+bool text_matches_any(const char *text, const char *const *globs, size_t count);
+#define MATCHES(text, globs) text_matches_any(text, globs, COUNT_OF(globs))
 /** What follows the last slash. */
 const char *path_base_name(const char *path);
 /** A whole decimal or 0x number with no sign; false for anything else. */

@@ -261,6 +261,12 @@ static void name_block(const struct data_resolver *resolver, const struct addres
     data->has_offset = !place.stride;
 }
 
+void data_name_pool(const struct data_resolver *resolver, struct data_names *data)
+{
+    *data = (struct data_names){KIND_HEAP, UNRESOLVED_INSIDE_POOL, resolver->heap_name,
+                                .dso = resolver->heap_name, .chunk = data->allocation};
+}
+
 static void name_place(const struct data_resolver *resolver, const struct address_space *space,
                        const struct sample *sample, struct place place, struct data_names *data)
 {

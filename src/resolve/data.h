@@ -42,6 +42,7 @@ struct data_names {
     const struct symbol *symbol;
     struct declaration local;      /* of a variable on the stack or in a COMMON block */
     struct allocation *allocation; /* of a tracked heap block, which is the sample's `block` */
+    struct allocation *chunk;      /* in its place if a pool carves that block up */
 };
 
 /** Whether the object is a variable or has an allocation site. */
@@ -79,4 +80,6 @@ void data_find(const struct data_resolver *resolver, const struct thread *thread
  * the access. */
 void data_name_local_array(const struct data_resolver *resolver, const struct pointee *element,
                            struct code_place code, struct data_names *data);
+/** Takes back what was said of the sample's block, which is a pool's chunk and so no object. */
+void data_name_pool(const struct data_resolver *resolver, struct data_names *data);
 const char *data_kind_name(enum data_kind kind);

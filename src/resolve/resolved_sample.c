@@ -150,6 +150,10 @@ const struct data_names *resolved_data(struct resolved_sample *resolved)
 {
     if (!resolved->has_data) {
         data_find(&resolved->resolver->data, resolved->thread, resolved->sample, &resolved->data);
+        if (resolved->data.allocation &&
+            typing_is_chunk(resolved->resolver->typing, resolved->data.allocation,
+                            &resolved->sample->block))
+            data_name_pool(&resolved->resolver->data, &resolved->data);
         /* Looking up the code is what warns that its binary is missing. */
         if (resolved->data.unresolved == UNRESOLVED_BINARY_MISSING)
             resolved_code(resolved);
@@ -272,7 +276,8 @@ uint64_t resolved_stack_fingerprint(const struct resolved_sample *resolved)
 
 struct named_stack resolved_allocation_stack(struct resolved_sample *resolved)
 {
-    const struct allocation *allocation = resolved_data(resolved)->allocation;
+    const struct data_names *data = resolved_data(resolved);
+    const struct allocation *allocation = data->chunk ? data->chunk : data->allocation;
     return allocation ? stack_of_allocation(resolved->resolver->stacks, allocation)
                       : (struct named_stack){0};
 }
@@ -398,6 +403,8 @@ const char *resolved_data_label(struct resolved_sample *resolved)
     const struct data_names *data = resolved_data(resolved);
     if (data->is_kernel && data->variable)
         return label_in_kernel(resolved, data->data);
+    if (data->chunk)
+        return names_intern(resolved->names, "(inside a pool)");
     if (data->section)
         return names_format(resolved->names, "(in %s)", data->section);
     return data->data ? data->data : reason_for_no_data(resolved);

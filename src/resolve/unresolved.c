@@ -12,6 +12,7 @@ const char *unresolved_name(enum unresolved reason)
         [UNRESOLVED_NO_VARIABLE] = "no_variable",
         [UNRESOLVED_NO_TYPE] = "no_type",
         [UNRESOLVED_FOLDED_CODE] = "folded_code",
+        [UNRESOLVED_INSIDE_POOL] = "inside_pool",
     };
     return names[reason];
 }

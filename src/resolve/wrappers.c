@@ -5,8 +5,6 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#define MATCHES(text, globs) matches_any(text, globs, COUNT_OF(globs))
-
 static const char *const library_objects[] = {
     "libc.so*",      "libc-[0-9]*",      "ld-linux*",     "ld-[0-9]*",
     "libstdc++.so*", "libc++.so*",       "libc++abi.so*", "libgcc_s.so*",
@@ -47,15 +45,6 @@ static const char *const allocator_entries[] = {"malloc", "calloc",  "realloc", 
                                                 "valloc", "pvalloc", "memalign", "posix_memalign",
                                                 "mmap",   "mmap64",  "mremap",   "_Zn[wa]m*"};
 
-static bool matches_any(const char *text, const char *const *globs, size_t count)
-{
-    for (size_t i = 0; text && i < count; i++) {
-        if (fnmatch(globs[i], text, 0) == 0)
-            return true;
-    }
-    return false;
-}
-
 bool is_allocator_entry(const char *raw_name)
 {
     return MATCHES(raw_name, allocator_entries);
@@ -95,11 +84,9 @@ static bool is_void_pointer(struct dwarfvars *vars, const struct dwarfvars_type 
     return target && target->kind == DWARFVARS_VOID;
 }
 
-/* A thread's start routine returns void * too, and takes just that. */
-static bool returns_untyped_memory(const struct code_names *code,
+bool function_returns_void_pointer(struct dwarfvars *vars,
                                    const struct dwarfvars_function *function)
 {
-    struct dwarfvars *vars = binary_variables(code->binary);
     return is_void_pointer(vars, dwarfvars_function_result(vars, function)) &&
            (!is_void_pointer(vars, dwarfvars_function_parameter(vars, function, 0)) ||
             dwarfvars_function_parameter(vars, function, 1));
@@ -110,7 +97,7 @@ static enum frame_role role_by_name(const char *name, const struct wrapper_globs
     if (MATCHES(name, library_functions))
         return ROLE_LIBRARY;
     bool is_wrapper = MATCHES(name, wrapper_functions) ||
-                      matches_any(name, wrappers->all.items, wrappers->all.count);
+                      text_matches_any(name, wrappers->all.items, wrappers->all.count);
     return is_wrapper ? ROLE_WRAPPER : ROLE_USER;
 }
 
@@ -134,7 +121,9 @@ enum frame_role frame_role_of(const struct code_names *code,
     if (role != ROLE_USER)
         return role;
     if (function)
-        return returns_untyped_memory(code, function) ? ROLE_WRAPPER : ROLE_USER;
+        return function_returns_void_pointer(binary_variables(code->binary), function)
+                   ? ROLE_WRAPPER
+                   : ROLE_USER;
     if (symbol && is_rust(code) && is_rust_library_path(symbol))
         return ROLE_LIBRARY;
     return MATCHES(symbol, likely_wrappers) ? ROLE_WRAPPER : ROLE_USER;

@@ -24,5 +24,8 @@ enum frame_role frame_role_of(const struct code_names *code,
 bool source_is_standard_library(const char *path);
 /** Whether its binary is the C, C++ or Rust standard library, or an allocator. */
 bool code_is_in_runtime(const struct code_names *code);
+/** A thread's start routine, which also takes just that, does not count. */
+bool function_returns_void_pointer(struct dwarfvars *vars,
+                                   const struct dwarfvars_function *function);
 /** Whether the symbol is one of those that the shim stands in front of to report new blocks. */
 bool is_allocator_entry(const char *raw_name);

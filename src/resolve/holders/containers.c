@@ -3,10 +3,8 @@
 #include "base/text.h"
 #include "resolve/pointee.h"
 
-#include <fnmatch.h>
 #include <strings.h>
 
-#define MATCHES(text, globs) matches_any(text, globs, COUNT_OF(globs))
 #define MAX_BASE_DEPTH 4
 
 /* The patterns are for a type's name without its template arguments. */
@@ -35,15 +33,6 @@ static const char *const storage_names[] = {
     "array", "base",  "begin", "buf", "buffer", "data",  "elements", "elems", "first",
     "head",  "items", "mem",   "ptr", "root",   "start", "storage",  "values"};
 static const char *const bound_names[] = {"*end*", "*cap*", "*last*", "*finish*", "*tail*"};
-
-static bool matches_any(const char *text, const char *const *globs, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (fnmatch(globs[i], text, FNM_CASEFOLD) == 0)
-            return true;
-    }
-    return false;
-}
 
 /* Without the marks of a private member: m_data, _data, data_. */
 static bool names_storage(const char *member)

@@ -145,6 +145,12 @@ static bool is_derived(const struct tracker *tracker, uint32_t value)
     return tracker->offsets[value] != NOT_DERIVED;
 }
 
+static void note_keeper(const struct tracker *tracker, struct pointee object)
+{
+    if (object.type && type_is_aggregate(object.type) && !tracker->uses->keeper.object.type)
+        tracker->uses->keeper.object = object;
+}
+
 /* `offset` is where in the access the value goes. */
 static void note_store(const struct tracker *tracker, uint32_t index, uint32_t value,
                        unsigned offset)
@@ -159,6 +165,12 @@ static void note_store(const struct tracker *tracker, uint32_t index, uint32_t v
     struct pointee candidate = pointee_loaded(offset ? pointee_normalized(to) : to);
     bool is_plain = !candidate.type || type_is_generic(candidate.type);
     tracker->uses->is_kept |= is_plain;
+    const struct value *place = &function->flow->values.items[function->flow->addresses[index][0]];
+    if (is_plain)
+        note_keeper(tracker, to);
+    if (is_plain && to.is_from_symbol && !tracker->uses->keeper.address &&
+        (place->kind == VALUE_IN_IMAGE || place->kind == VALUE_CONSTANT))
+        tracker->uses->keeper.address = (uint64_t)place->constant;
     /* A pointer into the block may be its end, or the next free place. */
     if (tracker->offsets[value] &&
         !array_new_has_cookie(function, tracker->call, &candidate, tracker->offsets[value])) {
@@ -310,8 +322,11 @@ struct result_uses result_uses_find(struct typed_functions *functions,
     struct tracker tracker = {functions, function, call, offsets, is_inside, sources, &uses};
     mark_derived_values(&tracker, call_block_value(function, call));
     VEC_FOR(seed, &function->seeds) {
-        if (is_derived(&tracker, (uint32_t)seed->value))
-            add_candidate_of(&tracker, (uint32_t)seed->value, seed->pointee);
+        if (!is_derived(&tracker, (uint32_t)seed->value))
+            continue;
+        add_candidate_of(&tracker, (uint32_t)seed->value, seed->pointee);
+        if (seed->held.variable && type_is_generic(seed->pointee.type))
+            note_keeper(&tracker, pointee_in_object(function->vars, seed->held.variable->type, 0));
     }
     VEC_FOR(block, &flow->graph->blocks) {
         if (block->first < block->end)

@@ -4,6 +4,12 @@
 
 #include "resolve/types/type_seeds.h"
 
+/** Where a block is kept as plain memory. */
+struct keeper {
+    struct pointee object; /* a struct; may be nothing */
+    uint64_t address;      /* link-time, of a global pointer; or 0 */
+};
+
 struct result_uses {
     /* What the result points to; not normalized. A negative offset means that the object stands
      * that far into the block, after a header. */
@@ -18,6 +24,7 @@ struct result_uses {
     bool has_other_type; /* a variable of an unrelated type points into it */
     /* The nearest fixed place behind the first object that a function is passed, or 0. */
     uint64_t later_part;
+    struct keeper keeper;
 };
 
 /** `call` is an instruction's index. */

@@ -3,7 +3,6 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "resolve/types/array_new.h"
-#include "resolve/types/result_uses.h"
 #include "resolve/types/type_folded.h"
 
 /* Buffers are given round sizes. A header and its payload seldom add up to one. */
@@ -209,8 +208,7 @@ static struct block_type type_from_uses(struct typed_functions *functions,
                                         const struct allocation_frame *end)
 {
     struct result_uses all = {0};
-    enum block_extent extent = BLOCK_UNSURE;
-    uint64_t later_part = 0;
+    struct block_type found = {0};
     for (; frame < end && frame->code->binary; frame++) {
         if (frame->function && frame->function->caller)
             continue;
@@ -229,17 +227,20 @@ static struct block_type type_from_uses(struct typed_functions *functions,
         uses.pointee.offset = wrapping_sum(uses.pointee.offset, -(uint64_t)all.returned_offset);
         result_uses_add_candidate(&all, uses.pointee);
         if (all.pointee.type != before)
-            extent = extent_of(call, &all, &uses);
-        else if (uses.is_cut && extent == BLOCK_UNSURE)
-            extent = BLOCK_FIRST_ONLY;
-        later_part = later_part ? later_part : uses.later_part;
+            found.extent = extent_of(call, &all, &uses);
+        else if (uses.is_cut && found.extent == BLOCK_UNSURE)
+            found.extent = BLOCK_FIRST_ONLY;
+        found.later_part = found.later_part ? found.later_part : uses.later_part;
+        found.last_user = frame->code;
+        found.keeper = uses.keeper;
+        found.is_cut = uses.is_cut;
         if (!uses.is_returned)
             break;
         all.is_kept |= uses.is_kept;
         all.returned_offset += uses.returned_offset;
     }
-    return (struct block_type){all.is_contradicted ? NO_POINTEE : all.pointee, .extent = extent,
-                               .later_part = later_part};
+    found.start = all.is_contradicted ? NO_POINTEE : all.pointee;
+    return found;
 }
 
 struct block_type type_allocation_find(struct typed_functions *functions,

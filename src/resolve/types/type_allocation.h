@@ -4,6 +4,7 @@
 
 #include "resolve/allocation.h"
 #include "resolve/types/allocating_call.h"
+#include "resolve/types/result_uses.h"
 
 /* A block that could hold a few objects is as likely one larger object that starts with the type.
  */
@@ -15,6 +16,10 @@ struct block_type {
     enum block_extent extent;
     uint64_t later_part; /* see result_uses.h */
     bool may_be_twins;   /* a Rust function gave it that may have been merged with another type's */
+    /* Of the outermost function that is known to get the block; see result_uses.h. */
+    const struct code_names *last_user;
+    struct keeper keeper;
+    bool is_cut;
 };
 
 struct block_type type_allocation_find(struct typed_functions *functions,

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "base/table.h"
-#include "resolve/types/type_allocation.h"
+#include "resolve/types/pools.h"
 #include "resolve/types/type_folded.h"
 #include "resolve/types/type_pointer.h"
 #include "sample/call_stack.h"
@@ -28,6 +28,7 @@ struct declared_symbol {
 struct typed_allocation {
     const struct allocation *key;
     struct block_type type;
+    enum pool_evidence pool;
 };
 
 struct typing {
@@ -174,14 +175,29 @@ static bool is_belied(const struct block_type *block, const struct pointee *cand
 }
 
 /* Valid until the next call. */
-static const struct block_type *block_type_of(struct typing *typing,
-                                              const struct allocation *allocation)
+static struct typed_allocation *typed_allocation(struct typing *typing,
+                                                 const struct allocation *allocation)
 {
     bool is_new = false;
     struct typed_allocation *known = table_insert(&typing->allocations, &allocation, &is_new);
     if (is_new)
         known->type = type_allocation_find(typing->functions, allocation);
-    return &known->type;
+    return known;
+}
+
+static const struct block_type *block_type_of(struct typing *typing,
+                                              const struct allocation *allocation)
+{
+    return &typed_allocation(typing, allocation)->type;
+}
+
+bool typing_is_chunk(struct typing *typing, const struct allocation *allocation,
+                     const struct heap_block *block)
+{
+    if (block->size < SMALLEST_CHUNK_BYTES)
+        return false;
+    struct typed_allocation *known = typed_allocation(typing, allocation);
+    return block_is_chunk(typing->functions, allocation, &known->type, block, &known->pool);
 }
 
 /* `type` has what the code says of the place, and gets the size of the block's header. */

@@ -39,6 +39,9 @@ void typing_free(struct typing *typing);
 /** The functions that it has decoded and typed. */
 struct typed_functions *typing_functions(struct typing *typing);
 
+/** Whether a pool carves the block up; see pools.h. */
+bool typing_is_chunk(struct typing *typing, const struct allocation *allocation,
+                     const struct heap_block *block);
 void typing_find(struct typing *typing, const struct typing_input *input, struct data_type *type);
 /* What one method says on its own; normalized. */
 struct pointee typing_by_dataflow(struct typing *typing, const struct typing_input *input);
