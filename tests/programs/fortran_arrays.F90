@@ -58,6 +58,8 @@ module fields
   type(cell), allocatable :: grown(:, :)
   type(tile) :: chunk
   type(mesh) :: world
+  type(tile) :: board(2, 3)
+  type(tile), allocatable :: sheets(:, :)
   class(cell), allocatable :: mixed(:)
   real(8) :: own(40, 100)
   !$omp threadprivate(own)
@@ -84,6 +86,8 @@ contains
     TOUCH(chunk%density(5, n/2)) ! real(kind=8); real(kind=8); chunk%density
     TOUCH(chunk%speed(n*n/2)) ! real(kind=4); real(kind=4); chunk%speed
     TOUCH(world%tiles(n/50)%density(5, n/2)) ! real(kind=8); real(kind=8); world%tiles(:)%density
+    TOUCH(board(n/50, 3)%density(5, n/2)) ! real(kind=8); real(kind=8); board(:,:)%density
+    TOUCH(sheets(n/50, 1)%density(5, n/2)) ! real(kind=8); real(kind=8); sheets(:,:)%density
     TOUCH(scratch(5, n/2, 1)) ! real(kind=4); real(kind=4); scratch
   end subroutine
 
@@ -173,8 +177,8 @@ program arrays
   real(8) :: first(2000), second(0:99, 100)
   common /grid/ first, second
   allocate (pressure(0:n, low:n), grown(n, n), chunk%density(n, n), chunk%speed(n*n))
-  allocate (world%tiles(3))
-  allocate (world%tiles(2)%density(n, n))
+  allocate (world%tiles(3), sheets(2, 2))
+  allocate (world%tiles(2)%density(n, n), board(2, 3)%density(n, n), sheets(2, 1)%density(n, n))
   allocate (wet_cell :: mixed(n))
   call static_arrays()
   call allocated_arrays()

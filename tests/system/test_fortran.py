@@ -95,6 +95,14 @@ def test_an_automatic_array_has_no_subscripts_without_its_bounds(run):
     assert list(on_heap.values()) == [["real(kind=8)"] * 2] * len(AUTOMATIC)
 
 
+@pytest.mark.parametrize("flags", [PLAIN, OPTIMISED])
+def test_a_heap_array_is_held_by_its_own_name(run, flags):
+    numbers = {number for number in WANTED if len(WANTED[number]) == 3}
+    numbers -= AUTOMATIC if flags == PLAIN else set()
+    holders = {number: run(flags).touches[number]["holder"] for number in numbers}
+    assert holders == {number: WANTED[number][2] for number in numbers}
+
+
 def test_members_are_written_without_subscripts(run):
     assert run(PLAIN).touches[line_with("%corners(")]["member"] == "corners(:,:)%mass"
 

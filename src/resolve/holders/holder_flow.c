@@ -191,7 +191,9 @@ static bool calls_directly(const struct activation *caller, const struct activat
 
 static struct holder_set from_path(struct search *search, struct holder_path path)
 {
-    return path.loads ? holder_set_of(holder_of_path(&search->finder->namer, &path)) : DEAD_END;
+    return path.loads || holder_may_be_block(path.root.variable)
+               ? holder_set_of(holder_of_path(&search->finder->namer, &path))
+               : DEAD_END;
 }
 
 static enum holder_rank origin_of(const struct dwarfvars_variable *variable, bool is_new)

@@ -102,16 +102,19 @@ static void append(struct writer *writer, const char *text)
     at->length += length;
 }
 
-static void write_element(struct writer *writer)
+/* `array` is NULL where no array is declared. */
+static void write_element(struct writer *writer, const struct dwarfvars_type *array)
 {
     if (!writer->at.hidden.role)
-        append(writer, writer->notation.element);
+        append(writer, array && array->subscripts ? array->subscripts : writer->notation.element);
     writer->at.is_pointer = false;
 }
 
 static void write_member(struct writer *writer, const struct dwarfvars_member *member)
 {
-    if (writer->at.hidden.role || member->is_base_class || !member->name)
+    /* No Fortran name starts so: gfortran makes `_data` for a polymorphic variable. */
+    if (writer->at.hidden.role || member->is_base_class || !member->name ||
+        (member->type->is_fortran && *member->name == '_'))
         return;
     const struct notation *notation = &writer->notation;
     append(writer, writer->at.is_pointer ? notation->member_of_pointer : notation->member);
@@ -135,7 +138,7 @@ static void enter_type(struct writer *writer, const struct dwarfvars_type *type)
         bool is_element = at->hidden.role != TYPE_IS_WRAPPER;
         at->hidden.role = TYPE_IS_PLAIN;
         if (is_element)
-            write_element(writer);
+            write_element(writer, NULL);
     }
     if (!at->hidden.role && type_is_aggregate(type))
         at->hidden = role_of(writer->namer, writer->vars, type);
@@ -193,7 +196,7 @@ static const struct dwarfvars_type *find_pointer(struct writer *writer,
         type->kind == DWARFVARS_ARRAY ? dwarfvars_type_target(writer->vars, type) : NULL;
     if (!element || !element->size)
         return NULL;
-    write_element(writer);
+    write_element(writer, type);
     return find_pointer(writer, element, offset % element->size, depth + 1);
 }
 
@@ -239,7 +242,8 @@ static const struct dwarfvars_type *follow_pointer(struct writer *writer,
     at->pointers += !at->hidden.role;
     bool is_indexed = place.is_array || place.type->kind == DWARFVARS_POINTER;
     if (!at->hidden.role && !is_reference(pointer) && is_indexed)
-        write_element(writer);
+        write_element(writer,
+                      pointer->is_fortran ? dwarfvars_type_target(writer->vars, pointer) : NULL);
     else
         at->is_pointer = !is_reference(pointer);
     return find_pointer(writer, place.type, (uint64_t)place.offset, 0);
@@ -274,11 +278,23 @@ static enum holder_rank rank_of(const struct holder_path *path, const struct hol
     return is_bare ? path->origin : RANK_OWNER;
 }
 
+bool holder_may_be_block(const struct dwarfvars_variable *variable)
+{
+    const struct dwarfvars_type *type = variable->type;
+    return variable->function && type->is_fortran && type->kind == DWARFVARS_ARRAY &&
+           (!type->size || variable->is_parameter);
+}
+
 struct holder holder_of_path(struct holder_namer *namer, const struct holder_path *path)
 {
     const struct dwarfvars_variable *root = path->root.variable;
-    if (!root || !root->name || !path->loads)
+    if (!root || !root->name || (!path->loads && !holder_may_be_block(root)))
         return (struct holder){0};
+    if (!path->loads)
+        return (struct holder){names_intern(namer->names, root->name),
+                               names_intern(namer->names, root->function->name),
+                               .rank = root->is_parameter ? RANK_ALIAS : RANK_OWNER,
+                               .is_object = !root->is_parameter};
     struct writer writer = {namer, path->root.vars, .notation = notation_of(path->root)};
     const struct dwarfvars_type *pointer = start_at_root(&writer, path);
     const struct load_step *load = path->loads;

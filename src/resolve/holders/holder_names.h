@@ -36,6 +36,9 @@ struct holder_namer {
 struct holder_namer holder_namer_make(struct names *names);
 void holder_namer_clear(struct holder_namer *namer);
 
+/** Whether the variable's own bytes may be on the heap, as those of Fortran's automatic and dummy
+ *  arrays are. A path from it needs no load. */
+bool holder_may_be_block(const struct dwarfvars_variable *variable);
 /** It has no text if the declared types do not have that way, or if it is long. */
 struct holder holder_of_path(struct holder_namer *namer, const struct holder_path *path);
 /** It has no text unless the local is a container. */
