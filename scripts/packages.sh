@@ -36,7 +36,7 @@ TEST_PACKAGES=(
     gdb
     gfortran
     golang-github-google-pprof-dev # for its profile.proto
-    golang-go                      # for go tool pprof
+    golang-go                      # for Go's tests and go tool pprof
     libc6-dbg
     libc6-i386 # with musl-tools, for programs that the shim must let start
     libclang-rt-dev                # for workloads that are built with sanitizers

@@ -164,6 +164,17 @@ static void add_undecodable(struct reader *reader, uint64_t start, uint64_t end)
     add_entry(reader, start, end, &unknown, 1);
 }
 
+/* Go still writes expressions as blocks, which libdw refuses from DWARF 4 on. A short block has the
+ * bytes of a DW_FORM_exprloc. */
+static Dwarf_Attribute as_expression(Dwarf_Attribute attribute)
+{
+    Dwarf_Block block;
+    if (attribute.form == DW_FORM_block1 && dwarf_formblock(&attribute, &block) == 0 &&
+        block.length <= INT8_MAX)
+        attribute.form = DW_FORM_exprloc;
+    return attribute;
+}
+
 static struct location read_entries(struct reader *reader, Dwarf_Attribute attribute)
 {
     reader->attribute = NEW(&reader->vars->arena, Dwarf_Attribute);
@@ -200,7 +211,7 @@ struct location dv_read_location(struct dwarfvars *vars, Dwarf_Attribute attribu
         reader.ranges = &scope->ranges;
         reader.frame_bases = frame_bases_of(vars, scope->body);
     }
-    return read_entries(&reader, attribute);
+    return read_entries(&reader, as_expression(attribute));
 }
 
 struct location dv_read_constant(struct dwarfvars *vars, Dwarf_Attribute attribute,

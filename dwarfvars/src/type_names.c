@@ -156,7 +156,8 @@ static const char *declare_pointer(struct namer *namer, Dwarf_Die *die, const ch
                                    const char *declarator)
 {
     struct dwarfvars *vars = namer->vars;
-    if (dv_language_of(vars, die) == LANGUAGE_RUST && dv_name(die))
+    enum language language = dv_language_of(vars, die);
+    if ((language == LANGUAGE_RUST || language == LANGUAGE_GO) && dv_name(die))
         return join(vars, dv_name(die), declarator);
     Dwarf_Die owner;
     if (dv_follow(vars, die, DW_AT_containing_type, &owner) && dv_unqualify(vars, &owner))

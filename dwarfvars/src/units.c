@@ -126,6 +126,8 @@ enum language dv_language_of(struct dwarfvars *vars, Dwarf_Die *die)
         return LANGUAGE_C;
     case DW_LANG_Rust:
         return LANGUAGE_RUST;
+    case DW_LANG_Go:
+        return LANGUAGE_GO;
     case DW_LANG_Fortran77:
     case DW_LANG_Fortran90:
     case DW_LANG_Fortran95:

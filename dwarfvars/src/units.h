@@ -17,6 +17,7 @@ enum language {
     LANGUAGE_C,
     LANGUAGE_RUST,
     LANGUAGE_FORTRAN,
+    LANGUAGE_GO,
     LANGUAGE_OTHER, /* named in the manner of C++ */
 };
 

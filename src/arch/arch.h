@@ -61,6 +61,12 @@ struct arch {
     uint8_t argument_count, result;
     uint64_t call_clobbered; /* the link register too */
     unsigned red_zone_bytes;
+    bool is_go; /* the convention is Go's, from arch_for_go() */
+
+    /* Go's convention. Its results come back in the registers of its arguments. */
+    const uint8_t *go_arguments;
+    uint8_t go_argument_count;
+    uint64_t go_barrier_clobbered, go_duff_clobbered; /* as enum go_trait has those functions */
 
     /* A process's memory. */
     unsigned address_bits;   /* the most that a user address can have */
@@ -116,6 +122,18 @@ struct arch {
 /* These give NULL for an architecture that memprof does not have. */
 const struct arch *arch_of_elf_machine(unsigned elf_machine);
 const struct arch *arch_of_host(void);
+
+/** A copy with Go's calling convention. Without the register ABI, arguments are on the stack. */
+static inline struct arch arch_for_go(const struct arch *arch, bool has_register_abi)
+{
+    struct arch go = *arch;
+    go.is_go = true;
+    go.arguments = arch->go_arguments;
+    go.argument_count = has_register_abi ? arch->go_argument_count : 0;
+    go.call_clobbered = arch->general_registers & ~REGISTER_BIT(arch->sp) & ~REGISTER_BIT(arch->fp);
+    go.red_zone_bytes = 0;
+    return go;
+}
 
 /** What a call pushes. A function's CFA is this far above the stack pointer at its entry. */
 static inline int arch_call_push_bytes(const struct arch *arch)

@@ -17,6 +17,7 @@ enum part {
     PART_EH_FRAME,
     PART_DEBUG_FRAME,
     PART_HAS_DWARF,
+    PART_GO_TABLE,
     PART_COUNT,
 };
 
@@ -89,6 +90,7 @@ void binary_free(struct binary *binary)
     debug_info_free(binary->debug_info);
     elf_symbols_clear(&binary->symbols);
     folds_clear(&binary->folds);
+    go_table_free(binary->go_table);
     relocations_clear(&binary->relocations);
     fde_index_clear(&binary->frames);
     frame_rules_clear(&binary->eh_frame);
@@ -155,11 +157,68 @@ static const struct elf_file *debug_file_of(struct binary *binary)
     return binary->debug_file;
 }
 
+static struct span bytes_for_go(void *binary, uint64_t address)
+{
+    return binary_bytes_at(binary, address);
+}
+
+static uint64_t pointer_for_go(void *binary, uint64_t address)
+{
+    const struct relocation *relocation = relocations_at(binary_relocations(binary), address);
+    if (relocation)
+        return relocation->symbol ? 0 : relocation->addend;
+    struct cursor in = cursor_over(binary_bytes_at(binary, address), false);
+    return cursor_u64(&in);
+}
+
+/* The table's own section has several names, and an external linker may merge it with others. */
+struct go_table *binary_go_table(struct binary *binary)
+{
+    if (!needs_loading(binary, PART_GO_TABLE))
+        return binary->go_table;
+    GElf_Shdr data;
+    if (elf_file_section(binary->file, ".go.module", &data) ||
+        elf_file_section(binary->file, ".noptrdata", &data))
+        binary->go_table = go_table_find((struct go_memory){binary, bytes_for_go, pointer_for_go},
+                                         data.sh_addr, data.sh_addr + data.sh_size);
+    if (binary->go_table && binary->arch)
+        binary->go_arch = arch_for_go(binary->arch, go_table_has_register_abi(binary->go_table));
+    return binary->go_table;
+}
+
+const struct go_function *binary_go_function(struct binary *binary, uint64_t address)
+{
+    return go_table_function_at(binary_go_table(binary), address);
+}
+
+unsigned binary_go_traits(struct binary *binary, uint64_t address)
+{
+    const struct go_function *function = binary_go_function(binary, address);
+    return function ? function->traits : 0;
+}
+
+const struct arch *binary_arch_at(struct binary *binary, uint64_t address)
+{
+    return binary->arch && binary_go_function(binary, address) ? &binary->go_arch : binary->arch;
+}
+
+static void add_go_functions(struct symbol_list *functions, const struct go_table *table)
+{
+    const struct go_function *function;
+    for (size_t i = 0; table && (function = go_table_function(table, i)); i++)
+        vec_push(&functions->all, (struct symbol){function->start, function->end - function->start,
+                                                  function->name, .binding = STB_GLOBAL});
+}
+
 struct elf_symbols *binary_symbols(struct binary *binary)
 {
-    if (needs_loading(binary, PART_SYMBOLS))
-        elf_symbols_load(&binary->symbols, binary->file, debug_file_of(binary), binary->arch,
-                         binary_relocations(binary), binary->names);
+    if (!needs_loading(binary, PART_SYMBOLS))
+        return &binary->symbols;
+    const struct elf_file *debug = debug_file_of(binary);
+    if (!elf_file_has_symtab(binary->file) && !(debug && elf_file_has_symtab(debug)))
+        add_go_functions(&binary->symbols.functions, binary_go_table(binary));
+    elf_symbols_load(&binary->symbols, binary->file, debug, binary->arch,
+                     binary_relocations(binary), binary->names);
     return &binary->symbols;
 }
 
@@ -260,7 +319,7 @@ struct debug_info *binary_debug_info(struct binary *binary)
     if (binary_has_debug_info(binary)) {
         OWNED(error) *error =
             debug_info_open(dwarf_file_of(binary), binary->path, &binary->identity, binary->search,
-                            binary->names, &binary->debug_info);
+                            &binary->debug_info);
         if (error)
             warning("cannot read the debug information of %s: %s", binary->path, error->message);
         else
@@ -284,8 +343,25 @@ const struct dwarfvars_function *binary_source_function(struct binary *binary, u
 
 const char *binary_source_line(struct binary *binary, uint64_t address, unsigned *line)
 {
+    const struct go_function *function = binary_go_function(binary, address);
+    if (function)
+        return go_table_line(binary->go_table, function, address, line);
     struct debug_info *info = binary_debug_info(binary);
     return info ? debug_info_source(info, address, line) : NULL;
+}
+
+const char *binary_srcline(struct binary *binary, uint64_t address)
+{
+    unsigned line = 0;
+    const char *path = binary_source_line(binary, address, &line);
+    return path ? names_format(binary->names, "%s:%u", path_base_name(path), line) : NULL;
+}
+
+const struct dwarfvars_function *binary_innermost_call(struct binary *binary, uint64_t address)
+{
+    const struct go_function *function = binary ? binary_go_function(binary, address) : NULL;
+    return function ? go_table_call(binary->go_table, function, address)
+                    : binary_source_function(binary, address);
 }
 
 static const struct fde *fde_at(struct binary *binary, uint64_t address)

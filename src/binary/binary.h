@@ -9,8 +9,9 @@
 #include "binary/debug_info.h"
 #include "binary/elf_symbols.h"
 #include "binary/folds.h"
+#include "binary/go_table.h"
 
-#define BINARY_PARTS 9
+#define BINARY_PARTS 10
 #define PAGE_BYTES UINT64_C(4096)
 #define PAGE_DOWN(address) ((address) & ~(PAGE_BYTES - 1))
 #define PAGE_UP(address) PAGE_DOWN((address) + PAGE_BYTES - 1)
@@ -53,6 +54,8 @@ struct binary {
     struct debug_info *debug_info;
     struct elf_symbols symbols;
     struct folds folds;
+    struct go_table *go_table;
+    struct arch go_arch;
     struct relocations relocations;
     struct fde_index frames;
     struct frame_rules eh_frame, debug_frame;
@@ -106,6 +109,18 @@ struct dwarfvars *binary_variables(struct binary *binary);
 const struct dwarfvars_function *binary_source_function(struct binary *binary, uint64_t address);
 /** The innermost source line at the address: a path with its directory, or NULL; and its number. */
 const char *binary_source_line(struct binary *binary, uint64_t address, unsigned *line);
+/** The same as "file.c:27", interned; or NULL. */
+const char *binary_srcline(struct binary *binary, uint64_t address);
+/** As binary_source_function(), but for names and lines alone: Go's are from its own table. */
+const struct dwarfvars_function *binary_innermost_call(struct binary *binary, uint64_t address);
+/** NULL unless it has Go code. */
+struct go_table *binary_go_table(struct binary *binary);
+/** NULL unless the code at the address is Go's. */
+const struct go_function *binary_go_function(struct binary *binary, uint64_t address);
+/** Those of that function, or 0. */
+unsigned binary_go_traits(struct binary *binary, uint64_t address);
+/** `arch`, with the calling convention of the function at the address. */
+const struct arch *binary_arch_at(struct binary *binary, uint64_t address);
 /** The bounds of the function at the address, from .eh_frame or a symbol; false if not known. */
 bool binary_function_at(struct binary *binary, uint64_t address, struct range *function);
 /** The address of the FDE in .eh_frame that describes the pc, or 0. */

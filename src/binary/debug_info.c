@@ -1,7 +1,6 @@
 #include "binary/debug_info.h"
 
 #include "base/file.h"
-#include "base/text.h"
 #include "binary/archived_dwarf.h"
 #include "binary/compressed.h"
 #include "binary/split_dwarf.h"
@@ -16,7 +15,6 @@ struct debug_info {
     Dwarf *dwz_dwarf;
     const char *path;
     struct dwarfvars *variables;
-    struct names *names;
     bool is_archived, has_warned;
 };
 
@@ -118,11 +116,10 @@ static struct error *attach_split_units(struct debug_info *info, const struct el
 
 struct error *debug_info_open(struct elf_file *file, const char *path,
                               const struct file_identity *identity,
-                              const struct search_paths *paths, struct names *names,
-                              struct debug_info **result)
+                              const struct search_paths *paths, struct debug_info **result)
 {
     OWNED(debug_info) *info = NEW(struct debug_info);
-    *info = (struct debug_info){.path = path, .names = names, .is_archived = file->archive != NULL};
+    *info = (struct debug_info){.path = path, .is_archived = file->archive != NULL};
     TRY(dwarf_open(file, &info->dwarf));
     TRY(attach_split_units(info, file, identity, paths));
     TRY(attach_dwz_file(info, file, paths));
@@ -149,13 +146,6 @@ void debug_info_free(struct debug_info *info)
 const char *debug_info_source(struct debug_info *info, uint64_t address, unsigned *line)
 {
     return dwarfvars_line_at(info->variables, address, line);
-}
-
-const char *debug_info_line(struct debug_info *info, uint64_t address)
-{
-    unsigned line = 0;
-    const char *path = debug_info_source(info, address, &line);
-    return path ? names_format(info->names, "%s:%u", path_base_name(path), line) : NULL;
 }
 
 struct dwarfvars *debug_info_variables(struct debug_info *info)

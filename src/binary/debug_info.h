@@ -2,24 +2,21 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/names.h"
 #include "binary/debug_file.h"
 
 #include <dwarfvars.h>
 
 struct debug_info;
 
-/** Borrows the file and the names. `path` and `identity` are the binary's. */
+/** Borrows the file. `path` and `identity` are the binary's. */
 struct error *debug_info_open(struct elf_file *file, const char *path,
                               const struct file_identity *identity,
-                              const struct search_paths *paths, struct names *names,
-                              struct debug_info **result) MUST_CHECK;
+                              const struct search_paths *paths, struct debug_info **result)
+    MUST_CHECK;
 void debug_info_free(struct debug_info *info);
 DEFINE_OWNED(debug_info)
 
-/** The innermost source line of the instruction, as "file.c:27"; NULL if it has none. */
-const char *debug_info_line(struct debug_info *info, uint64_t address);
-/** The same as a path with its directory, and a line. */
+/** The innermost source line of the instruction: a path with its directory, or NULL; and a line. */
 const char *debug_info_source(struct debug_info *info, uint64_t address, unsigned *line);
 
 /** Never NULL, and lasts as long as `info`. */

@@ -12,7 +12,7 @@ struct search {
 /* Returns false once nothing is known to be preserved. */
 static bool add_function(struct search *search, uint64_t address)
 {
-    const struct arch *arch = search->binary->arch;
+    const struct arch *arch = binary_arch_at(search->binary, address);
     struct range bounds;
     if (!address || !binary_function_at(search->binary, address, &bounds))
         return false;
@@ -32,10 +32,19 @@ static bool add_function(struct search *search, uint64_t address)
     return true;
 }
 
+uint64_t call_clobbers_allowed(const struct arch *arch, struct binary *binary,
+                               const struct instruction *call)
+{
+    unsigned traits = arch->is_go ? binary_go_traits(binary, call->target) : 0;
+    if (traits & GO_IS_BARRIER)
+        return arch->go_barrier_clobbered;
+    return traits & GO_IS_DUFF ? arch->go_duff_clobbered : arch->call_clobbered;
+}
+
 uint64_t call_clobbers_of(struct binary *binary, const struct instruction *call)
 {
     struct search search = {binary, .written = REGISTER_BIT(binary->arch->link)};
-    return binary->arch->call_clobbered &
+    return call_clobbers_allowed(binary_arch_at(binary, call->address), binary, call) &
            (add_function(&search, call->target) ? search.written : ~UINT64_C(0));
 }
 

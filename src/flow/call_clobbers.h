@@ -10,3 +10,6 @@ uint64_t *call_clobbers_find(const struct flow_graph *graph, struct binary *bina
     __attribute__((returns_nonnull));
 /** Likewise for one call. */
 uint64_t call_clobbers_of(struct binary *binary, const struct instruction *call);
+/** All that the calling convention lets a call change. `arch` is that of the calling function. */
+uint64_t call_clobbers_allowed(const struct arch *arch, struct binary *binary,
+                               const struct instruction *call);

@@ -1,5 +1,7 @@
 #include "flow/dataflow.h"
 
+#include "flow/call_clobbers.h"
+
 /* Keeps the table of block entries, and the phis made for it, to some tens of megabytes. */
 #define MAX_BLOCK_LOCATIONS (1U << 21)
 
@@ -180,7 +182,7 @@ static void clobber(struct builder *builder, uint64_t registers)
         assign(builder, (uint32_t)__builtin_ctzll(registers), unknown(builder));
 }
 
-static void add_call(struct builder *builder)
+static void add_call(struct builder *builder, const struct instruction *call)
 {
     const struct arch *arch = builder->arch;
     /* It takes its argument in the result register, and changes no other. */
@@ -190,11 +192,12 @@ static void add_call(struct builder *builder)
         assign(builder, arch->result, add_value(builder, distance));
         return;
     }
-    uint64_t clobbers =
-        builder->call_clobbers ? builder->call_clobbers[builder->index] : arch->call_clobbered;
+    uint64_t clobbers = builder->call_clobbers
+                            ? builder->call_clobbers[builder->index]
+                            : call_clobbers_allowed(arch, builder->flow->graph->binary, call);
     clobber(builder, clobbers & ~REGISTER_BIT(arch->result));
     assign(builder, builder->flow->memory_location, unknown(builder));
-    if (builder->call_clobbers && !(clobbers & REGISTER_BIT(arch->result)))
+    if (!(clobbers & REGISTER_BIT(arch->result)))
         return;
     assign(builder, arch->result,
            add_value(builder,
@@ -234,7 +237,7 @@ static void add_instruction(struct builder *builder, const struct instruction *i
     for (unsigned i = 0; i < instruction->access_count; i++)
         flow->addresses[builder->index][i] = address_value(builder, &instruction->accesses[i].at);
     if (instruction->flow == FLOW_CALL)
-        add_call(builder);
+        add_call(builder, instruction);
     else
         add_data_effects(builder, instruction);
     flow->assignment_ends[builder->index] = (uint32_t)flow->assignments.count;

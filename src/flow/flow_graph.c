@@ -219,13 +219,27 @@ static bool is_all_padding(const struct flow_graph *graph, const struct block *b
     return true;
 }
 
+/* A Go function that has had its stack grown starts again, with its arguments as they were. That is
+ * no loop. */
+static bool restarts_function(const struct flow_graph *graph, const struct block *block)
+{
+    for (uint32_t i = block->first; graph->arch->is_go && i < block->end; i++) {
+        const struct instruction *call = &graph->instructions.items[i];
+        if (call->flow == FLOW_CALL &&
+            binary_go_traits(graph->binary, call->target) & GO_IS_MORESTACK)
+            return true;
+    }
+    return false;
+}
+
 static void add_jumps(struct flow_graph *graph, const uint8_t *marks, uint32_t tables)
 {
     for (uint32_t from = 0; from < tables; from++) {
         const struct block *block = &graph->blocks.items[from];
         const struct instruction *last = &graph->instructions.items[block->end - 1];
         uint32_t target = flow_graph_find(graph, last->target);
-        if ((last->flow == FLOW_BRANCH || last->flow == FLOW_JUMP) && target != NOT_FOUND)
+        if ((last->flow == FLOW_BRANCH || last->flow == FLOW_JUMP) && target != NOT_FOUND &&
+            (target || !restarts_function(graph, block)))
             vec_push(&graph->edges, (struct edge){from, graph->block_of[target], true});
         if (last->flow == FLOW_INDIRECT_JUMP && !moves_stack_pointer(graph, block))
             vec_push(&graph->edges, (struct edge){from, tables, true});
@@ -261,7 +275,7 @@ static int by_destination(const void *left, const void *right)
 void flow_graph_build(struct flow_graph *graph, struct binary *binary, struct range function,
                       const struct far_jumps *far_jumps)
 {
-    *graph = (struct flow_graph){.arch = binary->arch, .binary = binary};
+    *graph = (struct flow_graph){.arch = binary_arch_at(binary, function.start), .binary = binary};
     decode_function(graph, binary, function);
     if (!graph->instructions.count)
         return;

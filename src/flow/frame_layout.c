@@ -186,7 +186,7 @@ static int32_t escaping_offset(const struct arch *arch, const struct instruction
                        (target == arch->sp || (target == arch->fp && after.fp != NO_OFFSET));
     bool takes_address =
         instruction->effect_count && instruction->effects[0].a.kind == OPERAND_ADDRESS;
-    if (keeps_frame)
+    if (keeps_frame || target == TARGET_FLAGS)
         return INT32_MAX;
     if (takes_address || (instruction->access_count && form->index != NO_REGISTER))
         offset = frame_offset_of(arch, before, form);
@@ -194,7 +194,9 @@ static int32_t escaping_offset(const struct arch *arch, const struct instruction
         offset = before.sp;
     else if (before.fp != NO_OFFSET && instruction->reads & REGISTER_BIT(arch->fp))
         offset = INT32_MIN + 1;
-    return offset == NO_OFFSET ? INT32_MAX : offset;
+    /* Go checks its stack's limit with an address below the frame. */
+    bool is_below_frame = arch->is_go && takes_address && offset < before.sp;
+    return offset == NO_OFFSET || is_below_frame ? INT32_MAX : offset;
 }
 
 static int by_offset(const void *left, const void *right)

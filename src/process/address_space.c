@@ -11,6 +11,8 @@
 #define MAX_HEAP_DISTANCE ((UINT64_C(1) << 30) + (UINT64_C(32) << 20))
 #define MAX_PAGE_BYTES (UINT64_C(64) << 10)
 #define MAX_GUARD_BYTES (UINT64_C(1) << 20)
+#define MIN_THREAD_STACK_BYTES (UINT64_C(16) << 10)
+#define GO_ARENA_BYTES (UINT64_C(64) << 20)
 
 void address_space_clear(struct address_space *space)
 {
@@ -77,6 +79,27 @@ static uint64_t shared_file_of(const struct mmap_record *mapping)
     return is_known ? XXH3_64bits(file, sizeof file) : 0;
 }
 
+/* Go reserves whole arenas, far below the kernel's own choices, and opens them up piece by piece.
+ * The mappings of a running process may come before that of the program. */
+static bool may_be_go_arena(const struct address_space *space, const struct region *region)
+{
+    const struct arch *arch = address_space_arch(space);
+    if (region->kind != REGION_ANONYMOUS || region->is_shared ||
+        (arch && region->start >= arch->mmap_area))
+        return false;
+    const struct region *before = address_space_region(space, region->start - 1);
+    return region->start % GO_ARENA_BYTES == 0 || (before && before->may_be_go_arena);
+}
+
+bool address_space_is_go_arena(const struct address_space *space, const struct region *region)
+{
+    for (size_t i = 0; region->may_be_go_arena && i < space->images.count; i++) {
+        if (binary_go_table(space->images.items[i].binary))
+            return true;
+    }
+    return false;
+}
+
 static struct region region_from(const struct address_space *space,
                                  const struct mmap_record *mapping, struct names *names)
 {
@@ -102,6 +125,7 @@ static struct region region_from(const struct address_space *space,
         name = "[stack]";
     }
     region.name = names_intern(names, name);
+    region.may_be_go_arena = may_be_go_arena(space, &region);
     return region;
 }
 
@@ -133,7 +157,8 @@ static uint64_t guarded_stack_end(const struct address_space *space, const struc
     bool is_stack = region->kind == REGION_ANONYMOUS && region->protection & PROT_WRITE &&
                     reserved && reserved->kind == REGION_ANONYMOUS && !reserved->protection &&
                     reserved->start < region->start &&
-                    region->start - reserved->start <= MAX_GUARD_BYTES;
+                    region->start - reserved->start <= MAX_GUARD_BYTES &&
+                    region->end - region->start >= MIN_THREAD_STACK_BYTES;
     return is_stack ? MIN(region->end, reserved->end) : 0;
 }
 
@@ -345,7 +370,8 @@ static void update_lookup_scope(struct address_space *space)
 void address_space_frames_seen(struct address_space *space, uint64_t sp, uint64_t top)
 {
     const struct region *region = address_space_region(space, sp);
-    if (!region || region->kind != REGION_ANONYMOUS || top <= sp || top > region->end)
+    if (!region || region->kind != REGION_ANONYMOUS || top <= sp || top > region->end ||
+        address_space_is_go_arena(space, region))
         return;
     const struct region *guard = address_space_region(space, region->start - 1);
     if (!guard || guard->protection)

@@ -23,6 +23,7 @@ struct region {
     uint64_t shared_file; /* then the same for all mappings of one file; 0 if that is not known */
     uint64_t mapped_ns;   /* when it was made, which its growing does not change */
     bool is_hugetlb;      /* false where that is not known */
+    bool may_be_go_arena; /* it lies where only Go's runtime would put memory */
     enum region_kind kind;
     const char *path, *name;       /* interned; `name` is what reports show */
     struct catalog_entry *missing; /* the binary that this is part of, if it cannot be found */
@@ -84,6 +85,8 @@ static inline const struct arch *address_space_arch(const struct address_space *
     return space->images.count ? space->images.items[0].binary->arch : NULL;
 }
 
+/** Whether the region is one that Go's runtime takes its heap and its stacks from. */
+bool address_space_is_go_arena(const struct address_space *space, const struct region *region);
 const struct image *address_space_main_image(const struct address_space *space);
 /** The image whose definition of an exported name the loader would bind to, and the symbol's
  *  value there; NULL if there is none or it depends on how libraries were opened. */

@@ -124,6 +124,26 @@ static bool holds(const struct live_block *block, uint64_t address)
     return address - block->start < block->size;
 }
 
+/* With cgo, Go's runtime gets its arenas and its own tables through the C library. The C function
+ * that it calls may have no rules to unwind it by, and no symbol. */
+static bool is_mapped_by_go(const struct address_space *space, const struct live_block *block)
+{
+    const struct region *region = address_space_region(space, block->start);
+    if (region && address_space_is_go_arena(space, region))
+        return true;
+    for (uint32_t i = 0; i < MIN(block->stack->count, 2); i++) {
+        uint64_t pc = block->stack->callers[i] - 1;
+        const struct image *image = address_space_image(space, pc);
+        const struct symbol *caller = image && binary_go_table(image->binary)
+                                          ? binary_function_symbol(image->binary, pc - image->bias)
+                                          : NULL;
+        if (caller && (strcmp(caller->raw_name, "x_cgo_mmap") == 0 ||
+                       strcmp(caller->raw_name, "runtime.callCgoMmap") == 0))
+            return true;
+    }
+    return false;
+}
+
 /* The loader and the thread library map and unmap out of the shim's sight. */
 static const struct live_block *mapped_at(const struct heap *heap,
                                           const struct address_space *space, uint64_t address)
@@ -132,7 +152,7 @@ static const struct live_block *mapped_at(const struct heap *heap,
     const struct live_block *block = count ? &heap->mapped.items[count - 1] : NULL;
     if (!block || !holds(block, address) || address_space_image(space, address))
         return NULL;
-    return address_space_stack(space, address) ? NULL : block;
+    return address_space_stack(space, address) || is_mapped_by_go(space, block) ? NULL : block;
 }
 
 /* Coroutines and some threads run on memory that the program allocated for them. */

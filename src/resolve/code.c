@@ -202,6 +202,11 @@ const struct dwarfvars_function *code_function(const struct code_names *code)
     return code->member ? code->member->function : NULL;
 }
 
+const struct dwarfvars_function *code_innermost_call(const struct code_names *code)
+{
+    return code->fold ? code_function(code) : binary_innermost_call(code->binary, code->address);
+}
+
 bool code_has_own_lines(const struct code_names *code)
 {
     const struct fold *fold = code->fold;
@@ -212,8 +217,8 @@ bool code_has_own_lines(const struct code_names *code)
 const char *code_srcline(struct code_names *code)
 {
     if (!code->has_srcline) {
-        struct debug_info *info = code_has_own_lines(code) ? binary_debug_info(code->binary) : NULL;
-        code->srcline = info ? debug_info_line(info, code->address) : NULL;
+        code->srcline =
+            code_has_own_lines(code) ? binary_srcline(code->binary, code->address) : NULL;
         code->has_srcline = true;
     }
     return code->srcline;
@@ -236,9 +241,11 @@ const char *code_function_name(struct code_names *code, struct names *names)
 {
     if (code->function_name || !code->symbol)
         return code->function_name;
-    const struct dwarfvars_function *function = code->binary ? code_function(code) : NULL;
+    const struct dwarfvars_function *function = code_innermost_call(code);
     if (function && function->caller)
         code->function_name = inlined_name(names, function);
+    else if (function && binary_go_function(code->binary, code->address))
+        code->function_name = names_intern(names, function->name);
     else if (code->fold && !code->member)
         code->function_name = code->symbol;
     else

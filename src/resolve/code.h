@@ -57,6 +57,8 @@ static inline bool code_is_described(const struct code_names *code)
 }
 /** The innermost function that is known to run it, or NULL. */
 const struct dwarfvars_function *code_function(const struct code_names *code);
+/** The same for names and lines alone, as with binary_innermost_call(). */
+const struct dwarfvars_function *code_innermost_call(const struct code_names *code);
 /** Whether the line table's rows there are those of the function that runs it. */
 bool code_has_own_lines(const struct code_names *code);
 /** The innermost source line, or NULL. */

@@ -1,5 +1,6 @@
 #include "resolve/data.h"
 
+#include "resolve/go_memory.h"
 #include "sample/evsel.h"
 #include "sample/heap_protocol.h"
 
@@ -242,6 +243,15 @@ static void name_mapping(const struct region *region, struct place place, struct
     }
 }
 
+static void name_go_heap(const struct data_resolver *resolver, const struct region *arena,
+                         struct place place, struct data_names *data)
+{
+    struct region heap = *arena;
+    heap.kind = REGION_HEAP;
+    heap.name = resolver->heap_name;
+    name_mapping(&heap, place, data);
+}
+
 static void name_block(const struct data_resolver *resolver, const struct address_space *space,
                        const struct heap_block *block, struct place place, struct data_names *data)
 {
@@ -280,8 +290,11 @@ static void name_place(const struct data_resolver *resolver, const struct addres
         return;
     }
     const struct region *region = address_space_region(space, place.address);
-    if (is_on_a_stack(space, region, &sample->access, place.address))
+    enum go_use use = region ? go_use_of(space, region, sample, place.address) : GO_USE_UNKNOWN;
+    if (use == GO_USE_STACK || is_on_a_stack(space, region, &sample->access, place.address))
         name_local(resolver, space, sample, place, data);
+    else if (use == GO_USE_HEAP)
+        name_go_heap(resolver, region, place, data);
     else if (region)
         name_mapping(region, place, data);
     else

@@ -60,7 +60,7 @@ void stack_resolver_free(struct stack_resolver *resolver)
 
 static void expand_code(struct stack_resolver *resolver, struct code_names *code, uint64_t marks)
 {
-    const struct dwarfvars_function *function = code_function(code);
+    const struct dwarfvars_function *function = code_innermost_call(code);
     const char *srcline = code_srcline(code);
     for (; function && function->caller; function = function->caller) {
         if (!resolver->options.hides_inlined) {

@@ -49,6 +49,9 @@ static bool is_in_library(const struct code_names *code)
 
 static bool is_users(const struct code_names *code, const struct dwarfvars_function *function)
 {
+    if (binary_go_function(code->binary, code->address))
+        return function->file &&
+               !go_table_is_library(binary_go_table(code->binary), function->file);
     return !source_is_installed(function->file) &&
            frame_role_of(code, function, &(struct wrapper_globs){0}) != ROLE_LIBRARY;
 }
@@ -65,7 +68,7 @@ struct user_frame user_frame_at(struct names *names, const struct code_names *co
 {
     if (!code->binary || is_in_library(code) || !code_has_own_lines(code))
         return (struct user_frame){0};
-    const struct dwarfvars_function *function = binary_source_function(code->binary, address);
+    const struct dwarfvars_function *function = binary_innermost_call(code->binary, address);
     unsigned line = 0;
     const char *path = binary_source_line(code->binary, address, &line);
     for (; function && !is_users(code, function); function = function->caller) {
@@ -80,9 +83,9 @@ struct user_frame user_frame_at(struct names *names, const struct code_names *co
 
 bool user_code_spans(const struct code_names *code, uint64_t address)
 {
-    const struct dwarfvars_function *other = binary_source_function(code->binary, address);
+    const struct dwarfvars_function *other = binary_innermost_call(code->binary, address);
     for (const struct dwarfvars_function *function =
-             binary_source_function(code->binary, code->address);
+             binary_innermost_call(code->binary, code->address);
          function; function = function->caller) {
         for (const struct dwarfvars_function *outer = other; outer; outer = outer->caller) {
             if (outer == function)

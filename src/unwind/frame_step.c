@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "flow/stack_switch.h"
+#include "unwind/go_step.h"
 
 /* Of any architecture. */
 #define MAX_CALL_BYTES 8
@@ -201,14 +202,19 @@ static struct frame_step *find_step(struct step_cache *cache, struct binary *bin
     if (!is_new)
         return step;
     const struct arch *arch = binary->arch;
-    const struct frame_rule *rule = binary_frame_rule(binary, pc - is_return_address);
+    uint64_t inside = pc - is_return_address;
     step->cfa_register = NO_REGISTER;
+    step->follows_call = is_return_address && follows_call(arch, binary, pc);
+    /* Go's .debug_frame repeats its table, but does not say where the sizes are wrong. */
+    const struct go_function *go = binary_go_function(binary, inside);
+    if (go && go_step_from_table(binary, go, inside, is_return_address, step))
+        return step;
+    const struct frame_rule *rule = go ? NULL : binary_frame_rule(binary, inside);
     if (rule)
         step_from_rule(arch, rule, step);
     else
-        step_without_rule(cache, arch, binary, pc - is_return_address, step);
-    step->follows_call = is_return_address && follows_call(arch, binary, pc);
-    step->is_handing_over = is_handing_over(cache, binary, pc - is_return_address, step, rule);
+        step_without_rule(cache, arch, binary, inside, step);
+    step->is_handing_over = is_handing_over(cache, binary, inside, step, rule);
     describe_frame_pointer(arch, step);
     return step;
 }

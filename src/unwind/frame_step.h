@@ -19,7 +19,9 @@ struct frame_step {
     bool is_handing_over;     /* to an exception's handler, so its caller's registers are gone */
     bool has_frame_record;    /* the frame pointer points at the caller's and the return address */
     bool keeps_frame_pointer; /* the register still holds the caller's */
-    uint8_t cfa_register;     /* NO_REGISTER if the CFA is not that plus an offset */
+    bool is_from_go_table;    /* go_step_for_frame() has yet to say which of those two holds */
+    unsigned go_traits;
+    uint8_t cfa_register; /* NO_REGISTER if the CFA is not that plus an offset */
     int32_t cfa_offset;
     uint64_t lost_registers;
     uint8_t saved_count;

@@ -1,6 +1,6 @@
 #include "unwind/unwind.h"
 
-#include "unwind/frame_step.h"
+#include "unwind/go_step.h"
 #include "unwind/libunwind_step.h"
 #include "unwind/sole_caller.h"
 
@@ -13,6 +13,7 @@ struct unwinder {
     struct step_cache *steps;
     struct libunwind_stepper *libunwind;
     struct sole_callers sole_callers;
+    struct systemstack_calls systemstack_calls;
     struct frame_list list;
 };
 
@@ -37,6 +38,7 @@ struct unwinder *unwinder_new(struct code_cache *code)
     unwinder->steps = step_cache_new(code);
     unwinder->libunwind = libunwind_stepper_new();
     unwinder->sole_callers = sole_callers_make(code);
+    unwinder->systemstack_calls = systemstack_calls_make(code);
     return unwinder;
 }
 
@@ -47,6 +49,7 @@ void unwinder_free(struct unwinder *unwinder)
     step_cache_free(unwinder->steps);
     libunwind_stepper_free(unwinder->libunwind);
     sole_callers_clear(&unwinder->sole_callers);
+    systemstack_calls_clear(&unwinder->systemstack_calls);
     vec_clear(&unwinder->list.frames);
     free(unwinder);
 }
@@ -187,6 +190,24 @@ static enum stack_status end_at_bad_return(struct walk *walk, const struct image
     return STACK_UNRELIABLE;
 }
 
+/* Without a frame of its own, systemstack has left the frame pointer at its caller's record. */
+static enum stack_status step_out_of_systemstack(struct walk *walk, const struct image *image)
+{
+    struct frame_list *list = &walk->unwinder->list;
+    const struct frame *frame = vec_last(&list->frames);
+    uint64_t call = systemstack_call_of(&walk->unwinder->systemstack_calls, image->binary,
+                                        frame_lookup_pc(frame - 1) - image->bias);
+    if (!call || !frame->fp || list->frames.count >= walk->limit)
+        return STACK_TRUNCATED;
+    const struct frame_step *step = frame_step_at(walk->unwinder->steps, image->binary, call, true);
+    struct frame caller = {.pc = call + image->bias,
+                           .sp = frame->fp + FRAME_RECORD_BYTES - (uint64_t)step->cfa_offset,
+                           .fp = frame->fp};
+    registers_set(&walk->registers, walk->arch->sp, caller.sp);
+    vec_push(&list->frames, caller);
+    return STACK_ABSENT;
+}
+
 /* Finishes the latest frame. Returns STACK_ABSENT if it has added the caller's. */
 static enum stack_status step_up(struct walk *walk)
 {
@@ -209,17 +230,27 @@ static enum stack_status step_up(struct walk *walk)
     }
     if (step->is_handing_over)
         return STACK_TRUNCATED;
+    if (step->go_traits & GO_IS_SYSTEMSTACK && step->kind == STEP_UNKNOWN && !frame->is_interrupted)
+        return step_out_of_systemstack(walk, image);
+    struct frame_step own;
+    if (step->is_from_go_table) {
+        own = go_step_for_frame(walk->arch, step, frame);
+        step = &own;
+    }
     leave_frame(walk, image, step, frame);
     if (step->is_signal_return) {
         /* No call precedes it. The stack that was interrupted may be another one. */
         frame->is_interrupted = true;
         if (frame->cfa - frame->sp > walk->dump.bytes.size)
             frame->cfa = 0;
+    } else if (step->go_traits & GO_WRITES_SP && step->cfa_register != walk->arch->sp) {
+        /* Its stack pointer and its frame may be on two stacks. */
+        frame->cfa = 0;
     } else if (frame->cfa && frame->cfa < frame->sp + !frame->is_interrupted) {
         frame->cfa = 0;
         return STACK_UNRELIABLE;
     }
-    if (list->frames.count >= walk->limit)
+    if (list->frames.count >= walk->limit || step->go_traits & GO_HANDLES_SIGNAL)
         return STACK_TRUNCATED;
 
     uint64_t chained = advance_chain(walk, step, frame);
@@ -231,7 +262,8 @@ static enum stack_status step_up(struct walk *walk)
     vec_push(&list->frames, (struct frame){.pc = pc,
                                            .sp = value_or_zero(&walk->registers, walk->arch->sp),
                                            .fp = value_or_zero(&walk->registers, walk->arch->fp),
-                                           .is_interrupted = step->is_signal_return});
+                                           .is_interrupted = step->is_signal_return ||
+                                                             step->go_traits & GO_IS_INJECTED});
     return STACK_ABSENT;
 }
 

@@ -61,7 +61,7 @@ static enum function_match match_of(const char *wanted, const struct code_names 
         return FUNCTION_IS_IT;
     if (name_abbreviates(wanted, code->label) || fnmatch(wanted, code->label, 0) == 0)
         return FUNCTION_RESEMBLES;
-    const struct dwarfvars_function *function = binary_source_function(code->binary, code->address);
+    const struct dwarfvars_function *function = binary_innermost_call(code->binary, code->address);
     for (; function; function = function->caller) {
         if ((function->name && name_abbreviates(wanted, function->name)) ||
             (function->linkage_name && strcmp(wanted, function->linkage_name) == 0))

@@ -38,8 +38,7 @@ static const char *global_at(const struct listing_source *source, const struct a
 
 static const char *outermost_call(const struct listing_source *source, uint64_t address)
 {
-    const struct dwarfvars_function *call =
-        dwarfvars_function_at(binary_variables(source->binary), address);
+    const struct dwarfvars_function *call = binary_innermost_call(source->binary, address);
     while (call && call->caller && call->caller->caller)
         call = call->caller;
     if (!call || !call->call_file)
@@ -73,13 +72,10 @@ static void name_access(struct listing_line *line, const struct listing_source *
 static unsigned describe(struct listing_line *line, const struct listing_source *source)
 {
     uint64_t address = source->start + line->offset;
-    struct debug_info *info = binary_debug_info(source->binary);
-    if (info) {
-        line->srcline = debug_info_line(info, address);
-        line->call_srcline = outermost_call(source, address);
-        line->source_path =
-            names_intern(source->names, debug_info_source(info, address, &line->source_line));
-    }
+    line->srcline = binary_srcline(source->binary, address);
+    line->call_srcline = outermost_call(source, address);
+    line->source_path = names_intern(
+        source->names, binary_source_line(source->binary, address, &line->source_line));
     const struct arch *arch = source->binary->arch;
     struct span code = binary_bytes_at(source->binary, address);
     if (!arch || !code.size)

@@ -213,6 +213,8 @@ static const uint8_t dwarf_registers[] = {X86_AX,  X86_DX,  X86_CX,  X86_BX,  X8
                                           X86_R12, X86_R13, X86_R14, X86_R15, X86_IP};
 
 static const uint8_t arguments[] = {X86_DI, X86_SI, X86_DX, X86_CX, X86_R8, X86_R9};
+static const uint8_t go_arguments[] = {X86_AX, X86_BX, X86_CX,  X86_DI, X86_SI,
+                                       X86_R8, X86_R9, X86_R10, X86_R11};
 
 static const char *const register_names[X86_REGISTER_COUNT] = {
     "rax",    "rbx",           "rcx", "rdx", "rsi", "rdi", "rbp", "rsp", "rip",
@@ -240,6 +242,11 @@ const struct arch arch_x86_64 = {
                       REGISTER_BIT(X86_SI) | REGISTER_BIT(X86_DI) | REGISTER_BIT(X86_R8) |
                       REGISTER_BIT(X86_R9) | REGISTER_BIT(X86_R10) | REGISTER_BIT(X86_R11),
     .red_zone_bytes = 128,
+
+    .go_arguments = go_arguments,
+    .go_argument_count = COUNT_OF(go_arguments),
+    .go_barrier_clobbered = REGISTER_BIT(X86_R11),
+    .go_duff_clobbered = REGISTER_BIT(X86_SI) | REGISTER_BIT(X86_DI),
 
     .address_bits = 56, /* with five-level page tables */
     .max_page_bytes = 4096,

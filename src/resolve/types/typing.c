@@ -347,9 +347,10 @@ static void ask_for_debug_info(struct typing *typing, const struct typing_input 
     if (typing->has_asked_for_debug_info || !program || binary_has_debug_info(program->binary))
         return;
     typing->has_asked_for_debug_info = true;
-    warning("%s has no debug information, so its types, members and locals have no names; compile "
-            "it with -g, or install its debug package",
-            program->binary->name);
+    warning("%s has no debug information, so its types, members and locals have no names; %s, or "
+            "install its debug package",
+            program->binary->name,
+            binary_go_table(program->binary) ? "link it without -s and -w" : "compile it with -g");
 }
 
 static enum unresolved reason_for_no_type(struct typing *typing, const struct typing_input *input)
