@@ -324,8 +324,7 @@ static struct cell get_alloc_function(struct resolved_sample *resolved)
 
 static struct cell get_alloc_caller(struct resolved_sample *resolved)
 {
-    const struct allocation *allocation = resolved_data(resolved)->allocation;
-    return cell_text(allocation ? allocation->caller_name : NULL);
+    return cell_text(resolved_alloc_caller(resolved));
 }
 
 static struct cell get_alloc_size(struct resolved_sample *resolved)

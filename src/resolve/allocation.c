@@ -148,8 +148,11 @@ static void name_site(struct names *names, struct allocation *allocation)
     allocation->site_name = name.text;
     allocation->site_position = name.position;
     allocation->caller = site_caller_find(allocation);
-    if (allocation->caller)
-        allocation->caller_name = name_frame(names, allocation, allocation->caller).text;
+    if (!allocation->caller)
+        return;
+    name = name_frame(names, allocation, allocation->caller);
+    allocation->caller_name = name.text;
+    allocation->caller_position = name.position;
 }
 
 static enum unresolved reason_for_no_type(const struct allocation *allocation)

@@ -24,10 +24,10 @@ struct allocation {
     const struct allocation_frame *site; /* among the frames; NULL if it is not known */
     /* Interned, and NULL with no site. Two places of one name have different pointers. */
     const char *site_name, *function_name;
-    const struct allocation_frame *caller; /* see site_caller.h; may be NULL */
-    const char *caller_name;               /* as `site_name` */
-    uint64_t site_position;                /* the line or offset in the site's name */
-    enum unresolved unresolved;            /* for a block of it that gets no type */
+    const struct allocation_frame *caller;   /* see site_caller.h; may be NULL */
+    const char *caller_name;                 /* as `site_name` */
+    uint64_t site_position, caller_position; /* the line or offset in each name */
+    enum unresolved unresolved;              /* for a block of it that gets no type */
 };
 
 struct allocation_resolver;

@@ -109,6 +109,13 @@ const char *resolved_symbol_label(struct resolved_sample *resolved);
 /** NULL for a sample of an event that has no addresses. */
 const char *resolved_data_label(struct resolved_sample *resolved);
 
+/** Interned; or NULL. */
+static inline const char *resolved_alloc_caller(struct resolved_sample *resolved)
+{
+    const struct allocation *allocation = resolved_data(resolved)->allocation;
+    return allocation ? allocation->caller_name : NULL;
+}
+
 /** The thread's name, interned; or NULL. */
 static inline const char *resolved_comm(const struct resolved_sample *resolved)
 {

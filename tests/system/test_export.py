@@ -92,12 +92,12 @@ def test_filters_merging_and_the_cost_rule_apply(two_events):
 def test_folded_has_the_stacks_that_script_has(containers):
     expected, found = Counter(), Counter()
     for sample in containers.samples("--where", "data=types_containers.cpp:*"):
-        expected[
-            (*(frame["symbol"] for frame in reversed(sample["stack"])), sample["data"])
-        ] += sample["cost"]
+        symbols = (frame["symbol"] for frame in reversed(sample["stack"]))
+        expected[(*symbols, sample["holder"] or "", sample["data"])] += sample["cost"]
     for frames, cost in folded(containers, "--where", "data=types_containers.cpp:*").items():
         symbols = (None if "+0x" in frame else frame for frame in frames[1:-1])
-        found[(*symbols, frames[-1].split()[0])] += cost
+        holder, _, rest = frames[-1].rpartition(" @ ")
+        found[(*symbols, holder, rest.split()[0])] += cost
     assert len(expected) >= 3 and found == expected
     assert sum(folded(containers).values()) == containers.report()["events"][0]["cost"]
     cut = folded(containers, "--max-stack", "1", "--symbols", "fill")

@@ -31,7 +31,7 @@ static void assert_pairs(const struct site *sites, bool is_rebuilt, const char *
     TABLE_FOR(struct entity, entity, &renames.entities[BEFORE]) {
         const char *later = renames_later_name(&renames, names, ENTITY_SITE, entity->key.name);
         bool exists =
-            table_find(&renames.entities[AFTER], &(struct entity_key){later, ENTITY_SITE});
+            table_find(&renames.entities[AFTER], &(struct entity_key){later, .kind = ENTITY_SITE});
         buffer_printf(&pairs, "%s>%s ", entity->key.name, exists ? later : "gone");
     }
     assert_string_equal(buffer_text(&pairs), expected);

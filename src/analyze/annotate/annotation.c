@@ -132,7 +132,7 @@ static struct error *add_sample(void *context, struct resolved_sample *resolved)
     struct hit_key key = {offset_of(resolved),
                           is_described ? resolved_data_label(resolved)
                                        : resolved_data(resolved)->data,
-                          names.type, names.member};
+                          names.type, names.member, resolved_holder(resolved)};
     struct hit *hit = table_insert(&function->hit_table, &key, NULL);
     if (!hit->number)
         hit->number = ++annotation->hit_count;

@@ -16,7 +16,7 @@ struct amounts {
 struct hit {
     struct hit_key {
         uint64_t offset; /* into the function, or NO_PLACE_OFFSET */
-        const char *data, *type, *member;
+        const char *data, *type, *member, *holder;
     } key;
     struct amounts amounts;
     uint64_t number; /* counts up from 1, over all functions */
@@ -96,5 +96,5 @@ static inline struct amount amounts_of_event(const struct amounts *amounts, size
 /** The names of an instruction's data where it has no samples. */
 static inline struct hit_key hit_key_of_line(const struct listing_line *line)
 {
-    return (struct hit_key){line->offset, line->data, line->type, line->member};
+    return (struct hit_key){line->offset, line->data, line->type, line->member, .holder = NULL};
 }

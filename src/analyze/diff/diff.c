@@ -17,7 +17,8 @@ struct error *diff_new(const struct report_request *request, const size_t run_co
     OWNED(diff) *diff = NEW(struct diff);
     *diff = (struct diff){.run_count = {run_count[BEFORE], run_count[AFTER]},
                           .renames = renames_make(),
-                          .names = names};
+                          .names = names,
+                          .blocks = renames_make()};
     struct report_request detailed = *request;
     detailed.wants_details = true;
     for (size_t i = 0; i < run_count[BEFORE] + run_count[AFTER]; i++) {
@@ -44,6 +45,7 @@ void diff_free(struct diff *diff)
     vec_clear(&diff->events);
     vec_clear(&diff->rows);
     renames_clear(&diff->renames);
+    renames_clear(&diff->blocks);
     table_clear(&diff->costs);
     free(diff);
 }
@@ -98,6 +100,7 @@ static const char *later_name(const struct diff *diff, const struct field *field
                                                     "data,data_object,code_object,comm",
                                                 [ENTITY_VARIABLE] = "data,data_symbol",
                                                 [ENTITY_SITE] = "data,data_symbol,alloc_site",
+                                                [ENTITY_CALLER] = "alloc_caller",
                                                 [ENTITY_SOURCE_LINE] = "srcline,user_line"};
     const char *later = name;
     for (unsigned kind = 0; kind < COUNT_OF(fields_naming) && later == name; kind++) {
@@ -118,6 +121,54 @@ static struct cell common_cell(const struct diff *diff, enum side side, const st
         cell.text = later_name(diff, field, cell.text);
     }
     return cell;
+}
+
+/* The member of the blocks' key that the field shows; or NULL. */
+static const char **part_of_blocks(struct entity_key *blocks, const struct field *field)
+{
+    if (name_is_among(field->name, "data"))
+        return &blocks->name;
+    if (name_is_among(field->name, "holder"))
+        return &blocks->holder;
+    return name_is_among(field->name, "alloc_caller") ? &blocks->caller : NULL;
+}
+
+static struct entity_key blocks_of_row(const struct diff *diff, struct row row)
+{
+    struct entity_key blocks = {.kind = ENTITY_BLOCKS};
+    for (size_t i = 0; i < diff->shape->keys.all.count; i++) {
+        const char **part = part_of_blocks(&blocks, diff->shape->keys.all.items[i]);
+        if (part)
+            *part = row.keys[i].text;
+    }
+    return blocks;
+}
+
+static void pair_blocks(struct diff *diff)
+{
+    if (!field_list_has(&diff->shape->keys, "holder"))
+        return;
+    VEC_FOR(run, &diff->runs) {
+        for (size_t i = 0; i < grouping_row_count(run->report->grouping); i++) {
+            struct row row = grouping_row(run->report->grouping, i);
+            renames_add_blocks(&diff->blocks, &diff->renames, run->side, blocks_of_row(diff, row),
+                               row.totals->amount.samples);
+        }
+    }
+    renames_pair(&diff->blocks);
+}
+
+static void fill_common_cells(const struct diff *diff, enum side side, struct row row,
+                              struct cell *cells)
+{
+    const struct entity_key *partner =
+        side == BEFORE ? renames_later_key(&diff->blocks, blocks_of_row(diff, row)) : NULL;
+    struct entity_key later = partner ? *partner : (struct entity_key){0};
+    for (size_t i = 0; i < diff->shape->keys.all.count; i++) {
+        const struct field *field = diff->shape->keys.all.items[i];
+        const char **part = partner ? part_of_blocks(&later, field) : NULL;
+        cells[i] = part ? cell_text(*part) : common_cell(diff, side, field, row.keys[i]);
+    }
 }
 
 static struct side_behaviour *sides_of(const struct diff *diff, void *entry)
@@ -152,9 +203,7 @@ static struct observation add_run(struct diff *diff, size_t run_index)
     struct row_range rows = grouping_rows_of_event(run->report->grouping, event_index);
     for (size_t position = rows.first; position < rows.first + rows.count; position++) {
         struct row row = grouping_row(run->report->grouping, position);
-        for (size_t i = 0; i < diff->shape->keys.all.count; i++)
-            key->cells[i] =
-                common_cell(diff, run->side, diff->shape->keys.all.items[i], row.keys[i]);
+        fill_common_cells(diff, run->side, row, key->cells);
         void *entry = table_insert(&diff->costs, key, NULL);
         observe(&observations_of(diff, entry)[run_index], row.totals);
         side_behaviour_add(&sides_of(diff, entry)[run->side], row);
@@ -236,6 +285,7 @@ struct error *diff_finish(struct diff *diff)
     VEC_FOR(run, &diff->runs)
         report_finish(run->report, &run->overview);
     renames_pair(&diff->renames);
+    pair_blocks(diff);
     warn_of_events_left_out(diff);
     VEC_FOR(event, &diff->runs.items->overview.events) {
         if (!run_without(diff, event))

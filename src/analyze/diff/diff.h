@@ -45,6 +45,7 @@ struct diff {
     /* Private. */
     struct names *names;
     struct table costs;
+    struct renames blocks;
 };
 
 /** Each side has at least one recording. The error is for keys that do not exist. */

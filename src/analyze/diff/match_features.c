@@ -45,6 +45,14 @@ static void add_variable(struct entity *variable, struct resolved_sample *resolv
     }
 }
 
+static void vote_on_blocks(struct entity *entity, struct resolved_sample *resolved)
+{
+    entity_vote(entity, BY_HOLDER, (uintptr_t)resolved_holder(resolved));
+    entity_vote(entity, BY_TYPE, (uintptr_t)resolved_type_names(resolved).type);
+    entity_vote(entity, BY_SIZE, resolved->sample->block.size);
+    entity_vote(entity, BY_USER, function_feature(resolved_code(resolved)->symbol));
+}
+
 static void add_site(struct entity *site, struct resolved_sample *resolved)
 {
     const struct allocation *allocation = resolved_data(resolved)->allocation;
@@ -54,9 +62,21 @@ static void add_site(struct entity *site, struct resolved_sample *resolved)
         site->features[BY_BUILD] = build_feature(allocation->site->code->binary);
         site->features[BY_POSITION] = allocation->site_position;
     }
-    entity_vote(site, BY_TYPE, (uintptr_t)resolved_type_names(resolved).type);
-    entity_vote(site, BY_SIZE, resolved->sample->block.size);
-    entity_vote(site, BY_USER, function_feature(resolved_code(resolved)->symbol));
+    vote_on_blocks(site, resolved);
+}
+
+static void add_caller(struct entity *caller, struct resolved_sample *resolved)
+{
+    const struct allocation *allocation = resolved_data(resolved)->allocation;
+    const struct allocation_frame *frame = allocation->caller;
+    if (entity_is_new(caller)) {
+        caller->features[BY_TEXT] = text_feature(allocation->caller_name);
+        caller->features[BY_FUNCTION] =
+            function_feature(frame->function ? frame->function->name : frame->code->symbol);
+        caller->features[BY_BUILD] = build_feature(frame->code->binary);
+        caller->features[BY_POSITION] = allocation->caller_position;
+    }
+    vote_on_blocks(caller, resolved);
 }
 
 void match_features_add(struct renames *renames, enum side side, struct resolved_sample *resolved)
@@ -67,6 +87,9 @@ void match_features_add(struct renames *renames, enum side side, struct resolved
         add_variable(renames_add_sample(renames, side, ENTITY_VARIABLE, data->data), resolved);
     else if (data_has_name(data))
         add_site(renames_add_sample(renames, side, ENTITY_SITE, data->data), resolved);
+    const char *caller = resolved_alloc_caller(resolved);
+    if (caller)
+        add_caller(renames_add_sample(renames, side, ENTITY_CALLER, caller), resolved);
 }
 
 static void add_line(struct renames *renames, enum side side, struct user_frame frame)

@@ -5,7 +5,7 @@
 #include "analyze/diff/renames.h"
 #include "resolve/resolved_sample.h"
 
-/** Its binaries, and its variable or allocation site. */
+/** Its binaries, and its variable, or its allocation site and the caller of that. */
 void match_features_add(struct renames *renames, enum side side, struct resolved_sample *resolved);
 void match_features_add_source_line(struct renames *renames, enum side side,
                                     struct resolved_sample *resolved);

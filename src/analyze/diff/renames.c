@@ -18,6 +18,9 @@ enum {
     SIZE = 1 << BY_SIZE,
     USER = 1 << BY_USER,
     IS_PROGRAM = 1 << BY_BEING_PROGRAM,
+    HOLDER = 1 << BY_HOLDER,
+    ALLOCATION = 1 << BY_ALLOCATION,
+    IS_TRACKED = 1 << BY_BEING_TRACKED,
 };
 
 /* Unpaired entities that agree in these features are paired in their order, if both sides have as
@@ -42,6 +45,8 @@ static const struct rule rules[] = {
 
     {ENTITY_SITE, BUILD | NAME},
     {ENTITY_SITE, BUILD | TEXT},
+    {ENTITY_SITE, HOLDER | FUNCTION},
+    {ENTITY_SITE, HOLDER},
     {ENTITY_SITE, FUNCTION | TYPE | SIZE | USER},
     {ENTITY_SITE, FUNCTION | TYPE | USER},
     {ENTITY_SITE, FUNCTION | SIZE | USER},
@@ -52,9 +57,24 @@ static const struct rule rules[] = {
     {ENTITY_SITE, TYPE | SIZE | USER},
     {ENTITY_SITE, FUNCTION | TEXT},
 
+    {ENTITY_CALLER, BUILD | NAME},
+    {ENTITY_CALLER, BUILD | TEXT},
+    {ENTITY_CALLER, HOLDER | FUNCTION},
+    {ENTITY_CALLER, HOLDER},
+    {ENTITY_CALLER, FUNCTION | TYPE | SIZE | USER},
+    {ENTITY_CALLER, FUNCTION | TYPE | USER},
+    {ENTITY_CALLER, FUNCTION | TYPE},
+    {ENTITY_CALLER, FUNCTION | USER},
+    {ENTITY_CALLER, FUNCTION | TEXT},
+
     {ENTITY_SOURCE_LINE, BUILD | NAME},
     {ENTITY_SOURCE_LINE, FUNCTION | LINE_IN_FUNCTION},
     {ENTITY_SOURCE_LINE, FUNCTION | NAME},
+
+    {ENTITY_BLOCKS, HOLDER | ALLOCATION},
+    {ENTITY_BLOCKS, HOLDER},
+    /* The holder was renamed, or was found in only one of the recordings. */
+    {ENTITY_BLOCKS, ALLOCATION | IS_TRACKED},
 };
 
 struct candidate {
@@ -83,7 +103,7 @@ struct entity *renames_add_sample(struct renames *renames, enum side side, enum 
                                   const char *name)
 {
     struct entity *entity =
-        table_insert(&renames->entities[side], &(struct entity_key){name, kind}, NULL);
+        table_insert(&renames->entities[side], &(struct entity_key){name, .kind = kind}, NULL);
     entity->features[BY_NAME] = (uintptr_t)name;
     entity->samples++;
     return entity;
@@ -119,6 +139,12 @@ static int by_features_side_and_position(const void *left, const void *right)
     return order ? order : COMPARE(a->entity, b->entity);
 }
 
+static bool has_one_holder(const struct entity *entity)
+{
+    return entity->key.kind == ENTITY_BLOCKS ||
+           4 * entity->majorities[BY_HOLDER] > 3 * entity->samples;
+}
+
 /* Nothing has moved in a build that is on both sides, so there is nothing to guess. */
 static bool fits_rule(struct candidate *candidate, struct rule rule, const struct table *builds)
 {
@@ -129,7 +155,7 @@ static bool fits_rule(struct candidate *candidate, struct rule rule, const struc
         if (!(rule.features >> feature & 1))
             continue;
         candidate->features[feature] = entity->features[feature];
-        if (!entity->features[feature])
+        if (!entity->features[feature] || (feature == BY_HOLDER && !has_one_holder(entity)))
             return false;
     }
     const struct build *build = table_find(builds, &entity->features[BY_BUILD]);
@@ -146,6 +172,9 @@ static void pair_in_order(const struct candidate *alike, size_t count, uint64_t 
         vec_push(&entities, candidate->entity);
         before += candidate->side == BEFORE;
     }
+    /* Blocks have no order to go by. */
+    if (alike->entity->key.kind == ENTITY_BLOCKS && before > 1)
+        return;
     for (size_t i = 0; 2 * before == entities.count && i < before; i++) {
         entities.items[i]->partner = entities.items[before + i];
         entities.items[before + i]->partner = entities.items[i];
@@ -186,6 +215,43 @@ void renames_pair(struct renames *renames)
         apply_rule(renames, rules[i], &builds);
 }
 
+static const struct entity *named(const struct renames *renames, enum side side,
+                                  enum entity_kind kind, const char *name)
+{
+    return table_find(&renames->entities[side], &(struct entity_key){name, .kind = kind});
+}
+
+/* Equal on both sides for a pair. What has gone equals nothing from afterwards. */
+static uint64_t pair_feature(const struct renames *renames, enum side side, enum entity_kind kind,
+                             const char *name)
+{
+    const struct entity *entity = named(renames, side, kind, name);
+    if (side == AFTER || !entity)
+        return (uintptr_t)name;
+    return entity->partner ? (uintptr_t)entity->partner->key.name : ~(uintptr_t)name;
+}
+
+void renames_add_blocks(struct renames *renames, const struct renames *paired, enum side side,
+                        struct entity_key blocks, uint64_t samples)
+{
+    bool is_tracked = named(paired, side, ENTITY_SITE, blocks.name);
+    if (!is_tracked && !blocks.holder)
+        return;
+    uint64_t site = pair_feature(paired, side, ENTITY_SITE, blocks.name);
+    uint64_t caller = pair_feature(paired, side, ENTITY_CALLER, blocks.caller);
+    struct entity *entity = table_insert(&renames->entities[side], &blocks, NULL);
+    entity->samples += samples;
+    entity->features[BY_HOLDER] = (uintptr_t)blocks.holder;
+    entity->features[BY_ALLOCATION] = site * HASH_MULTIPLIER + caller;
+    entity->features[BY_BEING_TRACKED] = is_tracked;
+}
+
+const struct entity_key *renames_later_key(const struct renames *renames, struct entity_key key)
+{
+    const struct entity *entity = table_find(&renames->entities[BEFORE], &key);
+    return entity && entity->partner ? &entity->partner->key : NULL;
+}
+
 bool entity_is_renamed(const struct entity *entity)
 {
     return entity->partner && strcmp(entity->key.name, entity->partner->key.name) != 0;
@@ -194,7 +260,7 @@ bool entity_is_renamed(const struct entity *entity)
 const char *renames_later_name(const struct renames *renames, struct names *names,
                                enum entity_kind kind, const char *name)
 {
-    const struct entity_key key = {name, kind};
+    const struct entity_key key = {name, .kind = kind};
     const struct entity *entity = table_find(&renames->entities[BEFORE], &key);
     if (!entity)
         return name;

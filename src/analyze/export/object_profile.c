@@ -13,7 +13,9 @@ struct object_profile *object_profile_new(struct names *names)
     static const char *const keys[OBJECT_KEY_COUNT] = {[OBJECT_KIND] = "kind",
                                                        [OBJECT_DATA] = "data",
                                                        [OBJECT_DATA_OBJECT] = "data_object",
-                                                       [OBJECT_FUNCTION] = "data_function"};
+                                                       [OBJECT_FUNCTION] = "data_function",
+                                                       [OBJECT_HOLDER] = "holder",
+                                                       [OBJECT_ALLOC_CALLER] = "alloc_caller"};
     struct object_profile *profile = NEW(struct object_profile);
     for (size_t i = 0; i < OBJECT_KEY_COUNT; i++)
         field_list_add(&profile->keys, field_find(keys[i]));

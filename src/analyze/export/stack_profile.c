@@ -1,11 +1,14 @@
 #include "analyze/export/stack_profile.h"
 
+#include "analyze/object_label.h"
+
 struct stack_profile *stack_profile_new(void)
 {
     static const char *const keys[PROFILE_KEY_COUNT] = {
-        [PROFILE_COMM] = "comm", [PROFILE_KIND] = "kind",
-        [PROFILE_DATA] = "data", [PROFILE_DATA_OBJECT] = "data_object",
-        [PROFILE_TYPE] = "type", [PROFILE_MEMBER] = "member"};
+        [PROFILE_COMM] = "comm",     [PROFILE_KIND] = "kind",
+        [PROFILE_DATA] = "data",     [PROFILE_DATA_OBJECT] = "data_object",
+        [PROFILE_TYPE] = "type",     [PROFILE_MEMBER] = "member",
+        [PROFILE_HOLDER] = "holder", [PROFILE_ALLOC_CALLER] = "alloc_caller"};
     struct stack_profile *profile = NEW(struct stack_profile);
     for (size_t i = 0; i < PROFILE_KEY_COUNT; i++)
         field_list_add(&profile->keys, field_find(keys[i]));
@@ -53,7 +56,8 @@ const char *stack_profile_leaf(struct row row, struct buffer *name)
     if (!data)
         return NULL;
     name->size = 0;
-    buffer_puts(name, data);
+    object_label_append(name, data, row.keys[PROFILE_HOLDER].text,
+                        row.keys[PROFILE_ALLOC_CALLER].text);
     if (type)
         buffer_printf(name, " (%s%s%s)", type, member ? "." : "", member ? member : "");
     buffer_puts(name, " [data]");

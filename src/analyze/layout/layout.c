@@ -5,6 +5,8 @@
 /* A type behind less than this part of an event's cost is not worth changing. */
 #define SMALLEST_PART 100
 #define FEW_TYPES 5
+#define FEW_HOLDERS 5
+#define SMALLEST_PART_FOR_HOLDER 20
 
 struct listed_layout {
     struct layout_key {
@@ -35,6 +37,8 @@ void layouts_free(struct layouts *layouts)
         layout_advice_clear(&layout->advice);
         type_users_clear(&layout->users);
         table_clear(&layout->heat_by_place);
+        table_clear(&layout->holder_costs);
+        vec_clear(&layout->holders);
         vec_clear(&layout->rows);
         free(layout);
     }
@@ -58,7 +62,8 @@ static struct layout *layout_of(struct layouts *layouts, const struct known_type
         *listed->layout = (struct layout){.type = type,
                                           .event_index = event_index,
                                           .users = type_users_make(),
-                                          .heat_by_place = layout_heat_by_place_make()};
+                                          .heat_by_place = layout_heat_by_place_make(),
+                                          .holder_costs = TABLE_OF(struct holder_cost)};
     }
     return listed->layout;
 }
@@ -72,6 +77,14 @@ static void count_object(struct instance_stats *instances, struct resolved_sampl
     uint64_t address = type_place_object(place, resolved);
     if (address)
         instance_stats_add_address(instances, address);
+}
+
+static void count_holder(struct layout *layout, struct resolved_sample *resolved)
+{
+    const char *holder = resolved_holder(resolved);
+    if (holder)
+        ((struct holder_cost *)table_insert(&layout->holder_costs, &holder, NULL))->cost +=
+            resolved->cost;
 }
 
 static uint64_t member_key(const struct known_type *type, const char *member)
@@ -96,6 +109,7 @@ void layouts_add(struct layouts *layouts, struct resolved_sample *resolved)
         amount_add_sample(&layout->heat.amount, resolved);
     } else {
         layout_add_heat(layout, resolved, &place, NULL);
+        count_holder(layout, resolved);
         struct type_place outer = known_types_outer_place(&layouts->types, at, width);
         if (outer.type)
             layout_add_heat(layout_of(layouts, outer.type, resolved->event_index), resolved, &outer,
@@ -225,6 +239,22 @@ static bool deserves_advice(const struct layout *layout, const struct overview *
            !overview->events.items[layout->event_index].source->samples_first_touches;
 }
 
+static int by_falling_cost(const void *left, const void *right)
+{
+    const struct holder_cost *a = left, *b = right;
+    return a->cost != b->cost ? COMPARE(b->cost, a->cost) : strcmp(a->key, b->key);
+}
+
+static void choose_holders(struct layout *layout)
+{
+    TABLE_FOR(struct holder_cost, holder, &layout->holder_costs) {
+        if (holder->cost >= layout->heat.amount.cost / SMALLEST_PART_FOR_HOLDER)
+            vec_push(&layout->holders, *holder);
+    }
+    vec_sort(&layout->holders, by_falling_cost);
+    layout->holders.count = MIN(layout->holders.count, FEW_HOLDERS);
+}
+
 void layouts_finish(struct layouts *layouts, const struct overview *overview)
 {
     if (layouts->request.type)
@@ -234,6 +264,7 @@ void layouts_finish(struct layouts *layouts, const struct overview *overview)
     VEC_FOR(shown, &layouts->shown) {
         struct layout *layout = *shown;
         layout_make_rows(layout);
+        choose_holders(layout);
         VEC_FOR(row, &layout->rows) {
             if (row->own.amount.samples)
                 row->behaviour = grouping_row_with_key(layouts->members, layout->event_index,

@@ -24,6 +24,11 @@ struct layout_row {
     bool is_used; /* known to be, by code that ran, though perhaps in no sample */
 };
 
+struct holder_cost {
+    const char *key; /* the holder */
+    uint64_t cost;
+};
+
 /** One type under one event. */
 struct layout {
     const struct known_type *type;
@@ -31,11 +36,12 @@ struct layout {
     struct heat heat;
     struct heat total; /* with what counts for the program's own types inside it */
     uint64_t missed_cost;
-    VEC(struct layout_row) rows; /* the shape's slots, and the overlaps that were sampled */
+    VEC(struct layout_row) rows;     /* the shape's slots, and the overlaps that were sampled */
+    VEC(struct holder_cost) holders; /* the few notable ones, by falling cost */
     struct type_users users;
     struct instance_stats instances;
     struct layout_advice advice;
-    struct table heat_by_place; /* private */
+    struct table heat_by_place, holder_costs; /* private */
 };
 
 #define NO_LAYOUT_EVENT UINT32_MAX

@@ -34,7 +34,7 @@ struct touch {
     struct amount amount;
     struct misses misses;
     struct sampled_objects objects;
-    const char *data, *srcline;
+    const char *data, *holder, *srcline;
     uint64_t footprint;
     bool is_load;
 };
@@ -145,6 +145,7 @@ void type_users_add(struct type_users *users, struct resolved_sample *resolved,
     /* One instruction may serve a small array and a large one. */
     if (is_new || misses.missed_cost) {
         touch->data = resolved_data(resolved)->data;
+        touch->holder = resolved_holder(resolved);
         touch->srcline = resolved_cited_line(resolved);
         touch->footprint = sample_estimate(resolved->sample).footprint;
     }
@@ -346,6 +347,7 @@ static void add_touch(struct type_users *users, const struct touch *touch,
         sampled_objects_add(&user->sampled, *id);
     if (touch->amount.cost >= user->highest_cost) {
         user->data = touch->data;
+        user->holder = touch->holder;
         user->footprint = touch->footprint;
         user->is_built_by_user = code_is_built_by_user(touch->key.code);
         user->highest_cost = touch->amount.cost;

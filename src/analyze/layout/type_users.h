@@ -15,8 +15,8 @@
  *  Strings are interned. */
 struct type_user {
     const char *function;
-    const char *srcline, *data; /* of its costliest access; may be NULL */
-    uint64_t footprint;         /* likewise, or 0 */
+    const char *srcline, *data, *holder; /* of its costliest access; may be NULL */
+    uint64_t footprint;                  /* likewise, or 0 */
     bool is_loop, has_loads;
     bool is_built_by_user;
     bool scans;      /* its costliest access goes from each object to the next */

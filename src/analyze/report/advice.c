@@ -13,7 +13,7 @@
 struct site {
     struct site_key {
         const struct code_names *code;
-        const char *data;
+        const char *data, *holder;
         uint32_t event_index, pattern;
     } key;
     struct amount amount;
@@ -92,6 +92,7 @@ static void add_miss(struct advice *advice, struct resolved_sample *resolved)
     bool is_new = false;
     struct site *site = table_insert(&advice->sites,
                                      &(struct site_key){resolved_code(resolved), data->data,
+                                                        resolved_holder(resolved),
                                                         resolved->event_index, estimate.pattern},
                                      &is_new);
     if (is_new) {
@@ -156,6 +157,9 @@ static void suggest(struct advice *advice, const struct suggestion *suggestion)
     VEC_FOR(earlier, &advice->all) {
         if (are_one_change(earlier, suggestion)) {
             amount_add(&earlier->amount, suggestion->amount);
+            if (earlier->data == suggestion->data && suggestion->holder &&
+                earlier->holder != suggestion->holder)
+                earlier->holder = NULL;
             return;
         }
     }
@@ -173,6 +177,7 @@ static void examine(struct advice *advice, const struct site *site,
                                     .amount = site->amount,
                                     .symbol = site->key.code->label,
                                     .data = site->key.data,
+                                    .holder = site->key.holder,
                                     .origin = site->origin,
                                     .has_small_blocks =
                                         site->small_block_cost > site->amount.cost / 2,
@@ -220,11 +225,11 @@ static void add_split(struct advice *advice, const struct layout *layout)
     VEC_FOR(change, &layout->advice.changes) {
         const struct type_user *user = change->best_user;
         if (change->kind == CHANGE_SPLIT && !change->is_presumed)
-            vec_push(&advice->all, (struct suggestion){ADVICE_SPLIT_STRUCT, layout->event_index,
-                                                       user->amount, user->function, user->data,
-                                                       .own_struct = layout->type->shape.name,
-                                                       .remedies.srcline = user->srcline,
-                                                       .layout = layout, .change = change});
+            vec_push(&advice->all,
+                     (struct suggestion){
+                         ADVICE_SPLIT_STRUCT, layout->event_index, user->amount, user->function,
+                         user->data, user->holder, .own_struct = layout->type->shape.name,
+                         .remedies.srcline = user->srcline, .layout = layout, .change = change});
     }
 }
 

@@ -19,7 +19,8 @@ struct suggestion {
     uint32_t event_index;
     struct amount amount; /* of all those accesses */
     const char *symbol;
-    const char *data; /* may be NULL */
+    const char *data;   /* may be NULL */
+    const char *holder; /* likewise */
     enum origin origin;
     bool has_small_blocks;
     const char *own_struct;

@@ -69,6 +69,8 @@ static struct accessor accessor_of(struct resolved_sample *resolved, uint32_t th
                              .variable = resolved_data(resolved)->variable,
                              .type = typed.type,
                              .member = typed.member,
+                             .holder = resolved_holder(resolved),
+                             .alloc_caller = resolved_alloc_caller(resolved),
                              .recording_index = resolved->recording_index,
                              .event_index = resolved->event_index,
                              .pid = sample->pid,

@@ -11,6 +11,7 @@
 struct accessor {
     const char *comm, *symbol, *symbol_label, *srcline, *user_line;
     const char *data, *data_label, *variable, *type, *member;
+    const char *holder, *alloc_caller;
     uint32_t recording_index, event_index;
     uint32_t pid, tid;
     uint32_t thread; /* the tid, except that each CPU's idle task is a thread of its own */

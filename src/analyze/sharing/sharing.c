@@ -187,6 +187,13 @@ static bool names_line_better(const struct line_access *a, const struct line_acc
     return a->hitm != b->hitm ? a->hitm > b->hitm : a->amount.samples > b->amount.samples;
 }
 
+/* Of one block's samples, some may have no holder. */
+static bool is_one_object(const struct accessor *a, const struct accessor *b)
+{
+    return a->data == b->data && a->alloc_caller == b->alloc_caller &&
+           (a->holder == b->holder || !a->holder || !b->holder);
+}
+
 /* The parties are in the order of their threads. */
 static void add_up(struct contended_line *line, const struct access_list *parties)
 {
@@ -207,7 +214,7 @@ static void add_up(struct contended_line *line, const struct access_list *partie
         line->hitm += access->what->hitm;
         line->watched_writes += access->what->watched_writes;
         line->thread_count += access == parties->all.items || by->thread != access[-1].by->thread;
-        line->spans_objects |= by->data != line->main.by->data;
+        line->spans_objects |= !is_one_object(by, line->main.by);
         line->spans_processes |= by->pid != line->main.by->pid;
         line->has_victim |= access->role == ROLE_VICTIM;
     }

@@ -61,6 +61,7 @@ static void fill_row(void *context, size_t index, struct cell *cells)
     *cells++ = cell_number(amount.cost);
     *cells++ = cell_ratio(amount.cost, event->kept.cost);
     *cells++ = cell_text(row->function->label);
+    *cells++ = cell_text(hit.key.holder);
     behaviour_fill(cells, annotation_row(rows->annotation, &hit, row->event_index));
 }
 
@@ -68,14 +69,21 @@ void annotation_write_table(struct output *out, const struct annotation *annotat
                             const struct overview *overview, enum output_form form,
                             const char *separator)
 {
-    static const struct column columns[] = {
-        {"event", .format = FORMAT_TEXT},       {"symbol", .format = FORMAT_TEXT},
-        {"code_object", .format = FORMAT_TEXT}, {"symbol_offset", .format = FORMAT_NUMBER},
-        {"instruction", .format = FORMAT_TEXT}, {"srcline", .format = FORMAT_TEXT},
-        {"data", .format = FORMAT_TEXT},        {"type", .format = FORMAT_TEXT},
-        {"member", .format = FORMAT_TEXT},      {"samples", .format = FORMAT_NUMBER},
-        {"cost", .format = FORMAT_NUMBER},      {"share", .format = FORMAT_SHARE},
-        {"function", .format = FORMAT_TEXT},    BEHAVIOUR_COLUMNS};
+    static const struct column columns[] = {{"event", .format = FORMAT_TEXT},
+                                            {"symbol", .format = FORMAT_TEXT},
+                                            {"code_object", .format = FORMAT_TEXT},
+                                            {"symbol_offset", .format = FORMAT_NUMBER},
+                                            {"instruction", .format = FORMAT_TEXT},
+                                            {"srcline", .format = FORMAT_TEXT},
+                                            {"data", .format = FORMAT_TEXT},
+                                            {"type", .format = FORMAT_TEXT},
+                                            {"member", .format = FORMAT_TEXT},
+                                            {"samples", .format = FORMAT_NUMBER},
+                                            {"cost", .format = FORMAT_NUMBER},
+                                            {"share", .format = FORMAT_SHARE},
+                                            {"function", .format = FORMAT_TEXT},
+                                            {"holder", .format = FORMAT_TEXT},
+                                            BEHAVIOUR_COLUMNS};
     SCOPED(annotated_rows) rows = {annotation, .overview = overview};
     VEC_FOR(function, &annotation->shown) {
         for (size_t i = 0; i < overview->events.count; i++) {

@@ -1,5 +1,6 @@
 #include "present/annotate/annotation_output.h"
 
+#include "analyze/object_label.h"
 #include "base/text.h"
 #include "present/annotate/source_files.h"
 #include "present/behaviour_cells.h"
@@ -36,7 +37,7 @@ struct annotator {
     struct names *headings;
     struct source_files sources;
     VEC(struct text_row) rows; /* of the function being written */
-    struct buffer others;
+    struct buffer data;
 };
 
 static void annotator_clear(struct annotator *annotator)
@@ -47,7 +48,7 @@ static void annotator_clear(struct annotator *annotator)
     names_free(annotator->headings);
     source_files_clear(&annotator->sources);
     vec_clear(&annotator->rows);
-    buffer_clear(&annotator->others);
+    buffer_clear(&annotator->data);
 }
 
 static const struct event_overview *event_of(const struct annotator *annotator, size_t position)
@@ -167,11 +168,14 @@ static struct hit_key names_of_row(struct annotator *annotator, const struct tex
         return (struct hit_key){.data = "(of that)"};
     if (!row->hit_count)
         return hit_key_of_line(row->line);
-    if (row->hit_count == 1)
-        return row->hits[0]->key;
-    annotator->others.size = 0;
-    buffer_printf(&annotator->others, "(%zu others)", row->hit_count);
-    return (struct hit_key){.data = buffer_text(&annotator->others)};
+    struct hit_key names = row->hit_count == 1 ? row->hits[0]->key : (struct hit_key){0};
+    annotator->data.size = 0;
+    if (row->hit_count > 1)
+        buffer_printf(&annotator->data, "(%zu others)", row->hit_count);
+    else if (names.data)
+        object_label_append(&annotator->data, names.data, names.holder, NULL);
+    names.data = annotator->data.size ? buffer_text(&annotator->data) : NULL;
+    return names;
 }
 
 static void fill_row(void *context, size_t index, struct cell *cells)

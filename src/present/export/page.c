@@ -158,6 +158,8 @@ static void fill_object(void *context, size_t rank, struct cell *cells)
     *cells++ = row.keys[OBJECT_KIND];
     *cells++ = row.keys[OBJECT_DATA];
     *cells++ = row.keys[OBJECT_DATA_OBJECT];
+    *cells++ = row.keys[OBJECT_HOLDER];
+    *cells++ = row.keys[OBJECT_ALLOC_CALLER];
     *cells++ =
         object->alloc_function ? cell_text(object->alloc_function) : row.keys[OBJECT_FUNCTION];
     *cells++ = cell_text(object->main_type);
@@ -177,6 +179,8 @@ static void append_objects(struct buffer *json, struct page *page)
                                             {"kind", .format = FORMAT_TEXT},
                                             {"data", .format = FORMAT_TEXT},
                                             {"data_object", .format = FORMAT_TEXT},
+                                            {"holder", .format = FORMAT_TEXT},
+                                            {"alloc_caller", .format = FORMAT_TEXT},
                                             {"function", .format = FORMAT_TEXT},
                                             {"type", .format = FORMAT_TEXT},
                                             {"type_count", .format = FORMAT_NUMBER},

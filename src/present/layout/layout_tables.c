@@ -15,7 +15,7 @@ struct tables {
     const struct layouts *layouts;
     const struct overview *overview;
     VEC(struct listed_row) rows;
-    struct buffer lists[3];
+    struct buffer lists[4];
 };
 
 static const struct column row_columns[] = {{"event", .format = FORMAT_TEXT},
@@ -92,7 +92,11 @@ static void fill_type(void *context, size_t index, struct cell *cells)
     *cells++ = cell_number(layout->type->shape.alignment);
     *cells++ = cell_number(layout->type->number);
     *cells++ = members_after(&tables->lists[1], layout, CHANGE_REORDER);
-    *cells = members_after(&tables->lists[2], layout, CHANGE_SPLIT);
+    *cells++ = members_after(&tables->lists[2], layout, CHANGE_SPLIT);
+    SCOPED(sentences) holders = {0};
+    VEC_FOR(holder, &layout->holders)
+        vec_push(&holders.all, string_copy(holder->key));
+    *cells = list_cell(&tables->lists[3], &holders);
 }
 
 static void fill_row(void *context, size_t index, struct cell *cells)
@@ -151,7 +155,8 @@ void layouts_write_json(struct output *out, const struct layouts *layouts,
         {"size", .format = FORMAT_NUMBER},      {"cost", .format = FORMAT_NUMBER},
         {"advice", .format = FORMAT_JSON},      {"samples", .format = FORMAT_NUMBER},
         {"alignment", .format = FORMAT_NUMBER}, {"type_id", .format = FORMAT_NUMBER},
-        {"order", .format = FORMAT_JSON},       {"hot", .format = FORMAT_JSON}};
+        {"order", .format = FORMAT_JSON},       {"hot", .format = FORMAT_JSON},
+        {"holders", .format = FORMAT_JSON}};
     SCOPED(tables) tables = {layouts, .overview = overview};
     json_begin_document(out);
     heading_add_json(out, overview);

@@ -213,10 +213,21 @@ static void write_title(struct output *out, const struct layout *layout,
     output_paragraph(out, STYLE_BOLD, "# ", buffer_text(&title));
 }
 
+static void write_holders(struct output *out, const struct layout *layout)
+{
+    SCOPED(buffer) text = {0};
+    VEC_FOR(holder, &layout->holders)
+        buffer_printf(&text, "%s `%s` (%s)", text.size ? "," : "Held by", holder->key,
+                      phrase_share(holder->cost, layout->heat.amount.cost).text);
+    if (text.size)
+        output_paragraph(out, STYLE_PLAIN, "# ", buffer_text(&text));
+}
+
 static void write_layout(struct output *out, const struct layout *layout,
                          const struct event_overview *event)
 {
     write_title(out, layout, event);
+    write_holders(out, layout);
     write_members(out, layout, event ? event->cost_unit : COST_EVENTS);
     SCOPED(sentences) advice = advice_sentences(layout);
     if (advice.all.count) {

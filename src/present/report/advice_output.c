@@ -13,8 +13,8 @@
 
 static void append_data(struct buffer *text, const struct suggestion *suggestion)
 {
-    if (suggestion->origin == ORIGIN_VARIABLE)
-        buffer_printf(text, "`%s`", suggestion->data);
+    if (suggestion->holder || suggestion->origin == ORIGIN_VARIABLE)
+        buffer_printf(text, "`%s`", suggestion->holder ? suggestion->holder : suggestion->data);
     else if (suggestion->origin != ORIGIN_UNKNOWN)
         buffer_printf(text, "the block%s allocated at %s", suggestion->has_small_blocks ? "s" : "",
                       suggestion->data);
@@ -162,6 +162,7 @@ static void fill(void *context, size_t index, struct cell *cells)
     *cells++ = cell_text(event->name);
     *cells++ = cell_text(advice_kind_name(suggestion->kind));
     *cells++ = cell_text(suggestion->data);
+    *cells++ = cell_text(suggestion->holder);
     *cells++ = cell_text(suggestion->symbol);
     *cells++ = cell_text(suggestion->remedies.srcline);
     *cells++ = cell_ratio(suggestion->amount.cost, event->kept.cost);
@@ -172,10 +173,10 @@ void advice_add_json(struct output *out, const struct advice *advice,
                      const struct overview *overview)
 {
     static const struct column columns[] = {
-        {"event", .format = FORMAT_TEXT},   {"kind", .format = FORMAT_TEXT},
-        {"data", .format = FORMAT_TEXT},    {"symbol", .format = FORMAT_TEXT},
-        {"srcline", .format = FORMAT_TEXT}, {"share", .format = FORMAT_SHARE},
-        {"text", .format = FORMAT_TEXT}};
+        {"event", .format = FORMAT_TEXT},  {"kind", .format = FORMAT_TEXT},
+        {"data", .format = FORMAT_TEXT},   {"holder", .format = FORMAT_TEXT},
+        {"symbol", .format = FORMAT_TEXT}, {"srcline", .format = FORMAT_TEXT},
+        {"share", .format = FORMAT_SHARE}, {"text", .format = FORMAT_TEXT}};
     SCOPED(advice_table) table = {advice, .overview = overview};
     json_add_table(out, "advice",
                    &(struct sheet){columns, COUNT_OF(columns), advice->all.count, fill, &table});

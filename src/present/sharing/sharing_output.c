@@ -1,5 +1,6 @@
 #include "present/sharing/sharing_output.h"
 
+#include "analyze/object_label.h"
 #include "present/heading.h"
 #include "present/json.h"
 #include "present/readable.h"
@@ -30,9 +31,10 @@ static const char *finding(const struct contended_line *line)
     return line->verdict == FALSE_SHARING ? "suspected false sharing" : "suspected true sharing";
 }
 
-static const char *data_label(const struct accessor *by)
+static void append_object(struct buffer *text, const struct accessor *by)
 {
-    return by->data_label ? by->data_label : "(unnamed)";
+    object_label_append(text, by->data_label ? by->data_label : "(unnamed)", by->holder,
+                        by->alloc_caller);
 }
 
 /* As text, because the rows of one table may be of events with different units. */
@@ -51,7 +53,8 @@ static void fill_line(void *context, size_t row, struct cell *cells)
     const struct accessor *main = line->main.by;
     const struct overview *overview = view->overview;
     view->name.size = 0;
-    buffer_printf(&view->name, "%s%s", data_label(main), line->spans_objects ? " and more" : "");
+    append_object(&view->name, main);
+    buffer_puts(&view->name, line->spans_objects ? " and more" : "");
     *cells++ = cell_number(row + 1);
     *cells++ = cell_ratio(line->amount.cost, overview->events.items[main->event_index].kept.cost);
     *cells++ = cost_cell(view, main, line->amount.cost);
@@ -73,14 +76,17 @@ static struct cell place_cell(struct view *view, const struct contended_access *
 {
     const struct accessor *by = access->by;
     const char *path = access->what->data_path;
+    SCOPED(buffer) object = {0};
+    append_object(&object, by);
     view->name.size = 0;
     if (path)
         buffer_puts(&view->name, path);
     else
-        cell_append_exact(&view->name, FORMAT_PLACE,
-                          (struct cell){data_label(by), .number = access->what->key.data_offset});
+        cell_append_exact(
+            &view->name, FORMAT_PLACE,
+            (struct cell){buffer_text(&object), .number = access->what->key.data_offset});
     if (path && !by->variable && (view->line->spans_objects || !by->member))
-        buffer_printf(&view->name, " (%s)", data_label(by));
+        buffer_printf(&view->name, " (%s)", buffer_text(&object));
     else if (!path && by->member)
         buffer_printf(&view->name, " (%s)", by->member);
     return cell_text(buffer_text(&view->name));

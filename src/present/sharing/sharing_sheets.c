@@ -43,7 +43,9 @@ static void fill_line(void *context, size_t row, struct cell *cells)
     *cells++ = cell_number(line->thread_count);
     *cells++ = cell_text(event->name);
     *cells++ = cell_text(sheets->overview->recordings.items[main->recording_index].name);
-    *cells = cell_number_if(line->watched_writes, line->watched_writes);
+    *cells++ = cell_number_if(line->watched_writes, line->watched_writes);
+    *cells++ = cell_text(main->holder);
+    *cells = cell_text(main->alloc_caller);
 }
 
 struct sheet sharing_sheets_lines(struct sharing_sheets *sheets)
@@ -57,7 +59,8 @@ struct sheet sharing_sheets_lines(struct sharing_sheets *sheets)
         {"hitm", .format = FORMAT_NUMBER},       {"samples", .format = FORMAT_NUMBER},
         {"loads", .format = FORMAT_NUMBER},      {"stores", .format = FORMAT_NUMBER},
         {"threads", .format = FORMAT_NUMBER},    {"event", .format = FORMAT_TEXT},
-        {"recording", .format = FORMAT_TEXT},    {"watched_writes", .format = FORMAT_NUMBER}};
+        {"recording", .format = FORMAT_TEXT},    {"watched_writes", .format = FORMAT_NUMBER},
+        {"holder", .format = FORMAT_TEXT},       {"alloc_caller", .format = FORMAT_TEXT}};
     return (struct sheet){columns, COUNT_OF(columns), sheets->line_count, fill_line, sheets};
 }
 
@@ -94,7 +97,9 @@ static void fill_access(void *context, size_t row, struct cell *cells)
     *cells++ = cell_number(access->what->amount.samples);
     *cells++ = cell_number(access->what->amount.cost);
     *cells++ = cell_number_if(has_hitm, access->what->hitm);
-    *cells = cell_number_if(access->what->watched_writes, access->what->watched_writes);
+    *cells++ = cell_number_if(access->what->watched_writes, access->what->watched_writes);
+    *cells++ = cell_text(by->holder);
+    *cells = cell_text(by->alloc_caller);
 }
 
 struct sheet sharing_sheets_accesses(struct sharing_sheets *sheets)
@@ -111,7 +116,8 @@ struct sheet sharing_sheets_accesses(struct sharing_sheets *sheets)
         {"symbol", .format = FORMAT_TEXT},       {"srcline", .format = FORMAT_TEXT},
         {"user_line", .format = FORMAT_TEXT},    {"event", .format = FORMAT_TEXT},
         {"samples", .format = FORMAT_NUMBER},    {"cost", .format = FORMAT_NUMBER},
-        {"hitm", .format = FORMAT_NUMBER},       {"watched_writes", .format = FORMAT_NUMBER}};
+        {"hitm", .format = FORMAT_NUMBER},       {"watched_writes", .format = FORMAT_NUMBER},
+        {"holder", .format = FORMAT_TEXT},       {"alloc_caller", .format = FORMAT_TEXT}};
     return (struct sheet){columns, COUNT_OF(columns), sheets->access_rows.count, fill_access,
                           sheets};
 }

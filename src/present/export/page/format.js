@@ -26,6 +26,10 @@ const format = {
   pattern: ({main_pattern: pattern, stride}) =>
     pattern && stride ? `${pattern}, ${format.count(stride)} B` : pattern,
 
+  /* As the folded stacks have it. */
+  object: ({data, holder, alloc_caller: caller}) =>
+    holder ? `${holder} @ ${data}` : caller ? `${data} from ${caller}` : data,
+
   /* Of a row that has one. Cycles go without their unit. */
   latency({mean_latency: latency, latency_unit: unit, mixed: isMixed}) {
     if (isMixed) {

@@ -15,9 +15,10 @@ const objects = profile.objects.rows.map((object, rank) => ({
 }));
 
 /* Many functions have a local of one name, and many binaries a section. */
-function labelOf({data, kind, function: owner, data_object: binary}) {
+function labelOf(object) {
+  const {data, kind, function: owner, data_object: binary} = object;
   const scope = kind === "heap" ? null : owner || (/^\(in /.test(data) ? binary : null);
-  return (data || "(no address)") + (scope ? ` · ${scope}` : "");
+  return (format.object(object) || "(no address)") + (scope ? ` · ${scope}` : "");
 }
 
 function behaviourFacts(object, event) {
@@ -44,6 +45,7 @@ function summaryPanel(object, event) {
     Kind: object.kind,
     [isHeap ? "Largest block" : "Size"]: object.size && format.bytes(object.size),
     [isHeap ? "Allocated in" : "Declared in"]: object.function,
+    "Called from": object.alloc_caller,
     In: isHeap || object.data_object === object.data ? null : object.data_object,
     [object.type_count > 1 ? `Costliest of ${object.type_count} types` : "Type"]: object.type,
   }));
@@ -82,7 +84,8 @@ function leftOut(total, rows, noun, whole) {
 function filterObjects(list, rows, event) {
   const words = byId("filter").value.toLowerCase().split(/\s+/);
   const matches = object => {
-    const text = [object.data, object.type, object.kind, object.function, object.data_object];
+    const text = [object.label, object.type, object.kind, object.function, object.data_object,
+      object.alloc_caller];
     return words.every(word => text.join(" ").toLowerCase().includes(word));
   };
   const kept = rows.filter(matches);

@@ -7,10 +7,11 @@ const findingOf = line =>
   (line.evidence === "timing" ? "suspected " : "") + line.verdict.replace("_", " ");
 
 function lineTable(lines, event, onChoose) {
-  lines.forEach(line => line.finding = findingOf(line));
+  lines.forEach(line =>
+    Object.assign(line, {finding: findingOf(line), label: format.object(line)}));
   return table([
     column.share(event.cost),
-    column.name("Data", "data"),
+    column.name("Data", "label"),
     column.word("Verdict", "finding", "14em"),
     column.number("Threads", "threads"),
     column.number("HitM", "hitm"),
@@ -42,11 +43,11 @@ function threadRows(accesses) {
 
 function linePanels(line, allAccesses) {
   const accesses = allAccesses.filter(access => access.line === line.id)
-    .map(access => ({...access, place: access.data_path || access.data,
+    .map(access => ({...access, place: access.data_path || format.object(access),
       srcline: access.user_line || access.srcline}));
   const summary = panel("summary", `Cache line ${line.cacheline}`, null, facts({
     Verdict: findingOf(line),
-    Data: line.data,
+    Data: line.label,
     Type: line.type,
     Share: format.share(line.share, 1),
     Samples: `${format.counted(line.loads, "load")}, ${format.counted(line.stores, "store")}`,
