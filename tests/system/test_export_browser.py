@@ -158,10 +158,13 @@ def test_every_object_of_a_real_recording_opens(page, build):
     page.open()
     rows = page.all("#objects tbody tr")
     assert len(rows) >= 2
+    titles = []
     for row in rows:
         row.click()
-        assert page.texts(".summary h2")[0] in row.text.replace("\n", "")
+        titles += page.texts(".summary h2")
+        assert titles[-1].split(" @ ")[0] in row.text.replace("\n", "")
         assert page.texts(".flame button")[0] == "all"
+    assert "book @ types_orders.c:45" in titles
 
 
 def test_switching_from_offsets_to_addresses(page):

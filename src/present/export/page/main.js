@@ -7,9 +7,15 @@ const byId = id => document.getElementById(id);
 const profile = JSON.parse(byId("profile").textContent);
 /* With a margin, or the last sample's cell might start at the edge. */
 const run = {from: profile.first_ns, length: (profile.last_ns - profile.first_ns) * 1.005 + 10};
+const holders = new Map();
+profile.objects.rows.forEach(({event, holder}) =>
+  holders.set(`${event} ${holder}`, holders.has(`${event} ${holder}`) ? "shared" : "sole"));
 const objects = profile.objects.rows.map((object, rank) => ({
   ...object,
   label: labelOf(object),
+  /* The list is narrow, and a holder of one object says enough. */
+  name: holders.get(`${object.event} ${object.holder}`) === "sole" && object.holder ||
+    labelOf(object),
   types: object.type_count > 1 ? `${object.type} +${object.type_count - 1}` : object.type,
   detail: profile.details[rank],
 }));
@@ -112,7 +118,7 @@ function showEvent(event) {
   const objectList = table([
     column.share(event.cost),
     column.cost(event),
-    column.name("Data", "label"),
+    column.name("Data", "name"),
     {...column.type("Type", "types"), width: hasLevels ? "20%" : "27%"},
     hasLevels ? column.level() : column.word("Kind", "kind", "6em"),
     column.latency(),
