@@ -207,6 +207,10 @@ static void name_local(const struct data_resolver *resolver, const struct addres
     if (data->unresolved &&
         !other_stacks_find(resolver->other_stacks, space, sample, place.address, &local))
         return;
+    if (shared_slots_is_vacated(resolver->slots, &local)) {
+        data->unresolved = UNRESOLVED_NO_VARIABLE;
+        return;
+    }
     const struct dwarfvars_variable *variable = local.declaration.variable;
     if (place.stride &&
         !(variable && variable->type &&

@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
+#include "resolve/go_slots.h"
 
 /** A variable that holds the byte in question. */
 struct tenant {
@@ -29,25 +30,33 @@ struct known_slot {
     struct alternatives alternatives;
 };
 
+struct known_piece {
+    const struct dwarfvars_piece *key;
+    uint64_t end_pc;
+};
+
 struct shared_slots {
     struct names *names;
     struct locals *locals;
     struct code_cache *code;
-    struct table known;
+    struct table known, pieces;
 };
 
 struct shared_slots *shared_slots_new(struct names *names, struct locals *locals,
                                       struct code_cache *code)
 {
     struct shared_slots *slots = NEW(struct shared_slots);
-    *slots = (struct shared_slots){names, locals, code, TABLE_OF(struct known_slot)};
+    *slots = (struct shared_slots){names, locals, code, TABLE_OF(struct known_slot),
+                                   .pieces = TABLE_OF(struct known_piece)};
     return slots;
 }
 
 void shared_slots_free(struct shared_slots *slots)
 {
-    if (slots)
-        table_clear(&slots->known);
+    if (!slots)
+        return;
+    table_clear(&slots->known);
+    table_clear(&slots->pieces);
     free(slots);
 }
 
@@ -308,4 +317,29 @@ const struct alternatives *shared_slots_at(struct shared_slots *slots, const str
     if (is_new)
         known->alternatives = find(slots, local, overlaps, count);
     return known->alternatives.name ? &known->alternatives : NULL;
+}
+
+bool shared_slots_is_vacated(struct shared_slots *slots, const struct local *local)
+{
+    struct declaration own = local->declaration;
+    struct code_place code = local->code;
+    if (!own.variable || !code.binary || !binary_go_function(code.binary, code.address))
+        return false;
+    struct dwarfvars_live live = {own.variable, NULL};
+    for (size_t i = 0; (live.piece = dwarfvars_piece_of(own.vars, own.variable, i)); i++) {
+        if (code.address >= live.piece->start_pc && code.address < live.piece->end_pc &&
+            local->offset - live.piece->offset < live.piece->size)
+            break;
+    }
+    if (!live.piece)
+        return false;
+    bool is_new = false;
+    struct known_piece *known = table_insert(&slots->pieces, &live.piece, &is_new);
+    if (is_new) {
+        struct function_code *function =
+            code_cache_function(slots->code, code.binary, code.address);
+        known->end_pc =
+            function ? piece_true_end(function_code_dataflow(function), own.vars, &live) : 0;
+    }
+    return code.address >= known->end_pc;
 }

@@ -16,3 +16,5 @@ void shared_slots_free(struct shared_slots *slots);
 /** The variables that a result of locals_find() may really be; NULL if it is certain. Valid until
  *  the next call. */
 const struct alternatives *shared_slots_at(struct shared_slots *slots, const struct local *local);
+/** Whether something else has taken the slot that DWARF still gives a Go variable. */
+bool shared_slots_is_vacated(struct shared_slots *slots, const struct local *local);

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/table.h"
+#include "resolve/go_slots.h"
 
 #define MAX_BLOCKS_SEARCHED 128
 /* A decoded instruction and its values take about 500 bytes. */
@@ -32,7 +33,8 @@ struct holder {
     struct pointee pointee;
     size_t latest_seed;           /* one more than its index */
     struct dwarfvars_loads loads; /* none unless it is behind pointers */
-    uint32_t first_loaded;        /* the value that the first of them last gave */
+    uint64_t end_pc;
+    uint32_t first_loaded; /* the value that the first of them last gave */
 };
 
 struct sweep {
@@ -76,6 +78,7 @@ static void add_holder(struct sweep *sweep, struct dwarfvars_live live)
 {
     const struct dwarfvars_piece *piece = live.piece;
     struct holder holder = {piece->start_pc, live, NO_REGISTER, .pointee = NO_POINTEE};
+    holder.end_pc = piece_true_end(sweep->function->flow, sweep->function->vars, &live);
     struct dwarfvars_loads loads;
     int64_t addend = 0;
     if (dwarfvars_piece_loads_plus(piece, &loads, &addend) &&
@@ -121,7 +124,7 @@ static void advance_to(struct sweep *sweep, uint64_t pc)
         vec_push(&sweep->active, &sweep->holders.items[sweep->started]);
     size_t kept = 0;
     VEC_FOR(holder, &sweep->active) {
-        if (pc < (*holder)->live.piece->end_pc)
+        if (pc < (*holder)->end_pc)
             sweep->active.items[kept++] = *holder;
     }
     sweep->active.count = kept;
