@@ -153,10 +153,10 @@ static void *poll_threads(void *context)
         uint64_t cpu_ns = clock_thread_cpu_ns(), wait_ns = IDLE_NS;
         VEC_FOR(thread, &poller->threads) {
             uint64_t now = clock_now_ns();
-            if ((*thread)->schedstat < 0)
+            if ((*thread)->schedstat < 0 || now > (*thread)->deadline_ns)
                 continue;
             wait_ns = POLL_NS;
-            if (now > (*thread)->deadline_ns || !poll_thread(*thread, now))
+            if (!poll_thread(*thread, now))
                 stop_polling(*thread);
         }
         wait_ns = MAX(wait_ns, TIME_SHARE * (clock_thread_cpu_ns() - cpu_ns));
@@ -190,6 +190,15 @@ struct polled_thread *poller_add(struct poller *poller, uint32_t pid, uint32_t t
     return thread;
 }
 
+void poller_prolong(struct poller *poller, struct polled_thread *thread, uint64_t deadline_ns)
+{
+    pthread_mutex_lock(&poller->lock);
+    if (clock_now_ns() > thread->deadline_ns)
+        pthread_cond_signal(&poller->wake);
+    thread->deadline_ns = deadline_ns;
+    pthread_mutex_unlock(&poller->lock);
+}
+
 void poller_remove(struct poller *poller, struct polled_thread *thread)
 {
     pthread_mutex_lock(&poller->lock);
@@ -219,11 +228,9 @@ bool poller_take(struct poller *poller, struct polled_thread *thread, uint64_t t
     return has_next;
 }
 
-struct polled_times poller_times(struct poller *poller, struct polled_thread *thread,
-                                 uint64_t deadline_ns)
+struct polled_times poller_times(struct poller *poller, const struct polled_thread *thread)
 {
     pthread_mutex_lock(&poller->lock);
-    thread->deadline_ns = deadline_ns;
     struct polled_times times = thread->times;
     pthread_mutex_unlock(&poller->lock);
     return times;

@@ -29,11 +29,10 @@ void poller_free(struct poller *poller);
 /** Never NULL, even if the thread cannot be read. It is polled until `deadline_ns`. */
 struct polled_thread *poller_add(struct poller *poller, uint32_t pid, uint32_t tid,
                                  uint64_t deadline_ns);
+void poller_prolong(struct poller *poller, struct polled_thread *thread, uint64_t deadline_ns);
 void poller_remove(struct poller *poller, struct polled_thread *thread);
 
 /** Gives the thread's next stack, if that was seen by `time_ns`. The caller clears its bytes. */
 bool poller_take(struct poller *poller, struct polled_thread *thread, uint64_t time_ns,
                  struct blocked_stack *stack);
-/** Also moves the deadline. */
-struct polled_times poller_times(struct poller *poller, struct polled_thread *thread,
-                                 uint64_t deadline_ns);
+struct polled_times poller_times(struct poller *poller, const struct polled_thread *thread);

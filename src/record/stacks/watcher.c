@@ -14,6 +14,9 @@
 /* Records arrive too late to see a first thread start, so the first programs are watched at once.
  */
 #define EARLY_WATCHES 3
+#define EARLY_PATIENCE_NS (500 * NS_PER_MS)
+/* Polling goes on for this long after a deadline, which records that have not arrived may move. */
+#define RECORD_DELAY_NS (500 * NS_PER_MS)
 #define MAX_FRAMES_OF_WATCH 32768
 #define MAX_SIGHTINGS 262144
 /* The main thread's stack has no fixed start. */
@@ -122,7 +125,7 @@ static struct owner *owner_with_id(const struct stack_watcher *watcher, uint32_t
 }
 
 /* Starts a watch or prolongs it. NULL if there is no room, or no such thread. */
-static struct owner *watch(struct stack_watcher *watcher, uint32_t pid, uint32_t tid, uint64_t time)
+static struct owner *watch(struct stack_watcher *watcher, uint32_t pid, uint32_t tid, uint64_t until_ns)
 {
     struct owner *owner = owner_with_id(watcher, tid);
     if (!owner) {
@@ -131,11 +134,12 @@ static struct owner *watch(struct stack_watcher *watcher, uint32_t pid, uint32_t
         vec_push(
             &watcher->owners,
             (struct owner){machine_thread(watcher->machine, pid, tid), pid, ++watcher->watches,
-                           .polled = poller_add(watcher->poller, pid, tid, time + 2 * PATIENCE_NS),
+                           .polled = poller_add(watcher->poller, pid, tid, until_ns + RECORD_DELAY_NS),
                            .frames = TABLE_OF(struct seen_frame)});
         owner = vec_last(&watcher->owners);
     }
-    owner->deadline_ns = time + PATIENCE_NS;
+    owner->deadline_ns = MAX(owner->deadline_ns, until_ns);
+    poller_prolong(watcher->poller, owner->polled, owner->deadline_ns + RECORD_DELAY_NS);
     return owner;
 }
 
@@ -243,7 +247,7 @@ static struct polled_times catch_up(struct stack_watcher *watcher, struct owner 
         add_blocked_stack(watcher, owner, &stack);
         buffer_clear(&stack.bytes);
     }
-    return poller_times(watcher->poller, owner->polled, owner->deadline_ns + PATIENCE_NS);
+    return poller_times(watcher->poller, owner->polled);
 }
 
 static void add_access(struct stack_watcher *watcher, const struct sample *sample, uint64_t stack)
@@ -255,7 +259,7 @@ static void add_access(struct stack_watcher *watcher, const struct sample *sampl
         table_find(&watcher->users, &(struct stack_key){sample->pid, stack});
     uint32_t tid = stack == MAIN_STACK ? sample->pid : user ? user->tid : sample->tid;
     struct owner *owner =
-        tid != sample->tid ? watch(watcher, sample->pid, tid, sample->time) : NULL;
+        tid != sample->tid ? watch(watcher, sample->pid, tid, sample->time + PATIENCE_NS) : NULL;
     if (!owner)
         return;
     uint64_t address = sample_scope_address(sample);
@@ -310,10 +314,10 @@ void stack_watcher_add(struct stack_watcher *watcher, const struct record *recor
         add_sample(watcher, &record->sample);
     else if (record->kind == RECORD_FORK && record->pid == record->task.parent_pid &&
              !record->task.is_preexisting)
-        watch(watcher, record->pid, record->task.parent_tid, record->time);
+        watch(watcher, record->pid, record->task.parent_tid, record->time + PATIENCE_NS);
     else if (record->kind == RECORD_COMM && record->comm.is_exec &&
              watcher->programs++ < EARLY_WATCHES)
-        watch(watcher, record->pid, record->tid, record->time);
+        watch(watcher, record->pid, record->tid, record->time + EARLY_PATIENCE_NS);
 }
 
 void stack_watcher_finish(struct stack_watcher *watcher, struct frame_sightings *out)
