@@ -170,6 +170,28 @@ subroutine automatic(count, start)
   TOUCH(line(5000)) ! line(:); real(kind=8); line
 end subroutine
 
+! Its loops step a pointer from the start of an array whose bounds no sample has.
+subroutine walk_automatic(count)
+  use faults
+  implicit none
+  integer :: count, i, j
+  real(8) :: walked(0:count, count), made_first(count*count)
+  made_first(n) = sink
+  do j = 1, count
+    do i = 1, count
+      walked(j, i) = i
+    end do
+  end do
+  call keep(walked)
+  call keep(made_first)
+end subroutine
+
+subroutine keep(a)
+  use faults
+  real(8) :: a(*)
+  sink = a(n)
+end subroutine
+
 program arrays
   use fields
   use others, only: prepare_others => prepare
@@ -193,6 +215,7 @@ program arrays
   call in_same_common()
   call passed_common(first, second)
   call automatic((n), (low))
+  call walk_automatic(3*n)
   call polymorphic()
   TOUCH(halo(8, 50)) ! halo(8,50); real(kind=8)
 contains

@@ -72,6 +72,7 @@ def run(build, tmp_path_factory):
 PLAIN = "-O0 -fopenmp -fstack-arrays"
 OPTIMISED = "-O2 -fno-inline -gdwarf-4"
 INLINED = "-O3 -flto"
+ON_STACK = "-O2 -fno-inline -fstack-arrays"
 
 
 @pytest.mark.parametrize("flags", [PLAIN, OPTIMISED])
@@ -93,6 +94,12 @@ def test_an_automatic_array_has_no_subscripts_without_its_bounds(run):
     assert run(PLAIN).names(AUTOMATIC) == wanted(AUTOMATIC)
     on_heap = run(OPTIMISED).names(AUTOMATIC)
     assert list(on_heap.values()) == [["real(kind=8)"] * 2] * len(AUTOMATIC)
+
+
+def test_a_loop_over_an_automatic_array_on_the_stack_names_it(run):
+    line = next(n for n, text in enumerate(LINES, 1) if "walked(j, i) =" in text)
+    stores = run(ON_STACK).memprof.samples("--where", f"srcline={SOURCE}:{line}")
+    assert {sample["data_path"] for sample in stores} == {"walked(:,:)"}
 
 
 @pytest.mark.parametrize("flags", [PLAIN, OPTIMISED])

@@ -40,7 +40,7 @@ struct owner {
     struct range used; /* by other threads; empty at first */
     struct table frames;
     VEC(struct frame_sighting)
-        blocked; /* its frames when it last blocked; `last_ns` is 0 until used */
+    blocked; /* its frames when it last blocked; `last_ns` is 0 until used */
 };
 
 struct stack_user {
@@ -125,17 +125,18 @@ static struct owner *owner_with_id(const struct stack_watcher *watcher, uint32_t
 }
 
 /* Starts a watch or prolongs it. NULL if there is no room, or no such thread. */
-static struct owner *watch(struct stack_watcher *watcher, uint32_t pid, uint32_t tid, uint64_t until_ns)
+static struct owner *watch(struct stack_watcher *watcher, uint32_t pid, uint32_t tid,
+                           uint64_t until_ns)
 {
     struct owner *owner = owner_with_id(watcher, tid);
     if (!owner) {
         if (watcher->owners.count == MAX_OWNERS || !machine_has_thread(watcher->machine, pid, tid))
             return NULL;
-        vec_push(
-            &watcher->owners,
-            (struct owner){machine_thread(watcher->machine, pid, tid), pid, ++watcher->watches,
-                           .polled = poller_add(watcher->poller, pid, tid, until_ns + RECORD_DELAY_NS),
-                           .frames = TABLE_OF(struct seen_frame)});
+        vec_push(&watcher->owners,
+                 (struct owner){
+                     machine_thread(watcher->machine, pid, tid), pid, ++watcher->watches,
+                     .polled = poller_add(watcher->poller, pid, tid, until_ns + RECORD_DELAY_NS),
+                     .frames = TABLE_OF(struct seen_frame)});
         owner = vec_last(&watcher->owners);
     }
     owner->deadline_ns = MAX(owner->deadline_ns, until_ns);

@@ -174,12 +174,19 @@ static struct pointee from_source(struct question *question, struct base_offset 
     return pointee_moved(pointee, &base.distance);
 }
 
+/* Further arrays on the stack are made by subtracting from the latest one's start. */
+static bool may_start_array(const struct value *value)
+{
+    return value->kind == VALUE_OPERATION && value->operation == OPERATION_SUBTRACT;
+}
+
 static struct pointee from_web(struct question *question, const struct phi_web *web,
                                const struct distance *distance, uint32_t user, unsigned depth)
 {
     struct pointee_choice answer = {0};
-    const struct dwarfvars_variable *local = NULL;
-    bool has_source = false;
+    const struct dwarfvars_variable *local = NULL, *on_the_way = NULL;
+    unsigned sources = 0;
+    bool is_past_start = false;
     for (const struct web_value *at = web->values + 1; at < web->values + web->count; at++) {
         struct base_offset base = {at->value, *distance};
         base.distance.offset = wrapping_sum(distance->offset, (uint64_t)at->offset);
@@ -191,10 +198,13 @@ static struct pointee from_web(struct question *question, const struct phi_web *
         answer.is_contradicted |= now.is_contradicted;
         pointee_choice_generalise(&answer, pointee_chosen(way));
         if (at->is_source)
-            local = !has_source || local == way.best.local ? way.best.local : NULL;
-        has_source |= at->is_source;
+            local = !sources++ || local == way.best.local ? way.best.local : NULL;
+        else if (!on_the_way && !is_past_start)
+            on_the_way = way.best.local;
+        is_past_start |= may_start_array(&question->function->flow->values.items[at->value]);
     }
-    answer.best.local = local;
+    /* With one source, the web stays in one array up to that array's start. */
+    answer.best.local = local || sources > 1 ? local : on_the_way;
     return pointee_chosen(answer);
 }
 
@@ -233,8 +243,7 @@ static struct pointee_choice follow(struct question *question, struct base_offse
                                      false};
     for (unsigned i = 0; i < count; i++)
         pointee_choice_refine(&derived, pointee_chosen(follow(question, bases[i], at, depth + 1)));
-    /* Further arrays are made by subtracting from the latest one's start. */
-    if (value->kind == VALUE_OPERATION && value->operation == OPERATION_SUBTRACT)
+    if (may_start_array(value))
         derived.best.local = NULL;
     /* Where the two contradict each other, the variable is the result of a cast. */
     struct pointee candidate = pointee_chosen(derived);
