@@ -169,9 +169,9 @@ def marked_loads(image, procedure):
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_a_walk_along_rows_gets_advice_in_fortrans_words(memprof, build, level):
-    swap = r"walks its data by rows, .*: swap the loops at .*runs over the first subscript"
+    swap = r"walks .* by rows, .*: swap the loops at .*runs over the first subscript"
     advised = dict.fromkeys(["fixed_rows", "explicit_rows", "assumed_rows", "allocated_rows"], swap)
-    advised["turn"] = r"walks its data by rows, .* another array by columns: tile .*"
+    advised["turn"] = r"walks .* by rows, .* another array by columns: tile .*"
     image = Image(build(LOOPS, "gfortran", f"-g {level}"))
     recording = Recording(timer_event())
     image.map_into(recording)
