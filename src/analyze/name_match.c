@@ -1,6 +1,7 @@
 #include "analyze/name_match.h"
 
 #include "base/text.h"
+#include "binary/symbols.h"
 
 #include <string.h>
 
@@ -44,11 +45,21 @@ static bool matches_from(const char *typed, const char *name)
     return !*typed && (!*name || strchr("(.[@", *name));
 }
 
+/* Go's scopes end in a slash or a dot, as in "go/token.(*File).unpack". But a compiler's suffix is
+ * no name, and "[]main.Item" is no Item. */
+static bool starts_word(const char *name, const char *at)
+{
+    if (at == name || at[-1] == ':' || at[-1] == ' ')
+        return true;
+    return strchr("./", at[-1]) && !strchr("[*", *name) && !text_starts_with(name, "map[") &&
+           (size_t)(at - name) < symbol_length_without_clone(name);
+}
+
 bool name_abbreviates(const char *typed, const char *name)
 {
     for (const char *at = name; *at && *typed && strcmp(at, "const") != 0;
          at = after_brackets(at)) {
-        if ((at == name || at[-1] == ':' || at[-1] == ' ') && matches_from(typed, at))
+        if (starts_word(name, at) && matches_from(typed, at))
             return true;
     }
     return false;

@@ -85,6 +85,11 @@ def test_kinds(run):
     assert run.touch("inlined")["data_object"] == "[heap]"
 
 
+def test_the_note_names_the_allocator(runs):
+    (note,) = [note for note in runs["plain"].memprof.report()["notes"] if "untracked" in str(note)]
+    assert "Go has its own allocator" in str(note)
+
+
 def test_locals_have_their_names(runs):
     found = [runs["plain"].touch(label) for label in ("own_local", "callers_local")]
     expected = [("local", "main.ownLocal"), ("lent", "main.lend")]

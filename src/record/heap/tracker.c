@@ -111,9 +111,18 @@ static void follow_start(struct tracked_process *process, const struct mmap_reco
     if (!process->cause)
         process->cause =
             program_is_foreign(AT_FDCWD, mapping->path) ? UNTRACKED_FOREIGN : UNTRACKED_STATIC;
-    else if (process->cause == UNTRACKED_STATIC && mapping->path[0] == '/' &&
-             mapping->path[1] != '/')
+    else if ((process->cause == UNTRACKED_STATIC || process->cause == UNTRACKED_GO) &&
+             mapping->path[0] == '/' && mapping->path[1] != '/')
         process->cause = UNTRACKED_NOT_PRELOADED;
+}
+
+static void note_go_program(struct tracked_process *process, const struct thread *thread)
+{
+    const struct image *program = process->cause == UNTRACKED_STATIC
+                                      ? address_space_main_image(&thread->process->space)
+                                      : NULL;
+    if (program && binary_go_table(program->binary))
+        process->cause = UNTRACKED_GO;
 }
 
 static void follow_mapping(struct heap_tracker *tracker, struct tracked_process *process,
@@ -168,6 +177,7 @@ void heap_tracker_process_record(struct heap_tracker *tracker, struct machine *m
     const struct thread *thread = machine_thread(machine, record->pid, record->tid);
     if (record->kind == RECORD_SAMPLE) {
         name_program(process, thread);
+        note_go_program(process, thread);
         heap_attach_block(&process->heap, &thread->process->space, &record->sample,
                           tracker->callers);
     } else if (record->kind == RECORD_MMAP) {

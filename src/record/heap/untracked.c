@@ -15,6 +15,7 @@ static const char *const causes[UNTRACKED_CAUSE_END] = {
     [HEAP_STOP_UNSEEN_FREE] =
         "tracking ended when a library bypassed free, by RTLD_DEEPBIND or RTLD_NEXT",
     [UNTRACKED_STATIC] = "it is linked statically",
+    [UNTRACKED_GO] = "Go has its own allocator, so blocks have holders but no allocation sites",
     [UNTRACKED_FOREIGN] = "it is a 32-bit program, or for another architecture",
     [UNTRACKED_NOT_PRELOADED] =
         "it is setuid, or started without memprof's LD_PRELOAD, as after chroot or seccomp",

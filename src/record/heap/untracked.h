@@ -7,6 +7,7 @@
 /** These follow the causes that the shim announces, which are those of enum heap_stop. */
 enum untracked_cause {
     UNTRACKED_STATIC = HEAP_STOP_END,
+    UNTRACKED_GO, /* it is static too, but a loader would not help */
     UNTRACKED_FOREIGN,
     UNTRACKED_NOT_PRELOADED,
     UNTRACKED_BYPASSED,
