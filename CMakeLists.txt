@@ -12,6 +12,7 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes $<$<BOOL:${MEMPROF_WERROR}>:-Werror>)
+include_directories(include)
 
 # The example that the README profiles. It is a workload, so it is never sanitized.
 add_executable(mcol tests/programs/mcol.c)
@@ -72,6 +73,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT MEMPROF_SANITIZE)
     target_link_options(memprof_core INTERFACE $<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:NAME>,memprof>>:-fno-lto>)
 endif()
 install(TARGETS memprof DESTINATION bin)
+install(DIRECTORY include/memprof DESTINATION include)
 
 add_subdirectory(packaging)
 add_subdirectory(bench)

@@ -142,6 +142,18 @@ void report_failed_realloc(void *block)
         report_plain(HEAP_UNDO, (uintptr_t)block, NULL, 0);
 }
 
+void report_pool_allocation(struct walk_start frame, void *block, size_t size)
+{
+    if (size && size <= HEAP_MAX_BLOCK_BYTES && (uintptr_t)block <= HEAP_OPERAND_MASK)
+        report_block(frame, HEAP_POOL_ALLOCATE, block, size);
+}
+
+void report_pool_free(void *block)
+{
+    if ((uintptr_t)block <= HEAP_OPERAND_MASK)
+        report_plain(HEAP_POOL_FREE, (uintptr_t)block, NULL, 0);
+}
+
 void report_mapping(struct walk_start frame, void *start, size_t size)
 {
     if (!is_bypassed && !code_range_holds(real.allocator, frame.record->return_address))

@@ -22,6 +22,10 @@ void report_allocation(struct walk_start frame, void *block, size_t size);
 void report_free(void *block);
 void report_failed_realloc(void *block);
 
+/** A block that the program says it has carved from another. */
+void report_pool_allocation(struct walk_start frame, void *block, size_t size);
+void report_pool_free(void *block);
+
 /** An allocator's own mappings are left out. */
 void report_mapping(struct walk_start frame, void *start, size_t size);
 void report_unmapping(void *start, size_t size);

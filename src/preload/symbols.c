@@ -145,7 +145,9 @@ void symbols_hide_unmatched(void)
         kernel_call(SYS_mprotect, (long)header, (long)segment->p_memsz, protection | PROT_WRITE, 0))
         return;
     for (ElfW(Sym) *symbol = table.symbols; symbol < table.symbols + table.sysv_hash[1]; symbol++) {
-        if (symbol->st_shndx != SHN_UNDEF && !symbol_after_shim(table.names + symbol->st_name))
+        const char *name = table.names + symbol->st_name;
+        if (symbol->st_shndx != SHN_UNDEF && !text_after(name, "memprof_") &&
+            !symbol_after_shim(name))
             symbol->st_value = 0;
     }
     kernel_call(SYS_mprotect, (long)header, (long)segment->p_memsz, protection, 0);

@@ -13,6 +13,7 @@ const struct link_map *symbols_own_object(void);
 /** The first definition in the objects before the shim, or in those after it; or NULL. */
 void *symbol_before_shim(const char *name);
 void *symbol_after_shim(const char *name);
-/** Takes out of the shim's exports each name that nothing after it defines. Otherwise a library
- *  that is loaded later would get the shim's in place of its own, as of operator new. */
+/** Takes out of the shim's exports each name that nothing after it defines, but memprof's own.
+ *  Otherwise a library that is loaded later would get the shim's in place of its own, as of
+ * operator new. */
 void symbols_hide_unmatched(void);

@@ -145,15 +145,17 @@ static struct block_cell *cell_resize(struct block_cell **place, unsigned capaci
 }
 
 /* The count if there is none. */
-static inline unsigned index_of(const struct block_cell *cell, uint64_t start)
+static inline unsigned index_of(const struct block_cell *cell, uint64_t start, uint64_t max_size)
 {
     unsigned index = 0;
-    while (index < cell->count && cell->blocks[index].start != start)
+    while (index < cell->count &&
+           (cell->blocks[index].start != start || cell->blocks[index].size > max_size))
         index++;
     return index;
 }
 
-void block_set_add(struct block_set **owner, const struct live_block *block)
+static inline void add(struct block_set **owner, const struct live_block *block,
+                       uint64_t largest_replaced)
 {
     struct block_set *set = set_for_writing(owner);
     unsigned scale = 0;
@@ -164,7 +166,7 @@ void block_set_add(struct block_set **owner, const struct live_block *block)
     unsigned count = cell ? cell->count : 0;
     if (!cell || cell->users > 1 || count == cell->capacity)
         cell = cell_resize(place, MIN(count + count / 2 + 2, UINT16_MAX));
-    unsigned index = MIN(index_of(cell, block->start), cell->capacity - 1U);
+    unsigned index = MIN(index_of(cell, block->start, largest_replaced), cell->capacity - 1U);
     if (index < count)
         cell->blocks[index].stack->users--;
     else
@@ -173,13 +175,23 @@ void block_set_add(struct block_set **owner, const struct live_block *block)
     block->stack->users++;
 }
 
+void block_set_add(struct block_set **owner, const struct live_block *block)
+{
+    add(owner, block, UINT64_MAX);
+}
+
+void block_set_add_nested(struct block_set **owner, const struct live_block *block)
+{
+    add(owner, block, block->size);
+}
+
 bool block_set_take(struct block_set **owner, uint64_t start, struct live_block *block)
 {
     struct block_set *set = set_for_writing(owner);
     for (unsigned left = set->scales_used; left; left &= left - 1) {
         struct block_cell **place = cell_place(set, (unsigned)__builtin_ctz(left), start, false);
         struct block_cell *cell = place ? *place : NULL;
-        unsigned index = cell ? index_of(cell, start) : 0;
+        unsigned index = cell ? index_of(cell, start, UINT64_MAX) : 0;
         if (!cell || index == cell->count)
             continue;
         if (cell->users > 1)
@@ -189,6 +201,39 @@ bool block_set_take(struct block_set **owner, uint64_t start, struct live_block 
         return true;
     }
     return false;
+}
+
+static void remove_from_cell(struct block_cell **place, uint64_t start, uint64_t size)
+{
+    for (unsigned i = place && *place ? (*place)->count : 0; i-- > 0;) {
+        struct block_cell *cell = *place;
+        uint64_t offset = cell->blocks[i].start - start;
+        if (offset >= size || cell->blocks[i].size > size - offset)
+            continue;
+        if (cell->users > 1)
+            cell = cell_resize(place, cell->count);
+        cell->blocks[i].stack->users--;
+        cell->blocks[i] = cell->blocks[--cell->count];
+    }
+}
+
+void block_set_remove_within(struct block_set **owner, uint64_t start, uint64_t size)
+{
+    struct block_set *set = set_for_writing(owner);
+    /* A vast mapping has more cells than the set. */
+    if ((size >> FINEST_CELL_BITS) / CELLS_PER_GROUP > set->groups.count) {
+        TABLE_FOR(struct group, group, &set->groups) {
+            for (unsigned i = 0; i < CELLS_PER_GROUP; i++)
+                remove_from_cell(&group->cells[i], start, size);
+        }
+        return;
+    }
+    for (unsigned left = set->scales_used; left; left &= left - 1) {
+        unsigned scale = (unsigned)__builtin_ctz(left), bits = cell_bits(scale);
+        for (uint64_t number = start >> bits; size && number <= (start + size - 1) >> bits;
+             number++)
+            remove_from_cell(cell_place(set, scale, number << bits, false), start, size);
+    }
 }
 
 static const struct live_block *find_in_cell(const struct block_set *set, unsigned scale,

@@ -6,6 +6,7 @@
 void heap_forget_blocks(struct heap *heap)
 {
     block_set_free(TAKE(heap->allocated));
+    block_set_free(TAKE(heap->pooled));
     VEC_FOR(block, &heap->mapped)
         block->stack->users--;
     vec_clear(&heap->mapped);
@@ -20,10 +21,18 @@ void heap_clear(struct heap *heap)
 void heap_copy(struct heap *to, const struct heap *from)
 {
     to->allocated = block_set_copy(from->allocated);
+    to->pooled = block_set_copy(from->pooled);
     vec_copy(&to->mapped, &from->mapped);
     VEC_FOR(block, &to->mapped)
         block->stack->users++;
     vec_copy(&to->code, &from->code);
+}
+
+void heap_free_pooled(struct heap *heap, uint64_t start)
+{
+    const struct live_block *block = block_set_find(heap->pooled, start);
+    if (block && block->start == start)
+        block_set_remove_within(&heap->pooled, start, block->size);
 }
 
 static struct live_block part_of(struct live_block block, uint64_t start, uint64_t end)
@@ -38,6 +47,8 @@ struct live_block heap_unmap(struct heap *heap, uint64_t start, uint64_t size)
 {
     struct live_block first = {0};
     uint64_t end = start + PAGE_UP(size);
+    if (heap->pooled && end > start)
+        block_set_remove_within(&heap->pooled, start, end - start);
     for (size_t i = end > start ? vec_count_up_to(&heap->mapped, end - 1) : 0; i-- > 0;) {
         struct live_block block = heap->mapped.items[i];
         uint64_t block_end = block.start + block.size;
@@ -155,6 +166,20 @@ static const struct live_block *mapped_at(const struct heap *heap,
     return address_space_stack(space, address) || is_mapped_by_go(space, block) ? NULL : block;
 }
 
+/* Nothing tells when a frame ends that held a pool, so those on a stack do not count. */
+static const struct live_block *allocated_at(const struct heap *heap,
+                                             const struct address_space *space, uint64_t address)
+{
+    const struct live_block *outer = block_set_find(heap->allocated, address);
+    const struct live_block *inner = block_set_find(heap->pooled, address);
+    if (!inner || (outer && outer->id > inner->id))
+        return outer;
+    const struct region *region = address_space_region(space, address);
+    bool is_on_stack =
+        (region && region->kind == REGION_STACK) || address_space_stack(space, address);
+    return is_on_stack && !outer ? NULL : inner;
+}
+
 /* Coroutines and some threads run on memory that the program allocated for them. */
 static bool is_stack_of(const struct sample *sample, const struct live_block *block)
 {
@@ -171,7 +196,7 @@ void heap_attach_block(const struct heap *heap, const struct address_space *spac
         !(has_address || (access->has_base_only && access->base.stride)))
         return;
     uint64_t address = has_address ? access->address : access->base.start;
-    const struct live_block *allocated = block_set_find(heap->allocated, address);
+    const struct live_block *allocated = allocated_at(heap, space, address);
     const struct live_block *block = allocated ? allocated : mapped_at(heap, space, address);
     if (!block || is_stack_of(sample, block))
         return;

@@ -1,4 +1,5 @@
-/* The live heap blocks of one process: those from its allocator, and those from its own mmaps. */
+/* The live heap blocks of one process: those from its allocator, those from its own mmaps, and
+ * those that its pools have carved from any memory. */
 #pragma once
 
 #include "process/address_space.h"
@@ -14,7 +15,7 @@ struct code_mapping {
 
 /** Zero-initialised, it is empty. It is a user of its blocks' stacks. */
 struct heap {
-    struct block_set *allocated;
+    struct block_set *allocated, *pooled;
     VEC(struct live_block) mapped; /* sorted and disjoint */
     VEC(struct code_mapping) code; /* likewise */
 };
@@ -24,6 +25,16 @@ void heap_forget_blocks(struct heap *heap);
 /** `to` must be empty. */
 void heap_copy(struct heap *to, const struct heap *from);
 
+/* A block takes the pooled blocks inside it along when it ends. */
+
+/** As block_set_take(), for an allocated block. */
+static inline void heap_free(struct heap *heap, uint64_t start, struct live_block *block)
+{
+    if (block_set_take(&heap->allocated, start, block) && heap->pooled)
+        block_set_remove_within(&heap->pooled, block->start, block->size);
+}
+/** Of several that start there, it ends the newest. */
+void heap_free_pooled(struct heap *heap, uint64_t start);
 void heap_map(struct heap *heap, const struct live_block *block);
 /** Ends or trims the mapped blocks in whole pages. Returns what the range covered of the block at
  *  its start, with a use of its stack; the id is 0 if there was none. */

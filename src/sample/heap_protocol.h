@@ -31,8 +31,10 @@ enum heap_event_kind {
     HEAP_STACK,     /* defines a slot of this ring: operand is count and slot; `count` callers */
     HEAP_ALLOCATE,  /* the operand is an address, as in all below; size and slot */
     HEAP_FREE,
-    HEAP_MAP,   /* size and slot */
-    HEAP_UNMAP, /* size and slot, the slot unused */
+    HEAP_MAP,           /* size and slot */
+    HEAP_UNMAP,         /* size and slot, the slot unused */
+    HEAP_POOL_ALLOCATE, /* as HEAP_ALLOCATE and HEAP_FREE, from memprof/pool.h */
+    HEAP_POOL_FREE,
     /* These refer to the ring's last HEAP_FREE or HEAP_UNMAP. */
     HEAP_REMAP, /* as HEAP_MAP, if that ended a block */
     HEAP_UNDO,  /* the real call failed, so the block lives on; the operand is its address, or 0 */
@@ -41,6 +43,8 @@ enum heap_event_kind {
 #define HEAP_HEADER_WORDS 2
 #define HEAP_KIND_SHIFT 56
 #define HEAP_OPERAND_MASK ((UINT64_C(1) << HEAP_KIND_SHIFT) - 1)
+
+#define HEAP_MAX_BLOCK_BYTES (UINT64_MAX / HEAP_STACK_SLOTS)
 
 static inline uint64_t heap_with_slot(uint64_t number, uint32_t slot)
 {

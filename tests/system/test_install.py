@@ -49,6 +49,11 @@ def test_an_outside_program_builds_against_the_moved_library(tree, tmp_path):
     assert "struct dwarfvars_type.name" in tool(query, query, "type", "dwarfvars_type", "0")
 
 
+def test_the_header_for_pools_is_installed(tree):
+    source = ROOT / "tests/programs/heap_pool_strict.c"
+    tool("gcc", "-fsyntax-only", "-nostdinc", f"-I{tree}/include", source)
+
+
 def test_the_schemas_and_the_manual_are_installed(tree):
     for folder, place in ("schemas", "share/memprof"), ("doc", "share/doc/memprof"):
         wanted = {path.name for path in (ROOT / folder).glob("[!.]*")}

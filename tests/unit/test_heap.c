@@ -89,6 +89,34 @@ TEST(the_newest_block_wins_where_a_free_went_unreported)
     allocation_stacks_clear(&stacks);
 }
 
+TEST(a_range_takes_the_blocks_inside_it_from_one_copy)
+{
+    for (uint64_t size = 4 * KIB; size < UINT64_C(1) << 46; size <<= 11) {
+        struct allocation_stacks stacks = allocation_stacks_make();
+        struct allocation_stack *stack = some_stack(&stacks);
+        const struct live_block blocks[] = {{size, size + 8, 1, stack},
+                                            {size - 8, 8, 2, stack},
+                                            {size, size, 3, stack},
+                                            {size, 8, 4, stack},
+                                            {2 * size - 8, 8, 5, stack}};
+        struct block_set *set = NULL;
+        for (size_t i = 0; i < COUNT_OF(blocks); i++)
+            block_set_add_nested(&set, &blocks[i]);
+        struct block_set *copy = block_set_copy(set);
+        block_set_remove_within(&set, size, size);
+        assert_int_equal(id_at(set, size - 1), 2);
+        assert_int_equal(id_at(set, size), 1);
+        assert_int_equal(id_at(set, 2 * size - 1), 1);
+        assert_int_equal(id_at(copy, size), 4);
+        assert_int_equal(id_at(copy, size + 8), 3);
+        assert_int_equal(id_at(copy, 2 * size - 1), 5);
+        block_set_free(set);
+        block_set_free(copy);
+        assert_int_equal(stack->users, 1);
+        allocation_stacks_clear(&stacks);
+    }
+}
+
 TEST(unmapping_the_middle_leaves_both_ends)
 {
     struct allocation_stacks stacks = allocation_stacks_make();
@@ -151,6 +179,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_set_and_its_copy_each_agree_with_a_list),
         cmocka_unit_test(the_newest_block_wins_where_a_free_went_unreported),
+        cmocka_unit_test(a_range_takes_the_blocks_inside_it_from_one_copy),
         cmocka_unit_test(unmapping_the_middle_leaves_both_ends),
         cmocka_unit_test(a_mapping_replaces_only_the_code_that_it_covers),
         cmocka_unit_test(only_stacks_in_use_are_kept),

@@ -142,12 +142,14 @@ static inline void add_block(struct stream *stream, const struct live_block *blo
 }
 
 static inline void start_block(struct heap_merge *merge, struct stream *stream, uint64_t start,
-                               uint64_t word, bool is_mapped)
+                               uint64_t word, unsigned kind)
 {
     struct live_block block = {start, word / HEAP_STACK_SLOTS, merge->next_block_id++,
                                stream->slots ? stream->slots[word % HEAP_STACK_SLOTS] : NULL};
-    if (block.stack)
-        add_block(stream, &block, is_mapped);
+    if (block.stack && kind == HEAP_POOL_ALLOCATE)
+        block_set_add_nested(&stream->process->heap.pooled, &block);
+    else if (block.stack)
+        add_block(stream, &block, kind != HEAP_ALLOCATE);
 }
 
 static inline void apply(struct heap_merge *merge, struct stream *stream, unsigned kind,
@@ -170,7 +172,11 @@ static inline void apply(struct heap_merge *merge, struct stream *stream, unsign
         break;
     case HEAP_ALLOCATE:
     case HEAP_MAP:
-        start_block(merge, stream, operand, words[0], kind == HEAP_MAP);
+    case HEAP_POOL_ALLOCATE:
+        start_block(merge, stream, operand, words[0], kind);
+        break;
+    case HEAP_POOL_FREE:
+        heap_free_pooled(&process->heap, operand);
         break;
     case HEAP_FREE:
     case HEAP_UNMAP:
@@ -179,11 +185,11 @@ static inline void apply(struct heap_merge *merge, struct stream *stream, unsign
         if (kind == HEAP_UNMAP)
             stream->ended = heap_unmap(&process->heap, operand, words[0] / HEAP_STACK_SLOTS);
         else
-            block_set_take(&process->heap.allocated, operand, &stream->ended);
+            heap_free(&process->heap, operand, &stream->ended);
         break;
     case HEAP_REMAP:
         if (stream->ended.id)
-            start_block(merge, stream, operand, words[0], true);
+            start_block(merge, stream, operand, words[0], kind);
         break;
     case HEAP_UNDO:
         if (stream->ended.id && (!operand || operand == stream->ended.start))
@@ -201,8 +207,10 @@ static inline uint64_t words_after_header(unsigned kind, uint64_t operand)
     case HEAP_START:
     case HEAP_BYPASSED:
     case HEAP_FREE:
+    case HEAP_POOL_FREE:
     case HEAP_UNDO:
         return 0;
+    case HEAP_POOL_ALLOCATE:
     case HEAP_ALLOCATE:
     case HEAP_MAP:
     case HEAP_UNMAP:

@@ -794,7 +794,7 @@ struct holder_set holder_flow_of_result(struct holder_finder *finder, struct cal
     struct activation in;
     if (!activate(&search, 0, &in) || instruction_of(&in, in.call)->flow != FLOW_CALL)
         return NO_HOLDER;
-    return from_uses(
-        &search, &in,
-        (struct lead){{.value = call_block_value(in.point.function, in.call)}, in.call, NULL});
+    struct lead lead = {{.value = call_block_value(in.point.function, in.call)}, in.call, NULL};
+    return call_reports_result(in.point.function, in.call) ? from_return(&search, &in, lead)
+                                                           : from_uses(&search, &in, lead);
 }

@@ -2,6 +2,9 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "resolve/types/type_flow.h"
+
+#include <memprof/pool.h>
 
 /* Allocators take their size among the first arguments. */
 #define SIZE_ARGUMENTS 3
@@ -61,9 +64,34 @@ static bool is_same_address(const struct dataflow *flow, uint32_t first, uint32_
             values[b->b].kind == VALUE_CONSTANT && values[a->b].constant == values[b->b].constant);
 }
 
+bool call_reports_pool_block(const struct typed_function *function, uint32_t call)
+{
+    const struct dataflow *flow = function->flow;
+    if (flow->graph->instructions.items[call].target)
+        return false;
+    OWNED_MEMORY uint32_t *before = dataflow_state(flow, call, false);
+    const struct value *event = &flow->values.items[before[flow->graph->arch->arguments[2]]];
+    return event->kind == VALUE_CONSTANT && event->constant == MEMPROF_POOL_ALLOCATE_;
+}
+
+bool call_reports_result(const struct typed_function *function, uint32_t call)
+{
+    if (!function->vars || !call_reports_pool_block(function, call))
+        return false;
+    const struct dwarfvars_function *self =
+        real_function_at(function->vars, function->flow->graph->instructions.items[call].address);
+    struct pointee result = pointee_of_pointer(
+        function->vars, self ? dwarfvars_function_result(function->vars, self) : NULL);
+    return result.type && type_is_generic(result.type);
+}
+
 uint32_t call_block_value(const struct typed_function *function, uint32_t call)
 {
     const struct dataflow *flow = function->flow;
+    if (call_reports_pool_block(function, call)) {
+        OWNED_MEMORY uint32_t *before = dataflow_state(flow, call, false);
+        return before[flow->graph->arch->arguments[0]];
+    }
     OWNED_MEMORY uint32_t *after = dataflow_state(flow, call, true);
     uint32_t result = after[flow->graph->arch->result];
     if (!call_goes_to(function, call, "posix_memalign"))
@@ -106,6 +134,11 @@ struct distance call_size_argument(const struct typed_function *function, uint32
 {
     const struct dataflow *flow = function->flow;
     OWNED_MEMORY uint32_t *state = dataflow_state(flow, call, false);
+    if (call_reports_pool_block(function, call)) {
+        if (argument)
+            return (struct distance){0};
+        argument = 1;
+    }
     return distance_of_integer(
         flow, unless_overflowing(flow, state[flow->graph->arch->arguments[argument]]));
 }

@@ -23,9 +23,14 @@ uint64_t call_target(const struct typed_function *function, uint32_t call);
 const char *call_callee_name(const struct typed_function *function, uint32_t call);
 /** Whether a call or jump goes to the function with this symbol name, in any binary. */
 bool call_goes_to(const struct typed_function *function, uint32_t call, const char *name);
+/** Whether it is that of MEMPROF_ALLOC, which takes the new block and then its size. */
+bool call_reports_pool_block(const struct typed_function *function, uint32_t call);
+/** Whether it is, in a function that returns raw memory. That is then taken to return the block,
+ *  though it may work the address out anew. */
+bool call_reports_result(const struct typed_function *function, uint32_t call);
 /** The value that points to the new block. */
 uint32_t call_block_value(const struct typed_function *function, uint32_t call);
-/** An argument as a number of bytes. */
+/** An argument as a number of bytes. MEMPROF_ALLOC's size counts as its only one. */
 struct distance call_size_argument(const struct typed_function *function, uint32_t call,
                                    unsigned argument);
 /** Going by how the arguments are computed, for objects of the pointee's type. */

@@ -223,6 +223,11 @@ static enum pool_evidence evidence_on_stack(struct typed_functions *functions,
             break;
         if (frame == first)
             size_arguments = size_arguments_of(call_callee_name(function, call));
+        /* That pool has carved the block out, and only a further one can carve it up. */
+        if (frame->code == first->code && call_reports_pool_block(function, call)) {
+            size_arguments = size_passed_to(function, call, 2).own_arguments;
+            continue;
+        }
         bool is_raw = frame->function ? returns_raw_memory(function->vars, frame->function)
                                       : depth <= MAX_DEPTH_WITHOUT_DWARF;
         if ((frame == first && !size_arguments) ||

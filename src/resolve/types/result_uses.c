@@ -311,6 +311,15 @@ static bool has_other_type(const struct tracker *tracker)
     return false;
 }
 
+/* The pool's own bookkeeping says nothing of the block. */
+static struct result_uses without_pool(struct result_uses uses, bool is_result)
+{
+    if (is_result)
+        return (struct result_uses){.is_returned = true, .returned_offset = uses.returned_offset};
+    return (struct result_uses){uses.pointee, uses.is_contradicted, uses.is_returned,
+                                uses.returned_offset, .later_part = uses.later_part};
+}
+
 struct result_uses result_uses_find(struct typed_functions *functions,
                                     const struct typed_function *function, uint32_t call)
 {
@@ -336,6 +345,8 @@ struct result_uses result_uses_find(struct typed_functions *functions,
         uses.has_other_type = has_other_type(&tracker);
         uses.later_part = nearest_argument_behind_first(&tracker);
     }
+    if (call_reports_pool_block(function, call))
+        return without_pool(uses, call_reports_result(function, call));
     return uses;
 }
 
