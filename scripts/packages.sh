@@ -43,6 +43,7 @@ TEST_PACKAGES=(
     libcmocka-dev
     libdebuginfod1
     libjemalloc2
+    libmimalloc2.0
     libomp-dev
     libtcmalloc-minimal4
     linux-perf

@@ -2,9 +2,11 @@
 
 #include "preload/shared/kernel.h"
 #include "preload/symbols.h"
+#include "sample/heap_protocol.h"
 
 #include <stdatomic.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 #define MAX_SEGMENTS 20
 #define MAX_OBJECTS 4096
@@ -18,6 +20,8 @@ struct found_object {
 static int (*find_object)(uint64_t address, struct found_object *out);
 
 static struct loaded_object program;
+static const ElfW(Phdr) * program_segments;
+static size_t program_segment_count;
 
 /* For an older glibc. */
 static _Atomic uint64_t hints[HINT_COUNT]; /* where libraries were found lately */
@@ -45,8 +49,9 @@ bool objects_start(void)
     if (!auxiliary || !symbol_after_shim("secure_getenv") ||
         !symbol_after_shim("gnu_get_libc_version"))
         return false;
-    program = object_of((const void *)auxiliary(AT_PHDR), auxiliary(AT_PHNUM),
-                        symbols_first_object()->l_addr);
+    program_segments = (const void *)auxiliary(AT_PHDR);
+    program_segment_count = auxiliary(AT_PHNUM);
+    program = object_of(program_segments, program_segment_count, symbols_first_object()->l_addr);
     return true;
 }
 
@@ -101,4 +106,32 @@ struct loaded_object object_around(uint64_t address)
         return (struct loaded_object){0};
     return (struct loaded_object){{found.map_start, found.map_end - found.map_start},
                                   found.eh_frame};
+}
+
+static int protection_in(const ElfW(Phdr) * segments, size_t count, uint64_t address)
+{
+    int protection = 0;
+    for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
+        uint64_t page = address / HEAP_PAGE_BYTES, end = segment->p_vaddr + segment->p_memsz;
+        /* The loader rounds both of its ends down. */
+        if (segment->p_type == PT_GNU_RELRO && page >= segment->p_vaddr / HEAP_PAGE_BYTES &&
+            page < end / HEAP_PAGE_BYTES)
+            return PROT_READ;
+        if (segment->p_type == PT_LOAD && address >= segment->p_vaddr && address < end)
+            protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+                         (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    }
+    return protection;
+}
+
+int object_protection_at(const struct link_map *object, uint64_t address)
+{
+    if (object == symbols_first_object())
+        return protection_in(program_segments, program_segment_count, address - object->l_addr);
+    const ElfW(Ehdr) *header = (const void *)object_around(address).range.start;
+    if (!header || __builtin_memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+        header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > HEAP_PAGE_BYTES)
+        return 0;
+    return protection_in((const void *)((const char *)header + header->e_phoff), header->e_phnum,
+                         address - object->l_addr);
 }

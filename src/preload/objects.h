@@ -2,6 +2,7 @@
  * with the loader, in a signal handler or after a fork. */
 #pragma once
 
+#include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -24,3 +25,6 @@ bool objects_start(void);
 bool program_holds(uint64_t address);
 /** All zeros if there is none. */
 struct loaded_object object_around(uint64_t address);
+/** What the loader left an address of the object with, as for mprotect; 0 if that is not known. It
+ *  is for the start, when nothing can be unloaded. */
+int object_protection_at(const struct link_map *object, uint64_t address);

@@ -1,5 +1,6 @@
 #include "preload/report.h"
 
+#include "preload/allocators.h"
 #include "preload/channel.h"
 #include "preload/real.h"
 #include "preload/symbols.h"
@@ -46,6 +47,7 @@ static __attribute__((noinline)) void start_reports(void)
     if (code_range_holds(real.allocator, (uintptr_t)real.malloc_usable_size))
         usable_size = real.malloc_usable_size;
     is_bypassed = symbol_before_shim("malloc") != NULL;
+    allocators_start();
     is_reporting = true;
     report_plain(is_bypassed ? HEAP_BYPASSED : HEAP_START, (uintptr_t)__builtin_thread_pointer(),
                  NULL, 0);
@@ -136,7 +138,13 @@ HOT_PATH void report_free(void *block)
         report_plain(HEAP_FREE, (uintptr_t)block, NULL, 0);
 }
 
-void report_failed_realloc(void *block)
+HOT_PATH void report_foreign_free(void *block)
+{
+    if (block)
+        report_plain(HEAP_FREE, (uintptr_t)block, NULL, 0);
+}
+
+__attribute__((noinline)) void report_failed_realloc(void *block)
 {
     if (block)
         report_plain(HEAP_UNDO, (uintptr_t)block, NULL, 0);

@@ -20,6 +20,8 @@ void report_prepare(void);
 /** `block` may be NULL in these. */
 void report_allocation(struct walk_start frame, void *block, size_t size);
 void report_free(void *block);
+/** For a block that need not be from the allocator that malloc leads to. */
+void report_foreign_free(void *block);
 void report_failed_realloc(void *block);
 
 /** A block that the program says it has carved from another. */

@@ -32,25 +32,29 @@ const struct link_map *symbols_own_object(void)
     return object;
 }
 
+uint64_t symbols_dynamic_value(const struct link_map *object, ElfW(Sxword) tag)
+{
+    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag; entry++) {
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    }
+    return 0;
+}
+
+/* glibc relocates these, and musl does not. */
+void *symbols_dynamic_address(const struct link_map *object, ElfW(Sxword) tag)
+{
+    uint64_t value = symbols_dynamic_value(object, tag);
+    return (void *)(value && value < object->l_addr ? value + object->l_addr : value);
+}
+
 static struct symbol_table table_of(const struct link_map *object)
 {
-    struct symbol_table table = {0};
-    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag; entry++) {
-        /* glibc relocates these, and musl does not. */
-        uint64_t value = entry->d_un.d_ptr;
-        void *address = (void *)(value < object->l_addr ? value + object->l_addr : value);
-        if (entry->d_tag == DT_SYMTAB)
-            table.symbols = address;
-        else if (entry->d_tag == DT_STRTAB)
-            table.names = address;
-        else if (entry->d_tag == DT_VERSYM)
-            table.versions = address;
-        else if (entry->d_tag == DT_GNU_HASH)
-            table.gnu_hash = address;
-        else if (entry->d_tag == DT_HASH)
-            table.sysv_hash = address;
-    }
-    return table;
+    return (struct symbol_table){.symbols = symbols_dynamic_address(object, DT_SYMTAB),
+                                 .names = symbols_dynamic_address(object, DT_STRTAB),
+                                 .versions = symbols_dynamic_address(object, DT_VERSYM),
+                                 .gnu_hash = symbols_dynamic_address(object, DT_GNU_HASH),
+                                 .sysv_hash = symbols_dynamic_address(object, DT_HASH)};
 }
 
 static bool defines(const struct symbol_table *table, uint32_t index, const char *name)
@@ -121,6 +125,19 @@ static void *search(const struct link_map *object, const struct link_map *end, c
     return NULL;
 }
 
+ElfW(Sym) * symbol_of_function(const struct link_map *object, const char *name)
+{
+    struct symbol_table table = table_of(object);
+    uint32_t index = search_table(&table, name);
+    return index && ELF64_ST_TYPE(table.symbols[index].st_info) == STT_FUNC ? &table.symbols[index]
+                                                                            : NULL;
+}
+
+void *symbol_anywhere(const char *name)
+{
+    return search(symbols_first_object(), NULL, name);
+}
+
 void *symbol_before_shim(const char *name)
 {
     return search(symbols_first_object(), symbols_own_object(), name);
@@ -141,7 +158,7 @@ void symbols_hide_unmatched(void)
         segment++;
     int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
     struct symbol_table table = table_of(own);
-    if (!table.sysv_hash || !table.symbols ||
+    if (!table.sysv_hash || !table.symbols || !table.names ||
         kernel_call(SYS_mprotect, (long)header, (long)segment->p_memsz, protection | PROT_WRITE, 0))
         return;
     for (ElfW(Sym) *symbol = table.symbols; symbol < table.symbols + table.sysv_hash[1]; symbol++) {

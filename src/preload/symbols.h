@@ -5,12 +5,20 @@
 
 #include <link.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /** The program, with its libraries after it in the order of their search. */
 const struct link_map *symbols_first_object(void);
 const struct link_map *symbols_own_object(void);
 
-/** The first definition in the objects before the shim, or in those after it; or NULL. */
+/** An entry of an object's dynamic section, or 0. */
+uint64_t symbols_dynamic_value(const struct link_map *object, ElfW(Sxword) tag);
+void *symbols_dynamic_address(const struct link_map *object, ElfW(Sxword) tag);
+
+/** The object's own definition of a plain function, or NULL. */
+ElfW(Sym) * symbol_of_function(const struct link_map *object, const char *name);
+/** The first definition in all objects, in those before the shim, or in those after it; or NULL. */
+void *symbol_anywhere(const char *name);
 void *symbol_before_shim(const char *name);
 void *symbol_after_shim(const char *name);
 /** Takes out of the shim's exports each name that nothing after it defines, but memprof's own.

@@ -41,9 +41,10 @@ static const char *const wrapper_functions[] = {"*::allocate", "*::operator new*
 static const char *const likely_wrappers[] = {"*[Mm]alloc*", "*[Cc]alloc*", "*[Rr]ealloc*",
                                               "*zalloc*",    "*memalign*",  "*memdup*"};
 
-static const char *const allocator_entries[] = {"malloc", "calloc",  "realloc",  "aligned_alloc",
-                                                "valloc", "pvalloc", "memalign", "posix_memalign",
-                                                "mmap",   "mmap64",  "mremap",   "_Zn[wa]m*"};
+static const char *const allocator_entries[] = {
+    "malloc",         "calloc",     "realloc", "aligned_alloc", "valloc",    "pvalloc", "memalign",
+    "posix_memalign", "mmap",       "mmap64",  "mremap",        "_Zn[wa]m*", "mallocx", "rallocx",
+    "je_*alloc*",     "tc_*alloc*", "tc_new*", "mi_*alloc*",    "mi_new*"};
 
 bool is_allocator_entry(const char *raw_name)
 {

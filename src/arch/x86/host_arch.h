@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 
 #include <dwarf.h>
+#include <elf.h>
 #include <linux/prctl.h>
 
 /* DWARF's numbers. */
@@ -35,6 +36,12 @@ static inline uint64_t host_ticks_ordered(void)
 static inline bool host_prctl_denies_ticks(int option, int mode)
 {
     return option == PR_SET_TSC && mode == PR_TSC_SIGSEGV;
+}
+
+/** Whether a dynamic relocation fills a word with the address of a symbol. */
+static inline bool host_relocation_binds_symbol(uint64_t type)
+{
+    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
 }
 
 /** glibc's struct pthread for the calling thread. */

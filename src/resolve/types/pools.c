@@ -32,6 +32,9 @@ static const char *const mapping_allocators[] = {
     "je_*",        "_rjem_*",     "_mi_*",    "mi_*alloc*", "tcmalloc::*",      "TCMalloc_*",
     "_rpmalloc_*", "snmalloc::*", "dlmalloc", "mspace_*",   "_PyObject_Arena*", "_PyMem_Arena*"};
 
+static const char *const allocator_libraries[] = {"libjemalloc*", "libtcmalloc*", "libmimalloc*",
+                                                  "libtbbmalloc*"};
+
 static const char *const pool_types[] = {"*arena", "*arena_[st]", "*pool",          "*pool_[st]",
                                          "*bump",  "*allocator",  "*allocator_[st]"};
 
@@ -42,7 +45,8 @@ static bool is_known_pool(const struct allocation *allocation, const struct heap
         const char *name = frame->function ? frame->function->name : frame->code->symbol;
         const char *symbol = frame->code->symbol;
         if (block->is_mapping &&
-            (MATCHES(name, mapping_allocators) || MATCHES(symbol, mapping_allocators)))
+            (MATCHES(name, mapping_allocators) || MATCHES(symbol, mapping_allocators) ||
+             MATCHES(frame->code->dso, allocator_libraries)))
             return true;
         /* Further out, a pool may be calling back. */
         if (i < 3 * (size_t)MAX_REFILL_DEPTH && MATCHES(name, pool_functions))
@@ -146,7 +150,7 @@ static bool is_inlined(const struct allocation_frame *frame)
 static unsigned size_arguments_of(const char *callee)
 {
     static const char *const second[] = {"mmap*", "aligned_alloc*", "memalign*"};
-    static const char *const resizers[] = {"realloc*", "mremap*"};
+    static const char *const resizers[] = {"*realloc*", "rallocx*", "mremap*"};
     if (!callee || MATCHES(callee, resizers))
         return callee ? 0 : 1;
     if (text_starts_with(callee, "posix_memalign"))
