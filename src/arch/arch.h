@@ -37,6 +37,18 @@ struct jump_table {
 
 #define MAX_JUMP_TABLES 2
 
+/** A word of a vector register or of an instruction's access, or a whole general register. */
+struct lane {
+    enum {
+        LANE_UNKNOWN,
+        LANE_ZERO,
+        LANE_REGISTER,
+        LANE_VECTOR,
+        LANE_MEMORY
+    } kind;
+    uint8_t reg, index;
+};
+
 struct plt_entry {
     size_t size;
     uint64_t slot; /* in the GOT, that it jumps through; 0 if none */
@@ -81,6 +93,8 @@ struct arch {
 
     /** Decodes the first instruction. Invalid bytes give a FLOW_STOP of the least length. */
     void (*decode)(struct span code, uint64_t address, struct instruction *out);
+    /** Where what a lane holds after the instruction was before it. May be NULL. */
+    struct lane (*lane_source)(struct span code, struct lane lane);
     /** The length that `decode` gives, but faster. Unless *may_branch, it is no jump or call. */
     unsigned (*insn_length)(struct span code, bool *may_branch);
     /** Appends the first instruction in assembly language. */

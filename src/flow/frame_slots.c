@@ -58,7 +58,7 @@ static bool is_passed_to_call(const struct dataflow *flow, const struct slot_que
 }
 
 static enum slot_change change_by(const struct dataflow *flow, const struct slot_query *query,
-                                  uint32_t index, const struct effect **store)
+                                  uint32_t index, struct stored_word *word)
 {
     const struct instruction *instruction = &flow->graph->instructions.items[index];
     if (instruction->flow == FLOW_CALL)
@@ -72,13 +72,10 @@ static enum slot_change change_by(const struct dataflow *flow, const struct slot
         if (start == NO_OFFSET || start >= (int64_t)query->offset + WORD_BYTES ||
             start + access->width <= query->offset)
             continue;
-        for (*store = instruction->effects;
-             *store < instruction->effects + instruction->effect_count; ++*store) {
-            if ((*store)->target == TARGET_MEMORY && (*store)->width == WORD_BYTES &&
-                start + (*store)->offset == query->offset)
-                return SLOT_STORED;
-        }
-        return SLOT_LOST;
+        if (start > query->offset)
+            return SLOT_LOST;
+        *word = stored_word_find(flow, index, i, (unsigned)(query->offset - start));
+        return word->kind ? SLOT_STORED : SLOT_LOST;
     }
     return SLOT_KEPT;
 }
@@ -89,12 +86,12 @@ static enum slot_change search_block(const struct dataflow *flow, const struct s
                                      struct reaching_stores *out)
 {
     for (uint32_t index = end; index-- > block->first;) {
-        const struct effect *store = NULL;
-        enum slot_change change = change_by(flow, query, index, &store);
+        struct stored_word word = {0};
+        enum slot_change change = change_by(flow, query, index, &word);
         if (change == SLOT_STORED && out->count == MAX_REACHING_STORES)
             return SLOT_LOST;
         if (change == SLOT_STORED)
-            out->all[out->count++] = (struct reaching_store){index, store};
+            out->all[out->count++] = word;
         if (change != SLOT_KEPT)
             return change;
     }

@@ -3,7 +3,7 @@
  * that was kept somewhere. Offsets are those of frame_layout.h. */
 #pragma once
 
-#include "flow/dataflow.h"
+#include "flow/stored_words.h"
 
 #define MAX_REACHING_STORES 4
 
@@ -18,10 +18,7 @@ struct slot_query {
 };
 
 struct reaching_stores {
-    struct reaching_store {
-        uint32_t instruction;
-        const struct effect *effect;
-    } all[MAX_REACHING_STORES];
+    struct stored_word all[MAX_REACHING_STORES];
     unsigned count;
     bool reaches_entry; /* on some path the function has not written the word */
 };

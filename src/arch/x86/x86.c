@@ -255,6 +255,7 @@ const struct arch arch_x86_64 = {
     .is_thread_descriptor = is_thread_descriptor,
 
     .decode = x86_decode,
+    .lane_source = x86_lane_source,
     .insn_length = x86_insn_length,
     .disassemble = x86_disassemble,
     .branch_agrees = branch_agrees,

@@ -33,5 +33,6 @@ enum x86_register {
 extern const struct arch arch_x86_64;
 
 void x86_decode(struct span code, uint64_t address, struct instruction *out);
+struct lane x86_lane_source(struct span code, struct lane lane);
 unsigned x86_insn_length(struct span code, bool *may_branch);
 void x86_disassemble(struct span code, uint64_t address, struct buffer *out);

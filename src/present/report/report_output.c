@@ -16,7 +16,7 @@
 /* A reason behind less than this part of the cost is not worth a mention. */
 #define SMALLEST_PART 200
 #define COLUMNS_BEFORE_REASONS 4
-#define SPARE_COLUMNS 6
+#define SPARE_COLUMNS 7
 /* A mixed row with this share of the cost is followed by its phases. */
 #define LEAST_SHARE_WITH_PHASES 0.02
 
@@ -260,22 +260,40 @@ static bool shows_strided(const struct report_sheet *rows)
     return false;
 }
 
+/* Whether a costly row has nothing else to tell it from others of its allocation site. */
+static bool needs_callers(const struct sheet *sheet)
+{
+    size_t share = column_index(sheet, "share"), holder = column_index(sheet, "holder"),
+           caller = column_index(sheet, "alloc_caller");
+    OWNED_MEMORY struct cell *cells = allocate(sheet->column_count, sizeof *cells);
+    for (size_t row = 0; row < sheet->row_count; row++) {
+        sheet->fill(sheet->context, row, cells);
+        if (cells[share].real >= LEAST_SHARE_WITH_PHASES && cells[caller].text &&
+            !cells[holder].text)
+            return true;
+    }
+    return false;
+}
+
 /* The stride of a sequential access says little. The options borrow `spares`. */
 static void choose_spare_columns(const struct report_sheet *rows, const struct sheet *sheet,
                                  size_t *spares, struct text_table_options *options)
 {
     bool needs_stride = shows_strided(rows);
-    const char *const names[SPARE_COLUMNS] = {"samples",
-                                              needs_stride ? "data_object" : "stride",
-                                              needs_stride ? "stride" : "data_object",
-                                              "cost",
-                                              "main_pattern",
-                                              "main_level"};
+    const char *const names[SPARE_COLUMNS - 1] = {"samples",
+                                                  needs_stride ? "data_object" : "stride",
+                                                  needs_stride ? "stride" : "data_object",
+                                                  "cost",
+                                                  "main_pattern",
+                                                  "main_level"};
+    size_t early = needs_stride ? 2 : 3;
+    bool keeps_callers = needs_callers(sheet);
+    size_t callers = keeps_callers ? SPARE_COLUMNS - 1 : early;
     for (size_t i = 0; i < SPARE_COLUMNS; i++)
-        spares[i] = column_index(sheet, names[i]);
+        spares[i] = column_index(sheet, i == callers ? "alloc_caller" : names[i - (i > callers)]);
     options->spare_columns = spares;
     options->spare_count = SPARE_COLUMNS;
-    options->early_spare_count = needs_stride ? 2 : 3;
+    options->early_spare_count = early + !keeps_callers;
 }
 
 static void append_main_reasons(struct buffer *text, struct coverage left)

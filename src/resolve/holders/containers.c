@@ -23,8 +23,16 @@ static const char *const library_wrappers[] = {
     "alloc::rc::*", "alloc::sync::*",  "std::sync::*",    "std::*reference_wrapper"};
 
 static const char *const views[] = {"&*", "\\*const *", "\\*mut *"};
-static const char *const library_views[] = {"*iterator", "*::span",    "*_view",
-                                            "*::Iter*",  "*::iter::*", "*::initializer_list"};
+static const char *const library_views[] = {"*iterator", "*::span",         "*_view",
+                                            "*::Iter*",  "*::iter::*",      "*::initializer_list",
+                                            "*Guard",    "core::cell::Ref", "core::cell::RefMut"};
+
+/* Most of Rust's library types are iterators, guards and entries. */
+static const char *const rust_libraries[] = {"alloc::*", "core::*", "hashbrown::*", "indexmap::*",
+                                             "std::collections::*"};
+static const char *const rust_containers[] = {"*Vec",          "*::VecDeque", "*String",
+                                              "*Map",          "*Set",        "*::BinaryHeap",
+                                              "*::LinkedList", "*::Box",      "*::RawTable"};
 
 static const char *const maps[] = {"*map", "*Map"};
 
@@ -32,7 +40,20 @@ static const char *const maps[] = {"*map", "*Map"};
 static const char *const storage_names[] = {
     "array", "base",  "begin", "buf", "buffer", "data",  "elements", "elems", "first",
     "head",  "items", "mem",   "ptr", "root",   "start", "storage",  "values"};
-static const char *const bound_names[] = {"*end*", "*cap*", "*last*", "*finish*", "*tail*"};
+static const char *const bound_names[] = {"end", "cap", "last", "finish", "tail"};
+
+static const char *const link_names[] = {"next", "prev", "left",    "right",    "child",
+                                         "kid",  "link", "forward", "backward", "sibling",
+                                         "succ", "pred", "chain"};
+
+static bool has_any(const char *name, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcasestr(name, words[i]))
+            return true;
+    }
+    return false;
+}
 
 /* Without the marks of a private member: m_data, _data, data_. */
 static bool names_storage(const char *member)
@@ -61,7 +82,7 @@ static void count_pointers(struct dwarfvars *vars, const struct dwarfvars_type *
             census->others += type_is_aggregate(member->type) && member->size >= POINTER_BYTES;
         else if (names_storage(member->name))
             census->storage++;
-        else if (MATCHES(member->name, bound_names))
+        else if (has_any(member->name, bound_names, COUNT_OF(bound_names)))
             census->bounds++;
         else
             census->others += strcmp(member->name, "_vptr") != 0;
@@ -98,7 +119,10 @@ enum type_role type_role_of(struct dwarfvars *vars, const struct dwarfvars_type 
         return TYPE_IS_PLAIN;
     if (MATCHES(name, library_views))
         return TYPE_IS_VIEW;
-    return MATCHES(name, library_wrappers) ? TYPE_IS_WRAPPER : TYPE_IS_CONTAINER;
+    if (MATCHES(name, library_wrappers))
+        return TYPE_IS_WRAPPER;
+    return MATCHES(name, rust_libraries) && !MATCHES(name, rust_containers) ? TYPE_IS_VIEW
+                                                                            : TYPE_IS_CONTAINER;
 }
 
 const struct dwarfvars_type *container_element(struct dwarfvars *vars,
@@ -113,4 +137,10 @@ const struct dwarfvars_type *container_element(struct dwarfvars *vars,
             return dwarfvars_type_target(vars, member->type);
     }
     return argument;
+}
+
+bool member_is_link(const char *member)
+{
+    return has_any(member, link_names, COUNT_OF(link_names)) || strcmp(member, "l") == 0 ||
+           strcmp(member, "r") == 0;
 }

@@ -14,3 +14,6 @@ enum type_role type_role_of(struct dwarfvars *vars, const struct dwarfvars_type 
 /** What indexing a container or view gives, which for a map is the value; or NULL. */
 const struct dwarfvars_type *container_element(struct dwarfvars *vars,
                                                const struct dwarfvars_type *container);
+/** Whether a member that points to its own struct's type is named like the link of a list or tree.
+ */
+bool member_is_link(const char *member);

@@ -11,8 +11,9 @@
 enum holder_rank {
     RANK_NONE,
     RANK_ALIAS,           /* a parameter, or a pointer that came from somewhere unknown */
-    RANK_MEMBER_OF_ALIAS, /* `domain->m_x`, where `domain` is that */
-    RANK_LOCAL,           /* a local pointer that got the block from a call */
+    RANK_PASSING,         /* a local pointer that gets the block from a call, and hands it on */
+    RANK_MEMBER_OF_ALIAS, /* `domain->m_x`, where `domain` is an alias */
+    RANK_LOCAL,           /* one that keeps it, or a member of one that does not */
     RANK_OWNER,           /* a global or a local object, or a member of one or of such a local */
 };
 
@@ -22,13 +23,17 @@ struct holder {
     const char *function; /* that declares its variable; NULL for a global */
     const char *member;   /* the last one in the text; NULL if there is none */
     enum holder_rank rank;
-    bool is_object; /* its variable is a struct or an array, not a pointer or a view */
+    unsigned line; /* of its variable */
+    bool
+        is_in_container; /* the pointer is that of a local container, or of one in a local object */
+    bool is_in_local_struct; /* it is a plain member of a local object */
 };
 
 /** What one piece of evidence says: the block is held by one of these, or by all. */
 struct holder_set {
     struct holder all[MAX_HOLDERS];
     uint8_t count;
+    bool take_turns; /* they are swapped, as two buffers are */
     /* With no holder: this way cannot lead to the heap, or leads back to where the search has been.
      * So it does not speak against what other ways find. */
     bool is_dead_end;
@@ -36,6 +41,14 @@ struct holder_set {
 
 #define NO_HOLDER ((struct holder_set){0})
 #define DEAD_END ((struct holder_set){.is_dead_end = true})
+
+/** Whether a struct only passes on what a local pointer owns, as a thread's arguments do. One that
+ *  was declared first is being filled in. */
+static inline bool holder_borrows(const struct holder *member, const struct holder *pointer)
+{
+    return member->is_in_local_struct && pointer->rank == RANK_LOCAL && !pointer->member &&
+           (member->function != pointer->function || pointer->line <= member->line);
+}
 
 static inline struct holder_set holder_set_of(struct holder holder)
 {

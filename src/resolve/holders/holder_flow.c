@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "flow/call_clobbers.h"
 #include "flow/frame_slots.h"
+#include "flow/overwrites.h"
+#include "resolve/holders/holder_variables.h"
 #include "resolve/types/allocating_call.h"
 #include "resolve/types/result_uses.h"
 #include "resolve/types/type_flow.h"
@@ -12,25 +14,11 @@
 #define MAX_DEPTH 96
 #define MAX_STEPS 1500
 #define MAX_LOADS 8
-#define MAX_CALLEE_DEPTH 4
-/* A longer function seldom just fetches a pointer, and is costly to read. */
-#define MAX_CALLEE_INSTRUCTIONS 1024
+#define MAX_CALLEE_DEPTH 8
 #define MAX_VARIABLES_TRIED 4
 #define MAX_STORES_TRIED 12
-/* How far from a load to look for a store to the same place, in instructions. */
-#define STORE_WINDOW 128
 /* The size that is assumed for an object in the frame that DWARF does not describe. */
 #define TEMPORARY_BYTES 256
-
-/** A function that the search is in: one on the stack, or one that has returned to such a one. */
-struct activation {
-    struct frame_point point;
-    uint32_t call; /* that the search has come out of, or gone into */
-    size_t index;  /* in the chain: its own, or that of the frame that it is under */
-    const struct activation *caller; /* NULL for one on the stack */
-    unsigned depth;                  /* of calls under the chain's frame */
-    bool has_returned;
-};
 
 /** What is being followed already. `key` is a value, or else a slot or an argument. */
 struct open_question {
@@ -42,12 +30,12 @@ struct open_question {
         OPEN_USES
     } kind;
     int64_t key;
-    size_t frame;
+    uint64_t activation;
     const struct lead *lead;
 };
 
 struct search {
-    struct holder_finder *finder;
+    struct holder_namer *namer;
     struct call_chain *chain;
     unsigned steps, depth;
     struct open_question open[MAX_DEPTH];
@@ -63,16 +51,6 @@ struct lead {
 
 static struct holder_set follow(struct search *search, const struct activation *in,
                                 struct lead lead);
-
-static const struct dataflow *flow_of(const struct activation *in)
-{
-    return in->point.function->flow;
-}
-
-static const struct instruction *instruction_of(const struct activation *in, uint32_t index)
-{
-    return &flow_of(in)->graph->instructions.items[index];
-}
 
 static uint32_t value_before(const struct activation *in, uint32_t instruction, uint32_t location)
 {
@@ -99,7 +77,7 @@ static bool open_question(struct search *search, struct open_question question)
     for (unsigned i = 0; i < search->open_count; i++) {
         const struct open_question *open = &search->open[i];
         if (open->flow == question.flow && open->kind == question.kind &&
-            open->key == question.key && open->frame == question.frame)
+            open->key == question.key && open->activation == question.activation)
             return false;
     }
     if (search->open_count == MAX_DEPTH)
@@ -120,8 +98,19 @@ static void merge_way(struct holder_set *merged, struct holder_set way)
     if (way.is_dead_end || (!merged->count && !merged->is_dead_end))
         return;
     merged->is_dead_end = false;
-    if (!way.count || !holder_set_add(merged, &way))
+    merged->take_turns |= way.take_turns;
+    struct holder *known = merged->all, *other = way.all;
+    bool is_same_member = merged->count == 1 && way.count == 1 && known->member &&
+                          known->member == other->member && known->function != other->function &&
+                          MIN(known->rank, other->rank) == RANK_MEMBER_OF_ALIAS;
+    /* One way was followed further out than the other. The nearer name covers both. */
+    if (is_same_member) {
+        bool is_nearer = other->rank != known->rank ? other->rank < known->rank
+                                                    : strlen(other->text) < strlen(known->text);
+        *known = is_nearer ? *other : *known;
+    } else if (!way.count || !holder_set_add(merged, &way)) {
         *merged = NO_HOLDER;
+    }
 }
 
 static bool has_failed(const struct holder_set *merged)
@@ -129,85 +118,34 @@ static bool has_failed(const struct holder_set *merged)
     return !merged->count && !merged->is_dead_end;
 }
 
-/* Frames */
-
-static bool activate(struct search *search, size_t index, struct activation *out)
-{
-    struct call_chain *chain = search->chain;
-    chain->used = MAX(chain->used, index + 1);
-    const struct code_names *code = index < chain->count ? chain->codes[index] : NULL;
-    const struct typed_function *function =
-        code && code->binary
-            ? typed_functions_find(search->finder->functions, code->binary, code->address)
-            : NULL;
-    uint32_t at = function ? flow_graph_holding(function->flow->graph, code->address) : NOT_FOUND;
-    *out = (struct activation){{function, code, at}, at, .index = index};
-    return at != NOT_FOUND;
-}
-
-static bool activate_caller(struct search *search, const struct activation *in,
-                            struct activation *out)
-{
-    if (in->caller)
-        *out = *in->caller;
-    return in->caller || (activate(search, in->index + 1, out) &&
-                          instruction_of(out, out->call)->flow == FLOW_CALL);
-}
-
-/* The function that a call goes to, if its code is at hand. */
-static bool activate_callee(struct search *search, const struct activation *caller,
-                            struct activation *out)
-{
-    struct binary *binary = caller->point.function->binary;
-    uint64_t target = call_target(caller->point.function, caller->call);
-    const struct symbol *symbol = target ? binary_function_symbol(binary, target) : NULL;
-    if (!symbol || symbol->start != target || strchr(symbol->raw_name, '@') ||
-        symbol->size > MAX_CALLEE_INSTRUCTIONS * sizeof(uint32_t))
-        return false;
-    const struct typed_function *function =
-        typed_functions_find(search->finder->functions, binary, target);
-    *out = (struct activation){
-        {function, code_resolver_in_binary(search->finder->code, binary, target), 0},
-        0,
-        caller->index,
-        caller,
-        .depth = caller->depth + 1};
-    return function && flow_graph_find(function->flow->graph, target) == 0;
-}
-
-/* Whether the call may lead straight to the function, with no tail call between them. */
-static bool calls_directly(const struct activation *caller, const struct activation *callee)
-{
-    const struct typed_function *function = caller->point.function;
-    uint64_t target = call_target(function, caller->call);
-    const struct symbol *symbol = target ? binary_function_symbol(function->binary, target) : NULL;
-    if (target && !(symbol && strchr(symbol->raw_name, '@')))
-        return function->binary == callee->point.function->binary &&
-               target == instruction_of(callee, 0)->address;
-    return !callee->point.code->symbol || !strstr(callee->point.code->symbol, ".cold");
-}
-
 /* Variables */
 
 static struct holder_set from_path(struct search *search, struct holder_path path)
 {
     return path.loads || holder_may_be_block(path.root.variable)
-               ? holder_set_of(holder_of_path(&search->finder->namer, &path))
+               ? holder_set_of(holder_of_path(search->namer, &path))
                : DEAD_END;
 }
 
-static enum holder_rank origin_of(const struct dwarfvars_variable *variable, bool is_new)
+/* Of a variable that a call gave its value. */
+static enum holder_rank origin_of(const struct dwarfvars_variable *variable, bool is_freed)
 {
-    return is_new && !variable->is_parameter ? RANK_LOCAL : RANK_ALIAS;
+    if (variable->is_parameter)
+        return RANK_ALIAS;
+    const char *function = variable->function->name ? variable->function->name : "";
+    bool is_main = strcmp(function, "main") == 0 || text_ends_with(function, "::main") ||
+                   strcmp(function, "main.main") == 0;
+    return is_freed || is_main ? RANK_LOCAL : RANK_PASSING;
 }
 
 static struct holder_set from_seed(struct search *search, const struct activation *in,
-                                   const struct seed *seed, struct lead lead, bool is_new)
+                                   const struct seed *seed, struct lead lead,
+                                   const struct value_uses *uses)
 {
     struct holder_path path = {{in->point.function->vars, seed->held.variable},
                                distance_plus(lead.base.distance, seed->pointee.offset),
                                lead.loads,
-                               origin_of(seed->held.variable, is_new)};
+                               uses ? origin_of(seed->held.variable, uses->is_freed) : RANK_ALIAS};
     struct load_step load = {.distance = path.distance, .next = lead.loads};
     if (!seed->held.is_address) {
         path.distance = (struct distance){.offset = (int64_t)seed->held.offset};
@@ -216,28 +154,36 @@ static struct holder_set from_seed(struct search *search, const struct activatio
     return from_path(search, path);
 }
 
-/* `is_new` says that the value is a call's result, and so no copy of another variable's. */
+/* `uses` is NULL unless the value is a call's result, and so no copy of another variable's. */
 static struct holder_set from_variables(struct search *search, const struct activation *in,
-                                        struct lead lead, bool is_new)
+                                        struct lead lead, const struct value_uses *uses)
 {
     const struct seed *seeds[MAX_VARIABLES_TRIED];
-    size_t count = variables_with_value(&search->finder->chooser, &in->point, lead.base.value,
-                                        lead.use, seeds, COUNT_OF(seeds));
+    size_t count = variables_with_value(search->namer, &in->point, lead.base.value, lead.use, seeds,
+                                        COUNT_OF(seeds));
     for (size_t i = 0; i < count && !in->has_returned; i++) {
-        struct holder_set set = from_seed(search, in, seeds[i], lead, is_new);
+        struct holder_set set = from_seed(search, in, seeds[i], lead, uses);
         if (set.count)
             return set;
     }
     return NO_HOLDER;
 }
 
-/* An object keeps its own name, whatever it was moved from or will be returned to. */
+/* A container keeps its own name, whatever it was moved from or will be returned to. */
 static struct holder_set prefer_source(struct holder_set source, struct holder_set variable)
 {
     if (!variable.count)
         return source;
-    bool is_owner = variable.all[0].rank == RANK_OWNER && variable.all[0].is_object;
-    return is_owner || holder_set_rank(&variable) > holder_set_rank(&source) ? variable : source;
+    if (source.count > 1 && holder_set_has(&source, variable.all->text)) {
+        source.take_turns = true;
+        return source;
+    }
+    if (source.count == 1 && holder_borrows(source.all, variable.all))
+        return variable;
+    bool is_borrowed = source.count && holder_borrows(variable.all, source.all);
+    bool is_better =
+        variable.all->is_in_container || holder_set_rank(&variable) > holder_set_rank(&source);
+    return is_better && !is_borrowed ? variable : source;
 }
 
 /* Arguments */
@@ -248,7 +194,7 @@ static const struct open_question *same_recursion(const struct search *search,
 {
     for (unsigned i = 0; i < search->open_count; i++) {
         if (search->open[i].kind == OPEN_ARGUMENT && search->open[i].flow == flow_of(in) &&
-            search->open[i].frame < in->index)
+            search->open[i].activation < in->index)
             return &search->open[i];
     }
     return NULL;
@@ -259,7 +205,7 @@ static struct holder_set through_tail_call(struct search *search, const struct a
                                            uint32_t reg)
 {
     struct activation between;
-    if (!activate_callee(search, caller, &between))
+    if (!activate_callee(search->chain, caller, &between))
         return NO_HOLDER;
     struct holder_set merged = DEAD_END;
     for (uint32_t i = 0; i < flow_of(&between)->graph->instructions.count; i++) {
@@ -282,10 +228,9 @@ static struct holder_set from_argument(struct search *search, const struct activ
         return NO_HOLDER;
     lead = inner ? *inner->lead : lead;
     struct activation caller;
-    if (!activate_caller(search, in, &caller) ||
-        !open_question(search, (struct open_question){
-                                   flow_of(in), OPEN_ARGUMENT, reg,
-                                   in->index + (size_t)in->depth * MAX_CHAIN_FRAMES, &lead}))
+    if (!activate_caller(search->chain, in, &caller) ||
+        !open_question(search,
+                       (struct open_question){flow_of(in), OPEN_ARGUMENT, reg, in->id, &lead}))
         return NO_HOLDER;
     uint32_t call = caller.call;
     if (!in->caller && !calls_directly(&caller, in))
@@ -305,7 +250,8 @@ static struct holder_set from_stack_argument(struct search *search, const struct
 {
     struct activation caller;
     int32_t pushed = (int32_t)arch_call_push_bytes(flow_of(in)->graph->arch);
-    if (offset < pushed || !activate_caller(search, in, &caller) || !calls_directly(&caller, in))
+    if (offset < pushed || !activate_caller(search->chain, in, &caller) ||
+        !calls_directly(&caller, in))
         return NO_HOLDER;
     uint32_t call = caller.call;
     int32_t sp = flow_of(&caller)->frame.before[call].sp;
@@ -316,22 +262,16 @@ static struct holder_set from_stack_argument(struct search *search, const struct
 }
 
 static struct holder_set from_store(struct search *search, const struct activation *in,
-                                    struct reaching_store store, const struct load_step *load)
+                                    struct stored_word word, const struct load_step *load)
 {
-    const struct effect *effect = store.effect;
-    struct lead lead = {{.distance = load->distance}, store.instruction, load->next};
-    if (effect->a.kind == OPERAND_CONSTANT)
-        return effect->a.constant ? NO_HOLDER : DEAD_END;
-    if (effect->a.kind == OPERAND_REGISTER && effect->operation == OPERATION_COPY) {
-        lead.base.value = value_before(in, store.instruction, effect->a.reg);
-        return follow(search, in, lead);
-    }
-    if (effect->a.kind != OPERAND_LOADED)
-        return NO_HOLDER;
-    /* A push from memory, or a step of the pointer where it is. */
-    uint32_t address = flow_of(in)->addresses[store.instruction][effect->a.access];
+    if (word.kind == WORD_ZERO)
+        return DEAD_END;
+    if (word.kind == WORD_VALUE)
+        return follow(search, in,
+                      (struct lead){{word.value, load->distance}, word.instruction, load->next});
     struct load_step copied = {.distance = load->distance, .next = load->next};
-    return follow(search, in, (struct lead){{.value = address}, store.instruction, &copied});
+    return follow(search, in,
+                  (struct lead){{word.value, {.offset = word.offset}}, word.instruction, &copied});
 }
 
 /* By what was stored there. */
@@ -340,7 +280,7 @@ static struct holder_set from_slot(struct search *search, const struct activatio
 {
     struct reaching_stores stores;
     if (!open_question(search, (struct open_question){flow_of(in), OPEN_SLOT, query.offset,
-                                                      .frame = in->index}))
+                                                      .activation = in->id}))
         return DEAD_END;
     if (!reaching_stores_find(flow_of(in), query, &stores))
         return close_question(search, NO_HOLDER);
@@ -360,95 +300,34 @@ static struct holder_set from_frame(struct search *search, const struct activati
         return DEAD_END;
     if (magnitude(offset) >= 2 * (uint64_t)REALIGNMENT_GAP)
         return NO_HOLDER;
-    struct holder_finder *finder = search->finder;
     struct dwarfvars *vars = in->point.function->vars;
     uint64_t inside = TEMPORARY_BYTES;
     const struct dwarfvars_variable *variable =
-        variable_in_frame(&finder->chooser, &in->point, (int32_t)offset, lead.use, &inside);
+        variable_in_frame(search->namer, &in->point, (int32_t)offset, lead.use, &inside);
     struct holder_set named = NO_HOLDER, stored = NO_HOLDER;
     if (variable && !in->has_returned) {
         lead.base.distance.offset = (int64_t)inside;
         named = from_path(search, (struct holder_path){{vars, variable},
                                                        lead.base.distance,
                                                        lead.loads,
-                                                       origin_of(variable, true)});
+                                                       origin_of(variable, false)});
     }
-    bool is_copy =
-        !variable || variable->type->kind == DWARFVARS_POINTER ||
-        (!lead.loads->is_overwritten && !holder_type_owns(&finder->namer, vars, variable->type));
-    bool is_own_place =
-        named.count && named.all[0].is_object && lead.loads->place.type &&
-        holder_type_owns(&finder->namer, lead.loads->place.vars, lead.loads->place.type);
-    if (is_copy && !is_own_place && !lead.base.distance.scale_count && !lead.loads->is_stored)
+    /* A struct's member may have been changed through a pointer since it was stored. */
+    bool is_pointer = !variable || variable->type->kind == DWARFVARS_POINTER;
+    bool is_copy = is_pointer || !(lead.loads->is_overwritten || named.all->is_in_container);
+    int64_t object = offset - (int64_t)MIN(inside, (uint64_t)REALIGNMENT_GAP);
+    if (is_copy && !lead.base.distance.scale_count && !lead.loads->is_stored &&
+        !lead.loads->is_in_container)
         stored = from_slot(
-            search, in,
-            (struct slot_query){(int32_t)offset,
-                                (int32_t)(offset - (int64_t)MIN(inside, (uint64_t)REALIGNMENT_GAP)),
-                                lead.use, in->call},
+            search, in, (struct slot_query){(int32_t)offset, (int32_t)object, lead.use, in->call},
             lead.loads);
-    if (!named.count)
-        return stored;
-    bool is_borrowed =
-        named.all[0].is_object ? holder_set_rank(&stored) >= RANK_LOCAL : stored.count;
-    return is_borrowed ? stored : named;
+    /* What is stored in a pointer is its origin, however little is known of that. */
+    if (stored.count && named.all->rank < RANK_OWNER)
+        named.all->rank = RANK_ALIAS;
+    return prefer_source(stored, named);
 }
 
 /* Loads */
-
-static bool is_same_place(const struct dataflow *flow, uint32_t first, uint32_t second)
-{
-    const struct value *values = flow->values.items, *a = &values[first], *b = &values[second];
-    if (first == second)
-        return true;
-    if (a->kind != b->kind || a->operation != b->operation || a->constant != b->constant)
-        return false;
-    if (a->kind == VALUE_OPERATION)
-        return a->a == b->a && is_same_place(flow, a->b, b->b);
-    return a->kind == VALUE_CONSTANT || a->kind == VALUE_IN_IMAGE;
-}
-
-/* Whether a value is the other plus something, or is loaded through it. */
-static bool comes_from(const struct dataflow *flow, uint32_t value, uint32_t source, unsigned depth)
-{
-    const struct value *at = &flow->values.items[value];
-    if (value == source || !depth)
-        return value == source;
-    if (at->kind == VALUE_OPERATION && at->operation == OPERATION_ADD &&
-        comes_from(flow, at->b, source, depth - 1))
-        return true;
-    return (at->kind == VALUE_OPERATION || at->kind == VALUE_LOAD) &&
-           comes_from(flow, at->a, source, depth - 1);
-}
-
-enum overwrite {
-    NOT_OVERWRITTEN,
-    OVERWRITTEN,
-    ADVANCED, /* as a pool's next free place is, or the head of its free list */
-};
-
-static enum overwrite overwrite_of(const struct activation *in, uint32_t number)
-{
-    const struct dataflow *flow = flow_of(in);
-    const struct value *load = &flow->values.items[number];
-    uint32_t first = load->instruction - MIN(load->instruction, STORE_WINDOW);
-    uint32_t end = (uint32_t)MIN(load->instruction + STORE_WINDOW, flow->graph->instructions.count);
-    enum overwrite found = NOT_OVERWRITTEN;
-    for (uint32_t i = first; i < end; i++) {
-        const struct instruction *store = instruction_of(in, i);
-        const struct effect *effect = store->effects;
-        if (!store->access_count || !(store->accesses[0].op & OP_STORE) ||
-            !is_same_place(flow, flow->addresses[i][0], load->a))
-            continue;
-        found = OVERWRITTEN;
-        if (!store->effect_count || effect->target != TARGET_MEMORY)
-            continue;
-        if (effect->a.kind == OPERAND_LOADED ||
-            (effect->a.kind == OPERAND_REGISTER &&
-             comes_from(flow, value_before(in, i, effect->a.reg), number, 4)))
-            return ADVANCED;
-    }
-    return found;
-}
 
 static unsigned count_loads(const struct load_step *load)
 {
@@ -467,7 +346,7 @@ static struct holder_set from_load(struct search *search, const struct activatio
         return NO_HOLDER;
     struct load_step load = {.distance = lead.base.distance, .next = lead.loads};
     if (frame_offset_of_value(function->flow, value->a) == NO_OFFSET) {
-        enum overwrite overwrite = overwrite_of(in, lead.base.value);
+        enum overwrite overwrite = overwrite_of_load(function->flow, lead.base.value);
         load.place = type_flow_of_value(function, value->a, value->instruction);
         load.is_overwritten = overwrite != NOT_OVERWRITTEN;
         load.is_advanced = overwrite == ADVANCED;
@@ -494,7 +373,7 @@ static struct holder_set from_return(struct search *search, const struct activat
                                      struct lead lead)
 {
     struct activation caller;
-    if (in->caller || !activate_caller(search, in, &caller))
+    if (in->caller || !activate_caller(search->chain, in, &caller))
         return NO_HOLDER;
     uint32_t call = caller.call;
     return from_uses(search, &caller,
@@ -516,20 +395,20 @@ static struct holder_set from_destination(struct search *search, const struct ac
 }
 
 static struct holder_set from_declaration(struct search *search, const struct activation *in,
-                                          struct lead lead)
+                                          struct lead lead, const struct value_uses *uses)
 {
     const struct value *value = &flow_of(in)->values.items[lead.base.value];
     struct declaration local = {in->point.function->vars, NULL};
     if (value->kind == VALUE_CALL && !in->has_returned)
-        local.variable =
-            variable_initialised_by(&search->finder->chooser, &in->point, value->instruction);
+        local.variable = variable_initialised_by(search->namer, &in->point, value->instruction);
     if (!local.variable)
         return NO_HOLDER;
     if (local.variable->type->kind != DWARFVARS_POINTER)
-        return lead.loads ? NO_HOLDER
-                          : holder_set_of(holder_of_container(&search->finder->namer, local));
+        return lead.loads ? NO_HOLDER : holder_set_of(holder_of_container(search->namer, local));
     struct load_step load = {.distance = lead.base.distance, .next = lead.loads};
-    return from_path(search, (struct holder_path){local, .loads = &load, .origin = RANK_LOCAL});
+    return from_path(search,
+                     (struct holder_path){local, .loads = &load,
+                                          .origin = origin_of(local.variable, uses->is_freed)});
 }
 
 /* By the variables that get a new pointer, and the places that it is stored in or returned to. */
@@ -537,23 +416,19 @@ static struct holder_set from_uses(struct search *search, const struct activatio
                                    struct lead lead)
 {
     if (!open_question(search, (struct open_question){flow_of(in), OPEN_USES, lead.base.value,
-                                                      .frame = in->index}))
+                                                      .activation = in->id}))
         return DEAD_END;
     SCOPED(value_uses) uses = value_uses_find(in->point.function, lead.base.value);
     struct holder_set variable = NO_HOLDER, stored = NO_HOLDER;
     VEC_FOR(copy, &uses.copies) {
         if (!variable.count)
-            variable = from_variables(search, in, lead_from(lead, *copy, lead.use), true);
+            variable = from_variables(search, in, lead_from(lead, *copy, lead.use), &uses);
     }
     if (!variable.count)
-        variable = from_declaration(search, in, lead);
+        variable = from_declaration(search, in, lead, &uses);
     for (size_t i = 0; i < MIN(uses.stores.count, MAX_STORES_TRIED); i++) {
         struct holder_set place = from_destination(search, in, lead, &uses.stores.items[i]);
-        /* A struct beside the variable that first had it only passes it on. */
-        bool is_beside =
-            place.count && variable.count && place.all[0].is_object &&
-            frame_offset_of_value(flow_of(in), uses.stores.items[i].address) != NO_OFFSET;
-        if (!is_beside)
+        if (!holder_borrows(place.all, variable.all))
             keep_best(&stored, place);
     }
     struct holder_set best = prefer_source(stored, variable);
@@ -585,7 +460,7 @@ static struct holder_set from_callee(struct search *search, const struct activat
 {
     struct activation caller = *in, callee;
     caller.call = call;
-    if (in->depth == MAX_CALLEE_DEPTH || !activate_callee(search, &caller, &callee) ||
+    if (in->depth == MAX_CALLEE_DEPTH || !activate_callee(search->chain, &caller, &callee) ||
         may_allocate(&callee))
         return NO_HOLDER;
     callee.has_returned = true;
@@ -600,8 +475,11 @@ static struct holder_set from_callee(struct search *search, const struct activat
                              lead_from(lead, value_before(&callee, i, graph->arch->result), i)));
         else if (exit->flow == FLOW_JUMP && flow_graph_find(graph, exit->target) == NOT_FOUND)
             merge_way(&merged, from_callee(search, &callee, lead, i));
+        else if (exit->flow == FLOW_INDIRECT_JUMP && exit->access_count &&
+                 exit->accesses[0].at.is_in_image)
+            return NO_HOLDER;
     }
-    return merged.count ? merged : NO_HOLDER;
+    return merged;
 }
 
 static bool stays_in_container(const struct typed_function *function, uint32_t call)
@@ -624,7 +502,7 @@ static struct holder_set from_call(struct search *search, const struct activatio
     if (stays_in_container(in->point.function, call->instruction))
         return follow(search, in, lead_from(lead, call->a, call->instruction));
     struct holder_set returned = from_callee(search, in, lead, call->instruction);
-    return returned.count ? returned : from_uses(search, in, lead);
+    return !has_failed(&returned) ? returned : from_uses(search, in, lead);
 }
 
 /* gcc keeps a value in a register that the ABI lets a call change, if it sees that it does not. */
@@ -690,7 +568,7 @@ static struct holder_set from_phi(struct search *search, const struct activation
     unsigned open_count = search->open_count;
     struct holder_set merged = DEAD_END;
     if (!open_question(search, (struct open_question){flow_of(in), OPEN_VALUE, lead.base.value,
-                                                      .frame = in->index}))
+                                                      .activation = in->id}))
         return merged;
     for (const struct web_value *at = web.values + 1;
          at < web.values + web.count && !has_failed(&merged); at++) {
@@ -768,33 +646,61 @@ static struct holder_set follow(struct search *search, const struct activation *
     search->depth--;
     if (offset != NO_OFFSET || set.is_dead_end)
         return set;
-    return prefer_source(set, from_variables(search, in, lead, false));
+    return prefer_source(set, from_variables(search, in, lead, NULL));
 }
 
-struct holder_set holder_flow_of_access(struct holder_finder *finder, struct call_chain *chain,
-                                        enum access_op op)
+static struct holder_set from_access(struct search *search, const struct activation *in,
+                                     enum access_op op)
 {
-    struct search search = {.finder = finder, .chain = chain};
-    struct activation in;
-    if (!activate(&search, 0, &in))
-        return NO_HOLDER;
-    uint32_t index = in.point.instruction;
-    const struct instruction *instruction = instruction_of(&in, index);
+    const struct instruction *instruction = instruction_of(in, in->call);
     for (unsigned i = 0; i < instruction->access_count; i++) {
         if (op ? instruction->accesses[i].op & op : instruction->access_count == 1)
-            return follow(&search, &in,
-                          (struct lead){{.value = flow_of(&in)->addresses[index][i]}, index, NULL});
+            return follow(
+                search, in,
+                (struct lead){{.value = flow_of(in)->addresses[in->call][i]}, in->call, NULL});
     }
     return NO_HOLDER;
 }
 
-struct holder_set holder_flow_of_result(struct holder_finder *finder, struct call_chain *chain)
+/* A library's container makes the nodes that its methods allocate, however it links them in. */
+static struct holder_set from_container_method(struct search *search)
 {
-    struct search search = {.finder = finder, .chain = chain};
+    struct holder_set found = NO_HOLDER;
     struct activation in;
-    if (!activate(&search, 0, &in) || instruction_of(&in, in.call)->flow != FLOW_CALL)
-        return NO_HOLDER;
-    struct lead lead = {{.value = call_block_value(in.point.function, in.call)}, in.call, NULL};
-    return call_reports_result(in.point.function, in.call) ? from_return(&search, &in, lead)
-                                                           : from_uses(&search, &in, lead);
+    bool is_users = false;
+    for (size_t i = 0; !is_users && activate(search->chain, i, &in); i++) {
+        const struct seed *self = container_at_work(search->namer, &in.point, &is_users);
+        if (!self)
+            continue;
+        struct load_step load = {{self->pointee.vars, self->pointee.type, .offset = 0},
+                                 .is_in_container = true};
+        search->steps = 0;
+        struct holder_set set =
+            follow(search, &in,
+                   (struct lead){
+                       {(uint32_t)self->value, {.offset = -self->pointee.offset}}, in.call, &load});
+        found = set.count ? set : found;
+    }
+    return found;
+}
+
+struct holder_set holder_flow_of_access(struct holder_namer *namer, struct call_chain *chain,
+                                        enum access_op op)
+{
+    struct search search = {.namer = namer, .chain = chain};
+    struct activation in;
+    return activate(chain, 0, &in) ? from_access(&search, &in, op) : NO_HOLDER;
+}
+
+struct holder_set holder_flow_of_result(struct holder_namer *namer, struct call_chain *chain)
+{
+    struct search search = {.namer = namer, .chain = chain};
+    struct activation in;
+    struct holder_set set = NO_HOLDER;
+    if (activate(chain, 0, &in) && instruction_of(&in, in.call)->flow == FLOW_CALL) {
+        struct lead lead = {{.value = call_block_value(in.point.function, in.call)}, in.call, NULL};
+        set = call_reports_result(in.point.function, in.call) ? from_return(&search, &in, lead)
+                                                              : from_uses(&search, &in, lead);
+    }
+    return set.count ? set : from_container_method(&search);
 }

@@ -42,18 +42,21 @@ struct writer {
     struct holder_namer *namer;
     struct dwarfvars *vars;
     struct notation notation;
+    const struct load_step *load; /* whose pointer is being looked for */
     struct expression at;
     unsigned types_visited;
 };
 
 struct holder_namer holder_namer_make(struct names *names)
 {
-    return (struct holder_namer){names, TABLE_OF(struct known_role)};
+    return (struct holder_namer){names, TABLE_OF(struct known_role),
+                                 TABLE_OF(struct known_function)};
 }
 
 void holder_namer_clear(struct holder_namer *namer)
 {
     table_clear(&namer->roles);
+    table_clear(&namer->functions);
 }
 
 static struct known_role role_of(struct holder_namer *namer, struct dwarfvars *vars,
@@ -66,6 +69,12 @@ static struct known_role role_of(struct holder_namer *namer, struct dwarfvars *v
         known->element = known->role ? container_element(vars, type) : NULL;
     }
     return *known;
+}
+
+bool holder_type_is_container(struct holder_namer *namer, struct dwarfvars *vars,
+                              const struct dwarfvars_type *type)
+{
+    return role_of(namer, vars, type).role == TYPE_IS_CONTAINER;
 }
 
 bool holder_type_owns(struct holder_namer *namer, struct dwarfvars *vars,
@@ -140,7 +149,9 @@ static void enter_type(struct writer *writer, const struct dwarfvars_type *type)
         if (is_element)
             write_element(writer, NULL);
     }
-    if (!at->hidden.role && type_is_aggregate(type))
+    /* A Rust enum leaves its type arguments to its variants. */
+    bool is_open = !at->hidden.role || (at->hidden.role == TYPE_IS_WRAPPER && !at->hidden.element);
+    if (is_open && type_is_aggregate(type))
         at->hidden = role_of(writer->namer, writer->vars, type);
 }
 
@@ -188,6 +199,9 @@ static const struct dwarfvars_type *find_pointer(struct writer *writer,
     if (!type || depth == MAX_NESTING || writer->types_visited++ >= MAX_TYPES_VISITED)
         return NULL;
     enter_type(writer, type);
+    const struct load_step *load = writer->load;
+    if (load->is_in_container && !offset && is_same_type(writer->vars, type, load->place.type))
+        return type;
     if (type->kind == DWARFVARS_POINTER)
         return offset ? NULL : type;
     if (type_is_aggregate(type))
@@ -239,8 +253,9 @@ static const struct dwarfvars_type *follow_pointer(struct writer *writer,
     if (!place.type)
         return NULL;
     writer->vars = place.vars;
-    at->pointers += !at->hidden.role;
+    writer->load = load->next;
     bool is_indexed = place.is_array || place.type->kind == DWARFVARS_POINTER;
+    at->pointers += !at->hidden.role && type_is_aggregate(place.type);
     if (!at->hidden.role && !is_reference(pointer) && is_indexed)
         write_element(writer,
                       pointer->is_fortran ? dwarfvars_type_target(writer->vars, pointer) : NULL);
@@ -259,15 +274,33 @@ static const struct dwarfvars_type *start_at_root(struct writer *writer,
     return place.type ? find_pointer(writer, type, (uint64_t)place.offset, 0) : NULL;
 }
 
+/* The nodes of a list or a tree are all named by what points to the first. */
+static bool is_link(const struct writer *writer, const struct dwarfvars_type *from,
+                    const struct dwarfvars_type *to)
+{
+    struct pointee node = pointee_of_pointer(writer->vars, from),
+                   next = pointee_of_pointer(writer->vars, to);
+    return node.type && next.type && type_is_aggregate(node.type) &&
+           pointee_has_same_type(&node, &next) && writer->at.member &&
+           member_is_link(writer->at.member);
+}
+
 /* What it pointed to has been taken from it. */
 static bool is_cursor(const struct writer *writer, const struct load_step *load)
 {
     return load->is_advanced && !writer->at.hidden.role;
 }
 
-static bool is_self(const char *name)
+static bool is_pointer_array(struct declaration variable)
 {
-    return strcmp(name, "this") == 0 || strcmp(name, "self") == 0;
+    struct pointee element = pointee_in_object(variable.vars, variable.variable->type, 0);
+    return element.is_array && element.type->kind == DWARFVARS_POINTER;
+}
+
+bool variable_is_self(const struct dwarfvars_variable *variable)
+{
+    return variable->name &&
+           (strcmp(variable->name, "this") == 0 || strcmp(variable->name, "self") == 0);
 }
 
 static enum holder_rank rank_of(const struct holder_path *path, const struct holder *holder)
@@ -275,6 +308,8 @@ static enum holder_rank rank_of(const struct holder_path *path, const struct hol
     bool is_bare = strcmp(holder->text, path->root.variable->name) == 0;
     if (path->origin == RANK_ALIAS)
         return holder->member ? RANK_MEMBER_OF_ALIAS : RANK_ALIAS;
+    if (path->origin == RANK_PASSING)
+        return holder->member ? RANK_LOCAL : RANK_PASSING;
     return is_bare ? path->origin : RANK_OWNER;
 }
 
@@ -294,15 +329,18 @@ struct holder holder_of_path(struct holder_namer *namer, const struct holder_pat
         return (struct holder){names_intern(namer->names, root->name),
                                names_intern(namer->names, root->function->name),
                                .rank = root->is_parameter ? RANK_ALIAS : RANK_OWNER,
-                               .is_object = !root->is_parameter};
-    struct writer writer = {namer, path->root.vars, .notation = notation_of(path->root)};
+                               .is_in_container = !root->is_parameter};
+    struct writer writer = {namer, path->root.vars, notation_of(path->root), .load = path->loads};
     const struct dwarfvars_type *pointer = start_at_root(&writer, path);
     const struct load_step *load = path->loads;
     for (; pointer && load->next; load = load->next) {
         if (is_cursor(&writer, load))
             return (struct holder){0};
         struct expression before = writer.at;
-        pointer = follow_pointer(&writer, pointer, load);
+        const struct dwarfvars_type *node = pointer;
+        pointer = follow_pointer(&writer, node, load);
+        if (pointer && is_link(&writer, node, pointer))
+            writer.at = before;
         /* Whatever the way through its nodes, it started in the container. */
         if (!pointer && before.hidden.role == TYPE_IS_CONTAINER) {
             writer.at = before;
@@ -311,27 +349,37 @@ struct holder holder_of_path(struct holder_namer *namer, const struct holder_pat
         }
     }
     if (!pointer || writer.at.length >= MAX_TEXT_BYTES || is_cursor(&writer, load) ||
-        writer.at.pointers > MAX_POINTERS_NAMED || (!writer.at.member && is_self(root->name)))
+        writer.at.pointers > MAX_POINTERS_NAMED || (!writer.at.member && variable_is_self(root)))
         return (struct holder){0};
+    bool is_local_object = root->function && !root->is_parameter &&
+                           root->type->kind != DWARFVARS_POINTER && !is_pointer_array(path->root) &&
+                           role_of(namer, path->root.vars, root->type).role != TYPE_IS_VIEW;
+    bool is_owned =
+        writer.at.hidden.role == TYPE_IS_CONTAINER || writer.at.hidden.role == TYPE_IS_WRAPPER;
     struct holder holder = {
         names_intern(namer->names, writer.at.text),
         root->function ? names_intern(namer->names, root->function->name) : NULL,
         names_intern(namer->names, writer.at.member),
-        .is_object = root->type->kind != DWARFVARS_POINTER &&
-                     role_of(namer, path->root.vars, root->type).role != TYPE_IS_VIEW};
+        .line = root->line,
+        .is_in_container =
+            is_local_object && (is_owned || holder_type_owns(namer, path->root.vars, root->type)),
+    };
+    holder.is_in_local_struct = is_local_object && !holder.is_in_container && !path->loads->next;
     struct holder_path ranked = *path;
-    if (root->function && !root->is_parameter && holder.is_object)
-        ranked.origin = RANK_OWNER;
+    ranked.origin = is_local_object ? RANK_OWNER : path->origin;
     holder.rank = rank_of(&ranked, &holder);
-    return holder;
+    /* A routine for any bytes has no name for these. */
+    struct pointee target = pointee_of_pointer(path->root.vars, root->type);
+    bool is_untyped = holder.rank == RANK_ALIAS && target.type && type_is_generic(target.type);
+    return is_untyped ? (struct holder){0} : holder;
 }
 
 struct holder holder_of_container(struct holder_namer *namer, struct declaration local)
 {
     const struct dwarfvars_variable *variable = local.variable;
-    if (role_of(namer, local.vars, variable->type).role != TYPE_IS_CONTAINER)
+    if (!holder_type_is_container(namer, local.vars, variable->type))
         return (struct holder){0};
     return (struct holder){names_intern(namer->names, variable->name),
                            names_intern(namer->names, variable->function->name), .rank = RANK_OWNER,
-                           .is_object = true};
+                           .is_in_container = true};
 }

@@ -13,9 +13,10 @@
 struct load_step {
     struct pointee place; /* where it is loaded from, as the code that loads it sees that */
     struct distance distance;
-    bool is_overwritten; /* that code stores there too */
-    bool is_advanced;    /* with a pointer that it got from this one, as a pool hands out memory */
-    bool is_stored;      /* the code is seen to store the pointer there, not to load it */
+    bool is_overwritten;  /* that code stores there too */
+    bool is_advanced;     /* with a pointer that it got from this one, as a pool hands out memory */
+    bool is_in_container; /* a container's method has it: the place is that container's start */
+    bool is_stored;       /* the code is seen to store the pointer there, not to load it */
     const struct load_step *next;
 };
 
@@ -28,9 +29,14 @@ struct holder_path {
     enum holder_rank origin;
 };
 
+struct known_function {
+    const struct dwarfvars_function *key;
+    bool is_library;
+};
+
 struct holder_namer {
     struct names *names;
-    struct table roles;
+    struct table roles, functions;
 };
 
 struct holder_namer holder_namer_make(struct names *names);
@@ -47,3 +53,6 @@ struct holder holder_of_container(struct holder_namer *namer, struct declaration
  */
 bool holder_type_owns(struct holder_namer *namer, struct dwarfvars *vars,
                       const struct dwarfvars_type *type);
+bool holder_type_is_container(struct holder_namer *namer, struct dwarfvars *vars,
+                              const struct dwarfvars_type *type);
+bool variable_is_self(const struct dwarfvars_variable *variable);

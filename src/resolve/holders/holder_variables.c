@@ -8,21 +8,6 @@
 #define MAX_SEEDS_TRIED 256
 #define NOT_NAMED UINT64_MAX
 
-struct known_function {
-    const struct dwarfvars_function *key;
-    bool is_library;
-};
-
-struct variable_chooser variable_chooser_make(void)
-{
-    return (struct variable_chooser){TABLE_OF(struct known_function)};
-}
-
-void variable_chooser_clear(struct variable_chooser *chooser)
-{
-    table_clear(&chooser->functions);
-}
-
 static uint64_t address_of(const struct frame_point *frame, uint32_t instruction)
 {
     return frame->function->flow->graph->instructions.items[instruction].address;
@@ -38,11 +23,11 @@ static bool is_running_at(const struct frame_point *frame, uint32_t instruction,
     return at;
 }
 
-static bool is_library(struct variable_chooser *chooser, const struct frame_point *frame,
+static bool is_library(struct holder_namer *namer, const struct frame_point *frame,
                        const struct dwarfvars_function *function)
 {
     bool is_new = false;
-    struct known_function *known = table_insert(&chooser->functions, &function, &is_new);
+    struct known_function *known = table_insert(&namer->functions, &function, &is_new);
     if (is_new)
         known->is_library =
             frame_role_of(frame->code, function, &(struct wrapper_globs){0}) == ROLE_LIBRARY;
@@ -56,12 +41,12 @@ static bool is_compilers(const char *name)
 }
 
 /* The lower the better. */
-static uint64_t order_of(struct variable_chooser *chooser, const struct frame_point *frame,
+static uint64_t order_of(struct holder_namer *namer, const struct frame_point *frame,
                          const struct dwarfvars_variable *variable, uint32_t use)
 {
     const struct dwarfvars_function *function = variable->function;
     if (!function || !variable->name || is_compilers(variable->name) ||
-        !code_is_described(frame->code) || is_library(chooser, frame, function))
+        !code_is_described(frame->code) || is_library(namer, frame, function))
         return NOT_NAMED;
     uint64_t depth = 0;
     for (const struct dwarfvars_function *outer = function->caller; outer; outer = outer->caller)
@@ -69,19 +54,20 @@ static uint64_t order_of(struct variable_chooser *chooser, const struct frame_po
     if (depth && !is_running_at(frame, frame->instruction, function) &&
         !is_running_at(frame, use, function))
         return NOT_NAMED;
-    /* Of one function's, an object owns what a pointer only borrows, and the earlier was copied. */
-    bool is_pointer = variable->type->kind == DWARFVARS_POINTER;
-    return depth << 34 | (uint64_t)is_pointer << 33 | variable->line;
+    /* Of one function's, a container owns what a pointer only borrows, and the earlier was copied.
+     */
+    bool borrows = !holder_type_owns(namer, frame->function->vars, variable->type);
+    return depth << 33 | (uint64_t)borrows << 32 | variable->line;
 }
 
-size_t variables_with_value(struct variable_chooser *chooser, const struct frame_point *frame,
+size_t variables_with_value(struct holder_namer *namer, const struct frame_point *frame,
                             uint32_t value, uint32_t use, const struct seed **out, size_t room)
 {
     size_t count = 0, found = 0;
     const struct seed *seeds = typed_function_seeds(frame->function, value, &count);
     OWNED_MEMORY uint64_t *orders = allocate(room, sizeof *orders);
     for (size_t i = 0; i < MIN(count, MAX_SEEDS_TRIED); i++) {
-        uint64_t order = order_of(chooser, frame, seeds[i].held.variable, use);
+        uint64_t order = order_of(namer, frame, seeds[i].held.variable, use);
         bool is_known = false;
         for (size_t j = 0; j < found; j++)
             is_known |= out[j]->held.variable == seeds[i].held.variable;
@@ -98,7 +84,7 @@ size_t variables_with_value(struct variable_chooser *chooser, const struct frame
     return found;
 }
 
-const struct dwarfvars_variable *variable_in_frame(struct variable_chooser *chooser,
+const struct dwarfvars_variable *variable_in_frame(struct holder_namer *namer,
                                                    const struct frame_point *frame, int32_t offset,
                                                    uint32_t use, uint64_t *inside)
 {
@@ -113,7 +99,7 @@ const struct dwarfvars_variable *variable_in_frame(struct variable_chooser *choo
         uint64_t distance = (uint64_t)((int64_t)offset - start);
         if (start == NO_OFFSET || distance >= live[i].piece->size)
             continue;
-        uint64_t order = order_of(chooser, frame, live[i].variable, use);
+        uint64_t order = order_of(namer, frame, live[i].variable, use);
         if (order < best_order) {
             best = live[i].variable;
             best_order = order;
@@ -165,9 +151,8 @@ static const struct dwarfvars_variable *declared_by(struct dwarfvars *vars, uint
     return fits ? found : NULL;
 }
 
-const struct dwarfvars_variable *variable_initialised_by(struct variable_chooser *chooser,
-                                                         const struct frame_point *frame,
-                                                         uint32_t call)
+const struct dwarfvars_variable *
+variable_initialised_by(struct holder_namer *namer, const struct frame_point *frame, uint32_t call)
 {
     const struct typed_function *function = frame->function;
     struct dwarfvars *vars = function->vars;
@@ -179,10 +164,30 @@ const struct dwarfvars_variable *variable_initialised_by(struct variable_chooser
     statement.callee = target ? real_function_at(vars, target) : NULL;
     while (statement.function) {
         const struct dwarfvars_variable *variable = declared_by(vars, pc, statement);
-        if (variable && order_of(chooser, frame, variable, call) != NOT_NAMED)
+        if (variable && order_of(namer, frame, variable, call) != NOT_NAMED)
             return variable;
         statement = (struct statement){statement.function->caller, statement.function,
                                        statement.function->call_line};
     }
     return NULL;
+}
+
+const struct seed *container_at_work(struct holder_namer *namer, const struct frame_point *frame,
+                                     bool *is_users)
+{
+    const struct seed *found = NULL;
+    const struct dwarfvars_function *function = code_function(frame->code);
+    for (; function && is_library(namer, frame, function); function = function->caller) {
+        VEC_FOR(seed, &frame->function->seeds) {
+            const struct dwarfvars_variable *variable = seed->held.variable;
+            if (variable->function == function && variable_is_self(variable) &&
+                !seed->held.is_address &&
+                holder_type_is_container(namer, seed->pointee.vars, seed->pointee.type)) {
+                found = seed;
+                break;
+            }
+        }
+    }
+    *is_users = function != NULL;
+    return found;
 }

@@ -23,24 +23,38 @@ struct poll {
     struct poll_key key;
     uint32_t first_vote, candidates;
     uint32_t blocks;
-    bool is_decided, is_clear;
-    struct holder_set result;
+    bool is_clear;            /* few votes speak against the result */
+    struct holder_set result; /* until the votes are counted, what the allocation's code says */
 };
 
-struct sampled_text {
-    const char *key;
+struct holder_key {
+    const char *text, *function;
+};
+
+struct known_holder {
+    struct holder_key key;
+    bool is_sampled;
+    bool has_first_block;  /* the code of a sampled allocation gives it a block */
+    struct holder partner; /* that it is seen to take turns with; it may have no text */
 };
 
 struct holder_votes holder_votes_make(void)
 {
-    return (struct holder_votes){TABLE_OF(struct poll), .sampled = TABLE_OF(struct sampled_text)};
+    return (struct holder_votes){TABLE_OF(struct poll), .holders = TABLE_OF(struct known_holder)};
 }
 
 void holder_votes_clear(struct holder_votes *votes)
 {
     table_clear(&votes->polls);
-    table_clear(&votes->sampled);
+    table_clear(&votes->holders);
     vec_clear(&votes->votes);
+}
+
+/* Valid until the next call. */
+static struct known_holder *known_of(struct holder_votes *votes, const struct holder *holder)
+{
+    return table_insert(&votes->holders, &(struct holder_key){holder->text, holder->function},
+                        NULL);
 }
 
 static struct holder_vote *vote_at(const struct holder_votes *votes, uint32_t number)
@@ -48,15 +62,16 @@ static struct holder_vote *vote_at(const struct holder_votes *votes, uint32_t nu
     return number ? &votes->votes.items[number - 1] : NULL;
 }
 
-#define FOR_VOTES(vote, votes, poll)                                                               \
-    for (struct holder_vote *vote = vote_at(votes, (poll)->first_vote); /* NOLINT: a name */       \
-         (vote); (vote) = vote_at(votes, (vote)->next))
+static struct holder_vote *first_of(const struct holder_votes *votes, const struct poll *poll)
+{
+    return vote_at(votes, poll->first_vote);
+}
 
 static void add_vote(struct holder_votes *votes, struct poll *poll, const struct holder *holder,
                      uint64_t count)
 {
-    FOR_VOTES(vote, votes, poll)
-    {
+    for (struct holder_vote *vote = first_of(votes, poll); vote;
+         vote = vote_at(votes, vote->next)) {
         if (vote->holder.text == holder->text) {
             vote->holder = holder->rank > vote->holder.rank ? *holder : vote->holder;
             vote->count += count;
@@ -69,15 +84,6 @@ static void add_vote(struct holder_votes *votes, struct poll *poll, const struct
     poll->first_vote = (uint32_t)votes->votes.count;
 }
 
-/* Code that may have got its pointer from any of several says less than code that knows. */
-static struct holder vote_of(const struct holder_set *set, unsigned index)
-{
-    struct holder holder = set->all[index];
-    if (set->count > 1)
-        holder.rank = MIN(holder_set_rank(set), RANK_MEMBER_OF_ALIAS);
-    return holder;
-}
-
 void holder_votes_add(struct holder_votes *votes, const struct holder_evidence *evidence)
 {
     const struct holder_set *set = evidence->by_access;
@@ -86,72 +92,135 @@ void holder_votes_add(struct holder_votes *votes, const struct holder_evidence *
         struct poll_key key = {is_whole ? 0 : evidence->block, evidence->allocation};
         struct poll *poll = table_insert(&votes->polls, &key, is_whole ? NULL : &is_new_block);
         poll->blocks += is_new_block;
+        poll->result = *evidence->by_allocation;
         for (unsigned i = 0; i < set->count; i++) {
-            struct holder holder = vote_of(set, i);
+            struct holder holder = set->all[i];
+            /* Code that may have got its pointer from any of several says little of one block. */
+            if (set->count > 1 && !set->take_turns)
+                holder.rank = MIN(holder_set_rank(set), RANK_PASSING);
             add_vote(votes, poll, &holder, 1);
         }
     }
     for (unsigned i = 0; i < set->count; i++)
-        table_insert(&votes->sampled, &set->all[i].text, NULL);
+        known_of(votes, &set->all[i])->is_sampled = true;
+    if (is_new_block && evidence->by_allocation->count == 1)
+        known_of(votes, evidence->by_allocation->all)->has_first_block = true;
 }
 
 static bool is_better(const struct holder_vote *a, const struct holder_vote *b)
 {
-    if (a->holder.rank != b->holder.rank)
-        return a->holder.rank > b->holder.rank;
+    if (!b || a->holder.rank != b->holder.rank)
+        return !b || a->holder.rank > b->holder.rank;
     return a->count != b->count ? a->count > b->count : strcmp(a->holder.text, b->holder.text) < 0;
 }
 
 /* Two variables of one function, or two members, may take turns. A variable of another function has
- * handed the block over, or is another name for the same object. */
-static bool is_rival(const struct holder_votes *votes, const struct holder_vote *vote,
+ * handed the block over, or is another name for the same object. So has one that no sample names,
+ * unless the winner gave up a block of its own. */
+static bool is_rival(struct holder_votes *votes, const struct holder *other,
                      const struct holder *winner)
 {
-    const struct holder *other = &vote->holder;
     if (other->text == winner->text || other->rank != winner->rank ||
-        !table_find(&votes->sampled, &other->text))
+        (other->rank == RANK_MEMBER_OF_ALIAS && other->member == winner->member))
         return false;
-    if (other->rank == RANK_MEMBER_OF_ALIAS && other->member == winner->member)
-        return false;
-    return other->function == winner->function ||
-           (other->rank != RANK_ALIAS && (!other->function || !winner->function));
+    bool are_neighbours = other->function == winner->function ||
+                          (other->rank != RANK_ALIAS && (!other->function || !winner->function));
+    return are_neighbours &&
+           (known_of(votes, other)->is_sampled || known_of(votes, winner)->has_first_block);
 }
 
-static void decide(struct holder_votes *votes, struct poll *poll,
-                   const struct holder_set *by_allocation, bool has_many_blocks)
+static void demote_borrowers(struct holder_votes *votes, const struct poll *poll)
 {
-    for (unsigned i = 0; i < by_allocation->count; i++) {
-        struct holder holder = by_allocation->all[i];
-        if (holder.rank == RANK_LOCAL && has_many_blocks)
-            holder.rank = RANK_MEMBER_OF_ALIAS;
+    for (struct holder_vote *vote = first_of(votes, poll); vote;
+         vote = vote_at(votes, vote->next)) {
+        for (struct holder_vote *other = first_of(votes, poll); other;
+             other = vote_at(votes, other->next)) {
+            if (holder_borrows(&vote->holder, &other->holder))
+                vote->holder = (struct holder){vote->holder.text, .rank = RANK_NONE};
+        }
+    }
+}
+
+static const struct holder_vote *winner_of(struct holder_votes *votes, const struct poll *poll)
+{
+    const struct holder_vote *best = NULL, *sampled = NULL, *vote = NULL;
+    for (vote = first_of(votes, poll); vote; vote = vote_at(votes, vote->next)) {
+        best = is_better(vote, best) ? vote : best;
+        sampled = vote->count && is_better(vote, sampled) ? vote : sampled;
+    }
+    /* The first owner is no name for a block that is seen to change hands. */
+    for (vote = first_of(votes, poll); vote && sampled && poll->key.block;
+         vote = vote_at(votes, vote->next)) {
+        if (vote->count && vote->holder.rank != RANK_PASSING &&
+            is_rival(votes, &vote->holder, &sampled->holder))
+            return sampled;
+    }
+    return best;
+}
+
+static void count_poll(struct holder_votes *votes, struct poll *poll, bool has_many_blocks)
+{
+    struct holder_set by_allocation = poll->result;
+    for (unsigned i = 0; i < by_allocation.count; i++) {
+        struct holder holder = by_allocation.all[i];
+        if (holder.rank == RANK_LOCAL && !holder.member && has_many_blocks)
+            holder.rank = RANK_PASSING;
         add_vote(votes, poll, &holder, 0);
     }
-    const struct holder_vote *winner = NULL;
-    FOR_VOTES(vote, votes, poll)
-    winner = !winner || is_better(vote, winner) ? vote : winner;
-    poll->is_decided = true;
+    demote_borrowers(votes, poll);
+    const struct holder_vote *winner = winner_of(votes, poll);
     if (!winner)
         return;
     poll->result = holder_set_of(winner->holder);
     uint64_t agreeing = 0, all = 0;
     bool fits = true;
-    FOR_VOTES(vote, votes, poll)
-    {
-        struct holder_set one = holder_set_of(vote->holder);
-        bool is_beside = !winner->count && holder_set_has(by_allocation, vote->holder.text) &&
-                         vote->holder.rank == winner->holder.rank;
-        if (is_beside || is_rival(votes, vote, &winner->holder))
+    for (struct holder_vote *vote = first_of(votes, poll); vote;
+         vote = vote_at(votes, vote->next)) {
+        const struct holder *holder = &vote->holder;
+        struct holder_set one = holder_set_of(*holder);
+        bool is_beside = !winner->count && holder_set_has(&by_allocation, holder->text) &&
+                         holder->rank == winner->holder.rank;
+        if (is_beside || is_rival(votes, holder, &winner->holder))
             fits &= holder_set_add(&poll->result, &one);
-        bool agrees = holder_set_has(&poll->result, vote->holder.text) ||
-                      (vote->holder.member && vote->holder.member == winner->holder.member);
+        bool agrees = holder_set_has(&poll->result, holder->text) ||
+                      (holder->member && holder->member == winner->holder.member);
         agreeing += agrees ? vote->count : 0;
-        all += agrees || vote->holder.rank > RANK_LOCAL || vote->holder.member ? vote->count : 0;
+        all += agrees || holder->rank > RANK_LOCAL || holder->member ? vote->count : 0;
     }
     poll->result = fits ? poll->result : NO_HOLDER;
     poll->is_clear = fits && agreeing * 10 >= all * MAJORITY_TENTHS;
 }
 
-/* Whether the holder of all the blocks is a better name for what the other says. */
+/* An element stands for many pointers, of which only some may be swapped. */
+static bool is_one_owner(const struct holder *holder)
+{
+    return holder->rank >= RANK_LOCAL && !strpbrk(holder->text, "[(");
+}
+
+static void count_votes(struct holder_votes *votes)
+{
+    votes->is_counted = true;
+    TABLE_FOR(struct poll, poll, &votes->polls) {
+        const struct poll *whole =
+            table_find(&votes->polls, &(struct poll_key){0, poll->key.allocation});
+        count_poll(votes, poll, whole->blocks > MAX_BLOCKS_OF_LOCAL);
+        const struct holder *pair = poll->result.all;
+        if (poll->key.block && poll->result.count == 2 && is_one_owner(pair) &&
+            is_one_owner(pair + 1)) {
+            known_of(votes, &pair[0])->partner = pair[1];
+            known_of(votes, &pair[1])->partner = pair[0];
+        }
+    }
+    /* The block that goes the other way may have been sampled under just one of the names. */
+    TABLE_FOR(struct poll, poll, &votes->polls) {
+        if (poll->result.count != 1)
+            continue;
+        struct holder_set partner = holder_set_of(known_of(votes, poll->result.all)->partner);
+        holder_set_add(&poll->result, &partner);
+    }
+}
+
+/* Whether what a poll has found is a better name for what less evidence says. */
 static bool stands_for(const struct holder_set *whole, const struct holder_set *part)
 {
     enum holder_rank rank = holder_set_rank(whole);
@@ -170,20 +239,16 @@ static bool stands_for(const struct holder_set *whole, const struct holder_set *
 struct holder_set holder_votes_decide(struct holder_votes *votes,
                                       const struct holder_evidence *evidence)
 {
-    struct poll *whole =
-        table_insert(&votes->polls, &(struct poll_key){0, evidence->allocation}, NULL);
-    struct poll *block =
+    if (!votes->is_counted)
+        count_votes(votes);
+    const struct poll *whole =
+        table_find(&votes->polls, &(struct poll_key){0, evidence->allocation});
+    const struct poll *block =
         table_find(&votes->polls, &(struct poll_key){evidence->block, evidence->allocation});
-    bool has_many_blocks = whole->blocks > MAX_BLOCKS_OF_LOCAL;
-    if (!whole->is_decided)
-        decide(votes, whole, evidence->by_allocation, has_many_blocks);
-    if (block && !block->is_decided)
-        decide(votes, block, evidence->by_allocation, has_many_blocks);
     const struct holder_set *own = evidence->by_access;
-    if (block && holder_set_rank(&block->result) >= holder_set_rank(own))
+    if (block && block->result.count && (block->is_clear || !own->all->member))
         own = &block->result;
-    else if (!block && holder_set_rank(evidence->by_allocation) > holder_set_rank(own) &&
-             !own->all[0].member)
+    else if (!whole && evidence->by_allocation->count && stands_for(evidence->by_allocation, own))
         own = evidence->by_allocation;
-    return whole->is_clear && stands_for(&whole->result, own) ? whole->result : *own;
+    return whole && whole->is_clear && stands_for(&whole->result, own) ? whole->result : *own;
 }

@@ -8,7 +8,8 @@
 
 struct holder_votes {
     struct table polls;   /* by block or allocation */
-    struct table sampled; /* the texts that have a vote */
+    struct table holders; /* what is known of each beyond one poll */
+    bool is_counted;
     VEC(struct holder_vote) votes;
 };
 

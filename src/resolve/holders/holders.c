@@ -27,7 +27,9 @@ struct known_choice {
 
 struct holders {
     struct names *names;
-    struct holder_finder finder;
+    struct code_resolver *code;
+    struct typed_functions *functions;
+    struct holder_namer namer;
     struct holder_votes votes;
     struct table accesses, allocations, choices;
 };
@@ -36,13 +38,14 @@ struct holders *holders_new(struct names *names, struct code_resolver *code,
                             struct typed_functions *functions)
 {
     struct holders *holders = NEW(struct holders);
-    *holders =
-        (struct holders){names,
-                         {functions, code, holder_namer_make(names), variable_chooser_make()},
-                         holder_votes_make(),
-                         TABLE_OF(struct known_access),
-                         TABLE_OF(struct known_allocation),
-                         TABLE_OF(struct known_choice)};
+    *holders = (struct holders){names,
+                                code,
+                                functions,
+                                holder_namer_make(names),
+                                holder_votes_make(),
+                                TABLE_OF(struct known_access),
+                                TABLE_OF(struct known_allocation),
+                                TABLE_OF(struct known_choice)};
     return holders;
 }
 
@@ -50,8 +53,7 @@ void holders_free(struct holders *holders)
 {
     if (!holders)
         return;
-    holder_namer_clear(&holders->finder.namer);
-    variable_chooser_clear(&holders->finder.chooser);
+    holder_namer_clear(&holders->namer);
     holder_votes_clear(&holders->votes);
     table_clear(&holders->accesses);
     table_clear(&holders->allocations);
@@ -104,9 +106,9 @@ static uint64_t take_caller(struct caller_cursor *cursor)
     return 0;
 }
 
-static struct call_chain chain_of_sample(const struct typing_input *input)
+static struct call_chain chain_of_sample(struct holders *holders, const struct typing_input *input)
 {
-    struct call_chain chain = {{input->code}, .count = 1};
+    struct call_chain chain = {{input->code}, 1, holders->functions, .resolver = holders->code};
     struct caller_cursor cursor = callers_of(input);
     for (uint64_t pc = 0; (pc = take_caller(&cursor));) {
         struct code_names *code = code_resolver_find(input->callers, input->space, MODE_USER,
@@ -132,9 +134,9 @@ static struct holder_set by_access(struct holders *holders, const struct typing_
         bool is_new = false;
         struct known_access *known = table_insert(&holders->accesses, &key, &is_new);
         if (is_new && !chain.used) {
-            chain = chain_of_sample(input);
-            found = holder_flow_of_access(&holders->finder, &chain, sample->access.op);
-            typed_functions_trim(holders->finder.functions);
+            chain = chain_of_sample(holders, input);
+            found = holder_flow_of_access(&holders->namer, &chain, sample->access.op);
+            typed_functions_trim(holders->functions);
         }
         if (is_new)
             *known = (struct known_access){key, depth >= chain.used || !key.pc, found};
@@ -155,20 +157,20 @@ static const struct holder_set *by_allocation(struct holders *holders,
     struct known_allocation *known = table_insert(&holders->allocations, &allocation, &is_new);
     if (!is_new)
         return &known->set;
-    struct call_chain chain = {0};
+    struct call_chain chain = {.functions = holders->functions, .resolver = holders->code};
     for (size_t i = 0; i < allocation->frame_count && chain.count < MAX_CHAIN_FRAMES; i++) {
         const struct allocation_frame *frame = &allocation->frames[i];
         if (!frame->is_tail_call && !(frame->function && frame->function->caller))
             chain.codes[chain.count++] = frame->code;
     }
-    known->set = holder_flow_of_result(&holders->finder, &chain);
-    typed_functions_trim(holders->finder.functions);
+    known->set = holder_flow_of_result(&holders->namer, &chain);
+    typed_functions_trim(holders->functions);
     return &known->set;
 }
 
 bool holders_has_block(const struct typing_input *input)
 {
-    return input->data->allocation && !input->sample->block.is_mapping;
+    return input->data->allocation != NULL;
 }
 
 void holders_vote(struct holders *holders, const struct typing_input *input)
@@ -177,9 +179,9 @@ void holders_vote(struct holders *holders, const struct typing_input *input)
     if (!holders_has_block(input) || input->sample->access.method == ADDRESS_INFERRED)
         return;
     struct holder_set set = by_access(holders, input);
-    holder_votes_add(
-        &holders->votes,
-        &(struct holder_evidence){input->sample->block.id, input->data->allocation, &set, NULL});
+    holder_votes_add(&holders->votes, &(struct holder_evidence){
+                                          input->sample->block.id, input->data->allocation, &set,
+                                          by_allocation(holders, input->data->allocation)});
 }
 
 static int by_text(const void *left, const void *right)

@@ -55,6 +55,13 @@ bool call_goes_to(const struct typed_function *function, uint32_t call, const ch
     return callee && text_starts_with(callee, name) && strcspn(callee, "@") == strlen(name);
 }
 
+bool call_frees(const struct typed_function *function, uint32_t call)
+{
+    const char *callee = call_callee_name(function, call);
+    return callee && (strcasestr(callee, "free") || strstr(callee, "dealloc") ||
+                      text_starts_with(callee, "_ZdlPv") || text_starts_with(callee, "_ZdaPv"));
+}
+
 static bool is_same_address(const struct dataflow *flow, uint32_t first, uint32_t second)
 {
     const struct value *values = flow->values.items, *a = &values[first], *b = &values[second];

@@ -28,6 +28,8 @@ bool call_reports_pool_block(const struct typed_function *function, uint32_t cal
 /** Whether it is, in a function that returns raw memory. That is then taken to return the block,
  *  though it may work the address out anew. */
 bool call_reports_result(const struct typed_function *function, uint32_t call);
+/** Whether it goes to free(), operator delete or a function that is named like them. */
+bool call_frees(const struct typed_function *function, uint32_t call);
 /** The value that points to the new block. */
 uint32_t call_block_value(const struct typed_function *function, uint32_t call);
 /** An argument as a number of bytes. MEMPROF_ALLOC's size counts as its only one. */

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "flow/offsets.h"
 #include "flow/slot_sources.h"
+#include "flow/stored_words.h"
 #include "resolve/folded_calls.h"
 #include "resolve/types/allocating_call.h"
 #include "resolve/types/array_new.h"
@@ -350,6 +351,21 @@ struct result_uses result_uses_find(struct typed_functions *functions,
     return uses;
 }
 
+static void list_stores(const struct tracker *tracker, uint32_t index, struct value_uses *uses)
+{
+    const struct dataflow *flow = tracker->function->flow;
+    const struct instruction *instruction = &flow->graph->instructions.items[index];
+    const struct memory_operand *access = instruction->accesses;
+    if (!instruction->access_count || access->op != OP_STORE || instruction->flow != FLOW_NEXT)
+        return;
+    for (unsigned offset = 0; offset + WORD_BYTES <= access->width; offset += WORD_BYTES) {
+        struct stored_word word = stored_word_find(flow, index, 0, offset);
+        if (word.kind == WORD_VALUE && is_derived(tracker, word.value))
+            vec_push(&uses->stores, (struct value_use){index, flow->addresses[index][0], offset,
+                                                       tracker->offsets[word.value]});
+    }
+}
+
 static void list_uses(const struct tracker *tracker, const struct block *block,
                       struct value_uses *uses)
 {
@@ -358,14 +374,9 @@ static void list_uses(const struct tracker *tracker, const struct block *block,
     OWNED_MEMORY uint32_t *state = dataflow_state(flow, block->first, false);
     for (uint32_t i = block->first; i < block->end; i++) {
         const struct instruction *instruction = &flow->graph->instructions.items[i];
-        for (unsigned j = 0; j < instruction->effect_count; j++) {
-            const struct effect *effect = &instruction->effects[j];
-            uint32_t stored = dataflow_stored_value(effect, state);
-            if (is_derived(tracker, stored))
-                vec_push(&uses->stores,
-                         (struct value_use){i, flow->addresses[i][effect->access], effect->offset,
-                                            tracker->offsets[stored]});
-        }
+        list_stores(tracker, i, uses);
+        if (instruction->flow != FLOW_NEXT && is_derived(tracker, state[arch->arguments[0]]))
+            uses->is_freed |= call_frees(tracker->function, i);
         bool is_jump = instruction->flow == FLOW_JUMP || instruction->flow == FLOW_INDIRECT_JUMP;
         uint32_t result = state[is_jump ? arch->arguments[0] : arch->result];
         if (is_derived(tracker, result) &&

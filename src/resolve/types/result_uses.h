@@ -40,9 +40,10 @@ struct value_uses {
     VEC(struct value_use {
         uint32_t instruction;
         uint32_t address; /* a value */
-        uint8_t address_offset;
+        unsigned address_offset;
         int64_t offset; /* added to the pointer before it is stored */
     }) stores;
+    bool is_freed;
     bool is_returned; /* or just left in the result's register */
     int64_t returned_offset;
 };
