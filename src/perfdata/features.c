@@ -241,6 +241,7 @@ static const struct feature_codec {
     {FEATURE_ARCH, .string_offset = offsetof(struct recording, arch)},
     {FEATURE_CPU_COUNT, .decode = decode_cpu_count, .encode = encode_cpu_count},
     {FEATURE_CPU_DESCRIPTION, .string_offset = offsetof(struct recording, cpu_description)},
+    {FEATURE_CPUID, .string_offset = offsetof(struct recording, cpuid)},
     {FEATURE_COMMAND_LINE, .decode = decode_command, .encode = encode_command},
     {FEATURE_EVENT_DESCRIPTIONS, .decode = decode_event_descriptions,
      .encode = encode_event_descriptions},

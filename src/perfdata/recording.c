@@ -53,6 +53,7 @@ void recording_free(struct recording *recording)
     free(recording->hostname);
     free(recording->os_release);
     free(recording->cpu_description);
+    free(recording->cpuid);
     free(recording);
 }
 
@@ -64,13 +65,26 @@ static enum cpu_kind cpu_kind_of(const struct recording *recording)
     return cpu && (strstr(cpu, "AMD") || strstr(cpu, "Hygon")) ? CPU_AMD : CPU_INTEL_OR_UNKNOWN;
 }
 
+static struct cpu_model cpu_model_of(const struct recording *recording)
+{
+    char *numbers = recording->cpuid ? strchr(recording->cpuid, ',') : NULL;
+    if (!numbers || cpu_kind_of(recording) == CPU_NOT_X86)
+        return (struct cpu_model){0};
+    unsigned family = (unsigned)strtoul(numbers + 1, &numbers, 10);
+    return (struct cpu_model){family, *numbers ? (unsigned)strtoul(numbers + 1, NULL, 10) : 0};
+}
+
 void recording_classify(struct recording *recording)
 {
     enum cpu_kind cpu = cpu_kind_of(recording);
-    if (!recording->evsels.count || recording->evsels.items[0]->cpu == cpu)
+    struct cpu_model model = cpu_model_of(recording);
+    const struct evsel *first = recording->evsels.count ? recording->evsels.items[0] : NULL;
+    if (!first || (first->cpu == cpu && first->model.family == model.family &&
+                   first->model.number == model.number))
         return;
     VEC_FOR(evsel, &recording->evsels) {
         (*evsel)->cpu = cpu;
+        (*evsel)->model = model;
         evsel_classify(*evsel);
     }
 }
@@ -94,6 +108,7 @@ struct evsel *recording_add_evsel(struct recording *recording, const struct perf
     const struct recorded_pmu *pmu = pmu_of_type(recording, attr->type);
     evsel->pmu = pmu ? string_copy(pmu->name) : NULL;
     evsel->cpu = cpu_kind_of(recording);
+    evsel->model = cpu_model_of(recording);
     evsel_classify(evsel);
     vec_push(&recording->evsels, evsel);
     return evsel;

@@ -33,6 +33,7 @@ struct recording {
     struct jit_maps jit_maps;             /* likewise */
     struct frame_sightings sightings;     /* likewise */
     char *arch, *hostname, *os_release, *cpu_description;
+    char *cpuid; /* on x86 the vendor, family, model and stepping, with commas between them */
     uint32_t cpus_available, cpus_online;
     uint32_t compression_level; /* zstd's, for the writer; 0 for none */
     uint32_t format_version;    /* 0 in perf's own files */
@@ -53,7 +54,7 @@ struct evsel *recording_evsel_with_id(const struct recording *recording, uint64_
 void recording_name_evsel(struct evsel *evsel, const char *name);
 void recording_store_source(struct evsel *evsel, struct stored_source stored);
 void recording_add_pmu(struct recording *recording, uint32_t type, const char *name);
-/** Classifies the evsels again, after `arch` or `cpu_description` has changed. */
+/** Classifies the evsels again, after `arch`, `cpu_description` or `cpuid` has changed. */
 void recording_classify(struct recording *recording);
 void recording_add_build_id(struct recording *recording, const char *path,
                             struct file_identity identity);

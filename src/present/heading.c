@@ -29,7 +29,11 @@ static void describe_cost(const struct overview *overview, const struct event_ov
                     is_weight ? "Cost is the sampled latency" : "Cost is latency times period");
         if (source->latency_scope)
             buffer_printf(out, "%s %s", is_weight ? " of" : ", for", source->latency_scope);
-        buffer_puts(out, ".");
+        buffer_puts(out, event->cost_unit == COST_WEIGHT && !is_weight
+                             ? ": a ranking, and no total of cycles."
+                             : ".");
+        if (source->tags_any_operation && !is_weight)
+            buffer_puts(out, " A store counts as one cycle.");
     } else if (is_weight && event->has_estimated_latency) {
         buffer_puts(out, "Cost is the number of samples.");
     } else if (is_weight) {
@@ -160,7 +164,8 @@ static void fill_event(void *context, size_t row, struct cell *cells)
     *cells++ = cell_number(event->throttled);
     *cells++ = cell_number(event->all.samples);
     *cells++ = cell_number(event->all.cost);
-    *cells = cell_ratio(event->executions.timed_ns, event->executions.access_ns);
+    *cells++ = cell_ratio(event->executions.timed_ns, event->executions.access_ns);
+    *cells = cell_number(event->cost_unit == COST_WEIGHT);
 }
 
 void heading_add_json(struct output *out, const struct overview *overview)
@@ -180,7 +185,8 @@ void heading_add_json(struct output *out, const struct overview *overview)
                                            {"throttled", .format = FORMAT_NUMBER},
                                            {"unfiltered_samples", .format = FORMAT_NUMBER},
                                            {"unfiltered_cost", .format = FORMAT_NUMBER},
-                                           {"latency_share", .format = FORMAT_SHARE}};
+                                           {"latency_share", .format = FORMAT_SHARE},
+                                           {"cost_only_ranks", .format = FORMAT_FLAG}};
     struct overview context = *overview;
     json_add_table(out, "recordings",
                    &(struct sheet){recordings, COUNT_OF(recordings), overview->recordings.count,

@@ -152,7 +152,7 @@ struct phrase phrase_cost(uint64_t cost, enum cost_unit unit)
     else
         readable_append(&text, readable_cost_format(unit), cell_number(cost));
     if (unit != COST_NS)
-        buffer_printf(&text, " %s", cost_unit_name(unit));
+        buffer_printf(&text, " %s", cost_unit_word(unit));
     if (unit != COST_NS && cost == 1)
         text.size -= strlen("s");
     return phrase_from(&text);

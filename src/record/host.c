@@ -34,6 +34,20 @@ char *host_proc_field(const char *path, const char *key)
     return NULL;
 }
 
+/* NULL where /proc/cpuinfo does not have x86's fields. */
+static char *cpuid(void)
+{
+    static const char *const keys[] = {"vendor_id", "cpu family", "model", "stepping"};
+    SCOPED(buffer) text = {0};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        OWNED_MEMORY char *value = host_proc_field("/proc/cpuinfo", keys[i]);
+        if (!value)
+            return NULL;
+        buffer_printf(&text, "%s%s", i ? "," : "", value);
+    }
+    return string_copy(buffer_text(&text));
+}
+
 void host_describe(struct recording *recording)
 {
     struct utsname names;
@@ -43,6 +57,7 @@ void host_describe(struct recording *recording)
         recording->os_release = string_copy(names.release);
     }
     recording->cpu_description = host_proc_field("/proc/cpuinfo", "model name");
+    recording->cpuid = cpuid();
     recording->cpus_available = (uint32_t)sysconf(_SC_NPROCESSORS_CONF);
     recording->cpus_online = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
 }

@@ -157,13 +157,34 @@ static void session_sample(struct session *session)
         workload_terminate(workload);
 }
 
+/* For the events that share rings. The kernel tells of a loss only once it has room again, and then
+ * charges all that a ring lost to the next event to write. So only the sums compare. */
+static struct error *add_final_losses(struct session *session, size_t first, size_t end)
+{
+    struct evsel **evsels = session->evlist->recording->evsels.items;
+    uint64_t all = 0, told = 0;
+    for (size_t i = first; i < end; i++) {
+        all += evlist_lost(session->evlist, evsels[i]);
+        told += writer_thread_losses(session->writer, evsels[i]);
+    }
+    uint64_t untold = all - MIN(all, told);
+    for (size_t i = first; i < end; i++) {
+        uint64_t lost = evlist_lost(session->evlist, evsels[i]);
+        uint64_t own =
+            MIN(untold, lost - MIN(lost, writer_thread_losses(session->writer, evsels[i])));
+        untold -= own;
+        TRY(writer_thread_add_losses(session->writer, evsels[i],
+                                     own + drain_dropped(session->drain, evsels[i])));
+    }
+    return NULL;
+}
+
 static struct error *session_finish(struct session *session, struct recorder_totals *totals)
 {
     TRY(writer_thread_join(session->writer));
-    VEC_FOR(evsel, &session->evlist->recording->evsels)
-        TRY(writer_thread_add_final_losses(session->writer, *evsel,
-                                           evlist_lost(session->evlist, *evsel),
-                                           drain_dropped(session->drain, *evsel)));
+    size_t sideband = session->plan.events.count - 1;
+    TRY(add_final_losses(session, 0, sideband));
+    TRY(add_final_losses(session, sideband, sideband + 1));
     heap_tracker_summarize(session->heap);
     TRY(writer_thread_finish(session->writer, totals));
     return output_file_find_again(session->output_file);

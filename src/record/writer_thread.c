@@ -324,17 +324,20 @@ struct error *writer_thread_join(struct writer_thread *writer)
     return TAKE(writer->failure);
 }
 
-struct error *writer_thread_add_final_losses(struct writer_thread *writer,
-                                             const struct evsel *evsel, uint64_t lost,
-                                             uint64_t dropped)
+uint64_t writer_thread_losses(const struct writer_thread *writer, const struct evsel *evsel)
 {
-    uint64_t untold = lost - MIN(lost, writer->lost[evsel->index]) + dropped;
+    return writer->lost[evsel->index];
+}
+
+struct error *writer_thread_add_losses(struct writer_thread *writer, const struct evsel *evsel,
+                                       uint64_t count)
+{
     struct record record = {.kind = RECORD_LOST,
                             .time = clock_now_ns(),
                             .pid = NO_TASK,
                             .tid = NO_TASK,
-                            .loss = {.evsel = evsel, .count = untold}};
-    return untold ? complete_and_write(writer, &record) : NULL;
+                            .loss = {.evsel = evsel, .count = count}};
+    return count ? complete_and_write(writer, &record) : NULL;
 }
 
 struct error *writer_thread_finish(struct writer_thread *writer, struct recorder_totals *totals)

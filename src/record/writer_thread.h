@@ -27,11 +27,11 @@ DEFINE_OWNED(writer_thread)
 bool writer_thread_has_failed(const struct writer_thread *writer);
 /** Closes the queue and waits until all of it is written. The functions below come after it. */
 struct error *writer_thread_join(struct writer_thread *writer) MUST_CHECK;
-/** Writes the losses that no LOST record has counted: the kernel reports a loss only once it has
- * room again. `lost` is the kernel's total, and `dropped` is the recorder's own. */
-struct error *writer_thread_add_final_losses(struct writer_thread *writer,
-                                             const struct evsel *evsel, uint64_t lost,
-                                             uint64_t dropped) MUST_CHECK;
+/** How many lost records have been charged to the evsel so far. */
+uint64_t writer_thread_losses(const struct writer_thread *writer, const struct evsel *evsel);
+/** Writes losses that no LOST record has counted. */
+struct error *writer_thread_add_losses(struct writer_thread *writer, const struct evsel *evsel,
+                                       uint64_t count) MUST_CHECK;
 /** Stores the notes as they are by now. */
 struct error *writer_thread_finish(struct writer_thread *writer, struct recorder_totals *totals)
     MUST_CHECK;

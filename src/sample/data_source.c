@@ -13,6 +13,7 @@
 #define MISS 4U
 #define L1_FLAG 8U
 #define L2_FLAG 32U
+#define LEVEL_NUMBER_L0 7
 #define LEVEL_NUMBER_NOT_AVAILABLE 15
 
 static unsigned bits(uint64_t word, unsigned first, unsigned count)
@@ -58,7 +59,7 @@ enum reach data_source_reach(uint64_t data_source)
         number = flags & L1_FLAG   ? PERF_MEM_LVLNUM_L1
                  : flags & L2_FLAG ? PERF_MEM_LVLNUM_L2
                                    : PERF_MEM_LVLNUM_L3;
-    if (number == PERF_MEM_LVLNUM_L1)
+    if (number == PERF_MEM_LVLNUM_L1 || number == LEVEL_NUMBER_L0)
         return flags & MISS ? REACH_UNKNOWN : REACH_WITHIN_L2;
     return number == PERF_MEM_LVLNUM_L2 && !(flags & MISS) ? REACH_WITHIN_L2 : REACH_PAST_L2;
 }
@@ -91,7 +92,7 @@ static void describe_numbered_level(uint64_t word, unsigned number, struct buffe
 {
     static const char *const levels[16] = {
         NULL,  "L1",       "L2",  "L3",  "L4",        "L2 MHB",  "Memory-side Cache",
-        NULL,  "Uncached", "CXL", "I/O", "Any cache", "LFB/MAB", "RAM",
+        "L0",  "Uncached", "CXL", "I/O", "Any cache", "LFB/MAB", "RAM",
         "PMEM"};
     static const char *const hops[8] = {NULL, "core, same node", "node, same socket",
                                         "socket, same board", "board"};

@@ -44,14 +44,22 @@ void first_samples_add(struct first_samples *first, const struct sample *sample)
 
 const char *cost_unit_name(enum cost_unit unit)
 {
-    static const char *const names[] = {
-        [COST_EVENTS] = "events", [COST_NS] = "ns", [COST_CYCLES] = "cycles"};
+    static const char *const names[] = {[COST_EVENTS] = "events",
+                                        [COST_NS] = "ns",
+                                        [COST_CYCLES] = "cycles",
+                                        [COST_WEIGHT] = "cycles"};
     return names[unit];
+}
+
+const char *cost_unit_word(enum cost_unit unit)
+{
+    return unit == COST_WEIGHT ? "weight units" : cost_unit_name(unit);
 }
 
 uint16_t sample_instruction_latency(const struct sample *sample)
 {
     const struct evsel *evsel = sample->evsel;
-    bool has_one = evsel->measures_latency && evsel->attr.sample_type & PERF_SAMPLE_WEIGHT_STRUCT;
+    bool has_one = evsel->measures_latency && !evsel->lacks_instruction_latency &&
+                   evsel->attr.sample_type & PERF_SAMPLE_WEIGHT_STRUCT;
     return has_one ? (uint16_t)(sample->weight >> 32) : 0;
 }

@@ -17,6 +17,7 @@ enum cost_unit {
     COST_EVENTS,
     COST_NS,
     COST_CYCLES,
+    COST_WEIGHT, /* cycles, but of an unknown part of the accesses: it only ranks them */
 };
 
 /** What the CPU is, as far as that changes the meaning of an attr. */
@@ -24,6 +25,11 @@ enum cpu_kind {
     CPU_INTEL_OR_UNKNOWN,
     CPU_AMD,
     CPU_NOT_X86,
+};
+
+/** As x86's CPUID has them; 0 if not known. */
+struct cpu_model {
+    unsigned family, number;
 };
 
 /** Counts over an event's first samples in a file. They tell what the attr cannot: the same attr
@@ -45,6 +51,7 @@ struct evsel {
     char *name;
     char *pmu; /* the name of the PMU behind attr.type, or NULL */
     enum cpu_kind cpu;
+    struct cpu_model model;
     struct stored_source stored;
     struct first_samples first_samples;
     const struct evsel *leader; /* the one whose samples read this one's count, or NULL */
@@ -55,7 +62,13 @@ struct evsel {
     enum cost_unit cost_unit;
     enum access_op op;             /* the one operation that it samples, if it has one */
     enum register_state registers; /* in a user sample that comes with its address */
+    /* Their pc may be the sampled instruction's, and the others those of the later interrupt. */
+    bool has_mixed_registers;
     bool measures_latency;
+    bool cost_only_ranks; /* the period is no number of accesses */
+    bool
+        lacks_instruction_latency; /* and old kernels leave those bits of the weight as they were */
+    bool reports_hitm;             /* although other samples of it say nothing of a snoop */
     bool is_watchpoint, is_tracepoint;
     bool is_l3_miss;             /* all that it samples missed L3 */
     bool keeps_estimated_misses; /* it samples anything, and reading keeps what seems to miss L3 */
@@ -79,7 +92,10 @@ bool evsel_asks_for_accesses(const struct evsel *evsel);
 /** Counts a sample as it came from the kernel. */
 void first_samples_add(struct first_samples *first, const struct sample *sample);
 
+/** For programs, to which a weight is cycles. */
 const char *cost_unit_name(enum cost_unit unit);
+/** For people. */
+const char *cost_unit_word(enum cost_unit unit);
 
 /** In its source's latency_unit; 0 if none was measured. */
 static inline uint32_t sample_latency(const struct sample *sample)
@@ -93,6 +109,9 @@ uint16_t sample_instruction_latency(const struct sample *sample);
 /** The total that the sample stands for, in its evsel's cost unit. */
 static inline uint64_t sample_cost(const struct sample *sample)
 {
-    return sample->evsel->measures_latency ? sample_latency(sample) * sample->period
-                                           : sample->period;
+    if (!sample->evsel->measures_latency)
+        return sample->period;
+    /* An event that tags any operation times only loads. Its stores count as one cycle. */
+    bool is_untimed = sample->evsel->tags_any_operation && sample->access.op & OP_STORE;
+    return MAX(sample_latency(sample), is_untimed) * sample->period;
 }

@@ -95,7 +95,8 @@ void evsel_classify(struct evsel *evsel)
                            (attr->type == PERF_TYPE_SOFTWARE && attr->config & WRITTEN_TRACEPOINT);
     evsel->has_code_addresses = has_code_addresses(evsel);
     evsel->op = OP_UNKNOWN;
-    evsel->is_l3_miss = false;
+    evsel->is_l3_miss = evsel->cost_only_ranks = evsel->lacks_instruction_latency =
+        evsel->reports_hitm = false;
 
     const struct source *source = evsel->stored.source ? evsel->stored.source : guess_source(evsel);
     take_source(evsel, source);
@@ -103,8 +104,14 @@ void evsel_classify(struct evsel *evsel)
     evsel->measures_latency = source == &source_none && weights_look_like_latencies(evsel);
     if (source->interpret && !source->interpret(evsel))
         take_source(evsel, &source_none);
+    evsel->has_mixed_registers =
+        source->ip == IP_UNRELATED ||
+        (attr->precise_ip && evsel->cpu != CPU_NOT_X86 && attr->type != PERF_TYPE_SOFTWARE &&
+         !evsel->is_watchpoint && !(attr->sample_type & PERF_SAMPLE_REGS_INTR));
     if (evsel->is_watchpoint)
         interpret_watchpoint(evsel);
     evsel->measures_latency &= (attr->sample_type & PERF_SAMPLE_WEIGHT_TYPE) != 0;
     evsel->cost_unit = evsel->measures_latency ? source->latency_unit : evsel->source->period_unit;
+    if (evsel->cost_unit == COST_CYCLES && evsel->cost_only_ranks)
+        evsel->cost_unit = COST_WEIGHT;
 }

@@ -11,6 +11,12 @@
 #define CYCLES_EVENT 0x76
 #define OPERATIONS_EVENT 0xc1
 
+/* With it the period counts operations, and without it cycles. */
+#define COUNT_OPERATIONS_FIELD "cnt_ctl"
+#define COUNT_OPERATIONS_BIT (UINT64_C(1) << 19)
+
+#define ZEN_3_FAMILY 0x19
+
 #define LEAST_LDLAT 128
 #define MOST_LDLAT 2048
 
@@ -32,19 +38,39 @@ static bool matches(const struct evsel *evsel)
            evsel->first_samples.with_access;
 }
 
+static bool counts_operations(const struct perf_event_attr *attr)
+{
+    if (attr->type >= PERF_TYPE_MAX)
+        return attr->config & COUNT_OPERATIONS_BIT;
+    return attr->type == PERF_TYPE_RAW && attr->config == OPERATIONS_EVENT;
+}
+
+/* Zen 3 never does. Of a CPU that the recording does not name, nothing is presumed. */
+static bool reports_hitm(struct cpu_model model)
+{
+    bool is_zen_3 = model.family == ZEN_3_FAMILY &&
+                    (model.number < 0x10 || (model.number >= 0x20 && model.number < 0x60));
+    return model.family && !is_zen_3;
+}
+
 /* Before Linux 6.1, IBS gives the fields of a memory sample and leaves them empty. */
 static bool interpret(struct evsel *evsel)
 {
     const struct first_samples *first = &evsel->first_samples;
     evsel->measures_latency = first->with_access || first->count < ENOUGH_OPERATIONS;
+    evsel->cost_only_ranks = !counts_operations(&evsel->attr);
+    evsel->reports_hitm = reports_hitm(evsel->model);
     return evsel->measures_latency;
 }
 
 static struct error *default_events(const struct source_request *request, struct buffer *out)
 {
-    if (!pmus_find(request->pmus, PMU_NAME))
+    const struct pmu *pmu = pmus_find(request->pmus, PMU_NAME);
+    if (!pmu)
         return source_refusal("ibs", "an AMD CPU", request->pmus);
-    buffer_puts(out, PMU_NAME "//");
+    buffer_puts(out, pmu_has_field(pmu, COUNT_OPERATIONS_FIELD) ? PMU_NAME
+                         "/" COUNT_OPERATIONS_FIELD "=1/"
+                                                                : PMU_NAME "//");
     return NULL;
 }
 
@@ -58,9 +84,12 @@ static bool encode_event(const struct pmu *pmu, const char *name, struct perf_ev
 {
     if (!owns(pmu, attr))
         return false;
-    if (strcasecmp(name, EVENT_L3_MISS) == 0)
-        return pmu_set_field(pmu, "l3missonly", 1, attr) == SETTING_DONE;
-    return strcasecmp(name, PERF_MEM_EVENT) == 0;
+    bool is_known = strcasecmp(name, EVENT_L3_MISS) == 0
+                        ? pmu_set_field(pmu, "l3missonly", 1, attr) == SETTING_DONE
+                        : strcasecmp(name, PERF_MEM_EVENT) == 0;
+    if (is_known)
+        pmu_set_field(pmu, COUNT_OPERATIONS_FIELD, 1, attr);
+    return is_known;
 }
 
 static struct error *check_ldlat(uint64_t ldlat)

@@ -22,6 +22,7 @@
 
 /* Codes: umask << 8 | event select. */
 #define LOADS_AUX 0x8203
+#define LOADS 0x01cd
 #define NEHALEM_LOADS 0x100b
 #define NEHALEM_L3_MISS 0x10cb
 #define HASWELL_STORES 0x82d0
@@ -29,6 +30,12 @@
 #define ATOM_STORES 0x06d0
 #define L3_MISS 0x20d1
 #define GRACEMONT_DRAM_HIT 0x80d1
+
+/* Later families, from Nova Lake, give L3_MISS another meaning. */
+#define CORE_FAMILY 6
+#define GENERATIONS_WITH_L3_MISS                                                                   \
+    "haswell,broadwell,skylake,icelake,sapphire_rapids,granite_rapids,alderlake_hybrid,"           \
+    "meteorlake_hybrid,lunarlake_hybrid,arrowlake_h_hybrid,pantherlake_hybrid"
 
 static bool matches(const struct evsel *evsel)
 {
@@ -58,6 +65,8 @@ static bool counts_l3_misses(const struct evsel *evsel, unsigned code)
 {
     const char *name = evsel->name;
     unsigned event = code & 0xff;
+    if (code == L3_MISS && evsel->model.family > CORE_FAMILY)
+        return false;
     if (code == L3_MISS)
         return !evsel_is_on_pmu(evsel, "cpu_atom") && !strcasestr(name, "uops_retired.hitm");
     bool is_offcore = evsel->attr.config1 && operation_of(code) == OP_UNKNOWN;
@@ -81,6 +90,15 @@ static bool measures_latency(const struct evsel *evsel, unsigned code)
     return first->with_weight_and_level && !evsel->is_l3_miss;
 }
 
+/* Ice Lake, Tiger Lake, Rocket Lake and Tremont: adaptive PEBS, with one latency. */
+static bool lacks_instruction_latency(struct cpu_model model)
+{
+    static const uint8_t numbers[] = {0x6a, 0x6c, 0x7d, 0x7e, 0x9d, 0x8c,
+                                      0x8d, 0xa7, 0x86, 0x96, 0x9c};
+    return model.family == CORE_FAMILY && model.number <= UINT8_MAX &&
+           memchr(numbers, (int)model.number, sizeof numbers);
+}
+
 static bool interpret(struct evsel *evsel)
 {
     const struct perf_event_attr *attr = &evsel->attr;
@@ -98,6 +116,9 @@ static bool interpret(struct evsel *evsel)
     }
     /* `perf record -W` gives latencies without addresses. */
     evsel->measures_latency = measures_latency(evsel, code);
+    /* These follow loads at random, and count only those. */
+    evsel->cost_only_ranks = code == LOADS || code == NEHALEM_LOADS;
+    evsel->lacks_instruction_latency = lacks_instruction_latency(evsel->model);
     return is_pebs;
 }
 
@@ -145,7 +166,7 @@ static unsigned l3_miss_code(const struct pmu *pmu)
         return name_is_among(pmu->generation, "gracemont,alderlake_hybrid") ? GRACEMONT_DRAM_HIT
                                                                             : 0;
     if (*pmu->generation)
-        return name_is_among(pmu->generation, "sandybridge,ivybridge") ? 0 : L3_MISS;
+        return name_is_among(pmu->generation, GENERATIONS_WITH_L3_MISS) ? L3_MISS : 0;
     /* Before Linux 4.14 the generation has no name. */
     bool is_newer = config_of(pmu, EVENT_STORES) == HASWELL_STORES ||
                     pmu_has_event(pmu, EVENT_LOADS_AUX) || pmu_is_hybrid(pmu);

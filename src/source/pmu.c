@@ -169,6 +169,20 @@ enum setting_result pmu_set_field(const struct pmu *pmu, const char *name, uint6
     return value ? SETTING_TOO_LARGE : SETTING_DONE;
 }
 
+uint64_t pmu_field(const struct pmu *pmu, const char *name, const struct perf_event_attr *attr)
+{
+    uint64_t value = 0;
+    for (unsigned bit = 0; bit < 64; bit++) {
+        struct perf_event_attr one = {0};
+        if (pmu_set_field(pmu, name, UINT64_C(1) << bit, &one) != SETTING_DONE)
+            break;
+        bool is_set =
+            one.config & attr->config || one.config1 & attr->config1 || one.config2 & attr->config2;
+        value |= (uint64_t)is_set << bit;
+    }
+    return value;
+}
+
 bool pmu_has_field(const struct pmu *pmu, const char *name)
 {
     return pmu_set_field(pmu, name, 0, &(struct perf_event_attr){0}) == SETTING_DONE;

@@ -45,6 +45,8 @@ bool pmu_has_field(const struct pmu *pmu, const char *name);
  *  and config2 are fields too, and the only ones if `pmu` is NULL. */
 enum setting_result pmu_set_field(const struct pmu *pmu, const char *name, uint64_t value,
                                   struct perf_event_attr *attr);
+/** What the attr holds in a field of at most 64 bits; 0 if there is no such field. */
+uint64_t pmu_field(const struct pmu *pmu, const char *name, const struct perf_event_attr *attr);
 /** Sets the fields of an event that the PMU defines; false if there is none of that name. */
 bool pmu_set_event(const struct pmu *pmu, const char *name, struct perf_event_attr *attr);
 bool pmu_has_event(const struct pmu *pmu, const char *name);

@@ -278,6 +278,9 @@ static void start_walk(struct walk *walk, const struct sample *sample)
         frame.pc = sample->ip;
     if (arch && !sample->registers.is_32_bit && registers_have(&sample->registers, arch->pc)) {
         walk->registers = sample->registers;
+        /* Where only the pc can be from the sampled instruction, the chain has the interrupt's. */
+        if (has_chain && sample->mode == MODE_USER && sample->evsel->ip == IP_UNRELATED)
+            registers_set(&walk->registers, arch->pc, chain_start);
         frame.pc = walk->registers.values[arch->pc];
         frame.sp = value_or_zero(&walk->registers, arch->sp);
         frame.fp = value_or_zero(&walk->registers, arch->fp);

@@ -59,8 +59,10 @@ CPUS = {
             cpus="4-15",
         ),
     },
+    "nova_lake": {"cpu_core": intel("novalake_hybrid", LOADS | STORES, cpus="0-3")},
     "zen3": amd(),
     "zen5": amd(l3missonly="config:16", ldlat="config1:0-11", swfilt="config2:0"),
+    "zen6": amd(l3missonly="config:16", ldlat="config1:0-11", strmst="config1:12"),
     "stand_in": {"cpu": stand_in()},
     # The dummy software event stands for the helper.
     "stand_in_with_aux": {"cpu": stand_in(**{"mem-loads-aux": "event=0x09"})},

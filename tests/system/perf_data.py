@@ -82,6 +82,7 @@ class Recording:
         self.events = events or [Event()]
         self.order, self.attr_size = order, attr_size
         self.arch, self.host, self.pmus = arch, host, dict(pmus)
+        self.cpuid = None
         self.records, self.build_ids, self.time = [], {}, 10**9
         # memprof's entries by number. With any, the file is one of memprof's.
         self.preamble, self.trailer, self.estimates, self.writes = {}, {}, [], []
@@ -241,6 +242,7 @@ class Recording:
             2: build_ids,
             3: self.host and self.string(self.host),
             6: self.string(self.arch),
+            9: self.cpuid and self.string(self.cpuid),
             12: names,
             16: self.pack("I", len(pmus)) + b"".join(pmus),
             60: b"a feature from the future",

@@ -11,6 +11,7 @@ TRACEPOINTS = {
     "sched": {"sched_switch": {"id": 7}},
 }
 MEMORY_FIELDS = {"IP", "TID", "TIME", "ADDR", "DATA_SRC", "WEIGHT_STRUCT"}
+COUNT_OPERATIONS = 1 << 19
 AUX, CORE_AUX = "cpu/mem-loads-aux/", "cpu_core/mem-loads-aux/"
 
 
@@ -40,24 +41,24 @@ def columns(plan, names):
 PEBS = {
     "nehalem": [("cpu", 4, 0x100B, 30, 2, None)],
     "sandy_bridge": [("cpu", 4, 0x1CD, 30, 2, None), ("cpu", 4, 0x2CD, 0, 2, None)],
-    "skylake": [("cpu", 4, 0x1CD, 30, 3, None), ("cpu", 4, 0x82D0, 0, 3, None)],
+    "skylake": [("cpu", 4, 0x1CD, 30, 2, None), ("cpu", 4, 0x82D0, 0, 2, None)],
     "sapphire_rapids": [
-        ("cpu", 4, 0x8203, 0, 3, None),
+        ("cpu", 4, 0x8203, 0, 2, None),
         ("cpu", 4, 0x1CD, 30, 2, AUX),
-        ("cpu", 4, 0x2CD, 0, 3, None),
+        ("cpu", 4, 0x2CD, 0, 2, None),
     ],
     "alder_lake": [
-        ("cpu_core", 4, 0x8203, 0, 3, None),
+        ("cpu_core", 4, 0x8203, 0, 2, None),
         ("cpu_core", 4, 0x1CD, 30, 2, CORE_AUX),
-        ("cpu_core", 4, 0x2CD, 0, 3, None),
-        ("cpu_atom", 10, 0x5D0, 30, 3, None),
-        ("cpu_atom", 10, 0x6D0, 0, 3, None),
+        ("cpu_core", 4, 0x2CD, 0, 2, None),
+        ("cpu_atom", 10, 0x5D0, 30, 2, None),
+        ("cpu_atom", 10, 0x6D0, 0, 2, None),
     ],
     "panther_lake": [
-        ("cpu_core", 4, 0x1CD, 30, 3, None),
-        ("cpu_core", 4, 0x2CD, 0, 3, None),
-        ("cpu_atom", 10, 0x5D0, 30, 3, None),
-        ("cpu_atom", 10, 0x6D0, 0, 3, None),
+        ("cpu_core", 4, 0x1CD, 30, 2, None),
+        ("cpu_core", 4, 0x2CD, 0, 2, None),
+        ("cpu_atom", 10, 0x5D0, 30, 2, None),
+        ("cpu_atom", 10, 0x6D0, 0, 2, None),
     ],
 }
 
@@ -73,6 +74,10 @@ def test_pebs_on_each_generation(plan, cpu):
             assert MEMORY_FIELDS | {"REGS_INTR", "STACK_USER"} <= set(event["sample_type"])
 
 
+def test_a_code_is_not_trusted_on_a_generation_that_is_not_known(dry_run):
+    assert "l3-miss needs" in dry_run("nova_lake", "--source pebs -e l3-miss", status=125).stderr
+
+
 def test_each_kind_of_core_keeps_to_its_cpus(plan):
     found = set(columns(plan("alder_lake"), "pmu cpus"))
     assert found == {("cpu_core", "0-15"), ("cpu_atom", "16-23")}
@@ -83,7 +88,7 @@ def test_ibs(plan, cpu, swfilt):
     made = plan(cpu)
     assert made["source"] == "ibs"
     found = columns(made, "pmu type config config1 config2 precise_ip exclude_kernel")
-    assert found == [("ibs_op", 11, 0, 0, swfilt, 0, False)]
+    assert found == [("ibs_op", 11, COUNT_OPERATIONS, 0, swfilt, 0, False)]
     assert MEMORY_FIELDS <= set(made["events"][0]["sample_type"])
 
 
@@ -99,8 +104,8 @@ OPTIONS = [
     ("skylake", "-t store", "config", [(0x82D0,)]),
     ("sapphire_rapids", "-t store", "config leader", [(0x2CD, None)]),
     ("skylake", "-t load -c 5003", "sample_period sample_freq", [(5003, None)]),
-    ("sapphire_rapids", "-t store -c 127", "sample_period precise_ip", [(127, 2)]),
-    ("sapphire_rapids", "-t store -c 128", "sample_period precise_ip", [(128, 3)]),
+    ("sapphire_rapids", "-e mem-stores:ppp -c 127", "sample_period precise_ip", [(127, 2)]),
+    ("sapphire_rapids", "-e mem-stores:ppp -c 128", "sample_period precise_ip", [(128, 3)]),
     ("skylake", "-t load -F 200 -d -W -g", "sample_period sample_freq", [(None, 200)]),
     ("skylake", "-t load -U", "exclude_user exclude_kernel", [(False, True)]),
     ("skylake", "-t load -K", "exclude_user exclude_kernel", [(True, False)]),
@@ -115,11 +120,11 @@ OPTIONS = [
     ("zen5", "-c 10", "sample_period", [(144,)]),
 ]
 L3_MISS = [
-    ("haswell", "-e l3-miss", "config precise_ip", [(0x20D1, 3)]),
+    ("haswell", "-e l3-miss", "config precise_ip", [(0x20D1, 2)]),
     ("sapphire_rapids", "-e l3-miss", "config leader", [(0x20D1, None)]),
     ("alder_lake", "-e l3-miss", "type config", [(4, 0x20D1), (10, 0x80D1)]),
     ("panther_lake", "-e l3-miss", "pmu config", [("cpu_core", 0x20D1)]),
-    ("zen5", "-e l3-miss", "pmu config", [("ibs_op", 1 << 16)]),
+    ("zen5", "-e l3-miss", "pmu config", [("ibs_op", COUNT_OPERATIONS | 1 << 16)]),
     ("none", "-e l3-miss -c 100", "name pmu sample_freq", [("l3-miss", "software", 999)]),
     ("none", "--source timer -e l3-miss -c 50000", "name sample_period", [("l3-miss", 50000)]),
     (
@@ -130,11 +135,12 @@ L3_MISS = [
     ),
 ]
 SYNTAX = [
-    ("skylake", "-e cpu/mem-loads,ldlat=64/", "config config1 precise_ip", [(0x1CD, 64, 3)]),
+    ("skylake", "-e cpu/mem-loads,ldlat=64/", "config config1 precise_ip", [(0x1CD, 64, 2)]),
     ("skylake", "-e cpu/ldlat=64,mem-loads/pp --ldlat 9", "config1 precise_ip", [(64, 2)]),
     ("skylake", "-e mem-loads:P --ldlat 9", "config1", [(9,)]),
     ("skylake", "-e ldlat-loads,ldlat-stores", "config config1", [(0x1CD, 30), (0x82D0, 0)]),
-    ("zen3", "-e mem-ldst", "type config", [(11, 0)]),
+    ("zen3", "-e mem-ldst", "type config", [(11, COUNT_OPERATIONS)]),
+    ("zen6", "-e ibs_op/strmst=1/", "config1", [(1 << 12,)]),
     ("skylake", "-e cpu/event=0xa3,umask=4,cmask=4,inv/", "config", [(0x48004A3,)]),
     ("skylake", "-e cpu/config=0x1234,config1=5/", "config config1", [(0x1234, 5)]),
     ("skylake", "-e r81d0:upp", "type config precise_ip exclude_kernel", [(4, 0x81D0, 2, True)]),

@@ -7,6 +7,7 @@ import pytest
 from conftest import values
 from elf_image import Image
 from perf_data import (
+    CONTEXT_USER,
     EXACT_IP,
     L1_HIT,
     L3_HITM,
@@ -62,7 +63,7 @@ def test_each_event_has_its_own_cost_and_the_helper_has_none(perf_mem):
 
 def test_default_table(perf_mem):
     loads, stores = perf_mem.run("report").stdout.split("\n\n")
-    assert loads.startswith(f"# {LOADS}: 3 samples, 4,000 cycles.")
+    assert loads.startswith(f"# {LOADS}: 3 samples, 4,000 weight units.")
     assert "# Cost by level: RAM hit 75.0%, L1 hit 20.0%, L3 hit 5.0%\n" in loads
     assert "# Cost by snoop: Hit 75.0%, None 20.0%, HitM 5.0%\n" in loads
     assert "# Cost by TLB: L2 miss 75.0%, L1 or L2 hit 25.0%\n" in loads
@@ -142,6 +143,55 @@ def test_l3_misses_are_counted_and_have_a_level(memprof):
     assert values(memprof.samples(), "level", "latency", "cost") == [("L3 miss", None, 1000)]
 
 
+@pytest.mark.parametrize("cpuid, level", [("6,85,4", "L3 miss"), ("18,1,0", None)])
+def test_the_code_of_an_l3_miss_means_another_thing_in_later_families(memprof, cpuid, level):
+    recording = Recording(Event("r20d1:pp", 0x20D1))
+    recording.cpuid = f"GenuineIntel,{cpuid}"
+    recording.sample(addr=0x7000, data_src=LOAD_ONLY)
+    recording.save(memprof)
+    assert values(memprof.samples(), "level") == [(level,)]
+
+
+@pytest.mark.parametrize("model, latency", [(0x6A, None), (0x8F, 77)])
+def test_ice_lake_has_no_latency_of_the_instruction(memprof, model, latency):
+    recording = Recording()
+    recording.cpuid = f"GenuineIntel,6,{model},6"
+    recording.sample(addr=0x7000, latency=77 << 32 | 40)
+    recording.save(memprof)
+    assert values(memprof.samples(), "latency", "ins_lat") == [(40, latency)]
+
+
+def test_level_number_seven_is_l0(memprof):
+    recording = Recording()
+    recording.sample(addr=0x7000, latency=4, data_src=L1_HIT & ~(15 << 33) | 7 << 33)
+    recording.save(memprof)
+    assert values(memprof.samples(), "level") == [("L0 hit",)]
+
+
+@pytest.mark.parametrize(
+    "event, only_ranks",
+    [
+        (Event(), True),
+        (Event("ibs_op//", 0, 11, precise=0), True),
+        (Event("ibs_op/cnt_ctl=1/", 1 << 19, 11, precise=0), False),
+    ],
+)
+def test_cost_is_called_cycles_only_where_it_is_a_total(memprof, event, only_ranks):
+    recording = Recording(event, pmus={11: "ibs_op"})
+    recording.sample(addr=0x7000, latency=40)
+    recording.save(memprof)
+    assert values(memprof.report()["events"], "cost", "cost_only_ranks") == [(40_000, only_ranks)]
+    text = memprof.run("report").stdout
+    assert ("40,000 cycles" in text, "no total of cycles" in text) == (not only_ranks, only_ranks)
+
+
+def test_stores_of_ibs_have_a_cost_though_no_latency(memprof):
+    recording = Recording(Event("ibs_op/cnt_ctl=1/", 1 << 19, 11, precise=0), pmus={11: "ibs_op"})
+    recording.sample(addr=0x7000, data_src=STORE_L1_MISS)
+    recording.save(memprof)
+    assert values(memprof.samples(), "op", "latency", "cost") == [("store", None, 1000)]
+
+
 def test_ibs_tags_operations_that_touch_no_memory(memprof, mcol):
     recording = Recording(Event("ibs_op//", 0, 11, precise=0), pmus={11: "ibs_op"})
     mcol.map_into(recording)
@@ -204,6 +254,34 @@ def test_registers_from_after_the_access(memprof, mcol, precise):
     assert values(samples[:1], "data_symbol", "op", "width") == [("aa+0x1010", "load", 8)]
     for sample in samples:
         assert values(sample["stack"][:2], "symbol") == [("mat_column",), ("main",)]
+
+
+@pytest.mark.parametrize(
+    "interrupted, is_named", [("mat_column", True), ("main", False), (None, False)]
+)
+def test_a_local_needs_the_pc_that_goes_with_the_stack_pointer(
+    memprof, mcol, interrupted, is_named
+):
+    """IBS gives the tagged operation's pc, with the other registers of the later interrupt."""
+    fields = f"{MEMORY_FIELDS} callchain regs_user stack_user"
+    recording = Recording(Event("ibs_op//", 0, 11, fields, precise=0), pmus={11: "ibs_op"})
+    mcol.map_into(recording)
+    recording.mapping("[stack]", STACK, 0x21000, 0, READ | WRITE)
+    ip, text = next(
+        each for each in mcol.instructions("mat_column") if re.match(r"add[lq] +\$0x1,-", each[1])
+    )
+    frame = STACK + 0x1000
+    chain = [CONTEXT_USER, mcol.instructions(interrupted)[5][0]] if interrupted else []
+    recording.sample(
+        ip=ip,
+        addr=frame - int(re.search(r"-(0x\w+)", text)[1], 16),
+        callchain=recording.words(len(chain), *chain),
+        regs_user=recording.registers({"ip": ip, "sp": frame, "bp": frame}),
+        stack_user=recording.stack(bytes(64)),
+    )
+    recording.save(memprof)
+    (sample,) = memprof.samples()
+    assert (sample["kind"], sample["variable"] is not None) == ("stack", is_named)
 
 
 def test_rows_are_the_sums_of_their_samples_under_any_keys(memprof, mcol):

@@ -8,6 +8,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import time
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -255,6 +256,22 @@ def test_a_killed_recorder_leaves_a_readable_file(memprof, tasks):
         touch_again(recorder)
     assert touches(memprof) == 50
     assert "warning" in memprof.run("report").stderr
+
+
+def test_events_that_share_a_ring_have_each_loss_counted_once(memprof, tasks):
+    if int(os.uname().release.split(".")[0]) < 6:
+        pytest.skip("the kernel keeps no total of lost samples")
+    with serving(memprof, "-m", 4, "-e", "faults,minor-faults", tasks, "serve", 5000) as recorder:
+        recorder.send_signal(signal.SIGSTOP)
+        touch_again(recorder)
+        recorder.send_signal(signal.SIGCONT)
+        # The kernel tells of the losses with the first sample for which it has room again.
+        time.sleep(0.3)
+        touch_again(recorder)
+        recorder.communicate(timeout=60)
+    events = memprof.report("-s", "pid")["events"]
+    assert sum(counted["lost"] for counted in events) > 2000
+    assert 30000 <= sum(counted["samples"] + counted["lost"] for counted in events) <= 31000
 
 
 def test_every_lost_sample_is_counted(memprof, tasks):

@@ -62,6 +62,14 @@ def timer(fields="identifier ip tid time addr cpu period data_src"):
     return Trace(Event("cpu-clock", 0, SOFTWARE, fields, precise=0, period=MS))
 
 
+@pytest.mark.parametrize("cpuid, verdicts", [("25,1,1", ["false_sharing"]), ("25,17,1", [])])
+def test_no_hitm_is_no_evidence_on_zen_3(memprof, cpuid, verdicts):
+    trace = Trace(Event("ibs_op//", 0, 11, precise=0), pmus={11: "ibs_op"})
+    trace.cpuid = f"AuthenticAMD,{cpuid}"
+    trace.repeat((A, 0, STORE), (B, 8, STORE), (B, 8, LOAD), times=40)
+    assert trace.verdicts(memprof) == verdicts
+
+
 def test_hitm_names_the_line_its_members_and_its_cost(memprof, build):
     mcol, trace = Image(build("mcol.c", "gcc", "-O0 -g")), hardware()
     mcol.map_into(trace)

@@ -160,7 +160,7 @@ def test_one_cpu(memprof, program, whole_cpus, names_processes):
 def test_whole_cpus_stand_in_for_an_event_that_cannot_follow(
     memprof, build, tasks, whole_cpus, attaches
 ):
-    env = sysfs(memprof.directory, {"ibs_op": {"type": 1, "format": {"cnt_ctl": "config:19"}}})
+    env = sysfs(memprof.directory, {"ibs_op": {"type": 1, "format": {"cnt_ctl": "config2:0"}}})
     env["LD_PRELOAD"] = str(build("record_old_ibs.c", "gcc", "-shared -fPIC"))
     with started(tasks, "spin", 60000) as stranger, started(tasks, "spin", 60000) as target:
         child = ("sh", "-c", f"{tasks} spin 100 & echo $!; wait")

@@ -124,14 +124,13 @@ static void count_interleaving(struct line_traffic *traffic, struct line_access 
     }
 }
 
-/* A source that tags any operation fills in the snoop only where another cache answered. */
 static void note_hardware(struct line_traffic *traffic, struct resolved_sample *resolved)
 {
     const struct evsel *evsel = resolved->sample->evsel;
     while (traffic->reports_hitm.count <= resolved->recording_index)
         vec_push(&traffic->reports_hitm, false);
     bool *reports = &traffic->reports_hitm.items[resolved->recording_index];
-    *reports = *reports || evsel->tags_any_operation ||
+    *reports = *reports || evsel->reports_hitm ||
                (evsel->op != OP_STORE && resolved_data_source(resolved, PART_SNOOP));
 }
 

@@ -90,7 +90,7 @@ static void fill_event(void *context, size_t row, struct cell *cells)
     uint32_t index = (uint32_t)(event - page->overview->events.items);
     *cells++ = cell_number(index);
     *cells++ = cell_text(event->name);
-    *cells++ = cell_text(cost_unit_name(event->cost_unit));
+    *cells++ = cell_text(cost_unit_word(event->cost_unit));
     *cells++ = cell_number(event->kept.cost);
     *cells++ = cell_number(grouping_rows_of_event(page->profile->rows, index).count);
     *cells++ = cell_number(event->source->is_clock);

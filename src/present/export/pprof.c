@@ -200,8 +200,10 @@ static void add_value_type(struct pprof *pprof, unsigned field, const char *name
 
 static void add_sample_types(struct pprof *pprof)
 {
-    static const char *const units[] = {
-        [COST_EVENTS] = "count", [COST_NS] = "nanoseconds", [COST_CYCLES] = "cycles"};
+    static const char *const units[] = {[COST_EVENTS] = "count",
+                                        [COST_NS] = "nanoseconds",
+                                        [COST_CYCLES] = "cycles",
+                                        [COST_WEIGHT] = "cycles"};
     const struct overview *overview = pprof->overview;
     bool is_first = true,
          is_alone = overview->events.count == 1 || overview_sampled_events(overview) == 1;

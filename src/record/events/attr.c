@@ -13,8 +13,9 @@
 #define DEFAULT_MAX_HZ 100000
 
 #define LEAST_GOLDEN_COVE_PERIOD 128 /* at the highest precision */
-/* From Golden Cove, the highest precision needs a counter that cannot count load latency. */
-#define AUX_LOAD_PRECISION 2
+/* From Golden Cove and Gracemont, the highest precision confines events to one counter. Two such
+ * events take turns on it, and each misses half of the run. */
+#define USUAL_PRECISION 2
 
 void event_attr_start(struct perf_event_attr *attr)
 {
@@ -51,12 +52,10 @@ static void set_precision(struct planned_event *event, const struct pmu *pmu)
     struct perf_event_attr *attr = &event->attr;
     const struct event_modifiers *asked = &event->modifiers;
     bool is_needed = needs_precision(pmu, attr);
-    bool has_aux = pmu_is_event(pmu, EVENT_LOADS, attr) && pmu_has_event(pmu, EVENT_LOADS_AUX);
     event->is_auxiliary = pmu_is_event(pmu, EVENT_LOADS_AUX, attr);
     event->needs_precision = is_needed || (asked->precision && !asked->highest_precision);
     if (asked->highest_precision || ((is_needed || event->is_auxiliary) && !asked->precision))
-        attr->precise_ip =
-            MIN(pmu->max_precision, has_aux ? AUX_LOAD_PRECISION : HIGHEST_PRECISION);
+        attr->precise_ip = MIN(pmu->max_precision, USUAL_PRECISION);
     else
         attr->precise_ip = asked->precision;
 }
@@ -70,7 +69,7 @@ static struct error *set_ldlat(struct plan *plan, struct planned_event *event,
     if (!field || !pmu_has_field(pmu, field))
         return NULL;
     bool is_given = options->has_ldlat && !event->has_own_ldlat;
-    uint64_t ldlat = is_given ? options->ldlat : attr->config1 & MAX_LDLAT;
+    uint64_t ldlat = is_given ? options->ldlat : pmu_field(pmu, field, attr);
     if (source->check_ldlat)
         TRY(source->check_ldlat(ldlat));
     if (is_given && pmu_set_field(pmu, field, ldlat, attr) != SETTING_DONE)
@@ -114,9 +113,8 @@ static void fit_precision_to_period(struct plan *plan, struct planned_event *eve
         attr->sample_period >= LEAST_GOLDEN_COVE_PERIOD)
         return;
     attr->precise_ip--;
-    if (event->modifiers.precision == HIGHEST_PRECISION)
-        plan_warn(plan, "on this CPU ppp needs a period of %d or more, so %s gets pp",
-                  LEAST_GOLDEN_COVE_PERIOD, event->name);
+    plan_warn(plan, "on this CPU ppp needs a period of %d or more, so %s gets pp",
+              LEAST_GOLDEN_COVE_PERIOD, event->name);
 }
 
 static void set_rate(struct plan *plan, struct planned_event *event, const struct pmu *pmu,
