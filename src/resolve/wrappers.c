@@ -33,6 +33,11 @@ static const char *const library_functions[] = {"std::*",
 /* C++ programs have namespaces of these names too. */
 static const char *const rust_library_paths[] = {"alloc::*", "core::*", "std::*", "hashbrown::*"};
 
+/* The rest of Go's library is programs in its own right, whose variables say much. */
+static const char *const go_library_functions[] = {
+    "runtime.*", "internal/*", "reflect.*", "container/*", "sort.*",  "slices.*",
+    "maps.*",    "sync.*",     "sync/*",    "strings.*",   "bytes.*", "unicode/*"};
+
 /* These hand out memory under some other type than void *. */
 static const char *const wrapper_functions[] = {"*::allocate", "*::operator new*",
                                                 "*GlobalAlloc>::*", "*strdup", "*strndup"};
@@ -110,6 +115,10 @@ enum frame_role frame_role_of(const struct code_names *code,
         return ROLE_LIBRARY;
     if (!code->binary)
         return ROLE_UNKNOWN;
+    if (binary_go_function(code->binary, code->address))
+        return MATCHES(function ? function->name : code->symbol, go_library_functions)
+                   ? ROLE_LIBRARY
+                   : ROLE_USER;
     if (function && source_is_standard_library(function->file))
         return ROLE_LIBRARY;
     bool is_inlined = function && function->caller;

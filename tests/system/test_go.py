@@ -1,5 +1,6 @@
 """Go's heap, stacks and names, with and without symbols. Any `go` from 1.16 on will do."""
 
+import collections
 import functools
 import os
 import re
@@ -162,3 +163,18 @@ def test_timer_samples_of_a_stripped_program(runs):
     # The vDSO runs on the thread's own stack.
     clocks = [s for s in samples if s["code_object"] == "[vdso]"]
     assert sum("main.clock" in names(s) for s in clocks) > len(clocks) / 2
+
+
+def test_holders(go, memprof):
+    source = PROGRAMS / "go_holders.go"
+    go("build", "-o", memprof.directory / "holders", source)
+    memprof.record("--source", "faults", "./holders")
+    expected = {
+        f"{source.name}:{number}": {holder}
+        for number, line in enumerate(source.read_text().splitlines(), 1)
+        for holder in re.findall(r"// holder: (\S+)", line)
+    }
+    found = collections.defaultdict(set)
+    for row in memprof.rows("user_line,holder", "--where", "kind=heap"):
+        found[row["user_line"]].add(row["holder"])
+    assert {line: found[line] for line in expected} == expected

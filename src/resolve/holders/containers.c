@@ -1,6 +1,7 @@
 #include "resolve/holders/containers.h"
 
 #include "base/text.h"
+#include "resolve/holders/go_library.h"
 #include "resolve/pointee.h"
 
 #include <strings.h>
@@ -110,6 +111,9 @@ enum type_role type_role_of(struct dwarfvars *vars, const struct dwarfvars_type 
 {
     if (!type_is_aggregate(type))
         return TYPE_IS_PLAIN;
+    enum type_role in_go = go_type_role(vars, type);
+    if (in_go)
+        return in_go;
     OWNED_MEMORY char *name = template_name(type);
     if (MATCHES(name, views))
         return TYPE_IS_VIEW;
@@ -128,6 +132,10 @@ enum type_role type_role_of(struct dwarfvars *vars, const struct dwarfvars_type 
 const struct dwarfvars_type *container_element(struct dwarfvars *vars,
                                                const struct dwarfvars_type *container)
 {
+    /* Of Go's, only a slice declares what it holds. */
+    enum type_role in_go = go_type_role(vars, container);
+    if (in_go && in_go != TYPE_IS_VIEW)
+        return NULL;
     OWNED_MEMORY char *name = template_name(container);
     const struct dwarfvars_type *argument =
         dwarfvars_type_argument(vars, container, MATCHES(name, maps));

@@ -5,6 +5,7 @@
 #include "flow/call_clobbers.h"
 #include "flow/frame_slots.h"
 #include "flow/overwrites.h"
+#include "resolve/holders/go_library.h"
 #include "resolve/holders/holder_variables.h"
 #include "resolve/types/allocating_call.h"
 #include "resolve/types/result_uses.h"
@@ -451,7 +452,7 @@ static bool may_allocate(const struct activation *callee)
         callee->point.function->vars
             ? real_function_at(callee->point.function->vars, instruction_of(callee, 0)->address)
             : NULL;
-    return !function ||
+    return !function || go_is_runtime(callee->point.code) ||
            frame_role_of(callee->point.code, function, &(struct wrapper_globs){0}) == ROLE_WRAPPER;
 }
 
@@ -495,10 +496,21 @@ static bool stays_in_container(const struct typed_function *function, uint32_t c
     return call_returns_first_argument(function, call);
 }
 
+static struct holder_set from_go_map(struct search *search, const struct activation *in,
+                                     struct map_argument map)
+{
+    return map.value ? follow(search, in, (struct lead){{.value = map.value}, map.call, NULL})
+                     : NO_HOLDER;
+}
+
 static struct holder_set from_call(struct search *search, const struct activation *in,
                                    struct lead lead)
 {
     const struct value *call = &flow_of(in)->values.items[lead.base.value];
+    /* A map holds its values and what they point to, but not all that can be reached from them. */
+    struct map_argument map = go_map_of_call(in->point.function, call->instruction);
+    if (map.value)
+        return lead.loads && lead.loads->next ? NO_HOLDER : from_go_map(search, in, map);
     if (stays_in_container(in->point.function, call->instruction))
         return follow(search, in, lead_from(lead, call->a, call->instruction));
     struct holder_set returned = from_callee(search, in, lead, call->instruction);
@@ -689,7 +701,15 @@ struct holder_set holder_flow_of_access(struct holder_namer *namer, struct call_
 {
     struct search search = {.namer = namer, .chain = chain};
     struct activation in;
-    return activate(chain, 0, &in) ? from_access(&search, &in, op) : NO_HOLDER;
+    size_t outside = 0;
+    while (outside < chain->count && go_implements_maps(chain->codes[outside]))
+        outside++;
+    /* Go's callers are in its own binary, so that without DWARF there no search finds a name. */
+    if (!activate(chain, outside, &in) ||
+        (flow_of(&in)->graph->arch->is_go && !in.point.function->vars))
+        return NO_HOLDER;
+    return outside ? from_go_map(&search, &in, go_map_of_call(in.point.function, in.call))
+                   : from_access(&search, &in, op);
 }
 
 struct holder_set holder_flow_of_result(struct holder_namer *namer, struct call_chain *chain)

@@ -1,7 +1,7 @@
 #include "resolve/holders/holder_names.h"
 
 #include "base/text.h"
-#include "resolve/holders/containers.h"
+#include "resolve/holders/go_library.h"
 #include "resolve/types/type_flow.h"
 
 #include <dwarf.h>
@@ -100,6 +100,11 @@ static struct notation notation_of(struct declaration root)
     default:
         return (struct notation){".", "->", "[]"};
     }
+}
+
+static bool is_go(struct declaration root)
+{
+    return dwarfvars_variable_language(root.vars, root.variable) == DW_LANG_Go;
 }
 
 static void append(struct writer *writer, const char *text)
@@ -270,7 +275,8 @@ static const struct dwarfvars_type *start_at_root(struct writer *writer,
     const struct dwarfvars_type *type = path->root.variable->type;
     struct pointee place =
         pointee_moved(pointee_in_variable(writer->vars, type, 0), &path->distance);
-    append(writer, path->root.variable->name);
+    append(writer,
+           is_go(path->root) ? go_variable_name(path->root.variable) : path->root.variable->name);
     return place.type ? find_pointer(writer, type, (uint64_t)place.offset, 0) : NULL;
 }
 
@@ -351,6 +357,9 @@ struct holder holder_of_path(struct holder_namer *namer, const struct holder_pat
     if (!pointer || writer.at.length >= MAX_TEXT_BYTES || is_cursor(&writer, load) ||
         writer.at.pointers > MAX_POINTERS_NAMED || (!writer.at.member && variable_is_self(root)))
         return (struct holder){0};
+    /* Go's programmers think of a slice of pointers as holding the objects. */
+    while (is_go(path->root) && text_ends_with(writer.at.text, "[]"))
+        writer.at.text[writer.at.length -= strlen("[]")] = 0;
     bool is_local_object = root->function && !root->is_parameter &&
                            root->type->kind != DWARFVARS_POINTER && !is_pointer_array(path->root) &&
                            role_of(namer, path->root.vars, root->type).role != TYPE_IS_VIEW;

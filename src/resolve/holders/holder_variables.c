@@ -1,6 +1,7 @@
 #include "resolve/holders/holder_variables.h"
 
 #include "base/text.h"
+#include "resolve/go_slots.h"
 #include "resolve/types/allocating_call.h"
 #include "resolve/types/type_flow.h"
 #include "resolve/wrappers.h"
@@ -97,7 +98,8 @@ const struct dwarfvars_variable *variable_in_frame(struct holder_namer *namer,
     for (size_t i = 0; i < count; i++) {
         int32_t start = frame_offset_of_piece(function->flow, live[i].piece, use);
         uint64_t distance = (uint64_t)((int64_t)offset - start);
-        if (start == NO_OFFSET || distance >= live[i].piece->size)
+        if (start == NO_OFFSET || distance >= live[i].piece->size ||
+            address_of(frame, use) >= piece_true_end(function->flow, function->vars, &live[i]))
             continue;
         uint64_t order = order_of(namer, frame, live[i].variable, use);
         if (order < best_order) {
