@@ -48,7 +48,7 @@ struct go_table {
 
 /** The runtime's _func. Its tables of values by pc are offsets into `values`, or 0. */
 struct record {
-    uint32_t name, frame_bytes, file, line, inline_index, unit;
+    uint32_t name, argument_bytes, frame_bytes, file, line, inline_index, unit;
     uint8_t flags;
     uint64_t inline_tree_at; /* the offset of that funcdata in `records`, or 0 */
 };
@@ -192,7 +192,8 @@ static struct record record_of(const struct go_table *table, const struct go_fun
     struct record record = {0};
     cursor_span(&in, has_pointers ? POINTER_BYTES : sizeof(uint32_t)); /* entry */
     record.name = cursor_u32(&in);
-    cursor_array(&in, 2, sizeof(uint32_t)); /* args, deferreturn */
+    record.argument_bytes = cursor_u32(&in);
+    cursor_u32(&in); /* deferreturn */
     record.frame_bytes = cursor_u32(&in);
     record.file = cursor_u32(&in);
     record.line = cursor_u32(&in);
@@ -307,6 +308,7 @@ static void add_function(struct go_table *table, struct go_function function)
     if (!function.name || function.start < earliest || function.end <= function.start)
         return;
     function.traits = traits_of(function.name) | (record.flags & FLAG_WRITES_SP ? GO_WRITES_SP : 0);
+    function.argument_bytes = record.argument_bytes <= MAX_FRAME_BYTES ? record.argument_bytes : 0;
     table->all_traits |= function.traits;
     vec_push(&table->functions, function);
 }

@@ -27,6 +27,7 @@ struct go_function {
     uint64_t start, end;
     const char *name; /* borrowed from the binary */
     unsigned traits;
+    uint32_t argument_bytes; /* that its caller keeps for arguments and results; 0 if not known */
 
     /* Private. */
     uint64_t offset; /* of its record */

@@ -205,6 +205,21 @@ static int by_offset(const void *left, const void *right)
     return a->offset != b->offset ? COMPARE(a->offset, b->offset) : COMPARE(a->width, b->width);
 }
 
+static int32_t callees_end_of(const struct frame_layout *layout, const struct flow_graph *graph)
+{
+    int32_t end = NO_OFFSET;
+    for (size_t i = 0; graph->arch->is_go && i < graph->instructions.count; i++) {
+        const struct instruction *call = &graph->instructions.items[i];
+        const struct go_function *callee =
+            call->flow == FLOW_CALL ? binary_go_function(graph->binary, call->target) : NULL;
+        int32_t own = callee && callee->argument_bytes
+                          ? moved(layout->before[i].sp, callee->argument_bytes)
+                          : NO_OFFSET;
+        end = MAX(end, own);
+    }
+    return end;
+}
+
 static void find_slots(struct frame_layout *layout, const struct flow_graph *graph)
 {
     int32_t escaped = INT32_MAX;
@@ -226,7 +241,8 @@ static void find_slots(struct frame_layout *layout, const struct flow_graph *gra
     size_t kept = 0;
     VEC_FOR(slot, &layout->slots) {
         bool is_repeat = kept && by_offset(slot, &layout->slots.items[kept - 1]) == 0;
-        if (!is_repeat && slot->offset + slot->width <= escaped && kept < MAX_SLOTS)
+        if (!is_repeat && slot->offset >= layout->callees_end &&
+            slot->offset + slot->width <= escaped && kept < MAX_SLOTS)
             layout->slots.items[kept++] = *slot;
     }
     layout->slots.count = kept;
@@ -240,6 +256,7 @@ void frame_layout_build(struct frame_layout *layout, const struct flow_graph *gr
     if (!graph->instructions.count)
         return;
     find_positions(layout, graph);
+    layout->callees_end = callees_end_of(layout, graph);
     find_slots(layout, graph);
 }
 

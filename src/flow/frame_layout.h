@@ -30,6 +30,8 @@ struct slot {
 struct frame_layout {
     struct frame_position *before, *after; /* by instruction */
     VEC(struct slot) slots;                /* those that are read and do not escape, by offset */
+    /* Below this, Go's callees leave results and spill their arguments. Else NO_OFFSET. */
+    int32_t callees_end;
 };
 
 void frame_layout_build(struct frame_layout *layout, const struct flow_graph *graph);

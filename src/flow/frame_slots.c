@@ -61,6 +61,8 @@ static enum slot_change change_by(const struct dataflow *flow, const struct slot
                                   uint32_t index, struct stored_word *word)
 {
     const struct instruction *instruction = &flow->graph->instructions.items[index];
+    if (instruction->flow == FLOW_CALL && query->offset < flow->frame.callees_end)
+        return SLOT_LOST;
     if (instruction->flow == FLOW_CALL)
         return index != query->known_call && is_passed_to_call(flow, query, index) ? SLOT_LOST
                                                                                    : SLOT_KEPT;

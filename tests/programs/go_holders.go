@@ -105,6 +105,25 @@ func takeTurns() {
 	poke(late)
 }
 
+// It is too large for registers, so that each result arrives in the same place on the stack.
+type Sheet struct {
+	cells []int
+	notes [2]int
+}
+
+//go:noinline
+func sheet() Sheet {
+	return Sheet{cells: series()}
+}
+
+//go:noinline
+func twoResults() {
+	first := sheet().cells
+	second := sheet().cells
+	sink += first[middle]  // holder: first
+	sink += second[middle] // holder: second
+}
+
 //go:noinline
 func newShop() *Shop {
 	bytes := series()
@@ -128,4 +147,5 @@ func main() {
 	shared = &Shop{prices: series()}
 	read(newShop())
 	takeTurns()
+	twoResults()
 }

@@ -65,9 +65,12 @@ func lend(label string, depth int) {
 // With room made, no stack is copied between a drop and its access.
 //
 //go:noinline
-func grow() {
-	var room [1 << 18]byte
+func grow(depth int) {
+	var room [1 << 15]byte
 	room[sink&15] = 1
+	if depth > 0 {
+		grow(depth - 1)
+	}
 	sink += int(room[sink&7])
 }
 
@@ -87,7 +90,7 @@ func survive() {
 }
 
 func work(done chan bool) {
-	grow()
+	grow(8)
 	onHeap = new(pages)
 	drop("global", &global)
 	sink += int(global[len(global)/2]) // site: global

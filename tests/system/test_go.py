@@ -174,6 +174,11 @@ def test_holders(go, memprof):
         for number, line in enumerate(source.read_text().splitlines(), 1)
         for holder in re.findall(r"// holder: (\S+)", line)
     }
+    # From Go 1.24 on, making a map touches all its pages.
+    if int(re.search(r"go1\.(\d+)", go("version"))[1]) >= 24:
+        expected = {
+            line: holders for line, holders in expected.items() if holders != {"shop.fresh"}
+        }
     found = collections.defaultdict(set)
     for row in memprof.rows("user_line,holder", "--where", "kind=heap"):
         found[row["user_line"]].add(row["holder"])
