@@ -18,7 +18,7 @@ struct sources {
 
 struct carving carving_make(const struct dataflow *flow)
 {
-    return (struct carving){flow, slot_sources_find(flow)};
+    return (struct carving){flow, slot_sources_find(flow), .takes_slot_counts = false};
 }
 
 void carving_clear(struct carving *carving)
@@ -58,9 +58,9 @@ static struct sources sources_of(const struct carving *carving, uint32_t root)
             add_source(&sources, flow->phi_operands.items[value->a + j]);
         if (value->kind == VALUE_ZERO_EXTENDED || value->kind == VALUE_SIGN_EXTENDED)
             add_source(&sources, value->a);
-        /* A vector of elements of any size multiplies its length by that. */
         if (value->kind == VALUE_OPERATION &&
-            (value->operation != OPERATION_MULTIPLY || values[value->b].kind == VALUE_CONSTANT)) {
+            (value->operation != OPERATION_MULTIPLY || carving->takes_slot_counts ||
+             values[value->b].kind == VALUE_CONSTANT)) {
             add_source(&sources, value->a);
             add_source(&sources, value->b);
         }
@@ -134,6 +134,11 @@ static uint32_t value_stored_at(const struct dataflow *flow, uint32_t index,
     return state[store->a.reg];
 }
 
+static bool may_be_step(const struct carving *carving, int64_t constant)
+{
+    return magnitude(constant) != 1 || carving->takes_slot_counts;
+}
+
 bool carving_advances_at(const struct carving *carving, uint32_t instruction)
 {
     const struct dataflow *flow = carving->flow;
@@ -141,13 +146,15 @@ bool carving_advances_at(const struct carving *carving, uint32_t instruction)
     if (!store)
         return false;
     if (store->operation == OPERATION_ADD || store->operation == OPERATION_SUBTRACT)
-        return true;
+        return store->b.kind != OPERAND_CONSTANT || may_be_step(carving, store->b.constant);
     uint32_t address = flow->addresses[instruction][0];
     struct sources sources = sources_of(carving, value_stored_at(flow, instruction, store));
     for (unsigned i = 0; i < sources.count; i++) {
         const struct value *value = &flow->values.items[sources.all[i]];
         bool is_sum = value->kind == VALUE_OPERATION &&
                       (value->operation == OPERATION_ADD || value->operation == OPERATION_SUBTRACT);
+        if (is_sum && flow->values.items[value->b].kind == VALUE_CONSTANT)
+            is_sum = may_be_step(carving, flow->values.items[value->b].constant);
         if ((is_sum && comes_from_word(carving, sources.all[i], address)) ||
             (value->kind == VALUE_LOAD && value->width == WORD_BYTES &&
              comes_from_word(carving, value->a, address)))

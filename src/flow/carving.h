@@ -8,6 +8,8 @@
 struct carving {
     const struct dataflow *flow;
     uint32_t *slot_sources;
+    /* Whether a count of slots will do for a free pointer, though a vector has one too. */
+    bool takes_slot_counts;
 };
 
 /** Borrows the dataflow. */

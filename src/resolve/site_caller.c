@@ -49,6 +49,33 @@ static bool is_same_container(const struct allocation_frame *callee,
     return is_method || !may_hand_out(callee, 1);
 }
 
+static bool is_asked_for_count(const struct allocation_frame *frame)
+{
+    const struct dwarfvars_type *first = parameter_of(frame, 0);
+    return first && first->kind == DWARFVARS_INTEGER;
+}
+
+static struct pointee result_of(const struct allocation_frame *frame)
+{
+    return pointee_of_pointer(vars_of(frame),
+                              dwarfvars_function_result(vars_of(frame), frame->function));
+}
+
+/* As new_zeroed_ints() calls new_ints(). With a second pointer it may be getting two blocks. */
+static bool is_further_wrapper(const struct allocation_frame *callee,
+                               const struct allocation_frame *caller)
+{
+    struct pointee inner = result_of(callee), outer = result_of(caller);
+    if (!inner.type || !outer.type || !pointee_has_same_type(&inner, &outer) ||
+        !is_asked_for_count(callee) || !is_asked_for_count(caller))
+        return false;
+    unsigned pointers = 0;
+    const struct dwarfvars_variable *local = NULL;
+    for (size_t i = 0; (local = dwarfvars_variable_in(outer.vars, caller->code->address, i)); i++)
+        pointers += local->function == caller->function && may_hold_pointer(local->type);
+    return pointers <= 1;
+}
+
 static bool is_same_function(const struct allocation_frame *a, const struct allocation_frame *b)
 {
     if (!a->function || !b->function)
@@ -63,7 +90,8 @@ static bool only_passes_on(const struct allocation_frame *callee,
 {
     return is_same_function(callee, caller) ||
            (callee->function && caller->function &&
-            (source_is_installed(caller->function->file) || is_same_container(callee, caller)));
+            (source_is_installed(caller->function->file) || is_same_container(callee, caller) ||
+             is_further_wrapper(callee, caller)));
 }
 
 const struct allocation_frame *site_caller_find(const struct allocation *allocation)

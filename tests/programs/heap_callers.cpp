@@ -67,6 +67,26 @@ static KEPT short *new_deep(int depth)
     return block;
 }
 
+static KEPT double *new_doubles(size_t count)
+{
+    return new double[count];
+}
+
+static KEPT double *new_zeroes(size_t count)
+{
+    double *zeroes = new_doubles(count);
+    memset(zeroes, 0, count * sizeof *zeroes);
+    return zeroes;
+}
+
+static KEPT double *compute(size_t count)
+{
+    double *scratch = new_zeroes(count); // site: scratch
+    double *result = new_zeroes(count);  // site: result
+    touch_middle("scratch", scratch);
+    return result;
+}
+
 static KEPT void keep_to_itself(size_t count)
 {
     touch_middle("unshared", new int[count]);
@@ -90,5 +110,6 @@ int main()
     touch_middle("added", added.words);
     touch_middle("deep", deep);
     touch_middle("in_main", new int[LARGE]);
+    touch_middle("result", compute(LARGE));
     keep_to_itself(LARGE);
 }

@@ -146,6 +146,54 @@ struct Prepared {
     }
 };
 
+/* Is its own chunk's header. */
+struct Headed {
+    size_t used;
+    max_align_t storage[1];
+    CARVER void *take(size_t bytes)
+    {
+        used += bytes;
+        return (char *)storage + used - bytes;
+    }
+};
+
+struct Backed {
+    std::vector<char> storage;
+    size_t used = 0;
+    Backed() : storage(CHUNK)
+    {
+    }
+    CARVER void *take(size_t bytes)
+    {
+        used += bytes;
+        return storage.data() + used - bytes;
+    }
+};
+
+union Cell {
+    Cell *next;
+    long words[LARGE / sizeof(long)];
+};
+
+Cell *spare_cells;
+
+/* Has an arena, and a buffer that is no part of it. */
+struct Context {
+    char *image;
+    long settings[20];
+    char *next;
+    KEPT void fill()
+    {
+        image = (char *)malloc(CHUNK);
+        next = (char *)malloc(CHUNK);
+    }
+    KEPT void *take(size_t bytes)
+    {
+        next += bytes;
+        return next - bytes;
+    }
+} context;
+
 static char *next_free;
 
 static KEPT void *take_global(size_t bytes)
@@ -173,6 +221,13 @@ static KEPT void use_pools()
     use_new<Listed>("pool_listed");
     use_new<Chained>("pool_chained");
     use_new<Recycled>("pool_recycled");
+    use_new<Backed>("pool_backed");
+    use("pool_headed", *(Headed *)calloc(1, sizeof(Headed) + 8 * large));
+    spare_cells = new Cell[4];
+    touch_middle("pool_cells", spare_cells);
+    context.fill();
+    use("pool_in_context", context);
+    touch_middle("object_in_context", context.image);
     Prepared prepared = {};
     prepared.prepare(CHUNK);
     use("pool_prepared", prepared);

@@ -17,8 +17,8 @@ def test_chunks_are_told_from_objects(memprof, build, compiler, flags):
     touches = touched(memprof, record_touches(memprof, program))
     pools = {label for label, (sample,) in touches.items() if sample["unresolved"] == "inside_pool"}
     objects = {label for label, (sample,) in touches.items() if sample["alloc_site"]}
-    assert pools == {label for label in touches if label.startswith("pool_")} and len(pools) == 10
-    assert objects == set(touches) - pools and len(objects) == 9
+    assert pools == {label for label in touches if label.startswith("pool_")} and len(pools) == 14
+    assert objects == set(touches) - pools and len(objects) == 10
 
     (sample,) = touches["pool_refilled"]
     assert (sample["kind"], sample["data"], sample["alloc_size"]) == ("heap", "[heap]", None)

@@ -1,5 +1,6 @@
 #include "resolve/types/pools.h"
 
+#include "base/number.h"
 #include "base/text.h"
 #include "flow/carving.h"
 #include "resolve/types/type_flow.h"
@@ -9,9 +10,10 @@
 
 /* Real frames from the one that chooses a chunk's size to the one that carves it. */
 #define MAX_REFILL_DEPTH 5
+#define MAX_ARENA_BYTES 64
 #define MAX_DEPTH_WITHOUT_DWARF 1
 /* Of the function that fills an arena, on each side. */
-#define NEIGHBOURS_SEARCHED 32
+#define NEIGHBOURS_SEARCHED 128
 
 /* Libraries that seldom come with DWARF, or that have many frames between the two. */
 static const char *const pool_functions[] = {
@@ -35,8 +37,23 @@ static const char *const mapping_allocators[] = {
 static const char *const allocator_libraries[] = {"libjemalloc*", "libtcmalloc*", "libmimalloc*",
                                                   "libtbbmalloc*"};
 
-static const char *const pool_types[] = {"*arena", "*arena_[st]", "*pool",          "*pool_[st]",
-                                         "*bump",  "*allocator",  "*allocator_[st]"};
+static const char *const pool_types[] = {"*arena",    "*bump",       "*allocator",
+                                         "pool",      "*[ :]pool",   "*mem*pool",
+                                         "*obj*pool", "*block*pool", "*node*pool"};
+
+enum keeper_kind {
+    KEEPER_OF_BLOCK,
+    KEEPER_HEADER,  /* the block's own */
+    KEEPER_OF_SITE, /* what the allocating function works on */
+    KEEPER_COUNT,
+};
+
+/** Where a pool may have its free pointer. */
+struct keepers {
+    struct pointee objects[KEEPER_COUNT];
+    uint64_t address;              /* as in result_uses.h */
+    const struct code_names *code; /* that fills them; may be NULL */
+};
 
 static bool is_known_pool(const struct allocation *allocation, const struct heap_block *block)
 {
@@ -110,6 +127,7 @@ static bool moves_contents(const struct typed_function *function,
 static bool real_function_carves(const struct typed_function *function)
 {
     SCOPED(carving) carving = carving_make(function->flow);
+    carving.takes_slot_counts = true;
     for (uint32_t i = 0; i < function->flow->graph->instructions.count; i++) {
         if (carving_hands_out_at(&carving, i))
             return true;
@@ -117,25 +135,61 @@ static bool real_function_carves(const struct typed_function *function)
     return carving_keeps_the_rest(&carving);
 }
 
-static bool is_in_keeper(const struct pointee *advanced, const struct block_type *type)
+static bool is_of_type(const struct pointee *place, const struct pointee *object)
 {
-    return advanced->type && type->keeper.object.type &&
-           pointee_has_same_type(advanced, &type->keeper.object);
+    return place->type && object->type && pointee_has_same_type(place, object);
+}
+
+/* A large struct may have an arena among its members, and other blocks beside that. */
+static bool is_in_keeper(const struct pointee *place, const struct keepers *keepers)
+{
+    if (is_of_type(place, &keepers->objects[KEEPER_OF_BLOCK]) &&
+        magnitude(place->offset - keepers->objects[KEEPER_OF_BLOCK].offset) <= MAX_ARENA_BYTES / 2)
+        return true;
+    return is_of_type(place, &keepers->objects[KEEPER_HEADER]) ||
+           (is_of_type(place, &keepers->objects[KEEPER_OF_SITE]) &&
+            place->type->size <= MAX_ARENA_BYTES);
+}
+
+static struct pointee object_of(struct dwarfvars *vars, const struct dwarfvars_function *function)
+{
+    return pointee_of_pointer(vars, dwarfvars_function_parameter(vars, function, 0));
+}
+
+static struct keepers keepers_of(const struct allocation *allocation, const struct block_type *type)
+{
+    const struct allocation_frame *site = allocation->site;
+    struct keepers keepers = {
+        {type->keeper.object, type->start}, type->keeper.address, type->last_user};
+    if (site && site->function) {
+        keepers.objects[KEEPER_OF_SITE] =
+            object_of(binary_variables(site->code->binary), site->function);
+        keepers.code = keepers.code && type->keeper.object.type ? keepers.code : site->code;
+    }
+    for (size_t i = 0; i < COUNT_OF(keepers.objects); i++) {
+        if (keepers.objects[i].type && !type_is_aggregate(keepers.objects[i].type))
+            keepers.objects[i] = NO_POINTEE;
+    }
+    return keepers;
 }
 
 /* What an inlined function returns is not known. A wrapper's statistics move on too, but they are
  * numbers, and stand apart from the block. */
 static bool inlined_function_carves(const struct typed_function *function,
                                     const struct dwarfvars_function *source,
-                                    const struct block_type *type, const struct result_uses *uses)
+                                    const struct keepers *keepers, const struct result_uses *uses)
 {
     SCOPED(carving) carving = carving_make(function->flow);
+    /* A local arena may have been dissolved into registers. */
+    struct pointee object = object_of(function->vars, source);
+    if (uses && !uses->is_kept && is_of_type(&object, &uses->keeper.object))
+        return true;
     bool may_be_result = uses && !uses->is_linked && !uses->keeper.address;
     for (uint32_t i = 0; i < function->flow->graph->instructions.count; i++) {
         if (!carving_advances_at(&carving, i) || !is_part_of(function, i, source))
             continue;
         struct pointee advanced = type_flow_of_access(function, pc_of(function, i), OP_STORE);
-        if ((pointee_loaded(advanced).type && !may_be_result) || is_in_keeper(&advanced, type))
+        if ((pointee_loaded(advanced).type && !may_be_result) || is_in_keeper(&advanced, keepers))
             return true;
     }
     return false;
@@ -189,13 +243,13 @@ static bool is_set_aside(const struct result_uses *uses)
  * A pool may give a large object a block of its own, of the size that it was asked for. */
 static enum pool_evidence evidence_of_frame(const struct typed_function *function,
                                             const struct allocation_frame *frame,
-                                            const struct block_type *type, struct asked_size size,
+                                            const struct keepers *keepers, struct asked_size size,
                                             const struct result_uses *uses)
 {
     if (is_inlined(frame)) {
         bool carves = !size.own_arguments && size.may_be_chunks &&
                       ((uses && uses->is_cut) ||
-                       inlined_function_carves(function, frame->function, type, uses));
+                       inlined_function_carves(function, frame->function, keepers, uses));
         return carves ? POOL_LIKELY : POOL_UNEXAMINED;
     }
     if (!real_function_carves(function))
@@ -209,7 +263,7 @@ static enum pool_evidence evidence_of_frame(const struct typed_function *functio
 
 static enum pool_evidence evidence_on_stack(struct typed_functions *functions,
                                             const struct allocation *allocation,
-                                            const struct block_type *type)
+                                            const struct keepers *keepers)
 {
     const struct allocation_frame *first = allocation->frames,
                                   *end = first + allocation->frame_count;
@@ -245,9 +299,9 @@ static enum pool_evidence evidence_on_stack(struct typed_functions *functions,
         struct result_uses uses = {.is_returned = frame->is_tail_call};
         if (is_given_block && !frame->is_tail_call)
             uses = result_uses_find(functions, function, call);
-        enum pool_evidence evidence =
-            is_raw ? evidence_of_frame(function, frame, type, size, is_given_block ? &uses : NULL)
-                   : POOL_UNEXAMINED;
+        enum pool_evidence evidence = is_raw ? evidence_of_frame(function, frame, keepers, size,
+                                                                 is_given_block ? &uses : NULL)
+                                             : POOL_UNEXAMINED;
         if (evidence)
             return evidence;
         if (!is_inlined(frame)) {
@@ -265,10 +319,12 @@ static bool is_named_as_pool(const struct dwarfvars_type *type)
     const char *name = type->plain->name;
     if (text_ends_with(name, "(anonymous)"))
         name = type->name;
-    OWNED_MEMORY char *bare = string_format("%.*s", (int)strcspn(name, "<"), name);
+    size_t length = strcspn(name, "<");
+    length -= text_ends_with(name, "_t") || text_ends_with(name, "_s") ? 2 : 0;
+    OWNED_MEMORY char *bare = string_format("%.*s", (int)length, name);
     for (size_t i = 0; i < COUNT_OF(pool_types); i++) {
         if (fnmatch(pool_types[i], bare, FNM_CASEFOLD) == 0)
-            return !strcasestr(bare, "thread");
+            return true;
     }
     return false;
 }
@@ -276,20 +332,20 @@ static bool is_named_as_pool(const struct dwarfvars_type *type)
 /* The global is the free pointer, or the start that is added to it. */
 static bool is_kept_in_global(const struct typed_function *function,
                               const struct dwarfvars_function *source,
-                              const struct block_type *type)
+                              const struct keepers *keepers)
 {
     const struct flow_graph *graph = function->flow->graph;
-    for (uint32_t i = 0; type->keeper.address && i < graph->instructions.count; i++) {
+    for (uint32_t i = 0; keepers->address && i < graph->instructions.count; i++) {
         const struct instruction *load = &graph->instructions.items[i];
         if (load->access_count == 1 && load->accesses[0].op & OP_LOAD &&
-            (uint64_t)load->accesses[0].at.displacement == type->keeper.address &&
+            (uint64_t)load->accesses[0].at.displacement == keepers->address &&
             is_part_of(function, i, source))
             return true;
     }
     return false;
 }
 
-static bool carves_from_keeper(const struct typed_function *function, const struct block_type *type)
+static bool carves_from_keeper(const struct typed_function *function, const struct keepers *keepers)
 {
     SCOPED(carving) carving = carving_make(function->flow);
     for (uint32_t i = 0; i < function->flow->graph->instructions.count; i++) {
@@ -302,11 +358,7 @@ static bool carves_from_keeper(const struct typed_function *function, const stru
             !(source->caller || carving_hands_out_at(&carving, i)))
             continue;
         struct pointee advanced = type_flow_of_access(function, pc_of(function, i), OP_STORE);
-        /* An inlined function that counts one up may be adding an element to a vector. */
-        if (source->caller && !pointee_loaded(advanced).type &&
-            !takes_number(function->vars, source))
-            continue;
-        if (is_in_keeper(&advanced, type) || is_kept_in_global(function, source, type))
+        if (is_in_keeper(&advanced, keepers) || is_kept_in_global(function, source, keepers))
             return true;
     }
     return false;
@@ -326,14 +378,18 @@ static bool has_void_pointer_function(struct dwarfvars *vars, uint64_t pc)
 
 /* An arena may get all its memory at the start. The function that carves it is then on no stack,
  * but it was compiled beside the one that fills it. */
-static bool has_carving_keeper(struct typed_functions *functions, const struct block_type *type)
+static bool has_carving_keeper(struct typed_functions *functions, const struct keepers *keepers)
 {
-    const struct code_names *code = type->last_user;
-    const struct dwarfvars_type *keeper = type->keeper.object.type;
-    if (!keeper && !type->keeper.address)
+    const struct code_names *code = keepers->code;
+    bool has_any = keepers->address;
+    for (size_t i = 0; i < COUNT_OF(keepers->objects); i++) {
+        const struct dwarfvars_type *keeper = keepers->objects[i].type;
+        if (keeper && is_named_as_pool(keeper))
+            return true;
+        has_any |= keeper != NULL;
+    }
+    if (!has_any || !code)
         return false;
-    if (keeper && is_named_as_pool(keeper))
-        return true;
     struct dwarfvars *vars = binary_variables(code->binary);
     const struct symbol_list *symbols = &binary_symbols(code->binary)->functions;
     size_t own = vec_count_up_to(&symbols->all, code->address);
@@ -344,7 +400,7 @@ static bool has_carving_keeper(struct typed_functions *functions, const struct b
             has_void_pointer_function(vars, start)
                 ? typed_functions_find(functions, code->binary, start)
                 : NULL;
-        if (function && carves_from_keeper(function, type))
+        if (function && carves_from_keeper(function, keepers))
             return true;
     }
     return false;
@@ -357,33 +413,56 @@ static enum pool_evidence find_evidence(struct typed_functions *functions,
 {
     if (is_known_pool(allocation, block))
         return POOL_KNOWN;
-    enum pool_evidence evidence = evidence_on_stack(functions, allocation, type);
+    struct keepers keepers = keepers_of(allocation, type);
+    enum pool_evidence evidence = evidence_on_stack(functions, allocation, &keepers);
     if (evidence)
         return evidence;
-    return has_carving_keeper(functions, type) ? POOL_LIKELY : POOL_NONE;
+    return has_carving_keeper(functions, &keepers) ? POOL_LIKELY : POOL_NONE;
 }
 
-/* That is all that a pool declares of its slots. */
+/* Whether a type is nothing but the link of a free list, or is a union with one. */
 static bool is_free_link(struct pointee slot)
 {
-    slot.offset = 0;
-    struct pointee next = slot.type->size == POINTER_BYTES ? pointee_loaded(slot) : NO_POINTEE;
-    return next.type && pointee_has_same_type(&next, &slot);
+    if (!slot.type || (slot.type->kind != DWARFVARS_UNION && slot.type->size != POINTER_BYTES))
+        return false;
+    const struct dwarfvars_member *member = NULL;
+    for (size_t i = 0; (member = dwarfvars_type_member(slot.vars, slot.type, i)); i++) {
+        struct pointee next = pointee_of_pointer(slot.vars, member->type);
+        if (next.type && pointee_has_same_type(&next, &slot))
+            return true;
+    }
+    return false;
 }
 
-bool block_is_chunk(struct typed_functions *functions, const struct allocation *allocation,
-                    const struct block_type *type, const struct heap_block *block,
-                    enum pool_evidence *evidence)
+/* Raw storage has a type too, and may be declared wider than bytes for its alignment. */
+static bool is_storage(const struct pointee *place)
 {
-    if (*evidence == POOL_NONE)
-        return false;
+    return pointee_is_in_bytes(place) || (!place->is_array && pointee_is_in_tail(place)) ||
+           is_free_link(*place);
+}
+
+static bool is_chunk(struct typed_functions *functions, const struct allocation *allocation,
+                     const struct block_type *type, const struct heap_block *block,
+                     enum pool_evidence *evidence)
+{
     struct pointee middle = block_type_at(type, block->size, block->size / 2, 0);
-    bool is_typed = middle.type && !pointee_is_in_bytes(&middle) && !is_free_link(middle);
-    bool is_surely_typed =
-        is_typed && (type->extent != BLOCK_UNSURE || middle.type->size == block->size);
-    if (is_surely_typed)
+    const struct dwarfvars_type *slot = type->start.type;
+    if (is_free_link(type->start) && slot->kind == DWARFVARS_UNION && slot->size <= block->size / 2)
+        return true;
+    bool is_typed = middle.type && !is_storage(&middle);
+    if (is_typed && (type->extent != BLOCK_UNSURE || middle.type->size == block->size))
         return false;
     if (!*evidence)
         *evidence = find_evidence(functions, allocation, type, block);
     return *evidence > (is_typed ? POOL_LIKELY : POOL_NONE);
+}
+
+bool block_is_chunk(struct typed_functions *functions, const struct allocation *allocation,
+                    const struct block_type *type, const struct heap_block *block,
+                    struct pool_verdict *verdict)
+{
+    if (verdict->block_size != block->size)
+        verdict->is_chunk = is_chunk(functions, allocation, type, block, &verdict->evidence);
+    verdict->block_size = block->size;
+    return verdict->is_chunk;
 }

@@ -16,7 +16,13 @@ enum pool_evidence {
     POOL_KNOWN,   /* by the name of such a function */
 };
 
-/** `evidence` caches what is found for the allocation, and starts as POOL_UNEXAMINED. */
+/** What has been found for one allocation. It starts zero-initialised. */
+struct pool_verdict {
+    enum pool_evidence evidence;
+    uint64_t block_size; /* of the last block */
+    bool is_chunk;
+};
+
 bool block_is_chunk(struct typed_functions *functions, const struct allocation *allocation,
                     const struct block_type *type, const struct heap_block *block,
-                    enum pool_evidence *evidence);
+                    struct pool_verdict *verdict);

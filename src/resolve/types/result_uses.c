@@ -167,7 +167,7 @@ static void note_store(const struct tracker *tracker, uint32_t index, uint32_t v
     bool is_plain = !candidate.type || type_is_generic(candidate.type);
     tracker->uses->is_kept |= is_plain;
     const struct value *place = &function->flow->values.items[function->flow->addresses[index][0]];
-    if (is_plain)
+    if (is_plain && !to.stride)
         note_keeper(tracker, to);
     if (is_plain && to.is_from_symbol && !tracker->uses->keeper.address &&
         (place->kind == VALUE_IN_IMAGE || place->kind == VALUE_CONSTANT))
@@ -336,7 +336,8 @@ struct result_uses result_uses_find(struct typed_functions *functions,
             continue;
         add_candidate_of(&tracker, (uint32_t)seed->value, seed->pointee);
         if (seed->held.variable && type_is_generic(seed->pointee.type))
-            note_keeper(&tracker, pointee_in_object(function->vars, seed->held.variable->type, 0));
+            note_keeper(&tracker, pointee_in_object(function->vars, seed->held.variable->type,
+                                                    (int64_t)seed->held.offset));
     }
     VEC_FOR(block, &flow->graph->blocks) {
         if (block->first < block->end)

@@ -6,7 +6,7 @@
 
 /** Where a block is kept as plain memory. */
 struct keeper {
-    struct pointee object; /* a struct; may be nothing */
+    struct pointee object; /* a place in a struct; may be nothing */
     uint64_t address;      /* link-time, of a global pointer; or 0 */
 };
 

@@ -28,7 +28,7 @@ struct declared_symbol {
 struct typed_allocation {
     const struct allocation *key;
     struct block_type type;
-    enum pool_evidence pool;
+    struct pool_verdict pool;
 };
 
 struct typing {
