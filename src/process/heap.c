@@ -135,24 +135,19 @@ static bool holds(const struct live_block *block, uint64_t address)
     return address - block->start < block->size;
 }
 
-/* With cgo, Go's runtime gets its arenas and its own tables through the C library. The C function
- * that it calls may have no rules to unwind it by, and no symbol. */
+/* With cgo, Go's runtime gets its arenas and its own tables through a C function that calls mmap.
+ * Go's own linker drops that function's call-frame rules, and takes no C code but the runtime's. */
 static bool is_mapped_by_go(const struct address_space *space, const struct live_block *block)
 {
-    const struct region *region = address_space_region(space, block->start);
-    if (region && address_space_is_go_arena(space, region))
-        return true;
-    for (uint32_t i = 0; i < MIN(block->stack->count, 2); i++) {
-        uint64_t pc = block->stack->callers[i] - 1;
-        const struct image *image = address_space_image(space, pc);
-        const struct symbol *caller = image && binary_go_table(image->binary)
-                                          ? binary_function_symbol(image->binary, pc - image->bias)
-                                          : NULL;
-        if (caller && (strcmp(caller->raw_name, "x_cgo_mmap") == 0 ||
-                       strcmp(caller->raw_name, "runtime.callCgoMmap") == 0))
-            return true;
-    }
-    return false;
+    const struct allocation_stack *stack = block->stack;
+    const struct image *image = stack->count ? address_space_image(space, stack->callers[0]) : NULL;
+    if (!image || !binary_go_table(image->binary))
+        return false;
+    const struct go_function *caller =
+        stack->count > 1 ? binary_go_function(image->binary, stack->callers[1] - image->bias)
+                         : NULL;
+    return (caller && strcmp(caller->name, "runtime.callCgoMmap") == 0) ||
+           !binary_fde_address(image->binary, stack->callers[0] - image->bias);
 }
 
 /* The loader and the thread library map and unmap out of the shim's sight. */

@@ -123,7 +123,7 @@ def test_a_panic_leads_back_to_the_faulting_line(run):
 def test_stacks_cross_from_the_system_stack(run):
     crossing = [s for s in run.samples if "runtime.(*mheap).alloc.func1" in names(s)]
     own = [s for s in crossing if s["user_line"] == LINES["allocate"]]
-    assert own and {s["stack_status"] for s in own} == {"complete"}
+    assert own and set(values(own, "stack_status", "alloc_site")) == {("complete", None)}
     for stack in map(names, own):
         at = stack.index("runtime.(*mheap).alloc.func1")
         assert stack[at + 1 : at + 3] == ["runtime.systemstack", "runtime.(*mheap).alloc"]
