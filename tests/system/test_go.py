@@ -7,7 +7,10 @@ import re
 
 import pytest
 from conftest import PROGRAMS, Memprof, needs_x86_64, require, tool, values
+from elf_image import Image
+from estimated_profile import FAR
 from heap_support import sites_in
+from perf_data import Recording, timer_event
 
 pytestmark = needs_x86_64
 
@@ -163,6 +166,20 @@ def test_timer_samples_of_a_stripped_program(runs):
     # The vDSO runs on the thread's own stack.
     clocks = [s for s in samples if s["code_object"] == "[vdso]"]
     assert sum("main.clock" in names(s) for s in clocks) > len(clocks) / 2
+
+
+def test_advice_is_what_go_can_follow(runs, memprof):
+    image, event = Image(runs["plain"].program), timer_event()
+    event.fields += " data_page_size"
+    recording = Recording(event)
+    image.map_into(recording)
+    for ip, text in image.instructions("main.scatter"):
+        if re.search(r"\((?!%rip|%rsp|%r14)", text) and not re.search("lea|nop", text):
+            recording.timer_samples(20, ip, image.address("main.global"), data_page_size=4096)
+            recording.estimate(ip, **dict(FAR, pattern="random"))
+    recording.ladder().save(memprof)
+    (advice,) = memprof.report()["advice"]
+    assert advice["text"].endswith("transparent_hugepage/enabled to always")
 
 
 def test_holders(go, memprof):

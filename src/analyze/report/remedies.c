@@ -265,7 +265,8 @@ static void try_loop_remedies(const struct site *site, struct names *names, stru
     if (found->applies[ADVICE_LOOP_ORDER] || found->applies[ADVICE_BLOCKING])
         return;
     found->applies[ADVICE_CONTIGUOUS_NODES] = wants_contiguous_nodes(site);
-    found->applies[ADVICE_PREFETCH] = wants_prefetch(site);
+    /* Go has no way to ask for one. */
+    found->applies[ADVICE_PREFETCH] = !found->is_go && wants_prefetch(site);
 }
 
 struct remedies remedies_for(const struct missing_access *access, struct typed_functions *functions,
@@ -274,6 +275,7 @@ struct remedies remedies_for(const struct missing_access *access, struct typed_f
     const struct code_names *code = access->code;
     struct remedies found = {.loop = NOT_FOUND, .footprint = access->estimate.footprint};
     found.srcline = user_frame_at(names, code, code->address).srcline;
+    found.is_go = code->binary && binary_go_function(code->binary, code->address);
     const struct typed_function *function =
         found.srcline ? typed_functions_find(functions, code->binary, code->address) : NULL;
     uint32_t index = function ? flow_graph_find(function->flow->graph, code->address) : NOT_FOUND;

@@ -32,7 +32,8 @@ struct remedies {
     const char *inner_line, *outer_line; /* of the loops to swap or block */
     uint64_t stride;                     /* of the inner one; 0 through a table of pointers */
     bool is_column_major; /* as Fortran's arrays are, so the long steps go along a row */
-    uint64_t footprint;   /* of all its copies, where an unrolled loop shares out the lines */
+    bool is_go;
+    uint64_t footprint; /* of all its copies, where an unrolled loop shares out the lines */
 };
 
 struct remedies remedies_for(const struct missing_access *access, struct typed_functions *functions,

@@ -97,12 +97,16 @@ static void append_pages(struct buffer *text, const struct suggestion *suggestio
     append_data(text, suggestion);
     buffer_puts(text, ",");
     append_footprint(text, suggestion);
+    buffer_puts(text, " of small pages: ask for huge ones ");
+    if (suggestion->remedies.is_go) {
+        buffer_puts(text, "by setting /sys/kernel/mm/transparent_hugepage/enabled to always");
+        return;
+    }
     /* malloc's small blocks share pages, so only malloc can ask for them. */
     bool has_tunable =
         suggestion->origin == ORIGIN_ALLOCATOR || suggestion->origin == ORIGIN_UNKNOWN;
     bool has_madvise = !has_tunable || !suggestion->has_small_blocks;
-    buffer_printf(text, " of small pages: ask for huge ones with %s%s%s",
-                  has_tunable ? "GLIBC_TUNABLES=glibc.malloc.hugetlb=1" : "",
+    buffer_printf(text, "with %s%s%s", has_tunable ? "GLIBC_TUNABLES=glibc.malloc.hugetlb=1" : "",
                   has_tunable && has_madvise ? ", or " : "",
                   has_madvise ? "madvise(MADV_HUGEPAGE) on whole 2 MB ranges before their first use"
                               : "");
