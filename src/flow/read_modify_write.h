@@ -1,7 +1,15 @@
-/* Finds the load of a read-modify-write that takes several instructions, as `counter++` may. */
+/* Finds the load and the store that together change one place, as in `counter++`. */
 #pragma once
 
 #include "flow/code_cache.h"
 
-/** True if the code that loads at this link-time address always stores to the same place too. */
-bool load_is_read_modify_write(struct code_cache *cache, struct binary *binary, uint64_t address);
+struct read_modify_write {
+    /* Of the store; 0 if the access is part of none. A compiler may widen the load, but not this.
+     */
+    uint8_t width;
+    bool is_addition; /* in a general register, so the place is one integer or pointer */
+};
+
+/** For the instruction at a link-time address, which may be the load, the store or both. */
+struct read_modify_write read_modify_write_at(struct code_cache *cache, struct binary *binary,
+                                              uint64_t address);

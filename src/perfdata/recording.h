@@ -33,7 +33,7 @@ struct recording {
     struct jit_maps jit_maps;             /* likewise */
     struct frame_sightings sightings;     /* likewise */
     char *arch, *hostname, *os_release, *cpu_description;
-    char *cpuid; /* on x86 the vendor, family, model and stepping, with commas between them */
+    char *cpuid; /* the vendor, family, model and stepping, with commas between them */
     uint32_t cpus_available, cpus_online;
     uint32_t compression_level; /* zstd's, for the writer; 0 for none */
     uint32_t format_version;    /* 0 in perf's own files */

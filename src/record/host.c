@@ -34,7 +34,7 @@ char *host_proc_field(const char *path, const char *key)
     return NULL;
 }
 
-/* NULL where /proc/cpuinfo does not have x86's fields. */
+/* NULL where /proc/cpuinfo has other fields. */
 static char *cpuid(void)
 {
     static const char *const keys[] = {"vendor_id", "cpu family", "model", "stepping"};

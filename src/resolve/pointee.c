@@ -232,6 +232,20 @@ bool pointee_fits_scalar(const struct pointee *pointee, unsigned width)
                                      place.leaf && place.leaf_offset + width <= place.leaf->size);
 }
 
+bool pointee_fits_addition(const struct pointee *pointee, unsigned width)
+{
+    struct dwarfvars_place place;
+    if (!dwarfvars_type_at(pointee->vars, pointee->type, (uint64_t)pointee->offset, width,
+                           &place) ||
+        !place.leaf || type_is_aggregate(place.leaf) || place.leaf->size <= 1)
+        return true;
+    /* A bit-field is changed through the bytes that hold it. */
+    bool may_be_bit_field =
+        place.leaf->kind == DWARFVARS_INTEGER && !place.leaf_offset && width < place.leaf->size;
+    return may_be_bit_field ||
+           (place.leaf->kind != DWARFVARS_FLOAT && !place.leaf_offset && width == place.leaf->size);
+}
+
 bool pointee_is_in_tail(const struct pointee *pointee)
 {
     struct dwarfvars_member end = end_of(pointee->vars, pointee->type);

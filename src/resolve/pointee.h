@@ -60,6 +60,8 @@ bool pointee_is_in_virtual_base(const struct pointee *pointee);
 bool pointee_is_in_tail(const struct pointee *pointee);
 /** Whether an access of `width` bytes stays within one scalar, or is a vector's. */
 bool pointee_fits_scalar(const struct pointee *pointee, unsigned width);
+/** Whether code would add to an integer of `width` bytes there. */
+bool pointee_fits_addition(const struct pointee *pointee, unsigned width);
 /** Whether the place is raw storage, which may hold anything. */
 bool pointee_is_in_bytes(const struct pointee *pointee);
 

@@ -1,7 +1,6 @@
 #include "resolve/resolved_sample.h"
 
 #include "base/table.h"
-#include "flow/read_modify_write.h"
 #include "flow/spin_wait.h"
 #include "resolve/holders/holders.h"
 #include "resolve/types/type_seeds.h"
@@ -17,11 +16,6 @@ struct kernel_label {
     const char *label;
 };
 
-struct known_load {
-    const struct code_names *key;
-    bool is_written_back;
-};
-
 struct resolver {
     struct names *names;
     struct code_resolver *code;
@@ -32,7 +26,6 @@ struct resolver {
     struct type_namer type_namer;
     struct holders *holders;
     struct recording_preview preview; /* empty once it has run */
-    struct table loads;
     struct binary_list *loaded;
     uint64_t lookup_scope; /* of the process that has loaded those */
 };
@@ -55,7 +48,6 @@ struct resolver *resolver_new(struct names *names, struct catalog *catalog,
     resolver->typing = typing;
     resolver->type_namer = type_namer_make(names);
     resolver->holders = holders_new(names, code, typing_functions(typing));
-    resolver->loads = TABLE_OF(struct known_load);
     resolver->loaded = catalog_loaded_binaries(catalog);
     return resolver;
 }
@@ -64,7 +56,6 @@ void resolver_free(struct resolver *resolver)
 {
     if (!resolver)
         return;
-    table_clear(&resolver->loads);
     holders_free(resolver->holders);
     type_namer_clear(&resolver->type_namer);
     typing_free(resolver->typing);
@@ -227,7 +218,7 @@ struct type_names resolved_type_names(struct resolved_sample *resolved)
         const struct data_type *type = resolved_type(resolved);
         resolved->type_names = type->method
                                    ? type_namer_find(&resolved->resolver->type_namer, &type->at,
-                                                     resolved->sample->access.width)
+                                                     resolved_type(resolved)->width)
                                    : (struct type_names){0};
     }
     resolved->has_type_names = true;
@@ -240,7 +231,7 @@ const char *resolved_type_offset(struct resolved_sample *resolved)
     if (!type->method)
         return NULL;
     return type_namer_offset(&resolved->resolver->type_namer, &type->at,
-                             resolved->sample->access.width);
+                             resolved_type(resolved)->width);
 }
 
 const char *resolved_data_path(struct resolved_sample *resolved)
@@ -289,17 +280,9 @@ bool resolved_is_in_shim(const struct resolved_sample *resolved)
 
 bool resolved_is_written_back(struct resolved_sample *resolved)
 {
-    const struct code_names *code = resolved_code(resolved);
     const struct access *access = &resolved->sample->access;
-    if (access->op != OP_LOAD || !access->width || !code->binary)
-        return false;
-    bool is_new = false;
-    struct known_load *load = table_insert(&resolved->resolver->loads, &code, &is_new);
-    if (is_new)
-        load->is_written_back = load_is_read_modify_write(
-            typed_functions_code(typing_functions(resolved->resolver->typing)), code->binary,
-            code->address);
-    return load->is_written_back;
+    return access->op == OP_LOAD && access->width &&
+           typing_read_modify_write(resolved->resolver->typing, resolved_code(resolved)).width;
 }
 
 static bool find_spinning(struct resolved_sample *resolved)

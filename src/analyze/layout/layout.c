@@ -99,7 +99,7 @@ void layouts_add(struct layouts *layouts, struct resolved_sample *resolved)
     layouts->costs.items[resolved->event_index] += resolved->cost;
     sampled_code_add(&layouts->code, resolved);
     const struct pointee *at = &resolved_type(resolved)->at;
-    unsigned width = resolved->sample->access.width;
+    unsigned width = resolved_type(resolved)->width;
     struct type_place place = known_types_place(&layouts->types, at, width);
     if (!place.type)
         return;

@@ -145,6 +145,10 @@ struct distance call_size_argument(const struct typed_function *function, uint32
         if (argument)
             return (struct distance){0};
         argument = 1;
+    } else if (call_goes_to(function, call, "posix_memalign")) {
+        if (argument)
+            return (struct distance){0};
+        argument = 2;
     }
     return distance_of_integer(
         flow, unless_overflowing(flow, state[flow->graph->arch->arguments[argument]]));

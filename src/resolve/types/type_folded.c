@@ -122,3 +122,21 @@ bool code_is_generic(const struct code_names *code)
         function = function->caller;
     return function && dwarfvars_function_argument(binary_variables(code->binary), function, 0);
 }
+
+bool type_has_merged_twin(const struct code_names *code, const struct pointee *at)
+{
+    const struct dwarfvars_function *function = code_function(code);
+    struct dwarfvars *vars = function ? binary_variables(code->binary) : NULL;
+    const struct dwarfvars_variable *local = NULL;
+    for (size_t i = 0; vars && (local = dwarfvars_variable_in(vars, code->address, i)); i++) {
+        if (local->function != function || local->type->kind != DWARFVARS_POINTER ||
+            dwarfvars_piece_of(vars, local, 0))
+            continue;
+        struct pointee twin = {vars, dwarfvars_type_target(vars, local->type),
+                               .offset = at->offset};
+        if (type_is_aggregate(twin.type) && !pointee_has_same_type(at, &twin) &&
+            pointee_has_same_layout(at, &twin))
+            return true;
+    }
+    return false;
+}

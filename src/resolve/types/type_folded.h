@@ -33,3 +33,6 @@ struct coded_type type_folded_by_caller(struct typed_functions *functions,
 bool coded_type_may_yield(const struct coded_type *type, const struct pointee *other);
 /** Whether the code is in an instance of a generic function, the kind that rustc merges most. */
 bool code_is_generic(const struct code_names *code);
+/** Whether the code may be two branches that cast to this struct and to one of the same layout. The
+ *  pointer of the branch that was merged away is left with no location. */
+bool type_has_merged_twin(const struct code_names *code, const struct pointee *at);

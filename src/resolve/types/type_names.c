@@ -92,7 +92,7 @@ static void append_variable_path(struct buffer *out, const struct typing_input *
             buffer_puts(out, whole->subscripts);
         at.stride = data->stride;
     }
-    append_steps(out, at, input->sample->access.width);
+    append_steps(out, at, type->width);
 }
 
 /* Shows the element's index, if the heap block is plainly an array of the type. The rank and
@@ -120,7 +120,7 @@ const char *type_namer_path(struct type_namer *namer, const struct typing_input 
     } else {
         buffer_puts(out, type_display_name(type->at.type));
         append_block_index(out, input, type);
-        append_steps(out, type->at, input->sample->access.width);
+        append_steps(out, type->at, type->width);
     }
     return buffer_text(out);
 }

@@ -31,10 +31,23 @@ struct typed_allocation {
     struct pool_verdict pool;
 };
 
+struct known_change {
+    const struct code_names *key;
+    struct read_modify_write change;
+};
+
+struct known_twin {
+    struct twin_key {
+        const struct code_names *code;
+        const struct dwarfvars_type *type;
+    } key;
+    bool exists;
+};
+
 struct typing {
     struct typed_functions *functions;
     struct live_pointers *pointers;
-    struct table accesses, symbols, allocations;
+    struct table accesses, symbols, allocations, changes, twins;
     bool has_asked_for_debug_info;
 };
 
@@ -46,6 +59,8 @@ struct typing *typing_new(void)
                               TABLE_OF(struct typed_access),
                               TABLE_OF(struct declared_symbol),
                               TABLE_OF(struct typed_allocation),
+                              TABLE_OF(struct known_change),
+                              TABLE_OF(struct known_twin),
                               .has_asked_for_debug_info = false};
     return typing;
 }
@@ -59,12 +74,25 @@ void typing_free(struct typing *typing)
     table_clear(&typing->accesses);
     table_clear(&typing->symbols);
     table_clear(&typing->allocations);
+    table_clear(&typing->changes);
+    table_clear(&typing->twins);
     free(typing);
 }
 
 struct typed_functions *typing_functions(struct typing *typing)
 {
     return typing->functions;
+}
+
+struct read_modify_write typing_read_modify_write(struct typing *typing,
+                                                  const struct code_names *code)
+{
+    bool is_new = false;
+    struct known_change *known = table_insert(&typing->changes, &code, &is_new);
+    if (is_new && code->binary)
+        known->change = read_modify_write_at(typed_functions_code(typing->functions), code->binary,
+                                             code->address);
+    return known->change;
 }
 
 /* Valid until the next call. */
@@ -264,11 +292,12 @@ static bool is_larger_than_block(const struct pointee *by_code, const struct sam
            type_is_never_cut(by_code->vars, by_code->type);
 }
 
-/* Steps that neither are whole elements nor add up to one, nor go along a member. */
-static bool is_out_of_step(struct pointee element, uint64_t scale)
+/* Steps that are no whole elements, and do not go along a member. Those that add up to an element
+ * pass if the block is surely an array. */
+static bool is_out_of_step(struct pointee element, uint64_t scale, enum block_extent extent)
 {
-    if (!element.type || !element.is_array || !scale || !type_is_aggregate(element.type) ||
-        element.type->size % scale == 0)
+    if (!element.type || !element.is_array || scale <= 1 || !type_is_aggregate(element.type) ||
+        (extent == BLOCK_ARRAY && element.type->size % scale == 0))
         return false;
     pointee_add_index(&element, scale);
     return !pointee_normalized(element).type;
@@ -288,17 +317,27 @@ static bool may_be_past_header(const struct pointee *by_code, const struct typin
 static void check_against_block(const struct typing_input *input, struct pointee *block,
                                 struct data_type *type)
 {
-    /* A guessed address may be in another block. */
-    if (input->sample->access.method == ADDRESS_INFERRED)
-        return;
+    /* A guessed address may be in another block, which then says nothing of this object. */
+    bool is_guessed = input->sample->access.method == ADDRESS_INFERRED;
     bool is_refuted =
-        is_larger_than_block(&type->at, input->sample) ||
+        (!is_guessed && is_larger_than_block(&type->at, input->sample)) ||
         (block->type ? runs_past_header(&type->at, block) : may_be_past_header(&type->at, input));
-    if (!is_refuted && !(block->type && is_other_object(&type->at, block)))
+    if (!is_refuted && (is_guessed || !block->type || !is_other_object(&type->at, block)))
         return;
-    *block = is_refuted ? *block : NO_POINTEE;
+    *block = is_refuted && !is_guessed ? *block : NO_POINTEE;
     type->at = NO_POINTEE;
     type->method = TYPE_UNKNOWN;
+}
+
+static bool has_merged_twin(struct typing *typing, const struct code_names *code,
+                            const struct pointee *at)
+{
+    bool is_new = false;
+    struct known_twin *known =
+        table_insert(&typing->twins, &(struct twin_key){code, at->type}, &is_new);
+    if (is_new)
+        known->exists = type_has_merged_twin(code, at);
+    return known->exists;
 }
 
 /* In order of trust: a later candidate has to say more than the earlier ones. */
@@ -314,7 +353,8 @@ static void infer(struct typing *typing, const struct typing_input *input, struc
         consider(type, typing_by_pointer(typing, input), TYPE_POINTER);
     }
     struct pointee block = candidate_of_block(typing, input, type);
-    if (!type->at.type && is_out_of_step(block, coded.scale))
+    if (!type->at.type && block.type &&
+        is_out_of_step(block, coded.scale, block_type_of(typing, input->data->allocation)->extent))
         return;
     if (coded_type_may_yield(&coded, &block)) {
         settle_doubt(block_type_of(typing, input->data->allocation), coded.doubt, block, type);
@@ -322,6 +362,12 @@ static void infer(struct typing *typing, const struct typing_input *input, struc
     }
     if (input->data->allocation && type->at.type && type_is_aggregate(type->at.type))
         check_against_block(input, &block, type);
+    if (type->at.type && type_is_aggregate(type->at.type) &&
+        !(block.type && pointee_has_same_type(&block, &type->at)) &&
+        has_merged_twin(typing, input->code, &type->at))
+        *type = (struct data_type){.declaration = type->declaration,
+                                   .header_bytes = type->header_bytes,
+                                   .unresolved = type->unresolved};
     consider(type, block, TYPE_ALLOCATION);
     /* Pointers may spell one type in several ways, which would split the block's rows. */
     if (block.type && block.offset == type->at.offset && pointee_has_same_type(&block, &type->at)) {
@@ -339,6 +385,19 @@ static void look_into_bytes(struct typing *typing, const struct typing_input *in
     if (inferred.at.type && type_is_aggregate(inferred.at.type) && !inferred.at.is_from_symbol &&
         !pointee_encloses(&type->at, &inferred.at))
         *type = inferred;
+}
+
+/* An addition shows the size of its integer, even where the load was widened. A struct that has
+ * no such integer there is an earlier or a later use of the memory. */
+static void check_against_addition(struct typing *typing, const struct typing_input *input,
+                                   struct data_type *type)
+{
+    struct read_modify_write change = typing_read_modify_write(typing, input->code);
+    if (!change.is_addition)
+        return;
+    type->width = MIN(type->width, change.width);
+    if (type->method != TYPE_VARIABLE && !pointee_fits_addition(&type->at, type->width))
+        *type = (struct data_type){.declaration = type->declaration, .width = type->width};
 }
 
 static void ask_for_debug_info(struct typing *typing, const struct typing_input *input)
@@ -384,6 +443,9 @@ void typing_find(struct typing *typing, const struct typing_input *input, struct
         infer(typing, input, type);
     else if (type->method && !access->is_in_frame && pointee_is_in_bytes(&type->at))
         look_into_bytes(typing, input, type);
+    type->width = access->width;
+    if (type->method && type->width && !access->is_in_frame && type_is_aggregate(type->at.type))
+        check_against_addition(typing, input, type);
     if (!type->method && !type->unresolved)
         type->unresolved = reason_for_no_type(typing, input);
 }
