@@ -71,6 +71,13 @@ struct function_code *code_cache_function(struct code_cache *cache, struct binar
     return entry->code;
 }
 
+bool code_cache_is_jumped_to(struct code_cache *cache, struct binary *binary, uint64_t start)
+{
+    struct range bounds;
+    return binary_function_at(binary, start, &bounds) &&
+           function_is_jumped_to(binary, bounds, far_jumps_of(cache, binary));
+}
+
 const struct dataflow *function_code_dataflow(struct function_code *function)
 {
     if (!function->flow.graph)

@@ -21,6 +21,9 @@ DEFINE_OWNED(code_cache)
 struct function_code *code_cache_function(struct code_cache *cache, struct binary *binary,
                                           uint64_t address);
 
+/** Whether another function has a direct jump to the one that starts at the address. */
+bool code_cache_is_jumped_to(struct code_cache *cache, struct binary *binary, uint64_t start);
+
 const struct dataflow *function_code_dataflow(struct function_code *function);
 /** Frees its graph and dataflow. code_cache_function() makes them again. */
 void function_code_drop(struct function_code *function);

@@ -173,6 +173,23 @@ static void mark_near_jumps(const struct flow_graph *graph, struct binary *binar
     }
 }
 
+bool function_is_jumped_to(struct binary *binary, struct range function,
+                           const struct far_jumps *far_jumps)
+{
+    if (vec_count_up_to(&far_jumps->targets, function.start) >
+        vec_count_below(&far_jumps->targets, function.start))
+        return true;
+    const struct arch *arch = binary->arch;
+    for (uint64_t i = 0; i < 2 * (uint64_t)arch->near_jump_bytes; i++) {
+        uint64_t address =
+            (i < arch->near_jump_bytes ? function.start : function.end) + i - arch->near_jump_bytes;
+        if (arch->jump_target(binary_bytes_at(binary, address), address, false) == function.start &&
+            starts_instruction(binary, address))
+            return true;
+    }
+    return false;
+}
+
 static void mark_side_entries(const struct flow_graph *graph, struct binary *binary,
                               struct range function, const struct far_jumps *far_jumps,
                               uint8_t *marks)

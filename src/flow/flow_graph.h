@@ -38,6 +38,9 @@ struct far_jumps {
 /* The binary's architecture must be a known one. */
 struct far_jumps far_jumps_find(struct binary *binary);
 void far_jumps_clear(struct far_jumps *jumps);
+/** Whether other code has a direct jump to the function's start. */
+bool function_is_jumped_to(struct binary *binary, struct range function,
+                           const struct far_jumps *far_jumps);
 
 void flow_graph_build(struct flow_graph *graph, struct binary *binary, struct range function,
                       const struct far_jumps *far_jumps);

@@ -21,11 +21,13 @@ from generator.scenes import generate
 GENERATOR = Path(__file__).resolve().parent / "generator"
 TOOLS = ["gcc", "g++", "clang", "clang++", "ld.gold", "ld.lld"]
 FIELDS = "comm,cost,kind,ip,addr,variable,alloc_site,type,member,data_path,type_method,unresolved"
+FIELDS += ",holder"
 NAMES = ["variable", "alloc_site", "type", "member"]
 SKIPPED = 77
 # The names that the generator gives to hot data.
 HOT_NAME = re.compile(r"(rec|global|kept|mine|local|whole|pool|table|constant)\d+")
 WRONG, EXACT, SEVERAL, PARTIAL, UNNAMED = "wrong", "exact", "several", "partial", "unnamed"
+OWNER, ALIAS = "owner", "alias"
 
 
 def run(command, folder):
@@ -159,7 +161,25 @@ def judge(sample, phase, places, sites):
     return next(one for one in (EXACT, SEVERAL, PARTIAL, UNNAMED, WRONG) if one in verdicts)
 
 
-def check_seed(options, seed, costs):
+def judge_holder(sample, phase, places):
+    """None unless the sample is known to be in a hot heap block."""
+    number, _ = access_at(int(sample["addr"] or "0", 16), places)
+    if number is None or not phase.accesses[number].site:
+        return None
+    if not sample["holder"]:
+        return UNNAMED
+    roots = {re.match(r"\w*", name)[0] for name in sample["holder"].split("|")}
+    others = roots.difference(phase.accesses[number].owners)
+    lenders = {access.variable for access in phase.accesses}
+    if phase.kind == "two arrays" and "ba"[number] in others:
+        return WRONG
+    # Parameters and cursors have no number.
+    if not all(name in lenders or name.isalpha() for name in others):
+        return WRONG
+    return ALIAS if others else OWNER
+
+
+def check_seed(options, seed, costs, holders):
     program, command = generate(seed)
     files, folder = program.files(), options.folder / str(seed)
     if not (folder / "places").exists():
@@ -176,9 +196,14 @@ def check_seed(options, seed, costs):
             costs["samples"] += 1
         if verdict == WRONG:
             faults[number, " ".join(sample[name] or "-" for name in [*NAMES, "type_method"])] += 1
+        verdict = judge_holder(sample, program.phases[number], places[number])
+        if verdict:
+            holders[verdict] += sample["cost"]
+        if verdict == WRONG:
+            faults[number, f"holder {sample['holder']}"] += 1
     for (number, names), count in faults.items():
         phase = program.phases[number]
-        truth = [(one.variable or one.site, *one.views[0]) for one in phase.accesses]
+        truth = [(one.variable or one.site, *one.owners, *one.views[0]) for one in phase.accesses]
         print(f"seed {seed} ({' '.join(command)}), phase {number} ({phase.kind}):")
         print(f"    {count} samples say {names}; true is {truth}", flush=True)
 
@@ -189,10 +214,10 @@ def check(options):
     # Releases without bursts have no option to leave them out.
     has_bursts = "--no-bursts" in run([options.memprof, "record", "--help"], options.folder)
     options.record_options = ["--source=timer", "-F", "20000", *["--no-bursts"] * has_bursts]
-    costs = collections.Counter()
+    costs, holders = collections.Counter(), collections.Counter()
     seeds = [seed for some in options.seeds for seed in some]
     for seed in seeds:
-        check_seed(options, seed, costs)
+        check_seed(options, seed, costs, holders)
     named = sum(costs[verdict] for verdict in (EXACT, SEVERAL, PARTIAL, WRONG))
     total = named + costs[UNNAMED]
     print(f"{len(seeds)} programs, {costs['samples']} samples of hot data. Of their cost:")
@@ -200,7 +225,11 @@ def check(options):
         print(f"  {costs[verdict] / max(total, 1):7.2%} {verdict}")
     share, wrong = named / max(total, 1), costs[WRONG] / max(named, 1)
     print(f"{share:.1%} is named, and {1000 * wrong:.2f} in 1,000 of that is wrong")
-    return 0 if share >= options.named and wrong < options.wrong else 1
+    on_heap = max(sum(holders.values()), 1)
+    shares = [f"{holders[one] / on_heap:.2%} {one}" for one in (OWNER, ALIAS, UNNAMED, WRONG)]
+    print(f"Holders of the cost in heap blocks: {', '.join(shares)}")
+    passes = min(share, holders[OWNER] / on_heap) >= options.named
+    return 0 if passes and max(wrong, holders[WRONG] / on_heap) < options.wrong else 1
 
 
 def seed_range(text):

@@ -222,6 +222,51 @@ KEPT void retarget(Span &span, long *to)
 {
     span.at = to;
 }
+KEPT void in_indirect_tail_call(long *values, long *other)
+{
+    fill(values, *other + 22);
+}
+KEPT void exchange_arguments(long *first, long *second)
+{
+    in_indirect_tail_call(second, first);
+}
+void (*volatile exchanging)(long *, long *) = exchange_arguments;
+
+struct Shape {
+    virtual void in_virtual() = 0;
+};
+struct Polygon : Shape {
+    long *corners = new_longs();
+
+    KEPT void in_virtual() override
+    {
+        fill(corners, 23);
+    }
+};
+KEPT void draw(Shape **shapes, size_t i)
+{
+    shapes[i]->in_virtual();
+    protect();
+}
+
+// A temporary here may have the slot of a variable that is declared later.
+KEPT void in_temporary(std::shared_ptr<Mesh> mesh)
+{
+    fill(mesh->areas, 24);
+}
+KEPT void in_late_variable(World &late)
+{
+    fill(late.heights.data(), 25);
+}
+KEPT void share_slots()
+{
+    std::shared_ptr<Mesh> early(new Mesh{0, new_longs(), nullptr});
+    SCENE(in_temporary(early));
+    World late;
+    late.heights.resize(count);
+    SCENE(in_late_variable(late));
+}
+
 KEPT long *take(Pool *from)
 {
     long *taken = reinterpret_cast<long *>(from->next);
@@ -277,6 +322,7 @@ int main()
     SCENE(in_view(span));
     SCENE(in_closure([depths] { return depths; }));
     SCENE(in_chosen(one ? ranks : depths));
+    SCENE(exchanging(ranks, depths));
     Span moved{ranks, count};
     retarget(moved, depths);
     SCENE(in_retargeted(moved));
@@ -297,6 +343,11 @@ int main()
     SCENE(in_map(world));
     SCENE(in_list(world));
     SCENE(in_tree(world->tree));
+
+    Shape *shapes[2] = {};
+    shapes[one] = new Polygon;
+    SCENE(draw(shapes, one));
+    share_slots();
 
     long *front = new_longs();
     long *back = new_longs();

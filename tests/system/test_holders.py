@@ -28,12 +28,15 @@ FROM_CODE = {
     "list": "world->queue",
     "tree": "world->tree",
     "pool": "piece",
+    "virtual": "shapes[]->corners",
+    "late_variable": "late.heights",
 }
 FROM_BLOCK = {
     "map": "world->index",
     "chosen": "ranks",
     "retargeted": "depths",
     "thread": "totals",
+    "indirect_tail_call": "depths",
     "swapped_locals": "back|front",
     "swapped_members": "buffers.now|buffers.then",
 }
@@ -70,13 +73,18 @@ def scenes(request, build, tmp_path_factory):
 
 
 def test_each_block_is_named_by_its_owner(scenes):
-    assert holders_by_scene(scenes) == only(FROM_CODE | FROM_BLOCK)
+    found = holders_by_scene(scenes)
+    # Whether the copy that is passed leads back to the original depends on the compiler.
+    assert found.pop("temporary") in ({"early->areas"}, {"mesh->areas"})
+    assert found == only(FROM_CODE | FROM_BLOCK)
 
 
 def test_the_code_alone_names_untracked_memory(scenes):
     found = holders_by_scene(scenes, "-i", "untracked.data")
     assert {scene: found[scene] for scene in FROM_CODE} == only(FROM_CODE)
     assert found["chosen"] == {"depths|ranks"}
+    # The stack does not show the function that exchanged the arguments, if it jumped.
+    assert found["indirect_tail_call"] in ({"depths"}, {"values"})
     # What it was first given is no longer there.
     assert found["retargeted"] == {"moved.at"}
 

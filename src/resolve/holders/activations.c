@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "resolve/types/allocating_call.h"
+#include "resolve/wrappers.h"
 
 /* A longer function seldom just fetches a pointer, and is costly to read. */
 #define MAX_CALLEE_BYTES 2048
@@ -46,13 +47,19 @@ bool activate_callee(struct call_chain *chain, const struct activation *caller,
     return function && flow_graph_find(function->flow->graph, target) == 0;
 }
 
-bool calls_directly(const struct activation *caller, const struct activation *callee)
+bool calls_directly(struct call_chain *chain, const struct activation *caller,
+                    const struct activation *callee)
 {
     const struct typed_function *function = caller->point.function;
+    struct code_place start = {callee->point.function->binary, instruction_of(callee, 0)->address};
     uint64_t target = call_target(function, caller->call);
     const struct symbol *symbol = target ? binary_function_symbol(function->binary, target) : NULL;
     if (target && !(symbol && strchr(symbol->raw_name, '@')))
-        return function->binary == callee->point.function->binary &&
-               target == instruction_of(callee, 0)->address;
-    return !callee->point.code->symbol || !strstr(callee->point.code->symbol, ".cold");
+        return function->binary == start.binary && target == start.address;
+    /* The C library's variants of memcpy() jump to each other, but keep their arguments. */
+    const struct symbol *own = binary_function_symbol(start.binary, start.address);
+    return code_is_in_runtime(callee->point.code) ||
+           (own && call_goes_to(function, caller->call, own->raw_name)) ||
+           !code_cache_is_jumped_to(typed_functions_code(chain->functions), start.binary,
+                                    start.address);
 }

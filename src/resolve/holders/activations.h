@@ -2,6 +2,7 @@
  * that they have called and that have returned. */
 #pragma once
 
+#include "base/table.h"
 #include "resolve/code.h"
 #include "resolve/types/type_seeds.h"
 
@@ -13,6 +14,7 @@ struct call_chain {
     size_t count;
     struct typed_functions *functions;
     struct code_resolver *resolver;
+    struct table *uses; /* as value_uses_cache_make() gives it */
     size_t used; /* set by a search: how many it asked for, which may be one more than there are */
 };
 
@@ -40,7 +42,8 @@ bool activate_caller(struct call_chain *chain, const struct activation *in, stru
 bool activate_callee(struct call_chain *chain, const struct activation *caller,
                      struct activation *out);
 /** Whether the call may lead straight to the function, with no tail call between them. */
-bool calls_directly(const struct activation *caller, const struct activation *callee);
+bool calls_directly(struct call_chain *chain, const struct activation *caller,
+                    const struct activation *callee);
 
 static inline const struct dataflow *flow_of(const struct activation *in)
 {

@@ -152,3 +152,10 @@ bool member_is_link(const char *member)
     return has_any(member, link_names, COUNT_OF(link_names)) || strcmp(member, "l") == 0 ||
            strcmp(member, "r") == 0;
 }
+
+bool type_is_node_of(const struct dwarfvars_type *type, const struct dwarfvars_type *container)
+{
+    OWNED_MEMORY char *name = template_name(type);
+    return strcasestr(name, "node") || text_starts_with(type->plain->name, container->name) ||
+           (MATCHES(name, libraries) && (strstr(name, "::_") || strstr(name, "detail::")));
+}

@@ -17,3 +17,5 @@ const struct dwarfvars_type *container_element(struct dwarfvars *vars,
 /** Whether a member that points to its own struct's type is named like the link of a list or tree.
  */
 bool member_is_link(const char *member);
+/** Whether a struct may be one that the container keeps its elements or links in. */
+bool type_is_node_of(const struct dwarfvars_type *type, const struct dwarfvars_type *container);

@@ -46,8 +46,12 @@ struct holder_set {
  *  was declared first is being filled in. */
 static inline bool holder_borrows(const struct holder *member, const struct holder *pointer)
 {
-    return member->is_in_local_struct && pointer->rank == RANK_LOCAL && !pointer->member &&
-           (member->function != pointer->function || pointer->line <= member->line);
+    if (!member->is_in_local_struct || pointer->member)
+        return false;
+    if (member->function != pointer->function)
+        return pointer->rank == RANK_LOCAL;
+    return (pointer->rank == RANK_LOCAL || pointer->rank == RANK_PASSING) &&
+           pointer->line <= member->line;
 }
 
 static inline struct holder_set holder_set_of(struct holder holder)

@@ -234,7 +234,7 @@ static struct holder_set from_argument(struct search *search, const struct activ
                        (struct open_question){flow_of(in), OPEN_ARGUMENT, reg, in->id, &lead}))
         return NO_HOLDER;
     uint32_t call = caller.call;
-    if (!in->caller && !calls_directly(&caller, in))
+    if (!in->caller && !calls_directly(search->chain, &caller, in))
         return close_question(search, through_tail_call(search, &caller, in, lead, reg));
     return close_question(
         search, follow(search, &caller, lead_from(lead, value_before(&caller, call, reg), call)));
@@ -252,7 +252,7 @@ static struct holder_set from_stack_argument(struct search *search, const struct
     struct activation caller;
     int32_t pushed = (int32_t)arch_call_push_bytes(flow_of(in)->graph->arch);
     if (offset < pushed || !activate_caller(search->chain, in, &caller) ||
-        !calls_directly(&caller, in))
+        !calls_directly(search->chain, &caller, in))
         return NO_HOLDER;
     uint32_t call = caller.call;
     int32_t sp = flow_of(&caller)->frame.before[call].sp;
@@ -270,7 +270,8 @@ static struct holder_set from_store(struct search *search, const struct activati
     if (word.kind == WORD_VALUE)
         return follow(search, in,
                       (struct lead){{word.value, load->distance}, word.instruction, load->next});
-    struct load_step copied = {.distance = load->distance, .next = load->next};
+    struct load_step copied = {
+        .distance = load->distance, .next = load->next, in, word.instruction};
     return follow(search, in,
                   (struct lead){{word.value, {.offset = word.offset}}, word.instruction, &copied});
 }
@@ -293,6 +294,17 @@ static struct holder_set from_slot(struct search *search, const struct activatio
     return close_question(search, stores.count || merged.count ? merged : NO_HOLDER);
 }
 
+/* Where a function stands while a load is made, by it or by what it calls. The address may have
+ * been taken long before. */
+static uint32_t instruction_during(const struct activation *in, const struct load_step *load)
+{
+    for (const struct activation *at = load->in; at; at = at->caller) {
+        if (at->id == in->id)
+            return at == load->in ? load->instruction : at->call;
+    }
+    return in->point.instruction;
+}
+
 static struct holder_set from_frame(struct search *search, const struct activation *in,
                                     int32_t start, struct lead lead)
 {
@@ -303,8 +315,16 @@ static struct holder_set from_frame(struct search *search, const struct activati
         return NO_HOLDER;
     struct dwarfvars *vars = in->point.function->vars;
     uint64_t inside = TEMPORARY_BYTES;
+    uint32_t when = instruction_during(in, lead.loads);
     const struct dwarfvars_variable *variable =
-        variable_in_frame(search->namer, &in->point, (int32_t)offset, lead.use, &inside);
+        variable_in_frame(search->namer, &in->point, (int32_t)offset, when, &inside);
+    /* A way that the program never takes, as from a tree's header to the value of a node. */
+    if (!lead.base.distance.scale_count && offset != start) {
+        const struct dwarfvars_variable *base =
+            variable_in_frame(search->namer, &in->point, start, when, &(uint64_t){0});
+        if (base && base != variable)
+            return DEAD_END;
+    }
     struct holder_set named = NO_HOLDER, stored = NO_HOLDER;
     if (variable && !in->has_returned) {
         lead.base.distance.offset = (int64_t)inside;
@@ -320,7 +340,8 @@ static struct holder_set from_frame(struct search *search, const struct activati
     if (is_copy && !lead.base.distance.scale_count && !lead.loads->is_stored &&
         !lead.loads->is_in_container)
         stored = from_slot(
-            search, in, (struct slot_query){(int32_t)offset, (int32_t)object, lead.use, in->call},
+            search, in,
+            (struct slot_query){(int32_t)offset, (int32_t)object, when, in->point.instruction},
             lead.loads);
     /* What is stored in a pointer is its origin, however little is known of that. */
     if (stored.count && named.all->rank < RANK_OWNER)
@@ -345,7 +366,8 @@ static struct holder_set from_load(struct search *search, const struct activatio
     const struct value *value = &function->flow->values.items[lead.base.value];
     if (value->width != POINTER_BYTES || count_loads(lead.loads) == MAX_LOADS)
         return NO_HOLDER;
-    struct load_step load = {.distance = lead.base.distance, .next = lead.loads};
+    struct load_step load = {
+        .distance = lead.base.distance, .next = lead.loads, in, value->instruction};
     if (frame_offset_of_value(function->flow, value->a) == NO_OFFSET) {
         enum overwrite overwrite = overwrite_of_load(function->flow, lead.base.value);
         load.place = type_flow_of_value(function, value->a, value->instruction);
@@ -387,7 +409,9 @@ static struct holder_set from_destination(struct search *search, const struct ac
     const struct typed_function *function = in->point.function;
     struct load_step load = {.distance = distance_plus(lead.base.distance, -store->offset),
                              .is_stored = true,
-                             .next = lead.loads};
+                             .next = lead.loads,
+                             in,
+                             store->instruction};
     struct base_offset address = {store->address, {.offset = store->address_offset}};
     if (!store->address_offset &&
         frame_offset_of_value(function->flow, store->address) == NO_OFFSET)
@@ -412,6 +436,40 @@ static struct holder_set from_declaration(struct search *search, const struct ac
                                           .origin = origin_of(local.variable, uses->is_freed)});
 }
 
+/* In a loop, the first variable gets one block after another. One that is declared before it may
+ * keep them all, as the head of a list does. */
+static struct holder_set from_first_variable(struct search *search, const struct activation *in,
+                                             struct lead lead, const struct value_uses *uses)
+{
+    struct holder_set first = NO_HOLDER;
+    size_t count = uses->copies.count + (uses->is_in_loop && !lead.loads ? uses->insides.count : 0);
+    for (size_t i = 0; i < count && (!first.count || uses->is_in_loop); i++) {
+        uint32_t value = i < uses->copies.count ? uses->copies.items[i]
+                                                : uses->insides.items[i - uses->copies.count];
+        struct holder_set set = from_variables(search, in, lead_from(lead, value, lead.use), uses);
+        bool outlasts = set.count && first.count && !uses->is_freed &&
+                        set.all->function == first.all->function &&
+                        set.all->line < first.all->line && set.all->rank >= first.all->rank;
+        if (!first.count || outlasts)
+            first = set;
+    }
+    return first.count ? first : from_declaration(search, in, lead, uses);
+}
+
+static const struct dwarfvars_function *function_of(const struct activation *in)
+{
+    struct dwarfvars *vars = in->point.function->vars;
+    return vars ? real_function_at(vars, instruction_of(in, 0)->address) : NULL;
+}
+
+static bool returns_pointer(const struct activation *in)
+{
+    const struct dwarfvars_function *function = function_of(in);
+    const struct dwarfvars_type *result =
+        function ? dwarfvars_function_result(in->point.function->vars, function) : NULL;
+    return result && result->kind == DWARFVARS_POINTER;
+}
+
 /* By the variables that get a new pointer, and the places that it is stored in or returned to. */
 static struct holder_set from_uses(struct search *search, const struct activation *in,
                                    struct lead lead)
@@ -419,19 +477,20 @@ static struct holder_set from_uses(struct search *search, const struct activatio
     if (!open_question(search, (struct open_question){flow_of(in), OPEN_USES, lead.base.value,
                                                       .activation = in->id}))
         return DEAD_END;
-    SCOPED(value_uses) uses = value_uses_find(in->point.function, lead.base.value);
-    struct holder_set variable = NO_HOLDER, stored = NO_HOLDER;
-    VEC_FOR(copy, &uses.copies) {
-        if (!variable.count)
-            variable = from_variables(search, in, lead_from(lead, *copy, lead.use), &uses);
-    }
-    if (!variable.count)
-        variable = from_declaration(search, in, lead, &uses);
+    struct value_uses uses =
+        value_uses_find(search->chain->uses, in->point.function, lead.base.value);
+    struct holder_set variable = from_first_variable(search, in, lead, &uses), stored = NO_HOLDER;
     for (size_t i = 0; i < MIN(uses.stores.count, MAX_STORES_TRIED); i++) {
         struct holder_set place = from_destination(search, in, lead, &uses.stores.items[i]);
-        if (!holder_borrows(place.all, variable.all))
+        bool is_other_pointer = variable.count && place.all->function == variable.all->function &&
+                                place.all->rank <= RANK_LOCAL && !place.all->member &&
+                                !strchr(place.count ? place.all->text : "", '[');
+        if (!is_other_pointer && !holder_borrows(place.all, variable.all))
             keep_best(&stored, place);
     }
+    /* What a function calls its result says nothing of whose it is. */
+    if (uses.is_returned && holder_set_rank(&variable) <= RANK_PASSING && returns_pointer(in))
+        variable = NO_HOLDER;
     struct holder_set best = prefer_source(stored, variable);
     if (uses.is_returned && holder_set_rank(&best) < RANK_OWNER) {
         lead.base.distance = distance_plus(lead.base.distance, -uses.returned_offset);
@@ -448,10 +507,7 @@ static struct holder_set from_uses(struct search *search, const struct activatio
 /* A function that returns untyped memory may be an allocator, whose own pointers are no holders. */
 static bool may_allocate(const struct activation *callee)
 {
-    const struct dwarfvars_function *function =
-        callee->point.function->vars
-            ? real_function_at(callee->point.function->vars, instruction_of(callee, 0)->address)
-            : NULL;
+    const struct dwarfvars_function *function = function_of(callee);
     return !function || go_is_runtime(callee->point.code) ||
            frame_role_of(callee->point.code, function, &(struct wrapper_globs){0}) == ROLE_WRAPPER;
 }
@@ -685,7 +741,9 @@ static struct holder_set from_container_method(struct search *search)
         if (!self)
             continue;
         struct load_step load = {{self->pointee.vars, self->pointee.type, .offset = 0},
-                                 .is_in_container = true};
+                                 .is_in_container = true,
+                                 .in = &in,
+                                 in.call};
         search->steps = 0;
         struct holder_set set =
             follow(search, &in,

@@ -32,6 +32,7 @@ struct expression {
     size_t length; /* beyond the room if the text was too long */
     const char *member;
     unsigned pointers;
+    bool has_index;
     bool is_pointer; /* what follows is in its target */
     /* The container or wrapper whose own members and nodes are being passed over, and the type at
      * which naming resumes. */
@@ -241,6 +242,17 @@ static struct pointee target_of(const struct writer *writer, struct pointee decl
     return is_derived ? *seen : NO_POINTEE;
 }
 
+/* A smart pointer's target is of a derived class. */
+static void enter_derived_element(struct writer *writer, const struct pointee *place)
+{
+    struct expression *at = &writer->at;
+    struct pointee element =
+        pointee_in_object(writer->vars, at->hidden.role ? at->hidden.element : NULL, 0);
+    if (at->hidden.role == TYPE_IS_WRAPPER && element.type && type_is_aggregate(element.type) &&
+        !role_of(writer->namer, place->vars, place->type).role && pointee_has_part(place, &element))
+        at->hidden.role = TYPE_IS_PLAIN;
+}
+
 /* Goes from the pointer that `load` reads to the one that the next load does. */
 static const struct dwarfvars_type *follow_pointer(struct writer *writer,
                                                    const struct dwarfvars_type *pointer,
@@ -252,13 +264,15 @@ static const struct dwarfvars_type *follow_pointer(struct writer *writer,
     if (at->hidden.role && at->hidden.element && declared.type && type_is_generic(declared.type) &&
         text_starts_with(at->hidden.key->name, "alloc::"))
         declared = pointee_in_object(writer->vars, at->hidden.element, 0);
-    declared.is_array |= at->hidden.role && declared.type &&
+    declared.is_array |= at->hidden.role && at->hidden.role != TYPE_IS_WRAPPER && declared.type &&
                          is_same_type(writer->vars, declared.type, at->hidden.element);
     struct pointee place = target_of(writer, declared, load);
     if (!place.type)
         return NULL;
     writer->vars = place.vars;
     writer->load = load->next;
+    enter_derived_element(writer, &place);
+    at->has_index |= place.is_array;
     bool is_indexed = place.is_array || place.type->kind == DWARFVARS_POINTER;
     at->pointers += !at->hidden.role && type_is_aggregate(place.type);
     if (!at->hidden.role && !is_reference(pointer) && is_indexed)
@@ -291,6 +305,18 @@ static bool is_link(const struct writer *writer, const struct dwarfvars_type *fr
            member_is_link(writer->at.member);
 }
 
+/* Whether a load that no declared type explains may be from a node of the container. Otherwise it
+ * is from an element, and leads to a block that the container does not hold itself. */
+static bool stays_inside(const struct known_role *hidden, const struct load_step *load)
+{
+    const struct pointee *place = &load->place;
+    if (hidden->role != TYPE_IS_CONTAINER)
+        return false;
+    if (!place->type || !type_is_aggregate(place->type))
+        return true;
+    return type_is_node_of(place->type, hidden->key);
+}
+
 /* What it pointed to has been taken from it. */
 static bool is_cursor(const struct writer *writer, const struct load_step *load)
 {
@@ -309,11 +335,12 @@ bool variable_is_self(const struct dwarfvars_variable *variable)
            (strcmp(variable->name, "this") == 0 || strcmp(variable->name, "self") == 0);
 }
 
-static enum holder_rank rank_of(const struct holder_path *path, const struct holder *holder)
+static enum holder_rank rank_of(const struct holder_path *path, const struct holder *holder,
+                                bool has_index)
 {
     bool is_bare = strcmp(holder->text, path->root.variable->name) == 0;
     if (path->origin == RANK_ALIAS)
-        return holder->member ? RANK_MEMBER_OF_ALIAS : RANK_ALIAS;
+        return holder->member || has_index ? RANK_MEMBER_OF_ALIAS : RANK_ALIAS;
     if (path->origin == RANK_PASSING)
         return holder->member ? RANK_LOCAL : RANK_PASSING;
     return is_bare ? path->origin : RANK_OWNER;
@@ -324,6 +351,30 @@ bool holder_may_be_block(const struct dwarfvars_variable *variable)
     const struct dwarfvars_type *type = variable->type;
     return variable->function && type->is_fortran && type->kind == DWARFVARS_ARRAY &&
            (!type->size || variable->is_parameter);
+}
+
+/* Writes the way from the pointer that `load` reads to the last one. False if there is none. */
+static bool write_loads(struct writer *writer, const struct dwarfvars_type *pointer,
+                        const struct load_step *load)
+{
+    for (; pointer && load->next && !is_cursor(writer, load); load = load->next) {
+        struct expression before = writer->at;
+        const struct dwarfvars_type *node = pointer;
+        pointer = follow_pointer(writer, node, load);
+        if (!pointer && before.hidden.role) {
+            writer->at = before;
+            while (load->next && stays_inside(&before.hidden, load->next))
+                load = load->next;
+            return !load->next;
+        }
+        bool stays_hidden = before.hidden.role && writer->at.length == before.length &&
+                            writer->at.hidden.role && writer->at.hidden.key == before.hidden.key;
+        if (stays_hidden && !stays_inside(&before.hidden, load->next))
+            return false;
+        if (pointer && is_link(writer, node, pointer))
+            writer->at = before;
+    }
+    return pointer && !is_cursor(writer, load);
 }
 
 struct holder holder_of_path(struct holder_namer *namer, const struct holder_path *path)
@@ -337,25 +388,9 @@ struct holder holder_of_path(struct holder_namer *namer, const struct holder_pat
                                .rank = root->is_parameter ? RANK_ALIAS : RANK_OWNER,
                                .is_in_container = !root->is_parameter};
     struct writer writer = {namer, path->root.vars, notation_of(path->root), .load = path->loads};
-    const struct dwarfvars_type *pointer = start_at_root(&writer, path);
-    const struct load_step *load = path->loads;
-    for (; pointer && load->next; load = load->next) {
-        if (is_cursor(&writer, load))
-            return (struct holder){0};
-        struct expression before = writer.at;
-        const struct dwarfvars_type *node = pointer;
-        pointer = follow_pointer(&writer, node, load);
-        if (pointer && is_link(&writer, node, pointer))
-            writer.at = before;
-        /* Whatever the way through its nodes, it started in the container. */
-        if (!pointer && before.hidden.role == TYPE_IS_CONTAINER) {
-            writer.at = before;
-            pointer = root->type;
-            break;
-        }
-    }
-    if (!pointer || writer.at.length >= MAX_TEXT_BYTES || is_cursor(&writer, load) ||
-        writer.at.pointers > MAX_POINTERS_NAMED || (!writer.at.member && variable_is_self(root)))
+    if (!write_loads(&writer, start_at_root(&writer, path), path->loads) ||
+        writer.at.length >= MAX_TEXT_BYTES || writer.at.pointers > MAX_POINTERS_NAMED ||
+        (!writer.at.member && variable_is_self(root)))
         return (struct holder){0};
     /* Go's programmers think of a slice of pointers as holding the objects. */
     while (is_go(path->root) && text_ends_with(writer.at.text, "[]"))
@@ -376,7 +411,7 @@ struct holder holder_of_path(struct holder_namer *namer, const struct holder_pat
     holder.is_in_local_struct = is_local_object && !holder.is_in_container && !path->loads->next;
     struct holder_path ranked = *path;
     ranked.origin = is_local_object ? RANK_OWNER : path->origin;
-    holder.rank = rank_of(&ranked, &holder);
+    holder.rank = rank_of(&ranked, &holder, writer.at.has_index);
     /* A routine for any bytes has no name for these. */
     struct pointee target = pointee_of_pointer(path->root.vars, root->type);
     bool is_untyped = holder.rank == RANK_ALIAS && target.type && type_is_generic(target.type);

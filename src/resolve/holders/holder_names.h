@@ -18,6 +18,8 @@ struct load_step {
     bool is_in_container; /* a container's method has it: the place is that container's start */
     bool is_stored;       /* the code is seen to store the pointer there, not to load it */
     const struct load_step *next;
+    const struct activation *in; /* that makes the load, at this instruction */
+    uint32_t instruction;
 };
 
 /** The first load is from a place in a variable. */

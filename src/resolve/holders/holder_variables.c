@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "resolve/go_slots.h"
 #include "resolve/types/allocating_call.h"
+#include "resolve/types/landing_pads.h"
 #include "resolve/types/type_flow.h"
 #include "resolve/wrappers.h"
 
@@ -61,6 +62,24 @@ static uint64_t order_of(struct holder_namer *namer, const struct frame_point *f
     return depth << 33 | (uint64_t)borrows << 32 | variable->line;
 }
 
+/* DWARF gives a variable all of its block, though a temporary may have its slot until it is
+ * declared. */
+static bool is_declared_later(const struct frame_point *frame,
+                              const struct dwarfvars_variable *variable, uint32_t instruction)
+{
+    struct dwarfvars *vars = frame->function->vars;
+    uint64_t pc = address_of(frame, instruction);
+    unsigned line = 0;
+    const char *file = dwarfvars_line_at(vars, pc, &line);
+    const struct dwarfvars_function *at = dwarfvars_function_at(vars, pc);
+    for (; at && at != variable->function; at = at->caller) {
+        file = at->call_file;
+        line = at->call_line;
+    }
+    return at && line && line < variable->line && !variable->is_parameter && file && at->file &&
+           strcmp(path_base_name(file), path_base_name(at->file)) == 0;
+}
+
 size_t variables_with_value(struct holder_namer *namer, const struct frame_point *frame,
                             uint32_t value, uint32_t use, const struct seed **out, size_t room)
 {
@@ -68,7 +87,12 @@ size_t variables_with_value(struct holder_namer *namer, const struct frame_point
     const struct seed *seeds = typed_function_seeds(frame->function, value, &count);
     OWNED_MEMORY uint64_t *orders = allocate(room, sizeof *orders);
     for (size_t i = 0; i < MIN(count, MAX_SEEDS_TRIED); i++) {
+        if (is_in_landing_pad(frame->function, seeds[i].first))
+            continue;
         uint64_t order = order_of(namer, frame, seeds[i].held.variable, use);
+        if (order != NOT_NAMED && seeds[i].held.is_in_frame &&
+            is_declared_later(frame, seeds[i].held.variable, seeds[i].first))
+            continue;
         bool is_known = false;
         for (size_t j = 0; j < found; j++)
             is_known |= out[j]->held.variable == seeds[i].held.variable;
@@ -102,7 +126,7 @@ const struct dwarfvars_variable *variable_in_frame(struct holder_namer *namer,
             address_of(frame, use) >= piece_true_end(function->flow, function->vars, &live[i]))
             continue;
         uint64_t order = order_of(namer, frame, live[i].variable, use);
-        if (order < best_order) {
+        if (order < best_order && !is_declared_later(frame, live[i].variable, use)) {
             best = live[i].variable;
             best_order = order;
             *inside = live[i].piece->offset + distance;

@@ -2,6 +2,7 @@
 
 #include "resolve/holders/holder_flow.h"
 #include "resolve/holders/holder_votes.h"
+#include "resolve/types/result_uses.h"
 #include "sample/call_stack.h"
 
 /** A node of a tree of call stacks, which goes only as deep as the answers depend on them. */
@@ -31,7 +32,7 @@ struct holders {
     struct typed_functions *functions;
     struct holder_namer namer;
     struct holder_votes votes;
-    struct table accesses, allocations, choices;
+    struct table accesses, allocations, choices, uses;
 };
 
 struct holders *holders_new(struct names *names, struct code_resolver *code,
@@ -45,7 +46,8 @@ struct holders *holders_new(struct names *names, struct code_resolver *code,
                                 holder_votes_make(),
                                 TABLE_OF(struct known_access),
                                 TABLE_OF(struct known_allocation),
-                                TABLE_OF(struct known_choice)};
+                                TABLE_OF(struct known_choice),
+                                value_uses_cache_make()};
     return holders;
 }
 
@@ -58,6 +60,7 @@ void holders_free(struct holders *holders)
     table_clear(&holders->accesses);
     table_clear(&holders->allocations);
     table_clear(&holders->choices);
+    value_uses_cache_clear(&holders->uses);
     free(holders);
 }
 
@@ -108,7 +111,8 @@ static uint64_t take_caller(struct caller_cursor *cursor)
 
 static struct call_chain chain_of_sample(struct holders *holders, const struct typing_input *input)
 {
-    struct call_chain chain = {{input->code}, 1, holders->functions, .resolver = holders->code};
+    struct call_chain chain = {
+        {input->code}, 1, holders->functions, .resolver = holders->code, .uses = &holders->uses};
     struct caller_cursor cursor = callers_of(input);
     for (uint64_t pc = 0; (pc = take_caller(&cursor));) {
         struct code_names *code = code_resolver_find(input->callers, input->space, MODE_USER,
@@ -157,7 +161,8 @@ static const struct holder_set *by_allocation(struct holders *holders,
     struct known_allocation *known = table_insert(&holders->allocations, &allocation, &is_new);
     if (!is_new)
         return &known->set;
-    struct call_chain chain = {.functions = holders->functions, .resolver = holders->code};
+    struct call_chain chain = {
+        .functions = holders->functions, .resolver = holders->code, .uses = &holders->uses};
     for (size_t i = 0; i < allocation->frame_count && chain.count < MAX_CHAIN_FRAMES; i++) {
         const struct allocation_frame *frame = &allocation->frames[i];
         if (!frame->is_tail_call && !(frame->function && frame->function->caller))

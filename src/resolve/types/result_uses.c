@@ -7,6 +7,7 @@
 #include "resolve/folded_calls.h"
 #include "resolve/types/allocating_call.h"
 #include "resolve/types/array_new.h"
+#include "resolve/types/landing_pads.h"
 #include "resolve/types/type_flow.h"
 
 #define NOT_DERIVED INT64_MIN
@@ -375,6 +376,8 @@ static void list_uses(const struct tracker *tracker, const struct block *block,
     OWNED_MEMORY uint32_t *state = dataflow_state(flow, block->first, false);
     for (uint32_t i = block->first; i < block->end; i++) {
         const struct instruction *instruction = &flow->graph->instructions.items[i];
+        if (is_in_landing_pad(tracker->function, i))
+            return;
         list_stores(tracker, i, uses);
         if (instruction->flow != FLOW_NEXT && is_derived(tracker, state[arch->arguments[0]]))
             uses->is_freed |= call_frees(tracker->function, i);
@@ -390,7 +393,17 @@ static void list_uses(const struct tracker *tracker, const struct block *block,
     }
 }
 
-struct value_uses value_uses_find(const struct typed_function *function, uint32_t value)
+static bool is_in_loop(const struct flow_graph *graph, uint32_t instruction)
+{
+    uint32_t block = graph->block_of[instruction];
+    VEC_FOR(edge, &graph->edges) {
+        if (edge->to <= block && block <= edge->from && flow_graph_is_back_edge(graph, edge))
+            return true;
+    }
+    return false;
+}
+
+static struct value_uses uses_of_value(const struct typed_function *function, uint32_t value)
 {
     const struct dataflow *flow = function->flow;
     struct value_uses uses = {0};
@@ -403,7 +416,10 @@ struct value_uses value_uses_find(const struct typed_function *function, uint32_
     for (uint32_t i = 1; i < flow->values.count; i++) {
         if (!offsets[i] && i != value)
             vec_push(&uses.copies, i);
+        else if (offsets[i] && offsets[i] != NOT_DERIVED)
+            vec_push(&uses.insides, i);
     }
+    uses.is_in_loop = is_in_loop(flow->graph, flow->values.items[value].instruction);
     VEC_FOR(block, &flow->graph->blocks) {
         if (block->first < block->end)
             list_uses(&tracker, block, &uses);
@@ -411,8 +427,37 @@ struct value_uses value_uses_find(const struct typed_function *function, uint32_
     return uses;
 }
 
-void value_uses_clear(struct value_uses *uses)
+struct known_uses {
+    struct uses_key {
+        struct code_place function;
+        uint64_t value;
+    } key;
+    struct value_uses uses;
+};
+
+struct table value_uses_cache_make(void)
 {
-    vec_clear(&uses->copies);
-    vec_clear(&uses->stores);
+    return TABLE_OF(struct known_uses);
+}
+
+void value_uses_cache_clear(struct table *cache)
+{
+    TABLE_FOR(struct known_uses, known, cache) {
+        vec_clear(&known->uses.copies);
+        vec_clear(&known->uses.insides);
+        vec_clear(&known->uses.stores);
+    }
+    table_clear(cache);
+}
+
+struct value_uses value_uses_find(struct table *cache, const struct typed_function *function,
+                                  uint32_t value)
+{
+    struct uses_key key = {{function->binary, function->flow->graph->instructions.items[0].address},
+                           value};
+    bool is_new = false;
+    struct known_uses *known = table_insert(cache, &key, &is_new);
+    if (is_new)
+        known->uses = uses_of_value(function, value);
+    return known->uses;
 }

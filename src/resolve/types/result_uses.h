@@ -2,6 +2,7 @@
  * members that it is stored in, the functions that it is passed to, and whether it is returned. */
 #pragma once
 
+#include "base/table.h"
 #include "resolve/types/type_seeds.h"
 
 /** Where a block is kept as plain memory. */
@@ -36,7 +37,8 @@ void result_uses_add_candidate(struct result_uses *uses, struct pointee candidat
 
 /** Where a pointer goes in a function, whatever its type. */
 struct value_uses {
-    VEC(uint32_t) copies; /* the values that may equal it, itself first */
+    VEC(uint32_t) copies;  /* the values that may equal it, itself first */
+    VEC(uint32_t) insides; /* those that may be a constant away from it */
     VEC(struct value_use {
         uint32_t instruction;
         uint32_t address; /* a value */
@@ -44,11 +46,16 @@ struct value_uses {
         int64_t offset; /* added to the pointer before it is stored */
     }) stores;
     bool is_freed;
+    bool is_in_loop;  /* where it is made */
     bool is_returned; /* or just left in the result's register */
     int64_t returned_offset;
 };
 
-struct value_uses value_uses_find(const struct typed_function *function, uint32_t value);
-void value_uses_clear(struct value_uses *uses);
+/** Finding them reads the whole function, so they are kept. */
+struct table value_uses_cache_make(void);
+void value_uses_cache_clear(struct table *cache);
+/** Borrowed from the cache. */
+struct value_uses value_uses_find(struct table *cache, const struct typed_function *function,
+                                  uint32_t value);
 /** Whether a call or jump goes to a function such as memset(). */
 bool call_returns_first_argument(const struct typed_function *function, uint32_t call);

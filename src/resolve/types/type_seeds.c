@@ -162,7 +162,7 @@ static struct seed_variable variable_of(const struct holder *holder)
 {
     const struct dwarfvars_piece *piece = holder->live.piece;
     return (struct seed_variable){holder->live.variable, piece->offset,
-                                  piece->storage == DWARFVARS_IN_MEMORY};
+                                  .is_address = piece->storage == DWARFVARS_IN_MEMORY};
 }
 
 static void seed_registers(struct sweep *sweep, uint32_t index, const uint32_t *state)
@@ -205,11 +205,12 @@ static void seed_frame_access(struct sweep *sweep, uint32_t index,
             pointee_held_in(function->vars, live->variable, live->piece->offset + distance);
         if (pointee.type)
             vec_push(&function->seeds,
-                     (struct seed){value,
-                                   index,
-                                   index + 1,
-                                   pointee,
-                                   {live->variable, live->piece->offset + distance, false}});
+                     (struct seed){
+                         value,
+                         index,
+                         index + 1,
+                         pointee,
+                         {live->variable, live->piece->offset + distance, .is_in_frame = true}});
     }
 }
 
@@ -319,8 +320,10 @@ struct typed_functions *typed_functions_new(void)
 
 static void typed_function_free(struct typed_function *function)
 {
-    if (function)
-        vec_clear(&function->seeds);
+    if (!function)
+        return;
+    vec_clear(&function->seeds);
+    free(function->is_reached);
     free(function);
 }
 

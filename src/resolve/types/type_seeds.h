@@ -10,7 +10,8 @@
 struct seed_variable {
     const struct dwarfvars_variable *variable;
     uint64_t offset;
-    bool is_address; /* no word has it: the value points to the variable */
+    bool is_address;  /* no word has it: the value points to the variable */
+    bool is_in_frame; /* the value is stored to the word, or loaded from it */
 };
 
 /** A variable with this pointee held the value over a run of instructions. */
@@ -26,6 +27,7 @@ struct typed_function {
     struct dwarfvars *vars; /* NULL without debug information */
     const struct dataflow *flow;
     VEC(struct seed) seeds; /* sorted by value */
+    bool *is_reached;       /* private to landing_pads.c, which fills it in when first asked */
 };
 
 struct typed_functions;

@@ -18,6 +18,7 @@ class Access:
     site: str = None  # the comment on each line of the calls that allocated the block
     storage: list = field(default_factory=list)  # views of the raw memory that holds the object
     array: str = None  # the variable or type whose index counts the places, if one does
+    owners: list = field(default_factory=list)  # the variables that its scene keeps the block in
 
 
 @dataclass

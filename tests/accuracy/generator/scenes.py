@@ -75,7 +75,7 @@ def reused_block(program):
     size += f"sizeof({old.code}) : sizeof({new.code}))"
     first = storage.in_raw_memory(program, old, allocate(program, size, site), [], site)
     second = storage.in_raw_memory(program, new, first.code, [])
-    second.site = site
+    second.site, second.earlier = site, first.before
     body = first.before + walk(program, first, "before reuse")
     body += second.before + walk(program, second, "after reuse")
     add_scene(program, body + [f"free({first.code});"])
@@ -138,6 +138,8 @@ def pool(program):
     if place.is_virtual:
         accesses.append(storage.Array(hot, "", site=site, is_whole=False).vptr_access())
     table, body = pointer_table(program, pointer, accesses)
+    for access in accesses:
+        access.owners = [table]
     body += [f"for (long k = 0; k < {COUNT}; k++) {{"]
     for record, name in program.pick([(cold, "a"), (hot, "b")], [(hot, "b"), (cold, "a")]):
         body += [f"{record.code} *{name} = ({record.code} *){take}(sizeof *{name}); {site}"]
@@ -172,7 +174,10 @@ def packed_buffer(program):
     loop = [f"{RESULT} sum = 0;", f"for (long n = 0; n < steps / {COUNT}; n++)"]
     loop += ["for (char *next = first; next < end;) {", f"{code} *item = ({code} *)next;"]
     loop += [f"next += item->{size};", use(program, scalar), "}"]
-    accesses = [Access(record.views(one), site=site, storage=BYTES) for one in (place, length)]
+    accesses = [
+        Access(record.views(one), site=site, storage=BYTES, owners=["buffer"])
+        for one in (place, length)
+    ]
     program.phases.append(Phase("packed buffer", accesses))
     body += call(program, "char *first, char *end", "buffer, end", loop)
     add_scene(program, body + ["free(buffer);"])
@@ -210,6 +215,8 @@ def tagged_objects(program):
         step += [f"{code} *item = ({code} *)object;"] * is_assigned
         step += [f"sum += (long){at('(*item)' if is_assigned else f'(*({code} *)object)', place)};"]
     table, body = pointer_table(program, base.code, accesses)
+    for access in accesses:
+        access.owners = [table]
     body += [f"for (long k = 0; k < {COUNT}; k++) {{", f"{base.code} *object = 0;", *fill]
     body += [f"{table}[k] = object;", "}"]
     program.phases.append(Phase("tagged objects", accesses))
@@ -243,8 +250,8 @@ def intrusive_list(program):
     loop = [f"{RESULT} sum = 0;", f"for (long n = 0; n < steps / {COUNT}; n++)"]
     loop += [f"for (struct {link} *link = head; link; link = link->{following}) {{", *step, "}"]
     accesses = [
-        Access(record.views(place), site=site, storage=BYTES),
-        Access(link_views, site=site),
+        Access(record.views(place), site=site, storage=BYTES, owners=["head"]),
+        Access(link_views, site=site, owners=["head"]),
     ]
     program.phases.append(Phase("intrusive list", accesses))
     add_scene(program, body + call(program, f"struct {link} *head", "head", loop))

@@ -1,5 +1,6 @@
 """The places where a program may keep an array of records."""
 
+import re
 from dataclasses import dataclass, field
 
 from .program import COUNT, NOINLINE, Access
@@ -13,6 +14,7 @@ class Array:
     record: Record
     code: str  # an expression that can be indexed
     before: list = field(default_factory=list)  # statements
+    earlier: list = field(default_factory=list)  # those of an array that had the block before
     after: list = field(default_factory=list)
     variable: str = None
     site: str = None
@@ -26,7 +28,10 @@ class Array:
             own = [path for type_name, path in views if type_name == self.record.name]
             views = [(outer, f"{name}[].{path}") for path in own] + views
         array = (self.variable or self.record.name) if self.is_whole and not self.holder else None
-        return Access(views, self.variable, self.site, self.storage, array)
+        owners = re.findall(
+            r"\b(?:items|block|whole|front)\d+", " ".join(self.earlier + self.before)
+        )
+        return Access(views, self.variable, self.site, self.storage, array, owners)
 
     def vptr_access(self):
         return self.access([(name, VPTR) for name in self.record.vptr_owners] + [("*", None)])
