@@ -10,7 +10,8 @@
 
 /* Real frames from the one that chooses a chunk's size to the one that carves it. */
 #define MAX_REFILL_DEPTH 5
-#define MAX_ARENA_BYTES 64
+#define MAX_ARENA_BYTES 64 /* of its struct */
+#define SMALLEST_WHOLE_ARENA_BYTES 16384
 #define MAX_DEPTH_WITHOUT_DWARF 1
 /* Of the function that fills an arena, on each side. */
 #define NEIGHBOURS_SEARCHED 128
@@ -364,16 +365,33 @@ static bool carves_from_keeper(const struct typed_function *function, const stru
     return false;
 }
 
-/* Spares decoding most functions. */
-static bool has_void_pointer_function(struct dwarfvars *vars, uint64_t pc)
+static bool may_carve_from(struct dwarfvars *vars, const struct dwarfvars_function *function,
+                           const struct keepers *keepers)
 {
-    const struct dwarfvars_function *real = real_function_at(vars, pc);
-    const struct dwarfvars_variable *variable = NULL;
-    for (size_t i = 0; real && (variable = dwarfvars_variable_in(vars, pc, i)); i++) {
-        if (variable->function && function_returns_void_pointer(vars, variable->function))
-            return true;
+    if (!function || !function_returns_void_pointer(vars, function))
+        return false;
+    const struct dwarfvars_type *parameter = NULL;
+    for (size_t i = 0; (parameter = dwarfvars_function_parameter(vars, function, i)); i++) {
+        struct pointee object = pointee_of_pointer(vars, parameter);
+        for (size_t j = 0; j < KEEPER_COUNT; j++) {
+            if (is_of_type(&object, &keepers->objects[j]))
+                return true;
+        }
     }
-    return real && function_returns_void_pointer(vars, real);
+    return keepers->address || keepers->objects[KEEPER_OF_BLOCK].is_from_symbol;
+}
+
+/* Spares decoding most functions. */
+static bool may_have_carver(struct dwarfvars *vars, uint64_t pc, const struct keepers *keepers)
+{
+    const struct dwarfvars_function *last = real_function_at(vars, pc);
+    bool may = may_carve_from(vars, last, keepers);
+    const struct dwarfvars_variable *variable = NULL;
+    for (size_t i = 0; !may && last && (variable = dwarfvars_variable_in(vars, pc, i)); i++) {
+        may = variable->function != last && may_carve_from(vars, variable->function, keepers);
+        last = variable->function;
+    }
+    return may;
 }
 
 /* An arena may get all its memory at the start. The function that carves it is then on no stack,
@@ -397,7 +415,7 @@ static bool has_carving_keeper(struct typed_functions *functions, const struct k
     for (size_t i = own - MIN(own, NEIGHBOURS_SEARCHED); vars && i < end; i++) {
         uint64_t start = symbols->all.items[i].start;
         const struct typed_function *function =
-            has_void_pointer_function(vars, start)
+            may_have_carver(vars, start, keepers)
                 ? typed_functions_find(functions, code->binary, start)
                 : NULL;
         if (function && carves_from_keeper(function, keepers))
@@ -415,9 +433,7 @@ static enum pool_evidence find_evidence(struct typed_functions *functions,
         return POOL_KNOWN;
     struct keepers keepers = keepers_of(allocation, type);
     enum pool_evidence evidence = evidence_on_stack(functions, allocation, &keepers);
-    if (evidence)
-        return evidence;
-    return has_carving_keeper(functions, &keepers) ? POOL_LIKELY : POOL_NONE;
+    return evidence ? evidence : POOL_NOT_ON_STACK;
 }
 
 /* Whether a type is nothing but the link of a free list, or is a union with one. */
@@ -454,6 +470,13 @@ static bool is_chunk(struct typed_functions *functions, const struct allocation 
         return false;
     if (!*evidence)
         *evidence = find_evidence(functions, allocation, type, block);
+    bool may_be_arena = !is_typed && block->size >= SMALLEST_WHOLE_ARENA_BYTES;
+    if (*evidence == POOL_NOT_ON_STACK && may_be_arena) {
+        struct keepers keepers = keepers_of(allocation, type);
+        *evidence = has_carving_keeper(functions, &keepers) ? POOL_KEPT : POOL_NONE;
+    }
+    if (*evidence == POOL_KEPT)
+        return may_be_arena;
     return *evidence > (is_typed ? POOL_LIKELY : POOL_NONE);
 }
 

@@ -10,6 +10,8 @@
 
 enum pool_evidence {
     POOL_UNEXAMINED,
+    POOL_NOT_ON_STACK, /* what keeps the block is still to be examined */
+    POOL_KEPT,         /* by a pool; this counts only for a large block with no type */
     POOL_NONE,
     POOL_LIKELY,  /* if nothing gives the block a type */
     POOL_CARVING, /* a function on its stack carves something */
