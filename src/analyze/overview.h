@@ -36,6 +36,7 @@ struct event_overview {
     uint64_t examined;       /* samples of which it is known whether they made an access */
     uint64_t shim_cost;      /* of `all`, what heap tracking took */
     uint64_t lost, throttled;
+    double missed_part; /* of the time, for want of a counter; the most of any recording */
     bool is_from_perf;
     bool has_estimates, has_estimated_latency; /* any sample of `all` */
     struct executions executions;              /* of `kept` */

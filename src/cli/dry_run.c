@@ -15,31 +15,41 @@ static const struct column columns[] = {
     {"exclude_kernel", .format = FORMAT_FLAG}, {"call_graph", .format = FORMAT_TEXT},
     {"max_stack", .format = FORMAT_NUMBER},    {"sample_stack_user", .format = FORMAT_NUMBER},
     {"cpus", .format = FORMAT_TEXT},           {"sample_type", .format = FORMAT_JSON},
+    {"read_format", .format = FORMAT_JSON},
 };
 
 #define FIELD(name)                                                                                \
     {                                                                                              \
         PERF_SAMPLE_##name, #name                                                                  \
     }
-static const struct {
+/** A list of them ends with a zero. */
+struct named_bit {
     uint64_t bit;
     const char *name;
-} sample_fields[] = {
+};
+
+static const struct named_bit sample_fields[] = {
     FIELD(IP),         FIELD(TID),       FIELD(TIME),      FIELD(ADDR),          FIELD(CALLCHAIN),
     FIELD(CPU),        FIELD(PERIOD),    FIELD(REGS_USER), FIELD(STACK_USER),    FIELD(DATA_SRC),
-    FIELD(IDENTIFIER), FIELD(REGS_INTR), FIELD(PHYS_ADDR), FIELD(WEIGHT_STRUCT),
+    FIELD(IDENTIFIER), FIELD(REGS_INTR), FIELD(PHYS_ADDR), FIELD(WEIGHT_STRUCT), {0},
 };
+static const struct named_bit read_fields[] = {
+    {PERF_FORMAT_TOTAL_TIME_ENABLED, "TOTAL_TIME_ENABLED"},
+    {PERF_FORMAT_TOTAL_TIME_RUNNING, "TOTAL_TIME_RUNNING"},
+    {PERF_FORMAT_LOST, "LOST"},
+    {0}};
 
 struct event_rows {
     const struct plan *plan;
     bool is_json;
-    struct buffer cpus, fields;
+    struct buffer cpus, fields, read_fields;
 };
 
 static void event_rows_clear(struct event_rows *rows)
 {
     buffer_clear(&rows->cpus);
     buffer_clear(&rows->fields);
+    buffer_clear(&rows->read_fields);
 }
 
 static const char *list_cpus(const struct cpu_list *cpus, struct buffer *out)
@@ -56,13 +66,14 @@ static const char *list_cpus(const struct cpu_list *cpus, struct buffer *out)
     return buffer_text(out);
 }
 
-static const char *list_fields(uint64_t sample_type, bool is_json, struct buffer *out)
+static const char *list_fields(const struct named_bit *field, uint64_t bits, bool is_json,
+                               struct buffer *out)
 {
     const char *separator = is_json ? "[\"" : "";
     out->size = 0;
-    for (size_t i = 0; i < COUNT_OF(sample_fields); i++) {
-        if (sample_type & sample_fields[i].bit) {
-            buffer_printf(out, "%s%s", separator, sample_fields[i].name);
+    for (; field->bit; field++) {
+        if (bits & field->bit) {
+            buffer_printf(out, "%s%s", separator, field->name);
             separator = is_json ? "\",\"" : "|";
         }
     }
@@ -96,7 +107,8 @@ static void fill_event(void *context, size_t row, struct cell *cells)
         cell_number_if(attr->sample_max_stack, attr->sample_max_stack),
         cell_number_if(attr->sample_stack_user, attr->sample_stack_user),
         cell_text(list_cpus(&event->cpus, &rows->cpus)),
-        cell_text(list_fields(attr->sample_type, rows->is_json, &rows->fields)),
+        cell_text(list_fields(sample_fields, attr->sample_type, rows->is_json, &rows->fields)),
+        cell_text(list_fields(read_fields, attr->read_format, rows->is_json, &rows->read_fields)),
     };
     memcpy(cells, values, sizeof values);
 }

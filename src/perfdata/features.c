@@ -259,6 +259,7 @@ static const struct feature_codec {
      .encode = trailer_encode_jit_maps},
     {FEATURE_MEMPROF_SIGHTINGS, .decode = trailer_decode_sightings,
      .encode = trailer_encode_sightings},
+    {FEATURE_MEMPROF_RUNNING, .decode = trailer_decode_running, .encode = trailer_encode_running},
 };
 
 static const struct feature_codec *codec_for(uint64_t feature)

@@ -5,6 +5,7 @@
 #include "perfdata/payload.h"
 
 #define ESTIMATE_BYTES 88
+#define MILLION 1000000U
 #define RUNG_BYTES 24
 #define WATCHED_WRITE_BYTES 48
 #define JIT_LEFT_RUNNING 1U
@@ -78,6 +79,27 @@ bool trailer_encode_estimates(const struct recording *recording, struct buffer *
         buffer_u64(out, estimate->footprint);
     }
     return recording->estimates.all.count != 0;
+}
+
+void trailer_decode_running(struct recording *recording, struct cursor *in)
+{
+    uint32_t count = cursor_u32(in);
+    struct cursor parts = cursor_over(cursor_array(in, count, sizeof(uint32_t)), in->swap);
+    for (size_t i = 0; parts.left && i < recording->evsels.count; i++) {
+        uint32_t millionths = cursor_u32(&parts);
+        recording->evsels.items[i]->missed_part = 1 - MIN(millionths, MILLION) / (double)MILLION;
+    }
+}
+
+bool trailer_encode_running(const struct recording *recording, struct buffer *out)
+{
+    bool has_missed = false;
+    buffer_u32(out, (uint32_t)recording->evsels.count);
+    VEC_FOR(evsel, &recording->evsels) {
+        buffer_u32(out, (uint32_t)((1 - (*evsel)->missed_part) * MILLION));
+        has_missed |= (*evsel)->missed_part > 0;
+    }
+    return has_missed;
 }
 
 void trailer_decode_ladder(struct recording *recording, struct cursor *in)

@@ -12,6 +12,7 @@ void trailer_decode_ladder(struct recording *recording, struct cursor *in);
 void trailer_decode_watched_writes(struct recording *recording, struct cursor *in);
 void trailer_decode_notes(struct recording *recording, struct cursor *in);
 void trailer_decode_jit_maps(struct recording *recording, struct cursor *in);
+void trailer_decode_running(struct recording *recording, struct cursor *in);
 void trailer_decode_sightings(struct recording *recording, struct cursor *in);
 
 /* False if the recording has nothing for the entry. */
@@ -20,6 +21,7 @@ bool trailer_encode_estimates(const struct recording *recording, struct buffer *
 bool trailer_encode_watched_writes(const struct recording *recording, struct buffer *out);
 bool trailer_encode_notes(const struct recording *recording, struct buffer *out);
 bool trailer_encode_jit_maps(const struct recording *recording, struct buffer *out);
+bool trailer_encode_running(const struct recording *recording, struct buffer *out);
 bool trailer_encode_sightings(const struct recording *recording, struct buffer *out);
 
 /** The write as a complete sample with no period, which borrows from it. False if it is malformed.

@@ -178,6 +178,7 @@ static void encode_trailer(const struct recording *recording, struct buffer *out
     add_entry(recording, FEATURE_MEMPROF_NOTES, &entries);
     add_entry(recording, FEATURE_MEMPROF_JIT_MAPS, &entries);
     add_entry(recording, FEATURE_MEMPROF_SIGHTINGS, &entries);
+    add_entry(recording, FEATURE_MEMPROF_RUNNING, &entries);
     if (entries.size)
         buffer_u64(out, ENTRIES_MAGIC);
     buffer_append(out, entries.bytes, entries.size);

@@ -165,7 +165,10 @@ static void fill_event(void *context, size_t row, struct cell *cells)
     *cells++ = cell_number(event->all.samples);
     *cells++ = cell_number(event->all.cost);
     *cells++ = cell_ratio(event->executions.timed_ns, event->executions.access_ns);
-    *cells = cell_number(event->cost_unit == COST_WEIGHT);
+    *cells++ = cell_number(event->cost_unit == COST_WEIGHT);
+    *cells = event->is_from_perf
+                 ? NULL_CELL
+                 : cell_ratio((uint64_t)((1 - event->missed_part) * 1e6 + 0.5), 1000000);
 }
 
 void heading_add_json(struct output *out, const struct overview *overview)
@@ -186,7 +189,8 @@ void heading_add_json(struct output *out, const struct overview *overview)
                                            {"unfiltered_samples", .format = FORMAT_NUMBER},
                                            {"unfiltered_cost", .format = FORMAT_NUMBER},
                                            {"latency_share", .format = FORMAT_SHARE},
-                                           {"cost_only_ranks", .format = FORMAT_FLAG}};
+                                           {"cost_only_ranks", .format = FORMAT_FLAG},
+                                           {"running", .format = FORMAT_SHARE}};
     struct overview context = *overview;
     json_add_table(out, "recordings",
                    &(struct sheet){recordings, COUNT_OF(recordings), overview->recordings.count,

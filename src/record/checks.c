@@ -9,6 +9,7 @@
 #include "record/evlist.h"
 #include "record/heap/preload.h"
 #include "record/refusal.h"
+#include "record/source_probe.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -50,8 +51,10 @@ static struct error *open_and_close(struct plan *plan)
 static struct error *try_options(const struct record_options *options, struct buffer *detail)
 {
     SCOPED(plan) plan = {0};
-    TRY(plan_make(options, &plan));
+    TRY(plan_make(options, source_probe, &plan));
     TRY(open_and_close(&plan));
+    if (options->source && options->source->is_hardware)
+        TRY(source_probe(options->source, options->operations));
     SCOPED(buffer) description = {0};
     plan_describe(&plan, &description);
     const char *text = buffer_text(&description), *after_source = strstr(text, ": ");
@@ -70,7 +73,7 @@ static struct error *try_l3_misses(struct buffer *detail)
 static struct error *try_default_buffers(const struct source **source, struct buffer *detail)
 {
     SCOPED(plan) plan = {0};
-    TRY(plan_make(&(struct record_options){0}, &plan));
+    TRY(plan_make(&(struct record_options){0}, source_probe, &plan));
     uint64_t wanted = plan.ring_bytes, cpus = vec_last(&plan.events)->cpus.numbers.count;
     TRY(open_and_close(&plan));
     *source = plan.source;

@@ -12,6 +12,9 @@
 /* The part of the sideband's ring that fills before the recorder is woken. */
 #define SIDEBAND_WAKE_SHARE 8
 
+/* Above this, an event is taken to have had a counter of its own. */
+#define ALWAYS_RUNNING 0.99
+
 struct open_context {
     struct evlist *evlist;
     struct plan *plan;
@@ -117,7 +120,7 @@ static struct error *open_on_cpus(const struct open_context *context, size_t ind
         if (!event->is_sideband && !targets_have_cpu(context->targets, *cpu))
             continue;
         struct event_fd event_fd = {-1, *cpu, event->is_sideband ? RING_SIDEBAND : RING_SAMPLES,
-                                    evsel};
+                                    .evsel = evsel};
         int leader = descriptor_of(context, event->leader, *cpu);
         if (!add_event_fd(context, event_fd, &event->attr, task, leader) ||
             (event->is_sideband && !add_wakeup_event(context, &event->attr, task, *cpu)))
@@ -297,14 +300,37 @@ static void control(const struct evlist *evlist, enum ring_role role, unsigned l
     }
 }
 
-void evlist_start(const struct evlist *evlist)
+/* What is not asked for, or cannot be read, is 0. */
+struct reading {
+    uint64_t count, enabled_ns, running_ns, lost;
+};
+
+static struct reading reading_of(const struct event_fd *event_fd)
 {
-    control(evlist, RING_SAMPLES, PERF_EVENT_IOC_ENABLE);
+    struct reading reading = {0};
+    return read(event_fd->fd, &reading, sizeof reading) > 0 ? reading : (struct reading){0};
 }
 
-/* In this order, no sample outlives the record of its mappings. */
-void evlist_stop(const struct evlist *evlist)
+/* Between the two calls, each sideband event gets the time that it ran. */
+static void time_sideband(struct evlist *evlist)
 {
+    VEC_FOR(event_fd, &evlist->all) {
+        if (event_fd->role == RING_SIDEBAND && event_fd->evsel)
+            event_fd->sampled_ns = reading_of(event_fd).running_ns - event_fd->sampled_ns;
+    }
+}
+
+void evlist_start(struct evlist *evlist)
+{
+    control(evlist, RING_SAMPLES, PERF_EVENT_IOC_ENABLE);
+    time_sideband(evlist);
+}
+
+/* In this order, no sample outlives the record of its mappings, and a delay between the steps
+ * cannot pass for time without a counter. */
+void evlist_stop(struct evlist *evlist)
+{
+    time_sideband(evlist);
     control(evlist, RING_SAMPLES, PERF_EVENT_IOC_DISABLE);
     control(evlist, RING_SIDEBAND, PERF_EVENT_IOC_DISABLE);
 }
@@ -312,13 +338,38 @@ void evlist_stop(const struct evlist *evlist)
 uint64_t evlist_lost(const struct evlist *evlist, const struct evsel *evsel)
 {
     uint64_t total = 0;
-    VEC_FOR(event_fd, &evlist->all) {
-        struct {
-            uint64_t count, lost;
-        } reading;
-        if (event_fd->evsel == evsel && evsel->attr.read_format == PERF_FORMAT_LOST &&
-            read(event_fd->fd, &reading, sizeof reading) == sizeof reading)
-            total += reading.lost;
-    }
+    VEC_FOR(event_fd, &evlist->all)
+        total += event_fd->evsel == evsel ? reading_of(event_fd).lost : 0;
     return total;
+}
+
+/* An event on one task and CPU is enabled wherever the task runs. So its running time is held
+ * against that of the sideband, which needs no counter, on the same CPUs. */
+double evlist_running(const struct evlist *evlist, const struct evsel *evsel)
+{
+    uint32_t type = evsel->attr.type;
+    bool needs_counter =
+        evsel->source->is_hardware || (type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT &&
+                                       type != PERF_TYPE_BREAKPOINT);
+    if (!needs_counter || evsel->is_auxiliary)
+        return 1;
+    struct cpu {
+        unsigned key;
+    };
+    SCOPED(table) cpus = TABLE_OF(struct cpu);
+    uint64_t running = 0, enabled = 0, sampled = 0;
+    VEC_FOR(event_fd, &evlist->all) {
+        if (event_fd->evsel != evsel)
+            continue;
+        struct reading reading = reading_of(event_fd);
+        running += reading.running_ns;
+        enabled += reading.enabled_ns;
+        table_insert(&cpus, &event_fd->cpu, NULL);
+    }
+    VEC_FOR(event_fd, &evlist->all)
+        sampled += table_find(&cpus, &event_fd->cpu) ? event_fd->sampled_ns : 0;
+    /* Only events on whole CPUs are not inherited. */
+    uint64_t whole = evsel->attr.inherit ? MIN(sampled, enabled) : enabled;
+    double part = whole ? (double)running / (double)whole : 1;
+    return part > ALWAYS_RUNNING ? 1 : part;
 }

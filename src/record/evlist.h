@@ -13,6 +13,7 @@ struct event_fd {
     enum ring_role role;
     const struct evsel *evsel; /* has its event's index in the plan; NULL if it only owns a ring or
                                   wakes the recorder */
+    uint64_t sampled_ns; /* of the sideband: how long its task ran here while it was sampled */
 };
 
 struct evlist {
@@ -32,7 +33,9 @@ struct error *evlist_open(struct plan *plan, const struct targets *targets, pid_
 void evlist_free(struct evlist *evlist);
 DEFINE_OWNED(evlist)
 
-void evlist_start(const struct evlist *evlist);
-void evlist_stop(const struct evlist *evlist);
+void evlist_start(struct evlist *evlist);
+void evlist_stop(struct evlist *evlist);
 /** How many of the evsel's records a full ring has lost; 0 if the kernel keeps no count. */
 uint64_t evlist_lost(const struct evlist *evlist, const struct evsel *evsel);
+/** After evlist_stop(): the part of the time, up to 1, for which the evsel held a counter. */
+double evlist_running(const struct evlist *evlist, const struct evsel *evsel);

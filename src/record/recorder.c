@@ -4,6 +4,7 @@
 #include "record/drain.h"
 #include "record/events/plan_text.h"
 #include "record/refusal.h"
+#include "record/source_probe.h"
 #include "record/workload.h"
 #include "record/writer_thread.h"
 
@@ -72,7 +73,7 @@ static struct error *require_spare_descriptors(void)
 static struct error *session_start(struct session *session)
 {
     const struct record_options *options = session->options;
-    TRY(plan_make(options, &session->plan));
+    TRY(plan_make(options, source_probe, &session->plan));
     TRY(evlist_open(&session->plan, &options->targets, session->workload->pid, &session->evlist));
     TRY(require_spare_descriptors());
     session->queue = queue_new();
@@ -185,6 +186,15 @@ static struct error *session_finish(struct session *session, struct recorder_tot
     size_t sideband = session->plan.events.count - 1;
     TRY(add_final_losses(session, 0, sideband));
     TRY(add_final_losses(session, sideband, sideband + 1));
+    VEC_FOR(evsel, &session->evlist->recording->evsels) {
+        double running = evlist_running(session->evlist, *evsel);
+        writer_thread_set_running(session->writer, *evsel, running);
+        if (running < 1)
+            notes_warn(session->notes,
+                       "%s held a counter for %.0f%% of the time, taking turns with other events; "
+                       "its costs are scaled up, and are estimates",
+                       (*evsel)->name, 100 * running);
+    }
     heap_tracker_summarize(session->heap);
     TRY(writer_thread_finish(session->writer, totals));
     return output_file_find_again(session->output_file);

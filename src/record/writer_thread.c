@@ -340,6 +340,11 @@ struct error *writer_thread_add_losses(struct writer_thread *writer, const struc
     return count ? complete_and_write(writer, &record) : NULL;
 }
 
+void writer_thread_set_running(struct writer_thread *writer, const struct evsel *evsel, double part)
+{
+    writer->written->evsels.items[evsel->index]->missed_part = 1 - part;
+}
+
 struct error *writer_thread_finish(struct writer_thread *writer, struct recorder_totals *totals)
 {
     jit_follower_finish(writer->jit, &writer->written->jit_maps);

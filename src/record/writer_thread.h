@@ -32,6 +32,9 @@ uint64_t writer_thread_losses(const struct writer_thread *writer, const struct e
 /** Writes losses that no LOST record has counted. */
 struct error *writer_thread_add_losses(struct writer_thread *writer, const struct evsel *evsel,
                                        uint64_t count) MUST_CHECK;
+/** Stores the part of the time for which the evsel held a counter. */
+void writer_thread_set_running(struct writer_thread *writer, const struct evsel *evsel,
+                               double part);
 /** Stores the notes as they are by now. */
 struct error *writer_thread_finish(struct writer_thread *writer, struct recorder_totals *totals)
     MUST_CHECK;

@@ -147,6 +147,8 @@ void event_stats_end(struct event_stats *stats, const char *name)
         struct event_overview *event = &stats->overview->events.items[state->event_index];
         event->lost += lost;
         event->throttled += state->throttled;
+        const struct evsel *evsel = stats->recording->evsels.items[state - stats->evsels.items];
+        event->missed_part = MAX(event->missed_part, evsel->missed_part);
         if (!busiest || event->all.samples > busiest->all.samples)
             busiest = event;
     }

@@ -54,6 +54,7 @@ struct evsel {
     struct cpu_model model;
     struct stored_source stored;
     struct first_samples first_samples;
+    double missed_part;         /* of the time, in which other events had its counter */
     const struct evsel *leader; /* the one whose samples read this one's count, or NULL */
 
     /* Derived from the above by evsel_classify(). */
@@ -109,9 +110,13 @@ uint16_t sample_instruction_latency(const struct sample *sample);
 /** The total that the sample stands for, in its evsel's cost unit. */
 static inline uint64_t sample_cost(const struct sample *sample)
 {
-    if (!sample->evsel->measures_latency)
-        return sample->period;
+    const struct evsel *evsel = sample->evsel;
+    uint64_t period = sample->period;
+    if (evsel->missed_part > 0 && evsel->missed_part < 1)
+        period = (uint64_t)MIN((double)period / (1 - evsel->missed_part) + 0.5, (double)INT64_MAX);
+    if (!evsel->measures_latency)
+        return period;
     /* An event that tags any operation times only loads. Its stores count as one cycle. */
-    bool is_untimed = sample->evsel->tags_any_operation && sample->access.op & OP_STORE;
-    return MAX(sample_latency(sample), is_untimed) * sample->period;
+    bool is_untimed = evsel->tags_any_operation && sample->access.op & OP_STORE;
+    return MAX(sample_latency(sample), is_untimed) * period;
 }

@@ -66,6 +66,8 @@ CPUS = {
     "stand_in": {"cpu": stand_in()},
     # The dummy software event stands for the helper.
     "stand_in_with_aux": {"cpu": stand_in(**{"mem-loads-aux": "event=0x09"})},
+    # Its loads are the timer's ticks, so they have no addresses, as in a KVM guest.
+    "stand_in_guest": {"cpu": stand_in(**{"mem-loads": "event=0x00,ldlat=3"})},
     # A type that no kernel has given to a PMU.
     "unopenable": {"cpu": intel("skylake", LOADS | HASWELL_STORES, type=0x7FFFFF)},
     # Without swfilt. `ibs_op/config=2/` is the page-fault event.

@@ -31,7 +31,7 @@ STORE_L1_MISS, LOAD_ONLY, NOTHING_KNOWN = 0x1E05080184, 0x1E05080022, 0x1E050800
 
 # memprof's own entries, and the numbers that its estimates use.
 VERSION_ENTRY, SOURCES_ENTRY, ESTIMATES_ENTRY, LADDER_ENTRY, WRITES_ENTRY = range(0x10000, 0x10005)
-NOTES_ENTRY = 0x10005
+NOTES_ENTRY, RUNNING_ENTRY = 0x10005, 0x10008
 # By KB of data: the ns of a dependent load, and of each line of a stream.
 RUNGS = {8: (1.2, 0.2), 32: (1.3, 0.2), 64: (3.7, 0.6), 512: (8, 0.7), 1024: (14, 1.2)}
 RUNGS |= {8192: (25, 1.3), 16384: (110, 2.9), 32768: (135, 3.2)}

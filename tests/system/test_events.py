@@ -76,6 +76,21 @@ def test_the_recorder_filters_levels_for_an_ibs_that_cannot(memprof):
     assert modes("-e", "ibs_op/config=2/", "-K") == {"kernel"}
 
 
+def test_auto_passes_over_a_source_that_gives_no_addresses(memprof):
+    environment = sysfs(memprof.directory, "stand_in_guest")
+    said = memprof.run("rec", "true", env=environment).stderr
+    assert (
+        "source timer" in said and "pebs was passed over: it opens, but gave no addresses" in said
+    )
+
+
+@pytest.mark.parametrize("options", [(), ("-D", 20), ("-C", CPUS[0])])
+def test_an_event_with_a_counter_of_its_own_runs_all_the_time(memprof, mcol, options):
+    done = memprof.record(*options, mcol, 300, env=sysfs(memprof.directory, "stand_in"))
+    assert "turns" not in done.stderr
+    assert [event["running"] for event in memprof.report("-s", "pid")["events"]] == [1]
+
+
 def test_only_auto_passes_over_a_source_that_does_not_open(memprof):
     environment = sysfs(memprof.directory, "unopenable")
     said = memprof.run("rec", "true", env=environment).stderr

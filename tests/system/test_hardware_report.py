@@ -16,6 +16,7 @@ from perf_data import (
     NOTHING_KNOWN,
     RAM_HIT,
     READ,
+    RUNNING_ENTRY,
     STORE_L1_MISS,
     USER,
     WRITE,
@@ -183,6 +184,17 @@ def test_cost_is_called_cycles_only_where_it_is_a_total(memprof, event, only_ran
     assert values(memprof.report()["events"], "cost", "cost_only_ranks") == [(40_000, only_ranks)]
     text = memprof.run("report").stdout
     assert ("40,000 cycles" in text, "no total of cycles" in text) == (not only_ranks, only_ranks)
+
+
+def test_an_event_that_took_turns_has_its_cost_scaled(memprof):
+    recording = Recording(Event(), Event(STORES, 0x82D0))
+    recording.sample(0, addr=0x7000, latency=40)
+    recording.sample(1, addr=0x7000, data_src=STORE_L1_MISS)
+    recording.save(memprof)
+    assert values(memprof.report()["events"], "cost", "running") == [(40_000, None), (1000, None)]
+    recording.trailer[RUNNING_ENTRY] = recording.pack("III", 2, 10**6, 250_000)
+    recording.save(memprof)
+    assert values(memprof.report()["events"], "cost", "running") == [(40_000, 1), (4000, 0.25)]
 
 
 def test_stores_of_ibs_have_a_cost_though_no_latency(memprof):

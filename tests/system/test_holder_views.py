@@ -38,6 +38,12 @@ def test_layout_names_the_holders_of_a_type(rebuilt):
     assert "Held by `renamed` (39.4%), `moved`" in rebuilt.run("layout", *TOUCHES).stdout
 
 
+def test_the_report_says_how_much_of_the_heap_has_a_holder(rebuilt):
+    coverage = document(rebuilt, "report")["coverage"]
+    assert values(coverage, "heap_cost", "holder_cost") == [(104, 104)]
+    assert "of that, 100.0% has a holder" in rebuilt.run("report", *TOUCHES).stdout
+
+
 def test_annotate(rebuilt):
     rows = document(rebuilt, "annotate", "touch")["rows"]
     assert {row["holder"]: row["samples"] for row in rows if row["samples"]} == AFTER

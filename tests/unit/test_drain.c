@@ -48,7 +48,7 @@ static void a_full_queue_drops_samples_and_counts_them(void **state)
         .source = source_named("faults"), .stack_bytes = 32768, .ring_bytes = 2 << 20};
     SCOPED(plan) plan = {0};
     OWNED(evlist) *evlist = NULL;
-    assert_null(plan_make(&options, &plan));
+    assert_null(plan_make(&options, NULL, &plan));
     OWNED(error) *refusal = evlist_open(&plan, &options.targets, getpid(), &evlist);
     if (refusal) {
         print_message("skipped: %s\n", refusal->message);

@@ -84,7 +84,8 @@ TEST(a_refused_field_alone_is_given_up_and_named_once)
         const struct perf_event_attr *attr = last_sampling_attr(&plan);
         assert_int_equal(attr->sample_type ^ last_sampling_attr(&whole)->sample_type,
                          cases[i].field | cases[i].substitute);
-        assert_true(attr->precise_ip == 2 && !attr->exclude_kernel && attr->read_format);
+        assert_true(attr->precise_ip == 2 && !attr->exclude_kernel &&
+                    attr->read_format & PERF_FORMAT_LOST);
         assert_int_equal(plan.notes.count, 1);
         assert_int_equal(notes_with(&plan, cases[i].said), 1);
     }

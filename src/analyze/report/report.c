@@ -3,7 +3,8 @@
 #include "base/word_list.h"
 #include "resolve/resolved_sample.h"
 
-static void coverage_add(struct coverage *coverage, struct resolved_sample *resolved)
+static void coverage_add(struct coverage *coverage, struct resolved_sample *resolved,
+                         bool names_holders)
 {
     const struct data_names *data = resolved_data(resolved);
     if (resolved->sample->access.status == ACCESS_UNEXAMINED || data->kind == KIND_NONE ||
@@ -14,6 +15,10 @@ static void coverage_add(struct coverage *coverage, struct resolved_sample *reso
         coverage->with_object += resolved->cost;
     if (resolved_type(resolved)->method)
         coverage->with_type += resolved->cost;
+    if (data->kind == KIND_HEAP)
+        coverage->on_heap += resolved->cost;
+    if (data->kind == KIND_HEAP && names_holders && resolved_holder(resolved))
+        coverage->with_holder += resolved->cost;
     coverage->unresolved[unresolved_reason(resolved)] += resolved->cost;
 }
 
@@ -230,6 +235,7 @@ struct error *report_new(const struct report_request *request, struct report **o
     TRY(choose_columns(report));
     VEC_FOR(key, &report->keys.all)
         report->names_types |= (*key)->traits & FIELD_NEEDS_TYPE;
+    report->names_holders = field_list_has(&report->keys, "holder");
     report->grouping =
         grouping_new(&(struct grouping_options){.keys = &report->keys,
                                                 .uses_shown_values = request->form == FORM_TEXT,
@@ -272,7 +278,8 @@ static struct error *add_sample(void *context, struct resolved_sample *resolved)
     if (report->names_types) {
         while (report->coverage.count <= resolved->event_index)
             vec_push(&report->coverage, (struct coverage){0});
-        coverage_add(&report->coverage.items[resolved->event_index], resolved);
+        coverage_add(&report->coverage.items[resolved->event_index], resolved,
+                     report->names_holders);
     }
     return NULL;
 }

@@ -54,6 +54,7 @@ struct coverage {
     uint64_t accesses;
     uint64_t with_object; /* a variable or an allocation site */
     uint64_t with_type;
+    uint64_t on_heap, with_holder; /* the latter only where the holder is a key */
     uint64_t unresolved[UNRESOLVED_COUNT];
 };
 
@@ -63,6 +64,7 @@ struct report {
     VEC(struct report_column) columns;
     bool is_default;  /* neither keys nor fields were chosen */
     bool names_types; /* only then is coverage counted: it takes reading the DWARF */
+    bool names_holders;
     VEC(struct coverage) coverage;
     struct grouping *grouping;
     struct breakdown breakdown; /* empty except in the default report */

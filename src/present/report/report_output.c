@@ -15,7 +15,7 @@
 #define MAX_REASONS_SHOWN 3
 /* A reason behind less than this part of the cost is not worth a mention. */
 #define SMALLEST_PART 200
-#define COLUMNS_BEFORE_REASONS 4
+#define COLUMNS_BEFORE_REASONS 6
 #define SPARE_COLUMNS 7
 /* A mixed row with this share of the cost is followed by its phases. */
 #define LEAST_SHARE_WITH_PHASES 0.02
@@ -322,6 +322,11 @@ static void coverage_write_text(struct output *out, const struct report *report,
                 phrase_share(coverage.accesses, overview->events.items[event_index].kept.cost).text,
                 phrase_share(coverage.with_object, coverage.accesses).text,
                 phrase_share(coverage.with_type, coverage.accesses).text);
+    if (coverage.on_heap && report->names_holders)
+        output_line(out, STYLE_PLAIN,
+                    "# The heap has %s of the accesses' cost; of that, %s has a holder.",
+                    phrase_share(coverage.on_heap, coverage.accesses).text,
+                    phrase_share(coverage.with_holder, coverage.on_heap).text);
     SCOPED(buffer) reasons = {0};
     append_main_reasons(&reasons, coverage);
     if (reasons.size)
@@ -341,6 +346,8 @@ static void fill_coverage(void *context, size_t row, struct cell *cells)
     *cells++ = cell_number(coverage.accesses);
     *cells++ = cell_number(coverage.with_object);
     *cells++ = cell_number(coverage.with_type);
+    *cells++ = cell_number(coverage.on_heap);
+    *cells++ = cell_number_if(events->report->names_holders, coverage.with_holder);
     for (enum unresolved reason = RESOLVED + 1; reason < UNRESOLVED_COUNT; reason++)
         *cells++ = cell_number(coverage.unresolved[reason]);
 }
@@ -349,10 +356,9 @@ static void coverage_add_json(struct output *out, const struct report *report,
                               const struct overview *overview)
 {
     struct column columns[COLUMNS_BEFORE_REASONS + UNRESOLVED_COUNT - 1] = {
-        {"event", .format = FORMAT_TEXT},
-        {"access_cost", .format = FORMAT_NUMBER},
-        {"object_cost", .format = FORMAT_NUMBER},
-        {"type_cost", .format = FORMAT_NUMBER}};
+        {"event", .format = FORMAT_TEXT},         {"access_cost", .format = FORMAT_NUMBER},
+        {"object_cost", .format = FORMAT_NUMBER}, {"type_cost", .format = FORMAT_NUMBER},
+        {"heap_cost", .format = FORMAT_NUMBER},   {"holder_cost", .format = FORMAT_NUMBER}};
     for (enum unresolved reason = RESOLVED + 1; reason < UNRESOLVED_COUNT; reason++)
         columns[COLUMNS_BEFORE_REASONS + reason - 1] =
             (struct column){unresolved_name(reason), .format = FORMAT_NUMBER};

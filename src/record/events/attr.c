@@ -22,7 +22,8 @@ void event_attr_start(struct perf_event_attr *attr)
     attr->size = sizeof *attr;
     attr->sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
                         PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
-    attr->read_format = PERF_FORMAT_LOST;
+    attr->read_format =
+        PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
     attr->disabled = attr->enable_on_exec = attr->inherit = 1;
     attr->sample_id_all = attr->use_clockid = 1;
     attr->clockid = RECORDING_CLOCK;

@@ -160,7 +160,7 @@ static bool is_offered(const struct source *source, const struct pmus *pmus,
 
 /* With `opener` NULL, whatever sysfs lists is taken to open. */
 static struct error *choose(const struct record_options *options, event_opener opener,
-                            struct plan *plan)
+                            source_trial trial, struct plan *plan)
 {
     SCOPED(pmus) pmus = {0};
     pmus_read(&pmus);
@@ -173,6 +173,8 @@ static struct error *choose(const struct record_options *options, event_opener o
         if (!source->is_automatic || source == last || !is_offered(source, &pmus, options))
             continue;
         OWNED(error) *error = try_source(plan, &pmus, options, source, opener);
+        if (!error && trial)
+            error = trial(source, options->operations);
         if (!error || error->kind == ERROR_USAGE)
             return TAKE(error);
         plan_clear(plan);
@@ -183,12 +185,12 @@ static struct error *choose(const struct record_options *options, event_opener o
 
 struct error *plan_draft(const struct record_options *options, struct plan *plan)
 {
-    return choose(options, NULL, plan);
+    return choose(options, NULL, NULL, plan);
 }
 
-struct error *plan_make(const struct record_options *options, struct plan *plan)
+struct error *plan_make(const struct record_options *options, source_trial trial, struct plan *plan)
 {
-    return choose(options, event_open, plan);
+    return choose(options, event_open, trial, plan);
 }
 
 void plan_clear(struct plan *plan)

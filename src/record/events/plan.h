@@ -51,9 +51,12 @@ struct plan {
 
 /** The plan that sysfs suggests. This opens nothing. Clear the plan after a failure too. */
 struct error *plan_draft(const struct record_options *options, struct plan *plan) MUST_CHECK;
+/** Fails if a source that opens is of no use. */
+typedef struct error *(*source_trial)(const struct source *source, enum access_op operations);
 /** As plan_draft, with only what the kernel accepts: where the user named no source or event, that
- *  is the first automatic source that opens. */
-struct error *plan_make(const struct record_options *options, struct plan *plan) MUST_CHECK;
+ *  is the first automatic source that opens and passes the trial, which may be NULL. */
+struct error *plan_make(const struct record_options *options, source_trial trial, struct plan *plan)
+    MUST_CHECK;
 void plan_clear(struct plan *plan);
 /** Halves the rings; false if they are as small as they may be. */
 bool plan_shrink(struct plan *plan);

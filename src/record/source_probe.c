@@ -1,0 +1,73 @@
+#include "record/source_probe.h"
+
+#include "base/clock.h"
+#include "perfdata/decode.h"
+#include "record/evlist.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define PROBE_HZ 10000
+#define PROBE_LDLAT 4 /* lets a hit in L1 pass */
+#define PROBE_RING_BYTES (64 << 10)
+#define LONGEST_PROBE_NS (50 * NS_PER_MS)
+#define BUFFER_BYTES (256 << 10)
+#define PASSES 64
+
+static uint64_t thread_time_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return timespec_ns(now);
+}
+
+/* The pages are new each time, so that some accesses miss. */
+static void touch(char *buffer)
+{
+    madvise(buffer, BUFFER_BYTES, MADV_DONTNEED);
+    for (size_t i = 0; i < (size_t)PASSES * BUFFER_BYTES; i += CACHE_LINE_BYTES)
+        ((volatile char *)buffer)[i % BUFFER_BYTES]++;
+}
+
+static bool has_sample_in(struct evlist *evlist, const char *buffer)
+{
+    bool is_seen = false;
+    VEC_FOR(ring, &evlist->rings) {
+        struct span bytes;
+        struct record record;
+        for (ring_begin(ring); ring_next(ring, &bytes);)
+            is_seen |= record_decode(evlist->recording, bytes, &record) &&
+                       record.kind == RECORD_SAMPLE && record.sample.pid == (uint32_t)getpid() &&
+                       record.sample.access.address - (uintptr_t)buffer < BUFFER_BYTES;
+    }
+    return is_seen;
+}
+
+struct error *source_probe(const struct source *source, enum access_op operations)
+{
+    struct record_options options = {.source = source,
+                                     .operations = operations,
+                                     .ldlat = PROBE_LDLAT,
+                                     .has_ldlat = source->default_ldlat != 0,
+                                     .frequency_hz = PROBE_HZ,
+                                     .ring_bytes = PROBE_RING_BYTES,
+                                     .call_graph = CALL_GRAPH_NONE};
+    SCOPED(plan) plan = {0};
+    TRY(plan_make(&options, NULL, &plan));
+    OWNED(evlist) *evlist = NULL;
+    TRY(evlist_open(&plan, &options.targets, getpid(), &evlist));
+    char *buffer =
+        mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (buffer == MAP_FAILED)
+        return error_errno("cannot try it");
+    evlist_start(evlist);
+    bool is_seen = false;
+    for (uint64_t end = thread_time_ns() + LONGEST_PROBE_NS; !is_seen && thread_time_ns() < end;) {
+        touch(buffer);
+        is_seen = has_sample_in(evlist, buffer);
+    }
+    munmap(buffer, BUFFER_BYTES);
+    return is_seen ? NULL
+                   : error_new("it opens, but gave no addresses in a trial, as happens in a "
+                               "virtual machine or under an old kernel");
+}
