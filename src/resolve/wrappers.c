@@ -107,6 +107,14 @@ static enum frame_role role_by_name(const char *name, const struct wrapper_globs
     return is_wrapper ? ROLE_WRAPPER : ROLE_USER;
 }
 
+/* gcc gives no addresses to a function that it made a copy of an identical one. */
+static const struct dwarfvars_function *definition_without_code(const struct code_names *code)
+{
+    const struct symbol *symbol = binary_function_symbol(code->binary, code->address);
+    struct dwarfvars *vars = symbol ? binary_variables(code->binary) : NULL;
+    return vars ? dwarfvars_function_without_code(vars, symbol->raw_name, code->address, 0) : NULL;
+}
+
 enum frame_role frame_role_of(const struct code_names *code,
                               const struct dwarfvars_function *function,
                               const struct wrapper_globs *wrappers)
@@ -130,6 +138,8 @@ enum frame_role frame_role_of(const struct code_names *code,
         role = role_by_name(function->name, wrappers);
     if (role != ROLE_USER)
         return role;
+    if (!function)
+        function = definition_without_code(code);
     if (function)
         return function_returns_void_pointer(binary_variables(code->binary), function)
                    ? ROLE_WRAPPER
