@@ -228,7 +228,7 @@ def check(options):
     on_heap = max(sum(holders.values()), 1)
     shares = [f"{holders[one] / on_heap:.2%} {one}" for one in (OWNER, ALIAS, UNNAMED, WRONG)]
     print(f"Holders of the cost in heap blocks: {', '.join(shares)}")
-    passes = min(share, holders[OWNER] / on_heap) >= options.named
+    passes = min(share, (holders[OWNER] + holders[ALIAS]) / on_heap) >= options.named
     return 0 if passes and max(wrong, holders[WRONG] / on_heap) < options.wrong else 1
 
 

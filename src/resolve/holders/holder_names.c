@@ -346,6 +346,17 @@ static enum holder_rank rank_of(const struct holder_path *path, const struct hol
     return is_bare ? path->origin : RANK_OWNER;
 }
 
+/* Of an alias. A routine for any bytes has no name for these, and a pointer to a struct that the
+ * code reads in front of stands for something else. */
+static bool says_nothing(const struct holder_path *path)
+{
+    struct pointee target = pointee_of_pointer(path->root.vars, path->root.variable->type);
+    const struct distance *distance = &path->loads->distance;
+    return target.type &&
+           (type_is_generic(target.type) ||
+            (type_is_aggregate(target.type) && !distance->scale_count && distance->offset < 0));
+}
+
 bool holder_may_be_block(const struct dwarfvars_variable *variable)
 {
     const struct dwarfvars_type *type = variable->type;
@@ -412,10 +423,7 @@ struct holder holder_of_path(struct holder_namer *namer, const struct holder_pat
     struct holder_path ranked = *path;
     ranked.origin = is_local_object ? RANK_OWNER : path->origin;
     holder.rank = rank_of(&ranked, &holder, writer.at.has_index);
-    /* A routine for any bytes has no name for these. */
-    struct pointee target = pointee_of_pointer(path->root.vars, root->type);
-    bool is_untyped = holder.rank == RANK_ALIAS && target.type && type_is_generic(target.type);
-    return is_untyped ? (struct holder){0} : holder;
+    return holder.rank == RANK_ALIAS && says_nothing(path) ? (struct holder){0} : holder;
 }
 
 struct holder holder_of_container(struct holder_namer *namer, struct declaration local)

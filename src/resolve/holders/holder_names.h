@@ -7,6 +7,7 @@
 #include "resolve/declaration.h"
 #include "resolve/holders/holder.h"
 #include "resolve/pointee.h"
+#include "resolve/wrappers.h"
 
 /** A pointer is loaded, and a distance is added to it. The sum is the address of the next load, or
  *  after the last one a place in the block. */
@@ -33,7 +34,7 @@ struct holder_path {
 
 struct known_function {
     const struct dwarfvars_function *key;
-    bool is_library;
+    enum frame_role role;
 };
 
 struct holder_namer {

@@ -5,7 +5,6 @@
 #include "resolve/types/allocating_call.h"
 #include "resolve/types/landing_pads.h"
 #include "resolve/types/type_flow.h"
-#include "resolve/wrappers.h"
 
 #define MAX_SEEDS_TRIED 256
 #define NOT_NAMED UINT64_MAX
@@ -25,15 +24,24 @@ static bool is_running_at(const struct frame_point *frame, uint32_t instruction,
     return at;
 }
 
-static bool is_library(struct holder_namer *namer, const struct frame_point *frame,
-                       const struct dwarfvars_function *function)
+static enum frame_role role_of(struct holder_namer *namer, const struct frame_point *frame,
+                               const struct dwarfvars_function *function)
 {
     bool is_new = false;
     struct known_function *known = table_insert(&namer->functions, &function, &is_new);
     if (is_new)
-        known->is_library =
-            frame_role_of(frame->code, function, &(struct wrapper_globs){0}) == ROLE_LIBRARY;
-    return known->is_library;
+        known->role = frame_role_of(frame->code, function, &(struct wrapper_globs){0});
+    return known->role;
+}
+
+/* An allocator's wrapper has every block in the same `void *`. */
+static bool is_users(struct holder_namer *namer, const struct frame_point *frame,
+                     const struct dwarfvars_variable *variable)
+{
+    enum frame_role role = role_of(namer, frame, variable->function);
+    struct pointee target = pointee_of_pointer(frame->function->vars, variable->type);
+    return role != ROLE_LIBRARY &&
+           !(role == ROLE_WRAPPER && target.type && type_is_generic(target.type));
 }
 
 /* Such as a range loop's __for_begin, or OpenMP's .omp_data_i. */
@@ -48,7 +56,7 @@ static uint64_t order_of(struct holder_namer *namer, const struct frame_point *f
 {
     const struct dwarfvars_function *function = variable->function;
     if (!function || !variable->name || is_compilers(variable->name) ||
-        !code_is_described(frame->code) || is_library(namer, frame, function))
+        !code_is_described(frame->code) || !is_users(namer, frame, variable))
         return NOT_NAMED;
     uint64_t depth = 0;
     for (const struct dwarfvars_function *outer = function->caller; outer; outer = outer->caller)
@@ -203,7 +211,8 @@ const struct seed *container_at_work(struct holder_namer *namer, const struct fr
 {
     const struct seed *found = NULL;
     const struct dwarfvars_function *function = code_function(frame->code);
-    for (; function && is_library(namer, frame, function); function = function->caller) {
+    for (; function && role_of(namer, frame, function) == ROLE_LIBRARY;
+         function = function->caller) {
         VEC_FOR(seed, &frame->function->seeds) {
             const struct dwarfvars_variable *variable = seed->held.variable;
             if (variable->function == function && variable_is_self(variable) &&

@@ -190,7 +190,10 @@ static void count_poll(struct holder_votes *votes, struct poll *poll, bool has_m
         bool agrees = holder_set_has(&poll->result, holder->text) ||
                       (holder->member && holder->member == winner->holder.member);
         agreeing += agrees ? vote->count : 0;
-        all += agrees || holder->rank > RANK_LOCAL || holder->member ? vote->count : 0;
+        all +=
+            agrees || holder->rank > RANK_LOCAL || (holder->member && holder->rank > RANK_PASSING)
+                ? vote->count
+                : 0;
     }
     poll->result = fits ? poll->result : NO_HOLDER;
     poll->is_clear = fits && agreeing * 10 >= all * MAJORITY_TENTHS;
