@@ -26,6 +26,8 @@ struct holder {
     unsigned line; /* of its variable */
     bool
         is_in_container; /* the pointer is that of a local container, or of one in a local object */
+    bool is_element;     /* of an array of pointers */
+    bool is_freed;       /* it is a local pointer, and its function frees the block */
     bool is_in_local_struct; /* it is a plain member of a local object */
 };
 
@@ -46,6 +48,9 @@ struct holder_set {
  *  was declared first is being filled in. */
 static inline bool holder_borrows(const struct holder *member, const struct holder *pointer)
 {
+    /* So does a table of pointers into the block, as the rows of a matrix are. */
+    if (member->is_element && pointer->is_freed)
+        return true;
     if (!member->is_in_local_struct || pointer->member)
         return false;
     if (member->function != pointer->function)

@@ -453,6 +453,8 @@ static struct holder_set from_first_variable(struct search *search, const struct
         if (!first.count || outlasts)
             first = set;
     }
+    first.all->is_freed =
+        uses->is_freed && !uses->is_in_loop && !lead.loads && first.all->rank == RANK_LOCAL;
     return first.count ? first : from_declaration(search, in, lead, uses);
 }
 

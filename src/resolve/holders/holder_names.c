@@ -341,8 +341,10 @@ static enum holder_rank rank_of(const struct holder_path *path, const struct hol
     bool is_bare = strcmp(holder->text, path->root.variable->name) == 0;
     if (path->origin == RANK_ALIAS)
         return holder->member || has_index ? RANK_MEMBER_OF_ALIAS : RANK_ALIAS;
+    if (path->origin == RANK_PASSING && !holder->member)
+        return is_bare ? RANK_PASSING : RANK_MEMBER_OF_ALIAS;
     if (path->origin == RANK_PASSING)
-        return holder->member ? RANK_LOCAL : RANK_PASSING;
+        return RANK_LOCAL;
     return is_bare ? path->origin : RANK_OWNER;
 }
 
@@ -419,6 +421,7 @@ struct holder holder_of_path(struct holder_namer *namer, const struct holder_pat
         .is_in_container =
             is_local_object && (is_owned || holder_type_owns(namer, path->root.vars, root->type)),
     };
+    holder.is_element = !writer.at.hidden.role && text_ends_with(holder.text, "[]");
     holder.is_in_local_struct = is_local_object && !holder.is_in_container && !path->loads->next;
     struct holder_path ranked = *path;
     ranked.origin = is_local_object ? RANK_OWNER : path->origin;

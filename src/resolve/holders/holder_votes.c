@@ -1,7 +1,5 @@
 #include "resolve/holders/holder_votes.h"
 
-#include "base/text.h"
-
 /* A local pointer holds one block at a time. If its line makes more than this, they go elsewhere.
  */
 #define MAX_BLOCKS_OF_LOCAL 4
@@ -137,10 +135,7 @@ static void demote_borrowers(struct holder_votes *votes, const struct poll *poll
          vote = vote_at(votes, vote->next)) {
         for (struct holder_vote *other = first_of(votes, poll); other;
              other = vote_at(votes, other->next)) {
-            /* A table of pointers leads into the block, as the rows of a matrix do. */
-            bool is_table = other->holder.rank == RANK_LOCAL && !other->holder.member &&
-                            text_ends_with(vote->holder.text, "[]");
-            if (is_table || holder_borrows(&vote->holder, &other->holder))
+            if (holder_borrows(&vote->holder, &other->holder))
                 vote->holder = (struct holder){vote->holder.text, .rank = RANK_NONE};
         }
     }
