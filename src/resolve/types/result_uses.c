@@ -13,6 +13,8 @@
 #define NOT_DERIVED INT64_MIN
 /* Beyond this a constant leads to a member or an end, not past a header. */
 #define MAX_HEADER_BYTES 4096
+/* In a larger function, any jump back is taken to close a loop. */
+#define MAX_BLOCKS_WALKED 1024
 #define PHI_PASSES 2
 
 struct tracker {
@@ -397,7 +399,8 @@ static bool is_in_loop(const struct flow_graph *graph, uint32_t instruction)
 {
     uint32_t block = graph->block_of[instruction];
     VEC_FOR(edge, &graph->edges) {
-        if (edge->to <= block && block <= edge->from && flow_graph_is_back_edge(graph, edge))
+        if (edge->to <= block && block <= edge->from &&
+            (graph->blocks.count > MAX_BLOCKS_WALKED || flow_graph_is_back_edge(graph, edge)))
             return true;
     }
     return false;
