@@ -11,6 +11,9 @@ bool activate(struct call_chain *chain, size_t index, struct activation *out)
 {
     chain->used = MAX(chain->used, index + 1);
     const struct code_names *code = index < chain->count ? chain->codes[index] : NULL;
+    /* Its caller has told which of several folded functions it is. */
+    if (code && code->fold)
+        chain->used = MAX(chain->used, index + 2);
     const struct typed_function *function =
         code && code->binary ? typed_functions_find(chain->functions, code->binary, code->address)
                              : NULL;
