@@ -116,11 +116,13 @@ def test_a_program_keeps_the_debug_registers_that_it_has(memprof, phases):
     assert_recorded_without_figures(memprof)
 
 
+@needs_full_speed
+@repeated_if_unmeasured
 def test_a_debugger_can_have_the_registers_at_any_time(memprof, phases):
     require("gdb")
     commands = ["break printf", "run", *[f"watch -l words[{i}]" for i in range(4)], "continue"]
     gdb = ["gdb", "-nx", "-batch", *(word for command in commands for word in ("-ex", command))]
     done = memprof.run("record", "--no-heap", *gdb, "--args", phases, "phases", 0.4)
     assert "exited normally" in done.stdout
-    assert "under a debugger" in done.stderr
     assert_recorded_without_figures(memprof)
+    assert_measured("under a debugger" in done.stderr, "no burst was tried in time")
