@@ -140,14 +140,16 @@ void pointee_add_index(struct pointee *pointee, uint64_t scale)
         pointee->stride = common_divisor(pointee->stride, scale);
 }
 
-/* With no stride, any array will do. */
+/* With no stride, any array will do. One whose length is known must have room for a step. */
 static bool is_indexed_array(struct descent *descent, const struct dwarfvars_type *type,
                              uint64_t offset)
 {
     (void)offset;
     const struct dwarfvars_type *element =
         type->kind == DWARFVARS_ARRAY ? dwarfvars_type_target(descent->vars, type) : NULL;
-    return element && element->size && descent->subject->stride % element->size == 0;
+    uint64_t stride = descent->subject->stride;
+    return element && element->size && stride % element->size == 0 &&
+           (type->count <= 1 || stride < type->size);
 }
 
 struct pointee pointee_normalized(struct pointee pointee)
@@ -345,6 +347,20 @@ bool pointee_is_in_bytes(const struct pointee *pointee)
 {
     return type_is_generic(pointee->type) ||
            search(pointee, &(struct descent){.is_wanted = is_byte_array});
+}
+
+static bool has_stride_as_element(struct descent *descent, const struct dwarfvars_type *type,
+                                  uint64_t offset)
+{
+    return is_indexed_array(descent, type, offset) &&
+           dwarfvars_type_target(descent->vars, type)->size == descent->subject->stride;
+}
+
+bool pointee_is_in_array_with_step(const struct pointee *pointee, uint64_t step)
+{
+    struct pointee index = {.stride = step};
+    return search(pointee,
+                  &(struct descent){.is_wanted = has_stride_as_element, .subject = &index});
 }
 
 bool pointee_is_in_array_of(const struct pointee *outer, const struct dwarfvars_type *element)

@@ -58,6 +58,8 @@ bool pointee_is_in_virtual_base(const struct pointee *pointee);
 /** Whether the place is in an array that ends a struct, after other members. Programs cut such an
  *  array to fit, whatever length it is declared with, and put other things behind it. */
 bool pointee_is_in_tail(const struct pointee *pointee);
+/** Whether the place is in a member array whose elements have that size. */
+bool pointee_is_in_array_with_step(const struct pointee *pointee, uint64_t step);
 /** Whether an access of `width` bytes stays within one scalar, or is a vector's. */
 bool pointee_fits_scalar(const struct pointee *pointee, unsigned width);
 /** Whether code would add to an integer of `width` bytes there. */

@@ -49,7 +49,7 @@ add_library(generator_truth OBJECT generator/truth.c)
 # Most of these seeds once found a fault. One wrong loop among them is about 1% of the cost.
 set(SEEDS 86 92 120 134)
 if(NOT MEMPROF_SANITIZE)
-    list(APPEND SEEDS 7 21 82 168 182 221 299 1015 1146 1147 1284)
+    list(APPEND SEEDS 7 21 82 168 182 221 299 1015 1146 1147 1284 2075)
 endif()
 add_test(NAME accuracy_names COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/true_names.py $<TARGET_FILE:memprof>
                                      ${SEEDS} --named 0.6 --wrong 0.005)

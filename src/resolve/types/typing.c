@@ -299,8 +299,7 @@ static bool is_out_of_step(struct pointee element, uint64_t scale, enum block_ex
     if (!element.type || !element.is_array || scale <= 1 || !type_is_aggregate(element.type) ||
         (extent == BLOCK_ARRAY && element.type->size % scale == 0))
         return false;
-    pointee_add_index(&element, scale);
-    return !pointee_normalized(element).type;
+    return scale % element.type->size != 0 && !pointee_is_in_array_with_step(&element, scale);
 }
 
 /* As runs_past_header(), for a block of no known type. Few programs have short arrays of a struct
