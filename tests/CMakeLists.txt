@@ -27,7 +27,8 @@ endforeach()
 # each compiler builds in its own way.
 set_property(TEST system/test_harm system/test_heap_shim APPEND PROPERTY LABELS shipped)
 # Threads contend only while both have a CPU, and bursts need one to spare.
-set(QUIET_TESTS system/test_sharing system/test_bursts system/test_advice)
+set(QUIET_TESTS system/test_sharing system/test_bursts system/test_advice system/test_guide
+                system/test_levels)
 set_property(TEST ${QUIET_TESTS} PROPERTY RUN_SERIAL ON)
 set_property(TEST ${QUIET_TESTS} APPEND PROPERTY LABELS quiet)
 

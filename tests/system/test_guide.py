@@ -12,7 +12,7 @@ SECTIONS = re.split(r"^## ", (ROOT / "doc" / "guide.md").read_text(), flags=re.M
 # What a command prints whenever bursts have had their turn, where the guide shows it.
 CERTAIN = re.compile(r"^# Next: .*|^# Total: |^# (?:Before|After): .*|uses \d+ of the \d+", re.M)
 
-pytestmark = pytest.mark.system_debug_files
+pytestmark = [pytest.mark.system_debug_files, pytest.mark.unsanitized]
 
 
 def steps(section):

@@ -220,11 +220,21 @@ void advice_end_recording(struct advice *advice, const struct ended_recording *r
         layouts_end_recording(advice->layouts, recording);
 }
 
+/* A list's nodes are reached by pointers, which a second array does not have. */
+static bool is_list(const struct advice *advice, const struct layout *layout)
+{
+    VEC_FOR(each, &advice->all) {
+        if (each->kind == ADVICE_CONTIGUOUS_NODES && each->own_struct == layout->type->shape.name)
+            return true;
+    }
+    return false;
+}
+
 static void add_split(struct advice *advice, const struct layout *layout)
 {
     VEC_FOR(change, &layout->advice.changes) {
         const struct type_user *user = change->best_user;
-        if (change->kind == CHANGE_SPLIT && !change->is_presumed)
+        if (change->kind == CHANGE_SPLIT && !change->is_presumed && !is_list(advice, layout))
             vec_push(&advice->all,
                      (struct suggestion){
                          ADVICE_SPLIT_STRUCT, layout->event_index, user->amount, user->function,
