@@ -56,7 +56,8 @@ def test_neighbouring_counters_are_false_sharing(sharing, mode, compiler, flags)
     assert (line["verdict"], line["evidence"], line["hitm"]) == ("false_sharing", "timing", None)
     assert line["variable"] == ("counters" if mode == "global" else None)
     assert line["data"].startswith("counters" if mode == "global" else "sharing_counters.c:")
-    assert line["holder"] == (None if mode == "global" else "block")
+    holders = {row["holder"] for row in [line, *found["accesses"]]}
+    assert holders == {None if mode == "global" else "block"}
     assert members_by_thread(found) == [["left"], ["right"]]
     assert set(values(found["accesses"], "line_offset", "symbol", "role")) == {
         (0, "count_for", "own"),

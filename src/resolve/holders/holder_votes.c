@@ -172,6 +172,10 @@ static void count_poll(struct holder_votes *votes, struct poll *poll, bool has_m
     if (!winner)
         return;
     poll->result = holder_set_of(winner->holder);
+    /* A local that is seen to keep this very block outranks a member of an alias, such as a
+     * thread's argument. */
+    bool is_kept = poll->key.block && winner->count && winner->holder.rank >= RANK_LOCAL;
+    enum holder_rank silent = is_kept ? RANK_MEMBER_OF_ALIAS : RANK_PASSING;
     uint64_t agreeing = 0, all = 0;
     bool fits = true;
     for (struct holder_vote *vote = first_of(votes, poll); vote;
@@ -185,10 +189,9 @@ static void count_poll(struct holder_votes *votes, struct poll *poll, bool has_m
         bool agrees = holder_set_has(&poll->result, holder->text) ||
                       (holder->member && holder->member == winner->holder.member);
         agreeing += agrees ? vote->count : 0;
-        all +=
-            agrees || holder->rank > RANK_LOCAL || (holder->member && holder->rank > RANK_PASSING)
-                ? vote->count
-                : 0;
+        all += agrees || holder->rank > RANK_LOCAL || (holder->member && holder->rank > silent)
+                   ? vote->count
+                   : 0;
     }
     poll->result = fits ? poll->result : NO_HOLDER;
     poll->is_clear = fits && agreeing * 10 >= all * MAJORITY_TENTHS;
