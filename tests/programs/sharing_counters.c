@@ -105,9 +105,10 @@ static void publish(const struct job *job)
     result = state;
 }
 
+/* It makes up for no stall: a run of writes would be real contention. */
 static void publish_seldom(const struct job *job)
 {
-    for (long now = now_ms(), end = now + run_ms; now < end; now++) {
+    for (long now = now_ms(), end = now + run_ms; now < end; now = now_ms()) {
         while (now_ms() == now) {
         }
         *(volatile long *)job->counter = now;
