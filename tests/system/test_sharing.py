@@ -23,7 +23,7 @@ def ran_at_once(samples):
 def sharing(memprof, build):
     def run(mode, flags=ATOMIC, compiler="gcc", overlaps=True, **options):
         program = build("sharing_counters.c", compiler, flags)
-        for milliseconds in 150, 600, 2400:
+        for milliseconds in 150, 600, *[2400] * 5:
             memprof.record("-F", 5000, "--no-bursts", program, mode, milliseconds, **options)
             if not overlaps or ran_at_once(memprof.samples("-F", "tid")):
                 return json.loads(memprof.run("sharing", "--json").stdout)
@@ -207,7 +207,7 @@ def test_watchpoints_confirm_nothing_without_contention(memprof, build, mode, fl
 
 
 def test_watched_writes_keep_none_of_the_program_s_data(memprof, build):
-    for rounds in 10000, 40000, 160000:
+    for rounds in 10000, 40000, *[160000] * 5:
         file, _ = record(memprof, private_values(build), "share", rounds)
         assert not leaks(file)
         lines = json.loads(memprof.run("sharing", "--json").stdout)["lines"]
