@@ -14,13 +14,6 @@
 #define BUFFER_BYTES (256 << 10)
 #define PASSES 64
 
-static uint64_t thread_time_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return timespec_ns(now);
-}
-
 /* The pages are new each time, so that some accesses miss. */
 static void touch(char *buffer)
 {
@@ -62,7 +55,8 @@ struct error *source_probe(const struct source *source, enum access_op operation
         return error_errno("cannot try it");
     evlist_start(evlist);
     bool is_seen = false;
-    for (uint64_t end = thread_time_ns() + LONGEST_PROBE_NS; !is_seen && thread_time_ns() < end;) {
+    for (uint64_t end = clock_thread_cpu_ns() + LONGEST_PROBE_NS;
+         !is_seen && clock_thread_cpu_ns() < end;) {
         touch(buffer);
         is_seen = has_sample_in(evlist, buffer);
     }
