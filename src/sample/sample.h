@@ -117,6 +117,12 @@ struct __attribute__((packed)) frame_word {
     uint64_t value;
 };
 
+/** A call that has not returned yet, laid out as in a branch stack. */
+struct lbr_entry {
+    uint64_t from, to; /* the call instruction itself, and the callee's entry */
+    uint64_t flags;
+};
+
 /** The allocation that held a sample's address, or its base, at the sample's moment. */
 struct heap_block {
     uint64_t id; /* unique in its recording; 0 if the sample has no block */
@@ -147,6 +153,8 @@ struct sample {
     const struct estimate *estimate; /* when reading; NULL if the recording has none for it */
     struct span counts;              /* PERF_SAMPLE_READ, in the recording's byte order */
     struct span callchain;           /* the kernel's, as 64-bit words */
+    struct span lbr_calls;           /* an LBR call stack, in such words: struct lbr_entry */
+    struct span trace;               /* a tracepoint's record, in the recording's byte order */
     struct span stack;               /* user memory from the stack pointer up */
     struct span frame_words;         /* what scrubbing has left of that: struct frame_word */
     struct registers registers;      /* last: sample_reset() does not clear its values */
