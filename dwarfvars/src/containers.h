@@ -37,7 +37,7 @@ void *dv_grow(struct arena *arena, void *items, size_t count, size_t item_size);
     ((vec)->items = dv_grow(arena, (vec)->items, (vec)->count, ITEM_SIZE(vec)),                    \
      (vec)->items[(vec)->count] = (__VA_ARGS__), (void)(vec)->count++)
 #define VEC_FOR(item, vec)                                                                         \
-    for (__typeof__ (&*(vec)->items)(item) = (vec)->items;                                         \
+    for (__typeof__(*(vec)->items) *(item) = (vec)->items;                                         \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
 /** NULL past the end. */
 #define ITEM_AT(vec, index) ((index) < (vec)->count ? &(vec)->items[index] : NULL)

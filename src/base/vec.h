@@ -73,5 +73,5 @@ static inline size_t array_count_up_to(const void *items, size_t count, size_t i
 
 /** Loops with `item` pointing at each item. The array must not grow meanwhile. */
 #define VEC_FOR(item, v)                                                                           \
-    for (__auto_type item = (v)->items; /* NOLINT(bugprone-macro-parentheses) */                   \
+    for (__typeof__(*(v)->items) *item = (v)->items; /* NOLINT(bugprone-macro-parentheses) */      \
          (item) && (item) < (v)->items + (v)->count; (item)++)

@@ -49,7 +49,7 @@ struct error *counts_expand(struct counts *counts, const struct recording *recor
         uint64_t value = cursor_u64(&in);
         skip_words(&in, is_group ? 0 : times);
         uint64_t id = cursor_u64(&in);
-        skip_words(&in, format & READ_FORMAT_LOST);
+        skip_words(&in, format & PERF_FORMAT_LOST);
         struct evsel *member = is_group ? recording_evsel_with_id(recording, id)
                                         : recording->evsels.items[sample->evsel->index];
         struct record own = *record;

@@ -128,7 +128,7 @@ static struct span take_counts(struct cursor *in, uint64_t format)
     struct cursor start = *in;
     size_t times = (size_t)__builtin_popcountll(
         format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
-    size_t words = 1 + (size_t)__builtin_popcountll(format & (PERF_FORMAT_ID | READ_FORMAT_LOST));
+    size_t words = 1 + (size_t)__builtin_popcountll(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
     uint64_t members = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
     cursor_array(in, times, 8);
     cursor_array(in, members, 8 * words);

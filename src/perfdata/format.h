@@ -18,8 +18,6 @@
 /* The most that one of memprof's COMPRESSED records unpacks to. */
 #define MAX_UNPACKED_BYTES ((size_t)64 << 10)
 
-/* Newer than the kernel headers that memprof may be built with. */
-#define READ_FORMAT_LOST (1U << 4)
 /* Up to PERF_SAMPLE_WEIGHT_STRUCT. */
 #define KNOWN_SAMPLE_FIELDS ((UINT64_C(1) << 25) - 1)
 

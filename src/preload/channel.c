@@ -11,6 +11,10 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* Linux 5.14 */
+#endif
+
 #define LANE_COUNT 64
 #define HINT_BITS 10
 #define DOORBELL_WORDS (HEAP_RING_WORDS / 2)

@@ -3,8 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/cursor.h"
-
-#include <linux/perf_event.h>
+#include "sample/perf_abi.h"
 
 enum ring_role {
     RING_SAMPLES,

@@ -179,14 +179,28 @@ void workload_terminate(struct workload *workload)
         kill(workload->pid, SIGTERM);
 }
 
+/* sigabbrev_np would need glibc 2.32. */
+static char *name_signal(int number)
+{
+#define NAMED(signal) [signal] = #signal
+    static const char *const fatal[] = {
+        NAMED(SIGHUP),    NAMED(SIGINT),  NAMED(SIGQUIT), NAMED(SIGILL),    NAMED(SIGTRAP),
+        NAMED(SIGABRT),   NAMED(SIGBUS),  NAMED(SIGFPE),  NAMED(SIGKILL),   NAMED(SIGUSR1),
+        NAMED(SIGSEGV),   NAMED(SIGUSR2), NAMED(SIGPIPE), NAMED(SIGALRM),   NAMED(SIGTERM),
+        NAMED(SIGSTKFLT), NAMED(SIGXCPU), NAMED(SIGXFSZ), NAMED(SIGVTALRM), NAMED(SIGPROF),
+        NAMED(SIGPOLL),   NAMED(SIGPWR),  NAMED(SIGSYS),
+    };
+#undef NAMED
+    const char *name = (size_t)number < COUNT_OF(fatal) ? fatal[number] : NULL;
+    return name ? string_format("%s", name) : string_format("signal %d", number);
+}
+
 void workload_note_death(const struct workload *workload, struct notes *notes)
 {
     int number = workload->fatal_signal;
     if (!number)
         return;
-    const char *name = sigabbrev_np(number);
-    OWNED_MEMORY char *signal_name =
-        name ? string_format("SIG%s", name) : string_format("signal %d", number);
+    OWNED_MEMORY char *signal_name = name_signal(number);
     OWNED_MEMORY char *note =
         string_format("the command was killed by %s (%s)%s", signal_name, strsignal(number),
                       workload->has_dumped_core ? " and dumped core" : "");

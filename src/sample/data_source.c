@@ -1,6 +1,6 @@
 #include "sample/data_source.h"
 
-#include <linux/perf_event.h>
+#include "sample/perf_abi.h"
 
 #define NOTHING_KNOWN UINT64_C(0x1e05080021)
 #define OP_MASK UINT64_C(0x1f)

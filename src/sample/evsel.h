@@ -1,9 +1,8 @@
 /* As in perf, an evsel is one event of a recording: its attr, its name and their meaning. */
 #pragma once
 
+#include "sample/perf_abi.h"
 #include "sample/sample.h"
-
-#include <linux/perf_event.h>
 
 /** The skid of a sample's ip, unless the kernel marks it as exact. */
 enum ip_meaning {

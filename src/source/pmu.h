@@ -3,8 +3,8 @@
 
 #include "base/cpu_list.h"
 #include "base/spelling.h"
+#include "sample/perf_abi.h"
 
-#include <linux/perf_event.h>
 #include <stdint.h>
 
 #define HIGHEST_PRECISION 3

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/spelling.h"
+#include "sample/perf_abi.h"
 
-#include <linux/perf_event.h>
 #include <stdbool.h>
 
 /** Sets the attr's type and config; false if the name is none of them. */
