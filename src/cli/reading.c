@@ -14,6 +14,8 @@ enum {
     OPTION_SYMFS,
     OPTION_KALLSYMS,
     OPTION_VMLINUX,
+    OPTION_ITRACE,
+    OPTION_NO_ITRACE,
     OPTION_COST,
     OPTION_STDIO,
     OPTION_MAX_STACK,
@@ -31,7 +33,10 @@ enum {
     {"kallsyms", OPTION_KALLSYMS, "FILE", 0,                                                       \
      "The recorded kernel's /proc/kallsyms or System.map", 0},                                     \
     {"vmlinux", OPTION_VMLINUX, "FILE", 0,                                                         \
-     "The recorded kernel's ELF file, for lines and types too", 0}
+     "The recorded kernel's ELF file, for lines and types too", 0},                                 \
+    {"itrace", OPTION_ITRACE, "LETTERS", OPTION_ARG_OPTIONAL,                                      \
+     "Which samples to make of a hardware trace, in perf's letters: i100us, i1000ig, b, M", 0},    \
+    {"no-itrace", OPTION_NO_ITRACE, NULL, 0, "Skip a hardware trace", 0}
 // clang-format on
 
 static const struct argp_option input_options[] = {
@@ -136,6 +141,11 @@ static struct error *apply_checked(struct replay_options *replay, int key, const
         return set_kernel_file(&replay->kernel_files.kallsyms, "--kallsyms", value);
     case OPTION_VMLINUX:
         return set_kernel_file(&replay->kernel_files.vmlinux, "--vmlinux", value);
+    case OPTION_ITRACE:
+        return value ? itrace_parse(&replay->itrace, value) : NULL;
+    case OPTION_NO_ITRACE:
+        replay->itrace.is_off = true;
+        return NULL;
     case OPTION_COST:
         return set_cost_rule(replay, value);
     case OPTION_WHERE:
@@ -174,6 +184,10 @@ static void take_following_recordings(struct reading *reading, struct argp_state
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     struct reading *reading = state->input;
+    /* perf lets --itrace stand alone, and so argp gives it only a value that follows `=`. */
+    if (key == OPTION_ITRACE && !value && state->next < state->argc &&
+        state->argv[state->next][0] != '-')
+        value = state->argv[state->next++];
     carry_option(reading, key, value);
     switch (key) {
     case 'i':

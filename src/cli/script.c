@@ -63,6 +63,7 @@ struct error *command_script(struct invocation *invocation)
     SCOPED(output) out = output_to(STDOUT_FILENO);
     chosen.reading.replay.hides_progress = isatty(STDOUT_FILENO);
     chosen.reading.replay.heading = HEADING_NONE;
+    chosen.reading.replay.itrace.lists_samples = true;
     OWNED(script) *script = NULL;
     TRY(script_new(&chosen.request, &out, &script));
     SCOPED(overview) overview = {0};

@@ -328,6 +328,41 @@ static void decode_task(struct cursor *in, struct record_header header, struct r
         record->kind = RECORD_IGNORED;
 }
 
+/* Takes the task from the fields that end the record, and returns their CPU. */
+static uint32_t decode_trailer(const struct evsel *evsel, struct cursor rest, struct record *record)
+{
+    uint64_t type = evsel->attr.sample_id_all ? evsel->attr.sample_type : 0;
+    cursor_span(&rest, rest.left - bytes_of(type, TRAILER_FIELDS));
+    if (type & PERF_SAMPLE_TID)
+        decode_task_ids(&rest, record);
+    cursor_span(&rest, bytes_of(type, PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+    return type & PERF_SAMPLE_CPU ? cursor_u32(&rest) : NO_CPU;
+}
+
+static void decode_switch(const struct evsel *evsel, struct record_header header, struct cursor *in,
+                          struct record *record)
+{
+    record->kind = RECORD_SWITCH;
+    record->change =
+        (struct switch_record){decode_trailer(evsel, *in, record),
+                               header.misc & PERF_RECORD_MISC_SWITCH_OUT, NO_TASK, NO_TASK};
+    if (header.type == PERF_RECORD_ITRACE_START) {
+        decode_task_ids(in, record);
+    } else if (header.type == PERF_RECORD_SWITCH_CPU_WIDE && record->change.is_out) {
+        record->change.next_pid = cursor_u32(in);
+        record->change.next_tid = cursor_u32(in);
+    }
+}
+
+static void decode_aux(const struct evsel *evsel, struct cursor *in, struct record *record)
+{
+    record->kind = RECORD_AUX;
+    record->aux.cpu = decode_trailer(evsel, *in, record);
+    record->aux.offset = cursor_u64(in);
+    record->aux.size = cursor_u64(in);
+    record->aux.flags = cursor_u64(in);
+}
+
 static bool is_of_guest(struct record_header header)
 {
     unsigned mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -368,6 +403,14 @@ static void decode_sideband(const struct recording *recording, const struct evse
     case PERF_RECORD_THROTTLE:
         record->kind = RECORD_THROTTLE;
         record->loss = (struct lost_record){evsel, .count = 1};
+        break;
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+    case PERF_RECORD_ITRACE_START:
+        decode_switch(evsel, header, in, record);
+        break;
+    case PERF_RECORD_AUX:
+        decode_aux(evsel, in, record);
         break;
     default:
         record->kind = RECORD_IGNORED;

@@ -218,6 +218,8 @@ void record_encode(const struct recording *recording, const struct record *recor
     size_t start = 0;
     switch (record->kind) {
     case RECORD_IGNORED:
+    case RECORD_SWITCH:
+    case RECORD_AUX:
         return;
     case RECORD_SAMPLE:
         encode_sample(recording->evsels.items[record->sample.evsel->index], &record->sample, out);

@@ -1,6 +1,5 @@
 #include "perfdata/header_records.h"
 
-#include "base/error.h"
 #include "perfdata/decode.h"
 #include "perfdata/features.h"
 
@@ -89,32 +88,8 @@ bool header_records_take(struct header_records *seen, struct recording *recordin
     case PERF_RECORD_HEADER_EVENT_TYPE:
         take_event_type(recording, &in);
         break;
-    case PERF_RECORD_AUXTRACE_INFO:
-        seen->trace_type = cursor_u32(&in);
-        break;
-    case PERF_RECORD_AUXTRACE:
-        seen->has_trace = true;
-        break;
     default:
         break;
     }
     return !in.overrun;
-}
-
-void header_records_warn_of_trace(const struct header_records *seen, const char *path)
-{
-    /* By perf's number for the kind of trace: its name, and the samples worth making from it. */
-    static const struct {
-        const char *name, *samples;
-    } traces[] = {{"hardware", ""},
-                  {"Intel PT", "=i10us"},
-                  {"Intel BTS", "=b"},
-                  {"Arm CoreSight", "=i1000i"},
-                  {"Arm SPE", "=M"}};
-    size_t type = seen->trace_type < COUNT_OF(traces) ? seen->trace_type : 0;
-    if (seen->has_trace)
-        warning("%s holds %s trace data, which is skipped; `perf inject --itrace%s -i %s -o "
-                "samples.data` turns it into samples that memprof reads",
-                strcmp(path, "-") ? path : "standard input", traces[type].name,
-                traces[type].samples, path);
 }

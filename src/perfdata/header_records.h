@@ -7,13 +7,9 @@
 
 struct header_records {
     struct buffer event_descriptions; /* they may come before the attrs that they name */
-    uint32_t trace_type;
-    bool has_trace;
 };
 
 void header_records_clear(struct header_records *seen);
 /** Takes a record of one of perf's own types into the recording; false if it is malformed. */
 bool header_records_take(struct header_records *seen, struct recording *recording,
                          struct span record);
-/** If the file holds a hardware trace, says so, and how to turn it into samples. */
-void header_records_warn_of_trace(const struct header_records *seen, const char *path);

@@ -198,6 +198,11 @@ struct error *order_release_through(struct order *order, uint64_t time)
     return release_first(order, vec_count_up_to(&order->held, time));
 }
 
+void order_allow_backlog(struct order *order)
+{
+    order->has_rounds = true;
+}
+
 struct error *order_finish(struct order *order)
 {
     sort_held(order);

@@ -21,6 +21,8 @@ struct error *order_add(struct order *order, struct span record) MUST_CHECK;
 struct error *order_end_round(struct order *order) MUST_CHECK;
 /** Passes on the records up to and at this time, for records that come in no rounds. */
 struct error *order_release_through(struct order *order, uint64_t time) MUST_CHECK;
+/** Lets it hold as much as for a round, when none is going to be ended. */
+void order_allow_backlog(struct order *order);
 /** Passes on all that is left. */
 struct error *order_finish(struct order *order) MUST_CHECK;
 /** How many records could not be decoded and were skipped. */

@@ -31,7 +31,7 @@ struct part {
 };
 
 struct reader {
-    char *path, *name;
+    char *name;
     struct file_times times;
     int fd;                      /* borrowed */
     struct archive *archive;     /* or NULL */
@@ -41,6 +41,7 @@ struct reader {
     struct stream *preview; /* or NULL */
     uint64_t preview_step;
     struct header_records header_records;
+    struct aux_data aux;
     struct order *order;
     struct record_sink sink;
     uint64_t samples, malformed;
@@ -151,7 +152,6 @@ static struct error *open_reader(const char *path, struct archive_writer *copy, 
                                  struct reader **out)
 {
     OWNED(reader) *reader = NEW(struct reader);
-    reader->path = string_copy(path);
     reader->fd = -1;
     reader->copy = copy;
     reader->is_quiet = is_quiet;
@@ -175,6 +175,8 @@ static struct error *open_reader(const char *path, struct archive_writer *copy, 
     if (extent.end == UINT64_MAX && !extent.is_unfinished)
         reader->times.created = 0;
     TRY(open_preview(reader, input, extent));
+    if (input->is_seekable && !reader->recording->format_version)
+        TRY(input_open_part(input, 0, input->size, &reader->aux.file));
     struct part part = {.stream = stream_new(TAKE(input), extent, reader->recording->swapped)};
     vec_push(&reader->parts, part);
     if (reader->archive)
@@ -202,6 +204,7 @@ void reader_free(struct reader *reader)
         return;
     order_free(reader->order);
     header_records_clear(&reader->header_records);
+    aux_data_clear(&reader->aux);
     VEC_FOR(part, &reader->parts)
         stream_free(part->stream);
     vec_clear(&reader->parts);
@@ -209,11 +212,15 @@ void reader_free(struct reader *reader)
     archive_free(reader->archive);
     recording_free(reader->recording);
     free(reader->name);
-    free(reader->path);
     free(reader);
 }
 
-const struct recording *reader_recording(const struct reader *reader)
+struct aux_data *reader_aux_data(struct reader *reader)
+{
+    return &reader->aux;
+}
+
+struct recording *reader_recording(const struct reader *reader)
 {
     return reader->recording;
 }
@@ -273,20 +280,69 @@ static void prefetch(void *context, uint64_t ip)
     reader->sink.prefetch(reader->sink.context, ip);
 }
 
-static struct error *dispatch_record(struct reader *reader, struct span record)
+/* Its bytes stay in the file, if they can be read again. */
+static struct error *take_chunk(struct reader *reader, struct part *part, struct cursor *in)
+{
+    struct aux_data *aux = &reader->aux;
+    struct aux_chunk chunk = aux_chunk_decode(in);
+    aux->has_trace = true;
+    if (!aux_data_is_wanted(aux) || in->overrun)
+        return NULL;
+    if (!aux->file || part != reader->parts.items ||
+        !stream_locate_trailing(part->stream, &chunk.position)) {
+        SCOPED(buffer) bytes = {0};
+        TRY(stream_take_trailing(part->stream, &bytes));
+        chunk.size = bytes.size;
+        chunk.bytes = TAKE(bytes.bytes);
+    }
+    vec_push(&aux->chunks, chunk);
+    return NULL;
+}
+
+static void take_aux_flags(struct reader *reader, struct span bytes)
+{
+    struct record record;
+    if (record_decode(reader->recording, bytes, &record))
+        aux_data_take_flags(&reader->aux, &record);
+}
+
+/* A trace's bytes can come any number of rounds after the records of their time. */
+static struct error *end_round(struct reader *reader)
+{
+    if (aux_data_is_wanted(&reader->aux))
+        order_allow_backlog(reader->order);
+    else if (reader->parts.count == 1 && !is_classifying(reader))
+        return order_end_round(reader->order);
+    return NULL;
+}
+
+static struct error *dispatch_record(struct reader *reader, struct part *part, struct span record)
 {
     struct cursor in = cursor_over(record, reader->recording->swapped);
     uint32_t type = record_header_read(&in).type;
     reader->samples += type == PERF_RECORD_SAMPLE;
     if (type == PERF_RECORD_SAMPLE && reader->final_evsels < reader->recording->evsels.count)
         classify_by_sample(reader, record);
+    if (type == PERF_RECORD_AUX)
+        take_aux_flags(reader, record);
     if (type < PERF_RECORD_USER_TYPE_START)
         return order_add(reader->order, record);
-    if (type != PERF_RECORD_FINISHED_ROUND)
-        reader->malformed +=
-            !header_records_take(&reader->header_records, reader->recording, record);
-    else if (reader->parts.count == 1 && !is_classifying(reader))
-        return order_end_round(reader->order);
+    switch (type) {
+    case PERF_RECORD_FINISHED_ROUND:
+        return end_round(reader);
+    case PERF_RECORD_AUXTRACE_INFO:
+        aux_data_take_info(&reader->aux, &in);
+        break;
+    case PERF_RECORD_TIME_CONV:
+        aux_data_take_time_conversion(&reader->aux, &in);
+        break;
+    case PERF_RECORD_AUXTRACE:
+        TRY(take_chunk(reader, part, &in));
+        break;
+    default:
+        in.overrun = !header_records_take(&reader->header_records, reader->recording, record);
+    }
+    reader->malformed += in.overrun;
     return NULL;
 }
 
@@ -299,9 +355,9 @@ static struct error *read_turn(struct reader *reader, struct part *part)
             stream_free(TAKE(part->stream));
             break;
         }
-        TRY(dispatch_record(reader, record));
         if (reader->parts.count > 1)
             part->latest = MAX(part->latest, record_time(reader->recording, record));
+        TRY(dispatch_record(reader, part, record));
         bytes += record.size;
     }
     return NULL;
@@ -324,7 +380,8 @@ static struct error *read_parts(struct reader *reader)
     uint64_t reached = 0;
     struct part *part = NULL;
     for (size_t turn = 1; (part = furthest_behind(reader)); turn++) {
-        if (reader->parts.count > 1 && turn % reader->parts.count == 0 && !is_classifying(reader)) {
+        if (reader->parts.count > 1 && turn % reader->parts.count == 0 && !is_classifying(reader) &&
+            !aux_data_is_wanted(&reader->aux)) {
             TRY(order_release_through(reader->order, reached));
             reached = part->latest;
         }
@@ -380,7 +437,6 @@ struct error *reader_run(struct reader *reader, struct record_sink sink)
     TRY(read_parts(reader));
     if (reader->is_quiet)
         return NULL;
-    header_records_warn_of_trace(&reader->header_records, reader->path);
     warn_of_newer_contents(reader);
     uint64_t malformed = reader->malformed + order_malformed_count(reader->order);
     if (malformed)

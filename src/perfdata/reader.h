@@ -5,8 +5,7 @@
 
 #include "base/file_times.h"
 #include "perfdata/archive_writer.h"
-#include "perfdata/recording.h"
-#include "sample/record.h"
+#include "perfdata/aux_data.h"
 
 struct reader;
 
@@ -20,7 +19,9 @@ void reader_free(struct reader *reader);
 DEFINE_OWNED(reader)
 
 /** Owned by the reader. A piped recording adds to it while it is read. */
-const struct recording *reader_recording(const struct reader *reader);
+struct recording *reader_recording(const struct reader *reader);
+/** Likewise. A trace that it wants is gathered ahead of the records that are passed on. */
+struct aux_data *reader_aux_data(struct reader *reader);
 /** Likewise. NULL unless the recording is in one. */
 const struct archive *reader_archive(const struct reader *reader);
 /** Those of the recording's file; zero for a pipe. */

@@ -25,7 +25,8 @@ struct stream {
     struct data_extent extent;
     bool swapped, has_ended;
     uint64_t first_damage, damaged_bytes;
-    uint64_t trailing; /* bytes after the last record that its size leaves out */
+    uint64_t trailing;             /* bytes after the last record that its size leaves out */
+    struct span unpacked_trailing; /* those, if the record was compressed */
 
     /* All compressed records form one zstd stream, and a record inside may straddle two. */
     ZSTD_DCtx *zstd;
@@ -107,6 +108,13 @@ static void unpack(struct stream *stream)
     stream->may_hold_more = room.pos == room.size;
 }
 
+static uint64_t trailing_size(struct record_header header, struct cursor body)
+{
+    if (header.type == PERF_RECORD_AUXTRACE)
+        return cursor_u64(&body);
+    return header.type == PERF_RECORD_HEADER_TRACING_DATA ? cursor_u32(&body) : 0;
+}
+
 /* Empty if the compressed records so far hold no further whole one. */
 static struct span next_unpacked(struct stream *stream)
 {
@@ -119,10 +127,13 @@ static struct span next_unpacked(struct stream *stream)
         size_t size = header.size;
         if (!ahead.overrun && !is_possible(header)) {
             end_early(stream, "corrupt", stream->packed_at);
-        } else if (!ahead.overrun && size <= in.left) {
-            stream->taken += size;
+        } else if (!ahead.overrun && size <= in.left &&
+                   trailing_size(header, ahead) <= in.left - size) {
+            struct span record = cursor_span(&in, size);
+            stream->unpacked_trailing = cursor_span(&in, trailing_size(header, ahead));
+            stream->taken += size + stream->unpacked_trailing.size;
             stream->unpacked_records++;
-            return cursor_span(&in, size);
+            return record;
         } else if (stream->packed.pos < stream->packed.size || stream->may_hold_more) {
             unpack(stream);
         } else {
@@ -224,14 +235,31 @@ struct error *stream_next(struct stream *stream, struct span *record)
             continue;
         struct cursor in = cursor_over(*record, stream->swapped);
         struct record_header header = record_header_read(&in);
-        if (header.type == PERF_RECORD_AUXTRACE)
-            stream->trailing = cursor_u64(&in);
-        else if (header.type == PERF_RECORD_HEADER_TRACING_DATA)
-            stream->trailing = cursor_u32(&in);
+        stream->trailing = trailing_size(header, in);
+        stream->unpacked_trailing = (struct span){0};
         if (header.type != PERF_RECORD_COMPRESSED && header.type != PERF_RECORD_COMPRESSED2)
             return NULL;
         start_unpacking(stream, header, in);
     }
+}
+
+struct error *stream_take_trailing(struct stream *stream, struct buffer *out)
+{
+    buffer_append(out, stream->unpacked_trailing.bytes, stream->unpacked_trailing.size);
+    for (struct span part = {.size = 1}; stream->trailing && part.size;) {
+        TRY(input_peek(stream->input, 1, &part));
+        part.size = MIN(part.size, stream->trailing);
+        buffer_append(out, part.bytes, part.size);
+        input_consume(stream->input, part.size);
+        stream->trailing -= part.size;
+    }
+    return NULL;
+}
+
+bool stream_locate_trailing(const struct stream *stream, uint64_t *position)
+{
+    *position = stream->input->position;
+    return !stream->unpacked_trailing.size;
 }
 
 double stream_fraction_read(const struct stream *stream)

@@ -11,7 +11,12 @@ void stream_free(struct stream *stream);
 DEFINE_OWNED(stream)
 
 /** The next whole record, valid until the next call; an empty span at the end. Damage is
- *  skipped, or ends the stream, with a warning. Trace data that follows a record is skipped. */
+ *  skipped, or ends the stream, with a warning. */
 struct error *stream_next(struct stream *stream, struct span *record) MUST_CHECK;
+/** Some records are followed by data that their size leaves out. It is skipped, unless this appends
+ *  it to `out`, as far as it is there. That ends the record's validity. */
+struct error *stream_take_trailing(struct stream *stream, struct buffer *out) MUST_CHECK;
+/** Where that data starts in the input; false if it is compressed. */
+bool stream_locate_trailing(const struct stream *stream, uint64_t *position);
 /** From 0 to 1; 0 if the input's size is not known. */
 double stream_fraction_read(const struct stream *stream);

@@ -1,5 +1,6 @@
 #include "replay/replay.h"
 
+#include "auxtrace/auxtrace.h"
 #include "perfdata/reader.h"
 #include "perfdata/trailer.h"
 #include "recover/completer.h"
@@ -31,6 +32,8 @@ struct replay {
     struct utsname this_machine;
     struct catalog *catalog;
     struct reader *reader;
+    struct auxtrace *trace;
+    struct notes trace_notes;
     struct machine *machine;
     struct completer *completer;
     struct resolver *resolver;
@@ -48,6 +51,8 @@ void replay_options_clear(struct replay_options *options)
 
 static void replay_clear(struct replay *replay)
 {
+    auxtrace_free(replay->trace);
+    notes_clear(&replay->trace_notes);
     resolver_free(replay->resolver);
     completer_free(replay->completer);
     machine_free(replay->machine);
@@ -213,6 +218,14 @@ static struct error *process_record(void *context, struct record *record)
     return NULL;
 }
 
+/* The samples that are made of a trace join the file's own records here. */
+static struct error *merge_record(void *context, struct record *record)
+{
+    struct replay *replay = context;
+    TRY(auxtrace_advance(replay->trace, record));
+    return process_record(replay, record);
+}
+
 /** A pass that goes ahead of a replay, with its own threads and mappings. */
 struct preview {
     struct replay *replay;
@@ -277,10 +290,9 @@ static void describe_recording(struct recording_overview *summary,
     summary->cpu = names_intern(names, recording->cpu_description);
 }
 
-/* Before the samples, as whoever reads those may not wait for the end. */
-static void take_notes(struct run *run, const char *name, const struct recording *recording)
+static void take_notes(struct run *run, const char *name, const struct notes *notes)
 {
-    VEC_FOR(note, &recording->notes.all) {
+    VEC_FOR(note, &notes->all) {
         vec_push(&run->overview->notes.all,
                  (struct recording_note){name, names_intern(run->names, *note)});
         if (run->options->heading == HEADING_NONE)
@@ -305,6 +317,14 @@ static void start_stages(struct replay *replay)
     if (reader_recording(replay->reader)->format_version && reader_file(replay->reader) >= 0)
         store_serve(catalog_store(replay->catalog), reader_file(replay->reader));
     replay->machine = machine_new(replay->catalog, names);
+    replay->trace =
+        auxtrace_new(&(struct aux_session){.recording = reader_recording(replay->reader),
+                                           .data = reader_aux_data(replay->reader),
+                                           .itrace = options->itrace,
+                                           .machine = replay->machine,
+                                           .catalog = replay->catalog,
+                                           .sink = {process_record, replay, NULL},
+                                           .notes = &replay->trace_notes});
     replay->completer = completer_new(false);
     replay->resolver =
         resolver_new(names, replay->catalog, &reader_recording(replay->reader)->sightings,
@@ -320,11 +340,14 @@ static struct error *replay_one(struct run *run, const char *path)
     vec_push(&run->overview->recordings,
              (struct recording_overview){.name = names_intern(run->names, path)});
     replay.summary = vec_last(&run->overview->recordings);
-    take_notes(run, replay.summary->name, recording);
+    /* Before the samples, as whoever reads those may not wait for the end. */
+    take_notes(run, replay.summary->name, &recording->notes);
     start_stages(&replay);
 
     event_stats_begin(run->stats, recording);
-    TRY(reader_run(replay.reader, (struct record_sink){process_record, &replay, prefetch}));
+    TRY(reader_run(replay.reader, (struct record_sink){merge_record, &replay, prefetch}));
+    TRY(auxtrace_finish(replay.trace, path));
+    take_notes(run, replay.summary->name, &replay.trace_notes);
     store_save_pins(catalog_store(replay.catalog));
     event_stats_end(run->stats, replay.summary->name);
     describe_recording(replay.summary, recording, run->names);

@@ -5,6 +5,7 @@
 
 #include "analyze/filter/filter.h"
 #include "analyze/overview.h"
+#include "auxtrace/itrace.h"
 
 /** What the output says of itself. What it has no place for becomes a warning. */
 enum heading {
@@ -19,6 +20,7 @@ struct replay_options {
     const char *symfs;
     struct kernel_files kernel_files;
     struct archive_writer *copy; /* gets the one recording, and each file that is found for it */
+    struct itrace itrace;
     struct filter filter;
     struct stack_options stacks;
     struct wrapper_globs wrappers;

@@ -42,6 +42,19 @@ struct lost_record {
     bool is_total; /* repeats what earlier records counted */
 };
 
+/** The record's task came to run on a CPU, or left it. */
+struct switch_record {
+    uint32_t cpu;
+    bool is_out;
+    uint32_t next_pid, next_tid; /* the task that it left the CPU to, or NO_TASK */
+};
+
+/** The kernel has put bytes of a hardware trace in an AUX buffer. */
+struct aux_record {
+    uint64_t offset, size, flags; /* PERF_AUX_FLAG_* */
+    uint32_t cpu;
+};
+
 enum record_kind {
     RECORD_IGNORED,
     RECORD_SAMPLE,
@@ -51,6 +64,8 @@ enum record_kind {
     RECORD_EXIT,
     RECORD_LOST,
     RECORD_THROTTLE, /* the kernel paused an evsel; uses `loss` */
+    RECORD_SWITCH,   /* also the start of a trace, which names the task that runs */
+    RECORD_AUX,
 };
 
 struct record {
@@ -63,6 +78,8 @@ struct record {
         struct comm_record comm;
         struct task_record task;
         struct lost_record loss;
+        struct switch_record change;
+        struct aux_record aux;
     };
 };
 

@@ -204,6 +204,15 @@ class Recording:
         sized = (self.words(key, len(padded(e))) + padded(e) for key, e in entries.items())
         return b"MEMPROF1" + b"".join(sized) if entries else b""
 
+    def trace_info(self, kind, *words):
+        self.add(70, self.pack("II", kind, 0) + self.words(*words))
+
+    def trace(self, data, offset=0, index=0, tid=PID, cpu=-1, reference=0):
+        """A chunk of the stream of a CPU, or else of a thread."""
+        body = self.words(len(padded(data)), offset, reference)
+        body += self.pack("IiiI", index, tid, cpu, 0)
+        self.records.append(self.record(71, body) + padded(data))
+
     def end_round(self):
         self.add(68)
 

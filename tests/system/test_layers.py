@@ -15,6 +15,7 @@ LAYERS = [
     "arch",
     "binary",
     "process",
+    "auxtrace",
     "flow",
     "unwind",
     "recover",

@@ -57,5 +57,5 @@ def test_lost_samples(memprof, real_recordings, name):
 
 
 def test_a_trace_is_named(memprof, real_recordings):
-    warnings = memprof.run("report", "-i", real_recordings / "intel-pt.data").stderr
+    warnings = memprof.run("report", "-i", real_recordings / "intel-pt.data").stdout
     assert "Intel PT" in warnings and "perf inject --itrace" in warnings
