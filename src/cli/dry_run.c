@@ -15,7 +15,7 @@ static const struct column columns[] = {
     {"exclude_kernel", .format = FORMAT_FLAG}, {"call_graph", .format = FORMAT_TEXT},
     {"max_stack", .format = FORMAT_NUMBER},    {"sample_stack_user", .format = FORMAT_NUMBER},
     {"cpus", .format = FORMAT_TEXT},           {"sample_type", .format = FORMAT_JSON},
-    {"read_format", .format = FORMAT_JSON},
+    {"read_format", .format = FORMAT_JSON},    {"branch_sample_type", .format = FORMAT_JSON},
 };
 
 #define FIELD(name)                                                                                \
@@ -29,20 +29,39 @@ struct named_bit {
 };
 
 static const struct named_bit sample_fields[] = {
-    FIELD(IP),         FIELD(TID),       FIELD(TIME),      FIELD(ADDR),          FIELD(CALLCHAIN),
-    FIELD(CPU),        FIELD(PERIOD),    FIELD(REGS_USER), FIELD(STACK_USER),    FIELD(DATA_SRC),
-    FIELD(IDENTIFIER), FIELD(REGS_INTR), FIELD(PHYS_ADDR), FIELD(WEIGHT_STRUCT), {0},
+    FIELD(IP),
+    FIELD(TID),
+    FIELD(TIME),
+    FIELD(ADDR),
+    FIELD(CALLCHAIN),
+    FIELD(CPU),
+    FIELD(PERIOD),
+    FIELD(REGS_USER),
+    FIELD(STACK_USER),
+    FIELD(DATA_SRC),
+    FIELD(IDENTIFIER),
+    FIELD(REGS_INTR),
+    FIELD(PHYS_ADDR),
+    FIELD(WEIGHT_STRUCT),
+    FIELD(RAW),
+    FIELD(BRANCH_STACK),
+    {0},
 };
 static const struct named_bit read_fields[] = {
     {PERF_FORMAT_TOTAL_TIME_ENABLED, "TOTAL_TIME_ENABLED"},
     {PERF_FORMAT_TOTAL_TIME_RUNNING, "TOTAL_TIME_RUNNING"},
     {PERF_FORMAT_LOST, "LOST"},
     {0}};
+static const struct named_bit branch_fields[] = {{PERF_SAMPLE_BRANCH_USER, "USER"},
+                                                 {PERF_SAMPLE_BRANCH_CALL_STACK, "CALL_STACK"},
+                                                 {PERF_SAMPLE_BRANCH_NO_FLAGS, "NO_FLAGS"},
+                                                 {PERF_SAMPLE_BRANCH_NO_CYCLES, "NO_CYCLES"},
+                                                 {0}};
 
 struct event_rows {
     const struct plan *plan;
     bool is_json;
-    struct buffer cpus, fields, read_fields;
+    struct buffer cpus, fields, read_fields, branch_fields;
 };
 
 static void event_rows_clear(struct event_rows *rows)
@@ -50,6 +69,7 @@ static void event_rows_clear(struct event_rows *rows)
     buffer_clear(&rows->cpus);
     buffer_clear(&rows->fields);
     buffer_clear(&rows->read_fields);
+    buffer_clear(&rows->branch_fields);
 }
 
 static const char *list_cpus(const struct cpu_list *cpus, struct buffer *out)
@@ -69,6 +89,8 @@ static const char *list_cpus(const struct cpu_list *cpus, struct buffer *out)
 static const char *list_fields(const struct named_bit *field, uint64_t bits, bool is_json,
                                struct buffer *out)
 {
+    if (!bits)
+        return NULL;
     const char *separator = is_json ? "[\"" : "";
     out->size = 0;
     for (; field->bit; field++) {
@@ -81,8 +103,10 @@ static const char *list_fields(const struct named_bit *field, uint64_t bits, boo
     return buffer_text(out);
 }
 
-static const char *const call_graph_names[] = {
-    [CALL_GRAPH_DWARF] = "dwarf", [CALL_GRAPH_FRAME_POINTER] = "fp", [CALL_GRAPH_NONE] = "none"};
+static const char *const call_graph_names[] = {[CALL_GRAPH_DWARF] = "dwarf",
+                                               [CALL_GRAPH_FRAME_POINTER] = "fp",
+                                               [CALL_GRAPH_LBR] = "lbr",
+                                               [CALL_GRAPH_NONE] = "none"};
 
 static void fill_event(void *context, size_t row, struct cell *cells)
 {
@@ -109,6 +133,8 @@ static void fill_event(void *context, size_t row, struct cell *cells)
         cell_text(list_cpus(&event->cpus, &rows->cpus)),
         cell_text(list_fields(sample_fields, attr->sample_type, rows->is_json, &rows->fields)),
         cell_text(list_fields(read_fields, attr->read_format, rows->is_json, &rows->read_fields)),
+        cell_text(list_fields(branch_fields, attr->branch_sample_type, rows->is_json,
+                              &rows->branch_fields)),
     };
     memcpy(cells, values, sizeof values);
 }

@@ -46,9 +46,9 @@ static const struct argp_option option_table[] = {
     {"phys-data", KEY_PHYSICAL, .doc = "Record physical addresses too"},
     {"delay", 'D', "MS", .doc = "Start to sample this long after CMD starts"},
     {"duration", KEY_DURATION, "SECONDS", .doc = "Sample this long, then end CMD with SIGTERM"},
-    {"call-graph", KEY_CALL_GRAPH, "dwarf[,SIZE]|fp|none",
-     .doc = "dwarf copies SIZE bytes of stack with each sample (the default, 16384); fp and "
-            "none copy 1024"},
+    {"call-graph", KEY_CALL_GRAPH, "dwarf[,SIZE]|fp|lbr|none",
+     .doc = "dwarf copies SIZE bytes of stack with each sample (the default, 16384); the "
+            "others copy 1024"},
     {"max-stack", KEY_MAX_STACK, "N", .doc = "Keep the innermost N frames of each call stack"},
     {"no-heap", KEY_NO_HEAP, .doc = "Do not track CMD's allocations"},
     {"heap-min-size", KEY_HEAP_MIN_SIZE, "BYTES", .doc = "Track only blocks at least this large"},
@@ -171,10 +171,12 @@ static void parse_call_graph(const struct argp_state *state, const char *text,
                                                     text + strlen(sized), 1, MAX_STACK_DUMP_BYTES);
     else if (strcasecmp(text, "fp") == 0)
         options->call_graph = CALL_GRAPH_FRAME_POINTER;
+    else if (strcasecmp(text, "lbr") == 0)
+        options->call_graph = CALL_GRAPH_LBR;
     else if (strcasecmp(text, "none") == 0)
         options->call_graph = CALL_GRAPH_NONE;
     else if (strcasecmp(text, "dwarf") != 0)
-        argument_refuse(state, "--call-graph takes dwarf[,SIZE], fp or none, not '%s'", text);
+        argument_refuse(state, "--call-graph takes dwarf[,SIZE], fp, lbr or none, not '%s'", text);
 }
 
 static uint64_t parse_duration(const struct argp_state *state, const char *text)

@@ -2,6 +2,7 @@
 
 #include "perfdata/format.h"
 #include "perfdata/payload.h"
+#include "sample/call_stack.h"
 #include "sample/data_source.h"
 
 #include <sys/mman.h>
@@ -16,8 +17,6 @@
 /* Newer than the kernel headers that memprof may be built with. */
 #define BRANCH_COUNTERS (1U << 19)
 #define REGISTERS_ABI_SIMD (1U << 2)
-
-#define BRANCH_ENTRY_BYTES 24
 
 /* With constant `fields` this unrolls, whereas a portable build calls a function to count bits. */
 static inline size_t bytes_of(uint64_t sample_type, uint64_t fields)
@@ -135,11 +134,13 @@ static struct span take_counts(struct cursor *in, uint64_t format)
     return (struct span){start.next, start.left - in->left};
 }
 
-static void skip_branches(struct cursor *in, uint64_t branch_type)
+static struct span take_branches(struct cursor *in, uint64_t branch_type)
 {
     uint64_t count = cursor_u64(in);
     optional_word(in, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
-    cursor_array(in, count, BRANCH_ENTRY_BYTES + (branch_type & BRANCH_COUNTERS ? 8 : 0));
+    struct span entries = cursor_array(in, count, sizeof(struct lbr_entry));
+    cursor_array(in, branch_type & BRANCH_COUNTERS ? count : 0, 8);
+    return entries;
 }
 
 /* The number and size in words of the vector registers and of the predicates, then all of them. */
@@ -239,8 +240,10 @@ __attribute__((flatten)) static bool decode_sample(const struct evsel *evsel, ui
         sample->callchain = cursor_array(in, cursor_u64(in), 8);
     struct span payload =
         type & PERF_SAMPLE_RAW ? cursor_span(in, cursor_u32(in)) : (struct span){0};
-    if (type & PERF_SAMPLE_BRANCH_STACK)
-        skip_branches(in, attr->branch_sample_type);
+    if (type & PERF_SAMPLE_BRANCH_STACK) {
+        struct span branches = take_branches(in, attr->branch_sample_type);
+        sample->lbr_calls = evsel_has_lbr_calls(evsel) ? branches : (struct span){0};
+    }
     if (type & PERF_SAMPLE_REGS_USER)
         decode_registers(in, attr->sample_regs_user, &sample->registers);
     if (type & PERF_SAMPLE_STACK_USER)

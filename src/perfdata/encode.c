@@ -34,7 +34,7 @@ struct perf_event_attr attr_for_file(const struct perf_event_attr *opened, bool 
         attr.type = PERF_TYPE_SOFTWARE;
         attr.config |= WRITTEN_TRACEPOINT;
     }
-    attr.sample_regs_intr = 0;
+    attr.sample_regs_intr = attr.branch_sample_type = 0;
     attr.read_format = PERF_FORMAT_ID;
     attr.sample_id_all = attr.mmap = attr.mmap2 = attr.mmap_data = attr.comm = attr.task = 1;
     attr.comm_exec = 1;

@@ -32,7 +32,7 @@ struct order {
      * size. */
     VEC(struct key_value) held;
     struct counts counts;
-    struct buffer callchain;
+    struct buffer callchain, lbr_calls;
     bool is_unsorted, has_rounds;
     uint64_t latest, latest_of_last_round;
     uint64_t malformed;
@@ -57,6 +57,7 @@ void order_free(struct order *order)
     vec_clear(&order->chunks);
     vec_clear(&order->idle_chunks);
     buffer_clear(&order->callchain);
+    buffer_clear(&order->lbr_calls);
     counts_clear(&order->counts);
     vec_clear(&order->held);
     free(order);
@@ -120,6 +121,9 @@ static void mend_callchain(struct order *order, size_t index, struct sample *sam
     if (swapped || deferred.size)
         sample->callchain =
             callchain_rewrite(sample->callchain, deferred, swapped, &order->callchain);
+    if (swapped)
+        sample->lbr_calls =
+            callchain_rewrite(sample->lbr_calls, (struct span){0}, true, &order->lbr_calls);
 }
 
 static struct error *decode_and_deliver(struct order *order, size_t index)

@@ -13,6 +13,7 @@
 enum call_graph {
     CALL_GRAPH_DWARF,
     CALL_GRAPH_FRAME_POINTER,
+    CALL_GRAPH_LBR,
     CALL_GRAPH_NONE,
 };
 

@@ -34,10 +34,21 @@ static inline uint64_t frame_lookup_pc(const struct frame *frame)
     return frame->pc - !frame->is_interrupted;
 }
 
+/** Whether its branch stacks are call stacks. With a filter for further kinds of branch, the LBR
+ *  also holds those that never return. */
+static inline bool evsel_has_lbr_calls(const struct evsel *evsel)
+{
+    const uint64_t others = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_ANY_RETURN |
+                            PERF_SAMPLE_BRANCH_COND | PERF_SAMPLE_BRANCH_IND_JUMP;
+    return evsel->attr.sample_type & PERF_SAMPLE_BRANCH_STACK &&
+           (evsel->attr.branch_sample_type & (PERF_SAMPLE_BRANCH_CALL_STACK | others)) ==
+               PERF_SAMPLE_BRANCH_CALL_STACK;
+}
+
 /** Whether call stacks were asked of it. */
 static inline bool evsel_has_stacks(const struct evsel *evsel)
 {
-    return evsel->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+    return evsel->attr.sample_type & PERF_SAMPLE_CALLCHAIN || evsel_has_lbr_calls(evsel);
 }
 
 /** NULL for STACK_ABSENT. */

@@ -1,5 +1,6 @@
 #include "unwind/unwind.h"
 
+#include "unwind/given_callers.h"
 #include "unwind/go_step.h"
 #include "unwind/libunwind_step.h"
 #include "unwind/sole_caller.h"
@@ -310,10 +311,12 @@ void unwinder_run(struct unwinder *unwinder, const struct address_space *space,
     struct chain_parts parts = callchain_split(sample);
     struct frame_list *list = &unwinder->list;
     size_t kernel_frames = chain_length(parts.kernel);
+    size_t limit = user_frame_limit(sample->evsel, kernel_frames);
+    bool are_callers_given = sample_has_given_callers(sample);
     struct walk walk = {.unwinder = unwinder,
                         .space = space,
                         .arch = address_space_arch(space),
-                        .limit = user_frame_limit(sample->evsel, kernel_frames),
+                        .limit = are_callers_given ? 1 : limit,
                         .chain = cursor_over(parts.user, false)};
     list->frames.count = 0;
     start_walk(&walk, sample);
@@ -328,6 +331,8 @@ void unwinder_run(struct unwinder *unwinder, const struct address_space *space,
     }
     while (status == STACK_ABSENT)
         status = step_up(&walk);
+    if (are_callers_given)
+        status = given_callers_add(unwinder->steps, space, sample, limit, list);
     sample->calls = (struct call_stack){.frames = list->frames.items,
                                         .count = (uint32_t)list->frames.count,
                                         .status = has_stacks ? status : STACK_ABSENT};

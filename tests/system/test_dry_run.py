@@ -225,7 +225,7 @@ def test_physical_addresses_come_with_addresses(plan, arguments):
         ("none", "cs,", 4, "expected an event"),
         ("none", "cs/period=ten/", 11, "not 'ten'"),
         ("none", "cs/period=1,freq=1/", 1, "give one of them"),
-        ("none", "cs/call-graph=lbr/", 15, "dwarf, fp or none"),
+        ("none", "cs/call-graph=bts/", 15, "dwarf, fp, lbr or none"),
         ("none", "mem:0x1000/3", 12, "1, 2, 4 or 8 bytes"),
         ("none", "mem:0x1000:q", 12, "r, w and x"),
     ],

@@ -108,6 +108,17 @@ TEST(an_ordinary_user_on_an_old_kernel_keeps_the_rest)
     assert_int_equal(notes_with(&plan, "user code only") + notes_with(&plan, "build ids"), 2);
 }
 
+TEST(a_hidden_lbr_leaves_the_frame_pointers)
+{
+    SCOPED(plan) plan = {0};
+    struct kernel kernel = {.fields = PERF_SAMPLE_BRANCH_STACK};
+    assert_succeeds(fall_back("mem-loads/call-graph=lbr/", kernel, &plan));
+    const struct perf_event_attr *attr = last_sampling_attr(&plan);
+    assert_true(attr->precise_ip == 2 && attr->sample_type & PERF_SAMPLE_CALLCHAIN);
+    assert_int_equal(attr->branch_sample_type, 0);
+    assert_int_equal(notes_with(&plan, "refuses LBR"), 1);
+}
+
 TEST(a_precision_that_was_asked_for_is_not_lowered_silently)
 {
     SCOPED(plan) plan = {0};
@@ -153,6 +164,7 @@ int main(void)
         SCRATCH_TEST(a_willing_kernel_takes_nothing_away),
         SCRATCH_TEST(a_refused_field_alone_is_given_up_and_named_once),
         SCRATCH_TEST(an_ordinary_user_on_an_old_kernel_keeps_the_rest),
+        SCRATCH_TEST(a_hidden_lbr_leaves_the_frame_pointers),
         SCRATCH_TEST(a_precision_that_was_asked_for_is_not_lowered_silently),
         SCRATCH_TEST(what_an_event_is_for_is_never_given_up),
         SCRATCH_TEST(an_ibs_that_cannot_follow_a_task_takes_whole_cpus),

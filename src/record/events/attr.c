@@ -3,6 +3,7 @@
 #include "arch/arch.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/word_list.h"
 
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
@@ -214,13 +215,38 @@ static uint32_t usual_stack_bytes(const struct planned_event *event,
     return is_slow_clock && !options->ring_bytes ? 2 * STACK_BYTES : STACK_BYTES;
 }
 
-static void set_call_graph(struct plan *plan, struct planned_event *event,
+/* Only Intel's cores have a generation. One whose LBR a hypervisor hides refuses the event. */
+static bool has_lbr_calls(const struct pmu *pmu)
+{
+    return pmu && pmu->is_core && *pmu->generation &&
+           !name_is_among(pmu->generation, "core,core2,nehalem,westmere,sandybridge,ivybridge,"
+                                           "bonnell,silvermont,knights-landing");
+}
+
+static void set_lbr(struct plan *plan, struct planned_event *event, const struct pmu *pmu)
+{
+    if (!has_lbr_calls(pmu)) {
+        plan_warn(plan,
+                  "LBR call stacks need an event of an Intel core from Haswell on, so %s gets "
+                  "--call-graph dwarf",
+                  event->name);
+        event->call_graph = CALL_GRAPH_DWARF;
+        return;
+    }
+    event->attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+    event->attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
+                                     PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_NO_CYCLES;
+}
+
+static void set_call_graph(struct plan *plan, struct planned_event *event, const struct pmu *pmu,
                            const struct record_options *options)
 {
     struct perf_event_attr *attr = &event->attr;
     const struct event_settings *own = &event->settings;
     const struct arch *arch = arch_of_host();
     event->call_graph = own->has_call_graph ? own->call_graph : options->call_graph;
+    if (event->call_graph == CALL_GRAPH_LBR)
+        set_lbr(plan, event, pmu);
     if (!arch && event->call_graph == CALL_GRAPH_DWARF)
         event->call_graph = CALL_GRAPH_FRAME_POINTER;
     bool unwinds = event->call_graph == CALL_GRAPH_DWARF;
@@ -273,6 +299,6 @@ struct error *event_attr_complete(struct plan *plan, struct planned_event *event
         return NULL;
     }
     set_memory_fields(event, pmu, options);
-    set_call_graph(plan, event, options);
+    set_call_graph(plan, event, pmu, options);
     return NULL;
 }

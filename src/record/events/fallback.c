@@ -15,6 +15,7 @@ enum step {
     STEP_PHYSICAL_ADDRESSES,
     STEP_KERNEL,
     STEP_ACCESS_REGISTERS,
+    STEP_LBR,
     STEP_STACK_DUMP,
     STEP_EXACT_IP,
     STEP_PRECISION,
@@ -32,6 +33,8 @@ static const char *const losses[STEP_COUNT] = {
         "sampling user code only; the kernel's needs root or kernel.perf_event_paranoid=1",
     [STEP_ACCESS_REGISTERS] = "the kernel refuses REGS_INTR, as it does under lockdown, so fewer "
                               "variables and types will be named",
+    [STEP_LBR] = "the kernel refuses LBR call stacks, as in most virtual machines, so call stacks "
+                 "need frame pointers; --call-graph dwarf does not",
     [STEP_STACK_DUMP] =
         "the kernel refuses a stack dump on this event, so call stacks need frame pointers",
     [STEP_EXACT_IP] = "the kernel allows only precision 1, at which a sample names the instruction "
@@ -42,7 +45,7 @@ static const char *const losses[STEP_COUNT] = {
 /* The losses that even -q does not hide. */
 #define WARNED_STEPS                                                                               \
     (1U << STEP_PHYSICAL_ADDRESSES | 1U << STEP_ACCESS_REGISTERS | 1U << STEP_STACK_DUMP |         \
-     1U << STEP_EXACT_IP | 1U << STEP_PRECISION)
+     1U << STEP_LBR | 1U << STEP_EXACT_IP | 1U << STEP_PRECISION)
 
 /* An event's attr with some features given up. */
 struct trial {
@@ -114,6 +117,10 @@ static void take_step(enum step step, const struct planned_event *event,
     case STEP_ACCESS_REGISTERS:
         drop_field(attr, PERF_SAMPLE_REGS_INTR);
         attr->sample_regs_intr = 0;
+        break;
+    case STEP_LBR:
+        drop_field(attr, PERF_SAMPLE_BRANCH_STACK);
+        attr->branch_sample_type = 0;
         break;
     case STEP_STACK_DUMP:
         if ((attr->precise_ip || event->source->is_hardware) &&

@@ -123,11 +123,12 @@ static struct error *parse_call_graph(struct parser *in, struct event_settings *
         enum call_graph mode;
     } modes[] = {{"dwarf", CALL_GRAPH_DWARF},
                  {"fp", CALL_GRAPH_FRAME_POINTER},
+                 {"lbr", CALL_GRAPH_LBR},
                  {"none", CALL_GRAPH_NONE},
                  {"no", CALL_GRAPH_NONE}};
     OWNED_MEMORY char *word = NULL;
     size_t position = 0;
-    TRY(parse_name(in, "dwarf, fp or none", &word, &position));
+    TRY(parse_name(in, "dwarf, fp, lbr or none", &word, &position));
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
         if (strcasecmp(word, modes[i].name) != 0)
             continue;
