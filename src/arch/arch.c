@@ -3,9 +3,9 @@
 
 #include <sys/utsname.h>
 
-extern const struct arch arch_x86_64;
+extern const struct arch arch_x86_64, arch_arm64;
 
-static const struct arch *const architectures[] = {&arch_x86_64};
+static const struct arch *const architectures[] = {&arch_x86_64, &arch_arm64};
 
 const struct arch *arch_of_elf_machine(unsigned elf_machine)
 {

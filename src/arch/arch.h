@@ -29,10 +29,12 @@ enum tls_variant {
     TLS_VARIANT_II, /* it ends at the thread pointer */
 };
 
-/** Each entry is a signed number, and leads to base + entry * scale. */
+/** Each entry leads to base + entry * scale. */
 struct jump_table {
     uint64_t address, base;
     uint8_t entry_bytes, scale;
+    bool is_unsigned;
+    uint32_t count; /* of its entries; 0 if not known */
 };
 
 #define MAX_JUMP_TABLES 2
@@ -73,7 +75,8 @@ struct arch {
     uint8_t argument_count, result;
     uint64_t call_clobbered; /* the link register too */
     unsigned red_zone_bytes;
-    bool is_go; /* the convention is Go's, from arch_for_go() */
+    bool has_result_address_register; /* for a result in memory, which then takes no argument's */
+    bool is_go;                       /* the convention is Go's, from arch_for_go() */
 
     /* Go's convention. Its results come back in the registers of its arguments. */
     const uint8_t *go_arguments;
@@ -82,6 +85,7 @@ struct arch {
 
     /* A process's memory. */
     unsigned address_bits;   /* the most that a user address can have */
+    unsigned tag_bits;       /* the top bits of a data address that the CPU ignores */
     uint64_t max_page_bytes; /* the largest base page that a kernel can be built for */
     uint64_t mmap_area;      /* the kernel's own choices for mmap lie above this, the heap below */
     enum tls_variant tls_variant;
@@ -91,6 +95,9 @@ struct arch {
 
     /* Instructions. `code` starts at `address`. */
 
+    /** Code reaches a global by adding constants to the address of its page, or to that of
+     *  another global, a section anchor. */
+    bool has_anchors;
     /** Decodes the first instruction. Invalid bytes give a FLOW_STOP of the least length. */
     void (*decode)(struct span code, uint64_t address, struct instruction *out);
     /** Where what a lane holds after the instruction was before it. May be NULL. */
@@ -99,12 +106,18 @@ struct arch {
     unsigned (*insn_length)(struct span code, bool *may_branch);
     /** Appends the first instruction in assembly language. */
     void (*disassemble)(struct span code, uint64_t address, struct buffer *out);
-    /** Whether the flags would send a branch this way. True if they do not decide it. */
+    /** Whether the flags would send a branch this way. True if they do not decide it. This and the
+     *  next are NULL if samples hold no flags. */
     bool (*branch_agrees)(const struct instruction *branch, bool is_taken,
                           const struct registers *registers);
     /** Whether the flags are those that `setter` left. `stale` has the registers written since. */
     enum agreement (*flags_agree)(const struct instruction *setter, uint64_t stale,
                                   const struct registers *registers);
+    /** Where samples hold no flags: whether the registers that `setter` compared would send the
+     *  branch this way. `setter` may be the branch itself. Else NULL. */
+    bool (*comparison_agrees)(const struct instruction *branch, bool is_taken,
+                              const struct instruction *setter, uint64_t stale,
+                              const struct registers *registers);
     /** Whether the registers after a PURPOSE_EXCHANGE show that it found the lock taken, or another
      *  value than it expected. */
     bool (*exchange_failed)(const struct instruction *exchange, const struct registers *registers);
@@ -159,6 +172,12 @@ static inline int arch_call_push_bytes(const struct arch *arch)
 static inline uint8_t arch_return_register(const struct arch *arch)
 {
     return arch->link == NO_REGISTER ? arch->pc : arch->link;
+}
+
+/** The address that a pointer with a tag leads to. A kernel address keeps its top bits set. */
+static inline uint64_t arch_untagged(const struct arch *arch, uint64_t address)
+{
+    return (uint64_t)((int64_t)(address << arch->tag_bits) >> arch->tag_bits);
 }
 
 static inline void registers_forget_flags(const struct arch *arch, struct registers *registers)

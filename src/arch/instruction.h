@@ -26,10 +26,11 @@ struct address_form {
     bool is_in_image;        /* the load bias is added */
     bool is_thread_relative; /* the thread pointer is added */
     bool is_32_bit;          /* the sum wraps there */
-    bool has_hidden_part;    /* a vector index or a segment, which no sample holds */
+    bool has_hidden_part;    /* a vector index or length, or a segment, which no sample holds */
 };
 
-/** A pair of registers is loaded or stored by one access, as wide as both. */
+/** A pair of registers is loaded or stored by one access, as wide as both. A vector whose length
+ *  depends on the CPU has its least. */
 struct memory_operand {
     struct address_form at;
     enum access_op op;
@@ -43,6 +44,8 @@ enum operand_kind {
     OPERAND_LOADED,  /* from `constant` bytes into accesses[access] */
     OPERAND_ADDRESS, /* accesses[access].at itself, which need not count as an access */
     OPERAND_THREAD_POINTER,
+    OPERAND_OPERATION, /* `reg` `operation` `constant`, as a shifted register is */
+    OPERAND_PRODUCT,   /* `reg` times register number `constant`, both extended alike */
 };
 
 /** Packed, because every decoded instruction has room for six. */
@@ -51,6 +54,7 @@ struct __attribute__((packed)) operand {
     uint8_t kind, reg, access;
     uint8_t width; /* bytes that count; the rest is extension */
     bool is_signed;
+    uint8_t operation;
 };
 
 enum operation {
@@ -72,7 +76,8 @@ enum operation {
 #define TARGET_FLAGS (UINT8_MAX - 2)
 
 /** target = a OPERATION b, cut to `width` bytes. All of an instruction's effects read the state
- *  from before it. The main result comes first, and a write-back of the base register last. */
+ *  from before it. The main result comes first, and a write-back of the base register last.
+ *  A branch that tests a register has the test as its effect on TARGET_FLAGS, yet keeps them. */
 struct effect {
     struct operand a, b;
     uint8_t target, operation, width;

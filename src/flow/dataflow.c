@@ -113,12 +113,25 @@ static uint32_t loaded_value(struct builder *builder, const struct instruction *
                                              .width = operand->width});
 }
 
+static uint32_t register_value(struct builder *builder, const struct operand *operand, uint8_t reg)
+{
+    return extended(builder, builder->state[reg], operand->width, operand->is_signed);
+}
+
 static uint32_t operand_value(struct builder *builder, const struct instruction *instruction,
                               const struct operand *operand)
 {
     switch (operand->kind) {
     case OPERAND_REGISTER:
-        return extended(builder, builder->state[operand->reg], operand->width, operand->is_signed);
+        return register_value(builder, operand, operand->reg);
+    case OPERAND_OPERATION:
+    case OPERAND_PRODUCT: {
+        uint32_t a = register_value(builder, operand, operand->reg);
+        if (operand->kind == OPERAND_OPERATION)
+            return operate(builder, operand->operation, a, constant(builder, operand->constant));
+        return operate(builder, OPERATION_MULTIPLY, a,
+                       register_value(builder, operand, (uint8_t)operand->constant));
+    }
     case OPERAND_LOADED:
         return extended(builder, loaded_value(builder, instruction, operand), operand->width,
                         operand->is_signed);

@@ -54,14 +54,15 @@ static void mark_table(const struct flow_graph *graph, struct binary *binary,
 {
     struct span bytes = binary_bytes_at(binary, table->address);
     size_t size = table->entry_bytes;
-    for (size_t i = 0; i < MIN(bytes.size / size, MAX_TABLE_ENTRIES); i++) {
+    size_t count = MIN(bytes.size / size, table->count ? table->count : MAX_TABLE_ENTRIES);
+    for (size_t i = 0; i < count; i++) {
         uint64_t entry = 0;
         memcpy(&entry, bytes.bytes + i * size, size);
         const struct relocation *relocation =
             table->base ? NULL
                         : relocations_at(binary_relocations(binary), table->address + i * size);
-        uint64_t target = relocation ? relocation->addend
-                                     : table->base + extend_bytes(entry, size, true) * table->scale;
+        entry = extend_bytes(entry, size, !table->is_unsigned);
+        uint64_t target = relocation ? relocation->addend : table->base + entry * table->scale;
         const struct segment *segment = binary_segment_at(binary, target);
         bool is_own = mark_table_target(graph, target, marks);
         if (!is_own && (!segment || !(segment->flags & PF_X) || !target))

@@ -212,6 +212,8 @@ static enum agreement check_flags(const struct arch *arch,
                                   const struct flag_constraints *constraints,
                                   const struct registers *registers)
 {
+    if (!arch->branch_agrees)
+        return AGREEMENT_UNKNOWN;
     for (unsigned i = 0; i < constraints->branch_count; i++) {
         if (!arch->branch_agrees(constraints->branches[i].branch, constraints->branches[i].is_taken,
                                  registers))
