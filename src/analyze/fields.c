@@ -45,6 +45,17 @@ static struct cell get_cpu(struct resolved_sample *resolved)
     return cell_number_if(resolved->sample->cpu != NO_CPU, resolved->sample->cpu);
 }
 
+static struct cell get_cpu_node(struct resolved_sample *resolved)
+{
+    uint32_t node = topology_node_of_cpu(resolved->topology, resolved->sample->cpu);
+    return cell_number_if(node != NO_NUMA_NODE, node);
+}
+
+static struct cell get_cgroup(struct resolved_sample *resolved)
+{
+    return cell_text(resolved->cgroup);
+}
+
 static struct cell get_period(struct resolved_sample *resolved)
 {
     return cell_number(resolved->sample->period);
@@ -94,6 +105,11 @@ static struct cell get_instruction_latency(struct resolved_sample *resolved)
 {
     uint16_t cycles = sample_instruction_latency(resolved->sample);
     return cell_number_if(cycles, cycles);
+}
+
+static struct cell get_retire_latency(struct resolved_sample *resolved)
+{
+    return cell_nonzero(sample_retire_latency(resolved->sample));
 }
 
 static struct cell get_level(struct resolved_sample *resolved)
@@ -167,6 +183,12 @@ static struct cell get_phys_addr(struct resolved_sample *resolved)
     return cell_number_if(resolved->sample->physical_address, resolved->sample->physical_address);
 }
 
+static struct cell get_data_node(struct resolved_sample *resolved)
+{
+    uint32_t node = topology_node_of_memory(resolved->topology, resolved->sample->physical_address);
+    return cell_number_if(node != NO_NUMA_NODE, node);
+}
+
 static struct cell get_data_page_size(struct resolved_sample *resolved)
 {
     return cell_number_if(resolved->sample->data_page_size, resolved->sample->data_page_size);
@@ -194,6 +216,19 @@ static struct cell get_symbol(struct resolved_sample *resolved)
 static struct cell show_symbol(struct resolved_sample *resolved)
 {
     return cell_text(resolved_symbol_label(resolved));
+}
+
+static struct cell get_symoff(struct resolved_sample *resolved)
+{
+    const char *symbol = resolved_code(resolved)->symbol;
+    return symbol ? (struct cell){symbol, .number = resolved_symbol_offset(resolved)} : NULL_CELL;
+}
+
+static struct cell show_symoff(struct resolved_sample *resolved)
+{
+    bool has_symbol = resolved_code(resolved)->symbol;
+    return (struct cell){resolved_symbol_label(resolved),
+                         .number = has_symbol ? resolved_symbol_offset(resolved) : NO_PLACE_OFFSET};
 }
 
 static struct cell get_code_object(struct resolved_sample *resolved)
@@ -300,6 +335,11 @@ static struct cell get_typeoff(struct resolved_sample *resolved)
     return cell_text(resolved_type_offset(resolved));
 }
 
+static struct cell get_typecln(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_type_line(resolved));
+}
+
 static struct cell get_data_path(struct resolved_sample *resolved)
 {
     return cell_text(resolved_data_path(resolved));
@@ -359,6 +399,10 @@ static const struct field fields[] = {
      FORMAT_TEXT, 0, get_comm, NULL},
     {"cpu", "", "CPU", "the CPU that it ran on",
      FORMAT_NUMBER, 0, get_cpu, NULL},
+    {"cpu_node", "", "CPU Node", "that CPU's NUMA node",
+     FORMAT_NUMBER, 0, get_cpu_node, NULL},
+    {"cgroup", "", "Cgroup", "the path of the thread's cgroup",
+     FORMAT_TEXT, 0, get_cgroup, NULL},
     {"period", "", "Period", "the events or nanoseconds that the sample stands for",
      FORMAT_NUMBER, 0, get_period, NULL},
     {"mode", "", "Mode", "user or kernel",
@@ -375,6 +419,8 @@ static const struct field fields[] = {
      FORMAT_TEXT, KEYWORD, get_latency_method, NULL},
     {"ins_lat", "local_ins_lat", "Instr Latency", "cycles that the whole instruction took",
      FORMAT_NUMBER, 0, get_instruction_latency, NULL},
+    {"retire_lat", "local_retire_lat", "Retire Latency", "cycles since the last one retired",
+     FORMAT_NUMBER, 0, get_retire_latency, NULL},
     {"level", "mem", "Level", "what served the access: L3 hit",
      FORMAT_TEXT, KEYWORD | FIELD_IS_LEVEL, get_level, NULL},
     {"level_method", "", "Level Method", "hardware or estimated",
@@ -399,6 +445,8 @@ static const struct field fields[] = {
      FORMAT_ADDRESS, KEYWORD, get_ip, NULL},
     {"symbol", "sym", "Symbol", "its function",
      FORMAT_TEXT, 0, get_symbol, show_symbol},
+    {"symoff", "", "Symbol Offset", "its place in that: main+0x1c",
+     FORMAT_PLACE, 0, get_symoff, show_symoff},
     {"code_object", "dso", "Code Object", "its program or library",
      FORMAT_TEXT, 0, get_code_object, NULL},
     {"srcline", "", "Source Line", "its innermost line: mcol.c:27",
@@ -413,6 +461,8 @@ static const struct field fields[] = {
      FORMAT_ADDRESS, KEYWORD, get_cacheline, NULL},
     {"phys_addr", "phys_daddr", "Physical Address", "its physical address",
      FORMAT_ADDRESS, KEYWORD, get_phys_addr, NULL},
+    {"data_node", "", "Data Node", "the NUMA node of that memory",
+     FORMAT_NUMBER, 0, get_data_node, NULL},
     {"data_page_size", "", "Page Size", "the bytes in its page",
      FORMAT_NUMBER, BYTES, get_data_page_size, NULL},
     {"addr_method", "", "Address Method", "exact, computed or inferred",
@@ -439,6 +489,8 @@ static const struct field fields[] = {
      FORMAT_TEXT, TYPED, get_member, NULL},
     {"typeoff", "", "Type Offset", "elem_t +0x8 (img)",
      FORMAT_TEXT, TYPED, get_typeoff, NULL},
+    {"typecln", "", "Type Cache Line", "struct order: cache-line 2",
+     FORMAT_TEXT, TYPED, get_typecln, NULL},
     {"data_path", "", "Data Path", "aa[257].real",
      FORMAT_TEXT, FIELD_IS_TRANSIENT | TYPED, get_data_path, NULL},
     {"type_method", "", "Type Method", "variable, pointer, dataflow or allocation",

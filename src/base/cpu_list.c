@@ -17,7 +17,7 @@ bool cpu_list_parse(const char *text, struct cpu_list *cpus)
         const char *from = strsep(&to, "-");
         uint64_t first = 0, last = 0;
         if (!text_to_number(from, &first) || !text_to_number(to ? to : from, &last) ||
-            first > last || last > MAX_CPU)
+            first > last || last > MAX_CPU || cpus->numbers.count > MAX_CPU)
             return false;
         for (uint64_t cpu = first; cpu <= last; cpu++)
             vec_push(&cpus->numbers, (unsigned)cpu);

@@ -42,6 +42,8 @@ static const struct named_bit sample_fields[] = {
     FIELD(IDENTIFIER),
     FIELD(REGS_INTR),
     FIELD(PHYS_ADDR),
+    FIELD(CGROUP),
+    FIELD(DATA_PAGE_SIZE),
     FIELD(WEIGHT_STRUCT),
     FIELD(RAW),
     FIELD(BRANCH_STACK),

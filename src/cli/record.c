@@ -20,6 +20,8 @@ enum {
     KEY_SOURCE = 256,
     KEY_LDLAT,
     KEY_PHYSICAL,
+    KEY_CGROUPS,
+    KEY_PAGE_SIZE,
     KEY_MAX_STACK,
     KEY_DRY_RUN,
     KEY_JSON,
@@ -43,7 +45,9 @@ static const struct argp_option option_table[] = {
     {"count", 'c', "PERIOD", .doc = "Events, or the timer's nanoseconds, for each sample"},
     {"all-user", 'U', .doc = ""},
     {"all-kernel", 'K', .doc = "Sample kernel code only"},
-    {"phys-data", KEY_PHYSICAL, .doc = "Record physical addresses too"},
+    {"phys-data", KEY_PHYSICAL,
+     .doc = "Record physical addresses, and with them the data's NUMA node"},
+    {"all-cgroups", KEY_CGROUPS, .doc = "Record each sample's cgroup, as -a and -C do"},
     {"delay", 'D', "MS", .doc = "Start to sample this long after CMD starts"},
     {"duration", KEY_DURATION, "SECONDS", .doc = "Sample this long, then end CMD with SIGTERM"},
     {"call-graph", KEY_CALL_GRAPH, "dwarf[,SIZE]|fp|lbr|none",
@@ -73,6 +77,7 @@ static const struct argp_option option_table[] = {
     {"quiet", 'q', .doc = "Print only warnings and errors"},
     {.doc = "Accepted as in perf; they ask for the default:"},
     {"data", 'd', .doc = "Data addresses"},
+    {"data-page-size", KEY_PAGE_SIZE, .doc = "The size of the data's page"},
     {"weight", 'W', .doc = "Latencies, where the source has them"},
     {NULL, 'g', .doc = "The same as --call-graph dwarf"},
     {0},
@@ -262,6 +267,9 @@ static error_t parse_sampling_option(int key, const char *text, const struct arg
     case KEY_PHYSICAL:
         options->wants_physical_addresses = true;
         return 0;
+    case KEY_CGROUPS:
+        options->wants_cgroups = true;
+        return 0;
     case KEY_MAX_STACK:
         options->max_stack =
             (uint32_t)argument_number(state, "--max-stack", text, 0, MAX_STACK_FRAMES);
@@ -281,6 +289,7 @@ static error_t parse_sampling_option(int key, const char *text, const struct arg
     case KEY_CALL_GRAPH:
         parse_call_graph(state, text, options);
         return 0;
+    case KEY_PAGE_SIZE:
     case 'd':
     case 'W':
     case 'g':
@@ -338,6 +347,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case ARGP_KEY_END:
         complete_targets(state, &options->targets);
+        options->wants_cgroups |= options->targets.is_everything;
         check_options(state, options);
         return 0;
     default:

@@ -256,7 +256,7 @@ __attribute__((flatten)) static bool decode_sample(const struct evsel *evsel, ui
         decode_registers(in, attr->sample_regs_intr,
                          sample->mode == MODE_USER ? &sample->registers : NULL);
     sample->physical_address = optional_word(in, type & PERF_SAMPLE_PHYS_ADDR);
-    optional_word(in, type & PERF_SAMPLE_CGROUP);
+    sample->cgroup = optional_word(in, type & PERF_SAMPLE_CGROUP);
     sample->data_page_size = optional_word(in, type & PERF_SAMPLE_DATA_PAGE_SIZE);
     interpret_address(sample);
     return !in->overrun && (!payload.size || payload_decode(payload, sample));
@@ -391,6 +391,11 @@ static void decode_sideband(const struct recording *recording, const struct evse
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
         decode_task(in, header, record);
+        break;
+    case PERF_RECORD_CGROUP:
+        record->kind = RECORD_CGROUP;
+        record->cgroup.id = cursor_u64(in);
+        record->cgroup.path = cursor_string(in, in->left);
         break;
     case PERF_RECORD_LOST: {
         const struct evsel *loser = recording_evsel_with_id(recording, cursor_u64(in));

@@ -14,12 +14,13 @@
      PERF_SAMPLE_DATA_SRC)
 #define STACK_FIELDS (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 /* The words that follow the stack dump. */
-#define BYTES_AFTER_STACK 32
+#define BYTES_AFTER_STACK 40
 
 struct perf_event_attr attr_for_file(const struct perf_event_attr *opened, bool keep_stack)
 {
     struct perf_event_attr attr = *opened;
-    uint64_t kept = PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CALLCHAIN;
+    uint64_t kept = PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP |
+                    PERF_SAMPLE_CALLCHAIN;
     attr.sample_type = ALWAYS_WRITTEN | (opened->sample_type & kept);
     if (!(attr.sample_type & PERF_SAMPLE_WEIGHT_TYPE))
         attr.sample_type |= PERF_SAMPLE_WEIGHT;
@@ -126,6 +127,8 @@ static void encode_sample(const struct evsel *evsel, const struct sample *sample
     buffer_u64(out, data_source_with_op(sample->data_source, sample->access.op));
     if (evsel->attr.sample_type & PERF_SAMPLE_PHYS_ADDR)
         buffer_u64(out, sample->physical_address);
+    if (evsel->attr.sample_type & PERF_SAMPLE_CGROUP)
+        buffer_u64(out, sample->cgroup);
     record_end(out, start);
 }
 
@@ -200,6 +203,14 @@ static size_t encode_task(const struct record *record, struct buffer *out)
     return start;
 }
 
+static size_t encode_cgroup(const struct cgroup_record *cgroup, struct buffer *out)
+{
+    size_t start = record_begin(out, PERF_RECORD_CGROUP, 0);
+    buffer_u64(out, cgroup->id);
+    encode_name(cgroup->path, start, out);
+    return start;
+}
+
 static size_t encode_loss(const struct record *record, uint64_t id, struct buffer *out)
 {
     bool is_lost = record->kind == RECORD_LOST;
@@ -233,6 +244,9 @@ void record_encode(const struct recording *recording, const struct record *recor
     case RECORD_FORK:
     case RECORD_EXIT:
         start = encode_task(record, out);
+        break;
+    case RECORD_CGROUP:
+        start = encode_cgroup(&record->cgroup, out);
         break;
     case RECORD_LOST:
     case RECORD_THROTTLE:

@@ -8,6 +8,7 @@
 #define BUILD_ID_FIELD_BYTES 24
 #define BUILD_ID_HAS_SIZE (1U << 15)
 #define COMPRESSION_ZSTD 1
+#define MEM_TOPOLOGY_VERSION 1
 #define STORED_L3_MISS 1U
 
 /* A big-endian compiler lays out the attr's bit-fields from the top of each byte. */
@@ -173,6 +174,68 @@ static bool encode_pmus(const struct recording *recording, struct buffer *out)
     return recording->pmus.count != 0;
 }
 
+static void decode_cpu_nodes(struct recording *recording, struct cursor *in)
+{
+    struct topology *topology = &recording->topology;
+    uint32_t count = topology->cpu_nodes.count ? 0 : cursor_u32(in);
+    for (count = MIN(count, MAX_NUMA_NODES); count; count--) {
+        struct cpu_node node = {.number = cursor_u32(in)};
+        node.total_kb = cursor_u64(in);
+        node.free_kb = cursor_u64(in);
+        node.cpus = (char *)read_string(in);
+        if (in->overrun)
+            return;
+        topology_add_cpu_node(topology, node);
+    }
+}
+
+static bool encode_cpu_nodes(const struct recording *recording, struct buffer *out)
+{
+    buffer_u32(out, (uint32_t)recording->topology.cpu_nodes.count);
+    VEC_FOR(node, &recording->topology.cpu_nodes) {
+        buffer_u32(out, node->number);
+        buffer_u64(out, node->total_kb);
+        buffer_u64(out, node->free_kb);
+        write_string(out, node->cpus);
+    }
+    return recording->topology.cpu_nodes.count != 0;
+}
+
+static void decode_memory_nodes(struct recording *recording, struct cursor *in)
+{
+    struct topology *topology = &recording->topology;
+    if (topology->memory_nodes.count || cursor_u64(in) != MEM_TOPOLOGY_VERSION)
+        return;
+    topology->block_bytes = cursor_u64(in);
+    uint64_t count = cursor_u64(in);
+    for (count = MIN(count, MAX_NUMA_NODES); count && !in->overrun; count--) {
+        struct memory_node node = {.number = (uint32_t)cursor_u64(in)};
+        cursor_u64(in); /* the bitmap's size, which follows again */
+        uint64_t bits = cursor_u64(in);
+        struct cursor words =
+            cursor_over(cursor_array(in, bits / 64 + (bits % 64 != 0), 8), in->swap);
+        while (words.left)
+            vec_push(&node.blocks, cursor_u64(&words));
+        vec_push(&topology->memory_nodes, node);
+    }
+}
+
+static bool encode_memory_nodes(const struct recording *recording, struct buffer *out)
+{
+    const struct topology *topology = &recording->topology;
+    buffer_u64(out, MEM_TOPOLOGY_VERSION);
+    buffer_u64(out, topology->block_bytes);
+    buffer_u64(out, topology->memory_nodes.count);
+    VEC_FOR(node, &topology->memory_nodes) {
+        buffer_u64(out, node->number);
+        buffer_u64(out, 64 * node->blocks.count);
+        buffer_u64(out, 64 * node->blocks.count);
+        VEC_FOR(word, &node->blocks)
+            buffer_u64(out, *word);
+    }
+    return topology->memory_nodes.count != 0;
+}
+
 /* perf sizes its buffer by the last word. The one before, the ratio, is only for show. */
 static bool encode_compression(const struct recording *recording, struct buffer *out)
 {
@@ -245,7 +308,9 @@ static const struct feature_codec {
     {FEATURE_COMMAND_LINE, .decode = decode_command, .encode = encode_command},
     {FEATURE_EVENT_DESCRIPTIONS, .decode = decode_event_descriptions,
      .encode = encode_event_descriptions},
+    {FEATURE_NUMA_TOPOLOGY, .decode = decode_cpu_nodes, .encode = encode_cpu_nodes},
     {FEATURE_PMU_MAPPINGS, .decode = decode_pmus, .encode = encode_pmus},
+    {FEATURE_MEM_TOPOLOGY, .decode = decode_memory_nodes, .encode = encode_memory_nodes},
     {FEATURE_COMPRESSED, .encode = encode_compression},
     {FEATURE_MEMPROF_VERSION, .decode = decode_version, .encode = encode_version},
     {FEATURE_MEMPROF_SOURCES, .decode = decode_sources, .encode = encode_sources},

@@ -43,6 +43,7 @@ void recording_free(struct recording *recording)
     vec_clear(&recording->command);
     table_clear(&recording->build_ids);
     vec_clear(&recording->pmus);
+    topology_clear(&recording->topology);
     estimates_clear(&recording->estimates);
     watched_writes_clear(&recording->watched_writes);
     jit_maps_clear(&recording->jit_maps);
@@ -59,7 +60,8 @@ void recording_free(struct recording *recording)
 
 static enum cpu_kind cpu_kind_of(const struct recording *recording)
 {
-    const char *arch = recording->arch, *cpu = recording->cpu_description;
+    const char *arch = recording->arch,
+               *cpu = recording->cpuid ? recording->cpuid : recording->cpu_description;
     if (arch && arch[0] && !strstr(arch, "86") && strcmp(arch, "amd64") != 0)
         return CPU_NOT_X86;
     return cpu && (strstr(cpu, "AMD") || strstr(cpu, "Hygon")) ? CPU_AMD : CPU_INTEL_OR_UNKNOWN;

@@ -9,6 +9,7 @@
 #include "sample/identity.h"
 #include "sample/jit_map.h"
 #include "sample/level.h"
+#include "sample/topology.h"
 #include "sample/watched_write.h"
 
 /** The version of memprof's additions to perf.data that this release writes. */
@@ -26,6 +27,7 @@ struct recording {
     VEC(char *) command;
     struct table build_ids;
     VEC(struct recorded_pmu) pmus;
+    struct topology topology;
     struct estimates estimates;           /* the writer takes them when it finishes */
     struct ladder ladder;                 /* likewise */
     struct watched_writes watched_writes; /* likewise */

@@ -12,18 +12,27 @@ struct process_entry {
     struct process *process;
 };
 
+struct cgroup_entry {
+    uint64_t key;
+    const char *path;
+};
+
 struct machine {
     struct catalog *catalog;
     struct names *names;
-    struct table threads, processes;
+    struct table threads, processes, cgroups;
     struct thread *last_used;
 };
 
 struct machine *machine_new(struct catalog *catalog, struct names *names)
 {
     struct machine *machine = NEW(struct machine);
-    *machine = (struct machine){catalog, names, TABLE_OF(struct thread_entry),
-                                TABLE_OF(struct process_entry), NULL};
+    *machine = (struct machine){catalog,
+                                names,
+                                TABLE_OF(struct thread_entry),
+                                TABLE_OF(struct process_entry),
+                                TABLE_OF(struct cgroup_entry),
+                                NULL};
     return machine;
 }
 
@@ -41,6 +50,7 @@ void machine_free(struct machine *machine)
     }
     table_clear(&machine->threads);
     table_clear(&machine->processes);
+    table_clear(&machine->cgroups);
     free(machine);
 }
 
@@ -141,6 +151,18 @@ static void apply_mapping(struct machine *machine, struct record *record)
         record->mapping.identity = entry->identity;
 }
 
+static void apply_cgroup(struct machine *machine, const struct cgroup_record *cgroup)
+{
+    struct cgroup_entry *entry = table_insert(&machine->cgroups, &cgroup->id, NULL);
+    entry->path = names_intern(machine->names, cgroup->path);
+}
+
+const char *machine_cgroup(const struct machine *machine, uint64_t id)
+{
+    const struct cgroup_entry *entry = id ? table_find(&machine->cgroups, &id) : NULL;
+    return entry ? entry->path : NULL;
+}
+
 void machine_apply(struct machine *machine, struct record *record)
 {
     switch (record->kind) {
@@ -152,6 +174,9 @@ void machine_apply(struct machine *machine, struct record *record)
         break;
     case RECORD_FORK:
         apply_fork(machine, record);
+        break;
+    case RECORD_CGROUP:
+        apply_cgroup(machine, &record->cgroup);
         break;
     case RECORD_EXIT:
         end_thread(machine_thread(machine, record->pid, record->tid));

@@ -34,13 +34,17 @@ struct machine *machine_new(struct catalog *catalog, struct names *names);
 void machine_free(struct machine *machine);
 DEFINE_OWNED(machine)
 
-/** Follows a mapping, comm, fork or exit. A mapping of a binary gets that binary's identity. */
+/** Follows a mapping, comm, fork, exit or cgroup. A binary's mapping gets that binary's identity.
+ */
 void machine_apply(struct machine *machine, struct record *record);
 /** Whether records have announced the thread, and none has ended it. */
 bool machine_has_thread(const struct machine *machine, uint32_t pid, uint32_t tid);
 /** Valid as long as the machine. A thread that no record announced has empty memory. */
 struct thread *machine_thread(struct machine *machine, uint32_t pid, uint32_t tid)
     __attribute__((returns_nonnull));
+
+/** The cgroup's path, interned; or NULL. */
+const char *machine_cgroup(const struct machine *machine, uint64_t id);
 
 /** Learns where the thread's stack is from one of its samples. */
 void thread_note_calls(struct thread *thread, const struct call_stack *calls);

@@ -25,7 +25,7 @@ struct record_options {
     VEC(const char *) events;    /* the text of each -e */
     enum access_op operations;
     uint64_t ldlat; /* cycles */
-    bool has_ldlat, is_kernel_only, wants_physical_addresses;
+    bool has_ldlat, is_kernel_only, wants_physical_addresses, wants_cgroups;
     uint64_t period, frequency_hz;
     uint64_t ring_bytes; /* for each CPU's samples */
     uint64_t delay_ns, duration_ns;

@@ -8,7 +8,9 @@
 #include "record/bursts/bursts.h"
 #include "record/calibration/ladder.h"
 #include "record/calibration/landing.h"
+#include "record/cgroups.h"
 #include "record/host.h"
+#include "record/host_topology.h"
 #include "record/jit/follower.h"
 #include "record/pages/page_sizes.h"
 #include "record/remaps.h"
@@ -41,6 +43,7 @@ struct writer_thread {
     struct synthesizer *synthesizer;
     struct jit_follower *jit;
     struct stack_watcher *stacks;
+    struct cgroups cgroups;
     struct remaps remaps;
     struct landing landing;
     struct page_sizes page_sizes;
@@ -62,6 +65,7 @@ static struct recording *describe_file(const struct record_options *options,
     written->format_version = FORMAT_VERSION;
     written->compression_level = options->compression_level;
     host_describe(written);
+    host_read_topology(&written->topology, options->wants_physical_addresses);
     for (char **word = options->command; word && *word; word++)
         vec_push(&written->command, string_copy(*word));
     VEC_FOR(pmu, &opened->pmus)
@@ -93,7 +97,7 @@ static bool is_wanted(enum access_op wanted, const struct sample *sample)
     return access->status != ACCESS_NONE && (access->op == OP_UNKNOWN || access->op & wanted);
 }
 
-static struct error *add_mapping(void *context, struct record *record)
+static struct error *add_sideband(void *context, struct record *record)
 {
     struct writer_thread *writer = context;
     machine_apply(writer->machine, record);
@@ -108,14 +112,14 @@ static struct error *add_kernel(struct writer_thread *writer, const struct sampl
     writer->has_described_kernel = true;
     struct store *store = writer->options->skips_store ? NULL : catalog_store(writer->catalog);
     return running_kernel_describe(store, sample->time,
-                                   (struct record_sink){add_mapping, writer, NULL});
+                                   (struct record_sink){add_sideband, writer, NULL});
 }
 
 static struct error *add_remapping(struct writer_thread *writer, const struct sample *sample)
 {
     const struct thread *thread = machine_thread(writer->machine, sample->pid, sample->tid);
     struct record record;
-    return remaps_find(&writer->remaps, thread, sample, &record) ? add_mapping(writer, &record)
+    return remaps_find(&writer->remaps, thread, sample, &record) ? add_sideband(writer, &record)
                                                                  : NULL;
 }
 
@@ -159,6 +163,8 @@ static struct error *complete_and_write(void *context, struct record *record)
             return NULL;
         }
         TRY(add_kernel(writer, &record->sample));
+        TRY(cgroups_synthesize_before(&writer->cgroups, record,
+                                      (struct record_sink){add_sideband, writer, NULL}));
         TRY(add_remapping(writer, &record->sample));
         scrub_and_log(writer, &record->sample);
         add_page_size(writer, &record->sample);
@@ -167,6 +173,8 @@ static struct error *complete_and_write(void *context, struct record *record)
     case RECORD_LOST:
         writer->lost[record->loss.evsel->index] += record->loss.count;
         break;
+    case RECORD_CGROUP:
+        return writer_add(writer->file, record);
     case RECORD_THROTTLE:
         writer->totals.throttles++;
         break;
@@ -252,6 +260,7 @@ struct error *writer_thread_start(const struct record_options *options, const st
     const struct recording *opened = evlist->recording;
     writer->options = options;
     writer->synthesizer = synthesizer_new(&options->targets);
+    writer->cgroups = cgroups_read(options->wants_cgroups);
     writer->samples_other_tasks = evlist->samples_other_tasks;
     writer->opened = opened;
     writer->queue = queue;
@@ -296,6 +305,7 @@ void writer_thread_free(struct writer_thread *writer)
     order_free(writer->order);
     synthesizer_free(writer->synthesizer);
     jit_follower_free(writer->jit);
+    cgroups_clear(&writer->cgroups);
     remaps_clear(&writer->remaps);
     page_sizes_clear(&writer->page_sizes);
     stack_watcher_free(writer->stacks);

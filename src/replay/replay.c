@@ -111,6 +111,8 @@ static void resolve(const struct replay *replay, const struct thread *thread,
     out->recording = replay->summary->name;
     out->recording_index = (uint32_t)run->overview->recordings.count - 1;
     out->event = event->name;
+    out->cgroup = machine_cgroup(replay->machine, sample->cgroup);
+    out->topology = &reader_recording(replay->reader)->topology;
     out->event_index = event_index;
     out->cost_unit = event->cost_unit;
     out->cost = 0;

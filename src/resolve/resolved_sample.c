@@ -123,6 +123,12 @@ struct code_names *resolved_code(struct resolved_sample *resolved)
     return resolved->code;
 }
 
+uint64_t resolved_symbol_offset(struct resolved_sample *resolved)
+{
+    const struct code_names *code = resolved_code(resolved);
+    return (code->binary ? code->address : resolved->sample->ip) - code->function_start;
+}
+
 /* No frame shows where a variable-length array ends, and another thread's may not have been seen.
  */
 static void find_local_by_code(struct resolved_sample *resolved)
@@ -232,6 +238,13 @@ const char *resolved_type_offset(struct resolved_sample *resolved)
         return NULL;
     return type_namer_offset(&resolved->resolver->type_namer, &type->at,
                              resolved_type(resolved)->width);
+}
+
+const char *resolved_type_line(struct resolved_sample *resolved)
+{
+    const struct data_type *type = resolved_type(resolved);
+    return type->method ? type_namer_line(&resolved->resolver->type_namer, &type->at, type->width)
+                        : NULL;
 }
 
 const char *resolved_data_path(struct resolved_sample *resolved)

@@ -11,6 +11,7 @@
 #include "resolve/types/type_names.h"
 #include "sample/data_source.h"
 #include "sample/evsel.h"
+#include "sample/topology.h"
 #include "sample/watched_write.h"
 
 /** The caches of one recording. */
@@ -42,6 +43,8 @@ struct resolved_sample {
     struct names *names;
     /* Set by the caller of resolved_sample_init(). */
     const char *recording, *event; /* interned */
+    const char *cgroup;            /* likewise, or NULL */
+    const struct topology *topology;
     uint32_t recording_index, event_index;
     enum cost_unit cost_unit;
     uint64_t cost;
@@ -70,6 +73,8 @@ const struct data_names *resolved_data(struct resolved_sample *resolved)
     __attribute__((returns_nonnull));
 const struct data_type *resolved_type(struct resolved_sample *resolved)
     __attribute__((returns_nonnull));
+/** The instruction's bytes into its function, if resolved_code() has a symbol or a binary. */
+uint64_t resolved_symbol_offset(struct resolved_sample *resolved);
 /** The function that declares the variable, if it is a local or a static; interned. */
 const char *resolved_data_function(struct resolved_sample *resolved);
 /** The program's expression for what points to the heap memory; interned, or NULL. */
@@ -81,6 +86,7 @@ struct typing_input resolved_typing_input(struct resolved_sample *resolved);
 /* Without a type, these give NULL. */
 struct type_names resolved_type_names(struct resolved_sample *resolved);
 const char *resolved_type_offset(struct resolved_sample *resolved);
+const char *resolved_type_line(struct resolved_sample *resolved);
 /** Valid until another path is named. */
 const char *resolved_data_path(struct resolved_sample *resolved);
 /** Valid until another stack is named. */

@@ -65,7 +65,7 @@ struct evsel {
     enum register_state registers; /* in a user sample that comes with its address */
     /* Their pc may be the sampled instruction's, and the others those of the later interrupt. */
     bool has_mixed_registers;
-    bool measures_latency;
+    bool measures_latency, measures_retire_latency;
     bool cost_only_ranks; /* the period is no number of accesses */
     bool
         lacks_instruction_latency; /* and old kernels leave those bits of the weight as they were */
@@ -106,6 +106,12 @@ static inline uint32_t sample_latency(const struct sample *sample)
 
 /** Likewise, from the instruction's start to its end. */
 uint16_t sample_instruction_latency(const struct sample *sample);
+
+/** The cycles since the instruction before it retired; 0 if none were measured. */
+static inline uint16_t sample_retire_latency(const struct sample *sample)
+{
+    return sample->evsel->measures_retire_latency ? (uint16_t)(sample->weight >> 48) : 0;
+}
 
 /** The total that the sample stands for, in its evsel's cost unit. */
 static inline uint64_t sample_cost(const struct sample *sample)

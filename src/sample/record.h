@@ -36,6 +36,11 @@ struct task_record {
     bool is_preexisting; /* describes a task found running, whose mappings follow */
 };
 
+struct cgroup_record {
+    uint64_t id;
+    const char *path;
+};
+
 struct lost_record {
     const struct evsel *evsel;
     uint64_t count;
@@ -62,6 +67,7 @@ enum record_kind {
     RECORD_COMM,
     RECORD_FORK,
     RECORD_EXIT,
+    RECORD_CGROUP,
     RECORD_LOST,
     RECORD_THROTTLE, /* the kernel paused an evsel; uses `loss` */
     RECORD_SWITCH,   /* also the start of a trace, which names the task that runs */
@@ -77,6 +83,7 @@ struct record {
         struct mmap_record mapping;
         struct comm_record comm;
         struct task_record task;
+        struct cgroup_record cgroup;
         struct lost_record loss;
         struct switch_record change;
         struct aux_record aux;

@@ -146,6 +146,7 @@ struct sample {
     uint64_t data_source;
     uint64_t physical_address; /* 0 if not known */
     uint64_t data_page_size;   /* likewise */
+    uint64_t cgroup;           /* its id; likewise */
     bool is_complete;          /* recovery has run, or has nothing to add */
     struct access access;
     struct call_stack calls;

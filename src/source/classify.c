@@ -1,6 +1,7 @@
 #include "source/classify.h"
 
 #include "base/word_list.h"
+#include "source/intel_models.h"
 
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
@@ -111,6 +112,10 @@ void evsel_classify(struct evsel *evsel)
     if (evsel->is_watchpoint)
         interpret_watchpoint(evsel);
     evsel->measures_latency &= (attr->sample_type & PERF_SAMPLE_WEIGHT_TYPE) != 0;
+    evsel->measures_retire_latency = attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT &&
+                                     attr->precise_ip && evsel->cpu == CPU_INTEL_OR_UNKNOWN &&
+                                     !source->tags_any_operation &&
+                                     !intel_lacks_retire_latency(evsel->model);
     evsel->cost_unit = evsel->measures_latency ? source->latency_unit : evsel->source->period_unit;
     if (evsel->cost_unit == COST_CYCLES && evsel->cost_only_ranks)
         evsel->cost_unit = COST_WEIGHT;

@@ -3,6 +3,7 @@
 #include "source/source.h"
 
 #include "base/word_list.h"
+#include "source/intel_models.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -32,7 +33,6 @@
 #define GRACEMONT_DRAM_HIT 0x80d1
 
 /* Later families, from Nova Lake, give L3_MISS another meaning. */
-#define CORE_FAMILY 6
 #define GENERATIONS_WITH_L3_MISS                                                                   \
     "haswell,broadwell,skylake,icelake,sapphire_rapids,granite_rapids,alderlake_hybrid,"           \
     "meteorlake_hybrid,lunarlake_hybrid,arrowlake_h_hybrid,pantherlake_hybrid"
@@ -65,7 +65,7 @@ static bool counts_l3_misses(const struct evsel *evsel, unsigned code)
 {
     const char *name = evsel->name;
     unsigned event = code & 0xff;
-    if (code == L3_MISS && evsel->model.family > CORE_FAMILY)
+    if (code == L3_MISS && evsel->model.family > INTEL_CORE_FAMILY)
         return false;
     if (code == L3_MISS)
         return !evsel_is_on_pmu(evsel, "cpu_atom") && !strcasestr(name, "uops_retired.hitm");
@@ -90,15 +90,6 @@ static bool measures_latency(const struct evsel *evsel, unsigned code)
     return first->with_weight_and_level && !evsel->is_l3_miss;
 }
 
-/* Ice Lake, Tiger Lake, Rocket Lake and Tremont: adaptive PEBS, with one latency. */
-static bool lacks_instruction_latency(struct cpu_model model)
-{
-    static const uint8_t numbers[] = {0x6a, 0x6c, 0x7d, 0x7e, 0x9d, 0x8c,
-                                      0x8d, 0xa7, 0x86, 0x96, 0x9c};
-    return model.family == CORE_FAMILY && model.number <= UINT8_MAX &&
-           memchr(numbers, (int)model.number, sizeof numbers);
-}
-
 static bool interpret(struct evsel *evsel)
 {
     const struct perf_event_attr *attr = &evsel->attr;
@@ -118,7 +109,7 @@ static bool interpret(struct evsel *evsel)
     evsel->measures_latency = measures_latency(evsel, code);
     /* These follow loads at random, and count only those. */
     evsel->cost_only_ranks = code == LOADS || code == NEHALEM_LOADS;
-    evsel->lacks_instruction_latency = lacks_instruction_latency(evsel->model);
+    evsel->lacks_instruction_latency = intel_lacks_instruction_latency(evsel->model);
     return is_pebs;
 }
 

@@ -82,7 +82,7 @@ class Recording:
         self.events = events or [Event()]
         self.order, self.attr_size = order, attr_size
         self.arch, self.host, self.pmus = arch, host, dict(pmus)
-        self.cpuid = None
+        self.cpuid, self.more_features = None, {}
         self.records, self.build_ids, self.time = [], {}, 10**9
         # memprof's entries by number. With any, the file is one of memprof's.
         self.preamble, self.trailer, self.estimates, self.writes = {}, {}, [], []
@@ -142,6 +142,21 @@ class Recording:
             body += self.pack("II", protection, 1 if options.get("shared") else 2)
         body += os.fsencode(path) + b"\0"
         self.sideband(1 if options.get("old") else 10, body, misc, pid=pid)
+
+    def cgroup(self, number, path):
+        self.sideband(19, self.words(number) + os.fsencode(path) + b"\0")
+
+    def nodes(self, cpus, blocks, block_bytes=1 << 27):
+        """Each node's list of CPUs, and its blocks of physical memory."""
+        listed = (
+            self.pack("IQQ", n, 2**20, 2**19) + self.string(text) for n, text in cpus.items()
+        )
+        self.more_features[14] = self.pack("I", len(cpus)) + b"".join(listed)
+        self.more_features[22] = self.words(1, block_bytes, len(blocks))
+        for node, numbers in blocks.items():
+            bits, bitmap = max(numbers) + 1, sum(1 << number for number in numbers)
+            words = (bitmap >> at & 2**64 - 1 for at in range(0, bits, 64))
+            self.more_features[22] += self.words(node, bits, bits, *words)
 
     def registers(self, values, vectors=0):
         words = [values.get(name, 0) for name in X86_REGISTERS]
@@ -256,7 +271,11 @@ class Recording:
             16: self.pack("I", len(pmus)) + b"".join(pmus),
             60: b"a feature from the future",
         }
-        return {bit: section for bit, section in sections.items() if section}
+        return {
+            bit: section
+            for bit, section in sorted((sections | self.more_features).items())
+            if section
+        }
 
     def magic(self):
         return self.words(int.from_bytes(b"PERFILE2", "little"))

@@ -117,9 +117,7 @@ static void amounts_add(struct amounts *amounts, const struct resolved_sample *r
 static uint64_t offset_of(struct resolved_sample *resolved)
 {
     const struct code_names *code = resolved_code(resolved);
-    if (code->binary)
-        return code->address - code->function_start;
-    return code->symbol ? resolved->sample->ip - code->function_start : NO_PLACE_OFFSET;
+    return code->binary || code->symbol ? resolved_symbol_offset(resolved) : NO_PLACE_OFFSET;
 }
 
 static struct error *add_sample(void *context, struct resolved_sample *resolved)

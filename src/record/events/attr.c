@@ -198,6 +198,9 @@ static void set_memory_fields(struct planned_event *event, const struct pmu *pmu
         attr->sample_type |= MEMORY_SAMPLE_TYPE;
     if (attr->type == PERF_TYPE_BREAKPOINT && attr->bp_type != HW_BREAKPOINT_X)
         attr->sample_type |= PERF_SAMPLE_ADDR;
+    /* The kernel cannot give it for a page fault, or for an address that is recovered later. */
+    if (is_hardware(event, pmu) && attr->sample_type & PERF_SAMPLE_ADDR)
+        attr->sample_type |= PERF_SAMPLE_DATA_PAGE_SIZE;
     if (options->wants_physical_addresses && attr->sample_type & PERF_SAMPLE_ADDR)
         attr->sample_type |= PERF_SAMPLE_PHYS_ADDR;
     if (!arch)
@@ -298,6 +301,8 @@ struct error *event_attr_complete(struct plan *plan, struct planned_event *event
         event->call_graph = CALL_GRAPH_NONE;
         return NULL;
     }
+    if (options->wants_cgroups)
+        attr->sample_type |= PERF_SAMPLE_CGROUP;
     set_memory_fields(event, pmu, options);
     set_call_graph(plan, event, pmu, options);
     return NULL;

@@ -10,6 +10,8 @@
 enum step {
     STEP_LOST_TOTAL,
     STEP_BUILD_IDS,
+    STEP_PAGE_SIZE,
+    STEP_CGROUPS,
     STEP_HIGHEST_PRECISION,
     STEP_WEIGHT_STRUCT,
     STEP_PHYSICAL_ADDRESSES,
@@ -25,6 +27,7 @@ enum step {
 
 static const char *const losses[STEP_COUNT] = {
     [STEP_BUILD_IDS] = "the kernel gives no build ids, so binaries are told apart by inode",
+    [STEP_CGROUPS] = "the kernel gives no cgroups; that takes Linux 5.7 with CONFIG_CGROUP_PERF",
     [STEP_WEIGHT_STRUCT] = "the kernel refuses WEIGHT_STRUCT, so samples have a load's latency but "
                            "not its instruction's",
     [STEP_PHYSICAL_ADDRESSES] =
@@ -99,6 +102,13 @@ static void take_step(enum step step, const struct planned_event *event,
         break;
     case STEP_BUILD_IDS:
         attr->build_id = 0;
+        break;
+    case STEP_PAGE_SIZE:
+        drop_field(attr, PERF_SAMPLE_DATA_PAGE_SIZE);
+        break;
+    case STEP_CGROUPS:
+        drop_field(attr, PERF_SAMPLE_CGROUP);
+        attr->cgroup = 0;
         break;
     case STEP_HIGHEST_PRECISION:
         attr->precise_ip = MIN(attr->precise_ip, 2);

@@ -21,7 +21,7 @@
 #define LEAST_SIDEBAND_BYTES (UINT64_C(64) << 10)
 #define MOST_SIDEBAND_BYTES (UINT64_C(1) << 20)
 
-static void add_sideband(struct plan *plan)
+static void add_sideband(struct plan *plan, const struct record_options *options)
 {
     struct planned_event event = {
         .name = string_copy("dummy"),
@@ -36,6 +36,7 @@ static void add_sideband(struct plan *plan)
     attr->exclude_kernel = attr->exclude_hv = 1;
     attr->mmap = attr->mmap2 = attr->mmap_data = attr->build_id = 1;
     attr->comm = attr->comm_exec = attr->task = 1;
+    attr->cgroup = options->wants_cgroups;
     host_online_cpus(&event.cpus);
     vec_push(&plan->events, event);
 }
@@ -138,7 +139,7 @@ static struct error *draft(struct plan *plan, const struct pmus *pmus,
         TRY(add_events(plan, pmus, options, buffer_text(&text)));
     }
     plan_add_hints(plan, options);
-    add_sideband(plan);
+    add_sideband(plan, options);
     return size_rings(plan, options->ring_bytes);
 }
 

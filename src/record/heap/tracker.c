@@ -153,6 +153,7 @@ static void follow_fork(struct heap_tracker *tracker, struct tracked_process *ch
 static bool is_of_a_process(const struct record *record)
 {
     return record->kind != RECORD_LOST && record->kind != RECORD_THROTTLE &&
+           record->kind != RECORD_CGROUP &&
            !(record->kind == RECORD_MMAP && record->mapping.is_kernel);
 }
 

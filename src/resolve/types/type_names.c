@@ -64,6 +64,14 @@ const char *type_namer_offset(struct type_namer *namer, const struct pointee *at
     return names->type_offset;
 }
 
+const char *type_namer_line(struct type_namer *namer, const struct pointee *at, unsigned width)
+{
+    if (at->stride && at->type->size > CACHE_LINE_BYTES)
+        return NULL;
+    return names_format(namer->names, "%s: cache-line %" PRIu64, names_of(namer, at, width)->type,
+                        (uint64_t)at->offset / CACHE_LINE_BYTES);
+}
+
 /* Where an index was lost, every index is left out. */
 static void append_steps(struct buffer *out, struct pointee at, unsigned width)
 {

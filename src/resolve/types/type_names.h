@@ -28,6 +28,8 @@ struct type_names type_namer_find(struct type_namer *namer, const struct pointee
                                   unsigned width);
 /** perf's `typeoff`, interned. */
 const char *type_namer_offset(struct type_namer *namer, const struct pointee *at, unsigned width);
+/** perf's `typecln`, interned; NULL if a lost index may have led to another line. */
+const char *type_namer_line(struct type_namer *namer, const struct pointee *at, unsigned width);
 /** The whole path, from the variable or else the type; valid until the next call. */
 const char *type_namer_path(struct type_namer *namer, const struct typing_input *input,
                             const struct data_type *type);
