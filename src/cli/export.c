@@ -159,7 +159,7 @@ static struct error *export_stacks(struct export_options *chosen, struct names *
 static struct error *export_page(struct export_options *chosen, struct names *names)
 {
     OWNED(object_profile) *profile = object_profile_new(names);
-    OWNED(sharing) *sharing = sharing_new();
+    OWNED(sharing) *sharing = sharing_new((struct traffic_options){0});
     struct sink_pair both = {object_profile_sink(profile), sharing_sink(sharing)};
     SCOPED(overview) overview = {0};
     TRY(read_samples(chosen, names, sink_pair_sink(&both), &overview));

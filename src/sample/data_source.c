@@ -13,6 +13,9 @@
 #define MISS 4U
 #define L1_FLAG 8U
 #define L2_FLAG 32U
+#define L3_FLAG 64U
+#define REMOTE_FLAGS 0xf00U
+#define HOPS_IN_NODE 1
 #define LEVEL_NUMBER_L0 7
 #define LEVEL_NUMBER_NOT_AVAILABLE 15
 
@@ -42,6 +45,20 @@ const char *access_op_name(enum access_op op)
 bool data_source_is_hitm(uint64_t data_source)
 {
     return bits(data_source, 23, 1);
+}
+
+bool data_source_is_peer(uint64_t data_source)
+{
+    return bits(data_source, 39, 1);
+}
+
+/* Before Zen 4, a hit in the core's own complex has a remote flag beside that of L3. */
+bool data_source_is_remote(uint64_t data_source)
+{
+    unsigned flags = bits(data_source, 5, 14);
+    if (flags & REMOTE_FLAGS)
+        return !(flags & L3_FLAG);
+    return bits(data_source, 37, 1) && bits(data_source, 43, 3) != HOPS_IN_NODE;
 }
 
 bool data_source_has_level(uint64_t data_source)

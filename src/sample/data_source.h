@@ -21,6 +21,10 @@ uint64_t data_source_with_op(uint64_t data_source, enum access_op op);
 const char *access_op_name(enum access_op op);
 /** Whether another core's cache held the line, modified. */
 bool data_source_is_hitm(uint64_t data_source);
+/** Whether it came from another core's cache, modified or not. Arm says this in place of HitM. */
+bool data_source_is_peer(uint64_t data_source);
+/** Whether it came from another node or, on AMD, another core complex. */
+bool data_source_is_remote(uint64_t data_source);
 bool data_source_has_level(uint64_t data_source);
 
 enum reach {

@@ -7,6 +7,7 @@ import pytest
 from conftest import values
 from elf_image import Image
 from perf_data import (
+    CONTEXT_USER,
     KERNEL,
     L1_HIT,
     L3_HITM,
@@ -332,3 +333,74 @@ def test_real_recordings_without_contention(memprof, real_recordings):
         assert json.loads(memprof.run("sharing", "--json", "-i", path).stdout)["lines"] == []
         text = memprof.run("sharing", "-i", path).stdout
         assert ("no data addresses" in text) == (path.name != "pebs-loads-skylake.data")
+
+
+def snoop(*bits, number=15):
+    """A load that hit, with these further bits of perf_mem_data_src."""
+    return 0x2 | 1 << 6 | number << 33 | sum(1 << bit for bit in bits)
+
+
+L2, L3, ONE_HOP, TWO_HOPS, HITM, REMOTE, PEER, SAME_NODE = 10, 11, 15, 16, 23, 37, 39, 43
+ANY_CACHE = 11
+
+
+@pytest.mark.parametrize(
+    "source, evidence, local, remote, peer",
+    [
+        (L3_HITM, "hitm", 10, 0, 0),
+        (snoop(HITM, ONE_HOP), "hitm", 0, 10, 0),  # before Skylake
+        (snoop(HITM, REMOTE, number=ANY_CACHE), "hitm", 0, 10, 0),  # from Skylake
+        (snoop(HITM, L3, ONE_HOP), "hitm", 10, 0, 0),  # AMD's own complex, before Zen 4
+        (snoop(HITM, ONE_HOP, REMOTE, SAME_NODE, number=ANY_CACHE), "hitm", 0, 10, 0),
+        (snoop(HITM, TWO_HOPS), "hitm", 0, 10, 0),
+        (snoop(PEER, L2), "peer", 0, 0, 10),
+        (snoop(PEER, REMOTE, number=ANY_CACHE), "peer", 0, 0, 10),
+    ],
+)
+def test_each_snoop_is_counted_in_one_class(memprof, source, evidence, local, remote, peer):
+    found = hardware().repeat((A, 0, STORE), (B, 8, source)).found(memprof)
+    names, counts = ("hitm", "local_hitm", "remote_hitm", "peer"), (local, remote, peer)
+    assert values(found["lines"], "evidence", *names) == [(evidence, local + remote, *counts)]
+    assert values(found["accesses"], *names) == [(0, 0, 0, 0), (local + remote, *counts)]
+    text = memprof.run("sharing").stdout
+    assert (" Remote " in text, " Peer " in text) == (bool(remote), bool(peer))
+
+
+def test_readers_that_pass_a_line_around_do_not_contend(memprof):
+    assert not hardware().repeat((A, 0, snoop(PEER, L2)), (B, 8, snoop(PEER, L2))).verdicts(memprof)
+    assert "Not listed: 20 Peer" in memprof.run("sharing").stdout
+
+
+def test_double_lines_join_an_aligned_pair_only(memprof):
+    trace = hardware().repeat((A, 56, STORE), (B, 120, L3_HITM), (C, 128, L3_HITM))
+    assert not trace.verdicts(memprof)
+    found = trace.found(memprof, "--double-cl")
+    assert values(found["lines"], "cacheline", "verdict", "hitm") == [
+        (hex(LINE), "false_sharing", 10)
+    ]
+    assert values(found["accesses"], "line_offset", "tid") == [(56, PID), (120, PID + 1)]
+    assert "128 bytes away" in memprof.run("sharing", "--double-cl").stdout
+
+
+def test_nodes_and_callers_of_a_line(memprof, build):
+    mcol = Image(build("mcol.c", "gcc", "-O0 -g"))
+    trace = hardware(f"{MEMORY_FIELDS} callchain phys_addr")
+    mcol.map_into(trace)
+    trace.nodes({0: "0", 1: "1"}, {0: [0], 1: [1]})
+    ip, caller = mcol.address("mat_column"), mcol.address("main") + 8
+    for thread, source, chain in [(A, STORE, [ip]), (B, L3_HITM, [ip, caller])] * 5:
+        callchain = trace.words(len(chain) + 1, CONTEXT_USER, *chain)
+        trace.touch(
+            thread, 8 * thread, source, ip=ip, callchain=callchain, phys_addr=1 << 27, latency=9
+        )
+    found = trace.found(memprof, "-g")
+    assert values(found["lines"], "data_node") == [(1,)]
+    callers = [
+        (row["cpu_node"], stack["samples"], [frame["symbol"] for frame in stack["stack"]])
+        for row in found["accesses"]
+        for stack in row["stacks"]
+    ]
+    assert callers == [(0, 5, ["mat_column"]), (1, 5, ["mat_column", "main"])]
+    plain, with_callers = (memprof.run("sharing", *more).stdout for more in ([], ["-g"]))
+    assert "Data Node" in plain and " main " not in plain and " main " in with_callers
+    assert "stacks" not in trace.found(memprof)["accesses"][0]

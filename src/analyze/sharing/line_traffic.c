@@ -15,15 +15,19 @@ struct known_accessor {
     struct accessor key;
 };
 
-struct line_traffic line_traffic_make(void)
+struct line_traffic line_traffic_make(struct traffic_options options)
 {
-    return (struct line_traffic){TABLE_OF(struct known_accessor), TABLE_OF(struct line_access),
+    return (struct line_traffic){options.pairs_lines ? 2 * CACHE_LINE_BYTES : CACHE_LINE_BYTES,
+                                 options.keeps_callers ? row_stacks_new() : NULL,
+                                 TABLE_OF(struct known_accessor),
+                                 TABLE_OF(struct line_access),
                                  TABLE_OF(struct line_interleavings),
                                  .interleavings = interleavings_new()};
 }
 
 void line_traffic_clear(struct line_traffic *traffic)
 {
+    row_stacks_free(traffic->callers);
     table_clear(&traffic->accessors);
     table_clear(&traffic->accesses);
     table_clear(&traffic->lines);
@@ -32,64 +36,69 @@ void line_traffic_clear(struct line_traffic *traffic)
     interleavings_free(traffic->interleavings);
 }
 
-static struct line_id line_in(const struct resolved_sample *resolved, enum memory_kind kind,
-                              uint64_t owner, uint64_t address)
+static struct line_id place_in(const struct resolved_sample *resolved, enum memory_kind kind,
+                               uint64_t owner, uint64_t address)
 {
     const uint64_t memory[] = {resolved->recording_index, kind, owner};
-    return (struct line_id){XXH3_64bits(memory, sizeof memory), CACHE_LINE_OF(address)};
+    return (struct line_id){XXH3_64bits(memory, sizeof memory), address};
 }
 
 /* Physical addresses come last: pages move, and forked processes share them until one writes. */
-static struct line_id line_of(struct resolved_sample *resolved)
+static struct line_id place_of(struct resolved_sample *resolved)
 {
     const struct sample *sample = resolved->sample;
     uint64_t address = sample->access.address;
     if (resolved_data(resolved)->is_kernel)
-        return line_in(resolved, MEMORY_OF_KERNEL, 0, address);
+        return place_in(resolved, MEMORY_OF_KERNEL, 0, address);
     const struct region *region = address_space_region(&resolved->thread->process->space, address);
     if (region && region->shared_file)
-        return line_in(resolved, MEMORY_OF_FILE, region->shared_file,
-                       address - region->origin + region->file_offset);
+        return place_in(resolved, MEMORY_OF_FILE, region->shared_file,
+                        address - region->origin + region->file_offset);
     if (sample->physical_address && (!region || region->is_shared))
-        return line_in(resolved, MEMORY_PHYSICAL, 0, sample->physical_address);
-    return line_in(resolved, MEMORY_OF_PROCESS, sample->pid, address);
+        return place_in(resolved, MEMORY_PHYSICAL, 0, sample->physical_address);
+    return place_in(resolved, MEMORY_OF_PROCESS, sample->pid, address);
 }
 
 static struct accessor accessor_of(struct resolved_sample *resolved, uint32_t thread)
 {
     const struct sample *sample = resolved->sample;
     struct type_names typed = resolved_type_names(resolved);
-    return (struct accessor){.comm = resolved_comm(resolved),
-                             .symbol = resolved_code(resolved)->symbol,
-                             .symbol_label = resolved_symbol_label(resolved),
-                             .srcline = code_srcline(resolved_code(resolved)),
-                             .user_line = resolved_user_frame(resolved).srcline,
-                             .data = resolved_data(resolved)->data,
-                             .data_label = resolved_data_label(resolved),
-                             .variable = resolved_data(resolved)->variable,
-                             .type = typed.type,
-                             .member = typed.member,
-                             .holder = resolved_holder(resolved),
-                             .alloc_caller = resolved_alloc_caller(resolved),
-                             .recording_index = resolved->recording_index,
-                             .event_index = resolved->event_index,
-                             .pid = sample->pid,
-                             .tid = sample->tid,
-                             .thread = thread,
-                             .op = sample->access.op,
-                             .is_written_back = resolved_is_written_back(resolved),
-                             .width = sample->access.width,
-                             .is_inferred = sample->access.method == ADDRESS_INFERRED,
-                             .is_kernel_memory = resolved_data(resolved)->is_kernel};
+    return (struct accessor){
+        .comm = resolved_comm(resolved),
+        .symbol = resolved_code(resolved)->symbol,
+        .symbol_label = resolved_symbol_label(resolved),
+        .srcline = code_srcline(resolved_code(resolved)),
+        .user_line = resolved_user_frame(resolved).srcline,
+        .data = resolved_data(resolved)->data,
+        .data_label = resolved_data_label(resolved),
+        .variable = resolved_data(resolved)->variable,
+        .type = typed.type,
+        .member = typed.member,
+        .holder = resolved_holder(resolved),
+        .alloc_caller = resolved_alloc_caller(resolved),
+        .recording_index = resolved->recording_index,
+        .event_index = resolved->event_index,
+        .pid = sample->pid,
+        .tid = sample->tid,
+        .thread = thread,
+        .cpu_node = topology_node_of_cpu(resolved->topology, sample->cpu),
+        .data_node = topology_node_of_memory(resolved->topology, sample->physical_address),
+        .op = sample->access.op,
+        .is_written_back = resolved_is_written_back(resolved),
+        .width = sample->access.width,
+        .is_inferred = sample->access.method == ADDRESS_INFERRED,
+        .is_kernel_memory = resolved_data(resolved)->is_kernel};
 }
 
 static struct line_access *access_of(struct line_traffic *traffic, struct resolved_sample *resolved,
                                      const struct accessor *accessor)
 {
     const struct data_names *data = resolved_data(resolved);
+    struct line_id line = place_of(resolved);
+    line.address = line_traffic_line_start(traffic, line.address);
     struct line_access_key key = {
         resolved->sample->access.address, data->has_offset ? data->offset : NO_PLACE_OFFSET,
-        interleavings_line_number(traffic->interleavings, line_of(resolved)),
+        interleavings_line_number(traffic->interleavings, line),
         table_index(&traffic->accessors, table_insert(&traffic->accessors, accessor, NULL))};
     bool is_new = false;
     struct line_access *access = table_insert(&traffic->accesses, &key, &is_new);
@@ -98,15 +107,16 @@ static struct line_access *access_of(struct line_traffic *traffic, struct resolv
     return access;
 }
 
-static void place_block(struct visit *visit, const struct sample *sample)
+static void place_block(const struct line_traffic *traffic, struct visit *visit,
+                        const struct sample *sample)
 {
     const struct heap_block *block = &sample->block;
-    uint64_t line = CACHE_LINE_OF(sample->access.address);
+    uint64_t line = line_traffic_line_start(traffic, sample->access.address);
     if (sample->access.address - block->start >= block->size)
         return;
     visit->block = block->id;
     visit->block_start = (uint8_t)(MAX(block->start, line) - line);
-    visit->block_end = (uint8_t)MIN(block->start + block->size - line, CACHE_LINE_BYTES);
+    visit->block_end = (uint8_t)MIN(block->start + block->size - line, traffic->line_bytes);
 }
 
 static void count_interleaving(struct line_traffic *traffic, struct line_access *access,
@@ -134,6 +144,13 @@ static void note_hardware(struct line_traffic *traffic, struct resolved_sample *
                (evsel->op != OP_STORE && resolved_data_source(resolved, PART_SNOOP));
 }
 
+static struct snoops snoops_of(uint64_t data_source)
+{
+    bool is_hitm = data_source_is_hitm(data_source);
+    return (struct snoops){is_hitm, is_hitm && data_source_is_remote(data_source),
+                           !is_hitm && data_source_is_peer(data_source)};
+}
+
 void line_traffic_add(struct line_traffic *traffic, struct resolved_sample *resolved)
 {
     const struct sample *sample = resolved->sample;
@@ -152,14 +169,16 @@ void line_traffic_add(struct line_traffic *traffic, struct resolved_sample *reso
     struct line_access *access = access_of(traffic, resolved, &accessor);
     amount_add_sample(&access->amount, resolved);
     access->last = resolved->number;
-    access->hitm += data_source_is_hitm(sample->data_source);
+    snoops_add(&access->snoops, snoops_of(sample->data_source));
+    if (traffic->callers)
+        row_stacks_add(traffic->callers, table_index(&traffic->accesses, access), resolved);
     struct visit visit = {.visitor = visitor,
                           .time_ns = resolved->time_ns,
                           .object = data->data,
                           .cpu = sample->cpu,
                           .tag = table_index(&traffic->accesses, access),
                           .writes = accessor_surely_writes(&accessor)};
-    place_block(&visit, sample);
+    place_block(traffic, &visit, sample);
     count_interleaving(traffic, access,
                        interleavings_add_visit(traffic->interleavings, access->key.line, &visit));
 }
@@ -190,6 +209,8 @@ static void count_meeting(struct line_traffic *traffic, struct watched_meeting *
 
 void line_traffic_finish(struct line_traffic *traffic)
 {
+    if (traffic->callers)
+        row_stacks_finish(traffic->callers);
     if (!traffic->meetings.count)
         return;
     vec_sort_by_key(&traffic->meetings);

@@ -4,6 +4,7 @@
 
 #include "analyze/fields.h"
 #include "analyze/overview.h"
+#include "analyze/row_stacks.h"
 #include "analyze/sharing/interleavings.h"
 #include "base/table.h"
 
@@ -15,12 +16,26 @@ struct accessor {
     uint32_t recording_index, event_index;
     uint32_t pid, tid;
     uint32_t thread; /* the tid, except that each CPU's idle task is a thread of its own */
+    uint32_t cpu_node, data_node; /* or NO_NUMA_NODE */
     uint32_t width;
     enum access_op op;
     bool is_written_back; /* a load that stands for its store: stalls land on the load */
     bool is_inferred;
     uint16_t is_kernel_memory; /* this wide so that the struct, a table's key, has no padding */
 };
+
+/** Samples that another core's cache served. */
+struct snoops {
+    uint64_t hitm, remote_hitm; /* the first includes the second */
+    uint64_t peer;
+};
+
+static inline void snoops_add(struct snoops *sum, struct snoops more)
+{
+    sum->hitm += more.hitm;
+    sum->remote_hitm += more.remote_hitm;
+    sum->peer += more.peer;
+}
 
 struct line_access {
     struct line_access_key {
@@ -31,7 +46,7 @@ struct line_access {
     const char *data_path; /* interned, or NULL */
     struct amount amount;
     uint64_t last; /* the number of the latest sample */
-    uint64_t hitm;
+    struct snoops snoops;
     uint32_t watched_writes;
     bool is_interleaved, is_interleaved_at_once; /* another thread */
 };
@@ -49,7 +64,14 @@ struct watched_meeting {
     uint32_t access, user_tid, count;
 };
 
+struct traffic_options {
+    bool pairs_lines; /* takes each aligned pair of lines for one, as some cores fetch them */
+    bool keeps_callers;
+};
+
 struct line_traffic {
+    unsigned line_bytes;
+    struct row_stacks *callers; /* by index in `accesses`; NULL unless they are kept */
     struct table accessors, accesses, lines;
     VEC(struct watched_meeting) meetings;
     VEC(bool) reports_hitm; /* by recording: whether its hardware would have told */
@@ -58,7 +80,7 @@ struct line_traffic {
     struct interleavings *interleavings;
 };
 
-struct line_traffic line_traffic_make(void);
+struct line_traffic line_traffic_make(struct traffic_options options);
 void line_traffic_clear(struct line_traffic *traffic);
 void line_traffic_add(struct line_traffic *traffic, struct resolved_sample *resolved);
 void line_traffic_add_write(struct line_traffic *traffic, struct resolved_sample *resolved,
@@ -71,6 +93,11 @@ static inline const struct accessor *line_traffic_accessor(const struct line_tra
                                                            const struct line_access *access)
 {
     return table_entry(&traffic->accessors, access->key.accessor);
+}
+
+static inline uint64_t line_traffic_line_start(const struct line_traffic *traffic, uint64_t address)
+{
+    return address - address % traffic->line_bytes;
 }
 
 /** An inferred access may never have been made, so it is no proof of a write. */

@@ -14,9 +14,9 @@
 #define RELIEVED_PART (1.0 / 4)
 
 struct byte_weights {
-    double uses[CACHE_LINE_BYTES], writes[CACHE_LINE_BYTES];
+    double uses[WIDEST_LINE_BYTES], writes[WIDEST_LINE_BYTES];
     double total, most_writes;
-    bool is_ever_written[CACHE_LINE_BYTES];
+    bool is_ever_written[WIDEST_LINE_BYTES];
 };
 
 static struct byte_weights weigh(const struct byte_use *uses, size_t count)

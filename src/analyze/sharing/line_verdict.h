@@ -4,6 +4,8 @@
 
 #include "sample/sample.h"
 
+#define WIDEST_LINE_BYTES (2 * CACHE_LINE_BYTES)
+
 enum sharing_verdict {
     FALSE_SHARING,
     TRUE_SHARING,

@@ -9,10 +9,10 @@ struct access_list {
     VEC(struct contended_access) all;
 };
 
-struct sharing *sharing_new(void)
+struct sharing *sharing_new(struct traffic_options options)
 {
     struct sharing *sharing = NEW(struct sharing);
-    sharing->traffic = line_traffic_make();
+    sharing->traffic = line_traffic_make(options);
     return sharing;
 }
 
@@ -55,7 +55,7 @@ static int by_line_then_thread(const void *left, const void *right)
 static int by_offset(const void *left, const void *right)
 {
     const struct contended_access *a = left, *b = right;
-    int order = COMPARE(contended_access_offset(a), contended_access_offset(b));
+    int order = COMPARE(a->offset, b->offset);
     return order ? order : by_line_then_thread(a, b);
 }
 
@@ -103,14 +103,27 @@ static void access_list_clear(struct access_list *list)
     vec_clear(&list->all);
 }
 
-/* Handing a line over once causes one HitM, and is no contention. */
-static bool has_hitm_evidence(const struct access_list *parties,
-                              const struct line_interleavings *met)
+static struct snoops snoops_among(const struct access_list *parties)
 {
-    uint64_t hitm = 0;
+    struct snoops snoops = {0};
     VEC_FOR(access, &parties->all)
-        hitm += access->what->hitm;
-    return hitm > 1 || (hitm && met->all > 1);
+        snoops_add(&snoops, access->what->snoops);
+    return snoops;
+}
+
+/* Handing a line over once causes one snoop, and is no contention. */
+static bool is_repeated(uint64_t snoops, const struct line_interleavings *met)
+{
+    return snoops > 1 || (snoops && met->all > 1);
+}
+
+static bool has_write(const struct access_list *parties)
+{
+    VEC_FOR(access, &parties->all) {
+        if (accessor_surely_writes(access->by))
+            return true;
+    }
+    return false;
 }
 
 static bool has_watched_write(const struct access_list *parties)
@@ -161,17 +174,18 @@ static uint64_t weight_of(const struct access_list *parties, const struct conten
     const struct line_access *what = access->what;
     if (what->watched_writes)
         return what->amount.samples + weight_of_watched(parties, access);
-    bool has_say = evidence == EVIDENCE_HITM || what->is_interleaved_at_once ||
-                   what->amount.samples < SAMPLES_OF_A_PHASE;
+    bool has_say = evidence == EVIDENCE_HITM || evidence == EVIDENCE_PEER ||
+                   what->is_interleaved_at_once || what->amount.samples < SAMPLES_OF_A_PHASE;
     return has_say ? what->amount.samples : 0;
 }
 
-static enum sharing_verdict judge(struct access_list *parties, enum sharing_evidence evidence)
+static enum sharing_verdict judge(struct access_list *parties, enum sharing_evidence evidence,
+                                  unsigned line_bytes)
 {
     OWNED_VEC VEC(struct byte_use) uses = {0};
     VEC_FOR(access, &parties->all) {
-        unsigned offset = contended_access_offset(access);
-        unsigned width = MIN(MAX(access->by->width, 1U), CACHE_LINE_BYTES - offset);
+        unsigned offset = access->offset;
+        unsigned width = MIN(MAX(access->by->width, 1U), line_bytes - offset);
         vec_push(&uses, (struct byte_use){access->by->thread, (uint8_t)offset, (uint8_t)width,
                                           accessor_surely_writes(access->by),
                                           .weight = weight_of(parties, access, evidence)});
@@ -184,7 +198,8 @@ static enum sharing_verdict judge(struct access_list *parties, enum sharing_evid
 
 static bool names_line_better(const struct line_access *a, const struct line_access *b)
 {
-    return a->hitm != b->hitm ? a->hitm > b->hitm : a->amount.samples > b->amount.samples;
+    uint64_t of_a = a->snoops.hitm + a->snoops.peer, of_b = b->snoops.hitm + b->snoops.peer;
+    return of_a != of_b ? of_a > of_b : a->amount.samples > b->amount.samples;
 }
 
 /* Of one block's samples, some may have no holder. */
@@ -202,6 +217,8 @@ static void add_up(struct contended_line *line, const struct access_list *partie
         if (names_line_better(access->what, line->main.what))
             line->main = *access;
     }
+    line->address = line->main.what->key.address - line->main.offset;
+    line->snoops = snoops_among(parties);
     VEC_FOR(access, &parties->all) {
         const struct accessor *by = access->by;
         struct amount amount = access->what->amount;
@@ -211,11 +228,12 @@ static void add_up(struct contended_line *line, const struct access_list *partie
         }
         line->loads += by->op & OP_LOAD ? amount.samples : 0;
         line->stores += by->op & OP_STORE ? amount.samples : 0;
-        line->hitm += access->what->hitm;
         line->watched_writes += access->what->watched_writes;
         line->thread_count += access == parties->all.items || by->thread != access[-1].by->thread;
         line->spans_objects |= !is_one_object(by, line->main.by);
         line->spans_processes |= by->pid != line->main.by->pid;
+        line->spans_nodes |=
+            by->cpu_node != line->main.by->cpu_node && by->cpu_node != NO_NUMA_NODE;
         line->has_victim |= access->role == ROLE_VICTIM;
     }
 }
@@ -223,12 +241,13 @@ static void add_up(struct contended_line *line, const struct access_list *partie
 static void add_line(struct sharing *sharing, struct access_list *parties,
                      enum sharing_evidence evidence)
 {
-    struct contended_line line = {judge(parties, evidence), evidence,
+    struct contended_line line = {judge(parties, evidence, sharing->traffic.line_bytes), evidence,
                                   .first_access = sharing->accesses.count,
                                   .access_count = parties->all.count};
     add_up(&line, parties);
     vec_push(&sharing->lines, line);
-    sharing->stray_hitm -= line.hitm;
+    sharing->stray_hitm -= line.snoops.hitm;
+    sharing->stray_peer -= line.snoops.peer;
     vec_sort(&parties->all, by_offset);
     VEC_FOR(access, &parties->all)
         vec_push(&sharing->accesses, *access);
@@ -241,8 +260,11 @@ static void examine_line(struct sharing *sharing, const struct overview *overvie
         table_find(&sharing->traffic.lines, &accesses->what->key.line);
     SCOPED(access_list) in_turn = parties_among(accesses, count, EVIDENCE_HITM);
     SCOPED(access_list) at_once = parties_among(accesses, count, EVIDENCE_TIMING);
-    if (has_hitm_evidence(&in_turn, met))
+    struct snoops snoops = snoops_among(&in_turn);
+    if (is_repeated(snoops.hitm, met))
         add_line(sharing, &in_turn, EVIDENCE_HITM);
+    else if (is_repeated(snoops.peer, met) && has_write(&in_turn))
+        add_line(sharing, &in_turn, EVIDENCE_PEER);
     else if (has_watched_write(&at_once))
         add_line(sharing, &at_once, EVIDENCE_WATCHPOINT);
     else if (has_timing_evidence(sharing, overview, &at_once, met))
@@ -265,10 +287,12 @@ void sharing_finish(struct sharing *sharing, const struct overview *overview)
     line_traffic_finish(traffic);
     OWNED_VEC VEC(struct contended_access) shared = {0};
     TABLE_FOR(struct line_access, access, &traffic->accesses) {
-        sharing->stray_hitm += access->hitm;
+        sharing->stray_hitm += access->snoops.hitm;
+        sharing->stray_peer += access->snoops.peer;
         if (table_find(&traffic->lines, &access->key.line))
-            vec_push(&shared, (struct contended_access){line_traffic_accessor(traffic, access),
-                                                        .what = access});
+            vec_push(&shared, (struct contended_access){
+                                  line_traffic_accessor(traffic, access), access,
+                                  .offset = access->key.address % traffic->line_bytes});
     }
     vec_sort(&shared, by_line_then_thread);
     for (size_t first = 0, end = 0; first < shared.count; first = end) {

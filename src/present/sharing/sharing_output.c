@@ -4,6 +4,7 @@
 #include "present/heading.h"
 #include "present/json.h"
 #include "present/readable.h"
+#include "present/report/callers.h"
 #include "present/separated.h"
 #include "present/sharing/sharing_sheets.h"
 #include "present/text_table.h"
@@ -14,14 +15,17 @@
 struct view {
     const struct sharing *sharing;
     const struct overview *overview;
+    const struct sharing_request *request;
     const struct contended_line *line; /* whose accesses they are */
     struct buffer name, cost;
+    struct callers_text callers;
 };
 
 static void view_clear(struct view *view)
 {
     buffer_clear(&view->name);
     buffer_clear(&view->cost);
+    callers_text_clear(&view->callers);
 }
 
 static const char *finding(const struct contended_line *line)
@@ -46,6 +50,25 @@ static struct cell cost_cell(struct view *view, const struct accessor *by, uint6
     return cell_text(buffer_text(&view->cost));
 }
 
+/* Three cells: HitM, its remote part, and Peer. */
+static struct cell *fill_snoops(const struct contended_line *line, struct snoops snoops,
+                                struct cell *cells)
+{
+    *cells++ = cell_number_if(line->evidence == EVIDENCE_HITM, snoops.hitm);
+    *cells++ = cell_number_if(line->snoops.remote_hitm, snoops.remote_hitm);
+    *cells++ = cell_number_if(line->snoops.peer, snoops.peer);
+    return cells;
+}
+
+static struct cell node_cell(const struct view *view, const struct contended_line *line,
+                             uint32_t node)
+{
+    const struct accessor *main = line->main.by;
+    bool is_far = main->data_node != NO_NUMA_NODE && main->data_node != main->cpu_node;
+    return cell_number_if(
+        node != NO_NUMA_NODE && (view->request->shows_nodes || line->spans_nodes || is_far), node);
+}
+
 static void fill_line(void *context, size_t row, struct cell *cells)
 {
     struct view *view = context;
@@ -58,11 +81,12 @@ static void fill_line(void *context, size_t row, struct cell *cells)
     *cells++ = cell_number(row + 1);
     *cells++ = cell_ratio(line->amount.cost, overview->events.items[main->event_index].kept.cost);
     *cells++ = cost_cell(view, main, line->amount.cost);
-    *cells++ = cell_number_if(line->evidence == EVIDENCE_HITM, line->hitm);
+    cells = fill_snoops(line, line->snoops, cells);
     *cells++ = cell_number_if(line->watched_writes, line->watched_writes);
     *cells++ = cell_number(line->loads);
     *cells++ = cell_number(line->stores);
     *cells++ = cell_number(line->thread_count);
+    *cells++ = node_cell(view, line, main->data_node);
     *cells++ = cell_text(finding(line));
     *cells++ = cell_text(buffer_text(&view->name));
     *cells++ = cell_text(main->type);
@@ -108,13 +132,14 @@ static void fill_access(void *context, size_t row, struct cell *cells)
     const struct contended_access *access =
         &view->sharing->accesses.items[line->first_access + row];
     const struct accessor *by = access->by;
-    *cells++ = cell_number(contended_access_offset(access));
+    *cells++ = cell_number(access->offset);
     *cells++ = place_cell(view, access);
     *cells++ = cell_number_if(line->spans_processes, by->pid);
     *cells++ = cell_number_if(by->tid != NO_TASK, by->tid);
+    *cells++ = node_cell(view, line, by->cpu_node);
     *cells++ = cell_text(by->is_written_back ? "load+store" : access_op_name(by->op));
     *cells++ = cell_number(access->what->amount.samples);
-    *cells++ = cell_number_if(line->evidence == EVIDENCE_HITM, access->what->hitm);
+    cells = fill_snoops(line, access->what->snoops, cells);
     *cells++ = cell_number_if(access->what->watched_writes, access->what->watched_writes);
     *cells++ = cost_cell(view, by, access->what->amount.cost);
     *cells++ = cell_text(by->symbol_label);
@@ -122,54 +147,82 @@ static void fill_access(void *context, size_t row, struct cell *cells)
     *cells = cell_text(note_on(access));
 }
 
-static void write_table(struct output *out, const struct sheet *sheet)
+static void write_callers(void *context, size_t row, struct output *out)
 {
-    text_table_write(out, sheet, &(struct text_table_options){.columns = output_width(out)});
+    struct view *view = context;
+    const struct contended_access *access =
+        &view->sharing->accesses.items[view->line->first_access + row];
+    callers_text_write(&view->callers, out, contended_access_row(view->sharing, access),
+                       access->what->amount.cost,
+                       view->overview->events.items[access->by->event_index].kept.cost);
 }
 
-static const char *advice_for(const struct contended_line *line)
+static void write_table(struct output *out, const struct sheet *sheet, bool has_callers)
+{
+    const struct view *view = sheet->context;
+    text_table_write(out, sheet,
+                     &(struct text_table_options){
+                         .columns = view->request->shows_whole_names ? 0 : output_width(out),
+                         .after_row = has_callers ? write_callers : NULL});
+}
+
+static void write_advice(struct output *out, const struct contended_line *line, unsigned line_bytes)
 {
     if (line->verdict == TRUE_SHARING)
-        return "The threads use the same bytes, so padding will not help. Write less often, or "
-               "keep a copy for each thread.";
-    if (line->has_victim)
-        return "A victim only reads, but loses the line at each write. Move it 64 bytes away from "
-               "what is written.";
-    return "The threads use different bytes. Give each thread's data a line of its own, as with "
-           "alignas(64).";
+        output_line(
+            out, STYLE_PLAIN,
+            "# The threads use the same bytes, so padding will not help. Write less often, or "
+            "keep a copy for each thread.");
+    else if (line->has_victim)
+        output_line(
+            out, STYLE_PLAIN,
+            "# A victim only reads, but loses the line at each write. Move it %u bytes away from "
+            "what is written.",
+            line_bytes);
+    else
+        output_line(
+            out, STYLE_PLAIN,
+            "# The threads use different bytes. Give each thread's data a line of its own, as with "
+            "alignas(%u).",
+            line_bytes);
 }
 
 static void write_line(struct output *out, struct view *view, size_t index)
 {
     static const struct column columns[] = {
-        {NULL, "Offset", FORMAT_OFFSET, false},   {NULL, "Data", FORMAT_TEXT, false},
-        {NULL, "Pid", FORMAT_NUMBER, true},       {NULL, "Tid", FORMAT_NUMBER, false},
-        {NULL, "Op", FORMAT_TEXT, true},          {NULL, "Samples", FORMAT_NUMBER, false},
-        {NULL, "HitM", FORMAT_NUMBER, true},      {NULL, "Watched", FORMAT_NUMBER, true},
-        {NULL, "Cost", FORMAT_FIGURE, false},     {NULL, "Symbol", FORMAT_TEXT, false},
-        {NULL, "Source Line", FORMAT_TEXT, true}, {NULL, "Note", FORMAT_TEXT, true}};
+        {NULL, "Offset", FORMAT_OFFSET, false},  {NULL, "Data", FORMAT_TEXT, false},
+        {NULL, "Pid", FORMAT_NUMBER, true},      {NULL, "Tid", FORMAT_NUMBER, false},
+        {NULL, "Node", FORMAT_NUMBER, true},     {NULL, "Op", FORMAT_TEXT, true},
+        {NULL, "Samples", FORMAT_NUMBER, false}, {NULL, "HitM", FORMAT_NUMBER, true},
+        {NULL, "Remote", FORMAT_NUMBER, true},   {NULL, "Peer", FORMAT_NUMBER, true},
+        {NULL, "Watched", FORMAT_NUMBER, true},  {NULL, "Cost", FORMAT_FIGURE, false},
+        {NULL, "Symbol", FORMAT_TEXT, false},    {NULL, "Source Line", FORMAT_TEXT, true},
+        {NULL, "Note", FORMAT_TEXT, true}};
     const struct contended_line *line = view->line = &view->sharing->lines.items[index];
     const struct accessor *main = line->main.by;
     OWNED_MEMORY char *owner = main->is_kernel_memory
                                    ? string_copy("the kernel")
                                    : string_format("process %" PRIu32, main->pid);
     output_end_line(out);
-    output_line(out, STYLE_BOLD, "# Line %zu, at 0x%" PRIx64 " in %s: %s", index + 1,
-                CACHE_LINE_OF(line->main.what->key.address), owner, finding(line));
+    output_line(out, STYLE_BOLD, "# Line %zu, at 0x%" PRIx64 " in %s: %s", index + 1, line->address,
+                owner, finding(line));
     write_table(out,
-                &(struct sheet){columns, COUNT_OF(columns), line->access_count, fill_access, view});
-    output_line(out, STYLE_PLAIN, "# %s", advice_for(line));
+                &(struct sheet){columns, COUNT_OF(columns), line->access_count, fill_access, view},
+                view->sharing->traffic.callers);
+    write_advice(out, line, view->sharing->traffic.line_bytes);
 }
 
 static void write_lines(struct output *out, struct view *view, size_t count)
 {
     static const struct column columns[] = {
-        {NULL, "Line", FORMAT_NUMBER, false},   {NULL, "Overhead", FORMAT_SHARE, false},
-        {NULL, "Cost", FORMAT_FIGURE, false},   {NULL, "HitM", FORMAT_NUMBER, true},
-        {NULL, "Watched", FORMAT_NUMBER, true}, {NULL, "Loads", FORMAT_NUMBER, false},
-        {NULL, "Stores", FORMAT_NUMBER, false}, {NULL, "Threads", FORMAT_NUMBER, false},
-        {NULL, "Verdict", FORMAT_TEXT, false},  {NULL, "Data", FORMAT_TEXT, false},
-        {NULL, "Type", FORMAT_TEXT, true},      {NULL, "Recording", FORMAT_TEXT, true}};
+        {NULL, "Line", FORMAT_NUMBER, false},     {NULL, "Overhead", FORMAT_SHARE, false},
+        {NULL, "Cost", FORMAT_FIGURE, false},     {NULL, "HitM", FORMAT_NUMBER, true},
+        {NULL, "Remote", FORMAT_NUMBER, true},    {NULL, "Peer", FORMAT_NUMBER, true},
+        {NULL, "Watched", FORMAT_NUMBER, true},   {NULL, "Loads", FORMAT_NUMBER, false},
+        {NULL, "Stores", FORMAT_NUMBER, false},   {NULL, "Threads", FORMAT_NUMBER, false},
+        {NULL, "Data Node", FORMAT_NUMBER, true}, {NULL, "Verdict", FORMAT_TEXT, false},
+        {NULL, "Data", FORMAT_TEXT, false},       {NULL, "Type", FORMAT_TEXT, true},
+        {NULL, "Recording", FORMAT_TEXT, true}};
     bool is_suspected = false, is_watched = false;
     for (size_t i = 0; i < count; i++) {
         is_suspected |= view->sharing->lines.items[i].evidence == EVIDENCE_TIMING;
@@ -183,7 +236,7 @@ static void write_lines(struct output *out, struct view *view, size_t count)
         output_line(out, STYLE_PLAIN,
                     "# Suspected: threads on different CPUs used the line at once, and at least "
                     "one wrote to it.");
-    write_table(out, &(struct sheet){columns, COUNT_OF(columns), count, fill_line, view});
+    write_table(out, &(struct sheet){columns, COUNT_OF(columns), count, fill_line, view}, false);
     size_t left_out = view->sharing->lines.count - count;
     if (left_out)
         output_line(out, STYLE_FAINT, "# %s more line%s; --top shows more.",
@@ -201,7 +254,8 @@ static const char *reason_for_no_lines(const struct sharing *sharing,
 }
 
 static void write_text(struct output *out, const struct sharing *sharing,
-                       const struct overview *overview, size_t count)
+                       const struct overview *overview, const struct sharing_request *request,
+                       size_t count)
 {
     heading_write_notes(out, overview);
     VEC_FOR(event, &overview->events) {
@@ -212,7 +266,13 @@ static void write_text(struct output *out, const struct sharing *sharing,
         output_line(out, STYLE_PLAIN,
                     "# Not listed: %s HitM on lines with one sampled thread or a single handover.",
                     phrase_count(sharing->stray_hitm).text);
-    SCOPED(view) view = {sharing, .overview = overview};
+    if (sharing->stray_peer)
+        output_line(out, STYLE_PLAIN,
+                    "# Not listed: %s Peer on lines with no sampled write, one sampled thread or a "
+                    "single handover.",
+                    phrase_count(sharing->stray_peer).text);
+    SCOPED(view)
+    view = {sharing, overview, request, .callers.walk.stacks = sharing->traffic.callers};
     if (count)
         write_lines(out, &view, count);
     else
@@ -225,7 +285,7 @@ void sharing_write(struct output *out, const struct sharing *sharing,
 {
     size_t count = request->top ? MIN(request->top, sharing->lines.count) : sharing->lines.count;
     if (request->form == FORM_TEXT) {
-        write_text(out, sharing, overview, count);
+        write_text(out, sharing, overview, request, count);
         return;
     }
     SCOPED(sharing_sheets) sheets = sharing_sheets_make(sharing, overview, count);

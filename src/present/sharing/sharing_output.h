@@ -10,6 +10,7 @@ struct sharing_request {
     const char *separator; /* for FORM_SEPARATED */
     uint64_t top;          /* lines; 0 for all */
     bool lists_accesses;   /* they are the main table, in the forms that have only one */
+    bool shows_nodes, shows_whole_names; /* in text */
 };
 
 void sharing_write(struct output *out, const struct sharing *sharing,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyze/sharing/sharing.h"
+#include "present/report/callers.h"
 #include "present/sheet.h"
 
 struct access_row {
@@ -14,6 +15,7 @@ struct sharing_sheets {
     const struct overview *overview;
     size_t line_count;
     VEC(struct access_row) access_rows;
+    struct callers_json callers;
 };
 
 /** Of the first `line_count` lines. Borrows its arguments. */

@@ -15,6 +15,7 @@ function lineTable(lines, event, onChoose) {
     column.word("Verdict", "finding", "14em"),
     column.number("Threads", "threads"),
     column.number("HitM", "hitm"),
+    column.number("Peer", "peer"),
     column.number("Watched", "watched_writes"),
   ], lines, onChoose);
 }
@@ -69,6 +70,7 @@ function linePanels(line, allAccesses) {
       column.word("Role", "role", "5em"),
       column.number("Samples", "samples"),
       column.number("HitM", "hitm"),
+      column.number("Peer", "peer"),
       column.number("Watched", "watched_writes"),
       column.name("Function", "symbol"),
       column.name("Line", "srcline"),
