@@ -140,7 +140,8 @@ static struct error *parse_call_graph(struct parser *in, struct event_settings *
         in->at++;
         return parse_number(in, "dwarf,SIZE", MAX_STACK_DUMP_BYTES, &settings->stack_bytes);
     }
-    return event_error(in->text, position, "call-graph takes dwarf, fp or none, not '%s'", word);
+    return event_error(in->text, position, "call-graph takes dwarf, fp, lbr or none, not '%s'",
+                       word);
 }
 
 static struct error *parse_label(struct parser *in, struct event_spec *spec)
