@@ -36,11 +36,7 @@ if(MEMPROF_SANITIZE)
 endif()
 
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf libcjson liblzma libunwind-generic liburcu-cds libxxhash libzstd zlib)
-find_library(ZYDIS_LIBRARY Zydis REQUIRED)
-find_library(IBERTY_LIBRARY iberty REQUIRED)
-find_library(PFM_LIBRARY pfm REQUIRED)
+include(cmake/libraries.cmake)
 
 enable_testing()
 set(DWARFVARS_FUZZ ${MEMPROF_FUZZ})
@@ -58,8 +54,8 @@ target_include_directories(memprof_core PUBLIC src ${HOST_ARCH_FOLDER})
 target_link_libraries(memprof_core PUBLIC dwarfvars)
 target_compile_definitions(memprof_core PUBLIC _GNU_SOURCE XXH_INLINE_ALL)
 # libiberty follows libc: its obstack functions have the names of glibc's, but other signatures.
-target_link_libraries(memprof_core PUBLIC PkgConfig::LIBRARIES ${ZYDIS_LIBRARY} ${PFM_LIBRARY}
-                                          Threads::Threads m c ${IBERTY_LIBRARY})
+list(REMOVE_ITEM LIBRARIES Library::libiberty)
+target_link_libraries(memprof_core PUBLIC ${LIBRARIES} Threads::Threads m c Library::libiberty)
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(memprof ${CLI_SOURCES})

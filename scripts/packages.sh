@@ -1,59 +1,67 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2034 # the scripts that source this file use the lists
-# The Debian 12 packages that memprof needs, one to a line, and the function that installs them.
+# The packages that memprof needs, and the function that installs them.
+#
+# An entry is a package's name for apt, and then for dnf if that differs; - means that there is none.
+# Of names that a | joins, the first that the system offers is taken.
+
+# shellcheck source=scripts/libraries.sh
+source "$(dirname "${BASH_SOURCE[0]}")/libraries.sh"
 
 BUILD_PACKAGES=(
     cmake
     gcc
-    libc6-dev
-    libcjson-dev
-    libdw-dev
-    libelf-dev
-    libiberty-dev
-    liblzma-dev
-    libpfm4-dev
-    libunwind-dev
-    liburcu-dev
-    libxxhash-dev
-    libzstd-dev
-    libzycore-dev
-    libzydis-dev
+    'libc6-dev      glibc-devel'
+    'libcjson-dev   cjson-devel'
+    'libdw-dev      elfutils-devel'
+    'libelf-dev     elfutils-libelf-devel'
+    'libiberty-dev  binutils-devel'
+    'liblzma-dev    xz-devel'
+    'libpfm4-dev    libpfm-devel'
+    'libunwind-dev  libunwind-devel'
+    'liburcu-dev    userspace-rcu-devel'
+    'libxxhash-dev  xxhash-devel'
+    'libzstd-dev    libzstd-devel'
+    'libzycore-dev  zycore-c-devel'
+    'libzydis-dev   zydis-devel'
     make
-    pkgconf
-    zlib1g-dev
+    'mawk|gawk      gawk'
+    'pkgconf|pkg-config pkgconf-pkg-config'
+    'zlib1g-dev     zlib-ng-compat-devel|zlib-devel'
 )
 
 TEST_PACKAGES=(
     bash-completion
     binutils
-    chromium-driver  # brings Chromium, in which the exported page is tested
-    chromium-sandbox # for users who may not make namespaces
+    'chromium-driver chromedriver' # brings Chromium, in which the exported page is tested
+    'chromium-sandbox -'           # for users who may not make namespaces
     clang
-    dpkg-dev # with file, finds the dependencies of the .deb
+    'dpkg-dev -' # with file, finds the dependencies of the .deb
     dwz
     file
-    g++
+    'g++ gcc-c++'
     gdb
-    gfortran
-    golang-github-google-pprof-dev # for its profile.proto
-    golang-go                      # for Go's tests and go tool pprof
-    libc6-dbg
-    libc6-i386 # with musl-tools, for programs that the shim must let start
-    libclang-rt-dev                # for workloads that are built with sanitizers
-    libcmocka-dev
-    libdebuginfod1
-    libjemalloc2
-    libmimalloc2.0
-    libomp-dev
-    libtcmalloc-minimal4
-    linux-perf
+    'gfortran gcc-gfortran'
+    'golang-github-google-pprof-dev golang-github-google-pprof-devel' # for its profile.proto
+    'golang-go golang'            # for Go's tests and go tool pprof
+    'libc6-dbg -'
+    'libc6-i386 glibc.i686'       # with musl-tools, for programs that the shim must let start
+    'libclang-rt-dev compiler-rt' # for workloads that are built with sanitizers
+    'libcmocka-dev libcmocka-devel'
+    'libdebuginfod1t64|libdebuginfod1 elfutils-debuginfod-client'
+    'libjemalloc2 jemalloc'
+    'libmimalloc3|libmimalloc2.0 mimalloc'
+    'libomp-dev libomp-devel'
+    'libtcmalloc-minimal4t64|libtcmalloc-minimal4 gperftools-libs'
+    "linux-perf|linux-tools-$(uname -r) perf"
     lld
     llvm # for llvm-dwp; its symbolizer also puts names in sanitizer reports
     man-db
-    mount
-    musl-tools
-    pahole
+    'mount util-linux'
+    'musl-tools musl-gcc'
+    'pahole|dwarves dwarves'
     protobuf-compiler
+    'python3-dbg -' # a large real program with debug information
     python3-ipykernel
     python3-jsonschema
     python3-matplotlib
@@ -63,11 +71,15 @@ TEST_PACKAGES=(
     python3-protobuf
     python3-pytest
     python3-selenium
-    python3.11-dbg # a large real program with debug information
-    rustc
-    sqlite3 # with xz-utils, a workload of bench/ and doc/accuracy.md
+    'rustc rust'
+    'sqlite3 sqlite' # with xz-utils, a workload of bench/ and doc/accuracy.md
     strace
-    xz-utils
+    'xz-utils xz'
+    '- libasan' # these come with gcc under apt
+    '- libtsan'
+    '- libubsan'
+    '- glibc-static'
+    '- libstdc++-static'
 )
 
 CI_PACKAGES=(
@@ -82,38 +94,114 @@ CI_PACKAGES=(
     shellcheck
 )
 
-is_debian() {
-    grep -qsx 'ID=debian' /etc/os-release
-}
-
-is_installed() {
+apt_has() {
     [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) == installed* ]]
 }
 
-# Installs those of the packages that are missing. Where it cannot, it names them and lets the
-# build go on, since they may be there under other names.
-install_packages() {
-    local package missing=() as_root=()
-    for package in "$@"; do
-        is_installed "$package" || missing+=("$package")
-    done
-    ((${#missing[@]})) || return 0
+# A name that is none would be taken for a pattern, so the answer must repeat it.
+apt_offers() {
+    LC_ALL=C apt-cache policy "$1" 2>/dev/null | grep -xF -A 2 -- "$1:" | grep -q 'Candidate: [0-9]'
+}
 
-    if ! is_debian; then
-        echo "This is not Debian. Install what your system calls: ${missing[*]}" >&2
+apt_knows_its_sources() {
+    [[ $(apt-get indextargets 'Identifier: Packages') ]]
+}
+
+# One unreachable source fails the update, and the install may not need that source.
+apt_update() {
+    as_root apt-get -qq -o DPkg::Lock::Timeout=300 update || true
+}
+
+# --no-remove: on Ubuntu, libunwind-dev would push out LLVM's libunwind and with it libc++.
+apt_install() {
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
+        install --no-install-recommends --no-remove "$@"
+}
+
+dnf_has() {
+    rpm --quiet --query "$1"
+}
+
+dnf_offers() {
+    [[ $(dnf -qy repoquery "$1" 2>/dev/null) ]]
+}
+
+# dnf fetches its lists when it needs them.
+dnf_knows_its_sources() {
+    true
+}
+
+dnf_update() {
+    true
+}
+
+dnf_install() {
+    as_root dnf -qy --setopt=install_weak_deps=False install "$@"
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Either may be installed on the other's system, but there it manages no C library.
+package_manager() {
+    if apt_has libc6; then
+        echo apt
+    elif command -v dnf >/dev/null && dnf_has glibc; then
+        echo dnf
+    fi
+}
+
+# first_that CHECK 'NAME|NAME...' prints the first name that passes the check.
+first_that() {
+    local name
+    for name in ${2//|/ }; do
+        "$1" "$name" && echo "$name" && return
+    done
+    return 1
+}
+
+# Installs those of the entries that are missing. Where it cannot, it names them and lets the build
+# go on: they may be there under other names, and CMake and the tests say what they lack.
+install_packages() {
+    local manager entry for_apt for_dnf names missing=() offered=() lacking=()
+    manager=$(package_manager)
+    if [[ ! $manager ]]; then
+        echo "This system has neither apt nor dnf. doc/dependencies.md lists what to install." >&2
         return 0
     fi
-    if ((EUID != 0)); then
-        if ! command -v sudo >/dev/null; then
-            echo "There is no sudo here. As root, run: apt-get install ${missing[*]}" >&2
-            return 0
-        fi
-        as_root=(sudo)
+    for entry in "$@"; do
+        read -r for_apt for_dnf <<<"$entry"
+        [[ $manager == apt ]] && names=$for_apt || names=${for_dnf:-$for_apt}
+        [[ $names == - ]] || first_that "${manager}_has" "$names" >/dev/null || missing+=("$names")
+    done
+    ((${#missing[@]})) || return 0
+    if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+        echo "There is no sudo here. As root, have $manager install: ${missing[*]//|/ or }" >&2
+        return 0
     fi
-    echo "Installing ${missing[*]}" >&2
-    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive
-        apt-get -qq -o DPkg::Lock::Timeout=300)
-    # One unreachable source fails the update, and the install may not need that source.
-    "${apt[@]}" update || true
-    "${apt[@]}" install --no-install-recommends "${missing[@]}" >/dev/null
+
+    # What the system does not offer is no reason to ask for a password at every run.
+    if ! "${manager}_knows_its_sources" || first_that "${manager}_offers" "${missing[*]}" >/dev/null; then
+        "${manager}_update"
+    fi
+    for names in "${missing[@]}"; do
+        entry=$(first_that "${manager}_offers" "$names") && offered+=("$entry") || lacking+=("${names%%|*}")
+    done
+    ((${#lacking[@]} == 0)) || echo "This system does not offer: ${lacking[*]}" >&2
+    ((${#offered[@]})) || return 0
+    echo "Installing ${offered[*]}" >&2
+    "${manager}_install" "${offered[@]}" >/dev/null
+}
+
+# Ubuntu 22.04 and Debian 11 have no Zydis 4, so it is built in the build directory, where CMake
+# looks. Nothing is installed.
+provide_zydis() {
+    local prefix
+    prefix=$(realpath -m "$1/libraries")
+    [[ $(package_manager) == apt && ! -e $prefix/lib/libZydis.a ]] || return 0
+    ! "${CC:-cc}" -E -dM -include Zydis/Zydis.h - </dev/null 2>/dev/null |
+        grep 'define ZYDIS_VERSION .*0x000[4-9]' >/dev/null || return 0
+    echo "This system has no Zydis 4. Building it in $prefix, from a later release's source" >&2
+    build_libraries "$prefix" zycore-c zydis
 }

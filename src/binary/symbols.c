@@ -6,9 +6,14 @@
 
 #include <ctype.h>
 #include <elf.h>
-#include <libiberty/demangle.h>
 #include <string.h>
 #include <xxhash.h>
+
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* where Fedora and RHEL have it */
+#endif
 
 /* Of two names for one thing, the one that a programmer would have typed comes first. */
 static int compare_aliases(const struct symbol *a, const struct symbol *b)
