@@ -25,7 +25,7 @@ from perf_data import (
 )
 
 GENERATOR = BUILD / "bench" / "generate_samples"
-PYTHON = Path("/usr/bin/python3.11d")
+PYTHON = Path("/usr/bin/python3-dbg").resolve()
 LOCKED, BLOCKED = 1 << 25, 1 << 41
 
 
@@ -234,7 +234,7 @@ def test_output_that_fails_midway_ends_the_command(long, command):
     long.check_sanitizers()
 
 
-@pytest.mark.skipif(not PYTHON.exists(), reason="python3.11-dbg is not installed")
+@pytest.mark.skipif(not PYTHON.exists(), reason="python3-dbg is not installed")
 def test_functions_are_typed_alike_after_they_have_been_dropped(memprof):
     tool(GENERATOR, PYTHON, "600", "3000", "flat", memprof.directory / "perf.data")
     keys = ("ip", "addr", "type", "member", "type_method")

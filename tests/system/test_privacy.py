@@ -138,9 +138,9 @@ def test_the_bounds_of_an_array_are_kept_and_no_other_number(memprof, build, com
 
 def test_scrubbing_costs_no_names(memprof):
     """The figures of doc/privacy.md."""
-    require("python3.11-dbg")
+    require("python3-dbg")
     options = "--keep-stack --call-graph dwarf,1024 --no-bursts -F 10000".split()
-    memprof.record(*options, "python3.11-dbg", PROGRAMS / "types_dicts.py", 5)
+    memprof.record(*options, "python3-dbg", PROGRAMS / "types_dicts.py", 5)
     program = BUILD / "tests" / "accuracy" / "scrubbed_names"
     printed = tool(program, "memprof.data", cwd=memprof.directory, env=memprof.environment)
     scores = {name: list(map(int, rest)) for name, *rest in map(str.split, printed.splitlines())}

@@ -117,9 +117,9 @@ def test_a_recording_from_perf_gets_types_without_blocks(memprof, perf, build):
 @needs_x86_64
 def test_python_has_types_and_they_are_right(memprof):
     """The figures of doc/types.md. They come from a timer's samples, so the margins are wide."""
-    require("python3.11-dbg")
-    memprof.record("-F", 10000, "python3.11-dbg", PROGRAMS / "types_dicts.py", 20)
-    rows = accesses(memprof, "*", "--dsos", "python3.11d")
+    require("python3-dbg")
+    memprof.record("-F", 10000, "python3-dbg", PROGRAMS / "types_dicts.py", 20)
+    rows = accesses(memprof, "*", "--dsos", "python3.*d")
     typed = sum(row["samples"] for row in rows if row["type"])
     assert typed >= 0.9 * sum(row["samples"] for row in rows) > 0
 
