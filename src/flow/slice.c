@@ -1,12 +1,12 @@
 #include "flow/slice.h"
 
+#include "flow/chase.h"
+
 #define ADDRESS_DEPTH 14
 #define ADDRESS_NODES 56
 #define RELATIVE_DEPTH 6
 #define PATH_DEPTH 4
 #define PATH_NODES 48
-#define CHASE_DEPTH 5
-#define MAX_CHASE_OPERANDS 8
 
 struct slicer {
     struct slice *slice;
@@ -93,36 +93,16 @@ static void add_bindings(struct slicer *slicer, struct frame_position position)
     }
 }
 
-/* Whether `load` can become `number` with no arithmetic on the way. */
-static bool is_carried_to(const struct dataflow *flow, uint32_t load, uint32_t number,
-                          unsigned depth)
-{
-    const struct value *value = &flow->values.items[number];
-    if (number == load || !depth)
-        return number == load;
-    if (value->kind == VALUE_ZERO_EXTENDED || value->kind == VALUE_SIGN_EXTENDED)
-        return is_carried_to(flow, load, value->a, depth - 1);
-    if (value->kind == VALUE_OPERATION && value->operation == OPERATION_SELECT)
-        return is_carried_to(flow, load, value->a, depth - 1) ||
-               is_carried_to(flow, load, value->b, depth - 1);
-    for (uint32_t i = 0; value->kind == VALUE_PHI && i < MIN(value->b, MAX_CHASE_OPERANDS); i++) {
-        if (is_carried_to(flow, load, flow->phi_operands.items[value->a + i], depth - 1))
-            return true;
-    }
-    return false;
-}
-
-/* The phi that the address is computed from and that the load feeds, or NO_NODE. */
-static uint8_t find_chase_phi(const struct slicer *slicer, uint8_t index, uint32_t load)
+/* The node that the address is computed from and that the load feeds, or NO_NODE. */
+static uint8_t find_chase_link(const struct slicer *slicer, uint8_t index, uint32_t load)
 {
     const struct node *node = &slicer->slice->nodes.items[index];
-    if (node->kind == VALUE_PHI)
-        return is_carried_to(slicer->flow, load, slicer->values[index], CHASE_DEPTH) ? index
-                                                                                     : NO_NODE;
-    if (node->a == NO_NODE || node->kind == VALUE_LOAD || node->kind == VALUE_CALL)
+    if (node->kind == VALUE_PHI || node->kind == VALUE_LOAD)
+        return chase_has_link(slicer->flow, load, slicer->values[index]) ? index : NO_NODE;
+    if (node->a == NO_NODE || node->kind == VALUE_CALL)
         return NO_NODE;
-    uint8_t link = find_chase_phi(slicer, node->a, load);
-    return link == NO_NODE && node->b != NO_NODE ? find_chase_phi(slicer, node->b, load) : link;
+    uint8_t link = find_chase_link(slicer, node->a, load);
+    return link == NO_NODE && node->b != NO_NODE ? find_chase_link(slicer, node->b, load) : link;
 }
 
 static void find_chase(struct slicer *slicer, uint32_t instruction)
@@ -132,7 +112,7 @@ static void find_chase(struct slicer *slicer, uint32_t instruction)
         const struct value *value = &slicer->flow->values.items[slicer->values[i]];
         if (value->kind == VALUE_LOAD && value->instruction == instruction) {
             slice->chase_load = (uint8_t)i;
-            slice->chase_phi = find_chase_phi(slicer, slice->address_node, slicer->values[i]);
+            slice->chase_link = find_chase_link(slicer, slice->address_node, slicer->values[i]);
         }
     }
 }
@@ -143,7 +123,7 @@ static void add_value_and_bindings(struct slicer *slicer, uint32_t value, uint32
     const struct frame_layout *frame = &slicer->flow->frame;
     OWNED_MEMORY uint32_t *state = dataflow_state(slicer->flow, at, is_after);
     slicer->state = state;
-    *slicer->slice = (struct slice){.chase_load = NO_NODE, .chase_phi = NO_NODE};
+    *slicer->slice = (struct slice){.chase_load = NO_NODE, .chase_link = NO_NODE};
     slicer->slice->address_node = add_tree(slicer, value, ADDRESS_DEPTH, ADDRESS_NODES);
     add_relatives(slicer);
     add_bindings(slicer, is_after ? frame->after[at] : frame->before[at]);
@@ -170,7 +150,7 @@ void slice_build_edge_phis(struct slice *slice, const struct dataflow *flow, uin
     OWNED_MEMORY uint32_t *state = dataflow_state(flow, last, true);
     OWNED_MEMORY uint32_t *joined = dataflow_state(flow, next, false);
     struct slicer slicer = {.slice = slice, .flow = flow, .state = state};
-    *slice = (struct slice){.address_node = NO_NODE, .chase_load = NO_NODE, .chase_phi = NO_NODE};
+    *slice = (struct slice){.address_node = NO_NODE, .chase_load = NO_NODE, .chase_link = NO_NODE};
     for (uint32_t location = 0; location < flow->location_count; location++) {
         if (state[location] != joined[location] && slice->nodes.count < PATH_NODES)
             add_tree(&slicer, state[location], PATH_DEPTH, PATH_NODES);

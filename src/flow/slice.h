@@ -28,8 +28,8 @@ struct slice {
     VEC(struct node) nodes;
     VEC(struct binding) bindings;
     uint8_t address_node; /* its operands are among the nodes before it, and nothing else is */
-    /* In a pointer chase: the load, and the phi that takes its value in the next iteration. */
-    uint8_t chase_load, chase_phi;
+    /* In a pointer chase: the load, and the node whose place its value takes in the next step. */
+    uint8_t chase_load, chase_link;
 };
 
 /** For access number `access` of `instruction`, seen from just before or after instruction `at`. */

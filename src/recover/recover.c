@@ -86,7 +86,7 @@ static bool is_in_same_mapping(const struct address_space *space, uint64_t a, ui
 static bool solve_chase(const struct slice *slice, const struct sampled_state *state,
                         const struct address_space *space, struct solution *solution)
 {
-    if (slice->chase_phi == NO_NODE)
+    if (slice->chase_link == NO_NODE)
         return false;
     struct solution ahead = *solution;
     struct addends addends;

@@ -250,14 +250,14 @@ bool slice_solve(const struct slice *slice, const struct sampled_state *state,
 bool slice_solve_chase(const struct slice *slice, const struct sampled_state *state,
                        struct solution *solution)
 {
-    if (slice->chase_phi == NO_NODE || !solution_has(solution, slice->chase_load))
+    if (slice->chase_link == NO_NODE || !solution_has(solution, slice->chase_load))
         return false;
     /* Null and -1 end a chain and lead nowhere. */
     uint64_t next = solution->values[slice->chase_load];
     if (!next || (int64_t)extend_bytes(next, slice->nodes.items[slice->chase_load].width, true) < 0)
         return false;
     struct solver solver = {slice, state, solution, .has_learned = true};
-    learn(&solver, slice->chase_phi, next, 64);
+    learn(&solver, slice->chase_link, next, 64);
     return solve_address_forward(&solver);
 }
 

@@ -177,11 +177,23 @@ static void a_lost_index_leaves_the_base(void **state)
 CODE(chase, "8: mov 8(%rax), %rax; 9: test %rax, %rax; jne 8b");
 CODE(no_chase, "1: mov (%rsi), %rax; 8: mov (%rax), %rax; 9: test %rax, %rax; jne 1b");
 
+#define STEP "mov 8(%rax), %rax;"
+CODE(first_copy, "1: 8: " STEP "9: " STEP STEP STEP "dec %rsi; jne 1b");
+CODE(third_copy, "1: " STEP STEP "8: " STEP "9: " STEP "dec %rsi; jne 1b");
+CODE(two_steps, "1: 8: " STEP "9: " STEP "dec %rsi; jne 1b");
+CODE(unlike_steps, "1: " STEP "8: " STEP "9: " STEP "mov 16(%rax), %rax; dec %rsi; jne 1b");
+CODE(steps_in_no_loop, STEP STEP "8: " STEP "9: " STEP);
+
 static void a_chase_gives_its_next_address(void **state)
 {
     assert_access(SAMPLE(chase, [X86_AX] = DATA), chase, ADDRESS_INFERRED, DATA + 8);
     assert_access(SAMPLE(chase, [X86_AX] = 0), chase, ADDRESS_UNKNOWN, 0);
     assert_access(SAMPLE(no_chase, [X86_AX] = DATA), no_chase, ADDRESS_UNKNOWN, 0);
+    assert_access(SAMPLE(first_copy, [X86_AX] = DATA), first_copy, ADDRESS_INFERRED, DATA + 8);
+    assert_access(SAMPLE(third_copy, [X86_AX] = DATA), third_copy, ADDRESS_INFERRED, DATA + 8);
+    assert_access(SAMPLE(two_steps, [X86_AX] = DATA), two_steps, ADDRESS_UNKNOWN, 0);
+    assert_access(SAMPLE(unlike_steps, [X86_AX] = DATA), unlike_steps, ADDRESS_UNKNOWN, 0);
+    assert_access(SAMPLE(steps_in_no_loop, [X86_AX] = DATA), steps_in_no_loop, ADDRESS_UNKNOWN, 0);
 }
 
 CODE(by_flags, "test %esi, %esi; je 9f; 8: mov (%rdi), %eax; 9:");

@@ -1,0 +1,88 @@
+#include "flow/chase.h"
+
+#define CHASE_DEPTH 5
+#define MAX_CHASE_OPERANDS 8
+#define STEP_DEPTH 4
+/* Two loads that look alike may well be two steps of different kinds, as in `node->edge->to`. */
+#define LEAST_COPIES 3
+#define MOST_COPIES 256
+
+struct step {
+    const struct dataflow *flow;
+    uint32_t load, link;
+};
+
+/* Whether `load` can become `number` with no arithmetic on the way. */
+static bool is_carried_to(const struct dataflow *flow, uint32_t load, uint32_t number,
+                          unsigned depth)
+{
+    const struct value *value = &flow->values.items[number];
+    if (number == load || !depth)
+        return number == load;
+    if (value->kind == VALUE_ZERO_EXTENDED || value->kind == VALUE_SIGN_EXTENDED)
+        return is_carried_to(flow, load, value->a, depth - 1);
+    if (value->kind == VALUE_OPERATION && value->operation == OPERATION_SELECT)
+        return is_carried_to(flow, load, value->a, depth - 1) ||
+               is_carried_to(flow, load, value->b, depth - 1);
+    for (uint32_t i = 0; value->kind == VALUE_PHI && i < MIN(value->b, MAX_CHASE_OPERANDS); i++) {
+        if (is_carried_to(flow, load, flow->phi_operands.items[value->a + i], depth - 1))
+            return true;
+    }
+    return false;
+}
+
+/* Whether `other` is computed as `own` is, but from *other_link in place of the step's link. */
+static bool is_computed_alike(const struct step *step, uint32_t own, uint32_t other,
+                              uint32_t *other_link, unsigned depth)
+{
+    if (own == step->link && (*other_link == NO_VALUE || *other_link == other)) {
+        *other_link = other;
+        return true;
+    }
+    if (own == step->link || own == other)
+        return own != step->link;
+    const struct value *a = &step->flow->values.items[own], *b = &step->flow->values.items[other];
+    if (!depth || a->kind != b->kind || a->operation != b->operation || a->width != b->width ||
+        a->constant != b->constant || a->kind == VALUE_LOAD || a->kind == VALUE_CALL)
+        return false;
+    unsigned operands = value_operand_count(a);
+    if (!operands)
+        return a->kind == VALUE_CONSTANT || a->kind == VALUE_IN_IMAGE;
+    return is_computed_alike(step, a->a, b->a, other_link, depth - 1) &&
+           (operands < 2 || is_computed_alike(step, a->b, b->b, other_link, depth - 1));
+}
+
+/* Goes back over copies of the step, and counts them. Returns the first value that is no copy. */
+static uint32_t skip_copies(const struct step *step, uint32_t number, unsigned *copies)
+{
+    const struct value *values = step->flow->values.items, *own = &values[step->load];
+    for (; number != step->load && *copies < MOST_COPIES; ++*copies) {
+        const struct value *other = &values[number];
+        uint32_t link = NO_VALUE;
+        if (other->kind != VALUE_LOAD || other->width != own->width ||
+            !is_computed_alike(step, own->a, other->a, &link, STEP_DEPTH) || link == NO_VALUE)
+            break;
+        number = link;
+    }
+    return number;
+}
+
+/* In an unrolled loop, each copy of the load feeds the next one, and the last feeds the phi. */
+static bool is_unrolled(const struct step *step)
+{
+    unsigned earlier = 1;
+    const struct value *phi = &step->flow->values.items[skip_copies(step, step->link, &earlier)];
+    for (uint32_t i = 0; phi->kind == VALUE_PHI && i < MIN(phi->b, MAX_CHASE_OPERANDS); i++) {
+        unsigned copies = earlier;
+        if (skip_copies(step, step->flow->phi_operands.items[phi->a + i], &copies) == step->load &&
+            copies >= LEAST_COPIES)
+            return true;
+    }
+    return false;
+}
+
+bool chase_has_link(const struct dataflow *flow, uint32_t load, uint32_t link)
+{
+    return is_carried_to(flow, load, link, CHASE_DEPTH) ||
+           is_unrolled(&(struct step){flow, load, link});
+}
