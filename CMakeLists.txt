@@ -71,6 +71,7 @@ endif()
 install(TARGETS memprof DESTINATION bin)
 install(DIRECTORY include/memprof DESTINATION include)
 
+add_subdirectory(self-test)
 add_subdirectory(packaging)
 add_subdirectory(bench)
 add_subdirectory(tests)

@@ -1,5 +1,5 @@
 /* memprof export: files for people and for other tools. */
-#include "analyze/export/sink_pair.h"
+#include "analyze/sink_pair.h"
 #include "base/word_list.h"
 #include "cli/arguments.h"
 #include "cli/reading.h"

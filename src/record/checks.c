@@ -7,9 +7,10 @@
 #include "record/events/fallback.h"
 #include "record/events/plan_text.h"
 #include "record/evlist.h"
-#include "record/heap/preload.h"
+#include "record/installed.h"
 #include "record/refusal.h"
 #include "record/source_probe.h"
+#include "sample/heap_protocol.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -140,7 +141,7 @@ static struct error *try_kernel_symbols(struct buffer *detail)
 static struct error *try_heap_shim(struct buffer *detail)
 {
     OWNED_MEMORY char *shim = NULL;
-    OWNED(error) *error = heap_shim_find(&shim);
+    OWNED(error) *error = installed_file_find(HEAP_SHIM_NAME, &shim);
     if (error)
         return error_new("%s; copy it there from memprof's build", error->message);
     buffer_printf(detail, "tracked by %s", shim);

@@ -48,3 +48,17 @@ def test_it_shows_where_samples_land_as_record_has_kept_that(memprof):
     assert len(list(memprof.directory.glob("cache/memprof/machine/landing-*"))) == 1
     landing = checks(memprof)[1]["landing"]
     assert "samples land" in landing["detail"] and landing["ok"] != ("cannot" in landing["detail"])
+
+
+def test_the_self_test_passes_true_sources_and_fails_a_false_one(memprof):
+    """The stand-in for PEBS samples page faults, and so sees none of the loops."""
+    require_sampling()
+    env = sysfs(memprof.directory, {"cpu": stand_in()}) | {"TMPDIR": str(memprof.directory)}
+    document = json.loads(memprof.run("doctor", "--self-test", "--json", env=env, status=1).stdout)
+    rows = {(row["source"], row["check"]): row for row in document["self_test"]}
+    for check in "chase_far", "stamp_slots", "follow_steps", "cost", "callers":
+        assert rows["timer", check]["ok"], rows["timer", check]
+    assert rows["faults", "touch_pages"]["ok"] and rows["faults", "count"]["found"] == "256 pages"
+    for check in "chase_far", "stamp_slots", "latency", "level":
+        assert rows["pebs", check]["ok"] is False
+    assert not list(memprof.directory.glob("memprof-self-test*"))

@@ -2,33 +2,16 @@
 
 #include "base/file.h"
 #include "preload/shared/program.h"
+#include "record/installed.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <string.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 /* LD_PRELOAD has no way to quote these. */
 #define SPECIAL_CHARACTERS " :$"
-
-struct error *heap_shim_find(char **out)
-{
-    static const char *const places[] = {".", "../lib/memprof"};
-    OWNED_MEMORY char *program = realpath("/proc/self/exe", NULL);
-    if (!program)
-        return error_errno("cannot find memprof's own file");
-    const char *directory = dirname(program);
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        OWNED_MEMORY char *path = string_format("%s/%s/" HEAP_SHIM_NAME, directory, places[i]);
-        *out = realpath(path, NULL);
-        if (*out)
-            return NULL;
-    }
-    return error_new(HEAP_SHIM_NAME " is neither in %s nor in %s/%s", directory, directory,
-                     places[1]);
-}
 
 /* The link stays, as the workload's children may outlive the recorder. */
 static struct error *replace_with_link(char **path)
@@ -58,7 +41,7 @@ struct error *heap_preload(const struct heap_rings *rings, const char *command)
     if (command_is_foreign(command))
         return NULL;
     OWNED_MEMORY char *shim = NULL;
-    TRY(heap_shim_find(&shim));
+    TRY(installed_file_find(HEAP_SHIM_NAME, &shim));
     // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): it overlooks returns_nonnull
     if (strpbrk(shim, SPECIAL_CHARACTERS))
         TRY(replace_with_link(&shim));
