@@ -1,14 +1,17 @@
 #include "auxtrace/auxtrace.h"
 
+#include "auxtrace/spe_injected.h"
+
 static const struct aux_decoder intel_pt = {AUX_TYPE_INTEL_PT, "Intel PT",
                                             .inject_letters = "=i10us"};
 static const struct aux_decoder intel_bts = {AUX_TYPE_INTEL_BTS, "Intel BTS",
                                              .inject_letters = "=b"};
 static const struct aux_decoder coresight = {AUX_TYPE_CORESIGHT, "Arm CoreSight",
                                              .inject_letters = "=i1000i"};
-static const struct aux_decoder arm_spe = {AUX_TYPE_ARM_SPE, "Arm SPE", .inject_letters = "=M"};
+extern const struct aux_decoder arm_spe_decoder;
 static const struct aux_decoder unknown = {AUX_TYPE_NONE, "hardware", .inject_letters = ""};
-static const struct aux_decoder *const decoders[] = {&intel_pt, &intel_bts, &coresight, &arm_spe};
+static const struct aux_decoder *const decoders[] = {&intel_pt, &intel_bts, &coresight,
+                                                     &arm_spe_decoder};
 
 struct queue {
     struct aux_stream stream;
@@ -33,6 +36,7 @@ struct auxtrace {
     struct table queues, cpus, threads;
     VEC(struct queue *) waiting; /* a heap of those that have bytes, the earliest first */
     size_t breaks_taken;
+    struct spe_injected injected;
 };
 
 struct auxtrace *auxtrace_new(const struct aux_session *session)
@@ -65,14 +69,24 @@ void auxtrace_free(struct auxtrace *trace)
     free(trace);
 }
 
+static const struct aux_decoder *decoder_of(uint32_t type)
+{
+    for (size_t i = 0; i < COUNT_OF(decoders); i++) {
+        if (decoders[i]->type == type)
+            return decoders[i];
+    }
+    return &unknown;
+}
+
+packet_reader auxtrace_packet_reader(uint32_t type)
+{
+    return decoder_of(type)->next_access;
+}
+
 static void start_decoder(struct auxtrace *trace)
 {
     struct aux_session *session = &trace->session;
-    trace->decoder = &unknown;
-    for (size_t i = 0; i < COUNT_OF(decoders); i++) {
-        if (decoders[i]->type == session->data->type)
-            trace->decoder = decoders[i];
-    }
+    trace->decoder = decoder_of(session->data->type);
     if (!aux_data_is_wanted(session->data))
         return;
     for (char letter = 'A'; letter <= 'z'; letter++) {
@@ -206,6 +220,7 @@ static void follow_tasks(struct auxtrace *trace, const struct record *record)
 
 struct error *auxtrace_advance(struct auxtrace *trace, struct record *record)
 {
+    spe_injected_mend(&trace->injected, trace->session.recording, record);
     if (!trace->decoder && trace->session.data->type)
         start_decoder(trace);
     if (!trace->state)

@@ -12,7 +12,11 @@ void auxtrace_free(struct auxtrace *trace);
 DEFINE_OWNED(auxtrace)
 
 /** Takes each record in time order, before the machine does, and passes on the samples that
- *  precede it. It makes RECORD_IGNORED of an exit that would take mappings which it still needs. */
+ *  precede it. It makes RECORD_IGNORED of an exit that would take mappings which it still needs,
+ *  and of a sample that perf has made twice from one record of a trace. */
 struct error *auxtrace_advance(struct auxtrace *trace, struct record *record) MUST_CHECK;
 /** Passes on the remaining samples, and adds the notes. `path` is the recording's. */
 struct error *auxtrace_finish(struct auxtrace *trace, const char *path) MUST_CHECK;
+
+/** NULL unless that type of trace has one. */
+packet_reader auxtrace_packet_reader(uint32_t type);

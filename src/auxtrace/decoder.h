@@ -8,6 +8,7 @@
 #pragma once
 
 #include "auxtrace/itrace.h"
+#include "auxtrace/packets.h"
 #include "auxtrace/stream.h"
 #include "process/machine.h"
 
@@ -49,6 +50,8 @@ struct aux_decoder {
     /** After the last sample: adds its notes. May be NULL. */
     void (*finish)(void *state);
     void (*free)(void *state);
+
+    packet_reader next_access; /* only for a trace that the recorder can take samples from */
 };
 
 /** The word of AUXTRACE_INFO; 0 if the record is too short to have it. */

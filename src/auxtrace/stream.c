@@ -85,6 +85,7 @@ struct error *aux_stream_next(struct aux_stream *stream, struct aux_piece *out)
     if (passed < stream->breaks.count)
         size = MIN(size, stream->breaks.items[passed] - offset);
     out->bytes = (struct span){stream->loaded.bytes + stream->taken, size};
+    out->offset = offset;
     out->reference = stream->reference;
     stream->taken += size;
     return NULL;

@@ -5,6 +5,7 @@
 
 struct aux_piece {
     struct span bytes;  /* empty if the stream has none left */
+    uint64_t offset;    /* in the stream */
     uint64_t reference; /* as in struct aux_chunk */
     /* It goes on from the last piece's last byte, perhaps in the middle of a packet. If not, it is
      * the first, or bytes were lost. */

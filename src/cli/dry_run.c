@@ -44,6 +44,7 @@ static const struct named_bit sample_fields[] = {
     FIELD(PHYS_ADDR),
     FIELD(CGROUP),
     FIELD(DATA_PAGE_SIZE),
+    FIELD(WEIGHT),
     FIELD(WEIGHT_STRUCT),
     FIELD(RAW),
     FIELD(BRANCH_STACK),

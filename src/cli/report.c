@@ -78,6 +78,16 @@ static const struct argp argp = {
            "  memprof -t load report --sort symbol,symbol_daddr --json",
 };
 
+static void explain_lack_of_stacks(const struct overview *overview)
+{
+    const char *reason = "no sample has a call stack; record with --call-graph dwarf";
+    VEC_FOR(event, &overview->events) {
+        if (event->source->no_stack_reason)
+            reason = event->source->no_stack_reason;
+    }
+    warning("%s", reason);
+}
+
 struct error *command_report(struct invocation *invocation)
 {
     SCOPED(report_options) chosen = {0};
@@ -95,7 +105,7 @@ struct error *command_report(struct invocation *invocation)
     TRY(replay_run(&chosen.reading.replay, names, report_sink(report), &overview));
     report_finish(report, &overview);
     if (report->callers && row_stacks_is_empty(report->callers))
-        warning("no sample has a call stack; record with --call-graph dwarf");
+        explain_lack_of_stacks(&overview);
 
     SCOPED(output) out = output_to(STDOUT_FILENO);
     report_write(&out, report, &overview, chosen.reading.separator);

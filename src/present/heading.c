@@ -120,6 +120,8 @@ void heading_write_event(struct output *out, const struct overview *overview,
     write_selection(out, overview, event);
     write_losses(out, event);
     write_shim_cost(out, event);
+    if (event->all.samples && event->source->no_stack_reason)
+        output_line(out, STYLE_PLAIN, "# %s.", event->source->no_stack_reason);
     if (event->all.samples && !event->examined)
         output_line(out, STYLE_PLAIN,
                     "# These samples have no data addresses; record with `memprof rec CMD` or "

@@ -100,10 +100,16 @@ struct thread *machine_thread(struct machine *machine, uint32_t pid, uint32_t ti
     return thread;
 }
 
-bool machine_has_thread(const struct machine *machine, uint32_t pid, uint32_t tid)
+const struct thread *machine_find_thread(const struct machine *machine, uint32_t tid)
 {
     const struct thread_entry *entry = table_find(&machine->threads, &tid);
-    return entry && entry->thread->pid == pid && !entry->thread->has_exited;
+    return entry ? entry->thread : NULL;
+}
+
+bool machine_has_thread(const struct machine *machine, uint32_t pid, uint32_t tid)
+{
+    const struct thread *thread = machine_find_thread(machine, tid);
+    return thread && thread->pid == pid && !thread->has_exited;
 }
 
 static void apply_fork(struct machine *machine, const struct record *record)

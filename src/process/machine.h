@@ -39,6 +39,8 @@ DEFINE_OWNED(machine)
 void machine_apply(struct machine *machine, struct record *record);
 /** Whether records have announced the thread, and none has ended it. */
 bool machine_has_thread(const struct machine *machine, uint32_t pid, uint32_t tid);
+/** The last thread that had the id, or NULL. */
+const struct thread *machine_find_thread(const struct machine *machine, uint32_t tid);
 /** Valid as long as the machine. A thread that no record announced has empty memory. */
 struct thread *machine_thread(struct machine *machine, uint32_t pid, uint32_t tid)
     __attribute__((returns_nonnull));

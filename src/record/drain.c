@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "perfdata/decode.h"
+#include "record/aux_drain.h"
 
 #include <poll.h>
 
@@ -13,6 +14,10 @@
 #define FOLLOW_UP_MS 1
 /* Samples mean nothing without their mappings, which are therefore the last to be dropped. */
 #define SIDEBAND_RESERVE_BYTES ((size_t)32 << 20)
+/* A flush of packets takes longer the more threads run. The next waits this many times as long,
+ * but not so long that the heap's events pile up. */
+#define FLUSH_PAUSE_FACTOR 20
+#define LONGEST_FLUSH_PAUSE_NS (100 * NS_PER_MS)
 
 /* A thread that starts while memprof attaches may both inherit an event and have it opened, and
  * then takes every sample twice. The two copies have different ids, and the first id seen wins. */
@@ -39,7 +44,11 @@ struct drain {
     size_t polled_without_wakeups;
     unsigned follow_ups; /* passes that are due soon */
     struct table first_seen_ids, fork_counts;
-    uint64_t *dropped; /* by evsel */
+    uint64_t *dropped;   /* by evsel */
+    struct batch *batch; /* NULL unless one waits for a flush */
+    VEC(struct aux_drain) aux;
+    struct moment flushed; /* when the last batch's last pass began */
+    uint64_t next_flush_ns;
 };
 
 static void poll_rings(struct drain *drain, enum ring_role role)
@@ -61,11 +70,17 @@ struct drain *drain_new(struct evlist *evlist, struct queue *queue, struct child
     drain->dropped = allocate(evlist->recording->evsels.count, sizeof *drain->dropped);
     vec_push(&drain->polled, (struct pollfd){.fd = other_fd, .events = POLLIN});
     poll_rings(drain, RING_SAMPLES);
+    poll_rings(drain, RING_AUX);
     poll_rings(drain, RING_SIDEBAND);
     drain->polled_without_wakeups = drain->polled.count;
     poll_rings(drain, RING_WAKEUP);
     drain->first_seen_ids = TABLE_OF(struct first_seen_id);
     drain->fork_counts = TABLE_OF(struct fork_count);
+    VEC_FOR(ring, &evlist->rings) {
+        if (ring->role == RING_AUX)
+            vec_push(&drain->aux, aux_drain_make(ring, evlist->recording));
+    }
+    drain->flushed = moment_now();
     return drain;
 }
 
@@ -76,6 +91,10 @@ void drain_free(struct drain *drain)
     vec_clear(&drain->polled);
     table_clear(&drain->first_seen_ids);
     table_clear(&drain->fork_counts);
+    VEC_FOR(aux, &drain->aux)
+        aux_drain_clear(aux);
+    vec_clear(&drain->aux);
+    batch_free(drain->batch);
     free(drain->dropped);
     free(drain);
 }
@@ -167,12 +186,35 @@ static void enqueue_sample(struct drain *drain, struct span encoded, struct buff
         append_trimmed(out, encoded, record.sample.stack);
 }
 
+/* Whether the rings now have all that was sampled before this. */
+static bool flush_if_due(struct drain *drain, uint64_t now)
+{
+    if (!drain->evlist->holds_packets)
+        return true;
+    if (now < drain->next_flush_ns)
+        return false;
+    uint64_t cpu_ns = clock_thread_cpu_ns();
+    evlist_flush(drain->evlist);
+    cpu_ns = clock_thread_cpu_ns() - cpu_ns;
+    drain->next_flush_ns =
+        clock_now_ns() + MIN(FLUSH_PAUSE_FACTOR * cpu_ns, LONGEST_FLUSH_PAUSE_NS);
+    return true;
+}
+
 void drain_pass(struct drain *drain)
 {
-    struct batch *batch = NEW(struct batch);
-    batch->started_ns = clock_now_ns();
-    bool has_new_code = false;
+    if (!drain->batch)
+        drain->batch = NEW(struct batch);
+    struct batch *batch = drain->batch;
+    struct moment start = moment_now();
+    batch->started_ns = start.ns;
+    bool is_whole = flush_if_due(drain, start.ns), has_new_code = false;
+    size_t room = QUEUE_LIMIT_BYTES - MIN(queue_bytes(drain->queue), QUEUE_LIMIT_BYTES);
+    VEC_FOR(aux, &drain->aux)
+        aux_drain_pass(aux, drain->flushed, room, &batch->records);
     VEC_FOR(ring, &drain->evlist->rings) {
+        if (ring->role == RING_AUX)
+            continue;
         ring_begin(ring);
         for (struct span record; ring_next(ring, &record);) {
             if (ring->role == RING_SAMPLES)
@@ -188,10 +230,25 @@ void drain_pass(struct drain *drain)
         drain->follow_ups = 2;
     else
         drain->follow_ups = drain->follow_ups ? drain->follow_ups - 1 : batch->records.size != 0;
-    queue_push(drain->queue, batch);
+    if (!is_whole)
+        return;
+    drain->flushed = start;
+    queue_push(drain->queue, TAKE(drain->batch));
 }
 
 uint64_t drain_dropped(const struct drain *drain, const struct evsel *evsel)
 {
-    return drain->dropped[evsel->index];
+    uint64_t dropped = drain->dropped[evsel->index];
+    VEC_FOR(aux, &drain->aux)
+        dropped += aux->ring->aux_evsel == evsel ? aux->losses.dropped : 0;
+    return dropped;
+}
+
+void drain_tell_of_packets(const struct drain *drain, struct notes *notes)
+{
+    struct aux_losses all = {0};
+    VEC_FOR(aux, &drain->aux)
+        aux_losses_add(&all, &aux->losses);
+    if (drain->aux.count)
+        aux_losses_tell(&all, drain->aux.items[0].ring->aux_evsel->source->name, notes);
 }

@@ -20,7 +20,11 @@ DEFINE_OWNED(drain)
 
 /** Sleeps until a pass is due, a tenth of a second at most, and not past the deadline. */
 void drain_wait(struct drain *drain, uint64_t deadline_ns);
-/** Empties every ring into one batch. */
+/** Empties every ring into one batch. While the hardware holds packets back, a batch may take
+ *  several passes. */
 void drain_pass(struct drain *drain);
-/** How many of the evsel's records were dropped because the queue was full. */
+/** How many of the evsel's records were dropped because the queue was full, or because the
+ *  record that announced their packets was lost. */
 uint64_t drain_dropped(const struct drain *drain, const struct evsel *evsel);
+/** Tells what else the AUX buffers have lost. */
+void drain_tell_of_packets(const struct drain *drain, struct notes *notes);

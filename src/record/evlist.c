@@ -11,6 +11,7 @@
 #define MAX_ATTACH_ROUNDS 8
 /* The part of the sideband's ring that fills before the recorder is woken. */
 #define SIDEBAND_WAKE_SHARE 8
+#define LEAST_AUX_PAGES 2
 
 /* Above this, an event is taken to have had a counter of its own. */
 #define ALWAYS_RUNNING 0.99
@@ -19,7 +20,8 @@ struct open_context {
     struct evlist *evlist;
     struct plan *plan;
     const struct targets *targets;
-    size_t first_of_task; /* in evlist->all */
+    size_t first_of_task;    /* in evlist->all */
+    bool may_have_inherited; /* the task started after the first events were opened */
 };
 
 /* -1 if the event is not open on the CPU for the task at hand. */
@@ -34,7 +36,7 @@ static int descriptor_of(const struct open_context *context, size_t event, unsig
     return -1;
 }
 
-static const struct ring *ring_of(const struct evlist *evlist, const struct event_fd *event_fd)
+static struct ring *ring_of(const struct evlist *evlist, const struct event_fd *event_fd)
 {
     VEC_FOR(ring, &evlist->rings) {
         if (ring->cpu == event_fd->cpu && ring->role == event_fd->role)
@@ -110,6 +112,11 @@ static struct error *refusal_for(const struct open_context *context,
     return error ? error : refusal_to_open(event->name, cause, &permissions);
 }
 
+static enum ring_role role_of(const struct planned_event *event)
+{
+    return event->is_sideband ? RING_SIDEBAND : event->source->aux ? RING_AUX : RING_SAMPLES;
+}
+
 static struct error *open_on_cpus(const struct open_context *context, size_t index, pid_t task)
 {
     struct evlist *evlist = context->evlist;
@@ -119,11 +126,13 @@ static struct error *open_on_cpus(const struct open_context *context, size_t ind
         /* What is sampled on one CPU may have been mapped on any other. */
         if (!event->is_sideband && !targets_have_cpu(context->targets, *cpu))
             continue;
-        struct event_fd event_fd = {-1, *cpu, event->is_sideband ? RING_SIDEBAND : RING_SAMPLES,
-                                    .evsel = evsel};
+        struct event_fd event_fd = {-1, *cpu, role_of(event), .evsel = evsel};
         int leader = descriptor_of(context, event->leader, *cpu);
-        if (!add_event_fd(context, event_fd, &event->attr, task, leader) ||
-            (event->is_sideband && !add_wakeup_event(context, &event->attr, task, *cpu)))
+        if (add_event_fd(context, event_fd, &event->attr, task, leader) &&
+            (!event->is_sideband || add_wakeup_event(context, &event->attr, task, *cpu)))
+            continue;
+        /* A task can have only one event with packets on a CPU. */
+        if (errno != EBUSY || event_fd.role != RING_AUX || !context->may_have_inherited)
             return errno == ESRCH ? NULL : refusal_for(context, event, task, errno);
     }
     return NULL;
@@ -156,6 +165,7 @@ static struct error *open_on_processes(struct open_context *context)
     for (size_t round = 0, before = SIZE_MAX; round < MAX_ATTACH_ROUNDS && attached.count != before;
          round++) {
         before = attached.count;
+        context->may_have_inherited = round;
         SCOPED(task_list) threads = {0};
         VEC_FOR(process, &context->targets->processes.ids)
             task_list_add_threads(&threads, *process);
@@ -181,6 +191,7 @@ static void add_evsels(const struct open_context *context)
         struct perf_event_attr *attr = &event->attr;
         attr->inherit &= !is_cpu_wide(context, event);
         attr->enable_on_exec &= !are_running && !is_cpu_wide(context, event);
+        evlist->holds_packets |= event->source->aux && attr->enable_on_exec;
         if (event->is_sideband) {
             attr->watermark = 1;
             attr->wakeup_watermark = (uint32_t)(plan->sideband_ring_bytes / SIDEBAND_WAKE_SHARE);
@@ -201,7 +212,7 @@ static struct error *open_events(struct open_context *context, pid_t child)
     TRY(open_on_task(context, EVERY_TASK));
     TRY(targets_are_running(targets) ? open_on_processes(context) : open_on_task(context, child));
     VEC_FOR(ring, &context->evlist->rings) {
-        if (ring->role == RING_SAMPLES)
+        if (ring_role_samples(ring->role))
             return NULL;
     }
     if (targets->cpus.numbers.count && !targets_have_ended(targets))
@@ -213,31 +224,33 @@ static size_t size_of_ring(const struct plan *plan, enum ring_role role)
 {
     if (role == RING_WAKEUP)
         return (size_t)sysconf(_SC_PAGESIZE);
-    return role == RING_SIDEBAND ? plan->sideband_ring_bytes : plan->ring_bytes;
+    return role == RING_SAMPLES ? plan->ring_bytes : plan->sideband_ring_bytes;
 }
 
-/* Sets *lacks_memory if smaller rings may do. */
-static struct error *map_rings(struct evlist *evlist, const struct plan *plan, bool *lacks_memory)
+static size_t size_of_aux_buffer(const struct plan *plan)
 {
-    int cause = 0;
+    return MAX(plan->ring_bytes, LEAST_AUX_PAGES * (size_t)sysconf(_SC_PAGESIZE));
+}
+
+/* After a failed mmap. Sets *lacks_memory if smaller rings may do. */
+static struct error *refusal_of_buffers(const struct evlist *evlist, const struct plan *plan,
+                                        bool *lacks_memory)
+{
+    int cause = errno;
     uint64_t total = 0;
-    VEC_FOR(ring, &evlist->rings) {
-        size_t size = size_of_ring(plan, ring->role);
-        total += ring_locked_bytes(size);
-        if (!cause && !ring_map(ring, size))
-            cause = errno;
-    }
-    if (!cause)
-        return NULL;
+    VEC_FOR(ring, &evlist->rings)
+        total += ring_locked_bytes(size_of_ring(plan, ring->role)) +
+                 (ring->role == RING_AUX ? size_of_aux_buffer(plan) : 0);
     *lacks_memory = cause == EPERM || cause == ENOMEM;
     struct permissions permissions = permissions_of_self();
     return refusal_to_map(total, cause, &permissions);
 }
 
-static struct error *connect_event_fd(struct evlist *evlist, const struct event_fd *event_fd)
+static struct error *connect_event_fd(struct evlist *evlist, const struct event_fd *event_fd,
+                                      const struct plan *plan, bool *lacks_memory)
 {
-    int owner = ring_of(evlist, event_fd)->fd;
-    if (owner != event_fd->fd && ioctl(event_fd->fd, PERF_EVENT_IOC_SET_OUTPUT, owner) < 0)
+    struct ring *ring = ring_of(evlist, event_fd);
+    if (ring->fd != event_fd->fd && ioctl(event_fd->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
         return error_errno("cannot share a buffer between events");
     if (!event_fd->evsel)
         return NULL;
@@ -246,7 +259,13 @@ static struct error *connect_event_fd(struct evlist *evlist, const struct event_
         return error_errno("cannot identify the event %s", event_fd->evsel->name);
     struct recording *recording = evlist->recording;
     recording_add_id(recording, recording->evsels.items[event_fd->evsel->index], id);
-    return NULL;
+    if (ring->role != RING_AUX || ring->aux)
+        return NULL;
+    ring->aux_evsel = event_fd->evsel;
+    ring->aux_id = id;
+    return ring_map_aux(ring, event_fd->fd, size_of_aux_buffer(plan))
+               ? NULL
+               : refusal_of_buffers(evlist, plan, lacks_memory);
 }
 
 static struct error *try_plan(struct open_context context, pid_t child, bool *lacks_memory,
@@ -255,10 +274,13 @@ static struct error *try_plan(struct open_context context, pid_t child, bool *la
     OWNED(evlist) *evlist = context.evlist = NEW(struct evlist);
     evlist->recording = recording_new();
     TRY(open_events(&context, child));
-    TRY(map_rings(evlist, context.plan, lacks_memory));
+    VEC_FOR(ring, &evlist->rings) {
+        if (!ring_map(ring, size_of_ring(context.plan, ring->role)))
+            return refusal_of_buffers(evlist, context.plan, lacks_memory);
+    }
     VEC_FOR(event_fd, &evlist->all) {
-        TRY(connect_event_fd(evlist, event_fd));
-        if (event_fd->role != RING_SAMPLES && targets_are_running(context.targets))
+        TRY(connect_event_fd(evlist, event_fd, context.plan, lacks_memory));
+        if (!ring_role_samples(event_fd->role) && targets_are_running(context.targets))
             ioctl(event_fd->fd, PERF_EVENT_IOC_ENABLE, 0);
     }
     *out = TAKE(evlist);
@@ -323,7 +345,10 @@ static void time_sideband(struct evlist *evlist)
 void evlist_start(struct evlist *evlist)
 {
     control(evlist, RING_SAMPLES, PERF_EVENT_IOC_ENABLE);
+    control(evlist, RING_AUX, PERF_EVENT_IOC_ENABLE);
     time_sideband(evlist);
+    VEC_FOR(ring, &evlist->rings)
+        evlist->holds_packets |= ring->role == RING_AUX;
 }
 
 /* In this order, no sample outlives the record of its mappings, and a delay between the steps
@@ -332,14 +357,35 @@ void evlist_stop(struct evlist *evlist)
 {
     time_sideband(evlist);
     control(evlist, RING_SAMPLES, PERF_EVENT_IOC_DISABLE);
+    control(evlist, RING_AUX, PERF_EVENT_IOC_DISABLE);
     control(evlist, RING_SIDEBAND, PERF_EVENT_IOC_DISABLE);
+    evlist->holds_packets = false;
+}
+
+/* The kernel learns of packets only when a buffer fills or the event stops, which could be long
+ * after the blocks that they name have been freed. Stopping keeps the count towards the next
+ * sample, but interrupts every thread of the event, so one that has not run is left alone. To
+ * enable an event that is on costs nothing. */
+void evlist_flush(struct evlist *evlist)
+{
+    VEC_FOR(event_fd, &evlist->all) {
+        if (event_fd->role != RING_AUX || !event_fd->evsel)
+            continue;
+        uint64_t running_ns = reading_of(event_fd).running_ns;
+        if (running_ns != event_fd->flushed_ns)
+            ioctl(event_fd->fd, PERF_EVENT_IOC_DISABLE, 0);
+        event_fd->flushed_ns = running_ns;
+        ioctl(event_fd->fd, PERF_EVENT_IOC_ENABLE, 0);
+    }
 }
 
 uint64_t evlist_lost(const struct evlist *evlist, const struct evsel *evsel)
 {
     uint64_t total = 0;
+    /* What the ring of an AUX buffer loses are no samples. */
     VEC_FOR(event_fd, &evlist->all)
-        total += event_fd->evsel == evsel ? reading_of(event_fd).lost : 0;
+        total +=
+            event_fd->evsel == evsel && event_fd->role != RING_AUX ? reading_of(event_fd).lost : 0;
     return total;
 }
 

@@ -191,10 +191,14 @@ static struct error *session_finish(struct session *session, struct recorder_tot
         writer_thread_set_running(session->writer, *evsel, running);
         if (running < 1)
             notes_warn(session->notes,
-                       "%s held a counter for %.0f%% of the time, taking turns with other events; "
-                       "its costs are scaled up, and are estimates",
-                       (*evsel)->name, 100 * running);
+                       "%s held a counter for %.0f%% of the time, %s; its costs are scaled up, and "
+                       "are estimates",
+                       (*evsel)->name, 100 * running,
+                       (*evsel)->source->aux
+                           ? "being off while its buffer was full or being emptied"
+                           : "taking turns with other events");
     }
+    drain_tell_of_packets(session->drain, session->notes);
     heap_tracker_summarize(session->heap);
     TRY(writer_thread_finish(session->writer, totals));
     return output_file_find_again(session->output_file);

@@ -85,6 +85,10 @@ struct error *refusal_to_open(const char *event, int cause, const struct permiss
     if (cause == ENOSYS)
         return error_new("this kernel has no perf_event_open: it was built without "
                          "CONFIG_PERF_EVENTS, or is a sandbox or an emulator");
+    if (cause == EBUSY)
+        return error_new("the PMU of %s serves one event at a time, and another has it; end the "
+                         "other profiler, or give only one such event",
+                         event);
     if (cause == EMFILE)
         return refusal_for_descriptors();
     errno = cause;

@@ -19,8 +19,24 @@ bool ring_map(struct ring *ring, size_t size)
     return true;
 }
 
+/* Were it mapped for reading alone, the hardware would overwrite what has not been read. */
+bool ring_map_aux(struct ring *ring, int fd, size_t size)
+{
+    ring->control->aux_offset = ring_locked_bytes(ring->size);
+    ring->control->aux_size = size;
+    void *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)ring->control->aux_offset);
+    if (memory == MAP_FAILED)
+        return false;
+    ring->aux = memory;
+    ring->aux_size = size;
+    return true;
+}
+
 void ring_unmap(struct ring *ring)
 {
+    if (ring->aux)
+        munmap(TAKE(ring->aux), ring->aux_size);
     if (ring->control)
         munmap(ring->control, ring_locked_bytes(ring->size));
     ring->control = NULL;

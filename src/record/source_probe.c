@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "perfdata/decode.h"
-#include "record/evlist.h"
+#include "record/drain.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -22,18 +22,20 @@ static void touch(char *buffer)
         ((volatile char *)buffer)[i % BUFFER_BYTES]++;
 }
 
-static bool has_sample_in(struct evlist *evlist, const char *buffer)
+static bool has_sample_in(const struct evlist *evlist, struct queue *queue, const char *buffer)
 {
-    bool is_seen = false;
-    VEC_FOR(ring, &evlist->rings) {
-        struct span bytes;
+    OWNED(batch) *batch = queue_pop(queue);
+    struct cursor in = cursor_over((struct span){batch->records.bytes, batch->records.size}, false);
+    while (in.left) {
+        struct cursor ahead = in;
+        struct span bytes = cursor_span(&in, record_header_read(&ahead).size);
         struct record record;
-        for (ring_begin(ring); ring_next(ring, &bytes);)
-            is_seen |= record_decode(evlist->recording, bytes, &record) &&
-                       record.kind == RECORD_SAMPLE && record.sample.pid == (uint32_t)getpid() &&
-                       record.sample.access.address - (uintptr_t)buffer < BUFFER_BYTES;
+        if (record_decode(evlist->recording, bytes, &record) && record.kind == RECORD_SAMPLE &&
+            record.sample.pid == (uint32_t)getpid() &&
+            record.sample.access.address - (uintptr_t)buffer < BUFFER_BYTES)
+            return true;
     }
-    return is_seen;
+    return false;
 }
 
 struct error *source_probe(const struct source *source, enum access_op operations)
@@ -53,12 +55,18 @@ struct error *source_probe(const struct source *source, enum access_op operation
         mmap(NULL, BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (buffer == MAP_FAILED)
         return error_errno("cannot try it");
-    evlist_start(evlist);
+    OWNED(queue) *queue = queue_new();
+    SCOPED(children) children = {0};
+    OWNED(held_files) *held = held_files_new();
+    OWNED(drain) *drain = drain_new(evlist, queue, &children, held, -1);
     bool is_seen = false;
     for (uint64_t end = clock_thread_cpu_ns() + LONGEST_PROBE_NS;
          !is_seen && clock_thread_cpu_ns() < end;) {
+        evlist_start(evlist);
         touch(buffer);
-        is_seen = has_sample_in(evlist, buffer);
+        evlist_stop(evlist);
+        drain_pass(drain);
+        is_seen = has_sample_in(evlist, queue, buffer);
     }
     munmap(buffer, BUFFER_BYTES);
     return is_seen ? NULL

@@ -64,7 +64,8 @@ bool data_source_is_remote(uint64_t data_source)
 bool data_source_has_level(uint64_t data_source)
 {
     unsigned number = bits(data_source, 33, 4);
-    return (number && number != LEVEL_NUMBER_NOT_AVAILABLE) || bits(data_source, 8, 11);
+    return (number && number != LEVEL_NUMBER_NOT_AVAILABLE) || bits(data_source, 8, 11) ||
+           bits(data_source, 37, 1);
 }
 
 enum reach data_source_reach(uint64_t data_source)
@@ -78,7 +79,9 @@ enum reach data_source_reach(uint64_t data_source)
                                    : PERF_MEM_LVLNUM_L3;
     if (number == PERF_MEM_LVLNUM_L1 || number == LEVEL_NUMBER_L0)
         return flags & MISS ? REACH_UNKNOWN : REACH_WITHIN_L2;
-    return number == PERF_MEM_LVLNUM_L2 && !(flags & MISS) ? REACH_WITHIN_L2 : REACH_PAST_L2;
+    bool is_from_peer = bits(data_source, 39, 1);
+    return number == PERF_MEM_LVLNUM_L2 && !(flags & MISS) && !is_from_peer ? REACH_WITHIN_L2
+                                                                            : REACH_PAST_L2;
 }
 
 uint64_t data_source_with_l3_miss(uint64_t data_source)
@@ -138,10 +141,13 @@ static void describe_level(uint64_t word, struct buffer *out)
                                              "Uncached",
                                              NULL};
     unsigned flags = bits(word, 5, 14), number = bits(word, 33, 4);
-    if (number && number != LEVEL_NUMBER_NOT_AVAILABLE)
+    if (number && number != LEVEL_NUMBER_NOT_AVAILABLE) {
         describe_numbered_level(word, number, out);
-    else if (!join_flags(out, flags >> 3, old_levels, " or "))
+    } else if (!join_flags(out, flags >> 3, old_levels, " or ")) {
+        /* Arm's cores know only that it came from another chip. */
+        buffer_puts(out, bits(word, 37, 1) ? "Remote" : "");
         return;
+    }
     append_outcome(out, flags);
 }
 

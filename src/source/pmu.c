@@ -75,6 +75,24 @@ static void pmu_clear(struct pmu *pmu)
     cpu_list_clear(&pmu->cpus);
 }
 
+/* Unlike `cpus`, a `cpumask` may list CPUs that are offline. */
+static void read_cpumask(struct pmu *pmu)
+{
+    OWNED_MEMORY char *mask = read_line(pmu, ".", "cpumask");
+    OWNED_MEMORY char *path = string_format("%s/devices/system/cpu/online", sysfs_root());
+    OWNED_MEMORY char *line = mask ? file_first_line(path) : NULL;
+    SCOPED(cpu_list) listed = {0};
+    SCOPED(cpu_list) online = {0};
+    if (!line || !cpu_list_parse(mask, &listed) || !cpu_list_parse(line, &online))
+        return;
+    VEC_FOR(cpu, &listed.numbers) {
+        VEC_FOR(other, &online.numbers) {
+            if (*cpu == *other)
+                vec_push(&pmu->cpus.numbers, *cpu);
+        }
+    }
+}
+
 static struct pmu pmu_read(const char *devices, const char *name)
 {
     struct pmu pmu = {.name = string_copy(name), .path = string_format("%s/%s", devices, name)};
@@ -85,6 +103,9 @@ static struct pmu pmu_read(const char *devices, const char *name)
     pmu.max_precision = (unsigned)read_number(&pmu, "caps/max_precise", HIGHEST_PRECISION);
     /* The list is empty while all cores of its kind are offline. */
     pmu.is_core = (cpus && cpu_list_parse(cpus, &pmu.cpus)) || strcmp(name, "cpu") == 0;
+    pmu.least_period = read_number(&pmu, "caps/min_interval", 0);
+    if (!pmu.is_core)
+        read_cpumask(&pmu);
     return pmu;
 }
 

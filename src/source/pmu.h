@@ -14,7 +14,8 @@ struct pmu {
     char *generation; /* the kernel's name for an Intel core, such as "skylake"; or "" */
     uint32_t type;
     unsigned max_precision;
-    struct cpu_list cpus; /* empty unless it serves one kind of core of a hybrid */
+    uint64_t least_period; /* 0 unless it lists one */
+    struct cpu_list cpus;  /* empty unless it lists those that it serves */
     bool is_core;
     bool is_absent; /* stands for the core PMU of a machine that has none */
 };

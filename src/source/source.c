@@ -6,9 +6,9 @@
 
 /* `--source auto` takes the first automatic one that opens, and the last of those is its fallback.
  * So a new hardware source goes before the timer. */
-extern const struct source source_pebs, source_ibs, source_timer, source_faults;
-const struct source *const sources[] = {&source_pebs, &source_ibs, &source_timer, &source_faults,
-                                        NULL};
+extern const struct source source_pebs, source_ibs, source_spe, source_timer, source_faults;
+const struct source *const sources[] = {&source_pebs,  &source_ibs,    &source_spe,
+                                        &source_timer, &source_faults, NULL};
 
 const struct source source_none = {.latency_unit = COST_CYCLES};
 const struct source source_unknown = {0};
@@ -33,6 +33,14 @@ const struct source *source_of_attr(const struct pmu *pmu, const struct perf_eve
             return source;
     }
     return &source_none;
+}
+
+uint64_t source_real_period(const struct source *source, uint64_t period, uint64_t least)
+{
+    if (source->period_step)
+        period -= period % source->period_step;
+    period = MAX(period, MAX(least, source->least_period));
+    return source->most_period ? MIN(period, source->most_period) : period;
 }
 
 void sources_list(const char *(*phrase)(const struct source *), const char *between,

@@ -36,6 +36,18 @@ struct source_request {
     bool can_decode;           /* memprof can read this machine's instructions */
 };
 
+/** Of a source whose samples come as packets in an AUX buffer. It takes no frequency. */
+struct source_aux {
+    uint32_t type; /* perf's number for the kind of trace */
+    uint64_t default_period;
+    uint64_t accesses_per_second; /* of a usual thread, to make a period of -F */
+    const char *physical_field;   /* of its PMU's format: adds physical addresses */
+    /** Has each record stamped with the counter that host_ticks_ordered() reads. */
+    void (*ask_for_ticks)(const struct pmu *pmu, struct perf_event_attr *attr);
+    /** What the packets' reader needs to know of this machine's CPU. */
+    uint64_t (*cpu_id)(unsigned cpu);
+};
+
 struct source {
     const char *name; /* in --source, in JSON and in recordings */
 
@@ -56,9 +68,11 @@ struct source {
     /* How it is recorded. */
     bool is_automatic;                  /* `--source auto` tries it */
     bool is_hardware;                   /* it needs a PMU, and samples the kernel too by default */
+    const struct source_aux *aux;       /* NULL if the kernel writes its samples */
     uint64_t sample_type;               /* beyond the fields of every event */
     uint64_t default_hz;                /* else 1000 on a PMU, and elsewhere every event */
     uint64_t least_period, period_step; /* the kernel would round to these without saying so */
+    uint64_t most_period;               /* likewise */
     uint64_t default_ldlat;
     /* Fields of its PMU's format. */
     const char *ldlat_field;  /* lets any of its events take --ldlat */
@@ -86,6 +100,7 @@ struct source {
     const char *ldlat_scope;     /* "the loads of pebs": where --ldlat has an effect */
     const char *no_ldlat_reason; /* why it has none, and what to use instead */
     const char *ldlat_note;      /* printed when --ldlat is in use */
+    const char *no_stack_reason; /* why it has no stacks, and what to use instead */
     const char *l3_miss_cpus;    /* the first on which it has EVENT_L3_MISS */
     const char *cpu_wide_note;   /* with it, whole CPUs are sampled if a task cannot be followed */
 };
@@ -104,6 +119,8 @@ extern const struct source source_unknown;
 const struct source *source_named(const char *name);
 /** The source of an event that is to be opened. `pmu` is NULL for the kernel's own events. */
 const struct source *source_of_attr(const struct pmu *pmu, const struct perf_event_attr *attr);
+/** The period that the kernel makes of the one asked for. `least` is the PMU's own, or 0. */
+uint64_t source_real_period(const struct source *source, uint64_t period, uint64_t least);
 /** Appends `phrase` of each source for which it is not NULL, with `last` before the last of them
  *  and `between` between the others. */
 void sources_list(const char *(*phrase)(const struct source *), const char *between,

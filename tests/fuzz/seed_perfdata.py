@@ -7,6 +7,7 @@ from pathlib import Path
 
 from elf_image import Image
 from perf_data import CONTEXT_USER, MEMORY_FIELDS, PID, SOFTWARE, Event, Recording, padded
+from spe_data import NEOVERSE_N1, STORE, SpeRecording, operation
 
 
 def example(mcol, order):
@@ -57,6 +58,16 @@ def with_preamble(recording):
     return header + data[len(header) : start] + preamble + data[start : start + size]
 
 
+def with_spe(cores):
+    recording = SpeRecording(cores=cores)
+    recording.comm("app")
+    recording.switch(0, recording.time, 0, PID)
+    load = operation(0x1000, 0x7000, source=9, context=PID, physical=0x9000, time=2 * 10**9)
+    recording.packets(load + b"\x21\0\0\0" + operation(0x1004, 0x7008, kind=STORE), cpu=0)
+    recording.packets(load[:20], cpu=0, flags=5)
+    return recording
+
+
 def main(build, directory):
     mcol = Image(build / "mcol")
     for number, (order, packing) in enumerate(itertools.product("<>", [None, 81, 83])):
@@ -66,6 +77,8 @@ def main(build, directory):
         (directory / f"seed-{number}-file").write_bytes(recording.as_file())
         (directory / f"seed-{number}-pipe").write_bytes(recording.as_pipe())
     (directory / "seed-preamble").write_bytes(with_preamble(example(mcol, "<")))
+    for name, cores in ("spe-1", None), ("spe-2", [NEOVERSE_N1]):
+        (directory / f"seed-{name}").write_bytes(with_spe(cores).as_pipe())
     watched = example(mcol, "<").watched_write(1, mcol.address("aa") + 8, PID + 1, PID)
     (directory / "seed-watched").write_bytes(watched.notes("a note", "another").as_file())
 

@@ -31,6 +31,28 @@ def amd(**ibs_format):
     }
 
 
+SPE_FORMAT = {
+    "ts_enable": "config:0",
+    "pa_enable": "config:1",
+    "pct_enable": "config:2",
+    "jitter": "config:16",
+    "branch_filter": "config:32",
+    "load_filter": "config:33",
+    "store_filter": "config:34",
+    "event_filter": "config1:0-63",
+    "min_latency": "config2:0-11",
+}
+
+
+def arm(*cpumasks):
+    """With an SPE PMU for each list of CPUs."""
+    pmus = {"armv8_pmuv3_0": {"type": 8, "cpus": "0-7", "format": {"event": "config:0-15"}}}
+    for number, cpumask in enumerate(cpumasks):
+        files = {"format": SPE_FORMAT, "caps": {"min_interval": 1024}, "cpumask": cpumask}
+        pmus[f"arm_spe_{number}"] = {"type": 1000 + number, **files}
+    return pmus
+
+
 def stand_in(**events):
     """A core whose loads are page faults, which take a precision and have addresses."""
     return intel("skylake", {"mem-loads": "event=0x02,ldlat=3", **events}, type=1)
@@ -63,6 +85,9 @@ CPUS = {
     "zen3": amd(),
     "zen5": amd(l3missonly="config:16", ldlat="config1:0-11", swfilt="config2:0"),
     "zen6": amd(l3missonly="config:16", ldlat="config1:0-11", strmst="config1:12"),
+    "neoverse": arm("0-4095"),
+    "arm_with_two_kinds": arm("0-3", "4-7"),
+    "arm_guest": arm(),
     "stand_in": {"cpu": stand_in()},
     # The dummy software event stands for the helper.
     "stand_in_with_aux": {"cpu": stand_in(**{"mem-loads-aux": "event=0x09"})},

@@ -98,14 +98,25 @@ static void set_frequency(struct plan *plan, struct planned_event *event, uint64
 }
 
 /* A period that the kernel changed without saying so would falsify the cost. */
-static void set_period(struct plan *plan, struct planned_event *event, uint64_t period)
+static void set_period(struct plan *plan, struct planned_event *event, const struct pmu *pmu,
+                       uint64_t period)
 {
     const struct source *source = event->source;
-    if (period < source->least_period)
-        plan_warn(plan, "%s, %" PRIu64, source->least_period_warning, source->least_period);
-    if (source->period_step)
-        period -= period % source->period_step;
-    event->attr.sample_period = MAX(period, source->least_period);
+    uint64_t real = source_real_period(source, period, pmu ? pmu->least_period : 0);
+    if (period < real && source->least_period_warning)
+        plan_warn(plan, "%s, %" PRIu64, source->least_period_warning, real);
+    event->attr.sample_period = real;
+}
+
+static uint64_t period_for_packets(struct plan *plan, const struct source *source, uint64_t hz)
+{
+    if (!hz)
+        return source->aux->default_period;
+    plan_note(plan,
+              "%s takes no frequency, so -F sets a period, which fits a thread that makes %" PRIu64
+              " million accesses a second",
+              source->name, source->aux->accesses_per_second / 1000000);
+    return MAX(source->aux->accesses_per_second / hz, 1);
 }
 
 static void fit_precision_to_period(struct plan *plan, struct planned_event *event)
@@ -134,6 +145,10 @@ static void set_rate(struct plan *plan, struct planned_event *event, const struc
                   period);
         period = 0;
     }
+    if (!period && event->source->aux) {
+        period = period_for_packets(plan, event->source, hz);
+        hz = 0;
+    }
     if (!period && !hz)
         hz = event->source->default_hz ? event->source->default_hz
              : is_hardware(event, pmu) ? HARDWARE_HZ
@@ -141,7 +156,7 @@ static void set_rate(struct plan *plan, struct planned_event *event, const struc
     if (hz)
         set_frequency(plan, event, hz);
     else
-        set_period(plan, event, MAX(period, 1));
+        set_period(plan, event, pmu, MAX(period, 1));
     if (pmu && pmu_has_event(pmu, EVENT_LOADS_AUX))
         fit_precision_to_period(plan, event);
 }
@@ -275,6 +290,29 @@ static void set_call_graph(struct plan *plan, struct planned_event *event, const
         unwinds && !bytes && !options->ring_bytes && !attr->freq && attr->sample_period == 1;
 }
 
+/* The fields are those of the samples that the recorder makes of the packets. Its ring has the
+ * switches of task, which say whose they are. */
+static void set_packet_fields(struct plan *plan, struct planned_event *event, const struct pmu *pmu,
+                              const struct record_options *options)
+{
+    struct perf_event_attr *attr = &event->attr, physical = {0};
+    const struct source *source = event->source;
+    attr->sample_type |= source->sample_type;
+    attr->context_switch = 1;
+    source->aux->ask_for_ticks(pmu, attr);
+    pmu_set_field(pmu, source->aux->physical_field, 1, &physical);
+    event->physical_config = physical.config;
+    if (options->wants_physical_addresses)
+        attr->config |= physical.config;
+    if (attr->config & physical.config)
+        attr->sample_type |= PERF_SAMPLE_PHYS_ADDR;
+    event->call_graph = CALL_GRAPH_NONE;
+    if (options->call_graph != CALL_GRAPH_NONE)
+        plan_note(plan, "%s", source->no_stack_reason);
+    if (options->wants_cgroups)
+        plan_warn(plan, "the samples of %s have no cgroups", source->name);
+}
+
 struct error *event_attr_complete(struct plan *plan, struct planned_event *event,
                                   const struct pmus *pmus, const struct record_options *options)
 {
@@ -299,6 +337,10 @@ struct error *event_attr_complete(struct plan *plan, struct planned_event *event
     set_levels(event, pmu, options);
     if (event->is_auxiliary) {
         event->call_graph = CALL_GRAPH_NONE;
+        return NULL;
+    }
+    if (event->source->aux) {
+        set_packet_fields(plan, event, pmu, options);
         return NULL;
     }
     if (options->wants_cgroups)

@@ -119,6 +119,7 @@ static void take_step(enum step step, const struct planned_event *event,
         break;
     case STEP_PHYSICAL_ADDRESSES:
         drop_field(attr, PERF_SAMPLE_PHYS_ADDR);
+        attr->config &= ~event->physical_config;
         break;
     case STEP_KERNEL:
         if (event->can_leave_kernel)

@@ -173,6 +173,9 @@ static struct error *add_with_terms(const struct request *request, const struct 
     }
     VEC_FOR(term, &fields)
         TRY(set_term(request, pmu, *term, &attr));
+    const char *ldlat_field = source_of_attr(pmu, &attr)->ldlat_field;
+    VEC_FOR(term, &fields)
+        has_ldlat |= ldlat_field && !strcasecmp((*term)->name, ldlat_field);
     add(request, pmu, &attr, name);
     vec_last(&request->plan->events)->has_own_ldlat = has_ldlat;
     return NULL;

@@ -52,6 +52,8 @@ static uint64_t power_of_two_from(uint64_t least)
 static bool comes_in_bursts(const struct planned_event *event)
 {
     const struct perf_event_attr *attr = &event->attr;
+    if (event->source->aux)
+        return false;
     if (attr->freq)
         return attr->sample_freq >= BURST_HZ;
     if (event->source->is_clock)
@@ -77,6 +79,10 @@ static void fit_to_rings(struct plan *plan)
     }
     plan->sideband_ring_bytes =
         power_of_two_from(MIN(MAX(sideband_bytes, LEAST_SIDEBAND_BYTES), MOST_SIDEBAND_BYTES));
+    VEC_FOR(event, &plan->events) {
+        if (event->source->aux)
+            event->attr.wakeup_watermark = (uint32_t)(plan->sideband_ring_bytes / 4);
+    }
 }
 
 static struct error *size_rings(struct plan *plan, uint64_t asked_for)

@@ -26,6 +26,7 @@ struct planned_event {
 
     const struct source *source; /* never NULL */
     uint64_t ldlat;              /* cycles */
+    uint64_t physical_config;    /* the bits of its config that add physical addresses */
     enum call_graph call_graph;
     bool takes_ldlat, is_l3_miss;
     bool drops_user, drops_kernel; /* the recorder does, as the attr cannot exclude them */
@@ -43,7 +44,7 @@ struct plan {
     VEC(struct planned_event) events; /* the last is the sideband */
     VEC(struct plan_note) notes;      /* for the user */
     /* For each CPU; powers of two. */
-    uint64_t ring_bytes, sideband_ring_bytes;
+    uint64_t ring_bytes, sideband_ring_bytes; /* also those of an AUX buffer, and of its ring */
     uint64_t least_ring_bytes; /* the smallest to accept, if memory cannot be locked */
     /* An event cannot follow a task: sample whole CPUs, and keep only the target's samples. */
     bool needs_cpu_wide;

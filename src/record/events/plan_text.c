@@ -95,7 +95,7 @@ void plan_print_notes(const struct plan *plan, bool is_quiet)
 static bool counts_slow_loads(const struct planned_event *event)
 {
     return (event->is_l3_miss || event->takes_ldlat) && event->source->is_hardware &&
-           !event->source->tags_any_operation;
+           !event->source->tags_any_operation && !event->source->aux;
 }
 
 static void hint_at_rarity(struct plan *plan, const struct planned_event *event)
@@ -109,10 +109,9 @@ static void hint_at_rarity(struct plan *plan, const struct planned_event *event)
                   "if samples are scarce, lower --ldlat",
                   event->ldlat);
     if (period >= (is_slow_load ? RARE_SLOW_LOAD_PERIOD : RARE_HARDWARE_PERIOD))
-        plan_warn(plan,
-                  "a period of %" PRIu64 " gives few samples of %s; without one, memprof takes "
-                  "about 1000 a second",
-                  period, event->name);
+        plan_warn(
+            plan, "a period of %" PRIu64 " gives few samples of %s; without one, memprof takes %s",
+            period, event->name, event->source->aux ? "thousands a second" : "about 1000 a second");
 }
 
 static void hint_at_unsampled_cores(struct plan *plan)
@@ -143,7 +142,7 @@ void plan_add_hints(struct plan *plan, const struct record_options *options)
         has_ldlat |= event->takes_ldlat;
         has_addresses |= (event->attr.sample_type & PERF_SAMPLE_ADDR) != 0;
         hint_at_rarity(plan, event);
-        if (options->operations == OP_STORE &&
+        if (options->operations == OP_STORE && !event->source->aux &&
             (event->ldlat || (event->is_l3_miss && counts_slow_loads(event))))
             plan_warn(plan, "%s samples only loads, and -t store drops them", event->name);
         if (event->source->kernel_only_warning && event->attr.exclude_user)

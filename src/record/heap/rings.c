@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "host_arch.h"
 #include "preload/shared/seccomp.h"
+#include "record/moment.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -19,13 +20,7 @@
 #define BACKLOG_LIMIT_BYTES ((size_t)32 << 20)
 #define BACKLOG_BUSY_BYTES ((size_t)1 << 20)
 #define IDLE_WAIT_NS (50 * NS_PER_MS)
-#define CLOCK_READINGS 3
 #define CLOCK_SOURCE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
-
-/** One moment on both clocks. Between two of them, the clocks are taken to run evenly. */
-struct moment {
-    uint64_t ns, ticks;
-};
 
 struct heap_rings {
     struct heap_segment *segment;
@@ -49,19 +44,10 @@ static void futex(_Atomic uint32_t *word, int operation, uint32_t value, uint64_
     syscall(SYS_futex, word, operation, value, &timeout);
 }
 
-/* The quickest reading is the one that nothing interrupted. */
 static struct moment read_clocks(const struct heap_rings *rings)
 {
-    struct moment best = {0};
-    uint64_t least = UINT64_MAX;
-    for (int i = 0; i < CLOCK_READINGS; i++) {
-        uint64_t before = host_ticks_ordered(), ns = clock_now_ns(),
-                 taken = host_ticks_ordered() - before;
-        if (taken < least)
-            best = (struct moment){ns, rings->uses_host_ticks ? before + taken / 2 : ns};
-        least = MIN(least, taken);
-    }
-    return best;
+    struct moment now = moment_now();
+    return rings->uses_host_ticks ? now : (struct moment){now.ns, now.ns};
 }
 
 /* The kernel keeps time by the CPU's counter only if it is steady and the same on all CPUs. */
