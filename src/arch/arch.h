@@ -75,8 +75,7 @@ struct arch {
     uint8_t argument_count, result;
     uint64_t call_clobbered; /* the link register too */
     unsigned red_zone_bytes;
-    bool has_result_address_register; /* for a result in memory, which then takes no argument's */
-    bool is_go;                       /* the convention is Go's, from arch_for_go() */
+    bool is_go; /* the convention is Go's, from arch_for_go() */
 
     /* Go's convention. Its results come back in the registers of its arguments. */
     const uint8_t *go_arguments;

@@ -24,6 +24,7 @@ struct address_form {
     int64_t displacement;
     uint8_t base, index, scale, index_extension;
     bool is_in_image;        /* the load bias is added */
+    bool is_page;            /* of the image; another instruction adds the offset within it */
     bool is_thread_relative; /* the thread pointer is added */
     bool is_32_bit;          /* the sum wraps there */
     bool has_hidden_part;    /* a vector index or length, or a segment, which no sample holds */

@@ -1,6 +1,7 @@
 #include "flow/dataflow.h"
 
 #include "flow/call_clobbers.h"
+#include "flow/constants.h"
 
 /* Keeps the table of block entries, and the phis made for it, to some tens of megabytes. */
 #define MAX_BLOCK_LOCATIONS (1U << 21)
@@ -460,6 +461,9 @@ static void build(struct dataflow *flow, const struct flow_graph *graph,
             add_instruction(&builder, &graph->instructions.items[builder.index]);
     }
     simplify_phis(flow, exits);
+    /* Elsewhere an address plus a constant stays a sum, which shows the object that it is in. */
+    if (graph->arch->has_anchors)
+        constants_fold(flow);
 }
 
 static bool is_tls_descriptor(const struct flow_graph *graph, int64_t address)
@@ -469,11 +473,15 @@ static bool is_tls_descriptor(const struct flow_graph *graph, int64_t address)
     return relocation && relocation->kind == RELOCATION_TLS_DESCRIPTOR;
 }
 
-static bool mentions_tls_descriptor(const struct flow_graph *graph)
+/* With anchors no one instruction has a descriptor's address, so its use must do: the result is
+ * added to the thread pointer. */
+static bool may_call_tls_descriptor(const struct flow_graph *graph)
 {
     VEC_FOR(instruction, &graph->instructions) {
         const struct address_form *form = &instruction->accesses[0].at;
-        if (form->is_in_image && is_tls_descriptor(graph, form->displacement))
+        if (graph->arch->has_anchors
+                ? instruction->effects[0].a.kind == OPERAND_THREAD_POINTER
+                : form->is_in_image && is_tls_descriptor(graph, form->displacement))
             return true;
     }
     return false;
@@ -502,7 +510,7 @@ void dataflow_build(struct dataflow *flow, const struct flow_graph *graph,
                     const uint64_t *call_clobbers)
 {
     OWNED_MEMORY bool *calls_descriptor = allocate(graph->instructions.count, sizeof(bool));
-    bool has_descriptors = mentions_tls_descriptor(graph);
+    bool has_descriptors = may_call_tls_descriptor(graph);
     for (size_t i = 0; has_descriptors && i < graph->instructions.count; i++) {
         const struct instruction *call = &graph->instructions.items[i];
         calls_descriptor[i] = call->flow == FLOW_CALL && !call->target;

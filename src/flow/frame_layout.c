@@ -6,6 +6,16 @@ struct walk {
     struct frame_position at;
     int32_t saved_fp; /* where the caller's frame pointer was saved */
     bool is_reached;
+    /* A frame too large for one instruction to make goes through another register. */
+    struct scratch {
+        enum {
+            HOLDS_NOTHING,
+            HOLDS_CONSTANT,
+            HOLDS_OFFSET
+        } kind;
+        uint8_t reg;
+        int64_t value;
+    } scratch;
 };
 
 static int32_t moved(int32_t offset, int64_t distance)
@@ -108,6 +118,38 @@ static void note_fp_store(const struct arch *arch, struct frame_position before,
         walk->saved_fp = offset;
 }
 
+/* For an effect on the stack pointer: puts in what the scratch register is known to hold. */
+static int32_t new_stack_offset(const struct arch *arch, struct frame_position position,
+                                const struct instruction *instruction, struct effect effect,
+                                struct scratch scratch)
+{
+    if (scratch.kind == HOLDS_CONSTANT && effect.b.kind == OPERAND_REGISTER &&
+        effect.b.reg == scratch.reg) {
+        effect.b = (struct operand){scratch.value, OPERAND_CONSTANT, .width = WORD_BYTES};
+    } else if (scratch.kind == HOLDS_OFFSET && effect.a.kind == OPERAND_REGISTER &&
+               effect.a.reg == scratch.reg) {
+        effect.a.reg = arch->sp;
+        position.sp = (int32_t)scratch.value;
+    }
+    return effect_offset(arch, position, instruction, &effect);
+}
+
+static struct scratch scratch_after(const struct arch *arch, const struct instruction *instruction,
+                                    struct frame_position before, struct scratch scratch)
+{
+    const struct effect *effect = &instruction->effects[0];
+    bool is_copy = instruction->effect_count && effect->operation == OPERATION_COPY &&
+                   effect->target < TARGET_FLAGS && effect->width == WORD_BYTES;
+    int32_t offset = is_copy ? effect_offset(arch, before, instruction, effect) : NO_OFFSET;
+    if (is_copy && effect->a.kind == OPERAND_CONSTANT && effect->a.constant != INT64_MIN)
+        return (struct scratch){HOLDS_CONSTANT, effect->target, effect->a.constant};
+    if (offset != NO_OFFSET && effect->target != arch->sp && effect->target != arch->fp)
+        return (struct scratch){HOLDS_OFFSET, effect->target, offset};
+    bool is_lost = instruction->flow == FLOW_CALL ||
+                   instruction_written_registers(instruction) & REGISTER_BIT(scratch.reg);
+    return is_lost ? (struct scratch){0} : scratch;
+}
+
 static void step(const struct arch *arch, const struct instruction *instruction, struct walk *walk)
 {
     struct frame_position before = walk->at;
@@ -121,17 +163,19 @@ static void step(const struct arch *arch, const struct instruction *instruction,
         int32_t offset = effect_offset(arch, before, instruction, effect);
         struct memory_operand stored;
         if (effect->target == arch->sp)
-            walk->at.sp = offset;
+            walk->at.sp = new_stack_offset(arch, before, instruction, *effect, walk->scratch);
         else if (effect->target == arch->fp)
             walk->at.fp = offset == walk->saved_fp ? offset : NO_OFFSET;
         else if (copies_register(effect, arch->fp) && effect_store(instruction, effect, &stored))
             note_fp_store(arch, before, &stored.at, walk);
     }
+    walk->scratch = scratch_after(arch, instruction, before, walk->scratch);
 }
 
 static void walk_block(struct frame_layout *layout, const struct flow_graph *graph,
                        const struct block *block, struct walk *walk)
 {
+    walk->scratch.kind = HOLDS_NOTHING; /* other paths may have left another value */
     for (uint32_t i = block->first; i < block->end; i++) {
         layout->before[i] = walk->at;
         step(graph->arch, &graph->instructions.items[i], walk);
@@ -168,7 +212,7 @@ static void find_positions(struct frame_layout *layout, const struct flow_graph 
         layout->before[i] = layout->after[i] =
             (struct frame_position){NO_OFFSET, NO_OFFSET, NO_OFFSET};
     OWNED_MEMORY struct walk *exits = allocate(graph->blocks.count, sizeof *exits);
-    exits[0] = (struct walk){frame_position_at_entry(graph->arch), NO_OFFSET, true};
+    exits[0] = (struct walk){frame_position_at_entry(graph->arch), NO_OFFSET, .is_reached = true};
     walk_block(layout, graph, &graph->blocks.items[0], &exits[0]);
     while (reach_blocks(layout, graph, exits, false) || reach_blocks(layout, graph, exits, true))
         continue;

@@ -190,10 +190,12 @@ static struct comparison comparison_of(const struct dataflow *flow, uint32_t bra
 {
     const struct flow_graph *graph = flow->graph;
     uint32_t index = branch, first = graph->blocks.items[graph->block_of[branch]].first;
-    while (index > first && graph->instructions.items[index].flags_change == FLAGS_KEPT)
+    bool tests_register = graph->instructions.items[branch].effect_count;
+    while (!tests_register && index > first &&
+           graph->instructions.items[index].flags_change == FLAGS_KEPT)
         index--;
     const struct effect *effect = &graph->instructions.items[index].effects[0];
-    if (graph->instructions.items[index].flags_change != FLAGS_FROM_EFFECT)
+    if (!tests_register && graph->instructions.items[index].flags_change != FLAGS_FROM_EFFECT)
         return (struct comparison){0};
     if (effect->target < TARGET_FLAGS) {
         OWNED_MEMORY uint32_t *after = dataflow_state(flow, index, true);

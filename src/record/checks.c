@@ -166,10 +166,12 @@ static struct error *try_landing(struct buffer *detail)
     struct landing landing = landing_find();
     if (!landing.is_known)
         return error_new("cannot tell where a timer's samples land, so memprof does not look back");
-    if (landing.skid)
+    if (landing.skid < 0)
+        buffer_puts(detail, "a timer's samples land on the access that stalled, before it is made");
+    else if (landing.skid)
         buffer_printf(
             detail,
-            "a timer's samples land up to %u instruction%s late; memprof looks back for the access",
+            "a timer's samples land up to %d instruction%s late; memprof looks back for the access",
             landing.skid, landing.skid == 1 ? "" : "s");
     else
         buffer_puts(detail, "a timer's samples land just after the access that stalled");

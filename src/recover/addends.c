@@ -61,8 +61,8 @@ static bool is_narrow(const struct node *node)
            (node->kind == VALUE_LOAD && node->width < 8);
 }
 
-bool addends_find_base(const struct addends *addends, const struct address_space *space,
-                       struct indexed_place *place)
+bool addends_find_base(const struct addends *addends, const struct arch *arch,
+                       const struct address_space *space, struct indexed_place *place)
 {
     uint64_t start = 0, displacement = 0, stride = 0;
     bool is_static = false, may_hide_pointer = false;
@@ -70,16 +70,17 @@ bool addends_find_base(const struct addends *addends, const struct address_space
          addend++) {
         const struct node *node = &addends->slice->nodes.items[addend->node];
         uint64_t value = addends->solution->values[addend->node];
+        uint64_t pointer = arch_untagged(arch, value);
         if (!solution_has(addends->solution, addend->node)) {
             if (addend->factor <= 0)
                 return false;
             stride = common_divisor(stride, (uint64_t)addend->factor);
             may_hide_pointer |= addend->factor == 1 && !is_narrow(node);
-        } else if (addend->factor == 1 && value >= LOWEST_ADDRESS &&
-                   (address_space_image(space, value) || address_space_region(space, value))) {
+        } else if (addend->factor == 1 && pointer >= LOWEST_ADDRESS &&
+                   (address_space_image(space, pointer) || address_space_region(space, pointer))) {
             if (start)
                 return false;
-            start = value;
+            start = pointer;
             is_static = node->kind == VALUE_IN_IMAGE;
         } else {
             displacement += (uint64_t)addend->factor * value;
@@ -89,6 +90,11 @@ bool addends_find_base(const struct addends *addends, const struct address_space
      */
     if (!start || !stride || (may_hide_pointer && !is_static && start <= UINT32_MAX))
         return false;
+    /* An anchor may be in any object of its section, and the displacement leads to the array. */
+    if (arch->has_anchors && address_space_image(space, start)) {
+        start += displacement;
+        displacement = 0;
+    }
     *place = (struct indexed_place){start, (int64_t)displacement, stride};
     return true;
 }

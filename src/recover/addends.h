@@ -26,5 +26,5 @@ bool addends_collect(struct addends *addends, const struct slice *slice,
                      const struct solution *solution);
 
 /** Where only an index is lost: the object's address, and what is known of the rest. */
-bool addends_find_base(const struct addends *addends, const struct address_space *space,
-                       struct indexed_place *place);
+bool addends_find_base(const struct addends *addends, const struct arch *arch,
+                       const struct address_space *space, struct indexed_place *place);

@@ -10,7 +10,7 @@ struct completer {
     struct unwinder *unwinder;
     struct frame_list recorded;
     uint64_t block_callers[HEAP_MAX_CALLERS];
-    unsigned skid;
+    int skid;
     bool is_live;
 };
 
@@ -37,7 +37,7 @@ struct code_cache *completer_code(struct completer *completer)
     return point_cache_code(completer->points);
 }
 
-void completer_set_skid(struct completer *completer, unsigned skid)
+void completer_set_skid(struct completer *completer, int skid)
 {
     completer->skid = skid;
 }
@@ -79,6 +79,9 @@ void completer_run(struct completer *completer, struct thread *thread, struct sa
         block_callers_unpack(&sample->block, completer->block_callers, HEAP_MAX_CALLERS);
         return;
     }
+    const struct arch *arch = address_space_arch(&thread->process->space);
+    if (arch)
+        sample->access.address = arch_untagged(arch, sample->access.address);
     if (sample->mode == MODE_USER)
         complete_access(completer, thread, sample);
     unwinder_run(completer->unwinder, &thread->process->space, sample);

@@ -17,8 +17,8 @@ DEFINE_OWNED(completer)
 /** The functions that it has decoded, for others to share. */
 struct code_cache *completer_code(struct completer *completer);
 /** Says that a timer's interrupt may come this many instructions later than just after the one that
- *  stalled. It is 0 at first. */
-void completer_set_skid(struct completer *completer, unsigned skid);
+ *  stalled, or with -1 just before it. It is 0 at first. */
+void completer_set_skid(struct completer *completer, int skid);
 
 /** The sample's frames last until the next call. */
 void completer_run(struct completer *completer, struct thread *thread, struct sample *sample);

@@ -71,7 +71,8 @@ static void slice_accesses(struct predecessor *predecessor, struct function_code
             frame_offset_of(arch, flow->frame.before[index], &access->operand->at) != NO_OFFSET;
         access->shape =
             (struct access_shape){access->operand->width, access->operand->op, is_in_frame};
-        access->ends_string = is_after && predecessor->instruction->is_repeated;
+        access->ends_string = is_after && predecessor->instruction->is_repeated &&
+                              !access->operand->at.has_hidden_part;
         slice_build(&access->slice, flow, index, i, at, is_after);
     }
 }
@@ -116,6 +117,35 @@ static struct flag_constraints find_flag_constraints(const struct flow_graph *gr
     return constraints;
 }
 
+/* Likewise, but goes on past a setter: the registers may show an earlier comparison's result too.
+ */
+static struct comparisons find_comparisons(const struct flow_graph *graph, const struct edge *edge)
+{
+    struct comparisons found = {0};
+    struct comparison open = {0}; /* a branch whose setter is still to come */
+    uint64_t stale = 0;
+    for (unsigned distance = 0; edge && distance < MAX_FLAG_DISTANCE; distance++) {
+        const struct block *block = &graph->blocks.items[edge->from];
+        for (uint32_t i = block->end; i > block->first; i--, distance++) {
+            const struct instruction *instruction = &graph->instructions.items[i - 1];
+            if (instruction->flow == FLOW_CALL || found.count == COUNT_OF(found.all))
+                return found;
+            if (instruction->flow == FLOW_BRANCH && instruction->effect_count)
+                found.all[found.count++] =
+                    (struct comparison){instruction, instruction, stale, edge->is_taken};
+            else if (instruction->flow == FLOW_BRANCH && !open.branch)
+                open = (struct comparison){instruction, .is_taken = edge->is_taken};
+            else if (instruction->flags_change == FLAGS_FROM_EFFECT && open.branch)
+                found.all[found.count++] =
+                    (struct comparison){open.branch, instruction, stale, open.is_taken};
+            open.branch = instruction->flags_change == FLAGS_KEPT ? open.branch : NULL;
+            stale |= instruction_written_registers(instruction);
+        }
+        edge = block->edge_count == 1 && !block->is_entry ? block_edges(graph, block) : NULL;
+    }
+    return found;
+}
+
 static void add_predecessors(struct program_point *point, struct function_code *function,
                              uint32_t index)
 {
@@ -137,7 +167,10 @@ static void add_predecessors(struct program_point *point, struct function_code *
             slice_build_edge_phis(&predecessor.edge_phis, function_code_dataflow(function),
                                   from->end - 1, index);
         predecessor.closes_loop = block->edge_count > 1 && flow_graph_is_back_edge(graph, edge);
-        predecessor.flags = find_flag_constraints(graph, edge);
+        if (graph->arch->comparison_agrees)
+            predecessor.comparisons = find_comparisons(graph, edge);
+        else
+            predecessor.flags = find_flag_constraints(graph, edge);
         vec_push(&point->predecessors, predecessor);
     }
 }
@@ -212,8 +245,6 @@ static enum agreement check_flags(const struct arch *arch,
                                   const struct flag_constraints *constraints,
                                   const struct registers *registers)
 {
-    if (!arch->branch_agrees)
-        return AGREEMENT_UNKNOWN;
     for (unsigned i = 0; i < constraints->branch_count; i++) {
         if (!arch->branch_agrees(constraints->branches[i].branch, constraints->branches[i].is_taken,
                                  registers))
@@ -224,6 +255,19 @@ static enum agreement check_flags(const struct arch *arch,
                : AGREEMENT_UNKNOWN;
 }
 
+static enum agreement check_comparisons(const struct arch *arch,
+                                        const struct comparisons *comparisons,
+                                        const struct registers *registers)
+{
+    for (unsigned i = 0; i < comparisons->count; i++) {
+        const struct comparison *one = &comparisons->all[i];
+        if (!arch->comparison_agrees(one->branch, one->is_taken, one->setter, one->stale,
+                                     registers))
+            return AGREEMENT_NO;
+    }
+    return AGREEMENT_UNKNOWN;
+}
+
 /* This rules nothing out: a prefetch or a masked access may go anywhere. */
 static bool has_wild_address(const struct arch *arch, const struct predecessor *predecessor,
                              const struct sampled_state *state)
@@ -232,7 +276,7 @@ static bool has_wild_address(const struct arch *arch, const struct predecessor *
     struct solution solution;
     if (!predecessor->access_count || !slice_solve(slice, state, &solution))
         return false;
-    uint64_t address = solution.values[slice->address_node];
+    uint64_t address = arch_untagged(arch, solution.values[slice->address_node]);
     return address < LOWEST_ADDRESS || address >> arch->address_bits;
 }
 
@@ -256,7 +300,10 @@ const struct predecessor *predecessor_choose(const struct program_point *point,
     int best_likelihood = 0;
     *is_certain = !point->at_pc->is_repeated;
     VEC_FOR(predecessor, &point->predecessors) {
-        enum agreement flags = check_flags(point->arch, &predecessor->flags, state->registers);
+        enum agreement flags =
+            point->arch->comparison_agrees
+                ? check_comparisons(point->arch, &predecessor->comparisons, state->registers)
+                : check_flags(point->arch, &predecessor->flags, state->registers);
         if (flags == AGREEMENT_NO)
             continue;
         if (point->predecessors.count == 1)

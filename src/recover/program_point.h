@@ -34,6 +34,16 @@ struct flag_constraints {
     uint64_t stale;                   /* registers written since the setter */
 };
 
+/** Where samples hold no flags: the last branches on the way, each with what it tested. */
+struct comparisons {
+    struct comparison {
+        const struct instruction *branch, *setter;
+        uint64_t stale; /* registers written since the setter */
+        bool is_taken;
+    } all[3];
+    unsigned count;
+};
+
 /** One edge by which control can reach the point. */
 struct predecessor {
     /* The instruction to charge: the previous one, or the compare that is macro-fused with a
@@ -49,7 +59,10 @@ struct predecessor {
 
     /* To tell it from the point's other predecessors. */
     bool closes_loop;
-    struct flag_constraints flags;
+    union { /* by whether the architecture has `comparison_agrees` */
+        struct flag_constraints flags;
+        struct comparisons comparisons;
+    };
     struct slice edge_phis;
 };
 

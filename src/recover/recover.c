@@ -83,8 +83,9 @@ static bool is_in_same_mapping(const struct address_space *space, uint64_t a, ui
 }
 
 /* An index that leads out of the array's mapping ends the chain, and is data of another kind. */
-static bool solve_chase(const struct slice *slice, const struct sampled_state *state,
-                        const struct address_space *space, struct solution *solution)
+static bool solve_chase(const struct arch *arch, const struct slice *slice,
+                        const struct sampled_state *state, const struct address_space *space,
+                        struct solution *solution)
 {
     if (slice->chase_link == NO_NODE)
         return false;
@@ -92,8 +93,10 @@ static bool solve_chase(const struct slice *slice, const struct sampled_state *s
     struct addends addends;
     struct indexed_place array;
     if (!slice_solve_chase(slice, state, &ahead) ||
-        (addends_collect(&addends, slice, solution) && addends_find_base(&addends, space, &array) &&
-         !is_in_same_mapping(space, array.start, ahead.values[slice->address_node])))
+        (addends_collect(&addends, slice, solution) &&
+         addends_find_base(&addends, arch, space, &array) &&
+         !is_in_same_mapping(space, array.start,
+                             arch_untagged(arch, ahead.values[slice->address_node]))))
         return false;
     *solution = ahead;
     return true;
@@ -105,6 +108,7 @@ static void solve_access(const struct sliced_access *sliced, bool is_certain,
                          struct thread *thread, struct access *access)
 {
     const struct slice *slice = &sliced->slice;
+    const struct arch *arch = code->binary->arch;
     const struct address_space *space = &thread->process->space;
     struct solution solution;
     if (sliced->ends_string) {
@@ -113,10 +117,10 @@ static void solve_access(const struct sliced_access *sliced, bool is_certain,
     }
     if (slice_solve(slice, state, &solution))
         access->method = is_certain ? ADDRESS_COMPUTED : ADDRESS_INFERRED;
-    else if (solve_chase(slice, state, space, &solution))
+    else if (solve_chase(arch, slice, state, space, &solution))
         access->method = ADDRESS_INFERRED;
     bool has_address = access->method != ADDRESS_UNKNOWN;
-    access->address = has_address ? solution.values[slice->address_node] : 0;
+    access->address = has_address ? arch_untagged(arch, solution.values[slice->address_node]) : 0;
     if (!is_certain)
         return;
 
@@ -124,7 +128,7 @@ static void solve_access(const struct sliced_access *sliced, bool is_certain,
     bool may_be_thread_local = slice_may_be_thread_local(slice);
     if ((has_address && !may_be_thread_local) || !addends_collect(&addends, slice, &solution))
         return;
-    access->has_base_only = !has_address && addends_find_base(&addends, space, &access->base);
+    access->has_base_only = !has_address && addends_find_base(&addends, arch, space, &access->base);
     if (may_be_thread_local)
         thread_local_from_addends(&addends, code, thread, access);
 }
@@ -158,9 +162,31 @@ static void charge(const struct predecessor *accessor, bool is_certain,
     solve_access(sliced, is_certain, state, code, thread, &sample->access);
 }
 
-void recover_interrupted(struct point_cache *points, struct thread *thread, struct sample *sample,
-                         unsigned skid)
+/* The access has not been made yet, so the registers of its address are intact. */
+static void recover_abandoned(struct point_cache *points, struct thread *thread,
+                              struct sample *sample)
 {
+    sample->registers.state = REGISTERS_BEFORE;
+    const struct image *code = code_of(thread, sample->ip, &sample->access);
+    const struct program_point *point =
+        code ? point_of_access(points, code->binary, sample->ip - code->bias, REGISTERS_BEFORE)
+             : NULL;
+    if (!point || !point->at_pc)
+        return;
+    sample->access.status = ACCESS_NONE;
+    struct sampled_state state = state_of(point->arch, code, thread, sample);
+    if (point->at_pc->access_count)
+        charge(&point->predecessors.items[0], !point->at_pc->is_repeated, &state, code, thread,
+               sample);
+}
+
+void recover_interrupted(struct point_cache *points, struct thread *thread, struct sample *sample,
+                         int skid)
+{
+    if (skid < 0) {
+        recover_abandoned(points, thread, sample);
+        return;
+    }
     struct access *access = &sample->access;
     sample->registers.state = REGISTERS_AFTER;
     const struct image *code = code_of(thread, sample->ip, access);
@@ -174,8 +200,8 @@ void recover_interrupted(struct point_cache *points, struct thread *thread, stru
     struct sampled_state state = state_of(arch, code, thread, sample);
     const struct predecessor *predecessor = predecessor_choose(point, &state, &is_certain);
     struct stall stall;
-    if (skid && late_interrupt_find_stall(points, code->binary, sample->ip - code->bias, skid,
-                                          &state, &stall)) {
+    if (skid && late_interrupt_find_stall(points, code->binary, sample->ip - code->bias,
+                                          (unsigned)skid, &state, &stall)) {
         stall.state.registers = &stall.registers;
         charge(stall.accessor, stall.is_certain, &stall.state, code, thread, sample);
         /* Readers take the flags for those that the access left. */

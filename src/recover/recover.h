@@ -7,9 +7,9 @@
 
 /** For a timer sample, which has registers but no address. Fills in its access, and moves its ip
  *  back to the instruction that made it. The CPU may have run `skid` more instructions after that
- * one. */
+ *  one; at -1 it has not run that one either. */
 void recover_interrupted(struct point_cache *points, struct thread *thread, struct sample *sample,
-                         unsigned skid);
+                         int skid);
 
 /** For a sample that has its address and no skid. Adds the access's operation and width. */
 void recover_at_exact_ip(struct point_cache *points, struct thread *thread, struct sample *sample);

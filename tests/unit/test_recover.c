@@ -365,6 +365,23 @@ static void computation_keeps_its_late_samples(void **state)
     assert_int_equal(SAMPLE(dividing, [X86_DI] = DATA).access.status, ACCESS_NONE);
 }
 
+static int set_up_early(void **state)
+{
+    completer_set_skid(((struct fixture *)*state)->completer, -1);
+    return 0;
+}
+
+CODE(abandoned, "mov (%rsi), %rcx; 8: 9: mov 16(%rax), %rax");
+CODE(abandoned_sum, "8: mov (%rsi), %rcx; 9: inc %rcx");
+
+static void a_sample_that_lands_on_its_access_has_the_registers_from_before(void **state)
+{
+    struct sample sample = SAMPLE(abandoned, [X86_AX] = DATA, [X86_SI] = DATA + 64);
+    assert_access(sample, abandoned, ADDRESS_COMPUTED, DATA + 16);
+    assert_int_equal(sample.registers.state, REGISTERS_BEFORE);
+    assert_int_equal(SAMPLE(abandoned_sum, [X86_SI] = DATA).access.status, ACCESS_NONE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -382,6 +399,9 @@ int main(void)
         cmocka_unit_test(a_hidden_index_gives_no_address),
         cmocka_unit_test(a_thread_local_is_named_by_its_offset),
         cmocka_unit_test(unreadable_code_is_not_called_no_access),
+        cmocka_unit_test_setup_teardown(
+            a_sample_that_lands_on_its_access_has_the_registers_from_before, set_up_early,
+            tear_down_late),
         LATE_TEST(a_late_sample_goes_to_the_likeliest_miss_of_its_group),
         LATE_TEST(the_look_back_crosses_a_join_only_by_a_known_way),
         LATE_TEST(computation_keeps_its_late_samples),

@@ -27,12 +27,36 @@ static void append_target(struct buffer *text, const struct listing_source *sour
                       target - symbol->start);
 }
 
-static const char *global_at(const struct listing_source *source, const struct address_form *at)
+/* The address in the image that an instruction accesses or takes; or 0. */
+static uint64_t place_in_image(const struct listing_source *source,
+                               const struct instruction *instruction)
 {
+    const struct address_form *at = &instruction->accesses[0].at;
+    if (at->is_in_image || !source->binary->arch->has_anchors)
+        return at->is_in_image && !at->is_page ? (uint64_t)at->displacement : 0;
+    const struct typed_function *function =
+        typed_functions_find(source->recording->functions, source->binary, instruction->address);
+    uint32_t index =
+        function ? flow_graph_find(function->flow->graph, instruction->address) : NOT_FOUND;
+    if (index == NOT_FOUND)
+        return 0;
+    const struct effect *sum = &instruction->effects[0];
+    uint32_t number = instruction->access_count ? function->flow->addresses[index][0] : NO_VALUE;
+    if (!instruction->access_count && sum->operation == OPERATION_ADD &&
+        sum->target < TARGET_FLAGS) {
+        OWNED_MEMORY uint32_t *state = dataflow_state(function->flow, index, true);
+        number = state[sum->target];
+    }
+    const struct value *value = &function->flow->values.items[number];
+    return value->kind == VALUE_IN_IMAGE ? (uint64_t)value->constant : 0;
+}
+
+static const char *global_of(const struct listing_source *source,
+                             const struct instruction *instruction)
+{
+    uint64_t place = place_in_image(source, instruction);
     struct symbol *symbol =
-        at->is_in_image
-            ? symbol_list_find(&binary_symbols(source->binary)->objects, (uint64_t)at->displacement)
-            : NULL;
+        place ? symbol_list_find(&binary_symbols(source->binary)->objects, place) : NULL;
     return symbol ? symbol_name(symbol, source->names) : NULL;
 }
 
@@ -52,7 +76,7 @@ static void name_access(struct listing_line *line, const struct listing_source *
     const struct ended_recording *recording = source->recording;
     if (!instruction->access_count)
         return;
-    line->data = global_at(source, &instruction->accesses[0].at);
+    line->data = global_of(source, instruction);
     /* The variables of folded code are those of just one of its functions. */
     if (!line->source_path || binary_fold_at(source->binary, instruction->address))
         return;
@@ -86,7 +110,7 @@ static unsigned describe(struct listing_line *line, const struct listing_source 
     arch->disassemble(code, address, &text);
     if (instruction.target)
         append_target(&text, source, instruction.target);
-    const char *global = global_at(source, &instruction.accesses[0].at);
+    const char *global = global_of(source, &instruction);
     if (global && !instruction.access_count)
         buffer_printf(&text, " <%s>", global);
     line->instruction = names_intern(source->names, buffer_text(&text));

@@ -164,7 +164,6 @@ const struct arch arch_arm64 = {
     .argument_count = 8,
     .result = 0,
     .call_clobbered = (REGISTER_BIT(19) - 1) | REGISTER_BIT(ARM64_LR),
-    .has_result_address_register = true,
 
     .go_arguments = in_order,
     .go_argument_count = 16,

@@ -162,6 +162,7 @@ bool arm64_decode_immediate(uint32_t word, struct instruction *out)
     case 0:
     case 1:
         take_address(out, unless_zero(rd(word)), in_image(relative_address(word, out->address)));
+        out->accesses[0].at.is_page = bit(word, 31);
         return true;
     case 2:
         add_immediate(word, out);

@@ -125,8 +125,7 @@ unsigned arm64_jump_tables(const struct instruction *function, size_t index, boo
     const struct instruction *at = &function[index];
     if (at->flow == FLOW_INDIRECT_JUMP)
         return find_switch(function, at, out);
-    /* A page is no label and no table. One that starts a page is found at its add. */
     uint64_t address = computed_address(function, at, 2);
     *out = (struct jump_table){address, .entry_bytes = WORD_BYTES, .scale = 1};
-    return address && !(takes_address(at) && address % 4096 == 0);
+    return address && !at->accesses[0].at.is_page;
 }

@@ -11,6 +11,7 @@
 
 #define KEPT_NAME "landing"
 #define NOT_KNOWN UINT8_MAX
+#define KEPT_ON_LOAD (UINT8_MAX - 1)
 /* Past every L2, so that the loop does little but wait. */
 #define CHAIN_BYTES ((size_t)4 << 20)
 #define PERIOD_NS 100000
@@ -22,16 +23,18 @@
 static unsigned total(const unsigned *counts)
 {
     unsigned sum = 0;
-    for (unsigned late = 0; late <= MOST_SKID + 1; late++)
-        sum += counts[late];
+    for (unsigned place = 0; place < LANDING_PLACES; place++)
+        sum += counts[place];
     return sum;
 }
 
 /* A busy host takes samples away, but does not move them. A few land anywhere on every CPU. */
-struct landing landing_judge(const unsigned counts[MOST_SKID + 2])
+struct landing landing_judge(const unsigned counts[LANDING_PLACES])
 {
     unsigned all = total(counts), within = 0;
-    for (unsigned skid = 0; skid <= MOST_SKID && all >= LEAST_SAMPLES; skid++) {
+    if (all >= LEAST_SAMPLES && 100 * counts[LANDED_ON_LOAD] >= 70 * all)
+        return (struct landing){.is_known = true, .is_new = true, .skid = -1};
+    for (int skid = 0; skid <= MOST_SKID && all >= LEAST_SAMPLES; skid++) {
         within += counts[skid];
         if (100 * within >= (skid ? 85 : 70) * all)
             return (struct landing){.is_known = true, .is_new = true, .skid = skid};
@@ -48,7 +51,9 @@ static void count_landings(struct ring *ring, struct stall_loop loop, unsigned *
         cursor_u32(&in);
         uint64_t ip = cursor_u64(&in);
         if (type == PERF_RECORD_SAMPLE && ip >= loop.start && ip < loop.end)
-            counts[MIN((ip - loop.after_load) / loop.instruction_bytes, MOST_SKID + 1)]++;
+            counts[ip == loop.start
+                       ? LANDED_ON_LOAD
+                       : MIN((ip - loop.after_load) / loop.instruction_bytes, LANDED_ELSEWHERE)]++;
     }
 }
 
@@ -81,10 +86,12 @@ struct landing landing_find(void)
 {
     SCOPED(buffer) kept = {0};
     if (kept_read(KEPT_NAME, &kept)) {
+        if (kept.bytes[0] == KEPT_ON_LOAD)
+            return (struct landing){.is_known = true, .skid = -1};
         bool is_known = kept.bytes[0] <= MOST_SKID;
         return (struct landing){is_known, .skid = is_known ? kept.bytes[0] : 0};
     }
-    unsigned counts[MOST_SKID + 2] = {0};
+    unsigned counts[LANDING_PLACES] = {0};
     sample_loop(counts);
     return landing_judge(counts);
 }
@@ -92,7 +99,8 @@ struct landing landing_find(void)
 void landing_keep(struct landing landing)
 {
     SCOPED(buffer) kept = {0};
-    buffer_u8(&kept, landing.is_known ? (uint8_t)landing.skid : NOT_KNOWN);
+    uint8_t known = landing.skid < 0 ? KEPT_ON_LOAD : (uint8_t)landing.skid;
+    buffer_u8(&kept, landing.is_known ? known : NOT_KNOWN);
     if (landing.is_new)
         kept_write(KEPT_NAME, &kept, landing.is_known ? KEPT_LONG_SECONDS : KEPT_BRIEFLY_SECONDS);
 }

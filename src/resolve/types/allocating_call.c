@@ -21,11 +21,21 @@ uint32_t call_returning_to(const struct typed_function *function, uint64_t retur
                                                                                      : NOT_FOUND;
 }
 
-static const struct relocation *slot_of(struct binary *binary, const struct instruction *call)
+/* The call itself may load its target, or an instruction before it. */
+static const struct relocation *slot_of(const struct typed_function *function, uint32_t call)
 {
-    const struct address_form *at = &call->accesses[0].at;
-    return call->access_count && at->is_in_image
-               ? relocations_at(binary_relocations(binary), (uint64_t)at->displacement)
+    const struct dataflow *flow = function->flow;
+    const struct instruction *instruction = &flow->graph->instructions.items[call];
+    uint32_t slot = instruction->access_count ? flow->addresses[call][0] : NO_VALUE;
+    if (!instruction->access_count && __builtin_popcountll(instruction->reads) == 1) {
+        OWNED_MEMORY uint32_t *state = dataflow_state(flow, call, false);
+        const struct value *target =
+            &flow->values.items[state[__builtin_ctzll(instruction->reads)]];
+        slot = target->kind == VALUE_LOAD ? target->a : NO_VALUE;
+    }
+    const struct value *address = &flow->values.items[slot];
+    return address->kind == VALUE_IN_IMAGE
+               ? relocations_at(binary_relocations(function->binary), (uint64_t)address->constant)
                : NULL;
 }
 
@@ -36,14 +46,14 @@ const char *call_callee_name(const struct typed_function *function, uint32_t cal
         const struct symbol *callee = binary_function_symbol(function->binary, instruction->target);
         return callee ? callee->raw_name : NULL;
     }
-    const struct relocation *slot = slot_of(function->binary, instruction);
+    const struct relocation *slot = slot_of(function, call);
     return slot ? slot->symbol : NULL;
 }
 
 uint64_t call_target(const struct typed_function *function, uint32_t call)
 {
     const struct instruction *instruction = &function->flow->graph->instructions.items[call];
-    const struct relocation *slot = slot_of(function->binary, instruction);
+    const struct relocation *slot = slot_of(function, call);
     bool is_constant = slot && slot->kind == RELOCATION_ADDRESS && !slot->symbol &&
                        binary_is_read_only(function->binary, slot->address);
     return is_constant ? slot->addend : instruction->target;

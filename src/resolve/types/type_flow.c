@@ -92,8 +92,15 @@ struct declaration type_flow_global(const struct typed_function *function, struc
     const struct value *value = &function->flow->values.items[base->value];
     int64_t *offset = &base->distance.offset;
     if (value->kind == VALUE_IN_IMAGE ||
-        (value->kind == VALUE_CONSTANT && binary_is_fixed(function->binary)))
-        return in_symbol(function, false, (uint64_t)value->constant, value->instruction, offset);
+        (value->kind == VALUE_CONSTANT && binary_is_fixed(function->binary))) {
+        /* An anchor may be in any object of its section. */
+        uint64_t beyond = function->flow->graph->arch->has_anchors ? (uint64_t)*offset : 0;
+        int64_t within = wrapping_sum(*offset, -beyond);
+        struct declaration found = in_symbol(function, false, (uint64_t)value->constant + beyond,
+                                             value->instruction, &within);
+        *offset = found.variable ? within : *offset;
+        return found;
+    }
     if (value->kind == VALUE_THREAD_POINTER) {
         uint64_t place = (uint64_t)*offset - (uint64_t)function->binary->tls_offset;
         *offset = 0;
