@@ -1,18 +1,30 @@
-if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-    add_skipped_test(accuracy "needs hardware: x86-64")
+# arm64's decoder is checked on every host.
+add_executable(against_objdump arm64/against_objdump.c arm64/assembly.c)
+target_link_libraries(against_objdump PRIVATE memprof_core)
+add_test(NAME accuracy_arm64_decoder
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/arm64/check_decoder $<TARGET_FILE:against_objdump>)
+set_tests_properties(accuracy_arm64_decoder PROPERTIES SKIP_RETURN_CODE 77)
+
+set(ORACLE oracle_${CMAKE_SYSTEM_PROCESSOR}.c)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+    list(APPEND ORACLE arm64/assembly.c)
+elseif(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    add_skipped_test(accuracy "needs hardware: x86-64 or arm64")
     return()
 endif()
 
-add_executable(single_step single_step.c oracle.c score.c tracee.c)
+add_executable(single_step single_step.c ${ORACLE} score.c tracee.c)
 target_link_libraries(single_step PRIVATE memprof_core)
 
-add_executable(unwind_steps unwind_steps.c true_stack.c tracee.c)
-target_link_libraries(unwind_steps PRIVATE memprof_core)
-
-add_executable(displaced displaced.c oracle.c tracee.c)
+add_executable(displaced displaced.c ${ORACLE} tracee.c)
 target_link_libraries(displaced PRIVATE memprof_core)
 
-add_executable(landing landing.c)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    add_executable(unwind_steps unwind_steps.c true_stack.c tracee.c)
+    target_link_libraries(unwind_steps PRIVATE memprof_core)
+
+    add_executable(landing landing.c)
+endif()
 
 add_executable(blind_types blind_types.c)
 target_link_libraries(blind_types PRIVATE memprof_core)

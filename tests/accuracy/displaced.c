@@ -8,7 +8,6 @@
 #include <stdio.h>
 
 #define STACK_BYTES 16384
-#define MAX_INSTRUCTION_BYTES 15
 #define PAUSE_US 300
 #define SKID 3
 
@@ -32,9 +31,8 @@ static struct sample take_sample(struct run *run, struct completer *completer)
     uint8_t stack[STACK_BYTES];
     struct sample sample = {.evsel = &timer,
                             .mode = MODE_USER,
-                            .ip = tracee->registers.rip,
-                            .stack =
-                                tracee_read(tracee, tracee->registers.rsp, stack, sizeof stack),
+                            .ip = tracee->pc,
+                            .stack = tracee_read(tracee, tracee->sp, stack, sizeof stack),
                             .registers = tracee_sampled_registers(tracee)};
     completer_run(completer, run->thread, &sample);
     sample.stack = (struct span){0};
@@ -58,18 +56,11 @@ static void count(struct tally *tally, const struct sample *exact, const struct 
                                                       CACHE_LINE_OF(exact->access.address));
 }
 
-static struct truth next_instruction(const struct tracee *tracee)
-{
-    uint8_t bytes[MAX_INSTRUCTION_BYTES];
-    return oracle_predict(tracee_read(tracee, tracee->registers.rip, bytes, sizeof bytes),
-                          &tracee->registers);
-}
-
 /* A conditional branch retires as one with the compare before it. */
 static void step_on(struct tracee *tracee)
 {
-    bool was_branch = next_instruction(tracee).is_branch;
-    if (tracee_step(tracee) && !was_branch && next_instruction(tracee).is_branch)
+    bool was_branch = oracle_predict(tracee).is_branch;
+    if (tracee_step(tracee) && !was_branch && oracle_predict(tracee).is_branch)
         tracee_step(tracee);
 }
 

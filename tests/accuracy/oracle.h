@@ -1,9 +1,7 @@
 /* The truth about one instruction, from the state before it runs. Shares no code with src/arch. */
 #pragma once
 
-#include "base/cursor.h"
-
-#include <sys/user.h>
+#include "tracee.h"
 
 struct true_access {
     uint64_t address;
@@ -16,9 +14,11 @@ struct truth {
     uint64_t ip;
     bool is_branch;   /* a conditional one */
     bool is_repeated; /* a string instruction */
-    bool is_linkage;  /* call, ret, push, pop or leave */
+    bool is_system_call;
+    bool is_linkage; /* call, ret, push, pop or leave; or a preserved register's save or restore */
     unsigned access_count;
     struct true_access accesses[2];
 };
 
-struct truth oracle_predict(struct span code, const struct user_regs_struct *registers);
+/** Of the instruction at its pc. */
+struct truth oracle_predict(const struct tracee *tracee);

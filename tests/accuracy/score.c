@@ -105,13 +105,12 @@ static bool is_right_base(const struct trial *trial, const struct indexed_place 
 static bool is_right_thread_local(const struct trial *trial, const struct tls_place *place,
                                   uint64_t address)
 {
-    uint64_t pointer = trial->tracee->registers.fs_base, table = 0;
+    uint64_t pointer = trial->tracee->thread_pointer;
     const struct image *owner = address_space_image(trial->space, place->module);
     if (!owner)
         return !place->is_exact || address == pointer + place->offset;
     uint64_t blocks[MAX_TLS_MODULES][2] = {0};
-    tracee_read(trial->tracee, pointer + 8, &table, sizeof table);
-    tracee_read(trial->tracee, table, blocks, sizeof blocks);
+    tracee_read(trial->tracee, tracee_tls_table(trial->tracee), blocks, sizeof blocks);
     for (unsigned module = 1; module < MAX_TLS_MODULES; module++) {
         uint64_t offset = address - blocks[module][0];
         if (offset < owner->binary->tls_size && (!owner->is_main || module == 1) &&

@@ -9,7 +9,6 @@
 #include <stdio.h>
 
 #define STACK_BYTES 16384
-#define MAX_INSTRUCTION_BYTES 15
 
 struct options {
     char **command;
@@ -33,13 +32,12 @@ struct run {
 static void take_sample(struct run *run, const struct history *history)
 {
     const struct evsel timer = {.ip = IP_INTERRUPTED};
-    const struct user_regs_struct *registers = &run->tracee->registers;
     uint8_t stack[STACK_BYTES];
     struct sample sample = {.evsel = &timer,
                             .time = run->steps,
                             .mode = MODE_USER,
-                            .ip = registers->rip,
-                            .stack = tracee_read(run->tracee, registers->rsp, stack, sizeof stack),
+                            .ip = run->tracee->pc,
+                            .stack = tracee_read(run->tracee, run->tracee->sp, stack, sizeof stack),
                             .registers = tracee_sampled_registers(run->tracee)};
     uint64_t start = clock_now_ns();
     completer_run(run->completer, run->thread, &sample);
@@ -58,13 +56,10 @@ static void step_stretch(struct run *run)
     for (; run->steps < end && run->tracee->pid; run->steps++) {
         if (may_have_mapped)
             tracee_announce(run->tracee, run->machine);
-        uint8_t bytes[MAX_INSTRUCTION_BYTES] = {0};
-        const struct user_regs_struct *registers = &run->tracee->registers;
-        struct span code = tracee_read(run->tracee, registers->rip, bytes, sizeof bytes);
-        history_advance(&history, oracle_predict(code, registers));
+        history_advance(&history, oracle_predict(run->tracee));
         if ((history.skid ? history.earlier[HISTORY_DEPTH - 1] : history.before_last).ip)
             take_sample(run, &history);
-        may_have_mapped = bytes[0] == 0x0f && bytes[1] == 0x05; /* syscall */
+        may_have_mapped = history.next.is_system_call;
         if (!tracee_step(run->tracee))
             history = unseen;
     }
@@ -102,7 +97,7 @@ static struct error *measure(const struct options *options)
     OWNED(catalog) *catalog = catalog_new(&(struct catalog_options){.is_live = true}, names);
     OWNED(machine) *machine = machine_new(catalog, names);
     OWNED(completer) *completer = completer_new(options->is_live);
-    completer_set_skid(completer, options->skid);
+    completer_set_skid(completer, (int)options->skid);
     SCOPED(score) score = score_new();
     SCOPED(tracee) tracee = {0};
     TRY(tracee_start(&tracee, options->command));

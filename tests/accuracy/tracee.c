@@ -1,6 +1,7 @@
 #include "tracee.h"
 
 #include <asm/perf_regs.h>
+#include <elf.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
@@ -11,7 +12,62 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define BREAKPOINT 0xcc
+static void transfer(const struct tracee *tracee, enum __ptrace_request how, long set, void *values,
+                     size_t size)
+{
+    ptrace(how, tracee->pid, set, &(struct iovec){values, size});
+}
+
+#ifdef __aarch64__
+#define BREAKPOINT 0xd4200000L
+#define BREAKPOINT_MASK 0xffffffffL
+#define PC_PAST_BREAKPOINT 0
+#define PC pc
+#define TLS_TABLE_OFFSET 0
+
+static void note_pointers(struct tracee *tracee)
+{
+    tracee->sp = tracee->registers.sp;
+    transfer(tracee, PTRACE_GETREGSET, NT_ARM_TLS, &tracee->thread_pointer,
+             sizeof tracee->thread_pointer);
+}
+
+struct registers tracee_sampled_registers(const struct tracee *tracee)
+{
+    struct registers registers = {0};
+    for (unsigned i = 0; i < COUNT_OF(tracee->registers.regs); i++)
+        registers_set(&registers, PERF_REG_ARM64_X0 + i, tracee->registers.regs[i]);
+    registers_set(&registers, PERF_REG_ARM64_SP, tracee->sp);
+    registers_set(&registers, PERF_REG_ARM64_PC, tracee->pc);
+    return registers;
+}
+#else
+#define BREAKPOINT 0xccL
+#define BREAKPOINT_MASK 0xffL
+#define PC_PAST_BREAKPOINT 1
+#define PC rip
+#define TLS_TABLE_OFFSET 8
+
+static void note_pointers(struct tracee *tracee)
+{
+    tracee->sp = tracee->registers.rsp;
+    tracee->thread_pointer = tracee->registers.fs_base;
+}
+
+struct registers tracee_sampled_registers(const struct tracee *tracee)
+{
+    const struct user_regs_struct *r = &tracee->registers;
+    const uint64_t low[] = {r->rax, r->rbx, r->rcx, r->rdx, r->rsi,
+                            r->rdi, r->rbp, r->rsp, r->rip, r->eflags};
+    const uint64_t high[] = {r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15};
+    struct registers registers = {0};
+    for (unsigned i = 0; i < COUNT_OF(low); i++)
+        registers_set(&registers, PERF_REG_X86_AX + i, low[i]);
+    for (unsigned i = 0; i < COUNT_OF(high); i++)
+        registers_set(&registers, PERF_REG_X86_R8 + i, high[i]);
+    return registers;
+}
+#endif
 
 /* The signal that stopped it, or 0 if it has ended. */
 static int wait_for_stop(struct tracee *tracee)
@@ -24,7 +80,9 @@ static int wait_for_stop(struct tracee *tracee)
     }
     int signal = WSTOPSIG(status);
     tracee->pending_signal = signal == SIGTRAP || signal == SIGSTOP ? 0 : signal;
-    ptrace(PTRACE_GETREGS, tracee->pid, NULL, &tracee->registers);
+    transfer(tracee, PTRACE_GETREGSET, NT_PRSTATUS, &tracee->registers, sizeof tracee->registers);
+    tracee->pc = tracee->registers.PC;
+    note_pointers(tracee);
     return signal;
 }
 
@@ -86,31 +144,24 @@ void tracee_run_for(struct tracee *tracee, unsigned microseconds)
 struct error *tracee_run_to(struct tracee *tracee, uint64_t address)
 {
     long word = ptrace(PTRACE_PEEKTEXT, tracee->pid, address, NULL);
-    ptrace(PTRACE_POKETEXT, tracee->pid, address, (word & ~0xffL) | BREAKPOINT);
-    while (tracee->pid && tracee->registers.rip != address + 1) {
+    ptrace(PTRACE_POKETEXT, tracee->pid, address, (word & ~BREAKPOINT_MASK) | BREAKPOINT);
+    while (tracee->pid && tracee->pc != address + PC_PAST_BREAKPOINT) {
         resume(tracee, PTRACE_CONT);
         wait_for_stop(tracee);
     }
     if (!tracee->pid)
         return error_new("the program ended before it reached the function");
-    tracee->registers.rip = address;
+    tracee->pc = tracee->registers.PC = address;
     ptrace(PTRACE_POKETEXT, tracee->pid, address, word);
-    ptrace(PTRACE_SETREGS, tracee->pid, NULL, &tracee->registers);
+    transfer(tracee, PTRACE_SETREGSET, NT_PRSTATUS, &tracee->registers, sizeof tracee->registers);
     return NULL;
 }
 
-struct registers tracee_sampled_registers(const struct tracee *tracee)
+uint64_t tracee_tls_table(const struct tracee *tracee)
 {
-    const struct user_regs_struct *r = &tracee->registers;
-    const uint64_t low[] = {r->rax, r->rbx, r->rcx, r->rdx, r->rsi,
-                            r->rdi, r->rbp, r->rsp, r->rip, r->eflags};
-    const uint64_t high[] = {r->r8, r->r9, r->r10, r->r11, r->r12, r->r13, r->r14, r->r15};
-    struct registers registers = {0};
-    for (unsigned i = 0; i < COUNT_OF(low); i++)
-        registers_set(&registers, PERF_REG_X86_AX + i, low[i]);
-    for (unsigned i = 0; i < COUNT_OF(high); i++)
-        registers_set(&registers, PERF_REG_X86_R8 + i, high[i]);
-    return registers;
+    uint64_t table = 0;
+    tracee_read(tracee, tracee->thread_pointer + TLS_TABLE_OFFSET, &table, sizeof table);
+    return table;
 }
 
 struct span tracee_read(const struct tracee *tracee, uint64_t address, void *into, size_t size)

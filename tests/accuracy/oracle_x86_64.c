@@ -36,8 +36,11 @@ static struct true_access access_of(const ZydisDecodedInstruction *instruction,
     return access;
 }
 
-struct truth oracle_predict(struct span code, const struct user_regs_struct *registers)
+struct truth oracle_predict(const struct tracee *tracee)
 {
+    const struct user_regs_struct *registers = &tracee->registers;
+    uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+    struct span code = tracee_read(tracee, tracee->pc, bytes, sizeof bytes);
     struct truth truth = {.ip = registers->rip};
     ZydisDecoder decoder;
     ZydisDecodedInstruction instruction;
@@ -48,6 +51,7 @@ struct truth oracle_predict(struct span code, const struct user_regs_struct *reg
         return truth;
     ZydisInstructionCategory category = instruction.meta.category;
     truth.is_branch = category == ZYDIS_CATEGORY_COND_BR;
+    truth.is_system_call = category == ZYDIS_CATEGORY_SYSCALL;
     truth.is_repeated = instruction.attributes &
                         (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
     truth.is_linkage = category == ZYDIS_CATEGORY_CALL || category == ZYDIS_CATEGORY_RET ||
