@@ -12,6 +12,7 @@ BUILD_PACKAGES=(
     cmake
     gcc
     'libc6-dev      glibc-devel'
+    'libcapstone-dev capstone-devel'
     'libcjson-dev   cjson-devel'
     'libdw-dev      elfutils-devel'
     'libelf-dev     elfutils-libelf-devel'
@@ -40,6 +41,7 @@ TEST_PACKAGES=(
     dwz
     file
     'g++ gcc-c++'
+    'g++-aarch64-linux-gnu -' # with qemu-user, for the tests of arm64's code
     gdb
     'gfortran gcc-gfortran'
     'golang-github-google-pprof-dev golang-github-google-pprof-devel' # for its profile.proto
@@ -71,6 +73,7 @@ TEST_PACKAGES=(
     python3-protobuf
     python3-pytest
     python3-selenium
+    qemu-user
     'rustc rust'
     'sqlite3 sqlite' # with xz-utils, a workload of bench/ and doc/accuracy.md
     strace
