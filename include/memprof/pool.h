@@ -16,7 +16,18 @@
 #define MEMPROF_POOL_ALLOCATE_ 0x6d700001
 #define MEMPROF_POOL_FREE_ 0x6d700002
 
-#if defined(__GNUC__) && defined(__linux__) && defined(__x86_64__) && defined(__LP64__)
+#if defined(__GNUC__) && defined(__linux__) && defined(__LP64__)
+#if defined(__x86_64__)
+#define MEMPROF_POOL_LOAD_                                                                         \
+    "{movq memprof_pool_event@GOTPCREL(%%rip), %0"                                                 \
+    "|mov %0, qword ptr [rip + memprof_pool_event@GOTPCREL]}"
+#elif defined(__aarch64__)
+#define MEMPROF_POOL_LOAD_                                                                         \
+    "adrp %0, :got:memprof_pool_event\n\tldr %0, [%0, :got_lo12:memprof_pool_event]"
+#endif
+#endif
+
+#ifdef MEMPROF_POOL_LOAD_
 
 /* The casts suit both languages, whatever warnings the program asks for. */
 #pragma GCC system_header
@@ -28,10 +39,7 @@
         unsigned long memprof_pointer_ = (unsigned long)(pointer);                                 \
         unsigned long memprof_size_ = (unsigned long)(size);                                       \
         void (*memprof_report_)(unsigned long, unsigned long, unsigned long);                      \
-        __asm__(".weak memprof_pool_event\n\t"                                                     \
-                "{movq memprof_pool_event@GOTPCREL(%%rip), %0"                                     \
-                "|mov %0, qword ptr [rip + memprof_pool_event@GOTPCREL]}"                          \
-                : "=r"(memprof_report_));                                                          \
+        __asm__(".weak memprof_pool_event\n\t" MEMPROF_POOL_LOAD_ : "=r"(memprof_report_));        \
         if (__builtin_expect(!!memprof_report_, 0)) {                                              \
             memprof_report_(memprof_pointer_, memprof_size_, event);                               \
             __asm__ __volatile__("");                                                              \

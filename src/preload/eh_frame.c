@@ -112,7 +112,7 @@ static bool read_augmentation(struct cursor *letters, struct cursor data, struct
             cursor_u8(&data);
         else if (letter == 'S')
             cie->is_signal_frame = true;
-        else
+        else if (letter != 'B' && letter != 'G') /* the signing key, and tagged stacks */
             return false;
     }
     return !data.overrun;
@@ -211,6 +211,7 @@ static bool run_operation(struct interpreter *state, uint8_t operation, struct c
     bool is_factored = operation == DW_CFA_def_cfa_sf || operation == DW_CFA_def_cfa_offset_sf;
     switch (operation) {
     case DW_CFA_nop:
+    case DW_CFA_GNU_window_save: /* toggles signing, and signatures are always stripped */
         return true;
     case DW_CFA_advance_loc1:
         state->location += cursor_u8(in) * cie->code_factor;
@@ -293,16 +294,17 @@ bool eh_frame_rule(struct span image, size_t header_offset, uint64_t pc, struct 
     if (in.overrun || pc - start >= size)
         return false;
 
-    struct interpreter state = {
-        .cie = &cie,
-        .pc = pc,
-        .location = start,
-        .rule = {.fp.base = FRAME_UNCHANGED, .is_signal_frame = cie.is_signal_frame}};
+    struct interpreter state = {.cie = &cie,
+                                .pc = pc,
+                                .location = start,
+                                .rule = {.fp.base = FRAME_UNCHANGED,
+                                         .return_address.base = FRAME_UNCHANGED,
+                                         .is_signal_frame = cie.is_signal_frame}};
     if (!run_program(&state, cie.program))
         return false;
     state.initial = state.rule;
     if (!run_program(&state, in))
         return false;
     *rule = state.rule;
-    return rule->cfa.base != FRAME_UNKNOWN && rule->return_address.base >= FRAME_CFA;
+    return rule->cfa.base != FRAME_UNKNOWN && rule->return_address.base != FRAME_UNKNOWN;
 }

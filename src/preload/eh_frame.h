@@ -19,7 +19,7 @@ struct frame_place {
 
 struct frame_rule {
     struct frame_place cfa;
-    struct frame_place return_address, fp; /* where they are saved */
+    struct frame_place return_address, fp; /* where they are saved, or FRAME_UNCHANGED */
     bool cfa_is_saved;                     /* `cfa` is where it is saved, not its value */
     bool is_signal_frame;
 };

@@ -2,7 +2,6 @@
 
 #include "preload/shared/kernel.h"
 #include "preload/symbols.h"
-#include "sample/heap_protocol.h"
 
 #include <stdatomic.h>
 #include <sys/auxv.h>
@@ -16,6 +15,8 @@
 struct found_object {
     uint64_t flags, map_start, map_end, link_map, eh_frame, reserved[7];
 };
+
+uint64_t page_bytes = HOST_MAX_PAGE_BYTES;
 
 static int (*find_object)(uint64_t address, struct found_object *out);
 
@@ -49,6 +50,7 @@ bool objects_start(void)
     if (!auxiliary || !symbol_after_shim("secure_getenv") ||
         !symbol_after_shim("gnu_get_libc_version"))
         return false;
+    page_bytes = auxiliary(AT_PAGESZ);
     program_segments = (const void *)auxiliary(AT_PHDR);
     program_segment_count = auxiliary(AT_PHNUM);
     program = object_of(program_segments, program_segment_count, symbols_first_object()->l_addr);
@@ -112,10 +114,10 @@ static int protection_in(const ElfW(Phdr) * segments, size_t count, uint64_t add
 {
     int protection = 0;
     for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
-        uint64_t page = address / HEAP_PAGE_BYTES, end = segment->p_vaddr + segment->p_memsz;
+        uint64_t page = page_down(address), end = segment->p_vaddr + segment->p_memsz;
         /* The loader rounds both of its ends down. */
-        if (segment->p_type == PT_GNU_RELRO && page >= segment->p_vaddr / HEAP_PAGE_BYTES &&
-            page < end / HEAP_PAGE_BYTES)
+        if (segment->p_type == PT_GNU_RELRO && page >= page_down(segment->p_vaddr) &&
+            page < page_down(end))
             return PROT_READ;
         if (segment->p_type == PT_LOAD && address >= segment->p_vaddr && address < end)
             protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
@@ -130,7 +132,7 @@ int object_protection_at(const struct link_map *object, uint64_t address)
         return protection_in(program_segments, program_segment_count, address - object->l_addr);
     const ElfW(Ehdr) *header = (const void *)object_around(address).range.start;
     if (!header || __builtin_memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
-        header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > HEAP_PAGE_BYTES)
+        header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > page_bytes)
         return 0;
     return protection_in((const void *)((const char *)header + header->e_phoff), header->e_phnum,
                          address - object->l_addr);

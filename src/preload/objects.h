@@ -15,6 +15,14 @@ static inline bool code_range_holds(struct code_range range, uint64_t address)
     return address - range.start < range.size;
 }
 
+/** The kernel's, once objects_start() has run. */
+extern uint64_t page_bytes;
+
+static inline uint64_t page_down(uint64_t address)
+{
+    return address & -page_bytes;
+}
+
 struct loaded_object {
     struct code_range range;  /* of a program with gaps, it may be just the address's segment */
     uint64_t eh_frame_header; /* 0 if it has none */

@@ -3,7 +3,6 @@
 #include "preload/objects.h"
 #include "preload/shared/kernel.h"
 #include "preload/symbols.h"
-#include "sample/heap_protocol.h"
 
 #include <sys/mman.h>
 
@@ -16,15 +15,15 @@ struct plan {
 /* Leaves it as it is if the kernel refuses. */
 static void overwrite(const struct link_map *object, uint64_t *word, uint64_t value)
 {
-    long page = (long)((uintptr_t)word / HEAP_PAGE_BYTES * HEAP_PAGE_BYTES);
+    long page = (long)page_down((uintptr_t)word), size = (long)page_bytes;
     int protection = object_protection_at(object, (uintptr_t)word);
     bool is_protected = !(protection & PROT_WRITE);
-    if (!protection || (is_protected && kernel_call(SYS_mprotect, page, HEAP_PAGE_BYTES,
-                                                    protection | PROT_WRITE, 0)))
+    if (!protection ||
+        (is_protected && kernel_call(SYS_mprotect, page, size, protection | PROT_WRITE, 0)))
         return;
     *word = value;
     if (is_protected)
-        kernel_call(SYS_mprotect, page, HEAP_PAGE_BYTES, protection, 0);
+        kernel_call(SYS_mprotect, page, size, protection, 0);
 }
 
 /* Aliases have one wrapper, which may be that of either. */

@@ -152,26 +152,27 @@ __attribute__((noinline)) void report_failed_realloc(void *block)
 
 void report_pool_allocation(struct walk_start frame, void *block, size_t size)
 {
-    if (size && size <= HEAP_MAX_BLOCK_BYTES && (uintptr_t)block <= HEAP_OPERAND_MASK)
+    if (size && size <= HEAP_MAX_BLOCK_BYTES && host_untagged(block) <= HEAP_OPERAND_MASK)
         report_block(frame, HEAP_POOL_ALLOCATE, block, size);
 }
 
 void report_pool_free(void *block)
 {
-    if ((uintptr_t)block <= HEAP_OPERAND_MASK)
+    if (host_untagged(block) <= HEAP_OPERAND_MASK)
         report_plain(HEAP_POOL_FREE, (uintptr_t)block, NULL, 0);
 }
 
 void report_mapping(struct walk_start frame, void *start, size_t size)
 {
-    if (!is_bypassed && !code_range_holds(real.allocator, frame.record->return_address))
+    uint64_t caller = host_unsigned_return(frame.record->return_address);
+    if (!is_bypassed && !code_range_holds(real.allocator, caller))
         report_block(frame, HEAP_MAP, start, size);
 }
 
 void report_unmapping(void *start, size_t size)
 {
     uint64_t word = heap_with_slot(size, 0);
-    if ((uintptr_t)start % HEAP_PAGE_BYTES == 0)
+    if (page_down((uintptr_t)start) == (uintptr_t)start)
         report_plain(HEAP_UNMAP, (uintptr_t)start, &word, 1);
 }
 

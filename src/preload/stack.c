@@ -1,14 +1,15 @@
 #include "preload/stack.h"
 
 #include "host_arch.h"
+#include "preload/objects.h"
 #include "preload/symbols.h"
-#include "sample/heap_protocol.h"
+
+#include <stdatomic.h>
 
 /* The kernel leaves twice this free below the main stack, unless it is told where to map. */
 #define MAIN_STACK_BYTES (UINT64_C(64) << 20)
-/* glibc's struct pthread is larger than this, and ends close to the end of its thread's stack. */
+/* So much can be read from host_thread_descriptor() on. */
 #define DESCRIPTOR_WORDS 256
-#define DESCRIPTOR_REACH 16384
 #define NO_SUCH_WORD DESCRIPTOR_WORDS
 
 struct stack_block {
@@ -35,7 +36,7 @@ static __attribute__((noinline)) unsigned find_block_word(const uint64_t *descri
     uint64_t own = (uintptr_t)descriptor;
     for (unsigned word = 1; word + 1 < DESCRIPTOR_WORDS; word++) {
         uint64_t start = descriptor[word], size = descriptor[word + 1];
-        if (start < own && size < start && start + size - own < DESCRIPTOR_REACH)
+        if (start < own && size < start && start + size - own < HOST_DESCRIPTOR_REACH)
             return word;
     }
     return NO_SUCH_WORD;
@@ -65,7 +66,7 @@ struct stack_bounds stack_bounds_of(uint64_t frame)
         if (frame - block.start < block.size)
             return (struct stack_bounds){block.start + block.size, true};
     }
-    return (struct stack_bounds){(frame / HEAP_PAGE_BYTES + 1) * HEAP_PAGE_BYTES, false};
+    return (struct stack_bounds){page_down(frame) + page_bytes, false};
 }
 
 static bool overlaps(struct stack_block a, struct stack_block b)

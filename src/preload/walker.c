@@ -21,7 +21,8 @@ struct memo {
 
 struct registers_so_far {
     uint64_t sp, cfa, fp;
-    uint64_t fp_source; /* where fp is saved, until it is needed and read */
+    uint64_t fp_source;   /* where fp is saved, until it is needed and read */
+    uint64_t link_source; /* likewise the link register, in a frame that a signal stopped */
     bool has_fp, is_interrupted;
 };
 
@@ -41,14 +42,31 @@ static bool find_rule(uint64_t pc, struct frame_rule *rule)
                          rule);
 }
 
+static bool is_signal_return(uint64_t return_address)
+{
+    uint64_t code = 0;
+    return HOST_SIGNAL_RETURN_CODE && kernel_copy(&code, return_address, sizeof code) &&
+           code == HOST_SIGNAL_RETURN_CODE;
+}
+
+static __attribute__((noinline)) struct frame_rule make_rule(uint64_t return_address)
+{
+    struct frame_rule rule;
+    bool is_found = find_rule(return_address - 1, &rule);
+    if ((!is_found || rule.is_signal_frame) && is_signal_return(return_address))
+        return (struct frame_rule){.cfa = {HOST_SIGNAL_SLOT(HOST_DWARF_SP), FRAME_SP},
+                                   .return_address = {HOST_SIGNAL_PC_SLOT, FRAME_SP},
+                                   .fp = {HOST_SIGNAL_SLOT(HOST_DWARF_FP), FRAME_SP},
+                                   .cfa_is_saved = true,
+                                   .is_signal_frame = true};
+    return is_found ? rule : (struct frame_rule){.cfa.base = FRAME_UNKNOWN};
+}
+
 static const struct frame_rule *rule_for(struct walker *walker, uint64_t return_address)
 {
     struct known_rule *known = &walker->rules[(return_address * SPREAD >> 40) % WALKER_RULES];
-    if (known->return_address != return_address) {
-        known->return_address = return_address;
-        if (!find_rule(return_address - 1, &known->rule))
-            known->rule.cfa.base = FRAME_UNKNOWN;
-    }
+    if (known->return_address != return_address)
+        *known = (struct known_rule){return_address, make_rule(return_address)};
     return known->rule.cfa.base == FRAME_UNKNOWN ? NULL : &known->rule;
 }
 
@@ -101,12 +119,17 @@ static inline bool step(struct walker *walker, struct registers_so_far *at, uint
     const struct frame_rule *rule = rule_for(walker, *pc);
     if (!rule || !locate(walker, at, rule->cfa, &at->cfa) ||
         (rule->cfa_is_saved && !read_word(walker, at->cfa, &at->cfa)) ||
-        (at->cfa <= at->sp && !rule->is_signal_frame))
+        (at->cfa < at->sp + !at->link_source && !rule->is_signal_frame))
         return false;
-    uint64_t address = 0;
-    if (!locate(walker, at, rule->return_address, &address) || !read_word(walker, address, pc) ||
-        !*pc)
+    uint64_t address = at->link_source;
+    bool is_located = rule->return_address.base == FRAME_UNCHANGED
+                          ? address != 0
+                          : locate(walker, at, rule->return_address, &address);
+    if (!is_located || !read_word(walker, address, pc) || !*pc)
         return false;
+    *pc = host_unsigned_return(*pc);
+    bool saves_link = HOST_SIGNAL_RETURN_CODE && rule->is_signal_frame;
+    at->link_source = saves_link ? at->sp + HOST_SIGNAL_SLOT(HOST_DWARF_RETURN) : 0;
     if (rule->fp.base != FRAME_UNCHANGED) {
         at->has_fp = rule->fp.base != FRAME_UNKNOWN && locate(walker, at, rule->fp, &address);
         at->fp_source = address;
@@ -148,6 +171,7 @@ const struct walk *walker_walk(struct walker *walker, struct walk_start start,
     walk->count = walk->count_before_signal = 0;
     if (!read_word(walker, (uintptr_t)&start.record->return_address, &pc))
         return walk;
+    pc = host_unsigned_return(pc);
     do {
         walk->callers[walk->count++] = pc;
         walk->count_before_signal += !at.is_interrupted;

@@ -6,6 +6,8 @@
  * nothing here is a file format. */
 #pragma once
 
+#include "host_arch.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -21,7 +23,8 @@
 #define HEAP_RING_WORDS 32768
 #define HEAP_STACK_SLOTS 8192
 #define HEAP_MAX_CALLERS 64
-#define HEAP_PAGE_BYTES 4096
+/** Whole pages, whichever size the kernel has. */
+#define HEAP_PAGE_BYTES HOST_MAX_PAGE_BYTES
 #define HEAP_LINE_BYTES 64
 
 /** An event is a word of ticks, a word with its kind and an operand, and the words noted here. */
@@ -80,8 +83,8 @@ struct heap_segment {
     struct heap_ring rings[HEAP_RING_COUNT];
 };
 
-/** Why a process reports no more. Its shim says so by making that many pages of its own file
- *  write-only. The kernel tells the recorder of that, so it works with no ring and from any
+/** Why a process reports no more. Its shim says so by making that many HEAP_PAGE_BYTES of its own
+ *  file write-only. The kernel tells the recorder of that, so it works with no ring and from any
  *  namespace. */
 enum heap_stop {
     HEAP_STOP_OTHER_LIBC = 1,

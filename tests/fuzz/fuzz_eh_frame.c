@@ -14,7 +14,7 @@ static void find_rules(const uint8_t *bytes, size_t size)
     for (uint64_t offset = 0; offset < PCS_TRIED; offset += 1 + offset / 2) {
         struct frame_rule rule;
         if (eh_frame_rule((struct span){exact, size}, 0, (uintptr_t)exact + offset, &rule) &&
-            (rule.cfa.base < FRAME_SP || rule.return_address.base < FRAME_CFA))
+            (rule.cfa.base < FRAME_SP || rule.return_address.base == FRAME_UNKNOWN))
             abort();
     }
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define HOST_CLOCK_SOURCE ""
+#define HOST_MAX_PAGE_BYTES 65536
 
 static inline uint64_t host_ticks_ordered(void)
 {

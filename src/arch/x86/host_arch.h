@@ -13,8 +13,19 @@
 #define HOST_DWARF_SP 7
 #define HOST_DWARF_RETURN 16
 
+/** The first word of a signal trampoline that has no CFI, or 0. From its stack pointer, it is this
+ *  far to the interrupted code's registers. */
+#define HOST_SIGNAL_RETURN_CODE 0
+#define HOST_SIGNAL_SLOT(dwarf_number) 0
+#define HOST_SIGNAL_PC_SLOT 0
+
 /** The CFA of the function that uses this. */
 #define HOST_THIS_CFA ((uintptr_t)__builtin_frame_address(0) + 2 * sizeof(uint64_t))
+
+/** The largest base page that a kernel can be built for. */
+#define HOST_MAX_PAGE_BYTES 4096
+/** A thread's stack block ends less than this after host_thread_descriptor(). */
+#define HOST_DESCRIPTOR_REACH 16384
 
 /** The kernel's name for the counter that host_ticks() reads. */
 #define HOST_CLOCK_SOURCE "tsc"
@@ -48,6 +59,18 @@ static inline bool host_relocation_binds_symbol(uint64_t type)
 static inline const uint64_t *host_thread_descriptor(void)
 {
     return __builtin_thread_pointer();
+}
+
+/** A saved return address without its signature. */
+static inline uint64_t host_unsigned_return(uint64_t saved)
+{
+    return saved;
+}
+
+/** A pointer without the bits that loads and stores ignore. */
+static inline uint64_t host_untagged(const void *pointer)
+{
+    return (uintptr_t)pointer;
 }
 
 /** Returns the result, or minus the error number. */
