@@ -99,14 +99,14 @@ static struct error *add_process(struct generator *generator)
     const struct binary *program = generator->program;
     TRY(add(generator, &(struct record){RECORD_COMM, 1, PID, PID, .comm = {program->name, true}}));
     VEC_FOR(segment, &program->segments) {
-        uint64_t start = PAGE_DOWN(segment->address);
+        uint64_t start = LEAST_PAGE_DOWN(segment->address);
         uint32_t protection = PROT_READ | (segment->flags & PF_W ? PROT_WRITE : 0) |
                               (segment->flags & PF_X ? PROT_EXEC : 0);
-        TRY(add_mapping(
-            generator,
-            (struct mmap_record){start, PAGE_UP(segment->address + segment->file_size) - start,
-                                 PAGE_DOWN(segment->file_offset), protection,
-                                 .identity = program->identity, .path = program->path}));
+        TRY(add_mapping(generator,
+                        (struct mmap_record){
+                            start, LEAST_PAGE_UP(segment->address + segment->file_size) - start,
+                            LEAST_PAGE_DOWN(segment->file_offset), protection,
+                            .identity = program->identity, .path = program->path}));
     }
     uint32_t writable = PROT_READ | PROT_WRITE;
     TRY(add_mapping(generator,

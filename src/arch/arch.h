@@ -77,6 +77,13 @@ struct arch {
     unsigned red_zone_bytes;
     bool is_go; /* the convention is Go's, from arch_for_go() */
 
+    /* Return addresses and signals. */
+    bool signs_return_addresses; /* in the bits above those that a process's addresses have */
+    /** The two instructions of a signal trampoline that has no CFI, or 0. The interrupted code's
+     *  registers lie this far above its stack pointer, in perf's order. */
+    uint64_t signal_return_code;
+    unsigned signal_registers_offset;
+
     /* Go's convention. Its results come back in the registers of its arguments. */
     const uint8_t *go_arguments;
     uint8_t go_argument_count;

@@ -12,9 +12,10 @@
 #include "binary/go_table.h"
 
 #define BINARY_PARTS 10
-#define PAGE_BYTES UINT64_C(4096)
-#define PAGE_DOWN(address) ((address) & ~(PAGE_BYTES - 1))
-#define PAGE_UP(address) PAGE_DOWN((address) + PAGE_BYTES - 1)
+/* A kernel may have larger pages, so these only bound where a page starts and ends. */
+#define LEAST_PAGE_BYTES UINT64_C(4096)
+#define LEAST_PAGE_DOWN(address) ((address) & ~(LEAST_PAGE_BYTES - 1))
+#define LEAST_PAGE_UP(address) LEAST_PAGE_DOWN((address) + LEAST_PAGE_BYTES - 1)
 
 struct segment {
     uint64_t address, memory_size, file_offset, file_size;

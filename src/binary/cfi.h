@@ -6,7 +6,7 @@
 #include "base/vec.h"
 #include "binary/elf_file.h"
 
-#define MAX_SAVED_REGISTERS 12
+#define MAX_SAVED_REGISTERS 16
 
 struct range {
     uint64_t start, end;

@@ -55,7 +55,7 @@ static bool is_section_edge(const struct kallsyms_entry *entry)
 /* Where another module or another kind of section follows, anything may lie between the two. */
 static uint64_t guess_size(const struct kallsyms_entry *entry, const struct kallsyms_entry *next)
 {
-    uint64_t to_page_end = PAGE_BYTES - entry->start % PAGE_BYTES;
+    uint64_t to_page_end = LEAST_PAGE_BYTES - entry->start % LEAST_PAGE_BYTES;
     if (!next)
         return to_page_end;
     bool is_same_module = entry->module && next->module ? strcmp(entry->module, next->module) == 0

@@ -74,7 +74,7 @@ static const char *module_name(struct names *names, const char *path)
 static uint64_t end_label_of(const struct mmap_record *mapping)
 {
     uint64_t end = mapping->start + mapping->size;
-    bool is_at_page_edge = end % PAGE_BYTES == 0 || (end + 1) % PAGE_BYTES == 0;
+    bool is_at_page_edge = end % LEAST_PAGE_BYTES == 0 || (end + 1) % LEAST_PAGE_BYTES == 0;
     return mapping->start == mapping->file_offset && !is_at_page_edge ? end : 0;
 }
 
@@ -129,7 +129,7 @@ static bool find_bias(const struct kernel *kernel, struct symbol_source source, 
         has_label |= label != 0;
         has_same_length |= label + *bias == kernel->end_label;
     }
-    return anchor && *bias % PAGE_BYTES == 0 && (has_same_length || !has_label);
+    return anchor && *bias % LEAST_PAGE_BYTES == 0 && (has_same_length || !has_label);
 }
 
 static bool is_running_kernel(const struct kernel *kernel)
@@ -161,7 +161,7 @@ static const char *load_vmlinux(struct kernel *kernel, struct elf_file *taken)
 static bool is_module_in_place(const struct kernel *kernel, const char *name, uint64_t first_code)
 {
     VEC_FOR(module, &kernel->mapped) {
-        if (module->name == name && PAGE_DOWN(module->start) == PAGE_DOWN(first_code))
+        if (module->name == name && LEAST_PAGE_DOWN(module->start) == LEAST_PAGE_DOWN(first_code))
             return true;
     }
     return false;

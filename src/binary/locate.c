@@ -157,9 +157,9 @@ static bool fits_mapping(const struct elf_file *file, const struct record *recor
             mapping->file_offset >= segment.p_offset + segment.p_filesz)
             continue;
         /* Where all that is readable is executable, the mapping of the whole image comes first. */
-        if (!(segment.p_flags & PF_X) && mapping->size <= PAGE_UP(segment.p_memsz))
+        if (!(segment.p_flags & PF_X) && mapping->size <= LEAST_PAGE_UP(segment.p_memsz))
             continue;
-        for (uint64_t page = PAGE_BYTES; page <= arch->max_page_bytes; page *= 2) {
+        for (uint64_t page = LEAST_PAGE_BYTES; page <= arch->max_page_bytes; page *= 2) {
             if (mapping->file_offset >= (segment.p_offset & -page) &&
                 ends_with_segment(file, start, record, page))
                 return true;

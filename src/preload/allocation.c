@@ -43,7 +43,7 @@ EXPORTED void *valloc(size_t size)
 
 EXPORTED void *pvalloc(size_t size)
 {
-    ALLOCATE(pvalloc(size), page_down(size + page_bytes - 1));
+    ALLOCATE(pvalloc(size), page_up(size));
 }
 
 EXPORTED int posix_memalign(void **out, size_t alignment, size_t size)

@@ -23,6 +23,11 @@ static inline uint64_t page_down(uint64_t address)
     return address & -page_bytes;
 }
 
+static inline uint64_t page_up(uint64_t address)
+{
+    return page_down(address + page_bytes - 1);
+}
+
 struct loaded_object {
     struct code_range range;  /* of a program with gaps, it may be just the address's segment */
     uint64_t eh_frame_header; /* 0 if it has none */

@@ -171,7 +171,7 @@ void report_mapping(struct walk_start frame, void *start, size_t size)
 
 void report_unmapping(void *start, size_t size)
 {
-    uint64_t word = heap_with_slot(size, 0);
+    uint64_t word = heap_with_slot(page_up(size), 0);
     if (page_down((uintptr_t)start) == (uintptr_t)start)
         report_plain(HEAP_UNMAP, (uintptr_t)start, &word, 1);
 }
@@ -179,7 +179,7 @@ void report_unmapping(void *start, size_t size)
 struct lane *report_remap_begin(void *old, size_t old_size)
 {
     struct lane *lane = is_reporting ? channel_acquire() : NULL;
-    uint64_t word = heap_with_slot(old_size, 0);
+    uint64_t word = heap_with_slot(page_up(old_size), 0);
     if (lane)
         channel_write(lane, HEAP_UNMAP, (uintptr_t)old, &word, 1);
     return lane;

@@ -196,7 +196,7 @@ static uint64_t page_bytes_of(const struct binary *binary, const struct region *
 {
     uint64_t most = binary->arch ? binary->arch->max_page_bytes : MAX_PAGE_BYTES;
     uint64_t alignment = UINT64_C(1) << __builtin_ctzll(region->start | region->end | most);
-    return MAX(alignment, PAGE_BYTES);
+    return MAX(alignment, LEAST_PAGE_BYTES);
 }
 
 static bool segment_holds_offset(const struct segment *segment, uint64_t file_offset,
@@ -228,7 +228,7 @@ static uint64_t anonymous_bss_start(const struct image *image)
 {
     const struct segment *last = vec_last(&image->binary->segments);
     uint64_t file_end = image->bias + last->address + last->file_size;
-    return last->file_size ? PAGE_UP(file_end) : PAGE_DOWN(file_end);
+    return last->file_size ? LEAST_PAGE_UP(file_end) : LEAST_PAGE_DOWN(file_end);
 }
 
 /* Whether the image outlives a region that overlaps it. It may come out shorter. */
@@ -272,7 +272,7 @@ static void add_image(struct address_space *space, struct binary *binary, uint64
     }
     vec_insert(&space->images, at, image);
     if (image.is_main)
-        space->program_end = PAGE_UP(image.end);
+        space->program_end = LEAST_PAGE_UP(image.end);
 }
 
 /* A loader maps the whole image from offset 0 and then its segments over that. This finds

@@ -46,7 +46,7 @@ static struct live_block part_of(struct live_block block, uint64_t start, uint64
 struct live_block heap_unmap(struct heap *heap, uint64_t start, uint64_t size)
 {
     struct live_block first = {0};
-    uint64_t end = start + PAGE_UP(size);
+    uint64_t end = start + LEAST_PAGE_UP(size);
     if (heap->pooled && end > start)
         block_set_remove_within(&heap->pooled, start, end - start);
     for (size_t i = end > start ? vec_count_up_to(&heap->mapped, end - 1) : 0; i-- > 0;) {

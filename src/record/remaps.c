@@ -91,7 +91,7 @@ bool remaps_find(struct remaps *remaps, const struct thread *thread, const struc
     uint64_t address = access->method != ADDRESS_UNKNOWN ? access->address
                        : access->has_base_only           ? access->base.start
                                                          : 0;
-    bool is_user_address = address >= PAGE_BYTES && address <= INT64_MAX;
+    bool is_user_address = address >= LEAST_PAGE_BYTES && address <= INT64_MAX;
     const struct region *known = address_space_region(space, address);
     if (!is_user_address || !space->regions.count || (known && !is_outdated(known, access)) ||
         address_space_image(space, address) || !look(remaps, sample))

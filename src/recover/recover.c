@@ -236,7 +236,8 @@ static const struct sliced_access *match_access(const struct program_point *poin
             unsolved = sliced;
             unsolved_count++;
         } else if (predecessor->instruction->is_repeated
-                       ? sample->access.address - solved.address + PAGE_BYTES > 2 * PAGE_BYTES
+                       ? sample->access.address - solved.address + LEAST_PAGE_BYTES >
+                             2 * LEAST_PAGE_BYTES
                        : sample->access.address - solved.address >= sliced->operand->width) {
             continue;
         }

@@ -114,7 +114,7 @@ static void name_global(const struct data_resolver *resolver, const struct image
         set_alternatives(data, merged_constants_at(resolver->constants, binary, data->symbol));
     } else if (!place.stride) {
         data->section = binary_section_at(binary, place.address);
-        data->offset = place.address - PAGE_DOWN(binary->extent.start);
+        data->offset = place.address - LEAST_PAGE_DOWN(binary->extent.start);
         data->has_offset = true;
     }
 }

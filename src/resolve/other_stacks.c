@@ -69,13 +69,13 @@ uint64_t frame_parallel_region(const struct address_space *space, const struct f
 static const struct candidates *candidates_of(const struct question *question, bool is_blocked)
 {
     struct other_stacks *stacks = question->stacks;
-    struct page_key key = {question->sample->pid, PAGE_DOWN(question->address), is_blocked};
+    struct page_key key = {question->sample->pid, LEAST_PAGE_DOWN(question->address), is_blocked};
     bool is_new = false;
     struct candidates *page = table_insert(&stacks->pages, &key, &is_new);
     for (uint32_t i = 0; is_new && i < stacks->all.count; i++) {
         const struct frame_sighting *seen = stacks->all.items[i].sighting;
         if (seen->pid == key.pid && seen->is_blocked == is_blocked &&
-            PAGE_DOWN(seen->frame.sp) <= key.page && key.page < seen->frame.cfa)
+            LEAST_PAGE_DOWN(seen->frame.sp) <= key.page && key.page < seen->frame.cfa)
             vec_push(&page->indexes, i);
     }
     return page;

@@ -106,6 +106,36 @@ static bool is_plain_offset(int32_t offset)
     return offset <= 0 && offset > -REALIGNMENT_GAP;
 }
 
+/* The part of a function that was moved out of line starts with its frame already built. */
+static bool starts_with_empty_frame(struct binary *binary, const struct function_code *function)
+{
+    const struct frame_rule *rule = binary_frame_rule(binary, function->bounds.start);
+    return !rule || (rule->has_plain_cfa && rule->cfa_offset == arch_call_push_bytes(binary->arch));
+}
+
+/* All unknown where the code does not show it. `function` may be NULL. */
+static struct frame_position position_at(struct step_cache *cache, struct binary *binary,
+                                         uint64_t pc, struct function_code **function)
+{
+    struct function_code *code = code_cache_function(cache->code, binary, pc);
+    uint32_t index = code ? flow_graph_holding(&code->graph, pc) : NOT_FOUND;
+    if (index == NOT_FOUND || !starts_with_empty_frame(binary, code))
+        return (struct frame_position){NO_OFFSET, NO_OFFSET, NO_OFFSET};
+    if (function)
+        *function = code;
+    return function_code_dataflow(code)->frame.before[index];
+}
+
+static bool ever_has_frame_pointer(struct function_code *function)
+{
+    const struct frame_layout *layout = &function_code_dataflow(function)->frame;
+    for (size_t i = 0; i < function->graph.instructions.count; i++) {
+        if (layout->before[i].fp != NO_OFFSET)
+            return true;
+    }
+    return false;
+}
+
 /* With no rules, the function's own code still shows how far it has moved the stack. */
 static void step_from_code(const struct arch *arch, struct function_code *function, uint64_t pc,
                            struct frame_step *step)
@@ -125,6 +155,41 @@ static void step_from_code(const struct arch *arch, struct function_code *functi
         step->lost_registers |= instruction_written_registers(instruction);
     if (at.return_address == IN_LINK_REGISTER)
         step->lost_registers &= ~REGISTER_BIT(arch_return_register(arch));
+    /* Before the frame record is built and after it is gone, the register is the caller's. */
+    if (at.fp == NO_OFFSET && arch->link != NO_REGISTER && ever_has_frame_pointer(function))
+        step->lost_registers &= ~REGISTER_BIT(arch->fp);
+}
+
+/* For CPUs with a link register, clang before 15 describes only a function's body. That is
+ * enough for exceptions, but wrong in a prologue, in an epilogue and on a path that needs no frame.
+ */
+static void correct_by_code(struct step_cache *cache, struct binary *binary, uint64_t pc,
+                            struct frame_step *step)
+{
+    const struct arch *arch = binary->arch;
+    if (arch->link == NO_REGISTER || step->is_outermost || step->is_signal_return)
+        return;
+    struct function_code *function = NULL;
+    struct frame_position at = position_at(cache, binary, pc, &function);
+    int32_t base = step->cfa_register == arch->fp ? at.fp : at.sp;
+    bool is_comparable = step->cfa_register == arch->fp || step->cfa_register == arch->sp;
+    if (!is_comparable || !is_plain_offset(at.sp) || (int64_t)base + step->cfa_offset == 0)
+        return;
+    struct frame_step own = {.cfa_register = NO_REGISTER};
+    step_from_code(arch, function, pc, &own);
+    if (own.kind == STEP_PLAIN)
+        *step = own;
+}
+
+static bool is_signal_trampoline(const struct binary *binary, uint64_t pc, bool is_return_address)
+{
+    uint64_t code = binary->arch->signal_return_code;
+    for (unsigned run = 0; code && run <= !is_return_address; run++) {
+        struct cursor in = cursor_over(binary_bytes_at(binary, pc - run * sizeof code / 2), false);
+        if (cursor_u64(&in) == code)
+            return true;
+    }
+    return false;
 }
 
 static void step_without_rule(struct step_cache *cache, const struct arch *arch,
@@ -175,9 +240,14 @@ static void describe_frame_pointer(const struct arch *arch, struct frame_step *s
     const struct saved_register *return_address = find_saved(step, arch_return_register(arch));
     step->keeps_frame_pointer =
         !fp && step->kind == STEP_PLAIN && !(step->lost_registers & REGISTER_BIT(arch->fp));
-    step->has_frame_record = fp && return_address && step->cfa_register == arch->fp &&
-                             (int64_t)step->cfa_offset + fp->cfa_offset == 0 &&
-                             (int64_t)step->cfa_offset + return_address->cfa_offset == WORD_BYTES;
+    if (!fp || !return_address ||
+        (int64_t)fp->cfa_offset + WORD_BYTES != return_address->cfa_offset)
+        return;
+    step->has_frame_record =
+        step->cfa_register == arch->fp && (int64_t)step->cfa_offset + fp->cfa_offset == 0;
+    /* With a link register, gcc's rules stay with the stack pointer in any frame of fixed size. */
+    if (arch->link != NO_REGISTER && step->cfa_register == arch->sp)
+        step->record_offset = fp->cfa_offset;
 }
 
 /* libgcc writes the handler's registers over those that its own frame saved, and so must save the
@@ -205,6 +275,11 @@ static struct frame_step *find_step(struct step_cache *cache, struct binary *bin
     uint64_t inside = pc - is_return_address;
     step->cfa_register = NO_REGISTER;
     step->follows_call = is_return_address && follows_call(arch, binary, pc);
+    if (is_signal_trampoline(binary, pc, is_return_address)) {
+        step->kind = STEP_SIGNAL;
+        step->is_signal_return = true;
+        return step;
+    }
     /* Go's .debug_frame repeats its table, but does not say where the sizes are wrong. */
     const struct go_function *go = binary_go_function(binary, inside);
     if (go && go_step_from_table(binary, go, inside, is_return_address, step))
@@ -215,6 +290,8 @@ static struct frame_step *find_step(struct step_cache *cache, struct binary *bin
     else
         step_without_rule(cache, arch, binary, inside, step);
     step->is_handing_over = is_handing_over(cache, binary, inside, step, rule);
+    if (rule && !is_return_address && !step->is_handing_over)
+        correct_by_code(cache, binary, pc, step);
     describe_frame_pointer(arch, step);
     return step;
 }
@@ -225,11 +302,17 @@ const struct frame_step *frame_step_at(struct step_cache *cache, struct binary *
     return find_step(cache, binary, pc, is_return_address);
 }
 
-/* The part of a function that was moved out of line starts with its frame already built. */
-static bool starts_with_empty_frame(struct binary *binary, const struct function_code *function)
+bool frame_has_record_at(struct step_cache *cache, struct binary *binary, uint64_t pc,
+                         bool is_return_address)
 {
-    const struct frame_rule *rule = binary_frame_rule(binary, function->bounds.start);
-    return !rule || (rule->has_plain_cfa && rule->cfa_offset == arch_call_push_bytes(binary->arch));
+    struct frame_step *step = find_step(cache, binary, pc, is_return_address);
+    if (!step->has_read_record) {
+        struct frame_position at = position_at(cache, binary, pc - is_return_address, NULL);
+        step->has_read_record = true;
+        step->shows_record =
+            at.fp != NO_OFFSET && at.fp - arch_call_push_bytes(binary->arch) == step->record_offset;
+    }
+    return step->shows_record;
 }
 
 uint32_t frame_size_at(struct step_cache *cache, struct binary *binary, uint64_t return_address)
@@ -238,12 +321,8 @@ uint32_t frame_size_at(struct step_cache *cache, struct binary *binary, uint64_t
     if (step->has_size)
         return step->size;
     step->has_size = true;
-    struct function_code *function = code_cache_function(cache->code, binary, return_address - 1);
-    uint32_t index =
-        function ? flow_graph_holding(&function->graph, return_address - 1) : NOT_FOUND;
-    if (index == NOT_FOUND || !starts_with_empty_frame(binary, function))
-        return 0;
-    int32_t sp = function_code_dataflow(function)->frame.before[index].sp;
+    struct function_code *function = NULL;
+    int32_t sp = position_at(cache, binary, return_address - 1, &function).sp;
     if (is_plain_offset(sp) && has_fixed_layout(function))
         step->size = (uint32_t)(arch_call_push_bytes(binary->arch) - sp);
     return step->size;

@@ -10,6 +10,7 @@ enum step_kind {
     STEP_UNKNOWN,
     STEP_PLAIN,      /* a register plus an offset, and registers saved at offsets from that */
     STEP_EXPRESSION, /* takes DWARF expressions, and so libunwind */
+    STEP_SIGNAL,     /* the kernel's frame has all the registers */
 };
 
 struct frame_step {
@@ -23,12 +24,14 @@ struct frame_step {
     unsigned go_traits;
     uint8_t cfa_register; /* NO_REGISTER if the CFA is not that plus an offset */
     int32_t cfa_offset;
+    /* From the CFA to what would be a frame record, if the frame pointer pointed at it; or 0. */
+    int32_t record_offset;
     uint64_t lost_registers;
     uint8_t saved_count;
     struct saved_register saved[MAX_SAVED_REGISTERS];
 
     /* Private. */
-    bool has_size;
+    bool has_size, has_read_record, shows_record;
     uint32_t size;
 };
 
@@ -41,6 +44,9 @@ void step_cache_free(struct step_cache *cache);
 /** The binary's architecture must be a known one. Valid until the next call. */
 const struct frame_step *frame_step_at(struct step_cache *cache, struct binary *binary, uint64_t pc,
                                        bool is_return_address) __attribute__((returns_nonnull));
+/** Whether the code shows that the frame pointer is at the step's `record_offset` there. */
+bool frame_has_record_at(struct step_cache *cache, struct binary *binary, uint64_t pc,
+                         bool is_return_address);
 /** The distance from sp up to the CFA at a return address, if the code makes it always the same;
  *  else 0. */
 uint32_t frame_size_at(struct step_cache *cache, struct binary *binary, uint64_t return_address);

@@ -5,6 +5,13 @@ struct known_closure {
     uint64_t return_address;
 };
 
+/* From the CFA. Go saves a link register at the bottom of the frame, and so the caller's frame
+ * pointer below the stack pointer. */
+static int32_t return_slot(const struct arch *arch, const struct frame_step *step)
+{
+    return arch->link == NO_REGISTER ? -WORD_BYTES : -step->cfa_offset;
+}
+
 bool go_step_from_table(struct binary *binary, const struct go_function *function, uint64_t pc,
                         bool is_return_address, struct frame_step *step)
 {
@@ -13,14 +20,18 @@ bool go_step_from_table(struct binary *binary, const struct go_function *functio
     step->is_outermost = function->traits & GO_IS_OUTERMOST ||
                          (function->traits & GO_STARTS_STACK && is_return_address);
     int32_t bytes = go_table_frame_bytes(binary_go_table(binary), function, pc);
-    if (bytes < 0 || function->traits & GO_WRITES_SP || arch->link != NO_REGISTER)
+    if (bytes < 0 || function->traits & GO_WRITES_SP)
         return step->is_outermost;
     step->kind = STEP_PLAIN;
     step->is_from_go_table = true;
     step->cfa_register = arch->sp;
-    step->cfa_offset = bytes + WORD_BYTES;
+    step->cfa_offset = bytes + arch_call_push_bytes(arch);
     step->lost_registers = arch->general_registers & ~REGISTER_BIT(arch->fp);
-    step->saved[step->saved_count++] = (struct saved_register){-WORD_BYTES, arch->pc};
+    if (step->cfa_offset)
+        step->saved[step->saved_count++] =
+            (struct saved_register){return_slot(arch, step), arch_return_register(arch)};
+    else
+        step->lost_registers &= ~REGISTER_BIT(arch->link);
     return true;
 }
 
@@ -28,15 +39,16 @@ struct frame_step go_step_for_frame(const struct arch *arch, const struct frame_
                                     const struct frame *frame)
 {
     struct frame_step own = *step;
-    bool is_empty = step->cfa_offset == WORD_BYTES;
-    uint64_t record = frame->sp + (uint64_t)(step->cfa_offset - FRAME_RECORD_BYTES);
+    bool is_empty = step->cfa_offset == arch_call_push_bytes(arch);
+    int32_t record_offset = return_slot(arch, step) - WORD_BYTES;
+    uint64_t record = frame->sp + (uint64_t)((int64_t)step->cfa_offset + record_offset);
     /* The caller of Duff's device builds a record for it, below its empty frame. */
     own.has_frame_record = frame->sp && frame->fp ? frame->fp == record : !is_empty;
     own.keeps_frame_pointer = !own.has_frame_record && (is_empty || frame->is_interrupted);
     if (!own.keeps_frame_pointer)
         own.lost_registers |= REGISTER_BIT(arch->fp);
     if (own.has_frame_record)
-        own.saved[own.saved_count++] = (struct saved_register){-FRAME_RECORD_BYTES, arch->fp};
+        own.saved[own.saved_count++] = (struct saved_register){record_offset, arch->fp};
     return own;
 }
 

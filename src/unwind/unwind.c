@@ -25,6 +25,7 @@ struct walk {
     const struct arch *arch;
     struct stack_dump dump;
     struct registers registers; /* of the latest frame */
+    uint64_t address_mask;      /* takes the signature off a return address */
     size_t limit;
 
     /* The return addresses that the kernel found by frame pointers and that are not used yet. */
@@ -98,7 +99,30 @@ static void restore_saved(struct walk *walk, const struct frame_step *step,
             forget(registers, REGISTER_BIT(number));
     }
     if (registers_have(registers, walk->arch->link))
-        registers_set(registers, walk->arch->pc, registers->values[walk->arch->link]);
+        registers_set(registers, walk->arch->pc,
+                      registers->values[walk->arch->link] & walk->address_mask);
+}
+
+static void restore_from_signal_frame(struct walk *walk, struct frame *frame)
+{
+    const struct arch *arch = walk->arch;
+    walk->registers.valid = 0;
+    for (unsigned number = 0; frame->sp && number < arch->register_count; number++) {
+        uint64_t slot = frame->sp + arch->signal_registers_offset + (uint64_t)number * WORD_BYTES;
+        uint64_t value = 0;
+        if (stack_dump_read(&walk->dump, slot, WORD_BYTES, &value))
+            registers_set(&walk->registers, number, value);
+    }
+    frame->cfa = value_or_zero(&walk->registers, arch->sp);
+}
+
+/* Go's signal handler pushes the link register before it puts the interrupted pc there. */
+static void undo_injected_call(struct walk *walk, const struct frame *frame)
+{
+    uint64_t link = 0;
+    if (stack_dump_read(&walk->dump, frame->cfa, WORD_BYTES, &link))
+        registers_set(&walk->registers, walk->arch->link, link);
+    registers_set(&walk->registers, walk->arch->sp, frame->cfa + FRAME_RECORD_BYTES);
 }
 
 /* Gives the frame its CFA, and leaves what is known of its caller's registers in the walk. */
@@ -116,6 +140,8 @@ static void leave_frame(struct walk *walk, const struct image *image, const stru
     }
     if (step->kind == STEP_PLAIN) {
         restore_saved(walk, step, frame);
+    } else if (step->kind == STEP_SIGNAL) {
+        restore_from_signal_frame(walk, frame);
     } else {
         uint64_t cfa = frame->sp && step->kind == STEP_EXPRESSION
                            ? libunwind_step(walk->unwinder->libunwind, image,
@@ -129,16 +155,34 @@ static void leave_frame(struct walk *walk, const struct image *image, const stru
     forget(registers, REGISTER_BIT(arch->sp) | (step->is_signal_return ? 0 : arch->call_clobbered));
     if (frame->cfa)
         registers_set(registers, arch->sp, frame->cfa);
+    if (frame->cfa && step->go_traits & GO_IS_INJECTED && arch->link != NO_REGISTER)
+        undo_injected_call(walk, frame);
+}
+
+static bool has_frame_record(struct walk *walk, const struct image *image,
+                             const struct frame_step *step, const struct frame *frame)
+{
+    if (!step->record_offset)
+        return step->has_frame_record;
+    if (frame->fp && frame->cfa)
+        return frame->fp == frame->cfa + (uint64_t)step->record_offset;
+    return frame_has_record_at(walk->unwinder->steps, image->binary, frame->pc - image->bias,
+                               !frame->is_interrupted);
 }
 
 /* Follows the kernel's chain past the frame. Returns the frame's return address if it is there. */
-static uint64_t advance_chain(struct walk *walk, const struct frame_step *step,
-                              const struct frame *frame)
+static uint64_t advance_chain(struct walk *walk, const struct image *image,
+                              const struct frame_step *step, const struct frame *frame)
 {
     if (!walk->is_on_chain)
         return 0;
-    if (step->has_frame_record)
-        return cursor_u64(&walk->chain);
+    if (has_frame_record(walk, image, step, frame))
+        return cursor_u64(&walk->chain) & walk->address_mask;
+    /* The kernel adds a record that has the interrupted code's link register, not its pc. */
+    if (step->kind == STEP_SIGNAL) {
+        cursor_u64(&walk->chain);
+        return 0;
+    }
     walk->is_on_chain = step->keeps_frame_pointer ||
                         (frame->fp && frame->fp == value_or_zero(&walk->registers, walk->arch->fp));
     return 0;
@@ -162,7 +206,7 @@ static enum stack_status follow_chain_unchecked(struct walk *walk)
     struct frame_list *list = &walk->unwinder->list;
     size_t checked = list->frames.count;
     while (walk->chain.left && list->frames.count < walk->limit) {
-        uint64_t pc = cursor_u64(&walk->chain);
+        uint64_t pc = cursor_u64(&walk->chain) & walk->address_mask;
         if (!is_executable(walk->space, pc))
             break;
         vec_push(&list->frames, (struct frame){.pc = pc});
@@ -198,7 +242,7 @@ static enum stack_status step_out_of_systemstack(struct walk *walk, const struct
     const struct frame *frame = vec_last(&list->frames);
     uint64_t call = systemstack_call_of(&walk->unwinder->systemstack_calls, image->binary,
                                         frame_lookup_pc(frame - 1) - image->bias);
-    if (!call || !frame->fp || list->frames.count >= walk->limit)
+    if (!call || !frame->fp || walk->arch->link != NO_REGISTER || list->frames.count >= walk->limit)
         return STACK_TRUNCATED;
     const struct frame_step *step = frame_step_at(walk->unwinder->steps, image->binary, call, true);
     struct frame caller = {.pc = call + image->bias,
@@ -254,7 +298,7 @@ static enum stack_status step_up(struct walk *walk)
     if (list->frames.count >= walk->limit || step->go_traits & GO_HANDLES_SIGNAL)
         return STACK_TRUNCATED;
 
-    uint64_t chained = advance_chain(walk, step, frame);
+    uint64_t chained = advance_chain(walk, image, step, frame);
     uint64_t pc = value_or_zero(&walk->registers, walk->arch->pc);
     if (!pc)
         pc = chained ? chained : find_sole_caller(walk, image, frame);
@@ -286,11 +330,24 @@ static void start_walk(struct walk *walk, const struct sample *sample)
         frame.sp = value_or_zero(&walk->registers, arch->sp);
         frame.fp = value_or_zero(&walk->registers, arch->fp);
         walk->dump = stack_dump_of(arch, sample);
+    } else if (arch && !sample->registers.is_32_bit && arch->link != NO_REGISTER) {
+        /* `perf record -g` samples the link register alone, for the caller of a leaf. */
+        walk->registers = sample->registers;
+        walk->registers.valid &= REGISTER_BIT(arch->link);
     }
     /* A precise sample's chain starts at the later interrupt, and may be another stack. */
     walk->is_on_chain = frame.pc == chain_start;
     if (frame.pc)
         vec_push(&walk->unwinder->list.frames, frame);
+}
+
+/* How many bits an address has is the kernel's choice, and only the mappings show it. */
+static uint64_t address_mask_of(const struct address_space *space)
+{
+    const struct arch *arch = address_space_arch(space);
+    if (!arch || !arch->signs_return_addresses || !space->regions.count)
+        return UINT64_MAX;
+    return UINT64_MAX >> __builtin_clzll((vec_last(&space->regions)->end - 1) | 1);
 }
 
 /* The limit counts the kernel's frames too. Frame 0 is always kept, for the sake of its CFA. */
@@ -316,6 +373,7 @@ void unwinder_run(struct unwinder *unwinder, const struct address_space *space,
     struct walk walk = {.unwinder = unwinder,
                         .space = space,
                         .arch = address_space_arch(space),
+                        .address_mask = address_mask_of(space),
                         .limit = are_callers_given ? 1 : limit,
                         .chain = cursor_over(parts.user, false)};
     list->frames.count = 0;

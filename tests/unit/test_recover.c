@@ -60,9 +60,11 @@ static int map_program(struct dl_phdr_info *program, size_t size, void *fixture)
         const ElfW(Phdr) *header = &program->dlpi_phdr[i];
         uint64_t start = program->dlpi_addr + header->p_vaddr;
         if (header->p_type == PT_LOAD && header->p_flags & PF_X)
-            map(fixture, (struct mmap_record){
-                             PAGE_DOWN(start), PAGE_UP(start + header->p_memsz) - PAGE_DOWN(start),
-                             PAGE_DOWN(header->p_offset), PROT_READ | PROT_EXEC, .path = path});
+            map(fixture, (struct mmap_record){LEAST_PAGE_DOWN(start),
+                                              LEAST_PAGE_UP(start + header->p_memsz) -
+                                                  LEAST_PAGE_DOWN(start),
+                                              LEAST_PAGE_DOWN(header->p_offset),
+                                              PROT_READ | PROT_EXEC, .path = path});
     }
     return 1;
 }
@@ -75,8 +77,8 @@ static int set_up(void **state)
     fixture->machine = machine_new(fixture->catalog, fixture->names);
     fixture->completer = completer_new(false);
     dl_iterate_phdr(map_program, fixture);
-    map(fixture, (struct mmap_record){DATA, PAGE_BYTES, 0, PROT_WRITE, .path = "//anon"});
-    map(fixture, (struct mmap_record){JIT, PAGE_BYTES, 0, PROT_EXEC, .path = "//anon"});
+    map(fixture, (struct mmap_record){DATA, LEAST_PAGE_BYTES, 0, PROT_WRITE, .path = "//anon"});
+    map(fixture, (struct mmap_record){JIT, LEAST_PAGE_BYTES, 0, PROT_EXEC, .path = "//anon"});
     return 0;
 }
 
@@ -308,7 +310,7 @@ static void a_thread_local_is_named_by_its_offset(void **state)
 static void unreadable_code_is_not_called_no_access(void **state)
 {
     const uint64_t registers[X86_REGISTER_COUNT] = {0};
-    const uint64_t pcs[] = {JIT + 16, JIT + PAGE_BYTES, (uintptr_t)intact_access + 1};
+    const uint64_t pcs[] = {JIT + 16, JIT + LEAST_PAGE_BYTES, (uintptr_t)intact_access + 1};
     for (size_t i = 0; i < COUNT_OF(pcs); i++)
         assert_int_equal(sample_at(*state, pcs[i], registers).access.status,
                          ACCESS_CODE_UNAVAILABLE);

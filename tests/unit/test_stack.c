@@ -14,9 +14,9 @@
 
 static void map_code(struct machine *machine, const char *name, uint64_t address)
 {
-    struct record record = {
-        RECORD_MMAP, .pid = PID, .tid = PID,
-        .mapping = {PAGE_DOWN(address), PAGE_BYTES, 0, PROT_EXEC, MAP_PRIVATE, .path = name}};
+    struct record record = {RECORD_MMAP, .pid = PID, .tid = PID,
+                            .mapping = {LEAST_PAGE_DOWN(address), LEAST_PAGE_BYTES, 0, PROT_EXEC,
+                                        MAP_PRIVATE, .path = name}};
     machine_apply(machine, &record);
 }
 

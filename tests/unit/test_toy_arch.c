@@ -112,7 +112,7 @@ static void write_program(const char *path, bool has_rules)
                    .e_shentsize = sizeof head.sections[0],
                    .e_shnum = COUNT_OF(head.sections) - !has_rules,
                    .e_shstrndx = 1},
-        .segments = {{PT_LOAD, PF_R | PF_X, 0, 0, 0, IMAGE_BYTES, IMAGE_BYTES, PAGE_BYTES},
+        .segments = {{PT_LOAD, PF_R | PF_X, 0, 0, 0, IMAGE_BYTES, IMAGE_BYTES, LEAST_PAGE_BYTES},
                      {PT_TLS, PF_R, 0, 0, 0, 0, 40, TLS_ALIGNMENT}},
         .sections = {[1] = {0, SHT_STRTAB, .sh_offset = offsetof(struct image_file, strings),
                             .sh_size = sizeof head.strings},

@@ -80,10 +80,11 @@ static struct world world_start(uint32_t protection)
     world.suspects = suspects_new(world.machine);
     for (uint32_t pid = PID; pid <= PID + 1; pid++) {
         map(&world, pid,
-            (struct mmap_record){CODE + FAKE_CODE, PAGE_BYTES, FAKE_CODE, PROT_READ | PROT_EXEC,
-                                 MAP_PRIVATE, .path = "program"});
+            (struct mmap_record){CODE + FAKE_CODE, LEAST_PAGE_BYTES, FAKE_CODE,
+                                 PROT_READ | PROT_EXEC, MAP_PRIVATE, .path = "program"});
         map(&world, pid,
-            (struct mmap_record){LINE, PAGE_BYTES, 0, protection, MAP_PRIVATE, .path = "//anon"});
+            (struct mmap_record){LINE, LEAST_PAGE_BYTES, 0, protection, MAP_PRIVATE,
+                                 .path = "//anon"});
     }
     return world;
 }
@@ -142,7 +143,7 @@ TEST(a_line_that_no_other_thread_can_write_is_not_watched)
 TEST(another_process_is_watched_at_its_own_address)
 {
     SCOPED(world) world = world_start(PROT_READ);
-    struct mmap_record shared = {LINE,       PAGE_BYTES,        PAGE_BYTES,          PROT_READ,
+    struct mmap_record shared = {LINE,       LEAST_PAGE_BYTES,  LEAST_PAGE_BYTES,    PROT_READ,
                                  MAP_SHARED, .inode.number = 7, .path = "/dev/shm/a"};
     map(&world, PID, shared);
     shared.start = 2 * LINE;
@@ -153,7 +154,7 @@ TEST(another_process_is_watched_at_its_own_address)
     struct watch_plan plan;
     assert_true(run_and_choose(&world, PID + 1, 1, &plan));
     assert_int_equal(plan.writer.pid, PID + 1);
-    assert_int_equal(plan.writer.line, 2 * LINE + PAGE_BYTES);
+    assert_int_equal(plan.writer.line, 2 * LINE + LEAST_PAGE_BYTES);
 }
 
 int main(void)

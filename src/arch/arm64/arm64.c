@@ -1,5 +1,6 @@
 /* arm64 with the AAPCS64 and its ELF ABI, apart from its decoder. */
 #include "arch/arm64/encoding.h"
+#include "arch/arm64/signal_frame.h"
 
 #include <elf.h>
 
@@ -164,6 +165,10 @@ const struct arch arch_arm64 = {
     .argument_count = 8,
     .result = 0,
     .call_clobbered = (REGISTER_BIT(19) - 1) | REGISTER_BIT(ARM64_LR),
+
+    .signs_return_addresses = true,
+    .signal_return_code = ARM64_SIGNAL_RETURN_CODE,
+    .signal_registers_offset = ARM64_SIGNAL_REGISTERS_OFFSET,
 
     .go_arguments = in_order,
     .go_argument_count = 16,

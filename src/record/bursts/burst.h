@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "binary/binary.h"
 #include "record/ring.h"
 #include "unwind/stack_dump.h"
 
@@ -12,7 +13,6 @@
  * by the kernel's disarming it after its last hit. */
 #define TRAPS_PER_EVENT 2.8
 #define TRAPS_TO_DISARM 1.7
-#define LEAST_PAGE_BYTES 4096
 #define HIT_STACK_BYTES 512
 /* The hits of one burst that fit in its ring, if they have more than their time. */
 #define MAX_HITS_WITH_STATE 80

@@ -96,7 +96,7 @@ static void copy_stack(uint32_t tid, struct blocked_stack *stack)
     struct iovec pages[COPIED_PAGES];
     uint64_t at = stack->sp;
     for (size_t i = 0; i < COPIED_PAGES; i++) {
-        uint64_t end = PAGE_DOWN(at) + PAGE_BYTES;
+        uint64_t end = LEAST_PAGE_DOWN(at) + LEAST_PAGE_BYTES;
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process */
         pages[i] = (struct iovec){(void *)at, end - at};
         at = end;
