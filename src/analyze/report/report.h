@@ -5,6 +5,7 @@
 #include "analyze/grouping.h"
 #include "analyze/report/advice.h"
 #include "analyze/report/breakdown.h"
+#include "analyze/report/coverage.h"
 #include "analyze/report/hints.h"
 #include "analyze/row_stacks.h"
 
@@ -46,16 +47,6 @@ struct report_request {
     uint64_t top;      /* rows for each event; 0 for all */
     double percent_limit;
     bool wants_details; /* of each row, whatever the columns */
-};
-
-/** How much of an event's cost got a name, and why the rest did not. Samples that made no access,
- * or fell in the shim, count nowhere. */
-struct coverage {
-    uint64_t accesses;
-    uint64_t with_object; /* a variable or an allocation site */
-    uint64_t with_type;
-    uint64_t on_heap, with_holder; /* the latter only where the holder is a key */
-    uint64_t unresolved[UNRESOLVED_COUNT];
 };
 
 struct report {

@@ -112,8 +112,7 @@ static void append_pages(struct buffer *text, const struct suggestion *suggestio
                               : "");
 }
 
-/* The function is the sentence's subject, and is left to the caller. */
-static const char *sentence(struct buffer *text, const struct suggestion *suggestion)
+const char *advice_sentence(struct buffer *text, const struct suggestion *suggestion)
 {
     static void (*const writers[])(struct buffer *, const struct suggestion *) = {
         [ADVICE_LOOP_ORDER] = append_loops,   [ADVICE_BLOCKING] = append_loops,
@@ -130,7 +129,7 @@ static void write_suggestion(struct output *out, const struct suggestion *sugges
     text_append_printable(&text, suggestion->symbol);
     readable_shorten(&text, MAX_SYMBOL_COLUMNS);
     buffer_printf(&text, " (%s) ", phrase_share(suggestion->amount.cost, whole).text);
-    sentence(&text, suggestion);
+    advice_sentence(&text, suggestion);
     buffer_puts(&text, ".");
     OWNED_MEMORY char *line = string_format("Advice: %s", buffer_text(&text));
     output_paragraph(out, STYLE_GOOD, "# ", line);
@@ -170,7 +169,7 @@ static void fill(void *context, size_t index, struct cell *cells)
     *cells++ = cell_text(suggestion->symbol);
     *cells++ = cell_text(suggestion->remedies.srcline);
     *cells++ = cell_ratio(suggestion->amount.cost, event->kept.cost);
-    *cells = cell_text(sentence(&table->text, suggestion));
+    *cells = cell_text(advice_sentence(&table->text, suggestion));
 }
 
 void advice_add_json(struct output *out, const struct advice *advice,

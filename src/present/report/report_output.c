@@ -8,13 +8,11 @@
 #include "present/readable.h"
 #include "present/report/advice_output.h"
 #include "present/report/callers.h"
+#include "present/report/summary_lines.h"
 #include "present/separated.h"
 #include "present/sheet.h"
 #include "present/text_table.h"
 
-#define MAX_REASONS_SHOWN 3
-/* A reason behind less than this part of the cost is not worth a mention. */
-#define SMALLEST_PART 200
 #define COLUMNS_BEFORE_REASONS 6
 #define SPARE_COLUMNS 7
 /* A mixed row with this share of the cost is followed by its phases. */
@@ -296,43 +294,6 @@ static void choose_spare_columns(const struct report_sheet *rows, const struct s
     options->early_spare_count = early + !keeps_callers;
 }
 
-static void append_main_reasons(struct buffer *text, struct coverage left)
-{
-    for (unsigned shown = 0; shown < MAX_REASONS_SHOWN; shown++) {
-        enum unresolved worst = RESOLVED + 1;
-        for (enum unresolved reason = worst; reason < UNRESOLVED_COUNT; reason++)
-            worst = left.unresolved[reason] > left.unresolved[worst] ? reason : worst;
-        if (left.unresolved[worst] <= left.accesses / SMALLEST_PART)
-            return;
-        buffer_printf(text, "%s%s %s", shown ? ", " : "# Unresolved: ", unresolved_name(worst),
-                      phrase_share(left.unresolved[worst], left.accesses).text);
-        left.unresolved[worst] = 0;
-    }
-}
-
-/* Both write nothing unless the report names types. */
-static void coverage_write_text(struct output *out, const struct report *report,
-                                const struct overview *overview, uint32_t event_index)
-{
-    struct coverage coverage = report_coverage(report, event_index);
-    if (!coverage.accesses)
-        return;
-    output_line(out, STYLE_PLAIN,
-                "# Accesses are %s of the cost; of that, %s has an object and %s a type.",
-                phrase_share(coverage.accesses, overview->events.items[event_index].kept.cost).text,
-                phrase_share(coverage.with_object, coverage.accesses).text,
-                phrase_share(coverage.with_type, coverage.accesses).text);
-    if (coverage.on_heap && report->names_holders)
-        output_line(out, STYLE_PLAIN,
-                    "# The heap has %s of the accesses' cost; of that, %s has a holder.",
-                    phrase_share(coverage.on_heap, coverage.accesses).text,
-                    phrase_share(coverage.with_holder, coverage.on_heap).text);
-    SCOPED(buffer) reasons = {0};
-    append_main_reasons(&reasons, coverage);
-    if (reasons.size)
-        output_line(out, STYLE_PLAIN, "%s.", buffer_text(&reasons));
-}
-
 struct covered_events {
     const struct report *report;
     const struct overview *overview;
@@ -391,44 +352,13 @@ static void write_callers(void *context, size_t index, struct output *out)
                        rows->overview->events.items[row.event_index].kept.cost);
 }
 
-static void write_portions(struct output *out, const char *title, const struct portions *portions,
-                           uint64_t whole)
-{
-    SCOPED(buffer) line = {0};
-    buffer_printf(&line, "# Cost by %s:", title);
-    VEC_FOR(portion, &portions->all) {
-        size_t fitting = line.size;
-        buffer_printf(&line, "%s %s %s", portion == portions->all.items ? "" : ",", portion->name,
-                      phrase_share(portion->cost, whole).text);
-        if (line.size > PAGE_COLUMNS) {
-            line.size = fitting;
-            break;
-        }
-    }
-    output_line(out, STYLE_PLAIN, "%s", buffer_text(&line));
-}
-
-static void write_breakdown(struct output *out, const struct report *report,
-                            const struct event_overview *event, uint32_t event_index)
-{
-    const char *const titles[] = {[PART_LEVEL] =
-                                      event->source->is_clock ? "level (estimated)" : "level",
-                                  [PART_SNOOP] = "snoop",
-                                  [PART_TLB] = "TLB"};
-    for (unsigned part = 0; part < COUNT_OF(titles); part++) {
-        SCOPED(portions) portions = breakdown_portions(&report->breakdown, event_index, part);
-        if (portions.all.count)
-            write_portions(out, titles[part], &portions, event->kept.cost);
-    }
-}
-
 static void write_section(struct output *out, const struct report *report,
                           const struct overview *overview, uint32_t event_index)
 {
     const struct event_overview *event = &overview->events.items[event_index];
     heading_write_event(out, overview, event);
-    coverage_write_text(out, report, overview, event_index);
-    write_breakdown(out, report, event, event_index);
+    coverage_write_text(out, report_coverage(report, event_index), event, report->names_holders);
+    breakdown_write_text(out, &report->breakdown, event, event_index);
     SCOPED(report_sheet) rows = report_sheet_make(report, overview);
     report_sheet_add_event(&rows, event_index);
     struct sheet sheet = report_sheet_view(&rows, event->cost_unit);

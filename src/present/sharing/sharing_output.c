@@ -7,6 +7,7 @@
 #include "present/report/callers.h"
 #include "present/separated.h"
 #include "present/sharing/sharing_sheets.h"
+#include "present/sharing/sharing_words.h"
 #include "present/text_table.h"
 
 #include <inttypes.h>
@@ -26,13 +27,6 @@ static void view_clear(struct view *view)
     buffer_clear(&view->name);
     buffer_clear(&view->cost);
     callers_text_clear(&view->callers);
-}
-
-static const char *finding(const struct contended_line *line)
-{
-    if (line->evidence != EVIDENCE_TIMING)
-        return line->verdict == FALSE_SHARING ? "false sharing" : "true sharing";
-    return line->verdict == FALSE_SHARING ? "suspected false sharing" : "suspected true sharing";
 }
 
 static void append_object(struct buffer *text, const struct accessor *by)
@@ -87,7 +81,7 @@ static void fill_line(void *context, size_t row, struct cell *cells)
     *cells++ = cell_number(line->stores);
     *cells++ = cell_number(line->thread_count);
     *cells++ = node_cell(view, line, main->data_node);
-    *cells++ = cell_text(finding(line));
+    *cells++ = cell_text(contended_line_finding(line));
     *cells++ = cell_text(buffer_text(&view->name));
     *cells++ = cell_text(main->type);
     *cells = cell_text(overview->recordings.count > 1
@@ -116,15 +110,6 @@ static struct cell place_cell(struct view *view, const struct contended_access *
     return cell_text(buffer_text(&view->name));
 }
 
-static const char *note_on(const struct contended_access *access)
-{
-    if (access->role == ROLE_VICTIM)
-        return access->by->is_inferred ? "victim, inferred" : "victim";
-    if (access->role == ROLE_SHARED_BYTES)
-        return access->by->is_inferred ? "shared, inferred" : "shared";
-    return access->by->is_inferred ? "inferred" : NULL;
-}
-
 static void fill_access(void *context, size_t row, struct cell *cells)
 {
     struct view *view = context;
@@ -137,14 +122,14 @@ static void fill_access(void *context, size_t row, struct cell *cells)
     *cells++ = cell_number_if(line->spans_processes, by->pid);
     *cells++ = cell_number_if(by->tid != NO_TASK, by->tid);
     *cells++ = node_cell(view, line, by->cpu_node);
-    *cells++ = cell_text(by->is_written_back ? "load+store" : access_op_name(by->op));
+    *cells++ = cell_text(contended_access_op(access));
     *cells++ = cell_number(access->what->amount.samples);
     cells = fill_snoops(line, access->what->snoops, cells);
     *cells++ = cell_number_if(access->what->watched_writes, access->what->watched_writes);
     *cells++ = cost_cell(view, by, access->what->amount.cost);
     *cells++ = cell_text(by->symbol_label);
     *cells++ = cell_text(by->user_line ? by->user_line : by->srcline);
-    *cells = cell_text(note_on(access));
+    *cells = cell_text(contended_access_note(access));
 }
 
 static void write_callers(void *context, size_t row, struct output *out)
@@ -166,27 +151,6 @@ static void write_table(struct output *out, const struct sheet *sheet, bool has_
                          .after_row = has_callers ? write_callers : NULL});
 }
 
-static void write_advice(struct output *out, const struct contended_line *line, unsigned line_bytes)
-{
-    if (line->verdict == TRUE_SHARING)
-        output_line(
-            out, STYLE_PLAIN,
-            "# The threads use the same bytes, so padding will not help. Write less often, or "
-            "keep a copy for each thread.");
-    else if (line->has_victim)
-        output_line(
-            out, STYLE_PLAIN,
-            "# A victim only reads, but loses the line at each write. Move it %u bytes away from "
-            "what is written.",
-            line_bytes);
-    else
-        output_line(
-            out, STYLE_PLAIN,
-            "# The threads use different bytes. Give each thread's data a line of its own, as with "
-            "alignas(%u).",
-            line_bytes);
-}
-
 static void write_line(struct output *out, struct view *view, size_t index)
 {
     static const struct column columns[] = {
@@ -205,11 +169,11 @@ static void write_line(struct output *out, struct view *view, size_t index)
                                    : string_format("process %" PRIu32, main->pid);
     output_end_line(out);
     output_line(out, STYLE_BOLD, "# Line %zu, at 0x%" PRIx64 " in %s: %s", index + 1, line->address,
-                owner, finding(line));
+                owner, contended_line_finding(line));
     write_table(out,
                 &(struct sheet){columns, COUNT_OF(columns), line->access_count, fill_access, view},
                 view->sharing->traffic.callers);
-    write_advice(out, line, view->sharing->traffic.line_bytes);
+    contended_line_write_advice(out, line, view->sharing->traffic.line_bytes);
 }
 
 static void write_lines(struct output *out, struct view *view, size_t count)
@@ -223,19 +187,6 @@ static void write_lines(struct output *out, struct view *view, size_t count)
         {NULL, "Data Node", FORMAT_NUMBER, true}, {NULL, "Verdict", FORMAT_TEXT, false},
         {NULL, "Data", FORMAT_TEXT, false},       {NULL, "Type", FORMAT_TEXT, true},
         {NULL, "Recording", FORMAT_TEXT, true}};
-    bool is_suspected = false, is_watched = false;
-    for (size_t i = 0; i < count; i++) {
-        is_suspected |= view->sharing->lines.items[i].evidence == EVIDENCE_TIMING;
-        is_watched |= view->sharing->lines.items[i].watched_writes > 0;
-    }
-    if (is_watched)
-        output_line(out, STYLE_PLAIN,
-                    "# Watched: writes that a watchpoint saw between two accesses by a thread on "
-                    "another CPU.");
-    if (is_suspected)
-        output_line(out, STYLE_PLAIN,
-                    "# Suspected: threads on different CPUs used the line at once, and at least "
-                    "one wrote to it.");
     write_table(out, &(struct sheet){columns, COUNT_OF(columns), count, fill_line, view}, false);
     size_t left_out = view->sharing->lines.count - count;
     if (left_out)
@@ -243,14 +194,6 @@ static void write_lines(struct output *out, struct view *view, size_t count)
                     phrase_count(left_out).text, left_out == 1 ? "" : "s");
     for (size_t i = 0; i < count; i++)
         write_line(out, view, i);
-}
-
-static const char *reason_for_no_lines(const struct sharing *sharing,
-                                       const struct overview *overview)
-{
-    if (overview->is_filtered)
-        return " among the samples kept; the filters must keep both threads, and the writes";
-    return sharing->has_several_threads ? "" : ": fewer than two threads have sampled addresses";
 }
 
 static void write_text(struct output *out, const struct sharing *sharing,
@@ -262,22 +205,11 @@ static void write_text(struct output *out, const struct sharing *sharing,
         if (event->all.samples || event->lost)
             heading_write_event(out, overview, event);
     }
-    if (sharing->stray_hitm)
-        output_line(out, STYLE_PLAIN,
-                    "# Not listed: %s HitM on lines with one sampled thread or a single handover.",
-                    phrase_count(sharing->stray_hitm).text);
-    if (sharing->stray_peer)
-        output_line(out, STYLE_PLAIN,
-                    "# Not listed: %s Peer on lines with no sampled write, one sampled thread or a "
-                    "single handover.",
-                    phrase_count(sharing->stray_peer).text);
+    sharing_write_remarks(out, sharing, overview, count);
     SCOPED(view)
     view = {sharing, overview, request, .callers.walk.stacks = sharing->traffic.callers};
     if (count)
         write_lines(out, &view, count);
-    else
-        output_line(out, STYLE_GOOD, "# No contended cache lines%s.",
-                    reason_for_no_lines(sharing, overview));
 }
 
 void sharing_write(struct output *out, const struct sharing *sharing,
