@@ -12,7 +12,7 @@ struct packets {
     uint64_t bad_bytes, other_operations;
 };
 
-/** Finds the next load or store. It sets the emptied sample's ip, mode, access, weight, data source
+/** Finds the next load or store. It sets only the sample's ip, mode, access, weight, data source
  *  and physical address; `time` to the packets' ticks, or 0; and `tid` to the thread that they
  *  name, or NO_TASK. At the end it returns false, and the cursor holds the start of an unfinished
  *  record, if there is one. */

@@ -47,11 +47,11 @@ struct spe_stream {
     bool is_after_gap, is_repeating;
 };
 
-/* The kernel takes SPE's samples by itself, so the attr need not list their fields. */
+/* The kernel writes no samples of this event, so its attr need not list their fields. */
 static const struct evsel *adopt_event(struct aux_session *session, uint64_t pmu_type)
 {
     const struct evsel *traced = aux_traced_event(session, pmu_type);
-    if (!traced)
+    if (!traced || pmu_type < PERF_TYPE_MAX)
         return NULL;
     struct evsel *evsel = session->recording->evsels.items[traced->index];
     evsel->attr.sample_type |= PERF_SAMPLE_DATA_SRC;

@@ -61,12 +61,12 @@ static void take_events(struct spe_injected *injected, struct recording *recordi
     choose_event(injected, recording);
     struct evsel *traced = traced_event(recording);
     VEC_FOR(evsel, &recording->evsels) {
-        if (has_accesses(*evsel) && *evsel != injected->kept)
-            hide(*evsel);
         if (is_injected(*evsel) && traced) {
             injected->period = source_real_period((*evsel)->source, traced->attr.sample_period, 0);
             hide(traced);
         }
+        if (has_accesses(*evsel) && *evsel != injected->kept)
+            hide(*evsel);
     }
 }
 
@@ -100,9 +100,9 @@ void spe_injected_mend(struct spe_injected *injected, struct recording *recordin
         return;
     /* Its own period is 0 or 1, unless perf kept only one record in so many. */
     sample->period = injected->period * MAX(sample->period, 1);
-    if (!has_accesses(sample->evsel))
+    if (!injected->kept || !has_accesses(sample->evsel))
         return;
-    if (injected->kept && is_new_access(injected, sample))
+    if (is_new_access(injected, sample))
         sample->evsel = injected->kept;
     else
         record->kind = RECORD_IGNORED;

@@ -416,6 +416,9 @@ double evlist_running(const struct evlist *evlist, const struct evsel *evsel)
         sampled += table_find(&cpus, &event_fd->cpu) ? event_fd->sampled_ns : 0;
     /* Only events on whole CPUs are not inherited. */
     uint64_t whole = evsel->attr.inherit ? MIN(sampled, enabled) : enabled;
+    /* Its enabled time leaves out the gaps of an event with packets. */
+    if (evsel->source->aux)
+        whole = sampled;
     double part = whole ? (double)running / (double)whole : 1;
     return part > ALWAYS_RUNNING ? 1 : part;
 }

@@ -55,8 +55,9 @@ struct source {
     enum ip_meaning ip;
     enum register_state registers;
     enum cost_unit period_unit, latency_unit;
-    bool is_clock;           /* its period is CPU time; it needs a `least_period` */
-    bool tags_any_operation; /* it samples operations of all kinds, and says which are accesses */
+    bool is_clock;            /* its period is CPU time; it needs a `least_period` */
+    bool tags_any_operation;  /* it samples operations of all kinds, and says which are accesses */
+    bool times_operand_waits; /* so a load's latency includes that of the loads that it waits for */
     bool samples_first_touches; /* of each page, so cost says nothing of caches or of time */
 
     /** Whether an event is this source's, where the recording does not say. */

@@ -110,6 +110,7 @@ static const struct source_aux aux = {
 const struct source source_spe = {
     .name = "spe",
     .latency_unit = COST_CYCLES,
+    .times_operand_waits = true,
     .matches = matches,
     .interpret = interpret,
 
@@ -127,6 +128,7 @@ const struct source source_spe = {
     .encode_event = encode_event,
 
     .event_noun = "operation",
+    .latency_scope = "each load and store, with its wait for operands",
     .least_period_warning = "the period of SPE is raised to this CPU's least",
     .ldlat_scope = "spe",
     .ldlat_note = "with ldlat, SPE drops quick stores as well as quick loads",

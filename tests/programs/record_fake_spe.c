@@ -24,7 +24,7 @@
 #define RECORD_BYTES 64
 #define SMALL_BYTES (256 << 10)
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,performance-no-int-to-ptr) */
 
 struct trailer {
     uint32_t pid, tid;
@@ -184,7 +184,7 @@ static uint8_t *ring_byte(struct perf_event_mmap_page *page, uint64_t position)
 static void show(struct descriptor *ring, const void *record, size_t size)
 {
     for (size_t i = 0; i < size; i++)
-        *ring_byte(ring->shown, ring->shown->data_head++) = ((const uint8_t *)record)[i];
+        memcpy(ring_byte(ring->shown, ring->shown->data_head++), (const uint8_t *)record + i, 1);
 }
 
 static void end_stretch(struct descriptor *ring)
@@ -271,4 +271,4 @@ int ioctl(int fd, unsigned long request, ...)
     return result;
 }
 
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name,performance-no-int-to-ptr) */

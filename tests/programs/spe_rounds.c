@@ -21,7 +21,7 @@ __attribute__((noinline)) void fault_in(char *block, size_t offset)
     madvise(page, page_bytes, MADV_DONTNEED);
     (void)*(volatile char *)(page + own_offset + offset);
     free(block);
-    sched_yield();
+    usleep(1000);
 }
 
 __attribute__((noinline)) void first_site(void)
@@ -46,8 +46,6 @@ int main(int argc, char **argv)
     for (long round = argc > 1 ? strtol(argv[1], NULL, 10) : 0; round > 0; round--) {
         first_site();
         second_site();
-        if (round % 10 == 0)
-            usleep(1000);
     }
     if (child && wait(NULL) > 0)
         printf("%d %d\n", (int)getpid(), (int)child);

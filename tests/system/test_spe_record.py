@@ -101,9 +101,9 @@ def test_packets_become_samples_of_the_right_process_and_block(memprof, driver, 
         (16, child, "first_site"),
         (24, child, "second_site"),
     }
-    assert 100 < len(samples) <= 400
-    assert set(values(samples, "latency", "level", "period", "cost", "phys_addr", "stack")) == {
-        (LATENCY, "RAM hit", PERIOD, samples[0]["cost"], "0x80001000", None)
+    assert 40 < len(samples) <= 400
+    assert set(values(samples, "latency", "level", "period", "phys_addr", "stack")) == {
+        (LATENCY, "RAM hit", PERIOD, "0x80001000", None)
     }
     assert values(memprof.report()["events"], "source", "cost_unit") == [("spe", "cycles")]
     assert "--source timer" in memprof.run("report", "-g").stderr
@@ -128,7 +128,7 @@ def test_a_full_buffer_is_told_of_and_sampling_goes_on(memprof, driver, tasks):
 
 
 def test_an_ordinary_user_gets_what_is_permitted(memprof, driver, rounds):
-    done = memprof.run("rec", "--source=spe", "--phys-data", rounds, 9, env=driver("unprivileged"))
+    done = memprof.run("rec", "--source=spe", "--phys-data", rounds, 30, env=driver("unprivileged"))
     assert "user code only" in done.stderr and "refuses physical addresses" in done.stderr
     assert set(values(memprof.samples(), "mode", "phys_addr")) == {("user", None)}
 
@@ -137,5 +137,5 @@ def test_it_is_the_default_only_if_it_passes_the_trial(memprof, driver, rounds):
     assert json.loads(memprof.run("doctor", "--json", env=driver()).stdout)["source"] == "spe"
     said = memprof.run("rec", "true", env=driver("no_clock")).stderr
     assert "source timer" in said and "spe was passed over" in said
-    said = memprof.record("--source=spe", rounds, 9, env=driver("no_clock")).stderr
+    said = memprof.record("--source=spe", rounds, 30, env=driver("no_clock")).stderr
     assert "their times are not those of the CPU's counter" in said

@@ -73,7 +73,8 @@ static void judge_names(struct judge judge, enum loop index)
     const struct loop_samples *loop = &judge.run->samples.loops[index];
     struct answers names = loop->names;
     /* Without the registers of the access, a local may go unnamed. */
-    bool may_stop_early = index == LOOP_LOCAL && loop->has_mixed_registers;
+    bool may_stop_early =
+        index == LOOP_LOCAL && (loop->has_mixed_registers || judge.run->source->no_stack_reason);
     OWNED_MEMORY char *part = part_text(names.right, names.asked);
     add(judge, loop_function(index),
         string_format("%s%s", loop_expected_name(index), may_stop_early ? "; or less" : ""),
@@ -96,9 +97,11 @@ static void judge_answers(struct judge judge, const char *check, char *expected,
 static void judge_figure(struct judge judge, const char *check, double expected, double found,
                          const char *unit)
 {
-    add(judge, check, string_format("about %.0f %s", expected, unit),
+    bool may_be_more = judge.run->source->times_operand_waits;
+    add(judge, check,
+        string_format("about %.0f %s%s", expected, unit, may_be_more ? "; or more" : ""),
         string_format("%.0f %s", found, unit),
-        found < WIDEST_FACTOR * expected && expected < WIDEST_FACTOR * found);
+        (may_be_more || found < WIDEST_FACTOR * expected) && expected < WIDEST_FACTOR * found);
 }
 
 static void judge_chase(struct judge judge)

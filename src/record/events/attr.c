@@ -310,7 +310,7 @@ static void set_packet_fields(struct plan *plan, struct planned_event *event, co
     if (options->call_graph != CALL_GRAPH_NONE)
         plan_note(plan, "%s", source->no_stack_reason);
     if (options->wants_cgroups)
-        plan_warn(plan, "the samples of %s have no cgroups", source->name);
+        plan_note(plan, "the samples of %s have no cgroups", source->name);
 }
 
 struct error *event_attr_complete(struct plan *plan, struct planned_event *event,
