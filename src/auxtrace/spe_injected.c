@@ -29,8 +29,10 @@ static struct evsel *traced_event(const struct recording *recording)
         if ((*evsel)->attr.type >= PERF_TYPE_MAX && (*evsel)->source->aux)
             return *evsel;
     }
-    struct evsel *first = recording->evsels.count ? recording->evsels.items[0] : NULL;
-    return first && first->attr.type >= PERF_TYPE_MAX && !first->attr.freq ? first : NULL;
+    if (!recording->evsels.count)
+        return NULL;
+    struct evsel *first = recording->evsels.items[0];
+    return first->attr.type >= PERF_TYPE_MAX && !first->attr.freq ? first : NULL;
 }
 
 static void hide(struct evsel *evsel)
