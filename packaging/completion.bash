@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Completion for memprof. Commands, options, their values and the fields all come from --help.
 
-# _memprof_help PROGRAM [COMMAND]
+# _memprof_help PROGRAM [COMMAND...]
 _memprof_help() {
     ARGP_HELP_FMT=rmargin=2000 "${1/#\~/$HOME}" "${@:2}" --help 2>/dev/null
 }
@@ -16,10 +16,12 @@ _memprof_fields() {
     _memprof_terms "$(_memprof_help "$1" report)" Fields
 }
 
-# _memprof_value_name HELP OPTION: FILE for --input or -i, and nothing if it takes no value.
+# _memprof_value_name HELP OPTION [SPLIT]: FILE for --input or -i, and nothing if it takes no value.
+# An optional value counts if SPLIT is true, as it is after a =.
 _memprof_value_name() {
-    [[ $2 =~ ^-[-[:alnum:]]+$ ]] &&
-        sed -nE "s/^ +($2, --[-a-z]+|(-., )?$2)=([^ ]+).*/\3/p" <<<"$1"
+    [[ $2 =~ ^-[-[:alnum:]]+$ ]] || return
+    sed -nE "s/^ +($2, --[-a-z]+|(-., )?$2)=([^ ]+).*/\3/p" <<<"$1"
+    [[ $3 && $3 != false ]] && sed -nE "s/^ +(-., )?$2\[=([^ ]+)].*/\2/p" <<<"$1"
 }
 
 # _memprof_offer WORDS CURRENT [COMPGEN_OPTION...]
@@ -73,16 +75,27 @@ _memprof_workload() {
 
 _memprof() {
     # shellcheck disable=SC2034 # _init_completion sets them all
-    local cur prev words cword split help at command value_name
+    local cur prev words cword split help at command subcommand=() value_name
     _init_completion -s -n : || return
     help=$(_memprof_help "$1")
     at=$(_memprof_operand "$help" 1)
     if ((at < cword)) && [[ ${words[at]} != help ]]; then
         command=${words[at]}
-        help=$(_memprof_help "$1" "$command")
+        if [[ $command == mem || $command == c2c ]]; then
+            local next
+            next=$(_memprof_operand "$help" $((at + 1)))
+            if ((next == cword)) && [[ $cur != -* ]]; then
+                _memprof_offer "record report" "$cur"
+                return
+            elif ((next < cword)) && [[ ${words[next]} == re[cp]* ]]; then
+                at=$next
+                subcommand=("${words[at]}")
+            fi
+        fi
+        help=$(_memprof_help "$1" "$command" "${subcommand[@]}")
         at=$(_memprof_operand "$help" $((at + 1)))
     fi
-    value_name=$(_memprof_value_name "$help" "$prev")
+    value_name=$(_memprof_value_name "$help" "$prev" "$split")
 
     if [[ $help == *'[--] CMD'* && $at -le $cword && ${words[at]} != -* ]]; then
         _memprof_workload "$at"

@@ -380,6 +380,7 @@ static struct cell get_unresolved(struct resolved_sample *resolved)
 #define KEYWORD FIELD_IS_KEYWORD
 #define BYTES FIELD_IS_BYTES
 #define TYPED FIELD_NEEDS_TYPE
+#define CODE FIELD_IS_CODE
 
 /* clang-format off */
 static const struct field fields[] = {
@@ -444,15 +445,15 @@ static const struct field fields[] = {
     {"ip", "", "Instruction", "the accessing instruction",
      FORMAT_ADDRESS, KEYWORD, get_ip, NULL},
     {"symbol", "sym", "Symbol", "its function",
-     FORMAT_TEXT, 0, get_symbol, show_symbol},
+     FORMAT_TEXT, CODE, get_symbol, show_symbol},
     {"symoff", "", "Symbol Offset", "its place in that: main+0x1c",
-     FORMAT_PLACE, 0, get_symoff, show_symoff},
+     FORMAT_PLACE, CODE, get_symoff, show_symoff},
     {"code_object", "dso", "Code Object", "its program or library",
      FORMAT_TEXT, 0, get_code_object, NULL},
     {"srcline", "", "Source Line", "its innermost line: mcol.c:27",
-     FORMAT_TEXT, 0, get_srcline, NULL},
+     FORMAT_TEXT, CODE, get_srcline, NULL},
     {"function", "", "Function", "its innermost function, inlined or not",
-     FORMAT_TEXT, 0, get_function, show_function},
+     FORMAT_TEXT, CODE, get_function, show_function},
     {"user_line", "", "User Line", "its innermost line in your own code, past libraries",
      FORMAT_TEXT, 0, get_user_line, NULL},
     {"addr", "", "Address", "the data's address",

@@ -12,6 +12,7 @@ enum field_trait {
     FIELD_HAS_BUCKETS = 8,  /* its nanoseconds are estimates, and are grouped by their buckets */
     FIELD_IS_LEVEL = 16,    /* filters match it as level_implies() does too */
     FIELD_IS_BYTES = 32,    /* filters take it with units such as K and MiB */
+    FIELD_IS_CODE = 64,     /* tables in text give all of the shim's code one value */
 };
 
 struct field {

@@ -148,8 +148,12 @@ static void fill_key(const struct grouping *grouping, struct resolved_sample *re
                      struct row_key *key)
 {
     struct cell *cell = key->cells;
+    bool is_shown = grouping->options.uses_shown_values;
     VEC_FOR(field, &grouping->options.keys->all) {
-        *cell = field_value(*field, resolved, grouping->options.uses_shown_values);
+        if (is_shown && (*field)->traits & FIELD_IS_CODE && resolved_is_in_shim(resolved))
+            *cell = (struct cell){resolved_data_label(resolved), .number = NO_PLACE_OFFSET};
+        else
+            *cell = field_value(*field, resolved, is_shown);
         if ((*field)->traits & FIELD_IS_TRANSIENT)
             cell->text = names_intern(resolved->names, cell->text);
         if ((*field)->traits & FIELD_HAS_BUCKETS)

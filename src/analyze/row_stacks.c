@@ -28,6 +28,7 @@ struct row_stacks {
     VEC(uint32_t) numbers;
     VEC(size_t) row_starts; /* in the totals, once they are sorted; one more than there are rows */
     VEC(struct named_frame) stack;
+    bool merges_lines;
 };
 
 struct row_stacks *row_stacks_new(void)
@@ -54,9 +55,15 @@ void row_stacks_free(struct row_stacks *set)
     free(set);
 }
 
-static uint32_t number_of(struct row_stacks *set, const struct named_frame *frame)
+void row_stacks_merge_lines(struct row_stacks *set)
 {
-    return table_index(&set->frames, table_insert(&set->frames, frame, NULL));
+    set->merges_lines = true;
+}
+
+static uint32_t number_of(struct row_stacks *set, struct named_frame frame)
+{
+    frame.srcline = set->merges_lines ? NULL : frame.srcline;
+    return table_index(&set->frames, table_insert(&set->frames, &frame, NULL));
 }
 
 /* Returns its index. */
@@ -65,7 +72,7 @@ static uint32_t keep_stack(struct row_stacks *set, struct named_stack stack)
     size_t first = set->numbers.count;
     vec_reserve(&set->numbers, first + stack.count);
     for (size_t i = 0; i < stack.count; i++)
-        vec_push(&set->numbers, number_of(set, &stack.frames[i]));
+        vec_push(&set->numbers, number_of(set, stack.frames[i]));
     XXH128_hash_t hash = XXH3_128bits_withSeed(set->numbers.items + first,
                                                stack.count * sizeof(uint32_t), stack.status);
     bool is_new = false;
@@ -73,7 +80,7 @@ static uint32_t keep_stack(struct row_stacks *set, struct named_stack stack)
     if (is_new) {
         struct named_frame function = stack.count ? stack.frames[0] : (struct named_frame){0};
         function.srcline = NULL;
-        uint32_t number = number_of(set, &function);
+        uint32_t number = number_of(set, function);
         *kept = (struct kept_stack){hash, first, (uint32_t)stack.count, number, stack.status};
     } else {
         set->numbers.count = first;

@@ -34,6 +34,8 @@ struct row_stacks *row_stacks_new(void);
 void row_stacks_free(struct row_stacks *set);
 DEFINE_OWNED(row_stacks)
 
+/** Frames then have no source lines, so all calls by one function are alike. Call it first. */
+void row_stacks_merge_lines(struct row_stacks *set);
 /** Leaves out a sample with no stack. */
 void row_stacks_add(struct row_stacks *set, uint32_t row, struct resolved_sample *resolved);
 /** Takes such a sample too: its stack is its own function alone, with STACK_ABSENT. */

@@ -20,8 +20,10 @@ struct annotate_options {
 static const struct argp_option options[] = {
     {"top", READING_TOP_KEY, "N", 0,
      "Show the N costliest functions of each event (default 5 in text, all in JSON)", 0},
+    {"symbol", 's', "SYMBOL", 0, "The same as SYMBOL alone", 0},
     {"all", OPTION_ALL, NULL, 0, "Show every instruction, however far from a sample", 0},
     {"source-dir", OPTION_SOURCE_DIR, "DIR", 0, "Look for source files under DIR first", 0},
+    READING_JSON_OPTIONS,
     {"field-separator", 'x', "SEP", 0, "Print the rows as separated values, such as CSV with -x,",
      0},
     {0},
@@ -39,7 +41,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         chosen->style.shows_all = true;
     else if (key == OPTION_SOURCE_DIR)
         chosen->style.source_directory = value;
-    else if (key == ARGP_KEY_ARG && !chosen->request.symbol)
+    else if (key == 's' || (key == ARGP_KEY_ARG && !chosen->request.symbol))
         chosen->request.symbol = value;
     else
         return reading_table_option(key, value, state, &chosen->reading);

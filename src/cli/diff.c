@@ -1,9 +1,15 @@
 /* memprof diff: the costs before and after a change. */
+#include "base/text.h"
 #include "base/word_list.h"
+#include "cli/arguments.h"
 #include "cli/reading.h"
 #include "present/diff/diff_output.h"
 
 #include <unistd.h>
+
+enum {
+    OPTION_COMPUTE = 0x100,
+};
 
 struct diff_options {
     struct reading reading;
@@ -16,7 +22,10 @@ static const struct argp_option options[] = {
     {"sort", 's', "KEYS", 0, "Match rows by these fields; the default and +KEYS are as in report",
      0},
     {"top", READING_TOP_KEY, "N", 0, "Show the N largest changes of each event", 0},
+    READING_JSON_OPTIONS,
     {"field-separator", 'x', "SEP", 0, "Print separated values, such as CSV with -x,", 0},
+    {"compute", OPTION_COMPUTE, "METHOD", OPTION_HIDDEN, NULL, 0},
+    {NULL, 'c', "LIST", OPTION_HIDDEN, NULL, 0},
     {0},
 };
 
@@ -33,6 +42,14 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         vec_push(&chosen->files, value);
         return 0;
     }
+    static const char *const methods[] = {"delta", "delta-abs", "ratio", "wdiff*", "cycles"};
+    if (key == OPTION_COMPUTE || (key == 'c' && MATCHES(value, methods)))
+        argument_refuse(state,
+                        "perf's -c %s is not needed: each row has both its difference and "
+                        "its ratio. --comms keeps threads by name",
+                        value);
+    if (key == 'c')
+        return reading_option(key, value, state, &chosen->reading);
     if (key != 's')
         return reading_table_option(key, value, state, &chosen->reading);
     chosen->request.sort = value;

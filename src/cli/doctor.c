@@ -1,6 +1,7 @@
 /* memprof doctor */
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/perf_options.h"
 #include "cli/self_test.h"
 #include "present/json.h"
 #include "present/text_table.h"
@@ -131,6 +132,7 @@ static const struct argp parser = {
              .doc = "Record loops with known answers by each source, and compare; takes seconds"},
             {0}},
     .parser = parse_option,
+    .children = (const struct argp_child[]){{.argp = &perf_default_options}, {0}},
     .doc =
         "Shows what you can sample on this machine, and how to mend what you cannot.\v"
         "Examples:\n"

@@ -45,6 +45,9 @@ static const struct argp_option options[] = {
      0},
     {"keep-arguments", KEY_KEEP_ARGUMENTS, NULL, 0,
      "Give the whole command line, not the program alone; it may hold secrets", 0},
+    /* To say which commands have them. */
+    {"json", READING_JSON_KEY, NULL, OPTION_HIDDEN, NULL, 0},
+    {"jsonl", READING_JSON_LINES_KEY, NULL, OPTION_HIDDEN, NULL, 0},
     {0},
 };
 

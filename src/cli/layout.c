@@ -18,6 +18,7 @@ struct layout_options {
 static const struct argp_option options[] = {
     {"top", READING_TOP_KEY, "N", 0, "With no TYPE, show the N costliest of each event", 0},
     {"nth", OPTION_NTH, "N", 0, "Of several types that TYPE may mean, show the Nth", 0},
+    READING_JSON_OPTIONS,
     {"field-separator", 'x', "SEP", 0,
      "Print the members as separated values, such as CSV with -x,", 0},
     {0},

@@ -59,6 +59,7 @@ static void print_help(FILE *out)
           "Examples:\n"
           "  memprof rec ./app input.txt\n"
           "  memprof report\n\n"
+          "`mem record`, `mem report`, `c2c record` and `c2c report` work as in perf.\n"
           "`memprof COMMAND --help` lists a command's options.\n",
           out);
 }
@@ -103,18 +104,53 @@ static int exit_status_of(const struct command *command, const struct error *err
     }
 }
 
-/* The command's name is argv[position]. It gets the other words, in their order. */
-static int run(const struct command *command, int argc, char **argv, int position)
+/* How many words an option takes between `mem` and its command. */
+static int mem_option_words(const char *word)
 {
+    static const char *const valued[] = {"-[tixCe]", "--type",  "--input",          "--cpu",
+                                         "--event",  "--ldlat", "--field-separator"};
+    return MATCHES(word, valued) ? 2 : word[0] == '-';
+}
+
+/** The words of a command line that name its command. */
+struct command_words {
+    const struct command *command; /* NULL if they name none */
+    int first, last;               /* in argv; those between are options */
+    enum perf_tool tool;
+};
+
+static struct command_words find_command_words(int argc, char **argv, int first)
+{
+    struct command_words alone = {find_command(argv[first]), first, first, TOOL_NONE};
+    bool is_mem = strcmp(argv[first], "mem") == 0;
+    if (!is_mem && strcmp(argv[first], "c2c") != 0)
+        return alone;
+    int last = first + 1;
+    int (*option_words)(const char *) = is_mem ? mem_option_words : early_option_words;
+    while (last < argc && option_words(argv[last]))
+        last += option_words(argv[last]);
+    const struct command *command = last < argc ? find_command(argv[last]) : NULL;
+    if (!command || (command->run != command_record && command->run != command_report))
+        return alone;
+    return (struct command_words){is_mem || command->run == command_record ? command
+                                                                           : alone.command,
+                                  first, last, is_mem ? TOOL_MEM : TOOL_C2C};
+}
+
+/* The command gets the other words, in their order. */
+static int run(struct command_words named, int argc, char **argv)
+{
+    const struct command *command = named.command;
     OWNED_MEMORY char *title = string_format("memprof %s", command->name);
     OWNED_VEC VEC(char *) words = {0};
     vec_push(&words, title);
     for (int i = 1; i <= argc; i++) {
-        if (i != position)
+        if (i != named.first && i != named.last)
             vec_push(&words, argv[i]);
     }
     argp_err_exit_status = command->passes_status_on ? EXIT_OWN_FAILURE : EXIT_USAGE;
-    struct invocation invocation = {.argc = argc - 1, .argv = words.items};
+    OWNED(names) *mended = names_new();
+    struct invocation invocation = {(int)words.count - 1, words.items, .tool = named.tool, mended};
     OWNED(error) *error = command->run(&invocation);
     if (!error)
         return invocation.exit_status;
@@ -127,12 +163,10 @@ static bool asks_for_help(const char *word)
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
 }
 
-/* The command that `help COMMAND` or `COMMAND -h` asks about, if the words are one of those. */
-static const struct command *help_topic(const char *word, const char *next)
+static int run_help(struct command_words named, char *program)
 {
-    if (next && asks_for_help(word))
-        return find_command(next);
-    return next && strcmp(next, "-h") == 0 ? find_command(word) : NULL;
+    named.first = named.last = 0;
+    return run(named, 2, (char *[]){program, "--help", NULL});
 }
 
 int main(int argc, char **argv)
@@ -148,10 +182,12 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     }
     const char *word = argv[position];
-    const struct command *topic = help_topic(word, argv[position + 1]);
-    if (topic)
-        return run(topic, 3, (char *[]){argv[0], "", "--help", NULL}, 1);
-    if (asks_for_help(word)) {
+    bool has_topic = asks_for_help(word) && position + 1 < argc;
+    struct command_words named = find_command_words(argc, argv, position + has_topic);
+    const char *next = argv[named.last + 1];
+    if (named.command && (has_topic || (next && strcmp(next, "-h") == 0)))
+        return run_help(named, argv[0]);
+    if (asks_for_help(word) || (strcmp(word, "mem") == 0 && next && asks_for_help(next))) {
         print_help(stdout);
         return EXIT_SUCCESS;
     }
@@ -159,10 +195,11 @@ int main(int argc, char **argv)
         puts(argp_program_version);
         return EXIT_SUCCESS;
     }
-    const struct command *command = find_command(word);
-    if (command)
-        return run(command, argc, argv, position);
-    if (word[0] == '-')
+    if (named.command)
+        return run(named, argc, argv);
+    if (strcmp(word, "mem") == 0)
+        notice("mem takes record or report, as in `memprof mem record ./app`");
+    else if (word[0] == '-')
         notice("only -t and -i may stand before the command, not %s", word);
     else
         notice("'%s' is not a command; `memprof --help` lists them", word);

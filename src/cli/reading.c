@@ -1,6 +1,8 @@
 #include "cli/reading.h"
 
+#include "base/cpu_list.h"
 #include "cli/arguments.h"
+#include "cli/perf_options.h"
 #include "perfdata/header.h"
 
 #include <signal.h>
@@ -9,15 +11,12 @@
 #include <unistd.h>
 
 enum {
-    OPTION_JSON = 0x1000,
-    OPTION_JSON_LINES,
-    OPTION_SYMFS,
+    OPTION_SYMFS = 0x1000,
     OPTION_KALLSYMS,
-    OPTION_VMLINUX,
     OPTION_ITRACE,
     OPTION_NO_ITRACE,
     OPTION_COST,
-    OPTION_STDIO,
+    OPTION_INLINE,
     OPTION_MAX_STACK,
     OPTION_NO_INLINE,
     OPTION_ALLOC_WRAPPER,
@@ -32,7 +31,7 @@ enum {
     {"symfs", OPTION_SYMFS, "DIR", 0, "Look for binaries and debug files under DIR too", 0},       \
     {"kallsyms", OPTION_KALLSYMS, "FILE", 0,                                                       \
      "The recorded kernel's /proc/kallsyms or System.map", 0},                                     \
-    {"vmlinux", OPTION_VMLINUX, "FILE", 0,                                                         \
+    {"vmlinux", 'k', "FILE", 0,                                                                    \
      "The recorded kernel's ELF file, for lines and types too", 0},                                 \
     {"itrace", OPTION_ITRACE, "LETTERS", OPTION_ARG_OPTIONAL,                                      \
      "Which samples to make of a hardware trace, in perf's letters: i100us, i1000ig, b, M", 0},    \
@@ -48,14 +47,12 @@ static const struct argp_option input_options[] = {
 };
 
 static const struct argp_option options[] = {
-    {NULL, 0, NULL, 0, "Input and output:", 10},
+    {NULL, 0, NULL, 0, "Input and naming:", 10},
     {"input", 'i', "FILE", 0,
      "Read FILE (default memprof.data, else perf.data; - is standard input). Repeat it, or list "
      "more files after it, to merge recordings",
      0},
     PLACE_OPTIONS,
-    {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
-    {"jsonl", OPTION_JSON_LINES, NULL, 0, "Print the main table as JSON, a row a line", 0},
     {"cost", OPTION_COST, "total|weight", 0,
      "total (default): latency times period; weight: the bare latency, as in perf mem", 0},
     {"max-stack", OPTION_MAX_STACK, "N", 0, "Keep the N innermost frames of each call stack", 0},
@@ -63,7 +60,7 @@ static const struct argp_option options[] = {
     {"alloc-wrapper", OPTION_ALLOC_WRAPPER, "GLOB", 0,
      "Take functions with such names for wrappers, so that their callers are the allocation sites",
      0},
-    {"stdio", OPTION_STDIO, NULL, 0, "Print text, which is the default", 0},
+    {"inline", OPTION_INLINE, NULL, OPTION_HIDDEN, NULL, 0},
     {NULL, 0, NULL, 0, "Filters:", 11},
     {"where", OPTION_WHERE, "FIELD=GLOB", 0,
      "Keep samples whose field matches, or with != does not: kind=heap,stack. Numbers compare too, "
@@ -71,12 +68,15 @@ static const struct argp_option options[] = {
      "'latency>=50' or 'alloc_size>8M'. All must hold",
      0},
     {"type", 't', "load|store", 0, "Keep loads, or stores", 0},
-    {"time", OPTION_TIME, "FROM,TO", 0, "Keep these seconds, counted from the first sample", 0},
+    {"time", OPTION_TIME, "FROM,TO", 0,
+     "Keep these seconds, counted from the first sample: 1,2.5 or 200ms-1s", 0},
     {"pid", OPTION_PID, "LIST", 0, "Keep these processes", 0},
     {"tid", OPTION_TID, "LIST", 0, "Keep these threads", 0},
+    {"cpu", 'C', "CPUS", 0, "Keep these CPUs, as in 0-3,8", 0},
     {"comms", 'c', "LIST", 0, "Keep threads with these names", 0},
     {"dsos", 'd', "LIST", 0, "Keep code in these binaries", 0},
     {"symbols", 'S', "LIST", 0, "Keep code in these functions", 0},
+    {"hide-unresolved", 'U', NULL, 0, "Keep code that has a symbol", 0},
     {0},
 };
 
@@ -117,6 +117,17 @@ static struct error *set_cost_rule(struct replay_options *replay, const char *ru
     return NULL;
 }
 
+static struct error *keep_cpus(struct filter *filter, const char *text)
+{
+    SCOPED(cpu_list) cpus = {0};
+    if (!cpu_list_parse(text, &cpus) || !cpus.numbers.count)
+        return error_usage("-C takes CPUs, as in 0-3,8, not '%s'", text);
+    SCOPED(buffer) list = {0};
+    VEC_FOR(cpu, &cpus.numbers)
+        buffer_printf(&list, "%s%u", list.size ? "," : "", *cpu);
+    return filter_add_list(filter, "cpu", buffer_text(&list));
+}
+
 /* The options whose values can be wrong. Sets *is_known for them. */
 static struct error *apply_checked(struct replay_options *replay, int key, const char *value,
                                    bool *is_known)
@@ -139,7 +150,7 @@ static struct error *apply_checked(struct replay_options *replay, int key, const
         return set_symfs(replay, value);
     case OPTION_KALLSYMS:
         return set_kernel_file(&replay->kernel_files.kallsyms, "--kallsyms", value);
-    case OPTION_VMLINUX:
+    case 'k':
         return set_kernel_file(&replay->kernel_files.vmlinux, "--vmlinux", value);
     case OPTION_ITRACE:
         return value ? itrace_parse(&replay->itrace, value) : NULL;
@@ -150,6 +161,8 @@ static struct error *apply_checked(struct replay_options *replay, int key, const
         return set_cost_rule(replay, value);
     case OPTION_WHERE:
         return filter_add_where(&replay->filter, value);
+    case 'C':
+        return keep_cpus(&replay->filter, value);
     case OPTION_TIME:
         return filter_set_time(&replay->filter, value);
     default:
@@ -181,9 +194,15 @@ static void take_following_recordings(struct reading *reading, struct argp_state
     }
 }
 
-static error_t parse_option(int key, char *value, struct argp_state *state)
+error_t reading_option(int key, const char *value, struct argp_state *state,
+                       struct reading *reading)
 {
-    struct reading *reading = state->input;
+    if (key == 'U') {
+        key = OPTION_WHERE;
+        value = "symbol!=null";
+    } else if (key == ARGP_KEY_ARG && header_begins_file(value)) {
+        key = 'i';
+    }
     /* perf lets --itrace stand alone, and so argp gives it only a value that follows `=`. */
     if (key == OPTION_ITRACE && !value && state->next < state->argc &&
         state->argv[state->next][0] != '-')
@@ -197,23 +216,16 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     case 't':
         reading->replay.filter.operations |= argument_operations(state, value);
         return 0;
-    case OPTION_JSON:
-        reading->is_json = true;
-        return 0;
-    case OPTION_JSON_LINES:
-        reading->is_json_lines = true;
-        return 0;
     case OPTION_MAX_STACK:
         reading->replay.stacks.max_frames =
             argument_number(state, "--max-stack", value, 0, UINT64_MAX);
         return 0;
+    case OPTION_INLINE:
     case OPTION_NO_INLINE:
-        reading->replay.stacks.hides_inlined = true;
+        reading->replay.stacks.hides_inlined = key == OPTION_NO_INLINE;
         return 0;
     case OPTION_ALLOC_WRAPPER:
         vec_push(&reading->replay.wrappers.all, value);
-        return 0;
-    case OPTION_STDIO:
         return 0;
     case ARGP_KEY_ARG:
         argument_refuse(state, "unexpected argument '%s'; a recording is named with -i", value);
@@ -228,10 +240,19 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     return is_known ? 0 : ARGP_ERR_UNKNOWN;
 }
 
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    return reading_option(key, value, state, state->input);
+}
+
 static const struct argp reading_argp = {.options = options, .parser = parse_option};
-const struct argp_child reading_children[] = {{.argp = &reading_argp, .group = 10}, {0}};
+const struct argp_child reading_children[] = {{.argp = &reading_argp, .group = 10},
+                                              {&perf_default_options, 0, PERF_DEFAULTS_HEADING, 12},
+                                              {.argp = &perf_reading_options},
+                                              {0}};
 static const struct argp input_argp = {.options = input_options, .parser = parse_option};
-const struct argp_child reading_input_children[] = {{.argp = &input_argp, .group = 10}, {0}};
+const struct argp_child reading_input_children[] = {
+    {.argp = &input_argp, .group = 10}, {&perf_default_options, 0, PERF_DEFAULTS_HEADING, 12}, {0}};
 
 /* A tab is hard to type, so \t stands for one. */
 static const char *separator_from(const struct argp_state *state, const char *text)
@@ -250,6 +271,12 @@ error_t reading_table_option(int key, const char *value, struct argp_state *stat
         return 0;
     case 'x':
         reading->separator = separator_from(state, value);
+        return 0;
+    case READING_JSON_KEY:
+        reading->is_json = true;
+        return 0;
+    case READING_JSON_LINES_KEY:
+        reading->is_json_lines = true;
         return 0;
     case READING_TOP_KEY:
         reading->top = argument_number(state, "--top", value, 1, UINT64_MAX);

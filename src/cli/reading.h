@@ -1,4 +1,4 @@
-/* The options that every reading command has: inputs, filters and JSON. */
+/* The options that every reading command has: inputs, filters and the output's form. */
 #pragma once
 
 #include "analyze/cell.h"
@@ -24,11 +24,23 @@ void reading_clear(struct reading *reading);
 extern const struct argp_child reading_children[];
 /** Only those options that say where the recording and its files are. */
 extern const struct argp_child reading_input_children[];
-/** The key of --top, for a command that lists it among its options. */
-#define READING_TOP_KEY 0xfff
-/** For the keys that a command's own parser leaves over: ARGP_KEY_INIT, -x and --top. */
+/** The keys of options that a command lists among its own, if it has them. */
+enum {
+    READING_TOP_KEY = 0xf00,
+    READING_JSON_KEY,
+    READING_JSON_LINES_KEY,
+};
+// clang-format off
+#define READING_JSON_OPTIONS                                                                       \
+    {"json", READING_JSON_KEY, NULL, 0, "Print JSON", 0},                                          \
+    {"jsonl", READING_JSON_LINES_KEY, NULL, 0, "Print the main table as JSON, a row a line", 0}
+// clang-format on
+/** For the keys that a command's own parser leaves over: ARGP_KEY_INIT, -x and those above. */
 error_t reading_table_option(int key, const char *value, struct argp_state *state,
                              struct reading *reading);
+/** Takes an option that every reading command has, for a command that has looked at it first. */
+error_t reading_option(int key, const char *value, struct argp_state *state,
+                       struct reading *reading);
 /** Parses the command line; `input` is for the command's own parser. */
 struct error *reading_parse(const struct argp *argp, struct invocation *invocation, void *input,
                             struct reading *reading) MUST_CHECK;

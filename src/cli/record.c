@@ -6,15 +6,14 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/dry_run.h"
+#include "cli/perf_options.h"
 #include "cli/summary.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <strings.h>
 #include <unistd.h>
 
 #define MAX_RING_BYTES (UINT64_C(1) << 32)
-#define MAX_SECONDS UINT64_C(1000000000)
 
 enum {
     KEY_SOURCE = 256,
@@ -22,6 +21,7 @@ enum {
     KEY_PHYSICAL,
     KEY_CGROUPS,
     KEY_PAGE_SIZE,
+    KEY_SAMPLE_CPU,
     KEY_MAX_STACK,
     KEY_DRY_RUN,
     KEY_JSON,
@@ -41,15 +41,18 @@ static const struct argp_option option_table[] = {
     {"event", 'e', "EVENT", .doc = "l3-miss, or events in perf's syntax; may be repeated"},
     {"type", 't', "load|store", .doc = "Keep only loads, or only stores"},
     {"ldlat", KEY_LDLAT, "CYCLES", .doc = ""},
-    {"freq", 'F', "HZ", .doc = "Samples a second of each event, or max (about 1000)"},
-    {"count", 'c', "PERIOD", .doc = "Events, or the timer's nanoseconds, for each sample"},
+    {"freq", 'F', "HZ",
+     .doc = "Samples a second of each event, as in 4k, or max (default about 1000)"},
+    {"count", 'c', "PERIOD",
+     .doc = "Events, or the timer's nanoseconds, for each sample, as in 10k"},
     {"all-user", 'U', .doc = ""},
     {"all-kernel", 'K', .doc = "Sample kernel code only"},
     {"phys-data", KEY_PHYSICAL,
      .doc = "Record physical addresses, and with them the data's NUMA node"},
     {"all-cgroups", KEY_CGROUPS, .doc = "Record each sample's cgroup, as -a and -C do"},
-    {"delay", 'D', "MS", .doc = "Start to sample this long after CMD starts"},
-    {"duration", KEY_DURATION, "SECONDS", .doc = "Sample this long, then end CMD with SIGTERM"},
+    {"delay", 'D', "MS", .doc = "Start to sample this long after CMD starts, as in 500 or 2s"},
+    {"duration", KEY_DURATION, "SECONDS",
+     .doc = "Sample this long, as in 10, 500ms or 2m, then end CMD with SIGTERM"},
     {"call-graph", KEY_CALL_GRAPH, "dwarf[,SIZE]|fp|lbr|none",
      .doc = "dwarf copies SIZE bytes of stack with each sample (the default, 16384); the "
             "others copy 1024"},
@@ -79,6 +82,9 @@ static const struct argp_option option_table[] = {
     {"data", 'd', .doc = "Data addresses"},
     {"data-page-size", KEY_PAGE_SIZE, .doc = "The size of the data's page"},
     {"weight", 'W', .doc = "Latencies, where the source has them"},
+    {"timestamp", 'T', .doc = "Each sample's time"},
+    {"period", 'P', .doc = "Each sample's period"},
+    {"sample-cpu", KEY_SAMPLE_CPU, .doc = "Each sample's CPU"},
     {NULL, 'g', .doc = "The same as --call-graph dwarf"},
     {0},
 };
@@ -148,23 +154,6 @@ static const struct source *parse_source(const struct argp_state *state, const c
     return NULL;
 }
 
-/* A number of `unit` bytes, or a size that ends in B, K, M or G. */
-static uint64_t parse_size(const struct argp_state *state, const char *option, const char *text,
-                           uint64_t unit, uint64_t most)
-{
-    static const char suffixes[] = "BKMG";
-    OWNED_MEMORY char *digits = string_copy(text);
-    size_t length = strspn(text, "0123456789");
-    const char *suffix = length && text[length] && !text[length + 1]
-                             ? strchr(suffixes, toupper((unsigned char)text[length]))
-                             : NULL;
-    if (suffix) {
-        digits[length] = 0;
-        unit = UINT64_C(1) << 10 * (suffix - suffixes);
-    }
-    return argument_number(state, option, digits, 1, most / unit) * unit;
-}
-
 static void parse_call_graph(const struct argp_state *state, const char *text,
                              struct record_options *options)
 {
@@ -172,8 +161,8 @@ static void parse_call_graph(const struct argp_state *state, const char *text,
     options->call_graph = CALL_GRAPH_DWARF;
     options->stack_bytes = 0;
     if (strncasecmp(text, sized, strlen(sized)) == 0)
-        options->stack_bytes = (uint32_t)parse_size(state, "--call-graph dwarf,SIZE",
-                                                    text + strlen(sized), 1, MAX_STACK_DUMP_BYTES);
+        options->stack_bytes = (uint32_t)argument_size(
+            state, "--call-graph dwarf,SIZE", text + strlen(sized), 1, 1, MAX_STACK_DUMP_BYTES);
     else if (strcasecmp(text, "fp") == 0)
         options->call_graph = CALL_GRAPH_FRAME_POINTER;
     else if (strcasecmp(text, "lbr") == 0)
@@ -186,8 +175,7 @@ static void parse_call_graph(const struct argp_state *state, const char *text,
 
 static uint64_t parse_duration(const struct argp_state *state, const char *text)
 {
-    double seconds = argument_decimal(state, "--duration", text);
-    uint64_t ns = (uint64_t)(MIN(seconds, (double)MAX_SECONDS) * (double)NS_PER_SECOND);
+    uint64_t ns = argument_time(state, "--duration", text, NS_PER_SECOND);
     if (!ns)
         argument_refuse(state, "--duration takes a time above 0, not '%s'", text);
     return ns;
@@ -244,9 +232,12 @@ static error_t parse_event_option(int key, const char *text, const struct argp_s
     case 'F':
         options->frequency_hz = strcasecmp(text, "max") == 0
                                     ? HIGHEST_FREQUENCY
-                                    : argument_number(state, "-F", text, 1, INT64_MAX);
+                                    : argument_frequency(state, "-F", text);
         return 0;
     case 'c':
+        if (text_ends_with(text, "s"))
+            argument_refuse(state, "-c counts events, so it takes no time; the timer's events are "
+                                   "nanoseconds, and -c 1M is a millisecond");
         options->period = argument_number(state, "-c", text, 1, INT64_MAX);
         return 0;
     case 'U':
@@ -281,7 +272,7 @@ static error_t parse_sampling_option(int key, const char *text, const struct arg
         options->is_json = true;
         return 0;
     case 'D':
-        options->delay_ns = argument_number(state, "-D", text, 0, MAX_SECONDS * 1000) * NS_PER_MS;
+        options->delay_ns = argument_time(state, "-D", text, NS_PER_MS);
         return 0;
     case KEY_DURATION:
         options->duration_ns = parse_duration(state, text);
@@ -292,6 +283,9 @@ static error_t parse_sampling_option(int key, const char *text, const struct arg
     case KEY_PAGE_SIZE:
     case 'd':
     case 'W':
+    case 'T':
+    case 'P':
+    case KEY_SAMPLE_CPU:
     case 'g':
         return 0;
     default:
@@ -319,20 +313,22 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         options->skips_heap = true;
         return 0;
     case KEY_HEAP_MIN_SIZE:
-        options->heap_min_size =
-            strcmp(text, "0") == 0 ? 0 : parse_size(state, "--heap-min-size", text, 1, INT64_MAX);
+        options->heap_min_size = argument_size(state, "--heap-min-size", text, 1, 0, INT64_MAX);
         return 0;
     case KEY_NO_STORE:
         options->skips_store = true;
         return 0;
     case 'm':
         options->ring_bytes =
-            parse_size(state, "-m", text, (uint64_t)sysconf(_SC_PAGESIZE), MAX_RING_BYTES);
+            argument_size(state, "-m", text, (uint64_t)sysconf(_SC_PAGESIZE), 1, MAX_RING_BYTES);
         return 0;
     case 'q':
         options->is_quiet = true;
         return 0;
     case 'p':
+        if (text[0] < '0' || text[0] > '9')
+            argument_refuse(state, "-p takes process ids, not '%s'; perf mem's -p is --phys-data",
+                            text);
         refuse_on_error(state, targets_add_processes(&options->targets, text));
         return 0;
     case 'C':
@@ -340,6 +336,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case 'a':
         options->targets.is_everything = true;
+        return 0;
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = options;
         return 0;
     case ARGP_KEY_ARG:
         options->command = &state->argv[state->next - 1];
@@ -355,6 +354,21 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
+static error_t parse_c2c_option(int key, char *text, struct argp_state *state)
+{
+    if (key != 'l' && key != 'u' && key != 'k')
+        return ARGP_ERR_UNKNOWN;
+    return parse_event_option(key == 'l' ? KEY_LDLAT : key == 'u' ? 'U' : 'K', text, state);
+}
+
+/* These letters mean other things to perf record. */
+static const struct argp c2c_parser = {
+    .options = (const struct argp_option[]){{NULL, 'l', "CYCLES", .doc = "The same as --ldlat"},
+                                            {NULL, 'u', .doc = "The same as -U"},
+                                            {NULL, 'k', .doc = "The same as -K"},
+                                            {0}},
+    .parser = parse_c2c_option};
+
 static const struct argp parser_template = {
     .parser = parse_option,
     .args_doc = "[--] CMD [ARGUMENT...]\n-p PIDS|-a|-C CPUS [[--] CMD [ARGUMENT...]]",
@@ -363,8 +377,8 @@ static const struct argp parser_template = {
            "  memprof rec ./app input.txt\n"
            "  memprof rec " EXACT_SOURCE_OPTION " -o startup.data ./app\n"
            "  memprof rec -e l3-miss ./app\n"
-           "  memprof rec -e mem:0x404060/8:w -e 'syscalls:sys_enter_brk/max-stack=2/' ./app\n"
-           "  memprof rec -F 4000 -D 500 --duration 10 ./server\n"
+           "  memprof rec -e mem:0x404060/8:w -e syscalls:sys_enter_brk ./app\n"
+           "  memprof rec -F 4k -D 500ms --duration 10s ./server\n"
            "  memprof rec -p $(pgrep -d, postgres) --duration 10\n\n"
            "The exit status is CMD's, or 125 if memprof fails, 126 if CMD cannot be run and 127 if "
            "it is not found.",
@@ -378,7 +392,18 @@ static void parse_arguments(struct invocation *invocation, struct record_options
         complete_option(&table[i], &help);
     struct argp parser = parser_template;
     parser.options = table;
+    static const struct argp_child children[] = {{&c2c_parser, 0, "As in perf c2c record:", 6},
+                                                 {.argp = &perf_default_options, .group = 5},
+                                                 {0}};
+    parser.children = children + (invocation->tool != TOOL_C2C);
     argp_parse(&parser, invocation->argc, invocation->argv, ARGP_IN_ORDER, NULL, options);
+    /* perf's tools pass what follows their -- on to perf record, so it may start with options. */
+    if (invocation->tool && options->command && options->command[0][0] == '-') {
+        ptrdiff_t skipped = TAKE(options->command) - invocation->argv - 1;
+        invocation->argv[skipped] = invocation->argv[0];
+        argp_parse(&parser, invocation->argc - (int)skipped, invocation->argv + skipped,
+                   ARGP_IN_ORDER, NULL, options);
+    }
 }
 
 struct error *command_record(struct invocation *invocation)

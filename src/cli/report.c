@@ -1,5 +1,6 @@
 /* memprof report: the cost table. */
 #include "cli/arguments.h"
+#include "cli/call_graph.h"
 #include "cli/reading.h"
 #include "present/report/report_output.h"
 
@@ -25,9 +26,10 @@ static const struct argp_option options[] = {
      "Show these columns: any field, overhead, samples, cost, period, accesses, mean_latency, "
      "main_level or main_pattern",
      0},
-    {"call-graph", 'g', NULL, 0, "Show the callers under each row", 0},
+    CALL_GRAPH_OPTIONS,
     {"top", READING_TOP_KEY, "N", 0, "Show the N costliest rows of each event", 0},
     {"percent-limit", OPTION_PERCENT_LIMIT, "P", 0, "Leave out rows under P percent", 0},
+    READING_JSON_OPTIONS,
     {"field-separator", 'x', "SEP", 0, "Print separated values, such as CSV with -x,", 0},
     {"show-total-period", OPTION_TOTAL_PERIOD, NULL, 0, "Show each row's sum of periods", 0},
     {"show-nr-samples", 'n', NULL, OPTION_HIDDEN, NULL, 0},
@@ -50,10 +52,13 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         chosen->request.fields = value;
         break;
     case 'g':
-        chosen->request.shows_callers = true;
+    case 'G':
+    case CALL_GRAPH_KEY:
+        call_graph_parse(key, value, state, &chosen->request.callers);
         break;
     case OPTION_PERCENT_LIMIT:
-        chosen->request.percent_limit = argument_decimal(state, "--percent-limit", value);
+        chosen->request.percent_limit = argument_percent(state, "--percent-limit", value);
+        chosen->request.has_percent_limit = true;
         break;
     case OPTION_TOTAL_PERIOD:
         chosen->request.shows_period = true;
@@ -91,10 +96,10 @@ static void explain_lack_of_stacks(const struct overview *overview)
 struct error *command_report(struct invocation *invocation)
 {
     SCOPED(report_options) chosen = {0};
+    call_graph_mend_words(invocation);
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
     TRY(reading_form(&chosen.reading, &chosen.request.form));
-    if (chosen.reading.separator && chosen.request.shows_callers)
-        return error_usage("-x has no room for callers; use -g with text or --json");
+    TRY(call_graph_check(&chosen.request.callers, chosen.request.form));
     chosen.request.wants_advice = true;
     chosen.request.top = chosen.reading.top;
 

@@ -11,6 +11,7 @@ struct script_options {
 
 static const struct argp_option options[] = {
     {"fields", 'F', "FIELDS", 0, "Print these fields, or `stack`. +FIELDS adds to the default", 0},
+    READING_JSON_OPTIONS,
     {"field-separator", 'x', "SEP", 0, "Print separated values, such as CSV with -x,", 0},
     {"call-graph", 'g', NULL, 0, "Print each stack under its sample, with source lines", 0},
     {"hide-call-graph", 'G', NULL, 0, "Leave out the call stacks", 0},

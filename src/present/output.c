@@ -20,6 +20,10 @@ struct output output_to(int fd)
         out.columns = window.ws_col;
         out.has_colour = !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0);
     }
+    const char *wanted = getenv("COLUMNS");
+    uint64_t columns = 0;
+    if (wanted && text_to_number(wanted, &columns) && columns)
+        out.columns = MIN(columns, UINT16_MAX);
     return out;
 }
 

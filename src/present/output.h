@@ -21,7 +21,7 @@ enum style {
 struct output {
     struct buffer text; /* append to it, then call output_end_line() */
     int fd;             /* negative if the text is only gathered */
-    size_t columns;     /* of the terminal; 0 if it is none */
+    size_t columns;     /* $COLUMNS, else the terminal's; 0 if there is neither */
     bool has_colour;
     int failure; /* errno */
 };
@@ -33,14 +33,15 @@ void output_clear(struct output *out);
 void output_end_line(struct output *out);
 /** Sets the style of what follows, where there is colour. */
 void output_style(struct output *out, enum style style);
-/** The terminal's columns, or else the page's. */
+/** The output's columns, or else the page's. */
 size_t output_width(const struct output *out);
 /** Text after a mark, broken into lines that fit. The mark "# " is repeated on each, and any other
  *  becomes an indent. Whatever a terminal would obey in the text is escaped. */
 void output_paragraph(struct output *out, enum style style, const char *mark, const char *text);
 /** The rest of a line, escaped likewise. */
 void output_styled_line(struct output *out, enum style style, const char *text);
-/** One line, escaped likewise. On a terminal, one that starts with "# " is a paragraph. */
+/** One line, escaped likewise. Where the columns are known, one that starts with "# " is a
+ * paragraph. */
 void output_line(struct output *out, enum style style, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

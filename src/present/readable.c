@@ -7,8 +7,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#define ELLIPSIS "\u2026"
-
 static void append_fixed_point(struct buffer *out, uint64_t whole, uint64_t fraction, uint64_t one)
 {
     buffer_decimal(out, whole);
@@ -168,99 +166,4 @@ struct phrase phrase_cell(enum cell_format format, struct cell cell)
 struct phrase phrase_share(uint64_t part, uint64_t whole)
 {
     return phrase_cell(FORMAT_SHARE, cell_ratio(part, MAX(whole, 1)));
-}
-
-/* The brackets in operator<, operator-> and Rust's <T as Trait> open no argument list. */
-static bool opens_arguments(const char *name, const char *at)
-{
-    size_t before = (size_t)(at - name);
-    return *at == '<' && before && !strchr("< :(&", at[-1]) &&
-           !(before >= 8 && memcmp(at - 8, "operator", 8) == 0);
-}
-
-/* Appends the name without the template arguments nested deeper than `limit`. */
-static void append_collapsed(struct buffer *out, const char *name, unsigned limit)
-{
-    unsigned depth = 0;
-    for (const char *at = name; *at; at++) {
-        if (*at == '>' && depth && at[-1] != '-')
-            depth--;
-        if (depth <= limit)
-            buffer_u8(out, (uint8_t)*at);
-        if ((opens_arguments(name, at) || (depth && *at == '<')) && depth++ == limit)
-            buffer_puts(out, ELLIPSIS);
-    }
-}
-
-static bool fits(struct buffer *text, size_t columns)
-{
-    return text_width(buffer_text(text)) <= columns;
-}
-
-/* Namespaces and modules are named in lower case, unlike most classes. */
-static size_t namespace_length(const char *name, const char *at)
-{
-    size_t length = strspn(at, "abcdefghijklmnopqrstuvwxyz0123456789_");
-    bool starts_name = at == name || strchr("<,( &*", at[-1]);
-    return starts_name && length && text_starts_with(at + length, "::") ? length + 2 : 0;
-}
-
-/* Those of template arguments go first, from the right, and then the name's own. */
-static void drop_namespaces(struct buffer *text, size_t columns)
-{
-    if (!strchr(buffer_text(text), ':'))
-        return;
-    for (size_t at = text->size; at-- > 0;) {
-        const char *name = buffer_text(text);
-        for (size_t length; (length = namespace_length(name, name + at)) && !fits(text, columns);) {
-            memmove(text->bytes + at, name + at + length, text->size + 1 - at - length);
-            text->size -= length;
-        }
-    }
-}
-
-static void collapse_templates(struct buffer *text, size_t columns, unsigned deepest, unsigned last)
-{
-    if (!strchr(buffer_text(text), '<'))
-        return;
-    for (unsigned limit = deepest + 1; limit-- > last && !fits(text, columns);) {
-        OWNED_MEMORY char *name = string_copy(buffer_text(text));
-        text->size = 0;
-        append_collapsed(text, name, limit);
-    }
-}
-
-/* A range of offsets, or an offset after a line number, says less than the name before it. */
-static void drop_offsets(struct buffer *text)
-{
-    const char *name = buffer_text(text), *offset = strrchr(name, '+'), *line = strrchr(name, ':');
-    if (offset && text_starts_with(offset, "+0x") &&
-        (strstr(offset, "..0x") || (line && line + 1 + strspn(line + 1, "0123456789") == offset)))
-        text->size = (size_t)(offset - name);
-}
-
-void readable_strip(struct buffer *text)
-{
-    drop_offsets(text);
-    drop_namespaces(text, 0);
-}
-
-void readable_shorten(struct buffer *text, size_t columns)
-{
-    if (!fits(text, columns))
-        drop_offsets(text);
-    collapse_templates(text, columns, 2, 2);
-    drop_namespaces(text, columns);
-    collapse_templates(text, columns, 1, 0);
-    size_t width = text_width(buffer_text(text));
-    if (width <= columns || !columns)
-        return;
-    OWNED_MEMORY char *whole = string_copy(buffer_text(text));
-    size_t head = (columns - 1) * 2 / 5, tail = columns - 1 - head;
-    const char *end = whole + text_prefix_fitting(whole, width - tail);
-    if (text_width(end) > tail)
-        end += text_prefix_fitting(end, 2);
-    text->size = text_prefix_fitting(whole, head);
-    buffer_puts(text, ELLIPSIS);
-    buffer_puts(text, end);
 }

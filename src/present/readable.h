@@ -22,8 +22,10 @@ struct phrase phrase_cell(enum cell_format format, struct cell cell);
 /** 30.1%, of a whole that may be 0 */
 struct phrase phrase_share(uint64_t part, uint64_t whole);
 
-/** Leaves out what a name can most easily do without: namespaces, and a range of offsets. */
+/** Leaves out what a name can most easily do without: a range of offsets, default template
+ *  arguments and namespaces. */
 void readable_strip(struct buffer *text);
-/** Makes printable text fit the columns: offsets go first, then namespaces, then template
- *  arguments from the innermost, and last the middle. */
+/** Makes printable text fit the columns, in time linear in its length. Those parts go first, then
+ *  arguments from the innermost, then the middle of a path, and last the middle of its last name.
+ */
 void readable_shorten(struct buffer *text, size_t columns);

@@ -134,7 +134,7 @@ class Memprof:
         self.environment = dict(os.environ, XDG_CACHE_HOME=str(directory / "cache"))
         # The user's own debug files, in perf's cache or on a server, stay out of it.
         self.environment["HOME"] = str(directory / "home")
-        for name in ("PERF_BUILDID_DIR", "DEBUGINFOD_URLS"):
+        for name in ("PERF_BUILDID_DIR", "DEBUGINFOD_URLS", "COLUMNS"):
             self.environment.pop(name, None)
         # With no PMU in sight, the default source is the timer on every machine.
         self.environment["SYSFS_PATH"] = str(directory / "sys")

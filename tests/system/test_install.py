@@ -150,13 +150,17 @@ def test_completion_offers_every_command_option_and_field(memprof, complete):
         ("script --fields=+phys", "+phys_addr"),
         ("layout --where kin", "kind="),
         ("export --format=p", "pprof"),
-        ("rec --call-graph ", "dwarf fp none"),
+        ("rec --call-graph ", "dwarf fp lbr none"),
         ("rec -F 99 --source t", "timer"),
         ("rec -o a.", "a.data"),
         ("rec -F ", ""),
         ("rec -F 99 printen", "printenv"),
         ("rec --source=timer -e cycles:u -- printen", "printenv"),
         ("diff a.data a.", "a.data"),
+        ("mem re", "record report"),
+        ("c2c record --ldl", "--ldlat"),
+        ("c2c report --acc", "--accesses"),
+        ("report --call-graph=calle", "callee caller"),
     ],
 )
 def test_completion_of_values(memprof, complete, line, offers):

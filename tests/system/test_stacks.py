@@ -248,12 +248,22 @@ def test_report_lists_the_stacks_of_each_row(memprof, shapes):
 def test_report_draws_callers_as_a_tree(memprof, shapes):
     memprof.record(*FAULTS, shapes)
     options = ("-s", "symbol", "--where", "variable=pages", "--where", "data_offset=2[04]???")
-    text = memprof.run("report", "-g", "--max-stack", 3, *options).stdout
-    tree = [
-        re.sub(r"  stack_shapes.c:\d+|  \(stack_shapes\)", "", line) for line in text.split("\n")
+
+    def tree(*words):
+        text = memprof.run("report", *words, "--max-stack", 3, *options).stdout
+        lines = re.sub(r"  stack_shapes.c:\d+|  \(stack_shapes\)", "", text).split("\n")
+        return [line for line in lines if line and not line.startswith("#")][1:]
+
+    assert tree("-g") == tree("-gn") == tree("-g", "memprof.data") == tree("-g", "graph,callee")
+    assert tree("-g", "none") == tree("--call-graph=none") == []
+    assert tree("-g", "graph,60%")[2:] == ["              100.0%  (smaller callers)"]
+    assert "stack_shapes.c" not in memprof.run("report", "-g", "function", *options).stdout
+    assert tree("-g", "graph,0.5,caller") == tree("-gcaller") == tree("-G")
+    assert [line.strip() for line in tree("-G")] == [
+        *("50.0%  (truncated)", "realigned_frame", "fill", "touch"),
+        *("50.0%  (truncated)", "variable_frame", "fill", "(its calls as above)"),
     ]
-    tree = [line for line in tree if line and not line.startswith("#")]
-    assert tree[-6:] == [
+    assert tree("-g") == [
         "            100.0%  touch",
         "                    fill",
         "               50.0%  realigned_frame",

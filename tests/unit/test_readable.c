@@ -40,26 +40,90 @@ static void templates_are_shortened_from_the_inside(void **state)
     (void)state;
     const char *name = "std::vector<std::pair<int, long> >::at";
     assert_shortens(name, 40, name);
-    assert_shortens(name, 34, "std::vector<pair<int, long> >::at");
-    assert_shortens(name, 28, "vector<pair<int, long> >::at");
-    assert_shortens(name, 20, "vector<pair<\u2026> >::at");
-    assert_shortens(name, 14, "vector<\u2026>::at");
+    assert_shortens(name, 34, "std::vector<pair<int, long>>::at");
+    assert_shortens(name, 28, "vector<pair<int, long>>::at");
+    assert_shortens(name, 24, "vector<pair<int,…>>::at");
+    assert_shortens(name, 20, "vector<pair<…>>::at");
+    assert_shortens(name, 14, "vector<…>::at");
     assert_shortens("alloc::btree::node::Leaf<u64>", 16, "node::Leaf<u64>");
-    assert_shortens("box<long long>::operator<<", 20, "box<\u2026>::operator<<");
+    assert_shortens("box<long long>::operator<<", 20, "box<…>::operator<<");
+    assert_shortens("Mesh::refine(double const*, unsigned long)", 16, "Mesh::refine(…)");
+}
+
+#define STRING "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
+
+static void default_arguments_go_first(void **state)
+{
+    (void)state;
+    const char *map = "std::map<" STRING ", shop::Order, std::less<" STRING
+                      " >, std::allocator<std::pair<" STRING " const, shop::Order> > >";
+    assert_shortens(map, 60, "std::map<std::string, shop::Order>");
+    assert_shortens(map, 20, "map<string, Order>");
+    assert_shortens(STRING "::append", 28, "basic_string<char>::append");
+    assert_shortens("std::set<int, std::greater<int>, std::allocator<int> >", 40,
+                    "std::set<int, std::greater<int>>");
+    assert_shortens("tree<int, std::less<int>, Policy>", 30, "tree<int, less<int>, Policy>");
+    assert_shortens("alloc::vec::Vec<sat::lit::Lit, alloc::alloc::Global>", 10, "Vec<Lit>");
+}
+
+static void a_function_keeps_its_own_name(void **state)
+{
+    (void)state;
+    const char *method = "<sat::assign::AssignStack as sat::assign::PropagateIF>::cancel_until";
+    assert_shortens(method, 44, "<AssignStack as PropagateIF>::cancel_until");
+    assert_shortens(method, 26, "AssignStack::cancel_until");
+    assert_shortens(method, 20, "Assig…::cancel_until");
+    assert_shortens(method, 13, "…cancel_until");
+    assert_shortens("sat::solver::analyse::{{closure}}", 20, "analyse::{{closure}}");
+    assert_shortens("(anonymous namespace)::Heap::sift", 12, "Heap::sift");
+    const char *go = "example.org/shop/store/index.(*Tree).Insert";
+    assert_shortens(go, 30, "index.(*Tree).Insert");
+    assert_shortens(go, 16, "(*Tree).Insert");
+    assert_shortens("main.Sum[go.shape.*example.org/shop/store.Item]", 24, "main.Sum[*store.Item]");
+    assert_shortens("advection_module::advect", 12, "advect");
+}
+
+static void a_path_keeps_its_last_names(void **state)
+{
+    (void)state;
+    assert_shortens("_M_storage.second.price", 15, "…second.price");
+    assert_shortens("lits.buf.inner.ptr.pointer", 17, "lits….ptr.pointer");
+    assert_shortens("chunk%tiles(:)%field%density0", 21, "chunk…%field%density0");
+    assert_shortens("stack_pointer[]->ma_keys", 16, "stack_…->ma_keys");
+    assert_shortens("outgoing_contrib @ pvector.h:30", 20, "outgoing_contrib");
+    assert_shortens("shop::tables::prices+0x10", 12, "prices+0x10");
+}
+
+/* Work that grew with the square of these lengths would not end. */
+static void any_text_fits_any_width(void **state)
+{
+    (void)state;
+    const char *const pieces[] = {"a::", "a<b::c, ", ">", "<",   "a.",
+                                  "a/",  " @ ",      "(", "+0x", "一."};
+    for (size_t i = 0; i < COUNT_OF(pieces); i++) {
+        for (size_t columns = 1; columns <= 30; columns++) {
+            SCOPED(buffer) text = {0};
+            for (size_t count = columns == 30 ? 50000 : 40; count; count--)
+                buffer_puts(&text, pieces[i]);
+            readable_shorten(&text, columns);
+            assert_in_range(text_width(buffer_text(&text)), 0, columns);
+        }
+    }
 }
 
 static void an_allocation_site_keeps_its_line(void **state)
 {
     (void)state;
     assert_shortens("book.c:41+0x10..0x38", 15, "book.c:41");
-    assert_shortens("order_book.c:41+0x10", 12, "orde\u2026ok.c:41");
+    assert_shortens("order_book.c:41+0x10", 12, "orde…ok.c:41");
 }
 
 static void other_names_keep_both_ends(void **state)
 {
     (void)state;
-    assert_shortens("a_long_array_name+0x10", 11, "a_lo\u2026e+0x10");
-    assert_shortens("\u4e00\u4e8c\u4e09\u56db\u4e94\u516d", 6, "\u4e00\u2026\u516d");
+    assert_shortens("vfmadd231pd %ymm10, %ymm11, %ymm12", 21, "vfmadd23…mm11, %ymm12");
+    assert_shortens("a_long_array_name+0x10", 11, "a_…ame+0x10");
+    assert_shortens("\u4e00\u4e8c\u4e09\u56db\u4e94\u516d", 6, "\u4e00…\u516d");
 }
 
 int main(void)
@@ -68,6 +132,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_round_to_their_unit),
         cmocka_unit_test(templates_are_shortened_from_the_inside),
+        cmocka_unit_test(default_arguments_go_first),
+        cmocka_unit_test(a_function_keeps_its_own_name),
+        cmocka_unit_test(a_path_keeps_its_last_names),
+        cmocka_unit_test(any_text_fits_any_width),
         cmocka_unit_test(an_allocation_site_keeps_its_line),
         cmocka_unit_test(other_names_keep_both_ends),
     };

@@ -124,8 +124,10 @@ static struct error *add_sample(void *context, struct resolved_sample *resolved)
 {
     struct annotation *annotation = context;
     struct annotated_function *function = function_of(annotation, resolved_code(resolved));
-    bool is_described =
-        annotation->request.uses_shown_values && resolved_data(resolved)->kind != KIND_NONE;
+    bool is_described = annotation->request.uses_shown_values;
+    /* The heading has the shim's cost. Its code is shown only to those who ask for it. */
+    if (is_described && !annotation->request.symbol && resolved_is_in_shim(resolved))
+        function->match = FUNCTION_UNWANTED;
     struct type_names names = resolved_type_names(resolved);
     struct hit_key key = {offset_of(resolved),
                           is_described ? resolved_data_label(resolved)

@@ -106,7 +106,7 @@ static struct error *add_bucket(struct choices *choices, struct quantity from, c
         return error_usage("latency has no bucket '%s'; they are 1-2, 2-5, 5-10 ns and so on, and "
                            "other ranges are two comparisons such as 'latency>=5'",
                            item);
-    vec_push(&choices->numbers, (struct quantity){from.value, cost_unit_name(COST_NS)});
+    vec_push(&choices->numbers, (struct quantity){from.value, cost_unit_name(COST_NS), true});
     return NULL;
 }
 

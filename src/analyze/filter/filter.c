@@ -117,28 +117,48 @@ struct error *filter_add_list(struct filter *filter, const char *field_name, con
     return choices_add_list(&condition->choices, list);
 }
 
-/* An empty text leaves the moment as it is. */
-static bool parse_moment(const char *text, const char *end, uint64_t *ns)
+/* An empty text leaves the moment as it is. A number with no unit is in that of `unit_text`. */
+static bool parse_moment(const char *text, const char *unit_text, uint64_t *ns)
 {
-    if (text == end)
+    if (!*text)
         return true;
-    char *stop = NULL;
-    double seconds = strtod(text, &stop);
-    if (stop != end || !isfinite(seconds) || seconds < 0)
+    OWNED_MEMORY char *one = string_format("1%s", unit_text + strspn(unit_text, "0123456789."));
+    struct quantity unit, moment;
+    bool has_unit = quantity_read_in(DIMENSION_TIME, one, 1, &unit) && unit.has_unit;
+    const char *rest =
+        quantity_read_in(DIMENSION_TIME, text, has_unit ? unit.value : NS_PER_SECOND, &moment);
+    if (!rest || *rest || moment.value < 0)
         return false;
-    *ns = (uint64_t)(MIN(seconds, 1e10) * (double)NS_PER_SECOND + 0.5);
+    *ns = (uint64_t)(MIN(moment.value, 1e19L) + 0.5L);
     return true;
+}
+
+/* A dash at the start might as well count from the end, and one after an e is an exponent's. */
+static const char *divider_of_times(const char *text)
+{
+    const char *divider = strchr(text, ',') ? strchr(text, ',') : strstr(text, "..");
+    for (const char *at = text; !divider && *at; at++)
+        divider = *at == '-' && at > text && at[-1] != 'e' ? at : NULL;
+    return divider;
 }
 
 struct error *filter_set_time(struct filter *filter, const char *text)
 {
-    const char *comma = strchr(text, ',');
+    if (strchr(text, '%'))
+        return error_usage("--time takes no percentages, since a recording's length is known only "
+                           "once it is read; give seconds, as in --time 1,2.5");
+    const char *divider = divider_of_times(text);
+    const char *to = divider ? divider + 1 + (*divider == '.') : "";
+    OWNED_MEMORY char *from = string_format("%.*s", divider ? (int)(divider - text) : 0, text);
     filter->has_time = true;
     filter->from_ns = 0;
     filter->to_ns = UINT64_MAX;
-    if (!comma || !parse_moment(text, comma, &filter->from_ns) ||
-        !parse_moment(comma + 1, comma + strlen(comma), &filter->to_ns))
-        return error_usage("--time takes FROM,TO in seconds from the start, not '%s'", text);
+    /* 100-200ms is a range of milliseconds. */
+    if (!divider || !parse_moment(from, *divider == ',' ? "" : to, &filter->from_ns) ||
+        !parse_moment(to, "", &filter->to_ns))
+        return error_usage("--time takes FROM,TO in seconds from the start, or a range such as "
+                           "200ms-1.5s, not '%s'",
+                           text);
     if (filter->from_ns > filter->to_ns)
         return error_usage("--time %s ends before it starts", text);
     return NULL;

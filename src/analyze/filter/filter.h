@@ -25,7 +25,7 @@ struct error *filter_add_where(struct filter *filter, const char *text) MUST_CHE
 /** The field must match one item of a list with commas. */
 struct error *filter_add_list(struct filter *filter, const char *field_name, const char *list)
     MUST_CHECK;
-/** FROM,TO in seconds; either may be left out. */
+/** FROM,TO, FROM-TO or FROM..TO, in seconds or with units; either may be left out. */
 struct error *filter_set_time(struct filter *filter, const char *text) MUST_CHECK;
 
 bool filter_is_active(const struct filter *filter);

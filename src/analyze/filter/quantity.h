@@ -1,15 +1,28 @@
-/* The numbers of filters, as people write them: 0x40, 8M, 1.5 GiB, 20ms, 50 cycles. */
+/* The numbers of filters and options, as people write them: 0x40, 8M, 1.5 GiB, 20ms, 50 cycles. */
 #pragma once
 
 #include "analyze/fields.h"
 
+enum dimension {
+    DIMENSION_COUNT,
+    DIMENSION_BYTES,
+    DIMENSION_TIME, /* in nanoseconds */
+    DIMENSION_LATENCY,
+    DIMENSION_FREQUENCY,
+};
+
 struct quantity {
     long double value;        /* in the field's own unit */
     const char *latency_unit; /* that a latency must have; NULL for either */
+    bool has_unit;
 };
 
-/** Reads the quantity that starts the text. Returns what follows, or NULL if there is none, or it
- * takes more than 64 bits. */
+/** Reads the number that starts the text, and its unit. One without a unit is multiplied by
+ * `bare_factor`. Returns what follows, or NULL if there is no number or the unit is unknown. */
+const char *quantity_read_in(enum dimension dimension, const char *text, long double bare_factor,
+                             struct quantity *out);
+
+/** Likewise for a field's value. NULL also if the field cannot have it, as with over 64 bits. */
 const char *quantity_read(const struct field *field, const char *text, struct quantity *out);
 /** What the field takes, for a message. */
 const char *quantity_examples(const struct field *field);

@@ -3,7 +3,9 @@
 /** One stack of the row. */
 struct stack_cursor {
     uint32_t frame;
-    struct numbered_stack rest; /* its callers */
+    enum stack_status beginning;
+    struct numbered_stack rest; /* whose count is of the frames to come */
+    uint32_t length;
     uint64_t rest_hash;
     const struct stack_total *total;
 };
@@ -27,12 +29,22 @@ static uint64_t frame_hash(uint32_t frame, uint32_t callers)
     return hash ^ hash >> 32;
 }
 
-static void move_up(struct stack_cursor *cursor)
+/* The frame that is followed by `left` more. */
+static uint32_t frame_before(const struct caller_walk *walk, const struct stack_cursor *cursor,
+                             uint32_t left)
+{
+    uint32_t depth = walk->options.starts_outermost ? left : cursor->length - 1 - left;
+    /* The innermost line is no call, and would repeat all the callers for each line of a loop. */
+    return depth ? cursor->rest.frames[depth] : cursor->rest.function;
+}
+
+static void move_up(const struct caller_walk *walk, struct stack_cursor *cursor)
 {
     struct numbered_stack *rest = &cursor->rest;
-    cursor->frame = rest->count ? *rest->frames++ : NO_FRAME;
-    if (rest->count)
-        cursor->rest_hash -= frame_hash(cursor->frame, --rest->count);
+    cursor->beginning = STACK_ABSENT;
+    cursor->frame = rest->count ? frame_before(walk, cursor, --rest->count) : NO_FRAME;
+    if (cursor->frame != NO_FRAME)
+        cursor->rest_hash -= frame_hash(cursor->frame, rest->count);
 }
 
 static enum stack_status ending_of(const struct stack_cursor *cursor)
@@ -42,7 +54,7 @@ static enum stack_status ending_of(const struct stack_cursor *cursor)
 
 static uint64_t place_of(const struct stack_cursor *cursor)
 {
-    return (uint64_t)ending_of(cursor) << 32 | cursor->frame;
+    return (uint64_t)(ending_of(cursor) + cursor->beginning) << 32 | cursor->frame;
 }
 
 static int by_place(const void *left, const void *right)
@@ -72,7 +84,9 @@ static int by_cost(const void *left, const void *right, void *context)
     int order = compare_text(x->label, y->label);
     order = order ? order : compare_text(x->srcline, y->srcline);
     order = order ? order : compare_text(x->dso, y->dso);
-    return order ? order : COMPARE(x->marks + a->ending, y->marks + b->ending);
+    return order
+               ? order
+               : COMPARE(x->marks + a->ending + a->beginning, y->marks + b->ending + b->beginning);
 }
 
 static uint64_t callers_id(const struct stack_cursor *cursor)
@@ -84,8 +98,8 @@ static uint64_t callers_id(const struct stack_cursor *cursor)
 static struct caller_node caller_node_at(const struct caller_walk *walk, size_t first, size_t end)
 {
     const struct stack_cursor *leader = &walk->cursors.items[first];
-    struct caller_node node = {leader->frame, ending_of(leader), .callers_id = callers_id(leader),
-                               .first = first};
+    struct caller_node node = {leader->frame, ending_of(leader), leader->beginning,
+                               .callers_id = callers_id(leader), .first = first};
     for (const struct stack_cursor *cursor = leader;
          first + node.count < end && place_of(cursor) == place_of(leader); cursor++) {
         node.count++;
@@ -115,12 +129,14 @@ struct caller_nodes caller_walk_start(struct caller_walk *walk, uint32_t row)
     for (size_t i = 0; i < totals.count; i++) {
         struct stack_cursor cursor = {.rest = row_stacks_numbered(walk->stacks, &totals.all[i]),
                                       .total = &totals.all[i]};
-        for (uint32_t j = 0; j < cursor.rest.count; j++)
-            cursor.rest_hash += frame_hash(cursor.rest.frames[j], cursor.rest.count - 1 - j);
-        move_up(&cursor);
-        /* Its line is no call, and would repeat all the callers for each line of a loop. */
-        if (cursor.frame != NO_FRAME)
-            cursor.frame = cursor.rest.function;
+        cursor.length = cursor.rest.count;
+        for (uint32_t left = 0; left < cursor.length; left++)
+            cursor.rest_hash += frame_hash(frame_before(walk, &cursor, left), left);
+        move_up(walk, &cursor);
+        if (walk->options.starts_outermost) {
+            cursor.beginning = cursor.rest.status;
+            cursor.rest.status = STACK_COMPLETE;
+        }
         vec_push(&walk->cursors, cursor);
     }
     return part_cursors(walk, 0, totals.count);
@@ -133,7 +149,7 @@ bool caller_walk_step(struct caller_walk *walk, struct caller_node *node,
         return false;
     size_t end = node->first + node->count;
     for (size_t i = node->first; i < end; i++)
-        move_up(&walk->cursors.items[i]);
+        move_up(walk, &walk->cursors.items[i]);
     struct caller_node leading = caller_node_at(walk, node->first, end);
     if (leading.count < node->count) {
         *callers = part_cursors(walk, node->first, end);

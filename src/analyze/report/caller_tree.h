@@ -6,10 +6,21 @@
 
 #define NO_FRAME UINT32_MAX
 
-/** Stacks that agree from their innermost frame out to this one. */
+/** What -g asks for. */
+struct caller_options {
+    bool is_shown;
+    bool starts_outermost; /* perf's order `caller`: each line calls the next */
+    bool merges_lines;
+    bool has_threshold;
+    double threshold; /* the percentage of the event that a branch needs */
+};
+
+/** Stacks that agree from the frame where the walk started up to this one. */
 struct caller_node {
     uint32_t frame;           /* NO_FRAME where they have ended; the innermost has no line */
     enum stack_status ending; /* where they have ended, their status; else STACK_ABSENT */
+    /* Of the first nodes of a walk from the outermost frame, their status; else STACK_ABSENT. */
+    enum stack_status beginning;
     uint64_t cost;
     uint64_t callers_id; /* stands for their callers, if they have some and agree on all; else 0 */
 
@@ -24,9 +35,11 @@ struct caller_nodes {
 
 void caller_nodes_clear(struct caller_nodes *nodes);
 
-/** A walk from the innermost frame outward. With `stacks` set and the rest zero, it is ready. */
+/** A walk from the innermost frame outward, or the other way, where "callers" are callees. With the
+ *  first two members set and the rest zero, it is ready. */
 struct caller_walk {
     const struct row_stacks *stacks;
+    struct caller_options options;
     VEC(struct stack_cursor) cursors;
 };
 

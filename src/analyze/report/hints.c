@@ -131,7 +131,7 @@ static struct subject *charge(struct hints *hints, struct subject_key key,
 static void charge_code_and_type(struct hints *hints, struct resolved_sample *resolved)
 {
     const struct code_names *code = resolved_code(resolved);
-    if (code->binary && code->function_start)
+    if (code->binary && code->function_start && !resolved_is_in_shim(resolved))
         charge(hints, (struct subject_key){code->label, resolved->event_index, HINT_FUNCTION, 0},
                resolved);
     const struct pointee *at = hints->looks_at_types ? &resolved_type(resolved)->at : NULL;

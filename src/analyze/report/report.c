@@ -194,7 +194,7 @@ static struct error *choose_columns(struct report *report)
         add_machine_readable_estimates(report);
     if (has_default_keys && !is_text)
         TRY(add_chosen_columns(report, LAST_DEFAULT_KEYS));
-    if (report->request.shows_callers && is_for_programs(report))
+    if (report->request.callers.is_shown && is_for_programs(report))
         add_measure(report, MEASURE_STACKS);
     return NULL;
 }
@@ -221,7 +221,9 @@ struct error *report_new(const struct report_request *request, struct report **o
         grouping_new(&(struct grouping_options){.keys = &report->keys,
                                                 .uses_shown_values = request->form == FORM_TEXT,
                                                 .has_details = needs_details(report)});
-    report->callers = request->shows_callers ? row_stacks_new() : NULL;
+    report->callers = request->callers.is_shown ? row_stacks_new() : NULL;
+    if (report->callers && request->callers.merges_lines)
+        row_stacks_merge_lines(report->callers);
     report->hints = request->form == FORM_TEXT ? hints_new(report->names_types) : NULL;
     bool has_room = request->form == FORM_TEXT || request->form == FORM_JSON;
     report->advice = request->wants_advice && report->is_default && has_room ? advice_new() : NULL;

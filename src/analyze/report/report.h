@@ -5,9 +5,9 @@
 #include "analyze/grouping.h"
 #include "analyze/report/advice.h"
 #include "analyze/report/breakdown.h"
+#include "analyze/report/caller_tree.h"
 #include "analyze/report/coverage.h"
 #include "analyze/report/hints.h"
-#include "analyze/row_stacks.h"
 
 /** What a column shows, if not a sort key: an aggregate over the row's samples. */
 enum measure {
@@ -42,9 +42,11 @@ struct report_column {
 struct report_request {
     const char *sort, *fields; /* lists with commas; NULL for the default */
     enum output_form form;
-    bool shows_period, shows_callers;
+    bool shows_period;
+    struct caller_options callers;
     bool wants_advice; /* which only the default report has, as text or JSON */
     uint64_t top;      /* rows for each event; 0 for all */
+    bool has_percent_limit;
     double percent_limit;
     bool wants_details; /* of each row, whatever the columns */
 };

@@ -1,5 +1,6 @@
 #include "present/report/callers.h"
 
+#include "base/text.h"
 #include "present/json.h"
 #include "present/readable.h"
 #include "sample/call_stack.h"
@@ -8,6 +9,7 @@
 #define LEAST_ROW_SHARE 0.05
 #define LEAST_EVENT_SHARE 0.005
 #define WIDEST_NAME 64
+#define NARROWEST_NAME 16
 #define MARGIN 12
 #define SHARE_COLUMNS 6
 #define BRANCH_COLUMNS 2
@@ -37,11 +39,16 @@ void callers_text_clear(struct callers_text *text)
     buffer_clear(&text->frame_texts);
 }
 
+static size_t indent_of(size_t depth)
+{
+    return MARGIN + BRANCH_COLUMNS * depth + SHARE_COLUMNS + GAP;
+}
+
 /* A share stands only where it changes: on the first line of a node. */
 static void start_line(const struct tree_writer *writer, size_t depth, const uint64_t *cost)
 {
     struct buffer *line = &writer->out->text;
-    buffer_pad(line, MARGIN + BRANCH_COLUMNS * depth + SHARE_COLUMNS + GAP);
+    buffer_pad(line, indent_of(depth));
     if (cost) {
         struct phrase share = phrase_share(*cost, writer->event_cost);
         size_t size = strlen(share.text);
@@ -56,6 +63,11 @@ static void write_note(const struct tree_writer *writer, size_t depth, const uin
     output_styled_line(writer->out, STYLE_FAINT, note);
 }
 
+static bool lists_calls(const struct tree_writer *writer)
+{
+    return writer->text->walk.options.starts_outermost;
+}
+
 static void write_ending(const struct tree_writer *writer, enum stack_status ending, size_t depth,
                          const uint64_t *cost)
 {
@@ -63,7 +75,8 @@ static void write_ending(const struct tree_writer *writer, enum stack_status end
                                         [STACK_TRUNCATED] = "(truncated)",
                                         [STACK_UNRELIABLE] = "(unreliable)"};
     if (cost || ending != STACK_COMPLETE)
-        write_note(writer, depth, cost, notes[ending]);
+        write_note(writer, depth, cost,
+                   ending == STACK_COMPLETE && lists_calls(writer) ? "(itself)" : notes[ending]);
 }
 
 static struct shown_frame *shown_frame(struct callers_text *text, uint32_t number)
@@ -79,16 +92,36 @@ static struct shown_frame *shown_frame(struct callers_text *text, uint32_t numbe
     return shown;
 }
 
-static void write_frame(const struct tree_writer *writer, const struct shown_frame *frame,
-                        size_t depth, const uint64_t *cost)
+/* The binary gives way first. */
+static void append_narrow_frame(struct buffer *line, struct named_frame frame, size_t columns)
 {
-    if (frame->follows_gap) {
+    SCOPED(buffer) whole = {0};
+    frame.dso = NULL;
+    frame_append_text(&whole, &frame, WIDEST_NAME);
+    size_t width = text_width(buffer_text(&whole)), name = text_width(frame.label);
+    size_t rest = width - MIN(width, MIN(name, WIDEST_NAME));
+    frame_append_text(line, &frame, MIN(MAX(columns, rest + NARROWEST_NAME) - rest, WIDEST_NAME));
+}
+
+static void write_frame(const struct tree_writer *writer, uint32_t number, size_t depth,
+                        const uint64_t *cost)
+{
+    const struct shown_frame *frame = shown_frame(writer->text, number);
+    if (frame->follows_gap && !lists_calls(writer)) {
         write_note(writer, depth, cost, GAP_TEXT);
         cost = NULL;
     }
+    struct output *out = writer->out;
+    size_t indent = indent_of(depth);
     start_line(writer, depth, cost);
-    buffer_append(&writer->out->text, writer->text->frame_texts.bytes + frame->start, frame->size);
-    output_end_line(writer->out);
+    if (out->columns && indent + frame->size > out->columns)
+        append_narrow_frame(&out->text, *row_stacks_frame(writer->text->walk.stacks, number),
+                            out->columns - MIN(indent, out->columns));
+    else
+        buffer_append(&out->text, writer->text->frame_texts.bytes + frame->start, frame->size);
+    output_end_line(out);
+    if (frame->follows_gap && lists_calls(writer))
+        write_note(writer, depth, NULL, GAP_TEXT);
 }
 
 static bool repeats_callers(const struct tree_writer *writer, struct shown_frame *shown,
@@ -106,15 +139,18 @@ static struct caller_nodes write_caller_node(const struct tree_writer *writer,
                                              struct caller_node node, size_t depth)
 {
     struct caller_nodes callers = {0};
-    for (const uint64_t *cost = &node.cost;; cost = NULL) {
+    const uint64_t *cost = &node.cost;
+    if (node.beginning == STACK_TRUNCATED || node.beginning == STACK_UNRELIABLE)
+        write_ending(writer, node.beginning, depth, TAKE(cost));
+    for (;; cost = NULL) {
         if (node.frame == NO_FRAME) {
             write_ending(writer, node.ending, depth, cost);
             return callers;
         }
-        struct shown_frame *shown = shown_frame(writer->text, node.frame);
-        write_frame(writer, shown, depth, cost);
-        if (repeats_callers(writer, shown, &node)) {
-            write_note(writer, depth, NULL, "(its callers as above)");
+        write_frame(writer, node.frame, depth, cost);
+        if (repeats_callers(writer, &writer->text->frames[node.frame], &node)) {
+            write_note(writer, depth, NULL,
+                       lists_calls(writer) ? "(its calls as above)" : "(its callers as above)");
             return callers;
         }
         if (!caller_walk_step(&writer->text->walk, &node, &callers))
@@ -136,7 +172,8 @@ static void write_caller_nodes(const struct tree_writer *writer, const struct ca
         write_caller_nodes(writer, &callers, depth + 1);
     }
     if (rest)
-        write_note(writer, depth, &rest, "(smaller callers)");
+        write_note(writer, depth, &rest,
+                   lists_calls(writer) ? "(smaller calls)" : "(smaller callers)");
 }
 
 void callers_text_write(struct callers_text *text, struct output *out, uint32_t row,
@@ -147,9 +184,11 @@ void callers_text_write(struct callers_text *text, struct output *out, uint32_t 
     struct tree_writer writer = {
         text, out, row, event_cost,
         MIN(LEAST_ROW_SHARE * (double)row_cost, LEAST_EVENT_SHARE * (double)event_cost)};
-    SCOPED(caller_nodes) innermost = caller_walk_start(&text->walk, row);
-    write_caller_nodes(&writer, &innermost, 0);
-    if (innermost.all.count)
+    if (text->walk.options.has_threshold)
+        writer.least_cost = text->walk.options.threshold / 100 * (double)event_cost;
+    SCOPED(caller_nodes) first = caller_walk_start(&text->walk, row);
+    write_caller_nodes(&writer, &first, 0);
+    if (first.all.count)
         output_end_line(out);
 }
 

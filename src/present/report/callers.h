@@ -4,7 +4,7 @@
 #include "analyze/report/caller_tree.h"
 #include "present/stack_output.h"
 
-/** With `walk.stacks` set and the rest zero, it is ready. */
+/** With `walk` ready and the rest zero, it is ready. */
 struct callers_text {
     struct caller_walk walk;
     struct shown_frame *frames; /* by number */

@@ -41,7 +41,8 @@ struct report_sheet {
 static struct report_sheet report_sheet_make(const struct report *report,
                                              const struct overview *overview)
 {
-    return (struct report_sheet){report, overview, .trees.walk.stacks = report->callers};
+    return (struct report_sheet){
+        report, overview, .trees.walk = {report->callers, .options = report->request.callers}};
 }
 
 static void report_sheet_clear(struct report_sheet *rows)

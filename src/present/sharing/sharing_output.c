@@ -207,7 +207,8 @@ static void write_text(struct output *out, const struct sharing *sharing,
     }
     sharing_write_remarks(out, sharing, overview, count);
     SCOPED(view)
-    view = {sharing, overview, request, .callers.walk.stacks = sharing->traffic.callers};
+    view = {sharing, overview, request,
+            .callers.walk = {sharing->traffic.callers, .options = request->callers}};
     if (count)
         write_lines(out, &view, count);
 }
