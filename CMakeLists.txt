@@ -56,6 +56,9 @@ target_compile_definitions(memprof_core PUBLIC _GNU_SOURCE XXH_INLINE_ALL)
 # libiberty follows libc: its obstack functions have the names of glibc's, but other signatures.
 list(REMOVE_ITEM LIBRARIES Library::libiberty)
 target_link_libraries(memprof_core PUBLIC ${LIBRARIES} Threads::Threads ${CMAKE_DL_LIBS} m c Library::libiberty)
+if(TARGET Library::libtraceevent)
+    set_property(SOURCE src/tracepoint/traceevent.c APPEND PROPERTY COMPILE_DEFINITIONS HAVE_LIBTRACEEVENT)
+endif()
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(memprof ${CLI_SOURCES})

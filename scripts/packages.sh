@@ -19,6 +19,7 @@ BUILD_PACKAGES=(
     'libiberty-dev  binutils-devel'
     'liblzma-dev    xz-devel'
     'libpfm4-dev    libpfm-devel'
+    'libtraceevent-dev libtraceevent-devel'
     'libunwind-dev  libunwind-devel'
     'liburcu-dev    userspace-rcu-devel'
     'libxxhash-dev  xxhash-devel'

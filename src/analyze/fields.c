@@ -372,6 +372,16 @@ static struct cell get_alloc_size(struct resolved_sample *resolved)
     return cell_number_if(resolved_data(resolved)->allocation, resolved->sample->block.size);
 }
 
+static struct cell get_trace(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_trace_text(resolved));
+}
+
+static struct cell get_args(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_trace_json(resolved));
+}
+
 static struct cell get_unresolved(struct resolved_sample *resolved)
 {
     return cell_text(unresolved_name(unresolved_reason(resolved)));
@@ -504,6 +514,10 @@ static const struct field fields[] = {
      FORMAT_TEXT, 0, get_alloc_caller, NULL},
     {"alloc_size", "", "Block Size", "the block's bytes",
      FORMAT_NUMBER, BYTES, get_alloc_size, NULL},
+    {"trace", "", "Trace", "a tracepoint's fields: openat(dfd: CWD, flags: RDONLY)",
+     FORMAT_TEXT, FIELD_IS_TRANSIENT, get_trace, NULL},
+    {"args", "", "Arguments", "their values by name, in JSON",
+     FORMAT_TEXT, FIELD_IS_TRANSIENT | FIELD_IS_JSON, get_args, NULL},
     {"stack_status", "", "Stack Status", "complete, truncated or unreliable",
      FORMAT_TEXT, KEYWORD, get_stack_status, NULL},
     {"unresolved", "", "Unresolved", "why the naming stopped",

@@ -13,6 +13,7 @@ enum field_trait {
     FIELD_IS_LEVEL = 16,    /* filters match it as level_implies() does too */
     FIELD_IS_BYTES = 32,    /* filters take it with units such as K and MiB */
     FIELD_IS_CODE = 64,     /* tables in text give all of the shim's code one value */
+    FIELD_IS_JSON = 128,    /* its text is an object, which `script --json` does not quote */
 };
 
 struct field {

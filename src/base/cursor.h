@@ -88,6 +88,14 @@ static inline uint64_t cursor_u64(struct cursor *in)
     return in->swap ? bswap_64(value) : value;
 }
 
+/** The C string that comes next; "" and an overrun if it has no end. */
+static inline const char *cursor_next_string(struct cursor *in)
+{
+    const uint8_t *end = in->left ? memchr(in->next, 0, in->left) : NULL;
+    struct span string = cursor_span(in, end ? (size_t)(end - in->next) + 1 : UINT64_MAX);
+    return end ? (const char *)string.bytes : "";
+}
+
 /** The C string that starts a field of `size` bytes; "" and an overrun if it has no end. */
 static inline const char *cursor_string(struct cursor *in, uint64_t size)
 {

@@ -225,7 +225,8 @@ static void interpret_address(struct sample *sample)
 
 /* With all calls inlined, the cursor stays in registers. */
 __attribute__((flatten)) static bool decode_sample(const struct evsel *evsel, uint16_t misc,
-                                                   const struct cursor *body, struct sample *sample)
+                                                   bool is_own, const struct cursor *body,
+                                                   struct sample *sample)
 {
     struct cursor rest = {body->next, body->left, body->swap, body->overrun}, *in = &rest;
     const struct perf_event_attr *attr = &evsel->attr;
@@ -238,8 +239,7 @@ __attribute__((flatten)) static bool decode_sample(const struct evsel *evsel, ui
         sample->counts = take_counts(in, attr->read_format);
     if (type & PERF_SAMPLE_CALLCHAIN)
         sample->callchain = cursor_array(in, cursor_u64(in), 8);
-    struct span payload =
-        type & PERF_SAMPLE_RAW ? cursor_span(in, cursor_u32(in)) : (struct span){0};
+    struct span raw = type & PERF_SAMPLE_RAW ? cursor_span(in, cursor_u32(in)) : (struct span){0};
     if (type & PERF_SAMPLE_BRANCH_STACK) {
         struct span branches = take_branches(in, attr->branch_sample_type);
         sample->lbr_calls = evsel_has_lbr_calls(evsel) ? branches : (struct span){0};
@@ -259,7 +259,7 @@ __attribute__((flatten)) static bool decode_sample(const struct evsel *evsel, ui
     sample->cgroup = optional_word(in, type & PERF_SAMPLE_CGROUP);
     sample->data_page_size = optional_word(in, type & PERF_SAMPLE_DATA_PAGE_SIZE);
     interpret_address(sample);
-    return !in->overrun && (!payload.size || payload_decode(payload, sample));
+    return !in->overrun && (!raw.size || raw_decode(raw, is_own, sample));
 }
 
 static void decode_file_identity(struct cursor *in, uint16_t misc, struct mmap_record *mapping)
@@ -435,7 +435,8 @@ bool record_decode(const struct recording *recording, struct span bytes, struct 
         return false;
     if (is_sample) {
         record->kind = RECORD_SAMPLE;
-        bool is_whole = decode_sample(evsel, header.misc, &in, &record->sample);
+        bool is_whole =
+            decode_sample(evsel, header.misc, recording->format_version, &in, &record->sample);
         record->time = record->sample.time;
         record->pid = record->sample.pid;
         record->tid = record->sample.tid;

@@ -30,11 +30,6 @@ struct perf_event_attr attr_for_file(const struct perf_event_attr *opened, bool 
         attr.sample_regs_user = attr.sample_stack_user = 0;
     /* perf unwinds a dump by itself, and would show the user frames twice. */
     attr.exclude_callchain_user = attr.sample_stack_user != 0;
-    /* perf would take the payload for the tracepoint's fields, and demand their format. */
-    if (attr.type == PERF_TYPE_TRACEPOINT) {
-        attr.type = PERF_TYPE_SOFTWARE;
-        attr.config |= WRITTEN_TRACEPOINT;
-    }
     attr.sample_regs_intr = attr.branch_sample_type = 0;
     attr.read_format = PERF_FORMAT_ID;
     attr.sample_id_all = attr.mmap = attr.mmap2 = attr.mmap_data = attr.comm = attr.task = 1;
@@ -76,7 +71,7 @@ static void encode_raw(const struct sample *sample, struct buffer *out)
 {
     buffer_u32(out, 0);
     size_t start = out->size;
-    payload_encode(sample, out);
+    raw_encode(sample, out);
     uint32_t size = (uint32_t)(out->size - start);
     memcpy(out->bytes + start - sizeof size, &size, sizeof size);
 }

@@ -78,6 +78,17 @@ static void write_string(struct buffer *out, const char *text)
     buffer_repeat(out, 0, padded - length);
 }
 
+static void decode_tracing_data(struct recording *recording, struct cursor *in)
+{
+    in->overrun = !recording_take_tracing_data(recording, cursor_span(in, in->left));
+}
+
+static bool encode_tracing_data(const struct recording *recording, struct buffer *out)
+{
+    buffer_append(out, recording->tracing.section.bytes, recording->tracing.section.size);
+    return recording->tracing.formats.count != 0;
+}
+
 static void decode_build_ids(struct recording *recording, struct cursor *in)
 {
     while (in->left) {
@@ -298,6 +309,7 @@ static const struct feature_codec {
     void (*decode)(struct recording *, struct cursor *);
     bool (*encode)(const struct recording *, struct buffer *);
 } codecs[] = {
+    {FEATURE_TRACING_DATA, .decode = decode_tracing_data, .encode = encode_tracing_data},
     {FEATURE_BUILD_ID, .decode = decode_build_ids},
     {FEATURE_HOSTNAME, .string_offset = offsetof(struct recording, hostname)},
     {FEATURE_OS_RELEASE, .string_offset = offsetof(struct recording, os_release)},

@@ -49,6 +49,7 @@ enum user_record_type {
 };
 
 enum feature {
+    FEATURE_TRACING_DATA = 1,
     FEATURE_BUILD_ID = 2,
     FEATURE_HOSTNAME = 3,
     FEATURE_OS_RELEASE = 4,

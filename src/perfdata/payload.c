@@ -218,3 +218,33 @@ bool payload_decode(struct span bytes, struct sample *sample)
     }
     return !in.overrun;
 }
+
+/* perf reads a tracepoint's fields from the start, and passes over what follows them. */
+void raw_encode(const struct sample *sample, struct buffer *out)
+{
+    if (!sample->trace.size) {
+        payload_encode(sample, out);
+        return;
+    }
+    size_t start = out->size;
+    buffer_append(out, sample->trace.bytes, sample->trace.size);
+    buffer_align(out, start - sizeof(uint32_t));
+    uint32_t record_size = (uint32_t)(out->size - start);
+    payload_encode(sample, out);
+    buffer_u32(out, record_size);
+}
+
+/* No tracepoint's record starts as a payload does, but the traced program may choose its end. */
+bool raw_decode(struct span bytes, bool is_own, struct sample *sample)
+{
+    struct cursor in = cursor_over(bytes, false), ahead = in;
+    if (!sample->evsel->is_tracepoint || cursor_u32(&ahead) == PAYLOAD_MAGIC)
+        return payload_decode(bytes, sample);
+    if (!is_own) {
+        sample->trace = bytes;
+        return true;
+    }
+    struct cursor parts = cursor_over(cursor_span(&in, in.left - sizeof(uint32_t)), false);
+    sample->trace = cursor_span(&parts, cursor_u32(&in));
+    return !in.overrun && !parts.overrun && payload_decode(cursor_span(&parts, parts.left), sample);
+}

@@ -299,6 +299,15 @@ static struct error *take_chunk(struct reader *reader, struct part *part, struct
     return NULL;
 }
 
+static struct error *take_tracing_data(struct reader *reader, struct part *part)
+{
+    SCOPED(buffer) section = {0};
+    TRY(stream_take_trailing(part->stream, &section));
+    reader->malformed +=
+        !recording_take_tracing_data(reader->recording, (struct span){section.bytes, section.size});
+    return NULL;
+}
+
 static void take_aux_flags(struct reader *reader, struct span bytes)
 {
     struct record record;
@@ -330,6 +339,8 @@ static struct error *dispatch_record(struct reader *reader, struct part *part, s
     switch (type) {
     case PERF_RECORD_FINISHED_ROUND:
         return end_round(reader);
+    case PERF_RECORD_HEADER_TRACING_DATA:
+        return take_tracing_data(reader, part);
     case PERF_RECORD_AUXTRACE_INFO:
         aux_data_take_info(&reader->aux, &in);
         break;

@@ -44,6 +44,7 @@ void recording_free(struct recording *recording)
     table_clear(&recording->build_ids);
     vec_clear(&recording->pmus);
     topology_clear(&recording->topology);
+    tracing_data_clear(&recording->tracing);
     estimates_clear(&recording->estimates);
     watched_writes_clear(&recording->watched_writes);
     jit_maps_clear(&recording->jit_maps);
@@ -137,6 +138,21 @@ void recording_name_evsel(struct evsel *evsel, const char *name)
     free(evsel->name);
     evsel->name = string_copy(name);
     evsel_classify(evsel);
+}
+
+bool recording_take_tracing_data(struct recording *recording, struct span section)
+{
+    bool is_sound = tracing_data_take(&recording->tracing, section);
+    VEC_FOR(evsel, &recording->evsels) {
+        const struct format_file *format =
+            tracing_data_format(&recording->tracing, evsel_tracepoint_id(*evsel));
+        if (!format || !(*evsel)->is_tracepoint || !evsel_has_default_name(*evsel))
+            continue;
+        OWNED_MEMORY char *name =
+            string_format("%s:%.*s", format->system, (int)format->name.size, format->name.bytes);
+        recording_name_evsel(*evsel, name);
+    }
+    return is_sound;
 }
 
 void recording_store_source(struct evsel *evsel, struct stored_source stored)

@@ -4,6 +4,7 @@
 #include "base/notes.h"
 #include "base/table.h"
 #include "base/vec.h"
+#include "perfdata/tracing_data.h"
 #include "sample/evsel.h"
 #include "sample/frame_sighting.h"
 #include "sample/identity.h"
@@ -28,6 +29,7 @@ struct recording {
     struct table build_ids;
     VEC(struct recorded_pmu) pmus;
     struct topology topology;
+    struct tracing_data tracing;
     struct estimates estimates;           /* the writer takes them when it finishes */
     struct ladder ladder;                 /* likewise */
     struct watched_writes watched_writes; /* likewise */
@@ -54,6 +56,9 @@ void recording_add_id(struct recording *recording, struct evsel *evsel, uint64_t
 /** NULL for an unknown id. */
 struct evsel *recording_evsel_with_id(const struct recording *recording, uint64_t id);
 void recording_name_evsel(struct evsel *evsel, const char *name);
+/** Takes perf's TRACING_DATA section, and names the tracepoints that have no name yet. False if it
+ *  is malformed. */
+bool recording_take_tracing_data(struct recording *recording, struct span section);
 void recording_store_source(struct evsel *evsel, struct stored_source stored);
 void recording_add_pmu(struct recording *recording, uint32_t type, const char *name);
 /** Classifies the evsels again, after `arch`, `cpu_description` or `cpuid` has changed. */

@@ -51,12 +51,26 @@ static struct error *write_header(struct writer *writer)
     return write_at(writer, 0, &header);
 }
 
-static void encode_evsels(const struct recording *recording, struct buffer *out)
+/* perf refuses a tracepoint whose format it lacks, and finds formats only in a finished file. */
+static struct perf_event_attr attr_for_perf(const struct recording *recording,
+                                            const struct evsel *evsel, bool is_finished)
+{
+    struct perf_event_attr attr = evsel->attr;
+    if (attr.type == PERF_TYPE_TRACEPOINT &&
+        !(is_finished && tracing_data_format(&recording->tracing, attr.config))) {
+        attr.type = PERF_TYPE_SOFTWARE;
+        attr.config |= WRITTEN_TRACEPOINT;
+    }
+    return attr;
+}
+
+static void encode_evsels(const struct recording *recording, bool is_finished, struct buffer *out)
 {
     VEC_FOR(evsel, &recording->evsels)
         buffer_u64(out, evsel_written_id(*evsel));
     VEC_FOR(evsel, &recording->evsels) {
-        attr_encode(&(*evsel)->attr, out);
+        struct perf_event_attr attr = attr_for_perf(recording, *evsel, is_finished);
+        attr_encode(&attr, out);
         buffer_u64(out, FILE_HEADER_BYTES + 8 * (*evsel)->index);
         buffer_u64(out, 8);
     }
@@ -79,7 +93,7 @@ struct error *writer_open(int fd, const char *name, const struct recording *reco
     OWNED(writer) *writer = NEW(struct writer);
     *writer = (struct writer){.fd = fd, .name = string_copy(name), .recording = recording};
     SCOPED(buffer) start = {0};
-    encode_evsels(recording, &start);
+    encode_evsels(recording, false, &start);
     buffer_u64(&start, ENTRIES_MAGIC);
     add_entry(recording, FEATURE_MEMPROF_VERSION, &start);
     add_entry(recording, FEATURE_MEMPROF_SOURCES, &start);
@@ -211,7 +225,10 @@ struct error *writer_finish(struct writer *writer)
     encode_trailer(writer->recording, &tail);
     TRY(write_at(writer, data_end, &tail));
     memcpy(writer->features, features, sizeof features);
-    return write_header(writer);
+    SCOPED(buffer) start = {0};
+    encode_header(writer, &start);
+    encode_evsels(writer->recording, true, &start);
+    return write_at(writer, 0, &start);
 }
 
 uint64_t writer_size(const struct writer *writer)

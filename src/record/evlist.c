@@ -1,6 +1,7 @@
 #include "record/evlist.h"
 
 #include "record/events/fallback.h"
+#include "record/events/tracepoints.h"
 #include "record/refusal.h"
 
 #include <errno.h>
@@ -209,6 +210,7 @@ static struct error *open_events(struct open_context *context, pid_t child)
 {
     const struct targets *targets = context->targets;
     add_evsels(context);
+    tracepoints_read_formats(context->plan, &context->evlist->recording->tracing);
     TRY(open_on_task(context, EVERY_TASK));
     TRY(targets_are_running(targets) ? open_on_processes(context) : open_on_task(context, child));
     VEC_FOR(ring, &context->evlist->rings) {

@@ -75,6 +75,8 @@ static struct recording *describe_file(const struct record_options *options,
         recording_store_source(recording_add_evsel(written, &attr, (*evsel)->name),
                                (*evsel)->stored);
     }
+    const struct buffer *formats = &opened->tracing.section;
+    tracing_data_take(&written->tracing, (struct span){formats->bytes, formats->size});
     return written;
 }
 

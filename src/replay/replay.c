@@ -7,6 +7,7 @@
 #include "replay/event_stats.h"
 #include "replay/program_name.h"
 #include "replay/progress.h"
+#include "tracepoint/decoder.h"
 
 #include <sys/mman.h>
 #include <sys/utsname.h>
@@ -37,6 +38,7 @@ struct replay {
     struct machine *machine;
     struct completer *completer;
     struct resolver *resolver;
+    struct trace_decoder *traces;
     struct program_name program;
     const struct thread *last_sampled; /* NULL at first */
     size_t next_write;                 /* among the recording's watched writes */
@@ -53,6 +55,7 @@ static void replay_clear(struct replay *replay)
 {
     auxtrace_free(replay->trace);
     notes_clear(&replay->trace_notes);
+    trace_decoder_free(replay->traces);
     resolver_free(replay->resolver);
     completer_free(replay->completer);
     machine_free(replay->machine);
@@ -110,6 +113,7 @@ static void resolve(const struct replay *replay, const struct thread *thread,
     resolved_sample_init(out, replay->resolver, thread, sample);
     out->recording = replay->summary->name;
     out->recording_index = (uint32_t)run->overview->recordings.count - 1;
+    out->traces = replay->traces;
     out->event = event->name;
     out->cgroup = machine_cgroup(replay->machine, sample->cgroup);
     out->topology = &reader_recording(replay->reader)->topology;
@@ -331,6 +335,8 @@ static void start_stages(struct replay *replay)
     replay->resolver =
         resolver_new(names, replay->catalog, &reader_recording(replay->reader)->sightings,
                      &options->stacks, &options->wrappers);
+    replay->traces =
+        trace_decoder_new(reader_recording(replay->reader), catalog_kernel(replay->catalog));
     resolver_set_preview(replay->resolver, (struct recording_preview){run_preview, replay});
 }
 

@@ -5,6 +5,7 @@
 #include "resolve/holders/holders.h"
 #include "resolve/types/type_seeds.h"
 #include "sample/estimate.h"
+#include "tracepoint/decoder.h"
 
 struct described_data_src {
     uint64_t key;
@@ -252,6 +253,20 @@ const char *resolved_data_path(struct resolved_sample *resolved)
     const struct data_type *type = resolved_type(resolved);
     struct typing_input input = resolved_typing_input(resolved);
     return type->method ? type_namer_path(&resolved->resolver->type_namer, &input, type) : NULL;
+}
+
+const char *resolved_trace_json(const struct resolved_sample *resolved)
+{
+    return trace_decoder_json(resolved->traces, resolved->sample);
+}
+
+/* Few samples have registers that tell, but the vDSO of a 32-bit process is between 1 and 4 GB. */
+const char *resolved_trace_text(const struct resolved_sample *resolved)
+{
+    const struct address_space *space = &resolved->thread->process->space;
+    uint64_t highest = space->regions.count ? vec_last(&space->regions)->start : 0;
+    bool is_32_bit = resolved->sample->registers.is_32_bit || (highest >> 30 && !(highest >> 32));
+    return trace_decoder_text(resolved->traces, resolved->sample, is_32_bit);
 }
 
 struct named_stack resolved_stack(struct resolved_sample *resolved)

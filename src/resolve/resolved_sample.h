@@ -45,6 +45,7 @@ struct resolved_sample {
     const char *recording, *event; /* interned */
     const char *cgroup;            /* likewise, or NULL */
     const struct topology *topology;
+    struct trace_decoder *traces;
     uint32_t recording_index, event_index;
     enum cost_unit cost_unit;
     uint64_t cost;
@@ -89,6 +90,9 @@ const char *resolved_type_offset(struct resolved_sample *resolved);
 const char *resolved_type_line(struct resolved_sample *resolved);
 /** Valid until another path is named. */
 const char *resolved_data_path(struct resolved_sample *resolved);
+/* As trace_decoder_json() and trace_decoder_text(). */
+const char *resolved_trace_json(const struct resolved_sample *resolved);
+const char *resolved_trace_text(const struct resolved_sample *resolved);
 /** Valid until another stack is named. */
 struct named_stack resolved_stack(struct resolved_sample *resolved);
 /** As stack_user_frame(). */

@@ -81,6 +81,11 @@ struct evsel {
 /* In the config of a software event, marks the rest as the id of a tracepoint. */
 #define WRITTEN_TRACEPOINT (UINT64_C(1) << 32)
 
+static inline uint64_t evsel_tracepoint_id(const struct evsel *evsel)
+{
+    return evsel->attr.config & ~WRITTEN_TRACEPOINT;
+}
+
 /** Whether it is the generic event with this PERF_COUNT_SW_* or PERF_COUNT_HW_* number. */
 bool evsel_is_software(const struct evsel *evsel, uint64_t config);
 bool evsel_is_hardware(const struct evsel *evsel, uint32_t config);

@@ -33,6 +33,12 @@ static char *default_name(const struct perf_event_attr *attr)
     return string_format("type%" PRIu32 "/0x%" PRIx64 "/", attr->type, config);
 }
 
+bool evsel_has_default_name(const struct evsel *evsel)
+{
+    OWNED_MEMORY char *name = default_name(&evsel->attr);
+    return strcmp(name, evsel->name) == 0;
+}
+
 /* The last match wins, as an earlier source may claim all the events of a kind of PMU. */
 static const struct source *guess_source(const struct evsel *evsel)
 {

@@ -6,3 +6,5 @@
 
 /** Fills in the derived members, and a name if there is none. Call it after any other changes. */
 void evsel_classify(struct evsel *evsel);
+/** Whether its name is the one that evsel_classify() makes up from the attr. */
+bool evsel_has_default_name(const struct evsel *evsel);

@@ -8,6 +8,7 @@ from pathlib import Path
 from elf_image import Image
 from perf_data import CONTEXT_USER, MEMORY_FIELDS, PID, SOFTWARE, Event, Recording, padded
 from spe_data import NEOVERSE_N1, STORE, SpeRecording, operation
+from trace_data import Traced, Tracepoint, system_call
 
 
 def example(mcol, order):
@@ -68,6 +69,19 @@ def with_spe(cores):
     return recording
 
 
+def traced():
+    fields = [("int state", "i"), ("__rel_loc char[] name", "I"), ("u8 ip[4]", "4B")]
+    printed = (
+        '"%s %pI4", REC->state & 3 ? __print_flags(REC->state, "|", { 1, "S" }) : "R", REC->ip'
+    )
+    named = Tracepoint("sched:named", fields, printed)
+    call = system_call("sys_enter_openat", "int dfd", "char * filename", "int flags")
+    raw = Tracepoint("raw_syscalls:sys_enter", [("long id", "q"), ("unsigned long args[6]", "6Q")])
+    recording = Traced(named, call, raw, strings=b'0x10 : "text"\n')
+    recording.hit(named, 1, b"name\0", [10, 0, 0, 1]).hit(call, 257, 3, 16, 0o101)
+    return recording.hit(raw, 9, [0, 4096, 3, 0x22, 0, 0])
+
+
 def main(build, directory):
     mcol = Image(build / "mcol")
     for number, (order, packing) in enumerate(itertools.product("<>", [None, 81, 83])):
@@ -76,6 +90,7 @@ def main(build, directory):
             recording.compress(packing, piece=900)
         (directory / f"seed-{number}-file").write_bytes(recording.as_file())
         (directory / f"seed-{number}-pipe").write_bytes(recording.as_pipe())
+    (directory / "seed-traced").write_bytes(traced().as_pipe())
     (directory / "seed-preamble").write_bytes(with_preamble(example(mcol, "<")))
     for name, cores in ("spe-1", None), ("spe-2", [NEOVERSE_N1]):
         (directory / f"seed-{name}").write_bytes(with_spe(cores).as_pipe())

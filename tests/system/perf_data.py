@@ -19,7 +19,7 @@ MEMORY_FIELDS = "identifier ip tid time addr cpu period data_src weight_struct"
 X86_REGISTERS = "ax bx cx dx si di bp sp ip flags cs ss".split() + [f"r{n}" for n in range(8, 16)]
 X86_REGISTER_MASK = 0xFF0FFF
 
-HARDWARE, SOFTWARE, RAW = 0, 1, 4
+HARDWARE, SOFTWARE, TRACEPOINT, RAW = 0, 1, 2, 4
 KERNEL, USER, MMAP_DATA, EXACT_IP, HAS_BUILD_ID = 1, 2, 1 << 13, 1 << 14, 1 << 14
 READ, WRITE, EXECUTE = 1, 2, 4
 CONTEXT_USER, CONTEXT_DEFERRED = 2**64 - 512, 2**64 - 640
@@ -300,7 +300,10 @@ class Recording:
 
     def as_pipe(self):
         attrs = [self.record(64, self.attr(e) + self.words(e.id)) for e in self.events]
-        features = [self.record(80, self.words(bit) + s) for bit, s in self.features().items()]
+        sections = self.features()
+        formats = padded(sections.pop(1, b""))
+        features = [self.record(80, self.words(bit) + s) for bit, s in sections.items()]
+        features += [self.record(66, self.pack("II", len(formats), 0)) + formats] if formats else []
         return self.magic() + self.words(16) + b"".join(attrs + features + self.records)
 
     def save(self, memprof, name="perf.data", form="file"):

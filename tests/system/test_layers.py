@@ -14,6 +14,7 @@ LAYERS = [
     "perfdata",
     "arch",
     "binary",
+    "tracepoint",
     "process",
     "auxtrace",
     "flow",

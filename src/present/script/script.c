@@ -7,8 +7,9 @@
 #include "present/stack_output.h"
 
 #define TEXT_FIELDS                                                                                \
-    "comm,tid,time,event,op,addr,data_symbol,member,data_object,latency,level,ip,symbol,"          \
+    "comm,tid,time,event,trace,op,addr,data_symbol,member,data_object,latency,level,ip,symbol,"    \
     "code_object,srcline"
+#define ACCESS_COLUMNS 7 /* from op to level */
 #define STACK_INDENT 8
 /* A column of text is as wide as its widest value so far, up to this. */
 #define WIDEST_PADDED 32
@@ -18,6 +19,7 @@ struct script {
     struct output *out;
     struct field_list fields;
     bool has_stack_column, has_alloc_stack_column;
+    size_t trace_column; /* in the default line of text; else 0 */
     /* The fields, then the stacks, then the schema's version for JSON. */
     VEC(struct column) columns;
     struct cell *cells;
@@ -61,8 +63,10 @@ static struct error *choose_fields(struct script *script)
     if (!request->fields || adds) {
         script->has_stack_column |= request->stacks == SCRIPT_STACKS_IN_LINE && !request->separator;
         script->has_alloc_stack_column = request->is_json && script->has_stack_column;
-        if (!request->is_json && !request->separator)
+        if (!request->is_json && !request->separator) {
             TRY(add_fields(script, TEXT_FIELDS));
+            script->trace_column = field_list_add(&script->fields, field_find("trace"));
+        }
         for (size_t i = 0; (request->is_json || request->separator) && field_at(i); i++)
             field_list_add(&script->fields, field_at(i));
     }
@@ -75,8 +79,12 @@ struct error *script_new(const struct script_request *request, struct output *ou
     OWNED(script) *script = NEW(struct script);
     *script = (struct script){.request = *request, .out = out};
     TRY(choose_fields(script));
-    VEC_FOR(field, &script->fields.all)
-        vec_push(&script->columns, (struct column){(*field)->name, .format = (*field)->format});
+    VEC_FOR(field, &script->fields.all) {
+        bool is_raw = request->is_json && (*field)->traits & FIELD_IS_JSON;
+        vec_push(
+            &script->columns,
+            (struct column){(*field)->name, .format = is_raw ? FORMAT_JSON : (*field)->format});
+    }
     enum cell_format stack_format = request->is_json ? FORMAT_JSON : FORMAT_TEXT;
     if (script->has_stack_column)
         vec_push(&script->columns, (struct column){"stack", .format = stack_format});
@@ -143,11 +151,21 @@ static void fill_cells(struct script *script, struct resolved_sample *resolved)
         *cell = cell_number(JSON_SCHEMA_VERSION);
 }
 
+/* In the default line, a tracepoint's fields stand in for the columns of the access that it lacks,
+ * and other samples have no place for them. */
+static size_t next_column(const struct script *script, size_t column)
+{
+    size_t trace = script->trace_column, next = column + 1;
+    if (trace && next == trace && !script->cells[trace].text)
+        return next + 1;
+    return trace && column == trace ? next + ACCESS_COLUMNS : next;
+}
+
 static void write_text(struct script *script)
 {
     struct buffer *text = &script->out->text;
     size_t padding = 0;
-    for (size_t i = 0; i < script->columns.count; i++) {
+    for (size_t i = 0; i < script->columns.count; i = next_column(script, i)) {
         buffer_pad(text, padding);
         size_t start = text->size;
         readable_append(text, script->columns.items[i].format, script->cells[i]);

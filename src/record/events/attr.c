@@ -346,6 +346,8 @@ struct error *event_attr_complete(struct plan *plan, struct planned_event *event
     if (options->wants_cgroups)
         attr->sample_type |= PERF_SAMPLE_CGROUP;
     set_memory_fields(event, pmu, options);
+    if (event->tracepoint)
+        attr->sample_type |= PERF_SAMPLE_RAW;
     set_call_graph(plan, event, pmu, options);
     return NULL;
 }

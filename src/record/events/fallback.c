@@ -15,6 +15,7 @@ enum step {
     STEP_HIGHEST_PRECISION,
     STEP_WEIGHT_STRUCT,
     STEP_PHYSICAL_ADDRESSES,
+    STEP_TRACEPOINT_FIELDS,
     STEP_KERNEL,
     STEP_ACCESS_REGISTERS,
     STEP_LBR,
@@ -32,6 +33,8 @@ static const char *const losses[STEP_COUNT] = {
                            "not its instruction's",
     [STEP_PHYSICAL_ADDRESSES] =
         "the kernel refuses physical addresses; they need root or kernel.perf_event_paranoid=1",
+    [STEP_TRACEPOINT_FIELDS] =
+        "the kernel refuses a tracepoint's fields; they need root or kernel.perf_event_paranoid=-1",
     [STEP_KERNEL] =
         "sampling user code only; the kernel's needs root or kernel.perf_event_paranoid=1",
     [STEP_ACCESS_REGISTERS] = "the kernel refuses REGS_INTR, as it does under lockdown, so fewer "
@@ -48,7 +51,7 @@ static const char *const losses[STEP_COUNT] = {
 /* The losses that even -q does not hide. */
 #define WARNED_STEPS                                                                               \
     (1U << STEP_PHYSICAL_ADDRESSES | 1U << STEP_ACCESS_REGISTERS | 1U << STEP_STACK_DUMP |         \
-     1U << STEP_LBR | 1U << STEP_EXACT_IP | 1U << STEP_PRECISION)
+     1U << STEP_TRACEPOINT_FIELDS | 1U << STEP_LBR | 1U << STEP_EXACT_IP | 1U << STEP_PRECISION)
 
 /* An event's attr with some features given up. */
 struct trial {
@@ -120,6 +123,9 @@ static void take_step(enum step step, const struct planned_event *event,
     case STEP_PHYSICAL_ADDRESSES:
         drop_field(attr, PERF_SAMPLE_PHYS_ADDR);
         attr->config &= ~event->physical_config;
+        break;
+    case STEP_TRACEPOINT_FIELDS:
+        drop_field(attr, PERF_SAMPLE_RAW);
         break;
     case STEP_KERNEL:
         if (event->can_leave_kernel)

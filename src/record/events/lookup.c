@@ -208,8 +208,9 @@ static struct error *add_tracepoints(const struct request *request)
             own.group_start = request->plan->events.count;
         struct perf_event_attr attr = {.type = PERF_TYPE_TRACEPOINT, .config = tracepoint->id};
         TRY(add_with_terms(&own, NULL, attr, spec->has_own_label ? spec->label : tracepoint->name));
-        vec_last(&request->plan->events)->is_system_call =
-            text_starts_with(tracepoint->name, "syscalls:");
+        struct planned_event *event = vec_last(&request->plan->events);
+        event->tracepoint = string_copy(tracepoint->name);
+        event->is_system_call = text_starts_with(tracepoint->name, "syscalls:");
     }
     if (found.all.count)
         return NULL;

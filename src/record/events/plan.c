@@ -205,6 +205,7 @@ void plan_clear(struct plan *plan)
     VEC_FOR(event, &plan->events) {
         free(event->name);
         free(event->pmu);
+        free(event->tracepoint);
         cpu_list_clear(&event->cpus);
     }
     VEC_FOR(note, &plan->notes)

@@ -12,6 +12,7 @@
 
 struct planned_event {
     char *name, *pmu;
+    char *tracepoint; /* "system:event", whatever it is called; or NULL */
     struct perf_event_attr attr;
     size_t leader; /* the index of an earlier event, or NO_LEADER */
     struct cpu_list cpus;

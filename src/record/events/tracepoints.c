@@ -49,6 +49,17 @@ void tracepoints_clear(struct tracepoints *tracepoints)
     vec_clear(&tracepoints->all);
 }
 
+void tracepoints_read_formats(const struct plan *plan, struct tracing_data *out)
+{
+    OWNED_VEC VEC(const char *) names = {0};
+    VEC_FOR(event, &plan->events) {
+        if (event->tracepoint && event->attr.sample_type & PERF_SAMPLE_RAW)
+            vec_push(&names, event->tracepoint);
+    }
+    OWNED_MEMORY char *folder = names.count ? events_folder() : NULL;
+    tracing_data_read(out, folder, names.items, names.count);
+}
+
 void tracepoints_offer(struct spelling *spelling)
 {
     SCOPED(tracepoints) every = {0};

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "base/vec.h"
+#include "perfdata/tracing_data.h"
+#include "record/events/plan.h"
 
 struct tracepoint {
     char *name; /* subsystem:event */
@@ -18,4 +20,6 @@ struct tracepoints {
 struct error *tracepoints_find(const char *subsystem, const char *event, struct tracepoints *found)
     MUST_CHECK;
 void tracepoints_clear(struct tracepoints *tracepoints);
+/** Reads the formats of the tracepoints whose fields the plan samples. */
+void tracepoints_read_formats(const struct plan *plan, struct tracing_data *out);
 void tracepoints_offer(struct spelling *spelling);
