@@ -1,7 +1,6 @@
 #include "tracepoint/values.h"
 
 #include "arch/instruction.h"
-#include "base/text.h"
 
 /* Recent kernels add what a system call's pointer points to, which may hold any byte. */
 static bool is_copy_of_buffer(const struct trace_format *format, const struct trace_field *field)
@@ -57,14 +56,25 @@ bool trace_record_number(struct trace_record record, const struct trace_field *f
     return field_value_next(&value, number);
 }
 
+/* What is narrower than an int becomes one. */
+static bool is_unsigned(const struct print_arg *arg)
+{
+    struct integer_type type = !arg         ? (struct integer_type){0}
+                               : arg->field ? arg->field->type
+                                            : arg->type;
+    return type.size >= sizeof(int) && !type.is_signed;
+}
+
 #define PAIR(first, second) ((first) << 8 | (second))
 
 /* False for a division by zero, and for an operator that C's integers lack. */
-static bool apply(const char *operator, uint64_t left, uint64_t right, uint64_t *out)
+static bool apply(const struct print_arg *arg, uint64_t left, uint64_t right, uint64_t *out)
 {
-    int64_t order = COMPARE((int64_t)left, (int64_t)right);
+    int order = is_unsigned(arg->operands[0]) || is_unsigned(arg->operands[1])
+                    ? COMPARE(left, right)
+                    : COMPARE((int64_t)left, (int64_t)right);
     /* clang-format off */
-    switch (*operator ? PAIR(operator[0], operator[1]) : 0) {
+    switch (*arg->text ? PAIR(arg->text[0], arg->text[1]) : 0) {
     case PAIR('+', 0):   *out = left + right; break;
     case PAIR('-', 0):   *out = left - right; break;
     case PAIR('*', 0):   *out = left * right; break;
@@ -106,7 +116,7 @@ static bool evaluate(struct trace_record record, const struct print_arg *arg, ui
         *out = arg->type.size ? extend_bytes(first, arg->type.size, arg->type.is_signed) : first;
         return true;
     case PRINT_OPERATOR:
-        return evaluate(record, arg->operands[1], &second) && apply(arg->text, first, second, out);
+        return evaluate(record, arg->operands[1], &second) && apply(arg, first, second, out);
     case PRINT_CHOICE:
         return evaluate(record, arg->operands[first ? 1 : 2], out);
     default:
@@ -176,6 +186,9 @@ bool trace_record_append_names(struct trace_record record, const struct trace_fi
         if (out->size == before + needs_bar)
             out->size = before;
     }
+    /* A dash stands for a value that has no name. */
+    if (out->size == start + 1 && out->bytes[start] == '-')
+        out->size = start;
     return out->size > start;
 }
 
