@@ -53,9 +53,9 @@ struct evsel {
     struct cpu_model model;
     struct stored_source stored;
     struct first_samples first_samples;
-    double missed_part;          /* of the time, in which other events had its counter */
-    bool has_unwound_callchains; /* the recorder put them in place of its stack dumps */
-    const struct evsel *leader;  /* the one whose samples read this one's count, or NULL */
+    double missed_part;           /* of the time, in which other events had its counter */
+    bool has_adjusted_callchains; /* a caller is at its call, not at the return address */
+    const struct evsel *leader;   /* the one whose samples read this one's count, or NULL */
 
     /* Derived from the above by evsel_classify(). */
     const struct source *source; /* never NULL */

@@ -8,7 +8,8 @@
 
 static inline bool sample_has_given_callers(const struct sample *sample)
 {
-    return sample->lbr_calls.size || (sample->evsel->has_unwound_callchains && !sample->stack.size);
+    return sample->lbr_calls.size ||
+           (sample->evsel->has_adjusted_callchains && !sample->stack.size);
 }
 
 /** Adds them to the list, which has frame 0 if that is known, until it has `limit` frames. */
