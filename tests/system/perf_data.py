@@ -17,7 +17,7 @@ SAMPLE_ORDER = """identifier ip tid time addr id stream_id cpu period read callc
 TRAILER_ORDER = "tid time id stream_id cpu identifier".split()
 MEMORY_FIELDS = "identifier ip tid time addr cpu period data_src weight_struct"
 X86_REGISTERS = "ax bx cx dx si di bp sp ip flags cs ss".split() + [f"r{n}" for n in range(8, 16)]
-X86_REGISTER_MASK = 0xFF0FFF
+X86_REGISTER_MASK, ARM64_REGISTER_MASK = 0xFF0FFF, 2**33 - 1
 
 HARDWARE, SOFTWARE, TRACEPOINT, RAW = 0, 1, 2, 4
 KERNEL, USER, MMAP_DATA, EXACT_IP, HAS_BUILD_ID = 1, 2, 1 << 13, 1 << 14, 1 << 14
@@ -249,7 +249,8 @@ class Recording:
         data = self.pack("II", event.type, self.attr_size)
         data += self.words(event.config, event.period, sample_type, event.read_format)
         data += self.attr_flags(event)
-        data += self.words(0, 0, 0, event.branch_type, X86_REGISTER_MASK, 0, X86_REGISTER_MASK)
+        mask = ARM64_REGISTER_MASK if self.arch == "aarch64" else X86_REGISTER_MASK
+        data += self.words(0, 0, 0, event.branch_type, mask, 0, mask)
         return data.ljust(self.attr_size, b"\0")[: self.attr_size]
 
     def features(self):
