@@ -200,6 +200,12 @@ const char *symbol_name(struct symbol *symbol, struct names *names)
     return symbol->name;
 }
 
+const char *symbol_unqualified_name(const char *name)
+{
+    const char *colon = strrchr(name, ':');
+    return colon ? colon + 1 : name;
+}
+
 /* Order tells namesakes apart, because unlike an address it survives a rebuild. */
 static void count_namesakes(struct symbol_list *list)
 {

@@ -36,6 +36,8 @@ struct symbol *symbol_list_find(const struct symbol_list *list, uint64_t address
 
 /** The name as the programmer wrote it: demangled, without version or uniqueness suffix. */
 const char *symbol_name(struct symbol *symbol, struct names *names);
+/** What follows the scopes in a variable's name. */
+const char *symbol_unqualified_name(const char *name);
 /** As symbol_name(), but no other symbol of the list or of another owner shares the pointer. */
 const char *symbol_distinct_name(struct symbol_list *list, struct symbol *symbol, const char *owner,
                                  struct names *names);

@@ -43,6 +43,25 @@ static bool fits(struct declaration declaration, const struct symbol *symbol)
     return type && (type->size == symbol->size || (type->kind == DWARFVARS_ARRAY && !type->count));
 }
 
+/* On some architectures compilers give thread-locals no location, which leaves the name and the
+ * size to go by. Variables that were optimised out look the same, so all must have one type. */
+static struct declaration find_by_name(struct binary *owner, struct symbol symbol)
+{
+    struct declaration found = {binary_variables(owner), NULL};
+    const char *name = symbol_unqualified_name(symbol_name(&symbol, owner->names));
+    bool is_plain = strcmp(name, symbol.raw_name) == 0;
+    const struct dwarfvars_variable *one = NULL;
+    for (size_t i = 0;
+         found.vars && (one = dwarfvars_variable_without_location(found.vars, name, i)); i++) {
+        if (one->is_parameter || (is_plain && one->function) || one->type->size != symbol.size)
+            continue;
+        if (found.variable && found.variable->type->name != one->type->name)
+            return (struct declaration){0};
+        found.variable = found.variable ? found.variable : one;
+    }
+    return found;
+}
+
 struct declaration declaration_find(struct binary *owner, const struct symbol *symbol,
                                     bool is_thread_local, struct code_place user)
 {
@@ -63,5 +82,7 @@ struct declaration declaration_find(struct binary *owner, const struct symbol *s
     /* A copy relocation moves a library's variable into the program, which only declares it. */
     if (is_shared && !fits(seen, symbol))
         seen = declaration_seen_by((struct code_place){owner, 0}, symbol->raw_name);
+    if (is_thread_local && !fits(seen, symbol))
+        seen = find_by_name(owner, *symbol);
     return fits(seen, symbol) ? seen : (struct declaration){0};
 }

@@ -5,6 +5,8 @@
 #include "resolve/frame_state.h"
 #include "sample/call_stack.h"
 
+#define MAX_PUSH_BYTES 1024U /* that one instruction moves the stack pointer by */
+
 /** A variable, or a register's name and the symbol of the function that saved it. */
 struct slot_key {
     const void *what, *owner;
@@ -19,6 +21,7 @@ struct decoded {
     struct code_place key;
     uint8_t length, flow;
     uint64_t pushes_end; /* the first pc from here on that leaves the stack pointer alone */
+    uint64_t saves_end;  /* likewise, and stores nothing through it */
 };
 
 struct locals {
@@ -55,6 +58,16 @@ void locals_free(struct locals *locals)
     free(locals);
 }
 
+/* Where calls push nothing, a prologue makes room first. It then stores registers, and may set the
+ * frame pointer among them. */
+static bool may_save(const struct arch *arch, const struct instruction *instruction)
+{
+    const struct memory_operand *access = &instruction->accesses[0];
+    return arch->link != NO_REGISTER &&
+           ((access->op == OP_STORE && access->at.base == arch->sp) ||
+            instruction_moves(instruction, arch->fp) || instruction_moves(instruction, arch->sp));
+}
+
 static struct decoded decode(const struct query *query)
 {
     struct code_place key = {query->code->binary, query->pc};
@@ -63,10 +76,16 @@ static struct decoded decode(const struct query *query)
     if (is_new) {
         struct instruction instruction;
         query->arch->decode(binary_bytes_at(key.binary, key.address), key.address, &instruction);
-        *decoded = (struct decoded){key, instruction.length, instruction.flow, key.address};
+        *decoded =
+            (struct decoded){key, instruction.length, instruction.flow, key.address, key.address};
         for (unsigned i = 0;
              i < MAX_SAVED_REGISTERS && instruction_moves(&instruction, query->arch->sp); i++) {
             uint64_t next = decoded->pushes_end += instruction.length;
+            query->arch->decode(binary_bytes_at(key.binary, next), next, &instruction);
+        }
+        decoded->saves_end = decoded->pushes_end;
+        for (unsigned i = 0; i < MAX_SAVED_REGISTERS && may_save(query->arch, &instruction); i++) {
+            uint64_t next = decoded->saves_end += instruction.length;
             query->arch->decode(binary_bytes_at(key.binary, next), next, &instruction);
         }
     }
@@ -102,7 +121,7 @@ static bool find_saved_register(const struct query *query, struct local *local)
     }
     /* clang describes its pushes only after the last of them. */
     uint64_t pc =
-        query->pc == query->pc_after ? query->pc : MAX(query->pc_after, decode(query).pushes_end);
+        query->pc == query->pc_after ? query->pc : MAX(query->pc_after, decode(query).saves_end);
     unsigned number = 0;
     if (!binary_saved_register_at(binary, pc, (int64_t)(query->address - query->frame->cfa),
                                   &number) ||
@@ -253,9 +272,12 @@ static const struct frame *accessing_frame(const struct address_space *space,
     return NULL;
 }
 
-static bool holds(const struct frame *frame, const struct arch *arch, uint64_t address)
+/* A push is about to go below the stack pointer, and a pop has just left its place there. */
+static bool holds(const struct frame *frame, const struct arch *arch, const struct access *access,
+                  uint64_t address)
 {
-    uint64_t bottom = frame->sp - (frame->is_interrupted ? arch->red_zone_bytes : 0);
+    unsigned reach = MAX(arch->red_zone_bytes, access->is_in_frame ? MAX_PUSH_BYTES : 0);
+    uint64_t bottom = frame->sp - (frame->is_interrupted ? reach : 0);
     return frame->sp && address >= bottom && address < frame->cfa;
 }
 
@@ -267,7 +289,7 @@ enum unresolved locals_find(struct locals *locals, const struct address_space *s
     if (!first || !arch)
         return UNRESOLVED_NO_VARIABLE;
     const struct frame *end = sample->calls.frames + sample->calls.count, *owner = first;
-    while (owner < end && !holds(owner, arch, address))
+    while (owner < end && !holds(owner, arch, &sample->access, address))
         owner++;
 
     struct query query = {.locals = locals, .sample = sample, .address = address};

@@ -59,16 +59,10 @@ static void add_variable(struct search *search, const struct dwarfvars_variable 
         add(search, one, identity);
 }
 
-static const char *unqualified(const char *name)
-{
-    const char *colon = strrchr(name, ':');
-    return colon ? colon + 1 : name;
-}
-
 static bool is_found(const struct search *search, const char *name)
 {
     VEC_FOR(one, &search->found) {
-        if (strcmp(unqualified(one->name), unqualified(name)) == 0)
+        if (strcmp(symbol_unqualified_name(one->name), symbol_unqualified_name(name)) == 0)
             return true;
     }
     return false;
@@ -109,8 +103,8 @@ static bool has_symbol(struct binary *binary, const struct dwarfvars_variable *v
     VEC_FOR(alias, &list->aliases) {
         const struct symbol *first = symbol_list_find(list, alias->start);
         if (alias->size == variable->type->size &&
-            (strstr(alias->raw_name, unqualified(variable->name)) ||
-             (first && strstr(first->raw_name, unqualified(variable->name)))))
+            (strstr(alias->raw_name, symbol_unqualified_name(variable->name)) ||
+             (first && strstr(first->raw_name, symbol_unqualified_name(variable->name)))))
             return true;
     }
     return false;
@@ -148,7 +142,7 @@ static void add_described(struct search *search, const struct symbol *first)
                 other->name == symbol->name && strcmp(other->raw_name, symbol->raw_name) != 0;
         if (is_alias(search, symbol) || (!namesakes && is_found(search, symbol->name)))
             continue;
-        const char *name = unqualified(symbol->name);
+        const char *name = symbol_unqualified_name(symbol->name);
         for (size_t i = 0; (variable = dwarfvars_variable_without_location(search->vars, name, i));
              i++) {
             if (variable->type->size == symbol->size && may_be_merged(search, variable))

@@ -47,7 +47,7 @@ static struct particle first, second;
 static struct particle crowd[8];
 static long links[16], more_links[16];
 static _Thread_local struct particle own;
-static atomic_long ready = 1, hits;
+static atomic_long ready, hits;
 
 SCENE void anchored(long at)
 {
@@ -143,8 +143,10 @@ SCENE void counts(void)
     atomic_fetch_add(&hits, 1);
 }
 
+#define BRK 0xd4200000
+#define YIELD 0xd503203f
+
 enum {
-    BRK = 0xd4200000,
     STACK_WORDS = 32,
     MOST_WORDS = 2048
 };
@@ -162,6 +164,7 @@ static void on_trap(int number, siginfo_t *info, void *context)
     int part = pc >= trapped[1].code.start && pc < trapped[1].code.end;
     *pc = trapped[part].saved[pc - trapped[part].code.start];
     __builtin___clear_cache((char *)pc, (char *)(pc + 1));
+    ready |= *pc == YIELD;
     printf("sample");
     for (int i = 0; i < 31; i++)
         printf(" %llx", state->regs[i]);

@@ -91,10 +91,13 @@ def test_a_librarys_global_is_reached_through_the_got(replay):
 
 
 @pytest.mark.parametrize(
-    "scene,place", [("thread_local", ("own", 16, "charge")), ("in_library", ("described", 40, "mass"))]
+    "scene,place",
+    [("thread_local", ("own", 16, "charge")), ("in_library", ("described", 40, "mass"))],
 )
 def test_thread_locals_are_named(replay, scene, place):
-    assert replay.accesses(scene, "variable", "data_offset", "member", kind="tls", op="store") == [place]
+    assert replay.accesses(scene, "variable", "data_offset", "member", kind="tls", op="store") == [
+        place
+    ]
 
 
 @pytest.mark.parametrize(
@@ -102,6 +105,10 @@ def test_thread_locals_are_named(replay, scene, place):
 )
 def test_locals_are_named(replay, scene, place):
     assert place in replay.accesses(scene, "variable", "data_offset", "member", kind="stack")
+
+
+def test_saved_registers_are_named_as_they_are_saved_and_restored(replay):
+    assert replay.accesses("by_table", "op", variable="(saved x29)") == [("store",), ("load",)]
 
 
 def test_a_pointer_gives_its_type(replay):
@@ -115,7 +122,9 @@ def test_a_tag_is_no_part_of_the_address(replay):
 
 
 def test_a_jump_table_leads_into_the_middle_of_a_case(replay):
-    assert replay.accesses("by_table", "member", variable="first", addr_method="computed") == [("mass",)]
+    assert replay.accesses("by_table", "member", variable="first", addr_method="computed") == [
+        ("mass",)
+    ]
 
 
 def test_an_array_is_named_when_its_index_is_lost(replay):
@@ -126,7 +135,7 @@ def test_atomic_accesses_and_spin_waits(replay):
     assert replay.accesses("counts", "op", "variable", "waiting", kind="global") == [
         ("modify", "hits", None)
     ]
-    assert replay.accesses("waits", "variable", "waiting", kind="global") == [("ready", "spin")]
+    assert replay.accesses("waits", "variable", "waiting", kind="global")[-1] == ("ready", "spin")
 
 
 def test_annotate_prints_instructions_and_their_globals(replay):

@@ -50,17 +50,62 @@ static uint64_t computed_address(const struct instruction *function, const struc
     return start ? start + (is_sum ? (uint64_t)effect->b.constant : 0) : 0;
 }
 
+static bool stores_to(const struct instruction *at, const struct effect *effect,
+                      const struct address_form *slot)
+{
+    struct memory_operand part;
+    return effect_store(at, effect, &part) && effect->a.kind == OPERAND_REGISTER &&
+           part.at.base == slot->base && part.at.displacement == slot->displacement;
+}
+
+/* If `load` fills the register from the frame: what computed the value that was spilled there. */
+static const struct instruction *writer_of_spill(const struct instruction *function,
+                                                 const struct instruction *load, uint8_t reg)
+{
+    struct memory_operand slot;
+    if (!effect_load(load, &load->effects[load->effects[0].target != reg], &slot) ||
+        (slot.at.base != ARM64_SP && slot.at.base != ARM64_FP))
+        return NULL;
+    for (const struct instruction *at = load; at > function && load - at < MAX_HOISTED_DISTANCE;) {
+        at--;
+        for (unsigned i = 0; i < at->effect_count; i++) {
+            if (stores_to(at, &at->effects[i], &slot.at))
+                return writer_of(function, at, at->effects[i].a.reg, MAX_NEAR_DISTANCE);
+        }
+    }
+    return NULL;
+}
+
 /* Other writers may lie on other paths, as an epilogue does. */
 static uint64_t address_in(const struct instruction *function, const struct instruction *at,
                            uint8_t reg)
 {
     for (unsigned tries = 0; tries < MAX_NEAR_DISTANCE; tries++) {
         at = writer_of(function, at, reg, MAX_HOISTED_DISTANCE);
-        uint64_t address = at ? computed_address(function, at, 3) : 0;
-        if (!at || address)
+        if (!at)
+            break;
+        const struct instruction *spilled = writer_of_spill(function, at, reg);
+        uint64_t address = computed_address(function, spilled ? spilled : at, 3);
+        if (address)
             return address;
     }
     return 0;
+}
+
+/* One that can run just before, or NULL. Code that only a branch reaches may follow any other. */
+static const struct instruction *previous(const struct instruction *function,
+                                          const struct instruction *at)
+{
+    if (at == function)
+        return NULL;
+    if (at[-1].flow == FLOW_NEXT || at[-1].flow == FLOW_BRANCH)
+        return at - 1;
+    for (const struct instruction *from = at;
+         from > function && at - from < MAX_HOISTED_DISTANCE;) {
+        if ((--from)->target == at->address)
+            return from;
+    }
+    return NULL;
 }
 
 /* From the range check or the mask just before the load; or 0. */
@@ -68,11 +113,12 @@ static uint32_t entry_count(const struct instruction *function, const struct ins
 {
     uint8_t index = load->accesses[0].at.index;
     bool is_checked = false;
-    for (const struct instruction *at = load; at-- > function && load - at <= MAX_NEAR_DISTANCE;) {
+    const struct instruction *at = load;
+    for (unsigned distance = 0; distance < 2 * MAX_NEAR_DISTANCE && (at = previous(function, at));
+         distance++) {
         const struct effect *effect = &at->effects[0];
         bool has_limit = effect->a.kind == OPERAND_REGISTER && effect->b.kind == OPERAND_CONSTANT &&
                          effect->b.constant > 0 && effect->b.constant < UINT16_MAX;
-        /* gcc may branch to the table's code instead, over a return. */
         if (at->flow == FLOW_BRANCH && !at->effect_count)
             is_checked = (at->condition & ~1U) == ARM64_CONDITION_HIGHER ||
                          (at->condition & ~1U) == ARM64_CONDITION_HIGHER_OR_SAME;
