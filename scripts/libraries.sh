@@ -82,7 +82,9 @@ build_source() {
         cp -P lib/libtraceevent.so* "$1/lib"
         ;;
     zydis)
-        build_with_cmake "$1" -DZYAN_SYSTEM_ZYCORE=ON -DZYDIS_BUILD_{DOXYGEN,EXAMPLES,TESTS,TOOLS}=OFF
+        # It finds the installed Zycore, but not its headers.
+        CPATH=$1/include build_with_cmake "$1" -DZYAN_SYSTEM_ZYCORE=ON \
+            -DZYDIS_BUILD_{DOXYGEN,EXAMPLES,TESTS,TOOLS}=OFF
         ;;
     esac
 }
