@@ -14,6 +14,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes $<$<BOOL:${MEMPROF_WERROR}>:-Werror>)
 include_directories(include)
 
+find_package(Threads REQUIRED)
+include(cmake/libraries.cmake)
+
 # The example that the README profiles. It is a workload, so it is never sanitized.
 add_executable(mcol tests/programs/mcol.c)
 target_compile_options(mcol PRIVATE -g)
@@ -34,9 +37,6 @@ if(MEMPROF_SANITIZE)
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${MEMPROF_SANITIZE})
 endif()
-
-find_package(Threads REQUIRED)
-include(cmake/libraries.cmake)
 
 enable_testing()
 set(DWARFVARS_FUZZ ${MEMPROF_FUZZ})

@@ -3,6 +3,7 @@
 file(GLOB_RECURSE SHIM_SOURCES CONFIGURE_DEPENDS *.c)
 add_library(memprof-heap MODULE ${SHIM_SOURCES})
 target_include_directories(memprof-heap PRIVATE .. ${HOST_ARCH_FOLDER})
+target_include_directories(memprof-heap SYSTEM PRIVATE ${libdw_INCLUDE_DIRS}) # for dwarf.h
 target_compile_definitions(memprof-heap PRIVATE _GNU_SOURCE)
 set(SHIM_FLAGS -O3 -funroll-loops ${HOST_SHIM_FLAGS} $<$<C_COMPILER_ID:GNU>:-flto=auto> -fno-sanitize=all)
 target_compile_options(memprof-heap PRIVATE ${SHIM_FLAGS} -fvisibility=hidden -fno-plt
