@@ -35,6 +35,7 @@ BUILD_PACKAGES=(
 TEST_PACKAGES=(
     bash-completion
     binutils
+    binutils-gold # for dwp
     'chromium-driver chromedriver' # brings Chromium, in which the exported page is tested
     'chromium-sandbox -'           # for users who may not make namespaces
     clang
@@ -45,7 +46,7 @@ TEST_PACKAGES=(
     'g++-aarch64-linux-gnu -' # with qemu-user, for the tests of arm64's code
     gdb
     'gfortran gcc-gfortran'
-    'golang-github-google-pprof-dev golang-github-google-pprof-devel' # for its profile.proto
+    'golang-github-google-pprof-dev -' # for its profile.proto
     'golang-go golang'            # for Go's tests and go tool pprof
     'libc6-dbg -'
     'libc6-i386 glibc.i686'       # with musl-tools, for programs that the shim must let start
@@ -98,8 +99,10 @@ CI_PACKAGES=(
     shellcheck
 )
 
-apt_has() {
-    [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) == installed* ]]
+# With what they provide, as Debian 12's binutils does binutils-gold.
+apt_installed() {
+    dpkg-query --show --showformat='${db:Status-Status} ${Architecture} ${Package},${Provides}\n' |
+        sed -En "s/^installed (all|$(dpkg --print-architecture)) //p" | tr -d ' ' | tr ',(' '\n'
 }
 
 # A name that is none would be taken for a pattern, so the answer must repeat it.
@@ -116,14 +119,13 @@ apt_update() {
     as_root apt-get -qq -o DPkg::Lock::Timeout=300 update || true
 }
 
-# --no-remove: on Ubuntu, libunwind-dev would push out LLVM's libunwind and with it libc++.
 apt_install() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
         install --no-install-recommends --no-remove "$@"
 }
 
-dnf_has() {
-    rpm --quiet --query "$1"
+dnf_installed() {
+    rpm --query --all --queryformat '%{NAME}\n%{NAME}.%{ARCH}\n'
 }
 
 dnf_offers() {
@@ -149,9 +151,9 @@ as_root() {
 
 # Either may be installed on the other's system, but there it manages no C library.
 package_manager() {
-    if apt_has libc6; then
+    if dpkg-query --show libc6 &>/dev/null; then
         echo apt
-    elif command -v dnf >/dev/null && dnf_has glibc; then
+    elif command -v dnf >/dev/null && rpm --query glibc &>/dev/null; then
         echo dnf
     fi
 }
@@ -168,16 +170,17 @@ first_that() {
 # Installs those of the entries that are missing. Where it cannot, it names them and lets the build
 # go on: they may be there under other names, and CMake and the tests say what they lack.
 install_packages() {
-    local manager entry for_apt for_dnf names missing=() offered=() lacking=()
+    local manager installed entry for_apt for_dnf names missing=() offered=() lacking=()
     manager=$(package_manager)
     if [[ ! $manager ]]; then
         echo "This system has neither apt nor dnf. doc/dependencies.md lists what to install." >&2
         return 0
     fi
+    installed=$("${manager}_installed")
     for entry in "$@"; do
         read -r for_apt for_dnf <<<"$entry"
         [[ $manager == apt ]] && names=$for_apt || names=${for_dnf:-$for_apt}
-        [[ $names == - ]] || first_that "${manager}_has" "$names" >/dev/null || missing+=("$names")
+        [[ $names == - ]] || grep -qxF -- "${names//|/$'\n'}" <<<"$installed" || missing+=("$names")
     done
     ((${#missing[@]})) || return 0
     if ((EUID != 0)) && ! command -v sudo >/dev/null; then

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -136,7 +137,7 @@ void tracee_run_for(struct tracee *tracee, unsigned microseconds)
 {
     resume(tracee, PTRACE_CONT);
     usleep(microseconds);
-    tgkill(tracee->pid, tracee->pid, SIGSTOP);
+    syscall(SYS_tgkill, tracee->pid, tracee->pid, SIGSTOP);
     while (wait_for_stop(tracee) != SIGSTOP && tracee->pid)
         resume(tracee, PTRACE_CONT);
 }

@@ -198,10 +198,12 @@ def perf(memprof):
         # Some kernels refuse their own call chains to users, and perf does not fall back.
         if command == "record" and os.geteuid():
             arguments = ("--user-callchains", *arguments)
+        # perf 6.12 records nothing if it finds no CPUs in SYSFS_PATH.
+        own = {"HOME": str(memprof.directory), "SYSFS_PATH": "/sys"}
         done = subprocess.run(
             ["perf", command, *map(str, arguments)],
             cwd=memprof.directory,
-            env={**memprof.environment, "HOME": str(memprof.directory)},
+            env={**memprof.environment, **own},
             capture_output=True,
             timeout=120,
         )

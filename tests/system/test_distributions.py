@@ -67,8 +67,9 @@ def test_cmake_names_every_library_that_is_missing_or_old(tmp_path):
 
 # They answer from $HAS and $OFFERS, and write to $LOG what would change the system.
 PACKAGE_TOOLS = {
-    "dpkg-query": '[[ " $HAS " == *" ${!#} "* ]] && echo installed',
-    "rpm": '[[ " $HAS " == *" ${!#} "* ]]',
+    "dpkg-query": """[[ $HAS == libc6* ]] && printf 'installed all any,%s (= 1), more\\n' $HAS &&
+        echo 'installed foreign libdw-dev,' && echo 'config-files all old,'""",
+    "rpm": '[[ $HAS == glibc* ]] && printf "%s\\n" $HAS',
     "apt-cache": """[[ " $OFFERS " == *" $2 "* ]] && version=1.0 || version='(none)'
         printf '%s:\\n  Installed: (none)\\n  Candidate: %s\\n' "$2" "$version" """,
     "apt-get": '[[ $1 == indextargets ]] && echo Packages || echo "apt-get $*" >>"$LOG"',

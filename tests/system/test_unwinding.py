@@ -1,10 +1,11 @@
 """The unwinder at every instruction of a program, against the calls that were really made."""
 
 import json
+import re
 import subprocess
 
 import pytest
-from conftest import BUILD, needs_x86_64, tool
+from conftest import BUILD, needs_x86_64
 
 pytestmark = needs_x86_64
 
@@ -51,7 +52,10 @@ def test_code_without_call_frame_rules_is_unwound_by_its_instructions(build):
 def test_a_stack_is_cut_short_while_an_exception_is_handed_over(build):
     program = build("stack_throws.cpp", "g++", "-O2")
     command = [BUILD / "tests/accuracy/unwind_steps", "0", "100000", program]
-    counts = json.loads(tool(*command))
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
+    counts = json.loads(done.stdout)
     assert [counts[view]["wrong"] for view in VIEWS] == [0, 0, 0]
+    assert set(re.findall(r"an early end at (.*)\+", done.stderr)) == {"libgcc_s.so.1"}
     whole = counts["whole_dump"]
-    assert 0 < whole["truncated"] < 0.1 * whole["complete"] and not whole["unreliable"]
+    # How long the handing over takes is up to libgcc: in gcc 14's, 13% of this program's steps.
+    assert 0 < whole["truncated"] < 0.2 * whole["complete"] and not whole["unreliable"]
