@@ -49,7 +49,7 @@ struct catalog *catalog_new(const struct catalog_options *options, struct names 
                                 .files = TABLE_OF(struct known_file),
                                 .read_files = TABLE_OF(struct read_file)};
     catalog->search.may_download = !options->is_live; /* waiting would lose samples */
-    catalog->kernel = kernel_new(options->kernel_files, &catalog->search, names);
+    catalog->kernel = kernel_new(options->kernel_files, options->symbols, &catalog->search, names);
     catalog->jit_names = jit_names_new(options->jit_maps, &catalog->search, options->recorded);
     return catalog;
 }

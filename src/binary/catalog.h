@@ -15,7 +15,8 @@ struct catalog_options {
     struct kernel_files kernel_files;
     const struct archive *archive; /* as in struct search_paths */
     struct archive_writer *copy;
-    const struct jit_maps *jit_maps; /* that the recording keeps, or NULL; borrowed */
+    const struct jit_maps *jit_maps;        /* that the recording keeps, or NULL; borrowed */
+    const struct recorded_symbols *symbols; /* likewise */
 };
 
 /** A file that was mapped as a program or library. */

@@ -18,6 +18,7 @@ struct module {
 
 struct kernel {
     struct kernel_files files;
+    const struct recorded_symbols *recorded;
     const struct search_paths *search;
     struct names *names;
     const char *name;
@@ -37,11 +38,12 @@ struct kernel {
     VEC(struct module) owners; /* runs of those symbols that belong to one module */
 };
 
-struct kernel *kernel_new(struct kernel_files files, const struct search_paths *search,
-                          struct names *names)
+struct kernel *kernel_new(struct kernel_files files, const struct recorded_symbols *recorded,
+                          const struct search_paths *search, struct names *names)
 {
     struct kernel *kernel = NEW(struct kernel);
-    *kernel = (struct kernel){files, search, names, .name = names_intern(names, KERNEL_NAME)};
+    *kernel =
+        (struct kernel){files, recorded, search, names, .name = names_intern(names, KERNEL_NAME)};
     return kernel;
 }
 
@@ -262,8 +264,51 @@ static bool load_archived_kallsyms(struct kernel *kernel, enum provenance from)
            !use_kallsyms(kernel, &text, "the archive's kallsyms", from);
 }
 
+static void add_recorded_file(struct kernel *kernel, const struct recorded_file *file,
+                              uint64_t bias)
+{
+    VEC_FOR(symbol, &file->symbols) {
+        const struct module *module = vec_range_at(&kernel->mapped, symbol->start + bias);
+        struct kallsyms_entry entry = {.size = symbol->end - symbol->start,
+                                       .name = symbol->raw_name};
+        add_symbol(kernel, &entry, symbol->start + bias, module ? module->name : kernel->name);
+    }
+}
+
+static const struct module *module_of_file(struct kernel *kernel, const struct recorded_file *file)
+{
+    const char *name = module_name(kernel->names, file->path);
+    VEC_FOR(module, &kernel->mapped) {
+        if (module->name == name)
+            return module;
+    }
+    return NULL;
+}
+
+static bool load_recorded(struct kernel *kernel)
+{
+    const struct recorded_symbols *recorded = kernel->recorded;
+    if (!recorded)
+        return false;
+    if (recorded->kallsyms.size &&
+        !use_kallsyms(kernel, &recorded->kallsyms, "the recording's kallsyms", FROM_SAME_BOOT))
+        return true;
+    TABLE_FOR(const struct recorded_file, file, &recorded->files) {
+        const struct module *module =
+            file->kind == RECORDED_MODULE ? module_of_file(kernel, file) : NULL;
+        if (module || file->kind == RECORDED_KERNEL)
+            add_recorded_file(kernel, file,
+                              module ? recorded_file_bias(file, module->start, 0, 0) : 0);
+    }
+    symbol_list_finish(&kernel->functions);
+    vec_sort_by_key(&kernel->owners);
+    return kernel->functions.all.count;
+}
+
 static bool find_kallsyms(struct kernel *kernel)
 {
+    if (load_recorded(kernel))
+        return true;
     if (load_archived_kallsyms(kernel, FROM_SAME_BOOT) ||
         load_archived_kallsyms(kernel, FROM_SAME_KERNEL))
         return true;

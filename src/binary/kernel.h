@@ -6,6 +6,7 @@
 
 #include "binary/binary.h"
 #include "binary/running_kernel.h"
+#include "sample/recorded_symbols.h"
 
 /** Files that the user named, or NULL. Borrowed. */
 struct kernel_files {
@@ -21,9 +22,9 @@ struct kernel_name {
 
 struct kernel;
 
-/** Borrows `search` and `names`. */
-struct kernel *kernel_new(struct kernel_files files, const struct search_paths *search,
-                          struct names *names);
+/** Borrows `recorded`, which may be NULL, `search` and `names`. */
+struct kernel *kernel_new(struct kernel_files files, const struct recorded_symbols *recorded,
+                          const struct search_paths *search, struct names *names);
 void kernel_free(struct kernel *kernel);
 
 /** Follows a mapping that is the kernel's. */

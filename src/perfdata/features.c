@@ -1,5 +1,6 @@
 #include "perfdata/features.h"
 
+#include "perfdata/simpleperf.h"
 #include "perfdata/trailer.h"
 #include "source/source.h"
 
@@ -324,6 +325,9 @@ static const struct feature_codec {
     {FEATURE_PMU_MAPPINGS, .decode = decode_pmus, .encode = encode_pmus},
     {FEATURE_MEM_TOPOLOGY, .decode = decode_memory_nodes, .encode = encode_memory_nodes},
     {FEATURE_COMPRESSED, .encode = encode_compression},
+    {FEATURE_SIMPLEPERF_FILES, .decode = simpleperf_decode_files},
+    {FEATURE_SIMPLEPERF_META_INFO, .decode = simpleperf_decode_meta_info},
+    {FEATURE_SIMPLEPERF_FILE_MESSAGES, .decode = simpleperf_decode_file_messages},
     {FEATURE_MEMPROF_VERSION, .decode = decode_version, .encode = encode_version},
     {FEATURE_MEMPROF_SOURCES, .decode = decode_sources, .encode = encode_sources},
     {FEATURE_MEMPROF_ESTIMATES, .decode = trailer_decode_estimates,

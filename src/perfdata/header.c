@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "perfdata/archive.h"
 #include "perfdata/features.h"
+#include "perfdata/simpleperf.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -118,7 +119,7 @@ static void read_feature_bits(struct cursor *in, struct file_header *header)
 }
 
 static struct error *read_features(struct input *input, const struct file_header *header,
-                                   struct recording *recording)
+                                   struct recording *recording, struct data_extent *extent)
 {
     SCOPED(buffer) table_bytes = {0};
     SCOPED(buffer) bytes = {0};
@@ -136,6 +137,10 @@ static struct error *read_features(struct input *input, const struct file_header
             !table.overrun && section.size <= input->size - MIN(section.offset, input->size);
         is_cut |= !is_whole;
         end = MAX(end, is_whole ? section.offset + section.size : input->size);
+        if (is_whole && feature == FEATURE_SIMPLEPERF_FIRST_RECORDS) {
+            extent->first_records_offset = section.offset;
+            extent->first_records_size = section.size;
+        }
         /* Ours repeat the preamble's event names here only for perf's sake. */
         if (!is_whole || !feature_is_known(feature) ||
             (recording->format_version && feature == FEATURE_EVENT_DESCRIPTIONS))
@@ -143,6 +148,7 @@ static struct error *read_features(struct input *input, const struct file_header
         TRY(load_section(input, recording, section, &bytes, &in));
         take_feature(input, recording, feature, (struct span){in.next, in.left}, section.offset);
     }
+    simpleperf_adjust_evsels(recording);
     if (is_cut)
         INPUT_WARN(input, "%s is cut short at byte %" PRIu64 ", after its last sample", input->name,
                    input->size);
@@ -184,7 +190,7 @@ static struct error *read_file_header(struct input *input, struct recording *rec
     if (!extent->is_unfinished) {
         extent->end = header.data.offset + MIN(header.data.size, (uint64_t)INT64_MAX);
         if (extent->end <= input->size)
-            TRY(read_features(input, &header, recording));
+            TRY(read_features(input, &header, recording, extent));
     }
     return input_skip(input, header.data.offset);
 }

@@ -9,6 +9,8 @@ struct data_extent {
     bool has_ring_files; /* the samples are in files beside this one */
     bool is_unfinished;  /* the writer never got to the end */
     uint64_t end;        /* of the data; UINT64_MAX if it runs to the end of the input */
+    /* Where simpleperf has put the mappings that were there from the start, as records. */
+    uint64_t first_records_offset, first_records_size;
 };
 
 /** By memprof or any perf, finished or not. */

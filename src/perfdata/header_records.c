@@ -2,12 +2,14 @@
 
 #include "perfdata/decode.h"
 #include "perfdata/features.h"
+#include "perfdata/simpleperf.h"
 
 #define UPDATE_OF_NAME 2
 
 void header_records_clear(struct header_records *seen)
 {
     buffer_clear(&seen->event_descriptions);
+    buffer_clear(&seen->split);
 }
 
 static bool name_evsels(const struct header_records *seen, struct recording *recording)
@@ -75,7 +77,10 @@ bool header_records_take(struct header_records *seen, struct recording *recordin
                          struct span record)
 {
     struct cursor in = cursor_over(record, recording->swapped);
-    switch (record_header_read(&in).type) {
+    struct record_header header = record_header_read(&in);
+    if (record_is_of_simpleperf(header) || record_holds_tracing_data(header))
+        return simpleperf_take_record(recording, &seen->split, record);
+    switch (header.type) {
     case PERF_RECORD_HEADER_ATTR:
         return take_attr(seen, recording, &in);
     case PERF_RECORD_HEADER_FEATURE:

@@ -7,9 +7,11 @@
 
 struct header_records {
     struct buffer event_descriptions; /* they may come before the attrs that they name */
+    struct buffer split;              /* the pieces so far of a long record of simpleperf's */
 };
 
 void header_records_clear(struct header_records *seen);
-/** Takes a record of one of perf's own types into the recording; false if it is malformed. */
+/** Takes a record of one of perf's or simpleperf's own types into the recording; false if it is
+ * malformed. */
 bool header_records_take(struct header_records *seen, struct recording *recording,
                          struct span record);

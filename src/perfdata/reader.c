@@ -6,6 +6,7 @@
 #include "perfdata/format.h"
 #include "perfdata/header_records.h"
 #include "perfdata/order.h"
+#include "perfdata/simpleperf.h"
 #include "perfdata/stream.h"
 #include "source/classify.h"
 
@@ -38,7 +39,8 @@ struct reader {
     struct archive_writer *copy; /* borrowed, or NULL */
     struct recording *recording;
     VEC(struct part) parts;
-    struct stream *preview; /* or NULL */
+    struct part first_records; /* read before the parts; its stream may be NULL */
+    struct stream *preview;    /* or NULL */
     uint64_t preview_step;
     struct header_records header_records;
     struct aux_data aux;
@@ -148,6 +150,20 @@ static struct error *open_preview(struct reader *reader, const struct input *inp
     return NULL;
 }
 
+static struct error *open_first_records(struct reader *reader, const struct input *input,
+                                        struct data_extent extent)
+{
+    if (!extent.first_records_size)
+        return NULL;
+    OWNED(input) *again = NULL;
+    struct data_extent own = {.end = extent.first_records_offset + extent.first_records_size};
+    TRY(input_open_part(input, 0, own.end, &again));
+    TRY(input_skip(again, extent.first_records_offset));
+    again->is_quiet = input->is_quiet;
+    reader->first_records.stream = stream_new(TAKE(again), own, reader->recording->swapped);
+    return NULL;
+}
+
 static struct error *open_reader(const char *path, struct archive_writer *copy, bool is_quiet,
                                  struct reader **out)
 {
@@ -175,6 +191,7 @@ static struct error *open_reader(const char *path, struct archive_writer *copy, 
     if (extent.end == UINT64_MAX && !extent.is_unfinished)
         reader->times.created = 0;
     TRY(open_preview(reader, input, extent));
+    TRY(open_first_records(reader, input, extent));
     if (input->is_seekable && !reader->recording->format_version)
         TRY(input_open_part(input, 0, input->size, &reader->aux.file));
     struct part part = {.stream = stream_new(TAKE(input), extent, reader->recording->swapped)};
@@ -208,6 +225,7 @@ void reader_free(struct reader *reader)
     VEC_FOR(part, &reader->parts)
         stream_free(part->stream);
     vec_clear(&reader->parts);
+    stream_free(reader->first_records.stream);
     stream_free(reader->preview);
     archive_free(reader->archive);
     recording_free(reader->recording);
@@ -328,7 +346,8 @@ static struct error *end_round(struct reader *reader)
 static struct error *dispatch_record(struct reader *reader, struct part *part, struct span record)
 {
     struct cursor in = cursor_over(record, reader->recording->swapped);
-    uint32_t type = record_header_read(&in).type;
+    struct record_header header = record_header_read(&in);
+    uint32_t type = header.type;
     reader->samples += type == PERF_RECORD_SAMPLE;
     if (type == PERF_RECORD_SAMPLE && reader->final_evsels < reader->recording->evsels.count)
         classify_by_sample(reader, record);
@@ -336,11 +355,11 @@ static struct error *dispatch_record(struct reader *reader, struct part *part, s
         take_aux_flags(reader, record);
     if (type < PERF_RECORD_USER_TYPE_START)
         return order_add(reader->order, record);
+    if (type == PERF_RECORD_HEADER_TRACING_DATA && !record_holds_tracing_data(header))
+        return take_tracing_data(reader, part);
     switch (type) {
     case PERF_RECORD_FINISHED_ROUND:
         return end_round(reader);
-    case PERF_RECORD_HEADER_TRACING_DATA:
-        return take_tracing_data(reader, part);
     case PERF_RECORD_AUXTRACE_INFO:
         aux_data_take_info(&reader->aux, &in);
         break;
@@ -390,6 +409,8 @@ static struct error *read_parts(struct reader *reader)
 {
     uint64_t reached = 0;
     struct part *part = NULL;
+    while (reader->first_records.stream)
+        TRY(read_turn(reader, &reader->first_records));
     for (size_t turn = 1; (part = furthest_behind(reader)); turn++) {
         if (reader->parts.count > 1 && turn % reader->parts.count == 0 && !is_classifying(reader) &&
             !aux_data_is_wanted(&reader->aux)) {

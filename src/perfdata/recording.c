@@ -23,6 +23,7 @@ struct recording *recording_new(void)
     recording->evsels_by_id = TABLE_OF(struct evsel_id);
     recording->build_ids = TABLE_OF(struct listed_file);
     recording->jit_maps = jit_maps_make();
+    recording->symbols = recorded_symbols_make();
     return recording;
 }
 
@@ -45,6 +46,7 @@ void recording_free(struct recording *recording)
     vec_clear(&recording->pmus);
     topology_clear(&recording->topology);
     tracing_data_clear(&recording->tracing);
+    recorded_symbols_clear(&recording->symbols);
     estimates_clear(&recording->estimates);
     watched_writes_clear(&recording->watched_writes);
     jit_maps_clear(&recording->jit_maps);

@@ -10,6 +10,7 @@
 #include "sample/identity.h"
 #include "sample/jit_map.h"
 #include "sample/level.h"
+#include "sample/recorded_symbols.h"
 #include "sample/topology.h"
 #include "sample/watched_write.h"
 
@@ -30,6 +31,7 @@ struct recording {
     VEC(struct recorded_pmu) pmus;
     struct topology topology;
     struct tracing_data tracing;
+    struct recorded_symbols symbols;
     struct estimates estimates;           /* the writer takes them when it finishes */
     struct ladder ladder;                 /* likewise */
     struct watched_writes watched_writes; /* likewise */
@@ -41,7 +43,8 @@ struct recording {
     uint32_t cpus_available, cpus_online;
     uint32_t compression_level; /* zstd's, for the writer; 0 for none */
     uint32_t format_version;    /* 0 in perf's own files */
-    bool swapped;               /* written in the other byte order */
+    bool is_of_simpleperf;
+    bool swapped; /* written in the other byte order */
 };
 
 struct recording *recording_new(void);

@@ -2,6 +2,7 @@
 
 #include "perfdata/decode.h"
 #include "perfdata/format.h"
+#include "perfdata/simpleperf.h"
 
 #include <inttypes.h>
 #include <zstd.h>
@@ -84,7 +85,10 @@ static void end_in_full(struct stream *stream)
 
 static bool is_possible(struct record_header header)
 {
-    return header.type && header.type <= MAX_RECORD_TYPE && header.size >= RECORD_HEADER_BYTES;
+    bool is_known =
+        header.type && (header.type <= MAX_RECORD_TYPE || record_is_of_simpleperf(header));
+    size_t size = record_size(header);
+    return is_known && size >= RECORD_HEADER_BYTES && size <= MAX_SIMPLEPERF_RECORD_BYTES;
 }
 
 static bool is_overcompressed(const struct stream *stream)
@@ -112,7 +116,9 @@ static uint64_t trailing_size(struct record_header header, struct cursor body)
 {
     if (header.type == PERF_RECORD_AUXTRACE)
         return cursor_u64(&body);
-    return header.type == PERF_RECORD_HEADER_TRACING_DATA ? cursor_u32(&body) : 0;
+    bool has_formats =
+        header.type == PERF_RECORD_HEADER_TRACING_DATA && !record_holds_tracing_data(header);
+    return has_formats ? cursor_u32(&body) : 0;
 }
 
 /* Empty if the compressed records so far hold no further whole one. */
@@ -124,7 +130,7 @@ static struct span next_unpacked(struct stream *stream)
         cursor_span(&in, stream->taken);
         struct cursor ahead = cursor_over((struct span){in.next, in.left}, stream->swapped);
         struct record_header header = record_header_read(&ahead);
-        size_t size = header.size;
+        size_t size = record_size(header);
         if (!ahead.overrun && !is_possible(header)) {
             end_early(stream, "corrupt", stream->packed_at);
         } else if (!ahead.overrun && size <= in.left &&
@@ -164,9 +170,9 @@ static bool starts_with_records(struct span bytes, bool swapped)
     struct cursor in = cursor_over(bytes, swapped);
     for (int i = 0; i < RECORDS_TO_RESUME && in.left; i++) {
         struct record_header header = record_header_read(&in);
-        if (!is_possible(header) || header.size % RECORD_HEADER_BYTES)
+        if (!is_possible(header) || record_size(header) % RECORD_HEADER_BYTES)
             return false;
-        cursor_span(&in, header.size - RECORD_HEADER_BYTES);
+        cursor_span(&in, record_size(header) - RECORD_HEADER_BYTES);
     }
     return !in.overrun;
 }
@@ -205,21 +211,21 @@ static struct error *next_stored(struct stream *stream, struct span *record)
     }
     struct cursor in = cursor_over(bytes, stream->swapped);
     struct record_header header = record_header_read(&in);
-    if (!in.overrun &&
-        (!is_possible(header) || header.size > stream->extent.end - input->position)) {
+    size_t size = record_size(header);
+    if (!in.overrun && (!is_possible(header) || size > stream->extent.end - input->position)) {
         /* What is compressed depends on all before it. */
         if (!stream->zstd)
             return skip_damage(stream);
         end_early(stream, "corrupt", input->position);
         return NULL;
     }
-    if (header.size > bytes.size)
-        TRY(input_peek(input, header.size, &bytes));
-    if (in.overrun || header.size > bytes.size) {
+    if (size > bytes.size)
+        TRY(input_peek(input, size, &bytes));
+    if (in.overrun || size > bytes.size) {
         end_early(stream, "cut short", input->position + bytes.size);
     } else {
-        input_consume(input, header.size);
-        *record = (struct span){bytes.bytes, header.size};
+        input_consume(input, size);
+        *record = (struct span){bytes.bytes, size};
     }
     return NULL;
 }

@@ -317,6 +317,7 @@ static void start_stages(struct replay *replay)
                                   .kernel_files = options->kernel_files,
                                   .archive = reader_archive(replay->reader),
                                   .copy = options->copy,
+                                  .symbols = &reader_recording(replay->reader)->symbols,
                                   .jit_maps = &reader_recording(replay->reader)->jit_maps},
         names);
     /* The recording may be a copy, or have been moved since the store last saw it. */

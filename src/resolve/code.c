@@ -24,6 +24,7 @@ struct code_resolver {
     struct table known;
     struct kernel *kernel;
     struct jit_names *jit;
+    const struct recorded_symbols *recorded; /* or NULL */
     struct arena arena;
 };
 
@@ -31,7 +32,8 @@ struct code_resolver *code_resolver_new(struct names *names, struct catalog *cat
 {
     struct code_resolver *resolver = NEW(struct code_resolver);
     *resolver = (struct code_resolver){names, TABLE_OF(struct known_code), catalog_kernel(catalog),
-                                       .jit = catalog_jit_names(catalog)};
+                                       .jit = catalog_jit_names(catalog),
+                                       .recorded = catalog_options(catalog)->symbols};
     return resolver;
 }
 
@@ -162,6 +164,49 @@ static struct code_names *find_jitted(struct code_resolver *resolver, struct pro
     return known->names;
 }
 
+/* NULL unless the recording has symbols of the region's file. */
+static struct code_names *find_recorded(struct code_resolver *resolver, const struct region *region,
+                                        uint64_t ip)
+{
+    const struct recorded_file *file =
+        region ? recorded_symbols_file(resolver->recorded, region->path) : NULL;
+    if (!file)
+        return NULL;
+    uint64_t bias =
+        recorded_file_bias(file, region->origin, region->file_offset, region->protection);
+    const struct recorded_symbol *symbol = recorded_file_symbol(file, ip - bias);
+    if (!symbol)
+        return find_nameless(resolver, region->name, region->missing);
+    struct known_code *known = table_insert(&resolver->known, &(struct code_key){symbol, 0}, NULL);
+    if (!known->names) {
+        known->names = ARENA_NEW(&resolver->arena, struct code_names);
+        /* simpleperf calls a whole PLT "@plt". */
+        const char *name =
+            *symbol->raw_name == '@'
+                ? names_intern(resolver->names, symbol->raw_name)
+                : symbol_name(&(struct symbol){.raw_name = symbol->raw_name}, resolver->names);
+        bool is_jitted = region->protection & PROT_JIT_SYMFILE;
+        *known->names = (struct code_names){
+            .symbol = name,
+            .dso = is_jitted ? names_intern(resolver->names, "[JIT]") : region->name,
+            .label = name,
+            .function_start = symbol->start,
+            .is_binary_missing = region->missing};
+    }
+    return known->names;
+}
+
+/* A stripped binary may lack what the recording has. */
+static struct code_names *find_in_image(struct code_resolver *resolver,
+                                        const struct address_space *space,
+                                        const struct image *image, uint64_t ip)
+{
+    struct code_names *code = code_resolver_in_binary(resolver, image->binary, ip - image->bias);
+    struct code_names *recorded =
+        code->symbol ? NULL : find_recorded(resolver, address_space_region(space, ip), ip);
+    return recorded && recorded->symbol ? recorded : code;
+}
+
 struct code_names *code_resolver_find(struct code_resolver *resolver,
                                       const struct address_space *space, enum cpu_mode mode,
                                       uint64_t ip, uint64_t time)
@@ -172,11 +217,14 @@ struct code_names *code_resolver_find(struct code_resolver *resolver,
         return find_nameless(resolver, NULL, false);
     const struct image *image = address_space_image(space, ip);
     if (image)
-        return code_resolver_in_binary(resolver, image->binary, ip - image->bias);
+        return find_in_image(resolver, space, image, ip);
     struct code_names *jitted = find_jitted(resolver, address_space_process(space), ip, time);
     if (jitted)
         return jitted;
     const struct region *region = address_space_region(space, ip);
+    struct code_names *recorded = find_recorded(resolver, region, ip);
+    if (recorded)
+        return recorded;
     if (region && region->missing)
         catalog_entry_warn(region->missing);
     return find_nameless(resolver, region ? region->name : NULL, region && region->missing);

@@ -1,6 +1,7 @@
 #include "resolve/stack.h"
 
 #include "base/table.h"
+#include "base/word_list.h"
 #include "resolve/tail_calls.h"
 #include "sample/call_stack.h"
 
@@ -179,6 +180,14 @@ static size_t frames_under_access(struct stack_resolver *resolver,
     return 0;
 }
 
+/* Without the binary, only its name shows that a frame is the first of an Android thread. */
+static bool is_first_by_name(const struct code_names *code)
+{
+    return code && !code->binary && code->symbol &&
+           name_is_among(code->symbol,
+                         "_start,_start_main,__libc_init,__start_thread,__bionic_clone");
+}
+
 static uint64_t limit_for(const struct stack_resolver *resolver, const struct sample *sample)
 {
     uint64_t recorded = sample->evsel->attr.sample_max_stack, read = resolver->options.max_frames;
@@ -209,6 +218,9 @@ struct named_stack stack_of_sample(struct stack_resolver *resolver,
         add_frame(resolver, space, code, frame->is_interrupted ? NULL : callee);
         callee = code;
     }
+    if (status == STACK_TRUNCATED && sample->evsel->has_adjusted_callchains &&
+        is_first_by_name(callee))
+        status = STACK_COMPLETE;
     if (resolver->stack.count > limit && status == STACK_COMPLETE)
         status = STACK_TRUNCATED;
     return (struct named_stack){resolver->stack.items, MIN(resolver->stack.count, limit), status};

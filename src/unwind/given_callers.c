@@ -80,24 +80,27 @@ static enum stack_status add_lbr_callers(const struct address_space *space,
     return is_of_frame ? STACK_ABSENT : STACK_UNRELIABLE;
 }
 
-/* Each address is already inside its call: at the start if instructions have one length. */
-static enum stack_status add_unwound_callers(const struct address_space *space,
-                                             const struct sample *sample, size_t limit,
-                                             struct frame_list *list)
+/* Each address is a byte before its return address, or where instructions are aligned may be at
+ * the call. Those that were not unwound are from frame pointers, which nothing has checked. */
+static enum stack_status add_adjusted_callers(const struct address_space *space,
+                                              const struct sample *sample, size_t limit,
+                                              struct frame_list *list)
 {
     const struct arch *arch = address_space_arch(space);
-    bool is_at_start = arch && arch->link != NO_REGISTER;
+    bool is_aligned = arch && arch->link != NO_REGISTER;
     struct span chain = callchain_split(sample).user;
     if (!list->frames.count)
         return space->regions.count ? STACK_TRUNCATED : STACK_COMPLETE;
     for (size_t i = 1; i < chain_length(chain) && list->frames.count < limit; i++) {
         uint64_t pc = chain_at(chain, i);
         if (!address_space_region(space, pc))
-            return STACK_TRUNCATED;
+            break;
+        bool is_at_start = is_aligned && pc % 2 == 0;
         vec_push(&list->frames,
                  (struct frame){.pc = is_at_start ? return_address_of(space, pc) : pc + 1});
     }
-    return STACK_ABSENT;
+    bool is_unwound = sample->evsel->attr.exclude_callchain_user;
+    return is_unwound || list->frames.count == 1 ? STACK_ABSENT : STACK_UNRELIABLE;
 }
 
 static bool is_outermost(struct step_cache *steps, const struct address_space *space,
@@ -115,7 +118,7 @@ enum stack_status given_callers_add(struct step_cache *steps, const struct addre
                                     struct frame_list *list)
 {
     enum stack_status status = lbr_count(sample) ? add_lbr_callers(space, sample, limit, list)
-                                                 : add_unwound_callers(space, sample, limit, list);
+                                                 : add_adjusted_callers(space, sample, limit, list);
     if (status != STACK_ABSENT)
         return status;
     return is_outermost(steps, space, vec_last(&list->frames)) ? STACK_COMPLETE : STACK_TRUNCATED;

@@ -1,5 +1,5 @@
 /* Callers that a sample lists outright: those of an LBR call stack, and those of a callchain that
- * the recorder has unwound. They have no stack pointers, so no variable is named from them. */
+ * simpleperf has rewritten. They have no stack pointers, so no variable is named from them. */
 #pragma once
 
 #include "process/address_space.h"

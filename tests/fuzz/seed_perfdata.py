@@ -7,6 +7,7 @@ from pathlib import Path
 
 from elf_image import Image
 from perf_data import CONTEXT_USER, MEMORY_FIELDS, PID, SOFTWARE, Event, Recording, padded
+from simpleperf_data import device_recording
 from spe_data import NEOVERSE_N1, STORE, SpeRecording, operation
 from trace_data import Traced, Tracepoint, system_call
 
@@ -90,6 +91,8 @@ def main(build, directory):
             recording.compress(packing, piece=900)
         (directory / f"seed-{number}-file").write_bytes(recording.as_file())
         (directory / f"seed-{number}-pipe").write_bytes(recording.as_pipe())
+    for name, as_messages in ("simpleperf-1", False), ("simpleperf-2", True):
+        (directory / f"seed-{name}").write_bytes(device_recording(as_messages).as_file())
     (directory / "seed-traced").write_bytes(traced().as_pipe())
     (directory / "seed-preamble").write_bytes(with_preamble(example(mcol, "<")))
     for name, cores in ("spe-1", None), ("spe-2", [NEOVERSE_N1]):

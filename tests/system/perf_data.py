@@ -288,7 +288,9 @@ class Recording:
         preamble = self.entries(version and version | {12: features[12]} | self.preamble)
         data_at, data = attrs_at + count * entry_size + len(preamble), b"".join(self.records)
         out = self.magic() + self.words(104, entry_size, attrs_at, count * entry_size)
-        out += self.words(data_at, len(data), 0, 0, sum(1 << bit for bit in features), 0, 0, 0)
+        bits = sum(1 << bit for bit in features)
+        out += self.words(data_at, len(data), 0, 0)
+        out += self.words(*(bits >> at & 2**64 - 1 for at in range(0, 256, 64)))
         out += self.words(*(event.id for event in self.events))
         for index, event in enumerate(self.events):
             out += self.attr(event) + self.words(104 + 8 * index, 8)

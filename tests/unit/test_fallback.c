@@ -119,6 +119,15 @@ TEST(a_hidden_lbr_leaves_the_frame_pointers)
     assert_int_equal(notes_with(&plan, "refuses LBR"), 1);
 }
 
+TEST(a_tracepoint_whose_fields_are_refused_is_sampled_without_them)
+{
+    SCOPED(plan) plan = {0};
+    assert_succeeds(
+        fall_back("sched:sched_switch", (struct kernel){.fields = PERF_SAMPLE_RAW}, &plan));
+    assert_false(last_sampling_attr(&plan)->sample_type & PERF_SAMPLE_RAW);
+    assert_int_equal(notes_with(&plan, "perf_event_paranoid=-1"), 1);
+}
+
 TEST(a_precision_that_was_asked_for_is_not_lowered_silently)
 {
     SCOPED(plan) plan = {0};
@@ -165,6 +174,7 @@ int main(void)
         SCRATCH_TEST(a_refused_field_alone_is_given_up_and_named_once),
         SCRATCH_TEST(an_ordinary_user_on_an_old_kernel_keeps_the_rest),
         SCRATCH_TEST(a_hidden_lbr_leaves_the_frame_pointers),
+        SCRATCH_TEST(a_tracepoint_whose_fields_are_refused_is_sampled_without_them),
         SCRATCH_TEST(a_precision_that_was_asked_for_is_not_lowered_silently),
         SCRATCH_TEST(what_an_event_is_for_is_never_given_up),
         SCRATCH_TEST(an_ibs_that_cannot_follow_a_task_takes_whole_cpus),
