@@ -49,6 +49,11 @@ add_custom_command(OUTPUT page_template.c DEPENDS ${PAGE_FILES}
 
 file(GLOB_RECURSE CORE_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(cli|preload)/[^/]*$")
+if(NOT TARGET Library::libipt)
+    list(FILTER CORE_SOURCES EXCLUDE REGEX "/src/(auxtrace|arch/x86)/pt/[^/]*$")
+else()
+    set_property(SOURCE src/auxtrace/auxtrace.c PROPERTY COMPILE_DEFINITIONS HAVE_LIBIPT)
+endif()
 add_library(memprof_core STATIC ${CORE_SOURCES} page_template.c)
 target_include_directories(memprof_core PUBLIC src ${HOST_ARCH_FOLDER})
 target_link_libraries(memprof_core PUBLIC dwarfvars)

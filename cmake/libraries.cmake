@@ -82,6 +82,7 @@ find_dependency(Zycore HEADER Zycore/Defines.h LIBRARY Zycore)
 find_dependency(libpfm HEADER perfmon/pfmlib.h LIBRARY pfm)
 find_dependency(libiberty HEADER libiberty/demangle.h demangle.h LIBRARY iberty)
 find_dependency(libtraceevent VERSION 1.5 OPTIONAL "the fields of tracepoints")
+find_dependency(libipt OPTIONAL "Intel PT" HEADER intel-pt.h LIBRARY ipt)
 
 if(LACKING)
     message(FATAL_ERROR "memprof needs these libraries, with their headers:\n${LACKING}"

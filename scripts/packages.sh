@@ -17,6 +17,7 @@ BUILD_PACKAGES=(
     'libdw-dev      elfutils-devel'
     'libelf-dev     elfutils-libelf-devel'
     'libiberty-dev  binutils-devel'
+    'libipt-dev     libipt-devel' # optional, and only offered on x86
     'liblzma-dev    xz-devel'
     'libpfm4-dev    libpfm-devel'
     'libtraceevent-dev libtraceevent-devel'

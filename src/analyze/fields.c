@@ -208,6 +208,16 @@ static struct cell get_ip(struct resolved_sample *resolved)
                           resolved->sample->ip);
 }
 
+static struct cell get_addr_to(struct resolved_sample *resolved)
+{
+    return cell_nonzero(resolved->sample->branch_target);
+}
+
+static struct cell get_symbol_to(struct resolved_sample *resolved)
+{
+    return cell_text(resolved_target_symbol(resolved));
+}
+
 static struct cell get_symbol(struct resolved_sample *resolved)
 {
     return cell_text(resolved_code(resolved)->symbol);
@@ -466,6 +476,10 @@ static const struct field fields[] = {
      FORMAT_TEXT, CODE, get_function, show_function},
     {"user_line", "", "User Line", "its innermost line in your own code, past libraries",
      FORMAT_TEXT, 0, get_user_line, NULL},
+    {"addr_to", "", "Target", "where a traced branch went",
+     FORMAT_ADDRESS, 0, get_addr_to, NULL},
+    {"symbol_to", "", "Target Symbol", "the function there",
+     FORMAT_TEXT, 0, get_symbol_to, NULL},
     {"addr", "", "Address", "the data's address",
      FORMAT_ADDRESS, KEYWORD, get_addr, NULL},
     {"cacheline", "dcacheline", "Cache Line", "the address of its 64-byte line",

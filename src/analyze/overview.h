@@ -10,6 +10,7 @@ struct recording_overview {
     const char *name, *command, *hostname, *arch, *os_release, *cpu;
     uint64_t start_ns, duration_ns; /* from its first sample to its last */
     uint64_t samples;
+    uint64_t trace_gaps; /* places at which a hardware trace could not be followed */
 };
 
 /** A line on what a recording lacks. Both strings are interned. */

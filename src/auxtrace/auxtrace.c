@@ -2,15 +2,20 @@
 
 #include "auxtrace/spe_injected.h"
 
-static const struct aux_decoder intel_pt = {AUX_TYPE_INTEL_PT, "Intel PT",
-                                            .inject_letters = "=i10us"};
+#ifdef HAVE_LIBIPT
+extern const struct aux_decoder intel_pt_decoder;
+#else
+static const struct aux_decoder intel_pt_decoder = {AUX_TYPE_INTEL_PT, "Intel PT",
+                                                    .lack = "this memprof was built without libipt",
+                                                    .inject_letters = "=i10us"};
+#endif
 static const struct aux_decoder intel_bts = {AUX_TYPE_INTEL_BTS, "Intel BTS",
                                              .inject_letters = "=b"};
 static const struct aux_decoder coresight = {AUX_TYPE_CORESIGHT, "Arm CoreSight",
                                              .inject_letters = "=i1000i"};
 extern const struct aux_decoder arm_spe_decoder;
 static const struct aux_decoder unknown = {AUX_TYPE_NONE, "hardware", .inject_letters = ""};
-static const struct aux_decoder *const decoders[] = {&intel_pt, &intel_bts, &coresight,
+static const struct aux_decoder *const decoders[] = {&intel_pt_decoder, &intel_bts, &coresight,
                                                      &arm_spe_decoder};
 
 struct queue {
@@ -89,10 +94,14 @@ static void start_decoder(struct auxtrace *trace)
     trace->decoder = decoder_of(session->data->type);
     if (!aux_data_is_wanted(session->data))
         return;
+    SCOPED(buffer) unheeded = {0};
     for (char letter = 'A'; letter <= 'z'; letter++) {
         if (itrace_has(&session->itrace, letter) && !strchr(trace->decoder->letters, letter))
-            aux_note(session, "--itrace=%c has no effect on %s here", letter, trace->decoder->name);
+            buffer_u8(&unheeded, (uint8_t)letter);
     }
+    if (unheeded.size)
+        aux_note(session, "--itrace=%s has no effect on %s here", buffer_text(&unheeded),
+                 trace->decoder->name);
     trace->state = trace->decoder->open(session);
 }
 
@@ -229,29 +238,29 @@ struct error *auxtrace_advance(struct auxtrace *trace, struct record *record)
     if (!trace->session.is_timeless)
         TRY(run_before(trace, record->time));
     follow_tasks(trace, record);
-    if (!trace->session.is_timeless || record->kind != RECORD_EXIT)
+    if (record->kind != RECORD_EXIT || !(trace->session.is_timeless || trace->session.reads_code))
         return NULL;
     record->kind = RECORD_IGNORED;
-    return run_ending_thread(trace, record->tid);
+    return trace->session.is_timeless ? run_ending_thread(trace, record->tid) : NULL;
 }
 
-static void note_skipped_trace(struct auxtrace *trace, const char *path)
+static void note_skipped_trace(struct auxtrace *trace)
 {
     const struct aux_decoder *decoder = trace->decoder;
     aux_note(&trace->session,
              "its %s trace data is skipped%s%s; `perf inject --itrace%s -i %s -o samples.data` "
              "turns it into samples that memprof reads",
              decoder->name, decoder->lack ? ", as " : "", decoder->lack ? decoder->lack : "",
-             decoder->inject_letters, path);
+             decoder->inject_letters, trace->session.path);
 }
 
-struct error *auxtrace_finish(struct auxtrace *trace, const char *path)
+struct error *auxtrace_finish(struct auxtrace *trace)
 {
     struct aux_session *session = &trace->session;
     if (!trace->decoder)
         start_decoder(trace);
     if (session->data->has_trace && !trace->decoder->open && !session->itrace.is_off)
-        note_skipped_trace(trace, path);
+        note_skipped_trace(trace);
     if (!trace->state)
         return NULL;
     take_new_data(trace);

@@ -15,8 +15,8 @@ DEFINE_OWNED(auxtrace)
  *  precede it. It makes RECORD_IGNORED of an exit that would take mappings which it still needs,
  *  and of a sample that perf has made twice from one record of a trace. */
 struct error *auxtrace_advance(struct auxtrace *trace, struct record *record) MUST_CHECK;
-/** Passes on the remaining samples, and adds the notes. `path` is the recording's. */
-struct error *auxtrace_finish(struct auxtrace *trace, const char *path) MUST_CHECK;
+/** Passes on the remaining samples, and adds the notes. */
+struct error *auxtrace_finish(struct auxtrace *trace) MUST_CHECK;
 
 /** NULL unless that type of trace has one. */
 packet_reader auxtrace_packet_reader(uint32_t type);

@@ -5,7 +5,7 @@ uint64_t aux_info(const struct aux_session *session, size_t index)
     return index < session->data->info.count ? session->data->info.items[index] : 0;
 }
 
-const struct evsel *aux_traced_event(const struct aux_session *session, uint64_t pmu_type)
+struct evsel *aux_traced_event(const struct aux_session *session, uint64_t pmu_type)
 {
     VEC_FOR(evsel, &session->recording->evsels) {
         if ((*evsel)->attr.type == pmu_type)

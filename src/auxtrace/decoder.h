@@ -18,15 +18,18 @@
 /** What a decoder works with. All is borrowed. */
 struct aux_session {
     struct recording *recording;
+    const char *path;      /* as the user gave it */
     struct aux_data *data; /* `info`, `time` and `collisions` are the decoder's to read */
     struct itrace itrace;
     struct machine *machine; /* these two only for a decoder that reads code */
     struct catalog *catalog;
     struct record_sink sink; /* gets the samples */
     struct notes *notes;     /* gets what the trace lacks, by aux_note() */
+    uint64_t *gaps;          /* counts the places at which a path could not be followed */
 
     /* The decoder's `open` sets these. */
     bool is_timeless; /* a stream then runs whole, when its thread or the recording ends */
+    bool reads_code;  /* so the mappings of a process are kept after its exit */
     bool is_snapshot; /* chunks may repeat the end of the one before, which is then left out */
 };
 
@@ -57,7 +60,7 @@ struct aux_decoder {
 /** The word of AUXTRACE_INFO; 0 if the record is too short to have it. */
 uint64_t aux_info(const struct aux_session *session, size_t index);
 /** The first event on the PMU of this type, which is the trace's; or NULL. */
-const struct evsel *aux_traced_event(const struct aux_session *session, uint64_t pmu_type);
+struct evsel *aux_traced_event(const struct aux_session *session, uint64_t pmu_type);
 /** Empties the record, and makes it a sample of the stream's CPU and task. */
 void aux_sample_start(struct record *record, const struct aux_stream *stream,
                       const struct evsel *evsel, uint64_t time);

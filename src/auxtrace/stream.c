@@ -28,8 +28,13 @@ static size_t overlap_of(const struct buffer *earlier, const struct buffer *late
         at = memmem(at, (size_t)(end - at), later->bytes, LEAST_OVERLAP);
         if (!at)
             break;
-        if (memcmp(at, later->bytes, (size_t)(end - at)) == 0)
-            return (size_t)(end - at);
+        size_t shared = (size_t)(end - at), most = MIN(later->size, shared + earlier->size - size);
+        if (memcmp(at, later->bytes, shared) != 0)
+            continue;
+        /* The zeros that end the earlier one need not be padding. */
+        while (shared < most && !later->bytes[shared])
+            shared++;
+        return shared;
     }
     return 0;
 }

@@ -122,6 +122,8 @@ void heading_write_event(struct output *out, const struct overview *overview,
     write_shim_cost(out, event);
     if (event->all.samples && event->source->no_stack_reason)
         output_line(out, STYLE_PLAIN, "# %s.", event->source->no_stack_reason);
+    if (event->source->sees_only_code)
+        return;
     if (event->all.samples && !event->examined)
         output_line(out, STYLE_PLAIN,
                     "# These samples have no data addresses; record with `memprof rec CMD` or "
@@ -150,7 +152,8 @@ static void fill_recording(void *context, size_t row, struct cell *cells)
     *cells++ = cell_text(recording->hostname);
     *cells++ = cell_text(recording->arch);
     *cells++ = cell_text(recording->os_release);
-    *cells = cell_text(recording->cpu);
+    *cells++ = cell_text(recording->cpu);
+    *cells = cell_number(recording->trace_gaps);
 }
 
 static void fill_event(void *context, size_t row, struct cell *cells)
@@ -180,7 +183,7 @@ void heading_add_json(struct output *out, const struct overview *overview)
         {"start_ns", .format = FORMAT_NUMBER}, {"duration_ns", .format = FORMAT_NUMBER},
         {"samples", .format = FORMAT_NUMBER},  {"hostname", .format = FORMAT_TEXT},
         {"arch", .format = FORMAT_TEXT},       {"os_release", .format = FORMAT_TEXT},
-        {"cpu_model", .format = FORMAT_TEXT}};
+        {"cpu_model", .format = FORMAT_TEXT},  {"trace_gaps", .format = FORMAT_NUMBER}};
     static const struct column events[] = {{"name", .format = FORMAT_TEXT},
                                            {"source", .format = FORMAT_TEXT},
                                            {"cost_unit", .format = FORMAT_TEXT},

@@ -3,6 +3,7 @@
 #include "recover/recover.h"
 #include "recover/thread_local.h"
 #include "sample/heap_protocol.h"
+#include "source/source.h"
 #include "unwind/unwind.h"
 
 struct completer {
@@ -66,6 +67,8 @@ static void complete_access(struct completer *completer, struct thread *thread,
     const struct evsel *evsel = sample->evsel->leader ? sample->evsel->leader : sample->evsel;
     if (access->method == ADDRESS_EXACT)
         complete_given_address(completer, evsel, thread, sample);
+    else if (evsel->source->sees_only_code && !evsel->has_code_addresses)
+        recover_from_code(completer->points, thread, sample);
     else if (evsel->ip == IP_INTERRUPTED && sample->registers.valid)
         recover_interrupted(completer->points, thread, sample, completer->skid);
     if (access->method != ADDRESS_UNKNOWN && !(access->is_tls && access->tls.module))

@@ -272,6 +272,33 @@ void recover_at_exact_ip(struct point_cache *points, struct thread *thread, stru
         describe(sliced->shape, access);
 }
 
+void recover_from_code(struct point_cache *points, struct thread *thread, struct sample *sample)
+{
+    struct access *access = &sample->access;
+    const struct image *code = code_of(thread, sample->ip, access);
+    const struct program_point *point =
+        code ? point_of_access(points, code->binary, sample->ip - code->bias, REGISTERS_BEFORE)
+             : NULL;
+    if (!point || !point->at_pc)
+        return;
+    access->status = ACCESS_NONE;
+    const struct predecessor *predecessor = &point->predecessors.items[0];
+    if (!predecessor->access_count)
+        return;
+    const struct sliced_access *sliced = predecessor->accesses;
+    describe(sliced->shape, access);
+    if (access->is_in_frame)
+        return;
+    struct sampled_state state = state_of(point->arch, code, thread, sample);
+    solve_access(sliced, true, &state, code, thread, access);
+    if (access->method == ADDRESS_COMPUTED && !access->is_tls) {
+        access->has_base_only = true;
+        access->base = (struct indexed_place){.start = access->address};
+    }
+    access->method = ADDRESS_UNKNOWN;
+    access->address = 0;
+}
+
 static bool may_touch(const struct sliced_access *sliced, const struct access *solved,
                       const struct access *sampled, uint64_t size)
 {

@@ -14,6 +14,10 @@ void recover_interrupted(struct point_cache *points, struct thread *thread, stru
 /** For a sample that has its address and no skid. Adds the access's operation and width. */
 void recover_at_exact_ip(struct point_cache *points, struct thread *thread, struct sample *sample);
 
+/** For a sample that has an exact ip and nothing else. Adds what the instruction accesses, and the
+ *  variable if the code names one. It never gives an address. */
+void recover_from_code(struct point_cache *points, struct thread *thread, struct sample *sample);
+
 /** For a sample that has its address and a skid of one instruction, as a watchpoint's has. Moves
  * the ip back if the instruction before can have touched any of the `size` bytes there.
  * Returns what the code and the registers say of that access's address. */

@@ -187,6 +187,15 @@ static void process_writes_up_to(struct replay *replay, uint64_t time)
         process_write(replay, &writes->all.items[replay->next_write]);
 }
 
+/* A trace cannot be followed without the vDSO, and a piped recording does not identify that. */
+static bool is_own_vdso(const struct replay *replay, const struct mmap_record *mapping)
+{
+    const char *release = reader_recording(replay->reader)->os_release;
+    return reader_aux_data(replay->reader)->has_trace && strcmp(mapping->path, VDSO_NAME) == 0 &&
+           mapping->start > UINT32_MAX && mapping->host != HOST_OTHER &&
+           (!release || strcmp(release, replay->this_machine.release) == 0);
+}
+
 /* perf lists build ids in the file's header, and not in the records of mappings. */
 static void identify_mapping(const struct replay *replay, struct mmap_record *mapping)
 {
@@ -198,6 +207,9 @@ static void identify_mapping(const struct replay *replay, struct mmap_record *ma
         mapping->host = HOST_UNKNOWN;
     else if (strcmp(recording->hostname, replay->this_machine.nodename) != 0)
         mapping->host = HOST_OTHER;
+    OWNED(elf_file) *vdso = !listed && is_own_vdso(replay, mapping) ? own_vdso() : NULL;
+    if (vdso)
+        mapping->identity = elf_file_identity(vdso);
 }
 
 static struct error *process_record(void *context, struct record *record)
@@ -326,12 +338,14 @@ static void start_stages(struct replay *replay)
     replay->machine = machine_new(replay->catalog, names);
     replay->trace =
         auxtrace_new(&(struct aux_session){.recording = reader_recording(replay->reader),
+                                           .path = replay->summary->name,
                                            .data = reader_aux_data(replay->reader),
                                            .itrace = options->itrace,
                                            .machine = replay->machine,
                                            .catalog = replay->catalog,
                                            .sink = {process_record, replay, NULL},
-                                           .notes = &replay->trace_notes});
+                                           .notes = &replay->trace_notes,
+                                           .gaps = &replay->summary->trace_gaps});
     replay->completer = completer_new(false);
     replay->resolver =
         resolver_new(names, replay->catalog, &reader_recording(replay->reader)->sightings,
@@ -355,7 +369,7 @@ static struct error *replay_one(struct run *run, const char *path)
 
     event_stats_begin(run->stats, recording);
     TRY(reader_run(replay.reader, (struct record_sink){merge_record, &replay, prefetch}));
-    TRY(auxtrace_finish(replay.trace, path));
+    TRY(auxtrace_finish(replay.trace));
     take_notes(run, replay.summary->name, &replay.trace_notes);
     store_save_pins(catalog_store(replay.catalog));
     event_stats_end(run->stats, replay.summary->name);

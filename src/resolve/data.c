@@ -315,7 +315,7 @@ static void name_access(const struct data_resolver *resolver, const struct addre
     else if (access->method != ADDRESS_UNKNOWN)
         name_place(resolver, space, sample,
                    (struct place){access->address, .space = space, sample->ip}, data);
-    else if (access->has_base_only && base->stride)
+    else if (access->has_base_only)
         name_place(resolver, space, sample,
                    (struct place){base->start, base->displacement, base->stride, space, sample->ip},
                    data);

@@ -130,6 +130,19 @@ uint64_t resolved_symbol_offset(struct resolved_sample *resolved)
     return (code->binary ? code->address : resolved->sample->ip) - code->function_start;
 }
 
+const char *resolved_target_symbol(const struct resolved_sample *resolved)
+{
+    const struct sample *sample = resolved->sample;
+    if (!sample->branch_target || sample->mode == MODE_GUEST)
+        return NULL;
+    struct resolver *resolver = resolved->resolver;
+    bool is_kernel = kernel_owns(resolver->data.kernel, sample->branch_target);
+    return code_resolver_find(resolver->code, &resolved->thread->process->space,
+                              is_kernel ? MODE_KERNEL : MODE_USER, sample->branch_target,
+                              sample->time)
+        ->symbol;
+}
+
 /* No frame shows where a variable-length array ends, and another thread's may not have been seen.
  */
 static void find_local_by_code(struct resolved_sample *resolved)

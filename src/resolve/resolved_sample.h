@@ -74,6 +74,8 @@ const struct data_names *resolved_data(struct resolved_sample *resolved)
     __attribute__((returns_nonnull));
 const struct data_type *resolved_type(struct resolved_sample *resolved)
     __attribute__((returns_nonnull));
+/** The function that a traced branch went to; interned, or NULL. */
+const char *resolved_target_symbol(const struct resolved_sample *resolved);
 /** The instruction's bytes into its function, if resolved_code() has a symbol or a binary. */
 uint64_t resolved_symbol_offset(struct resolved_sample *resolved);
 /** The function that declares the variable, if it is a local or a static; interned. */

@@ -141,6 +141,7 @@ struct sample {
     enum cpu_mode mode;
     uint64_t ip;      /* once complete, the accessing instruction; `registers` has its own pc */
     bool is_ip_exact; /* the kernel vouches that `ip` is the sampled instruction */
+    uint64_t branch_target; /* where a trace shows a branch at `ip` to have gone; else 0 */
     uint64_t period;
     uint64_t weight; /* as in perf: the low 32 bits are the latency */
     uint64_t data_source;

@@ -11,6 +11,11 @@ const struct source *const sources[] = {&source_pebs,  &source_ibs,    &source_s
                                         &source_timer, &source_faults, NULL};
 
 const struct source source_none = {.latency_unit = COST_CYCLES};
+const struct source source_traced = {
+    .sees_only_code = true,
+    .cost_meaning = "Cost is the event's count. A trace has no data addresses, so data is named "
+                    "from the code alone.",
+    .cost_meaning_without_addresses = "Cost is the event's count. A trace has no data addresses."};
 const struct source source_unknown = {0};
 
 const struct source *source_named(const char *name)

@@ -58,6 +58,7 @@ struct source {
     bool is_clock;            /* its period is CPU time; it needs a `least_period` */
     bool tags_any_operation;  /* it samples operations of all kinds, and says which are accesses */
     bool times_operand_waits; /* so a load's latency includes that of the loads that it waits for */
+    bool sees_only_code;      /* it names the very instruction, and has no address or register */
     bool samples_first_touches; /* of each page, so cost says nothing of caches or of time */
 
     /** Whether an event is this source's, where the recording does not say. */
@@ -113,6 +114,8 @@ extern const struct source *const sources[];
 
 /** Of every other event. It has no name, and is not among `sources`. */
 extern const struct source source_none;
+/** Of the samples that are made of a trace of instructions. Likewise. */
+extern const struct source source_traced;
 /** Stands for a source that a later release has stored. It too has no name. */
 extern const struct source source_unknown;
 

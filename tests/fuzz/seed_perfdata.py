@@ -5,6 +5,7 @@ import struct
 import sys
 from pathlib import Path
 
+import intel_pt
 from elf_image import Image
 from perf_data import CONTEXT_USER, MEMORY_FIELDS, PID, SOFTWARE, Event, Recording, padded
 from simpleperf_data import device_recording
@@ -83,6 +84,30 @@ def traced():
     return recording.hit(raw, 9, [0, 4096, 3, 0x22, 0, 0])
 
 
+def with_pt(mcol, config, **options):
+    """Packets of each kind, which lead into mcol's loop."""
+    code, packets = mcol.address("mat_column"), intel_pt.Packets(config)
+    packets.sync()
+    packets.address(intel_pt.PGE, mcol.address("main"))
+    for turn in range(40):
+        packets.wait(20_000)
+        packets.outcome(turn % 3 == 0)
+        if turn % 8 == 7:
+            packets.address(intel_pt.TIP, code)
+    packets.put(b"\x02\xf3")
+    packets.address(intel_pt.FUP, code)
+    packets.put(b"\x02\x63\x01\x0c12345678\x02\x33\x02\x13\x01\x00\x99\x21")
+    packets.sync(code)
+    packets.address(intel_pt.FUP, code)
+    packets.visit_kernel(code, True)
+    packets.address(intel_pt.PGD)
+    recording = intel_pt.TracedRecording(config, **options)
+    mcol.map_into(recording)
+    recording.switch_to(PID, 0)
+    recording.task_record(11, recording.words(0, 100, 1))
+    return recording.stream(packets.data, piece=len(packets.data) // 2 + 1, cpu=0)
+
+
 def main(build, directory):
     mcol = Image(build / "mcol")
     for number, (order, packing) in enumerate(itertools.product("<>", [None, 81, 83])):
@@ -94,6 +119,9 @@ def main(build, directory):
     for name, as_messages in ("simpleperf-1", False), ("simpleperf-2", True):
         (directory / f"seed-{name}").write_bytes(device_recording(as_messages).as_file())
     (directory / "seed-traced").write_bytes(traced().as_pipe())
+    timed = with_pt(mcol, intel_pt.TSC | intel_pt.MTC | intel_pt.CYC, per_cpu=True)
+    (directory / "seed-pt").write_bytes(timed.as_file())
+    (directory / "seed-pt-snapshot").write_bytes(with_pt(mcol, 0, snapshot=True).as_pipe())
     (directory / "seed-preamble").write_bytes(with_preamble(example(mcol, "<")))
     for name, cores in ("spe-1", None), ("spe-2", [NEOVERSE_N1]):
         (directory / f"seed-{name}").write_bytes(with_spe(cores).as_pipe())

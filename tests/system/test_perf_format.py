@@ -208,7 +208,13 @@ def test_losses_are_counted_once(memprof):
 
 
 @pytest.mark.parametrize(
-    "kind,words", [(1, "Intel PT trace data"), (3, "CoreSight trace data"), (3, "--itrace=i")]
+    "kind,words",
+    [
+        (2, "Intel BTS trace data"),
+        (9, "hardware trace data"),
+        (3, "CoreSight trace data"),
+        (3, "--itrace=i"),
+    ],
 )
 @pytest.mark.parametrize("form", ["file", "pipe"])
 def test_trace_data_is_skipped_with_advice(memprof, kind, words, form):

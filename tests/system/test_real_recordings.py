@@ -56,6 +56,13 @@ def test_lost_samples(memprof, real_recordings, name):
     )
 
 
-def test_a_trace_is_named(memprof, real_recordings):
-    warnings = memprof.run("report", "-i", real_recordings / "intel-pt.data").stdout
-    assert "Intel PT" in warnings and "perf inject --itrace" in warnings
+def test_a_trace_without_its_code_gives_perfs_quick_samples(memprof, real_recordings):
+    trace = real_recordings / "intel-pt.data"
+    text = tool("perf", "script", "-f", "-i", trace, "--itrace=qi", "-F", "event,tid,cpu,ip")
+    found = re.findall(r"(\d+) +\[(\d+)\] +instructions: +(\w+)", text)
+    expected = [(int(tid), int(cpu), f"0x{ip}") for tid, cpu, ip in found]
+    samples = memprof.samples("-i", trace, "--itrace=qi", "--where", "event=instructions")
+    assert len(expected) == 12198
+    assert [(sample["tid"], sample["cpu"], sample["ip"]) for sample in samples] == expected
+    notes = memprof.run("report", "-i", trace).stdout
+    assert "where the kernel's code is missing" in notes and "of ld-2.23.so is missing" in notes
