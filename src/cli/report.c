@@ -27,8 +27,9 @@ static const struct argp_option options[] = {
      "main_level or main_pattern",
      0},
     CALL_GRAPH_OPTIONS,
-    {"top", READING_TOP_KEY, "N", 0, "Show the N costliest rows of each event", 0},
-    {"percent-limit", OPTION_PERCENT_LIMIT, "P", 0, "Leave out rows under P percent", 0},
+    {"top", READING_TOP_KEY, "N", 0, "Show the N costliest objects, or rows, of each event", 0},
+    {"percent-limit", OPTION_PERCENT_LIMIT, "P", 0,
+     "Leave out objects and rows under P percent; 0 shows all", 0},
     READING_JSON_OPTIONS,
     {"field-separator", 'x', "SEP", 0, "Print separated values, such as CSV with -x,", 0},
     {"show-total-period", OPTION_TOTAL_PERIOD, NULL, 0, "Show each row's sum of periods", 0},
@@ -76,11 +77,13 @@ static const struct argp argp = {
     .parser = parse_option,
     .children = reading_children,
     .help_filter = reading_help_with_fields,
-    .doc = "Shows which data the recorded program waited for, costliest first.\v"
-           "Examples:\n"
-           "  memprof report\n"
-           "  memprof report --sort data,srcline --where kind=global --top 10\n"
-           "  memprof -t load report --sort symbol,symbol_daddr --json",
+    .doc =
+        "Shows which data the recorded program waited for, costliest first: each object, and under "
+        "it its members and the code that touched them. With --sort or --fields, one flat table.\v"
+        "Examples:\n"
+        "  memprof report\n"
+        "  memprof report --sort data,srcline --where kind=global --top 10\n"
+        "  memprof -t load report --sort symbol,symbol_daddr --json",
 };
 
 static void explain_lack_of_stacks(const struct overview *overview)
@@ -100,7 +103,7 @@ struct error *command_report(struct invocation *invocation)
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
     TRY(reading_form(&chosen.reading, &chosen.request.form));
     TRY(call_graph_check(&chosen.request.callers, chosen.request.form));
-    chosen.request.wants_advice = true;
+    chosen.request.wants_advice = chosen.request.wants_objects = true;
     chosen.request.top = chosen.reading.top;
 
     OWNED(names) *names = names_new();

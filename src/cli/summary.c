@@ -5,13 +5,16 @@
 
 #include <unistd.h>
 
-#define SUMMARY_ROWS 10
+#define SUMMARY_OBJECTS 5
 
 struct error *summary_print(const char *path)
 {
     OWNED(names) *names = names_new();
     OWNED(report) *report = NULL;
-    TRY(report_new(&(struct report_request){.wants_advice = true, .top = SUMMARY_ROWS}, &report));
+    TRY(report_new(&(struct report_request){.wants_advice = true,
+                                            .wants_objects = true,
+                                            .top = SUMMARY_OBJECTS},
+                   &report));
     SCOPED(replay_options) options = {0};
     vec_push(&options.paths, path);
     SCOPED(overview) overview = {0};

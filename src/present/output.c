@@ -70,10 +70,15 @@ void output_styled_line(struct output *out, enum style style, const char *text)
     output_end_line(out);
 }
 
-/* A word that is longer than the line stays whole. */
+/* A line that must be broken ends with a sentence, if that fills half of it. A word that is longer
+ * than the line stays whole. */
 static size_t words_fitting(const char *text, size_t columns)
 {
     size_t fitting = text_prefix_fitting(text, columns);
+    for (size_t end = fitting; text[fitting] && end > fitting / 2; end--) {
+        if (text[end] == ' ' && (text[end - 1] == '.' || text[end - 1] == ';'))
+            return end;
+    }
     const char *space = text[fitting] ? memrchr(text, ' ', fitting + 1) : text + fitting;
     return space && space > text ? (size_t)(space - text) : fitting + strcspn(text + fitting, " ");
 }

@@ -205,21 +205,24 @@ static void drop_own_namespaces(struct buffer *text, size_t columns)
     buffer_puts(text, at);
 }
 
-/* Rust's <Type as Trait>::method becomes Type::method. */
+/* Rust's <Type as Trait>::method and <impl Trait for Type>::method become Type::method. */
 static void drop_trait(struct buffer *text)
 {
     if (*buffer_text(text) != '<')
         return;
     OWNED_MEMORY char *name = take_name(text);
-    const char *as = NULL, *at = name + 1;
+    const char *start = name + 1, *end = NULL, *at = start;
     for (size_t depth = 1; *at && depth; at++) {
-        if (depth == 1 && !as && text_starts_with(at, " as "))
-            as = at;
+        if (depth == 1 && !end && text_starts_with(at, " for "))
+            start = at + strlen(" for ");
+        if (depth == 1 && !end && at >= start && text_starts_with(at, " as "))
+            end = at;
         depth += (size_t)opens_arguments(name, at, depth) - closes_arguments(at, depth);
     }
-    if (as && *at)
-        buffer_append(text, name + 1, (size_t)(as - name - 1));
-    buffer_puts(text, as && *at ? at : name);
+    bool has_trait = *at && (end || start > name + 1);
+    if (has_trait)
+        buffer_append(text, start, (size_t)((end ? end : at - 1) - start));
+    buffer_puts(text, has_trait ? at : name);
 }
 
 /* An ellipsis stands for each list that is nested in `limit` others, or for all but its first
@@ -287,6 +290,12 @@ static void cut_path(struct buffer *text, size_t columns)
     const char *tail = start ? start + separator_length(start) : name;
     if (start && first && text_width(start) + 1 + LEAST_HEAD <= columns) {
         size_t head = text_prefix_fitting(name, columns - 1 - text_width(start));
+        for (size_t end = head; end >= LEAST_HEAD; end--) {
+            if (separator_length(name + end)) {
+                head = end;
+                break;
+            }
+        }
         while (head && strchr(":-.%/(<[", name[head - 1]))
             head--;
         buffer_append(text, name, head);
@@ -344,8 +353,8 @@ void readable_shorten(struct buffer *text, size_t columns)
     /* A holder's allocation site or a variable's offset stays whole, if that leaves a name. */
     const char *name = buffer_text(text), *site = strstr(name, HOLDER_MARK);
     const char *end = site ? site : offset_in(name);
-    bool keeps_end =
-        end && text_width(end) + (site ? LEAST_HOLDER : LEAST_BEFORE_OFFSET) <= columns;
+    size_t least = site ? MIN(LEAST_HOLDER, MAX((size_t)(site - name), 1)) : LEAST_BEFORE_OFFSET;
+    bool keeps_end = end && text_width(end) + least <= columns;
     OWNED_MEMORY char *kept = string_copy(keeps_end ? end : "");
     if (keeps_end || site)
         text->size = (size_t)(end - name);

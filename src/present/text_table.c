@@ -128,7 +128,7 @@ static double harm_of_narrowing(const struct text_table *table, size_t column)
 static bool narrow_names(struct text_table *table, size_t limit)
 {
     const struct sheet *sheet = table->sheet;
-    size_t total = MARGIN - GAP;
+    size_t total = table->options->indent + MARGIN - GAP;
     for (size_t i = 0; i < sheet->column_count; i++)
         total += table->widths[i] ? GAP + table->widths[i] : 0;
     for (; total > limit; total--) {
@@ -171,10 +171,15 @@ static void fit(struct text_table *table, size_t limit)
     }
 }
 
+enum style text_table_style_of_share(double share)
+{
+    return share >= HOT_SHARE ? STYLE_HOT : share >= WARM_SHARE ? STYLE_WARM : STYLE_PLAIN;
+}
+
 static enum style style_of(const struct column *column, struct cell cell)
 {
-    if (column->format == FORMAT_SHARE && cell.real >= WARM_SHARE)
-        return cell.real >= HOT_SHARE ? STYLE_HOT : STYLE_WARM;
+    if (column->format == FORMAT_SHARE)
+        return text_table_style_of_share(cell.real);
     return is_name(column) && cell.text && cell.text[0] == '(' ? STYLE_FAINT : STYLE_PLAIN;
 }
 
@@ -205,7 +210,7 @@ static void place(struct text_table *table, size_t column, size_t width, enum st
 static void write_headings(struct text_table *table, struct output *out)
 {
     buffer_u8(&out->text, '#');
-    table->padding = MARGIN - 1;
+    table->padding = table->options->indent + MARGIN - 1;
     for (size_t i = 0; i < table->sheet->column_count; i++) {
         if (!table->widths[i])
             continue;
@@ -220,7 +225,7 @@ static void write_row(struct text_table *table, size_t row, struct output *out)
 {
     const struct sheet *sheet = table->sheet;
     sheet->fill(sheet->context, row, table->cells);
-    table->padding = MARGIN;
+    table->padding = table->options->indent + MARGIN;
     for (size_t i = 0; i < sheet->column_count; i++) {
         if (table->widths[i])
             place(table, i, format_cell(table, i), style_of(&sheet->columns[i], table->cells[i]),

@@ -6,6 +6,7 @@
 
 struct text_table_options {
     size_t columns; /* long names are shortened to fit; 0 for no limit */
+    size_t indent;  /* of the headings and the rows */
     /* Called around each row's line, with the sheet's context. Either may be NULL. */
     void (*after_row)(void *context, size_t row, struct output *out);
     void (*before_row)(void *context, size_t row, struct output *out);
@@ -16,5 +17,7 @@ struct text_table_options {
     size_t spare_count, early_spare_count;
 };
 
+/** For a share from 0 to 1. */
+enum style text_table_style_of_share(double share);
 void text_table_write(struct output *out, const struct sheet *sheet,
                       const struct text_table_options *options);

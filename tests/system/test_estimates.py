@@ -119,7 +119,7 @@ def test_the_default_report_shows_how_a_row_behaves(memprof, profile):
     text = memprof.run("report").stdout
     assert "Cost is time at the access. Latency is estimated for 90.0% of it.\n" in text
     assert "# Cost by level (estimated): RAM hit 45.0%\n" in text
-    assert re.search(r" 10.0 ms +20 ns +RAM +strided +48000 +mat_column +aa", text)
+    assert re.search(r" 10.0 ms +aa.*\n.* mat_column +real +20 ns +RAM +strided +48000 +10\n", text)
     assert values(memprof.report()["events"], "latency_share") == [(0.9,)]
 
 
@@ -134,11 +134,12 @@ def test_a_recording_with_no_estimates_says_how_to_get_them(memprof, profile):
 def test_phases_are_kept_apart(memprof, profile):
     profile.access(4, 0, **NEAR).access(6, 0, **FAR).ladder().save(memprof)
     assert values(memprof.report()["rows"], "mixed") == [(True,)]
-    row, *phases = table_of(memprof.run("report").stdout)
-    assert row[:5] == ["100.0%", "10", "10.0 ms", "mixed", "mat_column"]
+    total, row, *phases = table_of(memprof.run("report").stdout)
+    assert total[:3] == ["100.0%", "10.0 ms", "aa"]
+    assert row == ["100.0%", "└", "mat_column", "real", "mixed", "10"]
     assert phases == [
-        ["6", "6.00 ms", "125 ns", "RAM", "chase"],
-        ["4", "4.00 ms", "1.2 ns", "L1", "chase"],
+        ["60.0%", "(of that)", "125 ns", "RAM", "chase", "6"],
+        ["40.0%", "(of that)", "1.2 ns", "L1", "chase", "4"],
     ]
     row, *phases = table_of(memprof.run("annotate").stdout)[:3]
     assert row[:4] == ["100.0%", "10.0 ms", "3.25 M", "mixed"]
@@ -151,8 +152,8 @@ def test_phases_are_kept_apart(memprof, profile):
 def test_close_latencies_are_one_behaviour(memprof, profile):
     profile.access(4, 0, **OPEN).access(4, 4, **FAR).ladder().save(memprof)
     assert values(memprof.report()["rows"], "mixed") == [(False,)]
-    [row] = table_of(memprof.run("report").stdout)
-    assert row[3:6] == ["81 ns", "L3 or RAM", "chase"]
+    _, row = table_of(memprof.run("report").stdout)
+    assert row[4:7] == ["81 ns", "L3 or RAM", "chase"]
 
 
 @pytest.mark.parametrize(
@@ -275,12 +276,12 @@ def test_l3_miss_with_no_pmu_records_with_the_timer(memprof, build):
     assert {sample["level"] for sample in memprof.samples()} <= {"RAM hit", "L3 or RAM hit"}
 
 
-@pytest.mark.parametrize("pattern, kept", [("strided", "Stride"), ("sequential", "Data Object")])
-def test_columns_give_way_to_names(memprof, profile, pattern, kept):
-    profile.access(4, 0, latency=10, pattern=pattern, stride=64, footprint=8 << 20)
+@pytest.mark.parametrize("width, last", [(120, "Samples"), (80, "Stride"), (72, "Pattern")])
+def test_columns_give_way_to_names(memprof, profile, width, last):
+    profile.access(4, 0, latency=10, pattern="strided", stride=64, footprint=8 << 20)
     profile.access(1, 4, pattern="sequential").timer_samples(4, profile.code + 8)
     profile.ladder().save(memprof)
-    lines = memprof.run("report").stdout.splitlines()
-    [heading] = [line for line in lines if line.startswith("# Overhead")]
-    assert kept in heading and "Samples" not in heading
-    assert len(heading) <= 120 and any("(no memory access)" in line for line in lines)
+    lines = memprof.run("report", env={"COLUMNS": str(width)}).stdout.splitlines()
+    [heading] = [line for line in lines if re.match("#  +Overhead", line)]
+    assert heading.endswith(last) and len(heading) <= width
+    assert not any("…" in line for line in lines)

@@ -68,7 +68,7 @@ def test_default_table(perf_mem):
     assert "# Cost by level: RAM hit 75.0%, L1 hit 20.0%, L3 hit 5.0%\n" in loads
     assert "# Cost by snoop: Hit 75.0%, None 20.0%, HitM 5.0%\n" in loads
     assert "# Cost by TLB: L2 miss 75.0%, L1 or L2 hit 25.0%\n" in loads
-    assert re.search(r"100\.0% +3 +4000 +126\.7 +RAM hit +mat_column +aa\+0x0 ", loads)
+    assert re.search(r"100\.0% +4000 +aa .*\n.* mat_column +real +126\.7 +RAM hit +3$", loads)
     assert "Mean Lat" not in stores and "snoop" not in stores and "L1 miss" in stores
 
 

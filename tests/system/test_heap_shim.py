@@ -157,6 +157,11 @@ def test_time_in_the_shim_is_the_profilers(memprof, lives):
     assert {row["code_object"] for row in rows if row["kind"] == "profiler"} == {SHIM}
     for text in (done.stderr, memprof.run("report").stdout):
         assert "--no-heap" in text and "--heap-min-size" in text
+    assert len({row["symbol"] for row in memprof.rows("symbol", "--where", "kind=profiler")}) > 1
+    for words in "report", "report -s symbol,srcline,code_object", "annotate --top 100":
+        text = memprof.run(*words.split()).stdout
+        assert text.count("(heap tracking)") == {"report": 1, "annotate --top 100": 0}.get(words, 2)
+        assert text.count(SHIM) == ("code_object" in words)
 
 
 @pytest.mark.parametrize("prefix", ["usr", "with space:and colon"])

@@ -109,7 +109,7 @@ def test_the_default_report_shows_the_holder_before_the_site(scenes):
     assert {row["holder"] for row in rows} == {"weights"}
     assert all(row["alloc_caller"].startswith("holders_scenes.cpp:") for row in rows)
     text = scenes.run("report", "--where", "symbol=in_global*").stdout
-    assert re.search(r"in_global\S* +weights +holders_scenes.cpp:\d+", text), text
+    assert re.search(r" weights @ holders_scenes.cpp:\d+.*\n.* in_global", text), text
 
 
 def test_rust(memprof, build):

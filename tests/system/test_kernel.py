@@ -100,7 +100,7 @@ def test_kallsyms_of_any_boot(memprof, image, moved):
     option = kallsyms_option(memprof, image().kallsyms(moved) + MODULE_SYMBOLS)
     assert names(memprof, *option) == [IN_KERNEL, IN_MODULE, NO_VARIABLE]
     done = memprof.run("report", *option)
-    assert re.search(r"\[k\] tick +\[k\] counters\+0x8 ", done.stdout) and done.stderr == ""
+    assert re.search(r"\[k\] counters\+0x8 .*\n.* \[k\] tick ", done.stdout) and done.stderr == ""
 
 
 def test_a_module_that_was_loaded_elsewhere_has_no_names(memprof, image):

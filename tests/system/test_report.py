@@ -74,7 +74,7 @@ def test_default_table(timer):
     lines = timer.run("report").stdout.splitlines()
     assert re.match(r"# timer: [\d,]+ samples, .* Cost is time at the access", lines[0])
     assert max(map(len, lines)) <= 120
-    array_row = r"mat_column +aa\+0x[0-9a-f]+\.\.0x[0-9a-f]+ .*mcol$"
+    array_row = r"s  aa\+0x[0-9a-f]+\.\.0x[0-9a-f]+  elem_t  in mcol$"
     assert any(re.search(array_row, line) for line in lines)
     assert any("(no memory access)" in line for line in lines)
 

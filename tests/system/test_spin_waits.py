@@ -25,7 +25,9 @@ def test_only_the_loops_that_wait_are_labelled(memprof, build, compiler, level):
     assert len(waits) == 9 and set(waiting) == waits
     assert all(waiting[name] > 4 * others[name] for name in waits)
     assert sum(name.startswith("works_") for name in others) == 7
-    assert re.search(r" spin +waits_with_pause ", memprof.run("report").stdout)
+    assert re.search(
+        r" waits_with_pause .* spin ", memprof.run("report", "--percent-limit=0").stdout
+    )
 
 
 def test_a_wait_has_no_estimate_unless_its_address_moves(memprof, build):

@@ -74,6 +74,7 @@ static void a_function_keeps_its_own_name(void **state)
     assert_shortens(method, 26, "AssignStack::cancel_until");
     assert_shortens(method, 20, "Assig…::cancel_until");
     assert_shortens(method, 13, "…cancel_until");
+    assert_shortens("sat::pre::<impl sat::Eliminate for sat::Pass>::run", 12, "Pass::run");
     assert_shortens("sat::solver::analyse::{{closure}}", 20, "analyse::{{closure}}");
     assert_shortens("(anonymous namespace)::Heap::sift", 12, "Heap::sift");
     const char *go = "example.org/shop/store/index.(*Tree).Insert";
@@ -91,6 +92,8 @@ static void a_path_keeps_its_last_names(void **state)
     assert_shortens("chunk%tiles(:)%field%density0", 21, "chunk…%field%density0");
     assert_shortens("stack_pointer[]->ma_keys", 16, "stack_…->ma_keys");
     assert_shortens("outgoing_contrib @ pvector.h:30", 20, "outgoing_contrib");
+    assert_shortens("shop::tables::by_customer::orders_of_today @ db.rs:37", 36,
+                    "orders_of_today @ db.rs:37");
     assert_shortens("shop::tables::prices+0x10", 12, "prices+0x10");
 }
 

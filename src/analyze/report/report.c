@@ -113,21 +113,17 @@ static void add_text_measures(struct report *report)
     add_measure(report, MEASURE_ACCESSES);
 }
 
-/* Kind is left out: the other columns show it. */
+/* For `diff`, and for samples with no data. Kind is left out: the other columns show it. */
 static void add_default_text_columns(struct report *report)
 {
     static const char *const names[] = {"symbol", "holder", "data",       "alloc_caller",
                                         "type",   "member", "data_object"};
     add_usual_measures(report);
     add_measure(report, MEASURE_MAIN_LEVEL);
-    add_measure(report, MEASURE_MAIN_PATTERN);
-    add_measure(report, MEASURE_STRIDE);
     add_waiting(report);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const struct field *field = field_find(names[i]);
-        bool is_data = field == field_find("data");
-        add_column(report, (struct report_column){is_data ? MEASURE_DATA_RANGE : MEASURE_NONE,
-                                                  field_list_add(&report->keys, field), i > 0});
+        size_t key = field_list_add(&report->keys, field_find(names[i]));
+        add_column(report, (struct report_column){MEASURE_NONE, key, i > 0});
     }
 }
 
@@ -208,12 +204,40 @@ static bool needs_details(const struct report *report)
     return report->is_default || report->request.wants_details;
 }
 
+size_t report_key(const struct report *report, const char *name)
+{
+    for (size_t key = 0; key < report->keys.all.count; key++) {
+        if (strcmp(report->keys.all.items[key]->name, name) == 0)
+            return key;
+    }
+    return NO_KEY;
+}
+
+/* The blocks of one allocation site are one object, whichever mappings malloc put them in. */
+static struct cell get_place_of_object(struct resolved_sample *resolved)
+{
+    const struct data_names *data = resolved_data(resolved);
+    return cell_text(data->kind == KIND_HEAP ? NULL : data->dso);
+}
+
+static void key_by_objects(struct report *report)
+{
+    const struct field **key = &report->keys.all.items[report_key(report, "data_object")];
+    report->place_of_object = **key;
+    report->place_of_object.get = get_place_of_object;
+    *key = &report->place_of_object;
+}
+
 struct error *report_new(const struct report_request *request, struct report **out)
 {
     OWNED(report) *report = NEW(struct report);
     report->request = *request;
     report->breakdown = breakdown_make();
     TRY(choose_columns(report));
+    report->lists_objects =
+        request->wants_objects && report->is_default && request->form == FORM_TEXT;
+    if (report->lists_objects)
+        key_by_objects(report);
     VEC_FOR(key, &report->keys.all)
         report->names_types |= (*key)->traits & FIELD_NEEDS_TYPE;
     report->names_holders = field_list_has(&report->keys, "holder");

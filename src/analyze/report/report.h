@@ -30,7 +30,6 @@ enum measure {
     MEASURE_MIXED,
     MEASURE_LOWEST_OFFSET,
     MEASURE_HIGHEST_OFFSET,
-    MEASURE_DATA_RANGE, /* the key `data` with both offsets: the default report's "Data Symbol" */
 };
 
 struct report_column {
@@ -44,8 +43,9 @@ struct report_request {
     enum output_form form;
     bool shows_period;
     struct caller_options callers;
-    bool wants_advice; /* which only the default report has, as text or JSON */
-    uint64_t top;      /* rows for each event; 0 for all */
+    bool wants_advice;  /* which only the default report has, as text or JSON */
+    bool wants_objects; /* likewise, as text alone */
+    uint64_t top;       /* rows, or objects, for each event; 0 for all */
     bool has_percent_limit;
     double percent_limit;
     bool wants_details; /* of each row, whatever the columns */
@@ -55,8 +55,10 @@ struct report {
     struct report_request request;
     struct field_list keys;
     VEC(struct report_column) columns;
-    bool is_default;  /* neither keys nor fields were chosen */
-    bool names_types; /* only then is coverage counted: it takes reading the DWARF */
+    bool is_default;              /* neither keys nor fields were chosen */
+    bool lists_objects;           /* with its rows under them */
+    struct field place_of_object; /* the key `data_object` of such a report */
+    bool names_types;             /* only then is coverage counted: it takes reading the DWARF */
     bool names_holders;
     VEC(struct coverage) coverage;
     struct grouping *grouping;
@@ -70,6 +72,10 @@ struct report {
 struct error *report_new(const struct report_request *request, struct report **out) MUST_CHECK;
 void report_free(struct report *report);
 DEFINE_OWNED(report)
+
+#define NO_KEY SIZE_MAX
+/** The index of the key with this name, or NO_KEY. */
+size_t report_key(const struct report *report, const char *name);
 
 struct sample_sink report_sink(struct report *report);
 /** Call it after the last sample. */

@@ -84,7 +84,7 @@ static void choose_columns(struct section *section)
     for (size_t i = 0; i < COUNT_OF(measures); i++)
         vec_push(&section->columns, measures[i]);
     VEC_FOR(column, &shape->columns) {
-        if (column->measure != MEASURE_NONE && column->measure != MEASURE_DATA_RANGE)
+        if (column->measure != MEASURE_NONE)
             continue;
         const struct field *field = shape->keys.all.items[column->key];
         vec_push(&section->keys, column->key);

@@ -39,16 +39,16 @@ void callers_text_clear(struct callers_text *text)
     buffer_clear(&text->frame_texts);
 }
 
-static size_t indent_of(size_t depth)
+static size_t indent_of(const struct tree_writer *writer, size_t depth)
 {
-    return MARGIN + BRANCH_COLUMNS * depth + SHARE_COLUMNS + GAP;
+    return writer->text->indent + MARGIN + BRANCH_COLUMNS * depth + SHARE_COLUMNS + GAP;
 }
 
 /* A share stands only where it changes: on the first line of a node. */
 static void start_line(const struct tree_writer *writer, size_t depth, const uint64_t *cost)
 {
     struct buffer *line = &writer->out->text;
-    buffer_pad(line, indent_of(depth));
+    buffer_pad(line, indent_of(writer, depth));
     if (cost) {
         struct phrase share = phrase_share(*cost, writer->event_cost);
         size_t size = strlen(share.text);
@@ -112,7 +112,7 @@ static void write_frame(const struct tree_writer *writer, uint32_t number, size_
         cost = NULL;
     }
     struct output *out = writer->out;
-    size_t indent = indent_of(depth);
+    size_t indent = indent_of(writer, depth);
     start_line(writer, depth, cost);
     if (out->columns && indent + frame->size > out->columns)
         append_narrow_frame(&out->text, *row_stacks_frame(writer->text->walk.stacks, number),

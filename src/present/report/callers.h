@@ -7,6 +7,7 @@
 /** With `walk` ready and the rest zero, it is ready. */
 struct callers_text {
     struct caller_walk walk;
+    size_t indent;              /* of the table that the trees stand in */
     struct shown_frame *frames; /* by number */
     struct buffer frame_texts;
 };
