@@ -94,6 +94,14 @@ static void write_json(struct checks *checks, struct self_test *test, struct out
     json_end_document(out);
 }
 
+static void write_after(struct output *out, enum style style, const char *mark, const char *text)
+{
+    if (out->columns && *text)
+        output_paragraph(out, style, mark, text);
+    else
+        output_line(out, style, "%s%s", mark, text);
+}
+
 static void write_text(const struct checks *checks, struct output *out)
 {
     OWNED(recording) *host = recording_new();
@@ -102,10 +110,11 @@ static void write_text(const struct checks *checks, struct output *out)
                 host->cpu_description ? host->cpu_description : host->arch, host->cpuid ? ", " : "",
                 host->cpuid ? host->cpuid : "", host->os_release);
     VEC_FOR(check, &checks->all) {
-        output_line(out, check->works ? STYLE_GOOD : STYLE_PLAIN, "%-9s %-4s %s", check->name,
-                    check->works ? "yes" : "no", check->detail);
+        OWNED_MEMORY char *mark =
+            string_format("%-9s %-4s ", check->name, check->works ? "yes" : "no");
+        write_after(out, check->works ? STYLE_GOOD : STYLE_PLAIN, mark, check->detail);
         if (check->remedy)
-            output_line(out, STYLE_WARM, "%-14s -> %s", "", check->remedy);
+            write_after(out, STYLE_WARM, "               -> ", check->remedy);
     }
     if (!checks->source)
         output_line(out, STYLE_HOT, "# `memprof rec CMD` cannot sample here.");

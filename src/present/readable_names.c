@@ -57,7 +57,8 @@ static void drop_offsets(struct buffer *text)
         text->size = (size_t)(offset - name);
 }
 
-/* The brackets in operator<, Rust's <T as Trait>, Go's (*T) and "(address lost)" follow no name. */
+/* The brackets in operator<, Rust's <T as Trait>, Go's (*T) and "(address lost)" follow no name,
+ * and 0x8(%reg) is an operand. */
 static bool opens_arguments(const char *name, const char *at, size_t depth)
 {
     if (*at != '<' && *at != '(' && *at != '[')
@@ -65,7 +66,7 @@ static bool opens_arguments(const char *name, const char *at, size_t depth)
     size_t before = (size_t)(at - name);
     if (depth || !before)
         return depth;
-    return !strchr("< :(&.", at[-1]) &&
+    return !strchr("< :(&.", at[-1]) && at[1] != '%' && at[1] != ',' &&
            !(*at == '<' && before >= 8 && memcmp(at - 8, "operator", 8) == 0);
 }
 

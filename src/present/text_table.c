@@ -110,11 +110,19 @@ static void measure(struct text_table *table)
     }
 }
 
+static bool has_heading(const struct column *column, const char *heading)
+{
+    return heading && strcmp(column->heading, heading) == 0;
+}
+
 static bool can_narrow(const struct text_table *table, size_t column)
 {
     const struct column *description = &table->sheet->columns[column];
+    size_t least = has_heading(description, table->options->kept_heading)
+                       ? table->options->kept_width
+                       : NARROWEST_NAME;
     return is_name(description) &&
-           table->widths[column] > MAX(NARROWEST_NAME, text_width(description->heading));
+           table->widths[column] > MAX(least, text_width(description->heading));
 }
 
 /* A long name misses one more character far less than a short one. */
@@ -164,9 +172,12 @@ static void fit(struct text_table *table, size_t limit)
     for (size_t spare = 0;; spare++) {
         size_t wanted = spare < options->early_spare_count ? WIDEST_NAME : TELLING_NAME;
         bool is_good = narrow_names(table, limit) && !cuts_costly_names(table, wanted);
-        if (is_good || spare == options->spare_count)
+        if (is_good || !options->spares || !options->spares[spare])
             return;
-        whole[options->spare_columns[spare]] = 0;
+        for (size_t i = 0; i < table->sheet->column_count; i++) {
+            if (has_heading(&table->sheet->columns[i], options->spares[spare]))
+                whole[i] = 0;
+        }
         memcpy(table->widths, whole, bytes);
     }
 }

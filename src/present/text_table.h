@@ -10,11 +10,14 @@ struct text_table_options {
     /* Called around each row's line, with the sheet's context. Either may be NULL. */
     void (*after_row)(void *context, size_t row, struct output *out);
     void (*before_row)(void *context, size_t row, struct output *out);
-    /* Indexes of columns that give way, in this order, while the table is too wide. The first
-     * `early_spare_count` do so already while costly names would be cut, and the rest while those
-     * would be cut very short. */
-    const size_t *spare_columns;
-    size_t spare_count, early_spare_count;
+    /* Headings of columns that give way, in this order, while the table is too wide; a NULL ends
+     * them. The first `early_spare_count` do so already while costly names would be cut, and the
+     * rest while those would be cut very short. */
+    const char *const *spares;
+    size_t early_spare_count;
+    /* A column that means nothing once it is cut, and how much of it is always kept. */
+    const char *kept_heading;
+    size_t kept_width;
 };
 
 /** For a share from 0 to 1. */

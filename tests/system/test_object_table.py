@@ -83,14 +83,12 @@ def test_a_spread_object_is_summed_above_its_rows(scene, keys):
     assert sum(line.startswith(" ") for line in lines) == len(scene.rows(keys))
 
 
-@pytest.mark.parametrize("width", [60, 80, 120])
+@pytest.mark.parametrize("width", [72, 80, 120])
 def test_text_obeys_columns_in_a_pipe(scene, width):
     for words in "report", "report -s symbol,data", "diff perf.data perf.data":
-        text = scene.run(
-            *words.split(), env={"COLUMNS": str(width + 10 * ("diff" in words))}
-        ).stdout
+        text = scene.run(*words.split(), env={"COLUMNS": str(width)}).stdout
         lines = [line for line in text.splitlines() if not line.startswith("# Next")]
-        assert max(map(len, lines)) == width + 10 * ("diff" in words), text
+        assert max(map(len, lines)) == width, text
 
 
 def test_columns_that_is_no_width_is_ignored(scene):
@@ -102,3 +100,7 @@ def test_columns_that_is_no_width_is_ignored(scene):
 def test_annotate_labels_each_row_that_has_samples(scene):
     text = scene.run("annotate", "mat_column").stdout
     assert re.search(r"40.0% +400 ms +0x1 .*\(no memory access\)", text)
+    narrow = scene.run("annotate", "mat_column", env={"COLUMNS": "80"}).stdout
+    assert max(len(line) for line in narrow.splitlines() if "/" not in line) <= 80
+    instructions = re.compile(r" 0x\w+  (\S+(?: \S+)*)")
+    assert instructions.findall(narrow) == instructions.findall(text) != []

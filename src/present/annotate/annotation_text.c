@@ -14,6 +14,7 @@
 /* In such a function, a sample with less than this part of its weight gets no context. */
 #define SMALLEST_PART_WITH_CONTEXT 0.01
 #define MAX_HITS_PER_LINE 4
+#define WIDEST_USUAL_INSTRUCTION 26
 #define NO_ESTIMATES SIZE_MAX
 
 /** An instruction with its costliest data, more of its data, or a phase of the row above. */
@@ -32,7 +33,6 @@ struct annotator {
     VEC(size_t) events;     /* those with samples */
     size_t estimated_event; /* the first with estimates, or NO_ESTIMATES */
     struct shown_behaviour shown;
-    VEC(size_t) spare_columns;
     VEC(struct column) columns;
     struct names *headings;
     struct source_files sources;
@@ -44,7 +44,6 @@ static void annotator_clear(struct annotator *annotator)
 {
     vec_clear(&annotator->events);
     vec_clear(&annotator->columns);
-    vec_clear(&annotator->spare_columns);
     names_free(annotator->headings);
     source_files_clear(&annotator->sources);
     vec_clear(&annotator->rows);
@@ -89,18 +88,6 @@ static void add_estimate_columns(struct annotator *annotator)
         vec_push(&annotator->columns, columns[i]);
 }
 
-static void choose_spare_columns(struct annotator *annotator)
-{
-    static const char *const headings[] = {"Cost",     "Type",    "Stride",
-                                           "Accesses", "Pattern", "Level"};
-    for (size_t i = 0; i < COUNT_OF(headings); i++) {
-        for (size_t column = 0; column < annotator->columns.count; column++) {
-            if (strcmp(annotator->columns.items[column].heading, headings[i]) == 0)
-                vec_push(&annotator->spare_columns, column);
-        }
-    }
-}
-
 static void add_columns(struct annotator *annotator, struct output *out)
 {
     static const struct column after_costs[] = {
@@ -122,8 +109,6 @@ static void add_columns(struct annotator *annotator, struct output *out)
         add_estimate_columns(annotator);
     for (size_t i = 0; i < COUNT_OF(after_costs); i++)
         vec_push(&annotator->columns, after_costs[i]);
-    if (annotator->estimated_event != NO_ESTIMATES)
-        choose_spare_columns(annotator);
 }
 
 /* Zero for a row that stands for several hits, or for none. */
@@ -291,7 +276,9 @@ static void write_title(const struct annotator *annotator,
                         const struct annotated_function *function, struct output *out)
 {
     SCOPED(buffer) title = {0};
-    buffer_puts(&title, function->label);
+    text_append_printable(&title, function->label);
+    if (out->columns)
+        readable_shorten(&title, out->columns * 2 / 3);
     if (function->symbol && function->object)
         buffer_printf(&title, " in %s", function->object);
     for (size_t i = 0; i < annotator->events.count; i++) {
@@ -341,16 +328,18 @@ static void write_notes(struct annotator *annotator, const struct annotated_func
 static void write_function(struct annotator *annotator, const struct annotated_function *function,
                            struct output *out)
 {
+    static const char *const spares[] = {"Cost",    "Type",  "Stride", "Accesses",
+                                         "Pattern", "Level", NULL};
     choose_rows(annotator, function);
     write_title(annotator, function, out);
     write_notes(annotator, function, out);
     text_table_write(out,
                      &(struct sheet){annotator->columns.items, annotator->columns.count,
                                      annotator->rows.count, fill_row, annotator},
-                     &(struct text_table_options){output_width(out), .before_row = write_source,
-                                                  .spare_columns = annotator->spare_columns.items,
-                                                  .spare_count = annotator->spare_columns.count,
-                                                  .early_spare_count = 2});
+                     &(struct text_table_options){
+                         output_width(out), .before_row = write_source, .spares = spares,
+                         .early_spare_count = annotator->estimated_event != NO_ESTIMATES ? 2 : 0,
+                         .kept_heading = "Instruction", .kept_width = WIDEST_USUAL_INSTRUCTION});
 }
 
 void annotation_write_text(struct output *out, const struct annotation *annotation,

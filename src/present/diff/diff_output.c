@@ -14,8 +14,7 @@ struct section {
     const struct diff *diff;
     const struct diff_event *event;
     VEC(struct column) columns;
-    VEC(size_t) keys;   /* those that have a column */
-    VEC(size_t) spares; /* columns that give way */
+    VEC(size_t) keys; /* those that have a column */
     struct buffer delta, ratio;
 };
 
@@ -23,7 +22,6 @@ static void section_clear(struct section *section)
 {
     vec_clear(&section->columns);
     vec_clear(&section->keys);
-    vec_clear(&section->spares);
     buffer_clear(&section->delta);
     buffer_clear(&section->ratio);
 }
@@ -88,8 +86,6 @@ static void choose_columns(struct section *section)
             continue;
         const struct field *field = shape->keys.all.items[column->key];
         vec_push(&section->keys, column->key);
-        if (shape->is_default && field == field_find("data_object"))
-            vec_push(&section->spares, section->columns.count);
         vec_push(&section->columns,
                  (struct column){NULL, field->heading, field->format, column->is_optional});
     }
@@ -125,9 +121,11 @@ static void write_section(struct output *out, const struct diff *diff,
     SCOPED(section) section = {diff, .event = event};
     choose_columns(&section);
     size_t shown = diff_rows_kept(diff, event), left_out = event->rows.count - shown;
-    struct text_table_options options = {
-        out->columns, .after_row = write_cause, .spare_columns = section.spares.items,
-        .spare_count = section.spares.count, .early_spare_count = section.spares.count};
+    static const char *const spares[] = {"Data Object", "Delta",  "Called From",
+                                         "Type",        "Before", NULL};
+    struct text_table_options options = {out->columns, .after_row = write_cause,
+                                         .spares = diff->shape->is_default ? spares : NULL,
+                                         .early_spare_count = 1};
     if (!options.columns && diff->shape->is_default)
         options.columns = PAGE_COLUMNS;
     if (shown)

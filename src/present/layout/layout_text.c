@@ -174,14 +174,13 @@ static void write_members(struct output *out, const struct layout *layout, enum 
         {.heading = "Mean Lat", .format = FORMAT_FIGURE, .is_optional = true},
         {.heading = "Level", .format = FORMAT_TEXT, .is_optional = true},
         {.heading = "Pattern", .format = FORMAT_TEXT, .is_optional = true}};
-    /* Stores, loads, cost, pattern and heat. */
-    static const size_t spares[] = {8, 7, 6, 11, 5};
+    static const char *const spares[] = {"Stores", "Loads", "Cost", "Pattern", "Heat", NULL};
     SCOPED(member_table) table = {.layout = layout};
     choose_rows(&table);
     text_table_write(
         out, &(struct sheet){columns, COUNT_OF(columns), table.rows.count, fill_member, &table},
         &(struct text_table_options){output_width(out), .after_row = mark_cache_lines,
-                                     .spare_columns = spares, .spare_count = COUNT_OF(spares)});
+                                     .spares = spares});
     write_remarks(out, &table);
 }
 

@@ -290,14 +290,13 @@ static bool shows_strided(const struct object_table *table)
 static void write_lines(struct object_table *table, struct output *out)
 {
     /* The stride of a sequential access says little. */
-    static const size_t spares[] = {SAMPLES, STRIDE, PATTERN, LEVEL, LATENCY};
+    static const char *const spares[] = {"Samples", "Stride", "Pattern", "Level", "Mean Lat", NULL};
     output_line(out, STYLE_BOLD, TOTALS_FORMAT "%s", "# Overhead", "Cost", "Data Symbol, Type");
-    text_table_write(
-        out, &(struct sheet){columns, COLUMN_COUNT, table->lines.count, fill, table},
-        &(struct text_table_options){output_width(out), ROW_INDENT, .before_row = start_line,
-                                     .after_row = table->report->callers ? write_callers : NULL,
-                                     .spare_columns = spares, .spare_count = COUNT_OF(spares),
-                                     .early_spare_count = shows_strided(table) ? 1 : 2});
+    text_table_write(out, &(struct sheet){columns, COLUMN_COUNT, table->lines.count, fill, table},
+                     &(struct text_table_options){
+                         output_width(out), ROW_INDENT, .before_row = start_line,
+                         .after_row = table->report->callers ? write_callers : NULL,
+                         .spares = spares, .early_spare_count = shows_strided(table) ? 1 : 2});
 }
 
 static bool shows_object(const struct object_table *table, const struct report_objects *objects,

@@ -144,11 +144,15 @@ static void write_callers(void *context, size_t row, struct output *out)
 
 static void write_table(struct output *out, const struct sheet *sheet, bool has_callers)
 {
+    static const char *const spares[] = {"Cost", "Type", "Loads", "Stores", NULL};
     const struct view *view = sheet->context;
     text_table_write(out, sheet,
                      &(struct text_table_options){
                          .columns = view->request->shows_whole_names ? 0 : output_width(out),
-                         .after_row = has_callers ? write_callers : NULL});
+                         .after_row = has_callers ? write_callers : NULL,
+                         .spares = spares,
+                         .kept_heading = "Verdict",
+                         .kept_width = SIZE_MAX});
 }
 
 static void write_line(struct output *out, struct view *view, size_t index)
