@@ -273,13 +273,26 @@ const char *resolved_trace_json(const struct resolved_sample *resolved)
     return trace_decoder_json(resolved->traces, resolved->sample);
 }
 
-/* Few samples have registers that tell, but the vDSO of a 32-bit process is between 1 and 4 GB. */
+/* Without the program to tell, a 64-bit process has its vDSO above 4 GB. So has any process
+ * the anonymous stack that exec starts with. */
+static bool is_32_bit(const struct address_space *space)
+{
+    const struct image *program = address_space_main_image(space);
+    if (program)
+        return program->binary->file->header.e_ident[EI_CLASS] == ELFCLASS32;
+    size_t count = space->regions.count;
+    while (count && space->regions.items[count - 1].kind == REGION_ANONYMOUS)
+        count--;
+    return count && space->regions.items[count - 1].start <= UINT32_MAX;
+}
+
 const char *resolved_trace_text(const struct resolved_sample *resolved)
 {
-    const struct address_space *space = &resolved->thread->process->space;
-    uint64_t highest = space->regions.count ? vec_last(&space->regions)->start : 0;
-    bool is_32_bit = resolved->sample->registers.is_32_bit || (highest >> 30 && !(highest >> 32));
-    return trace_decoder_text(resolved->traces, resolved->sample, is_32_bit);
+    const struct sample *sample = resolved->sample;
+    if (!sample->trace.size)
+        return NULL;
+    return trace_decoder_text(resolved->traces, sample,
+                              is_32_bit(&resolved->thread->process->space));
 }
 
 struct named_stack resolved_stack(struct resolved_sample *resolved)

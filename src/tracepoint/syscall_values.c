@@ -147,6 +147,7 @@ static const struct argument_style styles[] = {
      "21=GET_SECCOMP SET_SECCOMP CAPBSET_READ CAPBSET_DROP 29=SET_TIMERSLACK GET_TIMERSLACK "
      "35=SET_MM SET_CHILD_SUBREAPER GET_CHILD_SUBREAPER SET_NO_NEW_PRIVS GET_NO_NEW_PRIVS "
      "GET_TID_ADDRESS SET_THP_DISABLE GET_THP_DISABLE 1398164801=SET_VMA"},
+    {"arch_prctl", "option", .values = "4097=SET_GS SET_FS GET_FS GET_GS"},
     {"getrandom", "flags", .bits = "NONBLOCK RANDOM INSECURE"},
     {NULL, "addr,new_addr,start,brk,off,newsp,tls,arg,arg2,arg3,arg4,arg5,flags",
      .kind = ARGUMENT_HEX},

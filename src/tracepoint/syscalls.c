@@ -72,7 +72,7 @@ static const struct call *call_of_format(struct syscalls *syscalls,
     return call;
 }
 
-static struct integer_type type_of_letter(char letter)
+static struct integer_type type_of_letter(int letter)
 {
     return (struct integer_type){letter == 'l' || letter == 'z' ? 8 : 4,
                                  letter != 'u' && letter != 'z'};
@@ -108,17 +108,21 @@ static bool is_unused(const struct call *call, size_t index, const uint64_t *val
     static const struct {
         const char *calls;
         size_t first, decider;
-        uint64_t bits;
-        bool is_set;
+        uint64_t mask, value;
     } rules[] = {
-        {"open", 2, 1, 020000100, false},            /* O_CREAT, O_TMPFILE */
-        {"openat", 3, 2, 020000100, false},          /* likewise */
-        {"mmap,mmap2,mmap_pgoff", 4, 3, 0x20, true}, /* MAP_ANONYMOUS */
-        {"mremap", 4, 3, 6, false},                  /* MREMAP_FIXED, MREMAP_DONTUNMAP */
+        {"open", 2, 1, 020000100, 0},                /* no O_CREAT or O_TMPFILE */
+        {"openat", 3, 2, 020000100, 0},              /* likewise */
+        {"mmap,mmap2,mmap_pgoff", 4, 3, 0x20, 0x20}, /* MAP_ANONYMOUS */
+        {"mremap", 4, 3, 6, 0},                      /* no MREMAP_FIXED or MREMAP_DONTUNMAP */
+        {"futex", 4, 1, 0x7f, 0},                    /* FUTEX_WAIT */
+        {"futex", 3, 1, 0x7f, 1},                    /* FUTEX_WAKE */
+        {"fcntl,fcntl64", 2, 1, ~UINT64_C(2), 1},    /* F_GETFD or F_GETFL */
     };
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
-        if (index >= rules[i].first && name_is_among(call->name, rules[i].calls))
-            return (bool)(values[rules[i].decider] & rules[i].bits) == rules[i].is_set;
+        if (index >= rules[i].first &&
+            (values[rules[i].decider] & rules[i].mask) == rules[i].value &&
+            name_is_among(call->name, rules[i].calls))
+            return true;
     }
     return false;
 }

@@ -1,4 +1,4 @@
-"""The fields of tracepoints: in written-out files, and as the kernel gives them to memprof and perf."""
+"""The fields of tracepoints: in written-out files, and as memprof and perf record them."""
 
 import os
 import re
@@ -152,19 +152,22 @@ def test_a_32_bit_kernel_s_arguments(memprof):
     assert traces(memprof, recording) == ["brk(brk: 0xb0001000)", "brk() = 0xb0001000"]
 
 
-@pytest.mark.parametrize("arch, number", [("x86_64", 257), ("aarch64", 56)])
-def test_calls_that_have_only_a_number(memprof, arch, number):
+@pytest.mark.parametrize("arch, number, futex", [("x86_64", 257, 202), ("aarch64", 56, 98)])
+def test_calls_that_have_only_a_number(memprof, arch, number, futex):
     recording = Traced(RAW_ENTER, RAW_EXIT, arch=arch)
-    recording.mapping("[vdso]", 0xF7F00000, 4096, pid=32)
+    recording.mapping("//anon", 0x7FFFFFFFE000, 4096, pid=32)
+    recording.mapping("/absent/program", 0x8048000, 4096, pid=32)
+    recording.mapping("[vdso]", 0x7FFF00000000, 4096)
     recording.hit(RAW_ENTER, number, [CWD, 16, 0o2000000, 5, 6, 7]).hit(RAW_EXIT, number, -2)
     recording.hit(RAW_ENTER, 436, [3, 9, 0, 5, 6, 7]).hit(RAW_EXIT, 4000, 0)
-    recording.hit(RAW_EXIT, number, 0, pid=32)
+    recording.hit(RAW_EXIT, number, 0, pid=32).hit(RAW_ENTER, futex, [16, 129, 1, 5, 6, 7])
     assert traces(memprof, recording) == [
         "openat(dfd: CWD, filename: 0x10, flags: RDONLY|CLOEXEC)",
         "openat() = -1 ENOENT (No such file or directory)",
         "close_range(fd: 3, max_fd: 9)",
         "sys_exit(id: 4000, ret: 0)",
         f"sys_exit(id: {number}, ret: 0)",
+        "futex(uaddr: 0x10, op: WAKE|PRIVATE_FLAG, val: 1)",
     ]
 
 
