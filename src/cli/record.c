@@ -72,7 +72,7 @@ static const struct argp_option option_table[] = {
      .doc = "The recording (memprof.data), with %p for the pid and %h for the host; the last one "
             "becomes FILE.old, and if another recorder is using it, this one is FILE.PID"},
     {"compression-level", 'z', "LEVEL", OPTION_ARG_OPTIONAL,
-     .doc = "Compress the recording with zstd, at level 1 (the default) to 22"},
+     .doc = "The level of zstd compression, from 1 (the default) to 22; -z0 for none"},
     {"keep-stack", KEY_KEEP_STACK,
      .doc = "Keep each sample's registers and stack, with any secret in them"},
     {"no-store", KEY_NO_STORE, .doc = "Keep no binaries or machine timings in the cache"},
@@ -408,7 +408,7 @@ static void parse_arguments(struct invocation *invocation, struct record_options
 
 struct error *command_record(struct invocation *invocation)
 {
-    SCOPED(record_options) options = {.output = "memprof.data"};
+    SCOPED(record_options) options = {.output = "memprof.data", .compression_level = 1};
     parse_arguments(invocation, &options);
     if (options.is_dry_run)
         return dry_run_print(&options);

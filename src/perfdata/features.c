@@ -248,6 +248,12 @@ static bool encode_memory_nodes(const struct recording *recording, struct buffer
     return topology->memory_nodes.count != 0;
 }
 
+static void decode_compression(struct recording *recording, struct cursor *in)
+{
+    cursor_u64(in);
+    recording->compression_level = cursor_u32(in);
+}
+
 /* perf sizes its buffer by the last word. The one before, the ratio, is only for show. */
 static bool encode_compression(const struct recording *recording, struct buffer *out)
 {
@@ -324,7 +330,7 @@ static const struct feature_codec {
     {FEATURE_NUMA_TOPOLOGY, .decode = decode_cpu_nodes, .encode = encode_cpu_nodes},
     {FEATURE_PMU_MAPPINGS, .decode = decode_pmus, .encode = encode_pmus},
     {FEATURE_MEM_TOPOLOGY, .decode = decode_memory_nodes, .encode = encode_memory_nodes},
-    {FEATURE_COMPRESSED, .encode = encode_compression},
+    {FEATURE_COMPRESSED, .decode = decode_compression, .encode = encode_compression},
     {FEATURE_SIMPLEPERF_FILES, .decode = simpleperf_decode_files},
     {FEATURE_SIMPLEPERF_META_INFO, .decode = simpleperf_decode_meta_info},
     {FEATURE_SIMPLEPERF_FILE_MESSAGES, .decode = simpleperf_decode_file_messages},
@@ -360,7 +366,7 @@ bool feature_is_known(uint64_t feature)
 bool feature_decode(struct recording *recording, uint64_t feature, struct span section)
 {
     const struct feature_codec *codec = codec_for(feature);
-    if (!codec || !section.size || (codec->encode && !codec->decode))
+    if (!codec || !section.size)
         return true;
     struct cursor in = cursor_over(section, recording->swapped);
     if (codec->decode) {

@@ -11,6 +11,7 @@ struct data_extent {
     uint64_t end;        /* of the data; UINT64_MAX if it runs to the end of the input */
     /* Where simpleperf has put the mappings that were there from the start, as records. */
     uint64_t first_records_offset, first_records_size;
+    bool has_whole_frames; /* each compressed record stands alone, as memprof's do */
 };
 
 /** By memprof or any perf, finished or not. */

@@ -1,6 +1,5 @@
 #include "perfdata/reader.h"
 
-#include "base/table.h"
 #include "base/text.h"
 #include "perfdata/decode.h"
 #include "perfdata/format.h"
@@ -22,6 +21,7 @@
 #define TURN_BYTES ((size_t)32 << 10)
 /* A preview takes about this much of the samples. */
 #define PREVIEW_BYTES ((uint64_t)8 << 20)
+#define USUAL_COMPRESSION_RATIO 8
 #define DIRECTORY_HEADER_FILE "data"
 #define RING_FILE_PREFIX "data."
 
@@ -41,7 +41,6 @@ struct reader {
     VEC(struct part) parts;
     struct part first_records; /* read before the parts; its stream may be NULL */
     struct stream *preview;    /* or NULL */
-    uint64_t preview_step;
     struct header_records header_records;
     struct aux_data aux;
     struct order *order;
@@ -145,8 +144,9 @@ static struct error *open_preview(struct reader *reader, const struct input *inp
     TRY(input_open_part(input, 0, input->size, &again));
     TRY(input_skip(again, input->position));
     again->is_quiet = true;
-    reader->preview_step = input->size / PREVIEW_BYTES + 1;
     reader->preview = stream_new(TAKE(again), extent, reader->recording->swapped);
+    uint64_t bytes = input->size * (extent.has_whole_frames ? USUAL_COMPRESSION_RATIO : 1);
+    stream_thin_out(reader->preview, bytes / PREVIEW_BYTES + 1);
     return NULL;
 }
 
@@ -185,6 +185,8 @@ static struct error *open_reader(const char *path, struct archive_writer *copy, 
     TRY(open_recording(reader, header_path, &input));
     input->is_quiet = is_quiet;
     TRY(header_read(input, reader->recording, &extent));
+    extent.has_whole_frames =
+        reader->recording->compression_level && reader->recording->format_version;
     reader->name = string_copy(is_directory ? path : input->name);
     TRY(copy_recording(reader, input));
     /* A shell may have sent a pipe's data to a file that is far older. */
@@ -426,17 +428,13 @@ struct error *reader_preview(struct reader *reader, struct record_sink sink)
 {
     OWNED(stream) *stream = TAKE(reader->preview);
     OWNED(order) *order = order_new(reader->recording, sink);
-    for (uint64_t samples = 0; stream;) {
+    while (stream) {
         struct span record;
         TRY(stream_next(stream, &record));
         if (!record.size)
             break;
         struct cursor in = cursor_over(record, reader->recording->swapped);
         uint32_t type = record_header_read(&in).type;
-        /* Every nth sample might always be the same thread's. */
-        if (type == PERF_RECORD_SAMPLE &&
-            (samples++ * HASH_MULTIPLIER >> 32) % reader->preview_step)
-            continue;
         if (type < PERF_RECORD_USER_TYPE_START)
             TRY(order_add(order, record));
         else if (type == PERF_RECORD_FINISHED_ROUND)

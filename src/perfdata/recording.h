@@ -41,7 +41,7 @@ struct recording {
     char *arch, *hostname, *os_release, *cpu_description;
     char *cpuid; /* the vendor, family, model and stepping, with commas between them */
     uint32_t cpus_available, cpus_online;
-    uint32_t compression_level; /* zstd's, for the writer; 0 for none */
+    uint32_t compression_level; /* zstd's; 0 for none */
     uint32_t format_version;    /* 0 in perf's own files */
     bool is_of_simpleperf;
     bool swapped; /* written in the other byte order */

@@ -1,14 +1,20 @@
 #include "perfdata/stream.h"
 
+#include "base/table.h"
 #include "perfdata/decode.h"
 #include "perfdata/format.h"
+#include "perfdata/read_ahead.h"
 #include "perfdata/simpleperf.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <zstd.h>
 
 /* Unpacked at a time, so that memory does not grow with the ratio of compression. */
 #define UNPACK_BYTES ((size_t)128 << 10)
+
+/* A shorter file is read before a thread would pay. */
+#define LEAST_BYTES_FOR_THREAD ((uint64_t)256 << 10)
 
 /* Stack dumps of a tight loop shrink by a factor of 2000, but each record's time takes a byte. */
 #define MAX_COMPRESSION_RATIO 10000
@@ -29,19 +35,27 @@ struct stream {
     uint64_t trailing;             /* bytes after the last record that its size leaves out */
     struct span unpacked_trailing; /* those, if the record was compressed */
 
-    /* All compressed records form one zstd stream, and a record inside may straddle two. */
+    /* perf's compressed records form one zstd stream, and a record inside may straddle two. */
     ZSTD_DCtx *zstd;
     ZSTD_inBuffer packed; /* in the input's window */
     uint64_t packed_at, packed_total, unpacked_total, unpacked_records;
     bool may_hold_more; /* zstd filled all the room that it had */
     struct buffer unpacked;
     size_t taken;
+    uint64_t samples, sample_step;
+
+    /* With a thread, the members above are its own. */
+    struct read_ahead *ahead;
+    struct buffer batch;
+    size_t taken_from_batch;
+    _Atomic uint64_t position;
 };
 
 struct stream *stream_new(struct input *input, struct data_extent extent, bool swapped)
 {
     struct stream *stream = NEW(struct stream);
-    *stream = (struct stream){.input = input, .extent = extent, .swapped = swapped};
+    *stream =
+        (struct stream){.input = input, .extent = extent, .swapped = swapped, .sample_step = 1};
     return stream;
 }
 
@@ -49,10 +63,17 @@ void stream_free(struct stream *stream)
 {
     if (!stream)
         return;
+    read_ahead_free(stream->ahead);
+    buffer_clear(&stream->batch);
     ZSTD_freeDCtx(stream->zstd);
     buffer_clear(&stream->unpacked);
     input_free(stream->input);
     free(stream);
+}
+
+void stream_thin_out(struct stream *stream, uint64_t sample_step)
+{
+    stream->sample_step = sample_step;
 }
 
 static void end(struct stream *stream)
@@ -98,14 +119,38 @@ static bool is_overcompressed(const struct stream *stream)
            stream->unpacked_records > MAX_RECORDS_PER_BYTE * packed;
 }
 
+static void count_damage(struct stream *stream, uint64_t at, uint64_t bytes)
+{
+    if (!stream->damaged_bytes)
+        stream->first_damage = at;
+    stream->damaged_bytes += bytes;
+}
+
+/* In one stream, all that follows depends on the damaged part. */
+static void drop_packed(struct stream *stream)
+{
+    if (!stream->extent.has_whole_frames) {
+        end_early(stream, "corrupt", stream->packed_at);
+        return;
+    }
+    count_damage(stream, stream->packed_at, RECORD_HEADER_BYTES + stream->packed.size);
+    ZSTD_DCtx_reset(stream->zstd, ZSTD_reset_session_only);
+    stream->packed.pos = stream->packed.size;
+    stream->unpacked.size = stream->taken = 0;
+    stream->may_hold_more = false;
+}
+
 static void unpack(struct stream *stream)
 {
     buffer_consume(&stream->unpacked, stream->taken);
     stream->taken = 0;
     ZSTD_outBuffer room = {buffer_room(&stream->unpacked, UNPACK_BYTES), UNPACK_BYTES, 0};
-    if (ZSTD_isError(ZSTD_decompressStream(stream->zstd, &room, &stream->packed)))
-        end_early(stream, "corrupt", stream->packed_at);
-    else if (is_overcompressed(stream))
+    size_t lacking = ZSTD_decompressStream(stream->zstd, &room, &stream->packed);
+    if (ZSTD_isError(lacking) || (lacking && stream->extent.has_whole_frames)) {
+        drop_packed(stream);
+        return;
+    }
+    if (is_overcompressed(stream))
         end_early(stream, "compressed more than any real recording", stream->packed_at);
     stream->unpacked.size += room.pos;
     stream->unpacked_total += room.pos;
@@ -132,7 +177,7 @@ static struct span next_unpacked(struct stream *stream)
         struct record_header header = record_header_read(&ahead);
         size_t size = record_size(header);
         if (!ahead.overrun && !is_possible(header)) {
-            end_early(stream, "corrupt", stream->packed_at);
+            drop_packed(stream);
         } else if (!ahead.overrun && size <= in.left &&
                    trailing_size(header, ahead) <= in.left - size) {
             struct span record = cursor_span(&in, size);
@@ -170,7 +215,10 @@ static bool starts_with_records(struct span bytes, bool swapped)
     struct cursor in = cursor_over(bytes, swapped);
     for (int i = 0; i < RECORDS_TO_RESUME && in.left; i++) {
         struct record_header header = record_header_read(&in);
-        if (!is_possible(header) || record_size(header) % RECORD_HEADER_BYTES)
+        struct cursor body = cursor_over((struct span){in.next, in.left}, false);
+        bool is_frame =
+            header.type == PERF_RECORD_COMPRESSED && cursor_u32(&body) == ZSTD_MAGICNUMBER;
+        if (!is_possible(header) || (record_size(header) % RECORD_HEADER_BYTES && !is_frame))
             return false;
         cursor_span(&in, record_size(header) - RECORD_HEADER_BYTES);
     }
@@ -181,17 +229,16 @@ static bool starts_with_records(struct span bytes, bool swapped)
 static struct error *skip_damage(struct stream *stream)
 {
     struct input *input = stream->input;
-    if (!stream->damaged_bytes)
-        stream->first_damage = input->position;
     for (;;) {
         struct span bytes;
         TRY(input_peek(input, RESUME_WINDOW_BYTES, &bytes));
         bytes.size = MIN(bytes.size, stream->extent.end - input->position);
         if (starts_with_records(bytes, stream->swapped))
             return NULL;
-        size_t step = MIN(bytes.size, RECORD_HEADER_BYTES);
+        /* Compressed records are not aligned. */
+        size_t step = MIN(bytes.size, stream->extent.has_whole_frames ? 1 : RECORD_HEADER_BYTES);
+        count_damage(stream, input->position, step);
         input_consume(input, step);
-        stream->damaged_bytes += step;
     }
 }
 
@@ -213,8 +260,7 @@ static struct error *next_stored(struct stream *stream, struct span *record)
     struct record_header header = record_header_read(&in);
     size_t size = record_size(header);
     if (!in.overrun && (!is_possible(header) || size > stream->extent.end - input->position)) {
-        /* What is compressed depends on all before it. */
-        if (!stream->zstd)
+        if (!stream->zstd || stream->extent.has_whole_frames)
             return skip_damage(stream);
         end_early(stream, "corrupt", input->position);
         return NULL;
@@ -230,7 +276,7 @@ static struct error *next_stored(struct stream *stream, struct span *record)
     return NULL;
 }
 
-struct error *stream_next(struct stream *stream, struct span *record)
+static struct error *next_record(struct stream *stream, struct span *record)
 {
     for (;;) {
         *record = stream->zstd ? next_unpacked(stream) : (struct span){0};
@@ -249,8 +295,57 @@ struct error *stream_next(struct stream *stream, struct span *record)
     }
 }
 
+static struct error *next_wanted(struct stream *stream, struct span *record)
+{
+    for (;;) {
+        TRY(next_record(stream, record));
+        struct cursor in = cursor_over(*record, stream->swapped);
+        /* Every nth sample might always be the same thread's. */
+        if (stream->sample_step == 1 || record_header_read(&in).type != PERF_RECORD_SAMPLE ||
+            (stream->samples++ * HASH_MULTIPLIER >> 32) % stream->sample_step == 0)
+            return NULL;
+    }
+}
+
+static struct error *fill_batch(void *context, struct buffer *batch)
+{
+    struct stream *stream = context;
+    for (struct span record = {.size = 1}; record.size && batch->size < UNPACK_BYTES;) {
+        TRY(next_wanted(stream, &record));
+        buffer_append(batch, record.bytes, record.size);
+    }
+    stream->position = stream->input->position;
+    return NULL;
+}
+
+/* memprof writes no trailing data, so a batch has none. */
+static struct error *next_in_batch(struct stream *stream, struct span *record)
+{
+    if (!stream->ahead)
+        TRY(read_ahead_start(fill_batch, stream, &stream->ahead));
+    if (stream->taken_from_batch == stream->batch.size) {
+        stream->taken_from_batch = 0;
+        TRY(read_ahead_next(stream->ahead, &stream->batch));
+    }
+    struct cursor in =
+        cursor_over((struct span){stream->batch.bytes, stream->batch.size}, stream->swapped);
+    cursor_span(&in, stream->taken_from_batch);
+    struct cursor ahead = in;
+    *record = cursor_span(&in, record_size(record_header_read(&ahead)));
+    stream->taken_from_batch += record->size;
+    return NULL;
+}
+
+struct error *stream_next(struct stream *stream, struct span *record)
+{
+    bool is_long = stream->extent.has_whole_frames && stream->input->size >= LEAST_BYTES_FOR_THREAD;
+    return is_long ? next_in_batch(stream, record) : next_wanted(stream, record);
+}
+
 struct error *stream_take_trailing(struct stream *stream, struct buffer *out)
 {
+    if (stream->ahead)
+        return NULL;
     buffer_append(out, stream->unpacked_trailing.bytes, stream->unpacked_trailing.size);
     for (struct span part = {.size = 1}; stream->trailing && part.size;) {
         TRY(input_peek(stream->input, 1, &part));
@@ -264,6 +359,8 @@ struct error *stream_take_trailing(struct stream *stream, struct buffer *out)
 
 bool stream_locate_trailing(const struct stream *stream, uint64_t *position)
 {
+    if (stream->ahead)
+        return false;
     *position = stream->input->position;
     return !stream->unpacked_trailing.size;
 }
@@ -271,5 +368,6 @@ bool stream_locate_trailing(const struct stream *stream, uint64_t *position)
 double stream_fraction_read(const struct stream *stream)
 {
     const struct input *input = stream->input;
-    return input->size ? (double)input->position / (double)input->size : 0;
+    uint64_t position = stream->ahead ? stream->position : input->position;
+    return input->size ? (double)position / (double)input->size : 0;
 }

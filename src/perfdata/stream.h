@@ -1,4 +1,5 @@
-/* The records of one file, in the order they were written, with compressed ones unpacked. */
+/* The records of one file, in the order they were written, with compressed ones unpacked.
+ * For a long recording of memprof's, a second thread does that. */
 #pragma once
 
 #include "perfdata/header.h"
@@ -10,8 +11,11 @@ struct stream *stream_new(struct input *input, struct data_extent extent, bool s
 void stream_free(struct stream *stream);
 DEFINE_OWNED(stream)
 
-/** The next whole record, valid until the next call; an empty span at the end. Damage is
- *  skipped, or ends the stream, with a warning. */
+/** Before the first record: passes on only one in so many samples. */
+void stream_thin_out(struct stream *stream, uint64_t sample_step);
+
+/** The next whole record, valid until the next call; an empty span at the end, after which it
+ *  must not be called. Damage is skipped, or ends the stream, with a warning. */
 struct error *stream_next(struct stream *stream, struct span *record) MUST_CHECK;
 /** Some records are followed by data that their size leaves out. It is skipped, unless this appends
  *  it to `out`, as far as it is there. That ends the record's validity. */

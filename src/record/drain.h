@@ -1,10 +1,10 @@
 /* Copies records from the kernel's rings to the queue, and does nothing slow. */
 #pragma once
 
+#include "base/queue.h"
 #include "binary/held_files.h"
 #include "record/children.h"
 #include "record/evlist.h"
-#include "record/queue.h"
 
 /** With this much in the queue, samples are dropped and counted. */
 #define QUEUE_LIMIT_BYTES ((size_t)256 << 20)

@@ -2,11 +2,11 @@
  * processes, completes the samples and writes them. */
 #pragma once
 
+#include "base/queue.h"
 #include "record/evlist.h"
 #include "record/heap/tracker.h"
 #include "record/options.h"
 #include "record/output_file.h"
-#include "record/queue.h"
 
 struct recorder_totals {
     uint64_t samples, lost_samples, lost_sideband, throttles, bytes;

@@ -6,10 +6,13 @@
 #include "source/source.h"
 #include "unwind/unwind.h"
 
+/* Threads take turns, and the stack of each is like its own last one. */
+#define RECENT_STACKS 16
+
 struct completer {
     struct point_cache *points;
     struct unwinder *unwinder;
-    struct frame_list recorded;
+    struct unpacked_stack recorded[RECENT_STACKS]; /* by tid */
     uint64_t block_callers[HEAP_MAX_CALLERS];
     int skid;
     bool is_live;
@@ -29,7 +32,8 @@ void completer_free(struct completer *completer)
         return;
     unwinder_free(completer->unwinder);
     point_cache_free(completer->points);
-    vec_clear(&completer->recorded.frames);
+    for (size_t i = 0; i < RECENT_STACKS; i++)
+        unpacked_stack_clear(&completer->recorded[i]);
     free(completer);
 }
 
@@ -78,7 +82,7 @@ static void complete_access(struct completer *completer, struct thread *thread,
 void completer_run(struct completer *completer, struct thread *thread, struct sample *sample)
 {
     if (sample->is_complete) {
-        call_stack_unpack(&sample->calls, &completer->recorded);
+        call_stack_unpack(&sample->calls, &completer->recorded[sample->tid % RECENT_STACKS]);
         block_callers_unpack(&sample->block, completer->block_callers, HEAP_MAX_CALLERS);
         return;
     }

@@ -69,25 +69,71 @@ void call_stack_pack(const struct call_stack *calls, struct buffer *out)
     }
 }
 
-void call_stack_unpack(struct call_stack *calls, struct frame_list *storage)
+void unpacked_stack_clear(struct unpacked_stack *stack)
 {
+    buffer_clear(&stack->packed);
+    free(TAKE(stack->frames));
+    free(TAKE(stack->bytes_after));
+    stack->count = 0;
+}
+
+static size_t common_suffix(struct span a, const struct buffer *b)
+{
+    size_t size = 0, most = MIN(a.size, b->size), step = sizeof(uint64_t);
+    while (size + step <= most &&
+           memcmp(a.bytes + a.size - size - step, b->bytes + b->size - size - step, step) == 0)
+        size += step;
+    while (size < most && a.bytes[a.size - size - 1] == b->bytes[b->size - size - 1])
+        size++;
+    return size;
+}
+
+/* The same bytes give the same outer frames, if they follow a frame with the same values. */
+static bool continues_alike(const struct frame *a, const struct frame *b)
+{
+    return a->pc == b->pc && a->cfa == b->cfa && a->fp == b->fp;
+}
+
+void call_stack_unpack(struct call_stack *calls, struct unpacked_stack *last)
+{
+    if (!last->frames) {
+        last->frames = allocate(MAX_FRAMES, sizeof *last->frames);
+        last->bytes_after = allocate(MAX_FRAMES, sizeof *last->bytes_after);
+    }
+    size_t shared_bytes = common_suffix(calls->packed, &last->packed);
     struct cursor in = cursor_over(calls->packed, false);
-    struct frame frame = {0};
-    vec_reserve(&storage->frames, MAX_FRAMES);
-    struct frame *frames = storage->frames.items;
-    uint32_t count = 0;
-    while (in.left && count < MAX_FRAMES) {
+    struct frame inner[MAX_FRAMES], frame = {0};
+    uint32_t bytes_after[MAX_FRAMES], count = 0, kept = 0;
+    for (uint32_t old = MAX_FRAMES - last->count; in.left && count < MAX_FRAMES;) {
         frame.is_interrupted = cursor_u8(&in) & 1;
         frame.pc = unpack_difference(&in, frame.pc);
         frame.sp = unpack_difference(&in, frame.cfa);
         frame.cfa = unpack_difference(&in, frame.sp);
         frame.fp = unpack_difference(&in, frame.fp);
-        if (!in.overrun)
-            frames[count++] = frame;
+        if (in.overrun)
+            break;
+        inner[count] = frame;
+        bytes_after[count++] = (uint32_t)in.left;
+        if (in.left > shared_bytes)
+            continue;
+        while (old < MAX_FRAMES && last->bytes_after[old] > in.left)
+            old++;
+        if (old < MAX_FRAMES && count <= old + 1 && last->bytes_after[old] == in.left &&
+            continues_alike(&last->frames[old], &frame)) {
+            kept = MAX_FRAMES - old - 1;
+            cursor_span(&in, in.left);
+        }
     }
-    calls->frames = frames;
-    calls->count = count;
-    if ((in.overrun || in.left) && calls->status == STACK_COMPLETE)
+    uint32_t first = MAX_FRAMES - kept - count;
+    memcpy(last->frames + first, inner, count * sizeof *inner);
+    memcpy(last->bytes_after + first, bytes_after, count * sizeof *bytes_after);
+    calls->frames = last->frames + first;
+    calls->count = count + kept;
+    bool is_whole = !in.overrun && !in.left;
+    last->count = is_whole ? calls->count : 0;
+    last->packed.size = 0;
+    buffer_append(&last->packed, calls->packed.bytes, calls->packed.size);
+    if (!is_whole && calls->status == STACK_COMPLETE)
         calls->status = STACK_TRUNCATED;
 }
 

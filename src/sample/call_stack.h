@@ -58,12 +58,24 @@ struct frame_list {
     VEC(struct frame) frames;
 };
 
+/** The stack that was unpacked last. Zero-initialised, it is empty. */
+struct unpacked_stack {
+    struct buffer packed;
+    /* Each of these has room for MAX_FRAMES, and is filled from its end. */
+    struct frame *frames;
+    uint32_t *bytes_after; /* each frame's own */
+    uint32_t count;        /* 0 if its bytes were damaged */
+};
+
+void unpacked_stack_clear(struct unpacked_stack *stack);
+
 /** Appends the frames in the compact form of doc/format.md. */
 void call_stack_pack(const struct call_stack *calls, struct buffer *out);
 /** Likewise for the callers that allocated a block. */
 void block_callers_pack(const struct heap_block *block, struct buffer *out);
 /** Gives the block as many of its packed callers as `storage` has room for. */
 void block_callers_unpack(struct heap_block *block, uint64_t *storage, uint32_t capacity);
-/** Gives the stack its packed frames, in place of those that `storage` held. The stack is
- *  truncated at MAX_FRAMES, or where the bytes end inside a frame. */
-void call_stack_unpack(struct call_stack *calls, struct frame_list *storage);
+/** Gives the stack its packed frames, in place of those that `last` held. It is quick if they
+ *  have the same outer frames. The stack is truncated at MAX_FRAMES, or where the bytes end inside
+ * a frame. */
+void call_stack_unpack(struct call_stack *calls, struct unpacked_stack *last);

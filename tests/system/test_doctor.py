@@ -5,6 +5,7 @@ import json
 import pytest
 from conftest import needs_x86_64, require_sampling
 from cpus import stand_in, sysfs
+from test_schemas import load, paths_in_schema, paths_in_value, validate
 
 
 def checks(memprof, *command, **options):
@@ -55,6 +56,8 @@ def test_the_self_test_passes_true_sources_and_fails_a_false_one(memprof):
     require_sampling()
     env = sysfs(memprof.directory, {"cpu": stand_in()}) | {"TMPDIR": str(memprof.directory)}
     document = json.loads(memprof.run("doctor", "--self-test", "--json", env=env, status=1).stdout)
+    validate(document, load("doctor"))
+    assert set(paths_in_schema(load("doctor"))) == set(paths_in_value([document]))
     rows = {(row["source"], row["check"]): row for row in document["self_test"]}
     for check in "chase_far", "stamp_slots", "follow_steps", "cost", "callers":
         assert rows["timer", check]["ok"], rows["timer", check]

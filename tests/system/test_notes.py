@@ -75,7 +75,7 @@ def test_damaged_notes_cost_a_warning(memprof, profile, count, size, text):
     assert document["events"][0]["samples"] == 3
 
 
-@pytest.mark.parametrize("options", [["-q"], ["-z"]])
+@pytest.mark.parametrize("options", [["-q"], ["-z0"]])
 def test_the_recorder_warns_once_and_stores_it(memprof, build, options):
     static = build("record_tasks.c", "gcc", "-O1 -static -pthread")
     done = memprof.run("rec", *options, "--source", "faults", static, "touch", 5)

@@ -98,8 +98,8 @@ def test_perfs_pipe(memprof, perf, mcol):
 
 
 def test_perf_reads_a_compressed_recording(memprof, perf, mcol):
-    memprof.record("--source", "faults", "-o", "plain.data", mcol, 1)
-    memprof.record("--source", "faults", "-z", "-o", "perf.data", mcol, 1)
+    memprof.record("--source", "faults", "-z0", "-o", "plain.data", mcol, 1)
+    memprof.record("--source", "faults", "-o", "perf.data", mcol, 1)
     ours = memprof.samples()
     assert any(sample["variable"] == "aa" for sample in ours)
     assert script_of(perf, "addr,ip") == [[s["addr"][2:], s["ip"][2:]] for s in ours]

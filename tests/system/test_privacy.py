@@ -19,8 +19,8 @@ pytestmark = needs_x86_64
 
 
 def record(memprof, program, *arguments, options=("-F", 5000)):
-    """Returns the file and what the program printed."""
-    done = memprof.record(*options, program, *arguments, input=f"{TEXT} {PIN} {KEY}\n")
+    """Returns the file, uncompressed so that it can be searched, and what the program printed."""
+    done = memprof.record("-z0", *options, program, *arguments, input=f"{TEXT} {PIN} {KEY}\n")
     return (memprof.directory / "memprof.data").read_bytes(), done.stdout
 
 

@@ -298,7 +298,7 @@ def test_the_highest_rate(memprof, tasks):
 
 
 def test_a_file_size_limit_keeps_what_was_written(memprof, tasks):
-    small = limit(resource.RLIMIT_FSIZE, 100000)
+    small = limit(resource.RLIMIT_FSIZE, 20000)
     arguments = (*FAULTS, "--no-store", tasks, "serve", 5000)
     done = memprof.record(*arguments, status=125, preexec_fn=small, input="\n")
     assert done.stdout == "touched\n" * 2
@@ -310,7 +310,7 @@ def test_a_full_disk_keeps_what_was_written(memprof, tasks):
     require("unshare")
     require_sampling()
     (memprof.directory / "small").mkdir()
-    script = 'mount -t tmpfs -o size=200k none small || exit; "$@"; echo $?; cp small/* .'
+    script = 'mount -t tmpfs -o size=20k none small || exit; "$@"; echo $?; cp small/* .'
     recorder = (memprof.path, "rec", "-q", "-o", "small/memprof.data", *FAULTS)
     memprof.path, path = "unshare", memprof.path
     done = memprof.run("-m", "sh", "-c", script, "sh", *recorder, tasks, "touch", 5000, status=None)

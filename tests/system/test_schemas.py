@@ -93,12 +93,12 @@ def test_output_has_exactly_the_members_of_the_schemas(memprof, recordings, buil
             seen[command] |= check(memprof, command, "-i", recording)
         details = ["-g", "--show-total-period", "--top", 20]
         seen["report"] |= check(memprof, "report", "-i", recording, *every_key, *details)
+        seen["sharing"] |= check(memprof, "sharing", "-i", recording, "-g")
         seen["diff"] |= check(memprof, "diff", recording, recording, *every_key, "--top", 20)
     for name in "before", "after":
         memprof.record("--source", "faults", "--no-heap", build("odd_names.c", name=name))
     for command in seen:
         seen[command] |= check(memprof, command)
-    seen["doctor"] = check(memprof, "doctor")
     seen["record"] = check(memprof, "record", "--dry-run", "-e", "{cpu-clock,mem:0x1000/8:w}")
     for command, paths in seen.items():
         # Cost is a field, but as a key it groups nothing.

@@ -311,7 +311,7 @@ def test_stacks_take_little_room(memprof, build):
     assert {(symbols(sample)[1], sample["stack_status"]) for sample in in_loop} == {
         ("main", "complete")
     }
-    assert (memprof.directory / "memprof.data").stat().st_size < 700 * len(samples)
+    assert (memprof.directory / "memprof.data").stat().st_size < 300 * len(samples)
 
 
 @pytest.mark.parametrize("compiler, flags", [("gcc", ""), ("clang", "-fbasic-block-sections=all")])

@@ -82,11 +82,6 @@ TEST(other_code_at_the_same_addresses_has_another_fingerprint)
 static const struct frame two[] = {{0x40, 0x20, 0x30, 0x01, true}, {0x3f, 0x30, 0, 0x01, false}};
 static const uint8_t two_packed[] = {1, 0x80, 0x01, 0x40, 0x20, 0x02, 0, 0x01, 0, 0x5f, 0};
 
-static void frame_list_clear(struct frame_list *list)
-{
-    vec_clear(&list->frames);
-}
-
 TEST(frames_are_packed_as_documented)
 {
     SCOPED(buffer) out = {0};
@@ -97,7 +92,7 @@ TEST(frames_are_packed_as_documented)
 
 TEST(packed_frames_are_read_up_to_a_cut)
 {
-    SCOPED(frame_list) storage = {0};
+    SCOPED(unpacked_stack) storage = {0};
     for (size_t size = sizeof two_packed - 1; size <= sizeof two_packed; size++) {
         struct call_stack calls = {.status = STACK_COMPLETE, .packed = {two_packed, size}};
         call_stack_unpack(&calls, &storage);
@@ -106,6 +101,31 @@ TEST(packed_frames_are_read_up_to_a_cut)
         assert_int_equal(calls.status, is_whole ? STACK_COMPLETE : STACK_TRUNCATED);
         for (uint32_t i = 0; i < (is_whole ? 2 : 1); i++)
             assert_memory_equal(&calls.frames[i], &two[i],
+                                offsetof(struct frame, is_interrupted) + 1);
+    }
+}
+
+/* Few distinct values make stacks whose packed bytes end alike while their frames differ. */
+TEST(a_stack_is_unpacked_the_same_after_any_other)
+{
+    SCOPED(unpacked_stack) last = {0};
+    unsigned short seed[3] = {4, 5, 6};
+    struct frame frames[6] = {0};
+    for (int round = 0; round < 20000; round++) {
+        uint64_t shift = (uint64_t)nrand48(seed) % 2;
+        for (size_t i = 0; i < COUNT_OF(frames); i++) {
+            uint64_t *words[] = {&frames[i].pc, &frames[i].sp, &frames[i].cfa, &frames[i].fp};
+            *words[round % 4] ^= shift;
+            *words[nrand48(seed) % 4] ^= nrand48(seed) % 8 ? 0 : 0x80;
+        }
+        uint32_t skipped = (uint32_t)nrand48(seed) % 4, count = COUNT_OF(frames) - skipped;
+        SCOPED(buffer) out = {0};
+        call_stack_pack(&(struct call_stack){frames + skipped, .count = count}, &out);
+        struct call_stack calls = {.status = STACK_COMPLETE, .packed = {out.bytes, out.size}};
+        call_stack_unpack(&calls, &last);
+        assert_int_equal(calls.count, count);
+        for (uint32_t i = 0; i < count; i++)
+            assert_memory_equal(&calls.frames[i], &frames[skipped + i],
                                 offsetof(struct frame, is_interrupted) + 1);
     }
 }
@@ -134,6 +154,7 @@ int main(void)
         cmocka_unit_test(other_code_at_the_same_addresses_has_another_fingerprint),
         cmocka_unit_test(frames_are_packed_as_documented),
         cmocka_unit_test(packed_frames_are_read_up_to_a_cut),
+        cmocka_unit_test(a_stack_is_unpacked_the_same_after_any_other),
         cmocka_unit_test(the_payload_has_the_frames_but_not_their_bytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

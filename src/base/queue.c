@@ -1,4 +1,4 @@
-#include "record/queue.h"
+#include "base/queue.h"
 
 #include <errno.h>
 #include <semaphore.h>

@@ -1,5 +1,4 @@
-/* Carries records from the thread that drains the rings to the one that writes them. The first
- * never waits for the second. */
+/* Carries records from one thread to another. The first never waits for the second. */
 #pragma once
 
 #include "base/buffer.h"
@@ -7,10 +6,9 @@
 #include <stdbool.h>
 #include <urcu/wfcqueue.h>
 
-/** The records of one pass over all rings. */
 struct batch {
     struct cds_wfcq_node node;
-    uint64_t started_ns;
+    uint64_t started_ns; /* of the pass over the rings that took them */
     struct buffer records;
 };
 
