@@ -140,10 +140,19 @@ bool text_ends_with(const char *text, const char *suffix)
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+/* fnmatch() first makes wide characters of both strings, so it is asked only if the glob's first
+ * plain characters are in the text. */
+static bool may_match(const char *glob, const char *text)
+{
+    size_t stars = strspn(glob, "*"), plain = strcspn(glob + stars, "*?[\\");
+    return stars ? memmem(text, strlen(text), glob + stars, plain) != NULL
+                 : strncmp(text, glob, plain) == 0;
+}
+
 bool text_matches_any(const char *text, const char *const *globs, size_t count)
 {
     for (size_t i = 0; text && i < count; i++) {
-        if (fnmatch(globs[i], text, 0) == 0)
+        if (may_match(globs[i], text) && fnmatch(globs[i], text, 0) == 0)
             return true;
     }
     return false;

@@ -71,6 +71,16 @@ struct function_code *code_cache_function(struct code_cache *cache, struct binar
     return entry->code;
 }
 
+const struct flow_graph *code_cache_built_graph(const struct code_cache *cache,
+                                                struct binary *binary, uint64_t address)
+{
+    struct function_key key = {.binary = binary};
+    const struct cached_function *entry = binary_function_at(binary, address, &key.bounds)
+                                              ? table_find(&cache->functions, &key)
+                                              : NULL;
+    return entry && entry->code->graph.arch ? &entry->code->graph : NULL;
+}
+
 bool code_cache_is_jumped_to(struct code_cache *cache, struct binary *binary, uint64_t start)
 {
     struct range bounds;

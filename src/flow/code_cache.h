@@ -21,6 +21,10 @@ DEFINE_OWNED(code_cache)
 struct function_code *code_cache_function(struct code_cache *cache, struct binary *binary,
                                           uint64_t address);
 
+/** Its graph, if that is built already; else NULL. */
+const struct flow_graph *code_cache_built_graph(const struct code_cache *cache,
+                                                struct binary *binary, uint64_t address);
+
 /** Whether another function has a direct jump to the one that starts at the address. */
 bool code_cache_is_jumped_to(struct code_cache *cache, struct binary *binary, uint64_t start);
 

@@ -19,6 +19,7 @@ struct transfer {
 
 struct search {
     struct binary *binary;
+    const struct flow_graph *graph; /* saves decoding, unless it is NULL */
     struct instruction path[MAX_CYCLE];
     struct transfer transfers[MAX_CYCLE];
     unsigned length, decoded;
@@ -182,7 +183,12 @@ static void walk(struct search *search, uint64_t address)
         return;
     search->decoded++;
     struct instruction *instruction = &search->path[search->length];
-    search->binary->arch->decode(binary_bytes_at(search->binary, address), address, instruction);
+    uint32_t known = search->graph ? flow_graph_find(search->graph, address) : NOT_FOUND;
+    if (known != NOT_FOUND)
+        *instruction = search->graph->instructions.items[known];
+    else
+        search->binary->arch->decode(binary_bytes_at(search->binary, address), address,
+                                     instruction);
     if (!search->length && instruction->purpose == PURPOSE_SPIN_HINT)
         search->found = SPINS_ALWAYS;
     if (!find_transfer(search, instruction, &search->transfers[search->length]))
@@ -215,7 +221,7 @@ enum spinning spinning_at(struct code_cache *cache, struct binary *binary, uint6
 {
     if (!binary->arch)
         return SPINS_NEVER;
-    struct search search = {.binary = binary};
+    struct search search = {binary, .graph = code_cache_built_graph(cache, binary, address)};
     walk(&search, address);
     if (search.found || !search.may_spin)
         return search.found;

@@ -12,8 +12,7 @@ struct known_access {
         uint64_t pc;    /* 0 where the stack ends; at the root, the address of the code's names */
         uint64_t code_version; /* 0 at the root */
     } key;
-    bool is_final;
-    struct holder_set set;
+    uint32_t answer; /* one more than its index; 0 if it depends on the next frame */
 };
 
 struct known_allocation {
@@ -33,6 +32,7 @@ struct holders {
     struct holder_namer namer;
     struct holder_votes votes;
     struct table accesses, allocations, choices, uses;
+    VEC(struct holder_set) answers;
 };
 
 struct holders *holders_new(struct names *names, struct code_resolver *code,
@@ -47,7 +47,7 @@ struct holders *holders_new(struct names *names, struct code_resolver *code,
                                 TABLE_OF(struct known_access),
                                 TABLE_OF(struct known_allocation),
                                 TABLE_OF(struct known_choice),
-                                value_uses_cache_make()};
+                                .uses = value_uses_cache_make()};
     return holders;
 }
 
@@ -58,6 +58,7 @@ void holders_free(struct holders *holders)
     holder_namer_clear(&holders->namer);
     holder_votes_clear(&holders->votes);
     table_clear(&holders->accesses);
+    vec_clear(&holders->answers);
     table_clear(&holders->allocations);
     table_clear(&holders->choices);
     value_uses_cache_clear(&holders->uses);
@@ -142,10 +143,12 @@ static struct holder_set by_access(struct holders *holders, const struct typing_
             found = holder_flow_of_access(&holders->namer, &chain, sample->access.op);
             typed_functions_trim(holders->functions);
         }
-        if (is_new)
-            *known = (struct known_access){key, depth >= chain.used || !key.pc, found};
-        if (known->is_final)
-            return known->set;
+        if (is_new && (depth >= chain.used || !key.pc)) {
+            vec_push(&holders->answers, found);
+            known->answer = (uint32_t)holders->answers.count;
+        }
+        if (known->answer)
+            return holders->answers.items[known->answer - 1];
         if (depth == 1)
             cursor = callers_of(input);
         key = (struct access_key){table_index(&holders->accesses, known) + 1U, take_caller(&cursor),

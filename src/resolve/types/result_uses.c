@@ -2,7 +2,6 @@
 
 #include "base/number.h"
 #include "flow/offsets.h"
-#include "flow/slot_sources.h"
 #include "flow/stored_words.h"
 #include "resolve/folded_calls.h"
 #include "resolve/types/allocating_call.h"
@@ -92,15 +91,21 @@ static void mark_derived_values(const struct tracker *tracker, uint32_t result)
     const struct dataflow *flow = tracker->function->flow;
     for (uint32_t i = 0; i < flow->values.count; i++)
         tracker->offsets[i] = i == result ? 0 : NOT_DERIVED;
-    for (unsigned pass = 0; pass < PHI_PASSES; pass++) {
+    bool has_changed = true;
+    for (unsigned pass = 0; pass < PHI_PASSES && has_changed; pass++) {
+        has_changed = false;
         for (uint32_t i = 0; i < flow->values.count; i++) {
             uint32_t source = tracker->sources[i];
+            bool was_derived = tracker->offsets[i] != NOT_DERIVED,
+                 was_inside = tracker->is_inside[i];
             if (tracker->offsets[i] == NOT_DERIVED)
                 tracker->offsets[i] = source ? tracker->offsets[source]
                                              : offset_of_value(tracker, &flow->values.items[i]);
             tracker->is_inside[i] = tracker->offsets[i] != NOT_DERIVED ||
                                     tracker->is_inside[source] ||
                                     leads_inside(tracker, &flow->values.items[i]);
+            has_changed |= was_derived != (tracker->offsets[i] != NOT_DERIVED) ||
+                           was_inside != tracker->is_inside[i];
         }
     }
 }
@@ -331,7 +336,7 @@ struct result_uses result_uses_find(struct typed_functions *functions,
     struct result_uses uses = {0};
     OWNED_MEMORY int64_t *offsets = allocate(flow->values.count, sizeof *offsets);
     OWNED_MEMORY bool *is_inside = allocate(flow->values.count, sizeof *is_inside);
-    OWNED_MEMORY uint32_t *sources = slot_sources_find(flow);
+    const uint32_t *sources = typed_function_slot_sources(function);
     struct tracker tracker = {functions, function, call, offsets, is_inside, sources, &uses};
     mark_derived_values(&tracker, call_block_value(function, call));
     VEC_FOR(seed, &function->seeds) {
@@ -412,7 +417,7 @@ static struct value_uses uses_of_value(const struct typed_function *function, ui
     struct value_uses uses = {0};
     OWNED_MEMORY int64_t *offsets = allocate(flow->values.count, sizeof *offsets);
     OWNED_MEMORY bool *is_inside = allocate(flow->values.count, sizeof *is_inside);
-    OWNED_MEMORY uint32_t *sources = slot_sources_find(flow);
+    const uint32_t *sources = typed_function_slot_sources(function);
     struct tracker tracker = {.function = function, .offsets = offsets, is_inside, sources};
     mark_derived_values(&tracker, value);
     vec_push(&uses.copies, value);

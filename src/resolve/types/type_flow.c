@@ -269,7 +269,12 @@ static struct pointee of_value(struct question question, uint32_t value, uint32_
 struct pointee type_flow_of_value(const struct typed_function *function, uint32_t value,
                                   uint32_t instruction)
 {
-    return of_value((struct question){.function = function}, value, instruction);
+    bool is_new = false;
+    struct typed_value *known = table_insert(
+        &function->answers->typed_values, &(struct typed_value_key){value, instruction}, &is_new);
+    if (is_new)
+        known->pointee = of_value((struct question){.function = function}, value, instruction);
+    return known->pointee;
 }
 
 struct pointee type_flow_of_access(const struct typed_function *function, uint64_t address,

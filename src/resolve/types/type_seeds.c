@@ -1,7 +1,7 @@
 #include "resolve/types/type_seeds.h"
 
 #include "base/number.h"
-#include "base/table.h"
+#include "flow/slot_sources.h"
 #include "resolve/go_slots.h"
 
 #define MAX_BLOCKS_SEARCHED 128
@@ -14,6 +14,13 @@
 struct cached_function {
     struct function_code *key;
     struct typed_function *function; /* NULL after it has been dropped */
+};
+
+struct holding_seed {
+    struct holding_key {
+        uint32_t seed, block;
+    } key;
+    bool holds;
 };
 
 struct typed_functions {
@@ -308,6 +315,14 @@ static void find_seeds(struct typed_function *function, uint64_t address)
             sweep_block(&sweep, block);
     }
     vec_sort(&function->seeds, by_value);
+    size_t values = function->flow->values.count;
+    if (function->seeds.count)
+        function->first_seeds = allocate(values + 1, sizeof *function->first_seeds);
+    for (size_t value = 0, seed = 0; function->first_seeds && value <= values; value++) {
+        while (seed < function->seeds.count && function->seeds.items[seed].value < value)
+            seed++;
+        function->first_seeds[value] = (uint32_t)seed;
+    }
 }
 
 struct typed_functions *typed_functions_new(void)
@@ -323,6 +338,11 @@ static void typed_function_free(struct typed_function *function)
     if (!function)
         return;
     vec_clear(&function->seeds);
+    free(function->first_seeds);
+    table_clear(&function->answers->holding_seeds);
+    table_clear(&function->answers->typed_values);
+    free(function->answers->slot_sources);
+    free(function->answers);
     free(function->is_reached);
     free(function);
 }
@@ -369,7 +389,10 @@ const struct typed_function *typed_functions_find(struct typed_functions *cache,
     if (!cached->function) {
         cached->function = NEW(struct typed_function);
         *cached->function = (struct typed_function){binary, binary_variables(binary),
-                                                    .flow = function_code_dataflow(code)};
+                                                    .flow = function_code_dataflow(code),
+                                                    .answers = NEW(struct function_answers)};
+        *cached->function->answers = (struct function_answers){
+            TABLE_OF(struct holding_seed), .typed_values = TABLE_OF(struct typed_value)};
         if (cached->function->vars)
             find_seeds(cached->function, code->bounds.start);
     }
@@ -391,12 +414,19 @@ void typed_functions_trim(struct typed_functions *cache)
     cache->new_instructions = latest->graph.instructions.count;
 }
 
+const uint32_t *typed_function_slot_sources(const struct typed_function *function)
+{
+    if (!function->answers->slot_sources)
+        function->answers->slot_sources = slot_sources_find(function->flow);
+    return function->answers->slot_sources;
+}
+
 const struct seed *typed_function_seeds(const struct typed_function *function, uint32_t value,
                                         size_t *count)
 {
-    size_t first = vec_count_below(&function->seeds, value);
-    *count = vec_count_up_to(&function->seeds, value) - first;
-    return *count ? function->seeds.items + first : NULL;
+    const uint32_t *first = function->first_seeds;
+    *count = first ? first[value + 1] - first[value] : 0;
+    return *count ? function->seeds.items + first[value] : NULL;
 }
 
 static bool overlaps(const struct seed *seed, const struct block *block)
@@ -404,15 +434,12 @@ static bool overlaps(const struct seed *seed, const struct block *block)
     return block->first < seed->end && seed->first < block->end;
 }
 
-/* Walks back from the instruction, looking for a way to the value's birth that misses the seed. */
-bool seed_holds_at(const struct typed_function *function, const struct seed *seed,
-                   uint32_t instruction)
+/* Walks back from a block, looking for a way to the value's birth that misses the seed. */
+static bool is_on_every_way(const struct flow_graph *graph, const struct seed *seed, uint32_t birth,
+                            uint32_t start)
 {
-    const struct flow_graph *graph = function->flow->graph;
-    uint32_t birth = graph->block_of[function->flow->values.items[seed->value].instruction];
-    if (overlaps(seed, &graph->blocks.items[birth]))
-        return true;
-    uint32_t queue[MAX_BLOCKS_SEARCHED] = {graph->block_of[instruction]};
+    uint32_t queue[MAX_BLOCKS_SEARCHED];
+    queue[0] = start;
     OWNED_MEMORY bool *is_queued = allocate(graph->blocks.count, sizeof *is_queued);
     is_queued[queue[0]] = true;
     for (size_t next = 0, count = 1; next < count; next++) {
@@ -429,4 +456,20 @@ bool seed_holds_at(const struct typed_function *function, const struct seed *see
         }
     }
     return true;
+}
+
+bool seed_holds_at(const struct typed_function *function, const struct seed *seed,
+                   uint32_t instruction)
+{
+    const struct flow_graph *graph = function->flow->graph;
+    uint32_t birth = graph->block_of[function->flow->values.items[seed->value].instruction];
+    if (overlaps(seed, &graph->blocks.items[birth]))
+        return true;
+    struct holding_key key = {(uint32_t)(seed - function->seeds.items),
+                              graph->block_of[instruction]};
+    bool is_new = false;
+    struct holding_seed *known = table_insert(&function->answers->holding_seeds, &key, &is_new);
+    if (is_new)
+        known->holds = is_on_every_way(graph, seed, birth, key.block);
+    return known->holds;
 }

@@ -3,6 +3,7 @@
  * the seeds from which type_flow.h propagates types. */
 #pragma once
 
+#include "base/table.h"
 #include "flow/code_cache.h"
 #include "resolve/pointee.h"
 
@@ -22,12 +23,28 @@ struct seed {
     struct seed_variable held;
 };
 
+/** Answers that are costly, and asked for again and again in a long function. */
+struct function_answers {
+    struct table holding_seeds; /* of seed_holds_at() */
+    uint32_t *slot_sources;     /* of typed_function_slot_sources() */
+    struct table typed_values;  /* of type_flow_of_value() */
+};
+
+struct typed_value {
+    struct typed_value_key {
+        uint32_t value, instruction;
+    } key;
+    struct pointee pointee;
+};
+
 struct typed_function {
     struct binary *binary;
     struct dwarfvars *vars; /* NULL without debug information */
     const struct dataflow *flow;
     VEC(struct seed) seeds; /* sorted by value */
-    bool *is_reached;       /* private to landing_pads.c, which fills it in when first asked */
+    uint32_t *first_seeds;  /* by value, with one more at the end; NULL if there are no seeds */
+    struct function_answers *answers;
+    bool *is_reached; /* private to landing_pads.c, which fills it in when first asked */
 };
 
 struct typed_functions;
@@ -44,6 +61,9 @@ const struct typed_function *typed_functions_find(struct typed_functions *cache,
 /** Drops older functions if there are many. One that is then asked for again is kept for good, so
  *  none is typed more than twice. */
 void typed_functions_trim(struct typed_functions *cache);
+
+/** As slot_sources_find(), but the function keeps them. */
+const uint32_t *typed_function_slot_sources(const struct typed_function *function);
 
 /** The seeds of a value, *count of them. */
 const struct seed *typed_function_seeds(const struct typed_function *function, uint32_t value,
