@@ -18,6 +18,7 @@ enum {
     KEY_STITCH,
 };
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the type is argp's */
 static error_t accept_default(int key, char *value, struct argp_state *state)
 {
     (void)value, (void)state;
@@ -61,6 +62,9 @@ static const struct argp_option reading_options[] = {
     {"data-type", KEY_DATA_TYPE, "TYPE", OPTION_HIDDEN | OPTION_ARG_OPTIONAL,
      .doc = "`memprof layout TYPE` shows the cost of each member"},
     {"verbose", 'v', NULL, OPTION_HIDDEN, .doc = "the heading always says why names are missing"},
+    {"quiet", 'q', NULL, OPTION_HIDDEN,
+     .doc = "the heading's lines start with #, and `-x SEP` prints the table alone"},
+    {"column-widths", 'w', "LIST", OPTION_HIDDEN, .doc = "tables fit the width that COLUMNS gives"},
     {"no-source", KEY_NO_SOURCE, NULL, OPTION_HIDDEN, .doc = "source lines are always shown"},
     {"stitch-lbr", KEY_STITCH, NULL, OPTION_HIDDEN,
      .doc = "outer frames are not guessed; `record --call-graph dwarf` has them"},
@@ -69,6 +73,7 @@ static const struct argp_option reading_options[] = {
     {0},
 };
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the type is argp's */
 static error_t refuse_or_accept(int key, char *value, struct argp_state *state)
 {
     (void)value;

@@ -87,7 +87,7 @@ struct report_objects report_objects_of(const struct report *report, uint32_t ev
         struct report_object_key key = {row.keys[data].text, row.keys[holder].text,
                                         row.keys[caller].text, row.keys[place].text};
         size_t index = table_index(&known, table_insert(&known, &key, NULL));
-        if (index == objects.all.count)
+        while (objects.all.count <= index)
             vec_push(&objects.all, (struct report_object){.key = key});
         add_row(&objects.all.items[index], row, position);
     }

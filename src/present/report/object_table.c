@@ -238,7 +238,7 @@ static void write_object(const struct object_table *table, const struct report_o
         buffer_puts(&place, "in ");
         text_append_printable(&place, object->key.data_object);
     }
-    size_t room = MAX(output_width(out), 2 * TOTALS_COLUMNS) - TOTALS_COLUMNS;
+    size_t room = MAX(output_width(out), (size_t)2 * TOTALS_COLUMNS) - TOTALS_COLUMNS;
     size_t name_width = text_width(buffer_text(&name));
     if (name_width + width_of(&type) + width_of(&place) > room)
         place.size = 0;
