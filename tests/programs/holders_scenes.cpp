@@ -286,6 +286,10 @@ KEPT Tree *new_tree(int depth)
 KEPT World *new_world()
 {
     World *made = new World();
+    if (!count) {
+        delete made;
+        return nullptr;
+    }
     made->mesh = new Mesh{0, new_longs(), new_longs()};
     made->heights.resize(count);
     made->coarse.reset(new Mesh{0, new_longs(), nullptr});

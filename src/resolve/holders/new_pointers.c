@@ -102,6 +102,8 @@ struct holder_set from_uses(struct search *search, const struct activation *in, 
         return DEAD_END;
     struct value_uses uses =
         value_uses_find(search->chain->uses, in->point.function, lead.base.value);
+    /* What a function returns it frees only on failure, as gcc -O0 does after every `new`. */
+    uses.is_freed &= !(uses.is_returned && returns_pointer(in));
     struct holder_set variable = from_first_variable(search, in, lead, &uses), stored = NO_HOLDER;
     for (size_t i = 0; i < MIN(uses.stores.count, MAX_STORES_TRIED); i++) {
         struct holder_set place = from_destination(search, in, lead, &uses.stores.items[i]);
