@@ -12,6 +12,10 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes $<$<BOOL:${MEMPROF_WERROR}>:-Werror>)
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_C_COMPILER_VERSION VERSION_LESS 12)
+    # These warn of designated initialisers that hold a compound literal, and of locals called main.
+    add_compile_options(-Wno-missing-field-initializers -Wno-main)
+endif()
 include_directories(include)
 
 find_package(Threads REQUIRED)

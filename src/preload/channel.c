@@ -257,7 +257,7 @@ struct lane *channel_acquire(void)
 {
     if (atomic_load_explicit(&has_stopped, memory_order_relaxed))
         return NULL;
-    uint64_t thread = (uintptr_t)__builtin_thread_pointer();
+    uint64_t thread = (uintptr_t)host_thread_pointer();
     _Atomic uint8_t *hint =
         &process->hints[thread * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HINT_BITS)];
     unsigned index = atomic_load_explicit(hint, memory_order_relaxed);

@@ -49,8 +49,8 @@ static __attribute__((noinline)) void start_reports(void)
     is_bypassed = symbol_before_shim("malloc") != NULL;
     allocators_start();
     is_reporting = true;
-    report_plain(is_bypassed ? HEAP_BYPASSED : HEAP_START, (uintptr_t)__builtin_thread_pointer(),
-                 NULL, 0);
+    report_plain(is_bypassed ? HEAP_BYPASSED : HEAP_START, (uintptr_t)host_thread_pointer(), NULL,
+                 0);
 }
 
 void report_prepare(void)

@@ -7,8 +7,10 @@ import pytest
 from conftest import tool
 
 ICF = "-ffunction-sections -Wl,--icf=all"
+# gcc 14 keeps apart functions whose types may not alias.
+LTO = "-flto -fno-strict-aliasing"
 WITH_CALL_SITES = [
-    ("gcc", "-O2 -flto"),
+    ("gcc", f"-O2 {LTO}"),
     ("gcc", f"-O2 -fuse-ld=gold {ICF}"),
     ("clang", f"-O2 -fuse-ld=lld {ICF}"),
     ("g++", f"-O1 -fuse-ld=lld {ICF}"),
@@ -78,7 +80,7 @@ def test_with_no_caller_both_are_named_and_the_object_gives_the_type(
 
 
 def test_a_function_that_became_a_jump_to_its_twin(memprof, build):
-    found = touches(memprof, build("types_folded.c", "gcc", "-Os -flto -g"), "--no-heap")
+    found = touches(memprof, build("types_folded.c", "gcc", f"-Os {LTO} -g"), "--no-heap")
     assert [t.found for t in found if t.kind == "taken"] == [
         ("touch_frame|touch_hull", "boat", "keel"),
         ("touch_frame|touch_hull", "cart", "axle"),

@@ -55,11 +55,16 @@ static inline bool host_relocation_binds_symbol(uint64_t type)
     return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_ABS64;
 }
 
+static inline void *host_thread_pointer(void)
+{
+    return __builtin_thread_pointer();
+}
+
 /* The descriptor ends at the thread pointer, and its size varies. This much of it always holds the
  * stack's bounds. */
 static inline const uint64_t *host_thread_descriptor(void)
 {
-    return (const uint64_t *)__builtin_thread_pointer() - 128;
+    return (const uint64_t *)host_thread_pointer() - 128;
 }
 
 /* The hint is xpaclri, which does nothing on a CPU that signs nothing. */

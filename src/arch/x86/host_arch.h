@@ -55,10 +55,17 @@ static inline bool host_relocation_binds_symbol(uint64_t type)
     return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
 }
 
+static inline void *host_thread_pointer(void)
+{
+    void *pointer = NULL;
+    __asm__("mov %%fs:0, %0" : "=r"(pointer)); /* gcc has no builtin for it before 11 */
+    return pointer;
+}
+
 /** glibc's struct pthread for the calling thread. */
 static inline const uint64_t *host_thread_descriptor(void)
 {
-    return __builtin_thread_pointer();
+    return host_thread_pointer();
 }
 
 /** A saved return address without its signature. */
