@@ -37,34 +37,46 @@ void dwo_files_copy(Dwarf *dwarf, const struct elf_file *package, const char *bi
                 binary_path, missing, first_missing);
 }
 
-static Elf_Data *section_holding(const struct elf_file *file, const char *text)
+static Elf_Scn *section_holding(const struct elf_file *file, const char *text)
 {
     GElf_Shdr header;
     for (Elf_Scn *at = NULL; (at = elf_file_next_section(file, at, &header));) {
         Elf_Data *data = header.sh_flags & SHF_ALLOC ? NULL : elf_getdata(at, NULL);
         if (data && data->d_buf && (uintptr_t)text - (uintptr_t)data->d_buf < data->d_size)
-            return data;
+            return at;
     }
     return NULL;
 }
 
+/* libdw reads the cooked data in older releases, and the raw in newer. */
+static void point_section_at(Elf_Scn *section, void *bytes)
+{
+    Elf_Data *both[] = {elf_getdata(section, NULL), elf_rawdata(section, NULL)};
+    const void *before = both[0]->d_buf;
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        if (both[i] && both[i]->d_buf == before)
+            both[i]->d_buf = bytes;
+    }
+}
+
 /* The path runs over the strings that follow the name. At the section's end there are none, so the
  * section is replaced by a longer copy. */
-static void open_as(const struct skeleton *skeleton, Elf_Data *section, const char *path)
+static void open_as(const struct skeleton *skeleton, Elf_Scn *section, const char *path)
 {
-    char *original = section->d_buf;
+    const Elf_Data *data = elf_getdata(section, NULL);
+    char *original = data->d_buf;
     size_t offset = (size_t)(skeleton->name - original), size = strlen(path) + 1;
     OWNED_MEMORY char *longer = NULL;
-    if (size > section->d_size - offset) {
-        longer = allocate(section->d_size + size, 1);
-        section->d_buf = memcpy(longer, original, section->d_size);
+    if (size > data->d_size - offset) {
+        longer = allocate(data->d_size + size, 1);
+        point_section_at(section, memcpy(longer, original, data->d_size));
     }
-    char *name = (char *)section->d_buf + offset;
+    char *name = (char *)data->d_buf + offset;
     OWNED_MEMORY char *saved = duplicate(name, size);
     memcpy(name, path, size);
     further_links_disable(split_dwarf_of(skeleton));
     memcpy(name, saved, size);
-    section->d_buf = original;
+    point_section_at(section, original);
 }
 
 /* A name inside the unit's entry must keep its length. Slashes alone lead to no file. */
@@ -85,7 +97,7 @@ struct error *dwo_files_attach(Dwarf *dwarf, const struct elf_file *file,
 {
     SCOPED(buffer) contents = {0};
     for (struct skeleton skeleton = {0}; next_skeleton(dwarf, &skeleton);) {
-        Elf_Data *section = section_holding(file, skeleton.name);
+        Elf_Scn *section = section_holding(file, skeleton.name);
         if (!section)
             return error_new("the name of a .dwo file is in none of its debug sections");
         OWNED_MEMORY char *member = member_of(&skeleton);
