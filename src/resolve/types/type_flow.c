@@ -28,6 +28,15 @@ struct pointee pointee_moved(struct pointee pointee, const struct distance *dist
     return pointee_normalized(pointee);
 }
 
+/* Whether the distance indexes members that are no array, as when clang picks a node's left or
+ * right child without a branch. */
+static bool indexes_members(struct pointee pointee, const struct distance *distance)
+{
+    return distance->scale_count && pointee.type && type_is_aggregate(pointee.type) &&
+           !pointee_moved(pointee, distance).type &&
+           pointee_moved(pointee, &(struct distance){.offset = distance->offset}).type;
+}
+
 /* `loop` has the steps that the value takes, which may show that it runs over an array. */
 static struct pointee_choice from_seeds(const struct question *question,
                                         const struct base_offset *base, uint32_t at,
@@ -35,6 +44,7 @@ static struct pointee_choice from_seeds(const struct question *question,
 {
     const struct typed_function *function = question->function;
     struct pointee_choice answer = {0};
+    bool is_among_members = false, is_only_displaced = true;
     size_t count = 0, tried = 0;
     const struct seed *seeds =
         question->arguments ? NULL : typed_function_seeds(function, base->value, &count);
@@ -47,9 +57,13 @@ static struct pointee_choice from_seeds(const struct question *question,
             pointee_add_index(&stepped, loop->scales[j]);
         struct pointee candidate = seeds[i].pointee;
         candidate.is_array |= stepped.is_array && !stepped.stride;
-        pointee_choice_refine(&answer, pointee_moved(candidate, &base->distance));
+        struct pointee moved = pointee_moved(candidate, &base->distance);
+        pointee_choice_refine(&answer, moved);
+        is_among_members |= indexes_members(candidate, &base->distance);
+        is_only_displaced &= !moved.type || candidate.offset < 0;
     }
-    return answer;
+    /* A pointer to one of the other members does not make an array of them all. */
+    return is_among_members && is_only_displaced ? (struct pointee_choice){0} : answer;
 }
 
 static struct code_place place_of(const struct typed_function *function, uint32_t instruction)
