@@ -18,6 +18,7 @@ void address_space_clear(struct address_space *space)
 {
     vec_clear(&space->regions);
     vec_clear(&space->images);
+    vec_clear(&space->images_in_holes);
     vec_clear(&space->stacks);
     *space = (struct address_space){0};
 }
@@ -27,6 +28,7 @@ void address_space_copy(struct address_space *to, const struct address_space *fr
     *to = *from;
     vec_copy(&to->regions, &from->regions);
     vec_copy(&to->images, &from->images);
+    vec_copy(&to->images_in_holes, &from->images_in_holes);
     vec_copy(&to->stacks, &from->stacks);
 }
 
@@ -37,7 +39,14 @@ const struct region *address_space_region(const struct address_space *space, uin
 
 const struct image *address_space_image(const struct address_space *space, uint64_t address)
 {
-    return vec_range_at(&space->images, address);
+    const struct image *image = vec_range_at(&space->images, address);
+    if (image &&
+        (!image->has_used_holes || binary_segment_at(image->binary, address - image->bias)))
+        return image;
+    const struct region *region = image ? address_space_region(space, address) : NULL;
+    return region && region->path == image->binary->path
+               ? image
+               : vec_range_at(&space->images_in_holes, address);
 }
 
 const struct thread_stack *address_space_stack(const struct address_space *space, uint64_t address)
@@ -231,9 +240,33 @@ static uint64_t anonymous_bss_start(const struct image *image)
     return last->file_size ? LEAST_PAGE_UP(file_end) : LEAST_PAGE_DOWN(file_end);
 }
 
-/* Whether the image outlives a region that overlaps it. It may come out shorter. */
-static bool survives(struct image *image, const struct region *region)
+static bool is_in_hole(const struct image *image, uint64_t start, uint64_t end)
 {
+    VEC_FOR(segment, &image->binary->segments) {
+        uint64_t first = image->bias + segment->address;
+        if (start < first + segment->memory_size && first < end)
+            return false;
+    }
+    return image->start < start && end < image->end;
+}
+
+/* The dynamic loader reserves a library's holes, so a mapping there shows that it is gone. */
+static bool takes_free_hole(const struct address_space *space, const struct image *image,
+                            const struct region *region)
+{
+    const struct region *below = address_space_region(space, region->start);
+    return region->path != image->binary->path && is_in_hole(image, region->start, region->end) &&
+           !(below && below->path == image->binary->path && !below->protection);
+}
+
+/* Whether the image outlives a region that overlaps it. It may come out shorter. */
+static bool survives(const struct address_space *space, struct image *image,
+                     const struct region *region)
+{
+    if (takes_free_hole(space, image, region)) {
+        image->has_used_holes = true;
+        return true;
+    }
     if (region->kind == REGION_FILE)
         return is_file_part(image, region);
     /* The program is never unloaded, whatever it does to its own pages. */
@@ -248,15 +281,27 @@ static bool survives(struct image *image, const struct region *region)
     return true;
 }
 
-static void end_displaced_images(struct address_space *space, const struct region *region)
+static void end_displaced_images(struct address_space *space, image_list *images,
+                                 const struct region *region)
 {
-    for (size_t i = vec_count_up_to(&space->images, region->end - 1); i > 0; i--) {
-        struct image *image = &space->images.items[i - 1];
+    for (size_t i = vec_count_up_to(images, region->end - 1); i > 0; i--) {
+        struct image *image = &images->items[i - 1];
         if (image->end <= region->start)
             break;
-        if (!survives(image, region))
-            vec_remove(&space->images, i - 1, 1);
+        if (survives(space, image, region))
+            continue;
+        /* To align a static PIE, the kernel maps it a second time. */
+        if (image->is_main && region->path == image->binary->path && region->protection & PROT_EXEC)
+            space->has_program = false;
+        vec_remove(images, i - 1, 1);
     }
+}
+
+static image_list *list_for(struct address_space *space, uint64_t start, uint64_t end)
+{
+    const struct image *around = vec_range_at(&space->images, start);
+    bool is_inside = around && around->has_used_holes && is_in_hole(around, start, end);
+    return is_inside ? &space->images_in_holes : &space->images;
 }
 
 static void add_image(struct address_space *space, struct binary *binary, uint64_t bias)
@@ -265,12 +310,13 @@ static void add_image(struct address_space *space, struct binary *binary, uint64
                           .is_main = !space->has_program};
     if (image.start >= image.end)
         return;
-    size_t at = vec_count_up_to(&space->images, image.end - 1);
-    for (; at > 0 && space->images.items[at - 1].end > image.start; at--) {
-        image.is_main |= space->images.items[at - 1].is_main;
-        vec_remove(&space->images, at - 1, 1);
+    image_list *images = list_for(space, image.start, image.end);
+    size_t at = vec_count_up_to(images, image.end - 1);
+    for (; at > 0 && images->items[at - 1].end > image.start; at--) {
+        image.is_main |= images->items[at - 1].is_main;
+        vec_remove(images, at - 1, 1);
     }
-    vec_insert(&space->images, at, image);
+    vec_insert(images, at, image);
     if (image.is_main)
         space->program_end = LEAST_PAGE_UP(image.end);
 }
@@ -324,11 +370,13 @@ static void inherit_missing(const struct address_space *space, struct region *re
 static struct catalog_entry *update_images(struct address_space *space, const struct record *record,
                                            struct region *region, struct catalog *catalog)
 {
-    end_displaced_images(space, region);
+    end_displaced_images(space, &space->images, region);
+    end_displaced_images(space, &space->images_in_holes, region);
     inherit_missing(space, region);
     if (region->kind != REGION_FILE)
         return NULL;
-    const struct image *current = address_space_image(space, region->start);
+    image_list *images = list_for(space, region->start, region->end);
+    const struct image *current = vec_range_at(images, region->start);
     bool is_code = region->protection & PROT_EXEC;
     if (!is_code && (current || !is_data_segment_of_library(space, record, region)))
         return NULL;
@@ -340,7 +388,7 @@ static struct catalog_entry *update_images(struct address_space *space, const st
     if (!entry->binary && is_code) {
         /* A file of the same name was loaded here before. */
         if (current)
-            vec_remove(&space->images, (size_t)(current - space->images.items), 1);
+            vec_remove(images, (size_t)(current - images->items), 1);
         mark_missing(space, region, entry);
     }
     space->has_program |= is_code;

@@ -35,7 +35,10 @@ struct image {
     uint64_t bias; /* run-time address minus link-time address */
     struct binary *binary;
     bool is_main;
+    bool has_used_holes; /* something else is mapped between its segments */
 };
+
+typedef VEC(struct image) image_list;
 
 struct thread_stack {
     uint64_t start, end;
@@ -45,7 +48,10 @@ struct thread_stack {
 
 struct address_space {
     VEC(struct region) regions;
-    VEC(struct image) images;
+    image_list images;
+    /* The kernel leaves the holes between the segments of a program and of its loader unmapped.
+     * Where segments are aligned to 64 KB, that is where the vdso goes. */
+    image_list images_in_holes;
     VEC(struct thread_stack) stacks;
     bool has_program, has_heap;
     uint64_t program_end;

@@ -14,6 +14,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <linux/hw_breakpoint.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -161,6 +162,26 @@ static struct error *try_store(struct buffer *detail)
     return NULL;
 }
 
+/* A hypervisor may give its guests no debug registers. */
+static struct error *try_breakpoints(struct buffer *detail)
+{
+    struct perf_event_attr attr = {.type = PERF_TYPE_BREAKPOINT,
+                                   .size = sizeof attr,
+                                   .bp_type = HW_BREAKPOINT_X,
+                                   .bp_addr = (uintptr_t)try_breakpoints,
+                                   .bp_len = sizeof(long),
+                                   .disabled = 1,
+                                   .exclude_kernel = 1,
+                                   .exclude_hv = 1};
+    OWNED_FD int fd = event_open(&attr, THIS_TASK, -1, -1);
+    if (fd < 0)
+        return error_new("cannot set a hardware breakpoint (%s), so no latency or pattern is "
+                         "measured and no sharing is confirmed",
+                         strerror(errno));
+    buffer_puts(detail, "hardware breakpoints measure latencies and patterns");
+    return NULL;
+}
+
 static struct error *try_landing(struct buffer *detail)
 {
     struct landing landing = landing_find();
@@ -186,7 +207,7 @@ void checks_run(struct checks *checks)
     } others[] = {{EVENT_L3_MISS, try_l3_misses},   {"kernel", try_kernel_code},
                   {"kallsyms", try_kernel_symbols}, {"all-cpus", try_whole_cpus},
                   {"heap", try_heap_shim},          {"store", try_store},
-                  {"landing", try_landing}};
+                  {"bursts", try_breakpoints},      {"landing", try_landing}};
     SCOPED(buffer) detail = {0};
     FOR_SOURCES(source)
         add(checks, source->name, try_options(&(struct record_options){.source = source}, &detail),

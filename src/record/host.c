@@ -34,9 +34,12 @@ char *host_proc_field(const char *path, const char *key)
     return NULL;
 }
 
-/* NULL where /proc/cpuinfo has other fields. */
+/* As perf writes it; NULL if it is not known. */
 static char *cpuid(void)
 {
+    char *midr = file_first_line("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1");
+    if (midr)
+        return midr;
     static const char *const keys[] = {"vendor_id", "cpu family", "model", "stepping"};
     SCOPED(buffer) text = {0};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {

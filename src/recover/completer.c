@@ -3,6 +3,7 @@
 #include "recover/recover.h"
 #include "recover/thread_local.h"
 #include "sample/heap_protocol.h"
+#include "source/classify.h"
 #include "source/source.h"
 #include "unwind/unwind.h"
 
@@ -100,8 +101,10 @@ bool completer_run_watched_write(struct completer *completer, struct thread *thr
 {
     struct access *access = &sample->access;
     access->op = OP_STORE;
-    sample->registers.state = REGISTERS_AFTER;
-    struct access solved = recover_from_skid(completer->points, thread, sample, WORD_BYTES);
+    bool is_before = watchpoints_trap_before_access(sample->evsel);
+    sample->registers.state = is_before ? REGISTERS_BEFORE : REGISTERS_AFTER;
+    struct access solved = (is_before ? recover_before_access : recover_from_skid)(
+        completer->points, thread, sample, WORD_BYTES);
     if (solved.method != ADDRESS_COMPUTED)
         return false;
     access->method = ADDRESS_EXACT;

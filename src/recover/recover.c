@@ -308,6 +308,40 @@ static bool may_touch(const struct sliced_access *sliced, const struct access *s
            sampled->address - solved->address < sliced->operand->width;
 }
 
+/* Whether one of the instruction's accesses may be the sampled one. The sample then gets it. */
+static bool take_access(const struct predecessor *accessor, const struct sampled_state *state,
+                        const struct image *code, struct thread *thread, struct sample *sample,
+                        uint64_t size, struct access *solved)
+{
+    for (unsigned i = 0; i < accessor->access_count; i++) {
+        const struct sliced_access *sliced = &accessor->accesses[i];
+        *solved = (struct access){0};
+        solve_access(sliced, !accessor->instruction->is_repeated, state, code, thread, solved);
+        if (may_touch(sliced, solved, &sample->access, size)) {
+            sample->ip = accessor->instruction->address + code->bias;
+            describe(sliced->shape, &sample->access);
+            return true;
+        }
+    }
+    return false;
+}
+
+struct access recover_before_access(struct point_cache *points, struct thread *thread,
+                                    struct sample *sample, uint64_t size)
+{
+    const struct image *code = code_of(thread, sample->ip, &sample->access);
+    const struct program_point *point =
+        code ? point_of_access(points, code->binary, sample->ip - code->bias, REGISTERS_BEFORE)
+             : NULL;
+    if (!point || !point->at_pc)
+        return (struct access){0};
+    struct sampled_state state = state_of(point->arch, code, thread, sample);
+    struct access solved;
+    return take_access(&point->predecessors.items[0], &state, code, thread, sample, size, &solved)
+               ? solved
+               : (struct access){0};
+}
+
 struct access recover_from_skid(struct point_cache *points, struct thread *thread,
                                 struct sample *sample, uint64_t size)
 {
@@ -326,16 +360,9 @@ struct access recover_from_skid(struct point_cache *points, struct thread *threa
         if (!last ||
             (last != point->at_pc && last->address + last->length != point->at_pc->address))
             continue;
-        for (unsigned i = 0; i < predecessor->access_count; i++) {
-            struct access solved = {0};
-            solve_access(&predecessor->accesses[i], !last->is_repeated, &state, code, thread,
-                         &solved);
-            if (may_touch(&predecessor->accesses[i], &solved, &sample->access, size)) {
-                sample->ip = last->address + code->bias;
-                describe(predecessor->accesses[i].shape, &sample->access);
-                return solved;
-            }
-        }
+        struct access solved;
+        if (take_access(predecessor, &state, code, thread, sample, size, &solved))
+            return solved;
     }
     return (struct access){0};
 }

@@ -24,6 +24,10 @@ void recover_from_code(struct point_cache *points, struct thread *thread, struct
 struct access recover_from_skid(struct point_cache *points, struct thread *thread,
                                 struct sample *sample, uint64_t size);
 
+/** Likewise for a watchpoint that traps before the instruction at the ip has run. */
+struct access recover_before_access(struct point_cache *points, struct thread *thread,
+                                    struct sample *sample, uint64_t size);
+
 /** PEBS gives the registers from after an instruction, but that instruction's own pc. Makes the two
  *  agree, so that CFI and location lists hold for them. */
 void recover_registers_pc(struct point_cache *points, struct thread *thread, struct sample *sample);

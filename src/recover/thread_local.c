@@ -178,6 +178,22 @@ static void find_above_stack(struct thread *thread, struct stack_dump dump)
         thread->thread_pointer = descriptor;
 }
 
+/* In variant I, thread-locals of any size come after it. It follows the thread's first frame. */
+static void find_in_dump(const struct arch *arch, struct thread *thread, struct stack_dump dump)
+{
+    const struct address_space *space = &thread->process->space;
+    const struct thread_stack *stack = address_space_stack(space, dump.start);
+    uint64_t size = stack && dump.bytes.size ? descriptor_size(space) : 0;
+    for (uint64_t at = 0; size && at < MIN(dump.bytes.size, stack->end - dump.start);
+         at += WORD_BYTES) {
+        struct span memory = {dump.bytes.bytes + at, dump.bytes.size - at};
+        if (arch->is_thread_descriptor(memory, dump.start + at)) {
+            thread->thread_pointer = dump.start + at + size;
+            return;
+        }
+    }
+}
+
 void thread_local_probe(struct thread *thread, const struct sample *sample, bool is_live)
 {
     if (thread->thread_pointer || thread->thread_pointer_probes == MAX_PROBES)
@@ -186,6 +202,10 @@ void thread_local_probe(struct thread *thread, const struct sample *sample, bool
     const struct arch *arch = address_space_arch(&thread->process->space);
     if (arch && is_live)
         ask_running_thread(arch, thread);
-    if (arch && !thread->thread_pointer && arch->tls_variant == TLS_VARIANT_II)
+    if (!arch || thread->thread_pointer)
+        return;
+    if (arch->tls_variant == TLS_VARIANT_II)
         find_above_stack(thread, stack_dump_of(arch, sample));
+    else
+        find_in_dump(arch, thread, stack_dump_of(arch, sample));
 }

@@ -65,13 +65,19 @@ static bool has_code_addresses(const struct evsel *evsel)
            evsel_is_hardware(evsel, PERF_COUNT_HW_BRANCH_MISSES);
 }
 
-/* x86 traps after the access, and other CPUs before it. */
+/* x86 traps after the access. */
+bool watchpoints_trap_before_access(const struct evsel *evsel)
+{
+    return evsel->cpu == CPU_NOT_X86;
+}
+
 static void interpret_watchpoint(struct evsel *evsel)
 {
     uint32_t type = evsel->attr.bp_type;
     evsel->op = type == HW_BREAKPOINT_W ? OP_STORE : type == HW_BREAKPOINT_R ? OP_LOAD : OP_UNKNOWN;
-    evsel->ip = evsel->cpu == CPU_NOT_X86 ? IP_AT_ACCESS : IP_AFTER_ACCESS;
-    evsel->registers = evsel->cpu == CPU_NOT_X86 ? REGISTERS_BEFORE : REGISTERS_AFTER;
+    bool is_before = watchpoints_trap_before_access(evsel);
+    evsel->ip = is_before ? IP_AT_ACCESS : IP_AFTER_ACCESS;
+    evsel->registers = is_before ? REGISTERS_BEFORE : REGISTERS_AFTER;
 }
 
 /* On x86 a weight that comes with no level is something other than a latency. */

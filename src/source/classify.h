@@ -8,3 +8,5 @@
 void evsel_classify(struct evsel *evsel);
 /** Whether its name is the one that evsel_classify() makes up from the attr. */
 bool evsel_has_default_name(const struct evsel *evsel);
+/** On the CPU that the event was recorded on. */
+bool watchpoints_trap_before_access(const struct evsel *evsel);

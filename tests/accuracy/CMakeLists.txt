@@ -19,10 +19,10 @@ target_link_libraries(single_step PRIVATE memprof_core)
 add_executable(displaced displaced.c ${ORACLE} tracee.c)
 target_link_libraries(displaced PRIVATE memprof_core)
 
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-    add_executable(unwind_steps unwind_steps.c true_stack.c tracee.c)
-    target_link_libraries(unwind_steps PRIVATE memprof_core)
+add_executable(unwind_steps unwind_steps.c true_stack.c tracee.c)
+target_link_libraries(unwind_steps PRIVATE memprof_core)
 
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     add_executable(landing landing.c)
 endif()
 

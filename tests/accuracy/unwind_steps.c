@@ -76,8 +76,8 @@ static struct span frame_pointer_chain(const struct tracee *tracee, uint64_t *wo
 {
     size_t count = 0;
     words[count++] = (uint64_t)PERF_CONTEXT_USER;
-    words[count++] = tracee->registers.rip;
-    uint64_t record[2] = {tracee->registers.rbp};
+    words[count++] = tracee->pc;
+    uint64_t record[2] = {tracee_sampled_registers(tracee).values[arch_of_host()->fp]};
     while (count < CHAIN_WORDS &&
            tracee_read(tracee, record[0], record, sizeof record).size == sizeof record)
         words[count++] = record[1];
@@ -114,7 +114,7 @@ static void compare_with_libunwind(struct run *run, const struct sample *sample)
     if (step->kind != STEP_PLAIN || step->is_outermost)
         return;
     struct registers theirs = sample->registers;
-    struct stack_dump dump = {run->tracee.registers.rsp, sample->stack};
+    struct stack_dump dump = {run->tracee.sp, sample->stack};
     uint64_t cfa = libunwind_step(run->libunwind, image, sample->ip, &dump, &theirs);
     struct registers ours = sample->registers;
     bool is_same = cfa == ours.values[step->cfa_register] + (uint64_t)step->cfa_offset;
@@ -136,15 +136,16 @@ static void check_instruction(struct run *run)
     const struct evsel evsel = {.attr.sample_type = PERF_SAMPLE_CALLCHAIN};
     const struct tracee *tracee = &run->tracee;
     uint8_t stack[WHOLE_DUMP_BYTES];
-    const struct sample sample = {
-        .evsel = &evsel,
-        .mode = MODE_USER,
-        .ip = tracee->registers.rip,
-        .stack = tracee_read(tracee, tracee->registers.rsp, stack, sizeof stack),
-        .registers = tracee_sampled_registers(tracee)};
+    const struct sample sample = {.evsel = &evsel,
+                                  .mode = MODE_USER,
+                                  .ip = tracee->pc,
+                                  .stack = tracee_read(tracee, tracee->sp, stack, sizeof stack),
+                                  .registers = tracee_sampled_registers(tracee)};
     for (unsigned view = 0; view < VIEW_COUNT; view++)
         check_view(run, view, sample);
-    compare_with_libunwind(run, &sample);
+    /* With a link register, libunwind follows the rules also where they are wrong. */
+    if (arch_of_host()->link == NO_REGISTER)
+        compare_with_libunwind(run, &sample);
 }
 
 static void print_counts(const struct run *run)
@@ -167,7 +168,7 @@ static struct error *run_to_entry(struct run *run)
     if (!program)
         return error_new("cannot read the program");
     uint64_t entry = program->bias + program->binary->file->header.e_entry;
-    return entry == run->tracee.registers.rip ? NULL : tracee_run_to(&run->tracee, entry);
+    return entry == run->tracee.pc ? NULL : tracee_run_to(&run->tracee, entry);
 }
 
 static struct error *measure(unsigned skipped_us, uint64_t steps, char **command)

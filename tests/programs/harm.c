@@ -188,11 +188,32 @@ static KEPT void on_coroutine(void)
 }
 
 void run_on_stack(char *top, void (*function)(void));
+#ifdef __aarch64__
+__asm__(".text\n"
+        "run_on_stack: .cfi_startproc\n"
+        "stp x19, x30, [sp, #-16]!; .cfi_def_cfa_offset 16; .cfi_offset 30, -8\n"
+        "mov x19, sp; mov sp, x0; blr x1; mov sp, x19\n"
+        "ldp x19, x30, [sp], #16; ret; .cfi_endproc\n");
+
+static void unmap_without_libc(void *page)
+{
+    register long number __asm__("x8") = SYS_munmap, size __asm__("x1") = PAGE;
+    register void *start __asm__("x0") = page;
+    __asm__ volatile("svc #0" : "+r"(start) : "r"(number), "r"(size) : "memory");
+}
+#else
 __asm__(".text\n"
         "run_on_stack: .cfi_startproc\n"
         "push %rbx; .cfi_def_cfa_offset 16\n"
         "mov %rsp, %rbx; mov %rdi, %rsp; call *%rsi; mov %rbx, %rsp\n"
         "pop %rbx; ret; .cfi_endproc\n");
+
+static void unmap_without_libc(void *page)
+{
+    long number = SYS_munmap;
+    __asm__ volatile("syscall" : "+a"(number) : "D"(page), "S"(PAGE) : "rcx", "r11", "memory");
+}
+#endif
 
 static atomic_int is_done;
 
@@ -223,9 +244,8 @@ static void *coroutines(void *unused)
         CHECK(pthread_join(thread, NULL) == 0);
     }
     run_on_stack(top, on_coroutine);
-    long number = SYS_munmap;
     if (is("unseen") || is("stale"))
-        __asm__ volatile("syscall" : "+a"(number) : "D"(top), "S"(PAGE) : "rcx", "r11", "memory");
+        unmap_without_libc(top);
     else
         CHECK((is("inside") ? mprotect(top, PAGE, PROT_NONE) : munmap(top, PAGE)) == 0);
     run_on_stack(top, on_coroutine);

@@ -9,7 +9,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifdef HOST_PAGE_BYTES
+#define PAGE HOST_PAGE_BYTES
+#else
 #define PAGE 4096
+#endif
 /* A block of this size has the page of its middle byte to itself. */
 #define LARGE (4 * (size_t)PAGE)
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)

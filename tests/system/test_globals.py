@@ -1,6 +1,7 @@
 """Names of globals and mappings. The programs fault at known places and print each address."""
 
 import os
+import platform
 import re
 import shutil
 
@@ -9,6 +10,7 @@ from conftest import tool
 
 SPOT = 5000
 FLAGS = "-O2 -g -pthread"
+OTHER_TLS_DIALECT = "-mtls-dialect=" + ("trad" if platform.machine() == "aarch64" else "gnu2")
 LIBRARY = "-O2 -g -shared -fPIC"
 NO_BUILD_ID = "-Wl,--build-id=none"
 
@@ -118,8 +120,8 @@ def assert_library_named(touches, owner, table="library_bss"):
         ("gcc", "bfd", "", "-fPIE -pie"),
         ("gcc", "bfd", "-ftls-model=initial-exec", "-fno-pie -no-pie"),
         ("gcc", "bfd", "-O0", "-O0 -fPIE -pie"),
-        ("gcc", "bfd", "-mtls-dialect=gnu2", "-fPIE -pie"),
-        ("gcc", "lld", "-mtls-dialect=gnu2 -O0", "-fPIE -pie"),
+        ("gcc", "bfd", OTHER_TLS_DIALECT, "-fPIE -pie"),
+        ("gcc", "lld", f"{OTHER_TLS_DIALECT} -O0", "-fPIE -pie"),
         ("clang", "lld", "", "-fno-pie -no-pie"),
     ],
 )
@@ -129,12 +131,14 @@ def test_library_and_copy_relocation(
     link = f"-fuse-ld={linker}"
     library = build("globals_library.c", compiler, f"{LIBRARY} {link} {library_flags}", "libg.so")
     program = build("globals_linked.c", compiler, f"{FLAGS} {link} {program_flags} {library}")
-    assert re.search(r"_COPY .* copied", tool("readelf", "-rW", program))
+    # On arm64 a PIE reaches the library's own variable.
+    is_copied = platform.machine() != "aarch64" or "-no-pie" in program_flags
+    assert bool(re.search(r"_COPY .* copied", tool("readelf", "-rW", program))) == is_copied
     touches = Run(memprof, program).touches()
     assert_library_named(touches, "libg.so")
     assert_named(touches["tls_by_program"], "library_tls", "libg.so", SPOT + 8, "tls")
     for label in ("copied", "copied_by_library"):
-        assert_named(touches[label], "copied", "globals_linked")
+        assert_named(touches[label], "copied", "globals_linked" if is_copied else "libg.so")
 
 
 def plugin(build, name, linker="bfd"):

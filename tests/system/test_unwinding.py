@@ -1,14 +1,15 @@
 """The unwinder at every instruction of a program, against the calls that were really made."""
 
 import json
+import platform
 import re
 import subprocess
 
 import pytest
-from conftest import BUILD, needs_x86_64
+from conftest import BUILD
 
-pytestmark = needs_x86_64
-
+IS_ARM64 = platform.machine() == "aarch64"
+PROTECTED = "-mbranch-protection=standard" if IS_ARM64 else "-fcf-protection -Wl,-z,ibtplt"
 VIEWS = ("whole_dump", "short_dump", "frame_pointers")
 # glibc describes no frame for the last instructions of clone, where parent and child part.
 STEPS_IN_CLONE = 8
@@ -19,7 +20,8 @@ def step_through(program):
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
     counts = json.loads(done.stdout)
-    assert counts["compared_with_libunwind"] > 1000 and counts["differing"] == 0, done.stderr
+    assert IS_ARM64 or counts["compared_with_libunwind"] > 1000
+    assert counts["differing"] == 0, done.stderr
     assert [counts[view]["wrong"] for view in VIEWS] == [0, 0, 0], done.stderr
     assert counts["whole_dump"]["unreliable"] == 0, done.stderr
     return counts
@@ -31,7 +33,7 @@ def step_through(program):
         ("gcc", "-O0"),
         ("gcc", "-O2"),
         ("gcc", "-O2 -static"),
-        ("gcc", "-O2 -fcf-protection -Wl,-z,ibtplt"),
+        ("gcc", f"-O2 {PROTECTED}"),
         ("clang", "-O2 -fuse-ld=lld"),
         ("clang", "-O1 -g -fno-asynchronous-unwind-tables -fno-unwind-tables"),
     ],

@@ -92,6 +92,33 @@ TEST(an_image_includes_its_anonymous_bss)
     assert_int_equal(address_space_main_image(space_of(&world, PID))->bias, PROGRAM);
 }
 
+/* The fake file has a page between its code and its data. */
+#define HOLE (FAKE_CODE + 0x1000)
+
+TEST(a_mapping_between_segments_leaves_the_image_whole)
+{
+    SCOPED(world) world = world_start();
+    map(&world, ANONYMOUS, LIBRARY + HOLE, 0x1000, 0, READ_WRITE);
+    assert_string_equal(owner(&world, PID, LIBRARY + FAKE_CODE), "one.so");
+    assert_string_equal(owner(&world, PID, LIBRARY + HOLE), "");
+    assert_string_equal(owner(&world, PID, LIBRARY + FAKE_BSS), "one.so");
+}
+
+TEST(a_mapping_in_a_reserved_hole_ends_the_image)
+{
+    SCOPED(world) world = world_start();
+    map(&world, "one.so", LIBRARY + HOLE, 0x1000, HOLE, PROT_NONE);
+    map(&world, ANONYMOUS, LIBRARY + HOLE, 0x1000, 0, READ_WRITE);
+    assert_string_equal(owner(&world, PID, LIBRARY + FAKE_CODE), "");
+}
+
+TEST(a_program_that_is_mapped_again_is_still_the_program)
+{
+    SCOPED(world) world = world_start();
+    map(&world, "program", PROGRAM, 0x1000, FAKE_CODE, PROT_READ | PROT_EXEC);
+    assert_int_equal(address_space_main_image(space_of(&world, PID))->bias, PROGRAM - FAKE_CODE);
+}
+
 TEST(a_later_mapping_replaces_what_it_covers)
 {
     SCOPED(world) world = world_start();
@@ -177,6 +204,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(an_image_includes_its_anonymous_bss),
+        SCRATCH_TEST(a_mapping_between_segments_leaves_the_image_whole),
+        SCRATCH_TEST(a_mapping_in_a_reserved_hole_ends_the_image),
+        SCRATCH_TEST(a_program_that_is_mapped_again_is_still_the_program),
         SCRATCH_TEST(a_later_mapping_replaces_what_it_covers),
         SCRATCH_TEST(a_library_outlives_changes_to_its_own_pages),
         SCRATCH_TEST(an_unrelated_mapping_ends_a_library),

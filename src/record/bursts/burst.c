@@ -320,6 +320,7 @@ static bool is_present(struct burst_target *target, uint64_t address)
 
 bool burst_read(struct burst_target *target, uint64_t address, void *out, size_t size)
 {
+    address = arch_untagged(target->arch, address);
     if (!is_present(target, address) ||
         (address / LEAST_PAGE_BYTES != (address + size - 1) / LEAST_PAGE_BYTES &&
          !is_present(target, address + size - 1)))

@@ -106,13 +106,15 @@ static void name_program(struct tracked_process *process, const struct thread *t
 
 /* Until its shim reports, the code that a program maps says why that might never do so. The
  * first file is the program, and a second is its loader. */
-static void follow_start(struct tracked_process *process, const struct mmap_record *mapping)
+static void follow_start(struct tracked_process *process, const struct address_space *space,
+                         const struct mmap_record *mapping)
 {
+    const struct image *image = address_space_image(space, mapping->start);
     if (!process->cause)
         process->cause =
             program_is_foreign(AT_FDCWD, mapping->path) ? UNTRACKED_FOREIGN : UNTRACKED_STATIC;
     else if ((process->cause == UNTRACKED_STATIC || process->cause == UNTRACKED_GO) &&
-             mapping->path[0] == '/' && mapping->path[1] != '/')
+             mapping->path[0] == '/' && mapping->path[1] != '/' && !(image && image->is_main))
         process->cause = UNTRACKED_NOT_PRELOADED;
 }
 
@@ -126,14 +128,14 @@ static void note_go_program(struct tracked_process *process, const struct thread
 }
 
 static void follow_mapping(struct heap_tracker *tracker, struct tracked_process *process,
-                           const struct mmap_record *mapping)
+                           const struct address_space *space, const struct mmap_record *mapping)
 {
     uint64_t pages = mapping->size / HEAP_PAGE_BYTES;
     if (mapping->protection == PROT_WRITE && pages < HEAP_STOP_END &&
         text_starts_with(path_base_name(mapping->path), HEAP_SHIM_NAME))
         tracked_process_abandon(process, (unsigned)pages);
     if (process->tracking == TRACKING_PENDING && mapping->protection & PROT_EXEC)
-        follow_start(process, mapping);
+        follow_start(process, space, mapping);
     heap_follow_mapping(&process->heap, mapping, heap_merge_next_block_id(tracker->merge));
 }
 
@@ -184,7 +186,7 @@ void heap_tracker_process_record(struct heap_tracker *tracker, struct machine *m
     } else if (record->kind == RECORD_MMAP) {
         if (record->pid == tracker->command_pid)
             name_program(process, thread);
-        follow_mapping(tracker, process, &record->mapping);
+        follow_mapping(tracker, process, &thread->process->space, &record->mapping);
     } else if (record->kind == RECORD_FORK) {
         follow_fork(tracker, process, record);
     } else if (record->kind == RECORD_COMM && record->comm.is_exec) {

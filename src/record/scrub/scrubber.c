@@ -164,21 +164,34 @@ static void swap_words(struct scrubber *scrubber, size_t a, size_t b)
     scrubber->words.items[b] = word;
 }
 
+/* A pointer that is kept loses its tag, which is the program's data. */
+static bool keep_if_pointer(const struct arch *arch, const struct accessed_object *object,
+                            uint64_t *value)
+{
+    bool is_kept = points_to_object(object, arch_untagged(arch, *value));
+    *value = is_kept ? arch_untagged(arch, *value) : *value;
+    return is_kept;
+}
+
 /* Returns how many words are kept. */
 static size_t keep_pointers(struct scrubber *scrubber, struct position at,
                             const struct accessed_object *object, uint64_t sampled,
                             struct sample *sample)
 {
+    const struct arch *arch = at.function->graph.arch;
     uint64_t whole = whole_words_of(scrubber, at.function)->registers[at.index];
     for (uint64_t left = sampled & whole; left; left &= left - 1) {
-        if (points_to_object(object, sample->registers.values[__builtin_ctzll(left)]))
+        if (keep_if_pointer(arch, object, &sample->registers.values[__builtin_ctzll(left)]))
             sample->registers.valid |= left & -left;
     }
     sample->registers.valid |= sampled & object->index_register;
     size_t kept = 0;
     for (size_t i = 0; i < scrubber->words.count; i++) {
-        if (points_to_object(object, scrubber->words.items[i].value))
-            swap_words(scrubber, i, kept++);
+        uint64_t value = scrubber->words.items[i].value;
+        if (!keep_if_pointer(arch, object, &value))
+            continue;
+        scrubber->words.items[i].value = value;
+        swap_words(scrubber, i, kept++);
     }
     keep_first_words(scrubber, kept, sample);
     return kept;
