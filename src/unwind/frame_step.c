@@ -173,7 +173,8 @@ static void correct_by_code(struct step_cache *cache, struct binary *binary, uin
     struct frame_position at = position_at(cache, binary, pc, &function);
     int32_t base = step->cfa_register == arch->fp ? at.fp : at.sp;
     bool is_comparable = step->cfa_register == arch->fp || step->cfa_register == arch->sp;
-    if (!is_comparable || !is_plain_offset(at.sp) || (int64_t)base + step->cfa_offset == 0)
+    bool is_known = is_plain_offset(at.sp) || is_plain_offset(at.fp);
+    if (!is_comparable || !is_known || (int64_t)base + step->cfa_offset == 0)
         return;
     struct frame_step own = {.cfa_register = NO_REGISTER};
     step_from_code(arch, function, pc, &own);
@@ -250,6 +251,29 @@ static void describe_frame_pointer(const struct arch *arch, struct frame_step *s
         step->record_offset = fp->cfa_offset;
 }
 
+/* The PLT pushes the link register before it jumps to glibc's resolver. The resolver's rules leave
+ * that out of the CFA, and so have the return address above it from the second instruction on. */
+static int32_t bytes_pushed_before_entry(struct binary *binary, uint64_t pc)
+{
+    const struct arch *arch = binary->arch;
+    struct range function;
+    if (arch->link == NO_REGISTER || !binary_function_at(binary, pc, &function))
+        return 0;
+    bool may_branch = false;
+    unsigned first = arch->insn_length(binary_bytes_at(binary, function.start), &may_branch);
+    const struct frame_rule *rule = binary_frame_rule(binary, function.start + first);
+    bool is_above = rule && rule->saved_count == 1 && rule->saved[0].cfa_offset == WORD_BYTES &&
+                    arch_register_from_dwarf(arch, rule->saved[0].number) == arch->link;
+    return is_above ? 2 * WORD_BYTES : 0;
+}
+
+static void raise_cfa(struct frame_step *step, int32_t bytes)
+{
+    step->cfa_offset = (int32_t)((int64_t)step->cfa_offset + bytes);
+    for (unsigned i = 0; i < step->saved_count; i++)
+        step->saved[i].cfa_offset = (int32_t)((int64_t)step->saved[i].cfa_offset - bytes);
+}
+
 /* libgcc writes the handler's registers over those that its own frame saved, and so must save the
  * result register too, which no other function does. LLVM's libunwind loads them in code that has
  * no rules. */
@@ -284,13 +308,16 @@ static struct frame_step *find_step(struct step_cache *cache, struct binary *bin
     const struct go_function *go = binary_go_function(binary, inside);
     if (go && go_step_from_table(binary, go, inside, is_return_address, step))
         return step;
+    int32_t pushed = go ? 0 : bytes_pushed_before_entry(binary, inside);
     const struct frame_rule *rule = go ? NULL : binary_frame_rule(binary, inside);
     if (rule)
         step_from_rule(arch, rule, step);
     else
         step_without_rule(cache, arch, binary, inside, step);
     step->is_handing_over = is_handing_over(cache, binary, inside, step, rule);
-    if (rule && !is_return_address && !step->is_handing_over)
+    if (pushed)
+        raise_cfa(step, pushed);
+    else if (rule && !is_return_address && !step->is_handing_over)
         correct_by_code(cache, binary, pc, step);
     describe_frame_pointer(arch, step);
     return step;

@@ -28,7 +28,8 @@ bool true_stack_step(struct true_stack *stack, struct tracee *tracee)
     uint32_t word = 0;
     tracee_read(tracee, pc, &word, sizeof word);
     bool takes_signal = tracee->pending_signal;
-    bool has_run = tracee_step(tracee);
+    /* The step after a system call may stop before it has run anything. */
+    bool has_run = tracee_step(tracee) && tracee->pc != pc;
     while (stack->calls.count && tracee->sp > vec_last(&stack->calls)->cfa)
         stack->calls.count--;
     const struct true_call *last = stack->calls.count ? vec_last(&stack->calls) : NULL;
@@ -38,7 +39,7 @@ bool true_stack_step(struct true_stack *stack, struct tracee *tracee)
     if (enters_handler)
         vec_push(&stack->calls, (struct true_call){pc, sp, true});
     if (enters_handler || (has_run && is_call(word)))
-        vec_push(&stack->calls, (struct true_call){tracee->registers.regs[30], tracee->sp});
+        vec_push(&stack->calls, (struct true_call){tracee->registers.regs[30], tracee->sp, false});
     return word == 0xd4000001; /* svc */
 }
 #else

@@ -6,13 +6,11 @@ import os
 import re
 
 import pytest
-from conftest import PROGRAMS, Memprof, needs_x86_64, require, tool, values
+from conftest import PROGRAMS, Memprof, require, tool, values
 from elf_image import Image
 from estimated_profile import FAR
 from heap_support import sites_in
 from perf_data import Recording, timer_event
-
-pytestmark = needs_x86_64
 
 SOURCE = "go_touches.go"
 SITES = sites_in(SOURCE)

@@ -4,7 +4,7 @@ import os
 import struct
 
 import pytest
-from conftest import BUILD, PROGRAMS, needs_x86_64, require, tool, values
+from conftest import BUILD, PROGRAMS, require, tool, values
 
 TEXT, PIN, KEY = "qx-tangerine-walrus-58", 7391845, 0x5EC2E7D00D1E5A1B
 SECRETS = {
@@ -14,8 +14,6 @@ SECRETS = {
     "key": struct.pack("<Q", KEY)[2:],
 }
 PAYLOAD, FRAMES = b"mprf", 5
-
-pytestmark = needs_x86_64
 
 
 def record(memprof, program, *arguments, options=("-F", 5000)):

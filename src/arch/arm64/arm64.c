@@ -5,6 +5,7 @@
 #include <elf.h>
 
 #define MAX_PLT_ENTRY_BYTES 32
+#define RET 0xd65f03c0
 /* Where glibc's struct pthread has the head of its robust list, and a link to that before it. */
 #define ROBUST_HEAD_OFFSET 224
 /* An add that completes an address comes this soon after its adrp, in the same function. */
@@ -119,7 +120,7 @@ static unsigned plt_stack_bytes(struct span code, uint64_t address, uint64_t pc)
         uint32_t word = word_at(code, pc - address - back);
         if (matches(word, 0xffff83e0, 0xa9bf03e0))
             return 2 * WORD_BYTES;
-        if (is_br(word))
+        if (is_br(word) || word == RET)
             break;
     }
     return 0;
