@@ -210,6 +210,18 @@ struct dwarfvars_variable {
     bool is_in_common; /* a member of a Fortran COMMON block */
 };
 
+/** The languages that have a notation of their own. */
+enum dwarfvars_family {
+    DWARFVARS_FAMILY_OTHER, /* C++, and what is named in its manner */
+    DWARFVARS_FAMILY_C,
+    DWARFVARS_FAMILY_FORTRAN,
+    DWARFVARS_FAMILY_GO,
+    DWARFVARS_FAMILY_RUST,
+};
+
+/** Of a DW_LANG constant, whichever edition of the language that names. */
+enum dwarfvars_family dwarfvars_language_family(int language);
+
 /** The file that declares it, with its directory. */
 const char *dwarfvars_variable_file(struct dwarfvars *vars,
                                     const struct dwarfvars_variable *variable);

@@ -24,11 +24,16 @@ static const struct dwarfvars_common *read_common(struct dwarfvars *vars, Dwarf_
     return common;
 }
 
-static bool visit_common(struct walk *walk, Dwarf_Die *die)
+static const tag_steps to_commons = {
+    [DW_TAG_subprogram] = STEP_ENTER,
+    [DW_TAG_lexical_block] = STEP_ENTER,
+    [DW_TAG_module] = STEP_ENTER,
+    [DW_TAG_common_block] = STEP_VISIT,
+};
+
+static bool visit_common(struct walk *walk, Dwarf_Die *die, const struct abbreviation *abbreviation)
 {
-    int tag = dwarf_tag(die);
-    if (tag != DW_TAG_common_block)
-        return tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || tag == DW_TAG_module;
+    (void)abbreviation;
     struct dwarfvars *vars = walk->vars;
     const char *symbol = dv_linkage_name(die) ? dv_linkage_name(die) : dv_name(die);
     if (!symbol)
@@ -50,7 +55,7 @@ const struct dwarfvars_common *dwarfvars_common_named(struct dwarfvars *vars, co
     if (!vars->commons) {
         vars->commons = NEW(&vars->arena, struct map);
         if (vars->may_have_fortran)
-            dv_walk_file(&(struct walk){.vars = vars, .visit = visit_common});
+            dv_walk_file(&(struct walk){vars, to_commons, .visit = visit_common});
     }
     const common_list *all = dv_map_get(vars->commons, key_of(symbol));
     return all ? POINTER_AT(all, index) : NULL;

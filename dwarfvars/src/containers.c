@@ -21,18 +21,24 @@ void dv_arena_clear(struct arena *arena)
 }
 
 /* The macro of glibc aligns a pointer by adding it to NULL. */
-__attribute__((no_sanitize("pointer-overflow"))) void *dv_allocate(struct arena *arena, size_t size)
+__attribute__((no_sanitize("pointer-overflow"))) static void *reserve(struct arena *arena,
+                                                                      size_t size)
 {
     if (size > INT32_MAX / 2) /* an obstack counts in ints */
         abort();
-    return memset(obstack_alloc(&arena->blocks, (int)size), 0, size);
+    return obstack_alloc(&arena->blocks, (int)size);
+}
+
+void *dv_allocate(struct arena *arena, size_t size)
+{
+    return memset(reserve(arena, size), 0, size);
 }
 
 void *dv_grow(struct arena *arena, void *items, size_t count, size_t item_size)
 {
     if (count & (count - 1))
         return items;
-    void *larger = dv_allocate(arena, (count ? 2 * count : 1) * item_size);
+    void *larger = reserve(arena, (count ? 2 * count : 1) * item_size);
     return count ? memcpy(larger, items, count * item_size) : larger;
 }
 
@@ -67,12 +73,26 @@ void dv_map_put(struct arena *arena, struct map *map, uint64_t key, void *value)
     *slot = (struct map_slot){key, value};
 }
 
-/* FNV-1a */
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
+    return hash ^ hash >> 32;
+}
+
+/* C++ names run to kilobytes, so this takes a word at a time. */
 uint64_t dv_hash(uint64_t hash, const void *bytes, size_t size)
 {
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
-    return hash;
+    const uint8_t *at = bytes;
+    uint64_t word = 0;
+    hash = mix(hash, size);
+    for (; size >= sizeof word; at += sizeof word, size -= sizeof word) {
+        memcpy(&word, at, sizeof word);
+        hash = mix(hash, word);
+    }
+    for (word = 0; size; size--)
+        word = word << 8 | *at++;
+    return mix(hash, word);
 }
 
 void dv_ranges_add(struct arena *arena, range_index *index, uint64_t start, uint64_t end,

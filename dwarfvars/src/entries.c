@@ -63,28 +63,51 @@ die_list *dv_entries_under(struct dwarfvars *vars, struct map *map, uint64_t key
     return entries;
 }
 
-static const die_list *children_of(struct dwarfvars *vars, Dwarf_Die *die)
+/** How far behind an entry each of its children starts. */
+typedef VEC(uint32_t) distance_list;
+
+struct children {
+    struct arena *arena;
+    uint64_t parent;
+    distance_list *distances;
+};
+
+static bool add_child(void *context, Dwarf_Die *die, const struct abbreviation *abbreviation)
 {
-    die_list *children = dv_entries_under(vars, &vars->children, die_key(die));
-    if (!children->count) {
-        FOR_CHILDREN(child, die)
-            PUSH(&vars->arena, children, child);
-    }
-    return children;
+    (void)abbreviation;
+    struct children *children = context;
+    if (die_key(die) - children->parent <= UINT32_MAX)
+        PUSH(children->arena, children->distances, (uint32_t)(die_key(die) - children->parent));
+    return false;
 }
 
-/* The last entry that starts at or before the key. */
-static Dwarf_Die *holder_of(const die_list *entries, uint64_t key)
+static const distance_list *children_of(struct dwarfvars *vars, Dwarf_Die *die)
 {
-    size_t low = 0, high = entries->count;
+    distance_list *distances = dv_map_get(&vars->children, die_key(die));
+    if (!distances) {
+        distances = NEW(&vars->arena, distance_list);
+        tag_steps steps;
+        memset(steps, STEP_VISIT, sizeof steps);
+        dv_skim(vars, die, steps, add_child,
+                &(struct children){&vars->arena, die_key(die), distances});
+        dv_map_put(&vars->arena, &vars->children, die_key(die), distances);
+    }
+    return distances;
+}
+
+/* The last child that starts at or before the key; NULL if there is none. */
+static void *holder_of(struct dwarfvars *vars, Dwarf_Die *parent, uint64_t key)
+{
+    const distance_list *children = children_of(vars, parent);
+    size_t low = 0, high = children->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (die_key(&entries->items[middle]) <= key)
+        if (die_key(parent) + children->items[middle] <= key)
             low = middle + 1;
         else
             high = middle;
     }
-    return low ? &entries->items[low - 1] : NULL;
+    return low ? (char *)parent->addr + children->items[low - 1] : NULL;
 }
 
 /* DWARF has no links upward, so this descends from the root. */
@@ -94,15 +117,15 @@ bool dv_parent(struct dwarfvars *vars, Dwarf_Die *die, Dwarf_Die *parent)
     if (!die->addr || !dwarf_diecu(die, &at, NULL, NULL))
         return false;
     for (int depth = 0; depth < MAX_NESTING; depth++) {
-        Dwarf_Die *child = holder_of(children_of(vars, &at), die_key(die));
+        void *child = holder_of(vars, &at, die_key(die));
         if (!child)
             return false;
-        if (child->addr == die->addr) {
+        if (child == die->addr) {
             if (depth > 0)
                 *parent = at;
             return depth > 0;
         }
-        at = *child;
+        at = (Dwarf_Die){.addr = child, .cu = at.cu};
     }
     return false;
 }
@@ -121,8 +144,8 @@ const char *dv_linkage_name(Dwarf_Die *die)
 static bool naming_scope(struct dwarfvars *vars, Dwarf_Die *die, Dwarf_Die *scope)
 {
     Dwarf_Die declaration = dv_declaration(vars, die);
-    enum language language = dv_language_of(vars, &declaration);
-    if (language == LANGUAGE_C || language == LANGUAGE_FORTRAN ||
+    enum dwarfvars_family language = dv_language_of(vars, &declaration);
+    if (language == DWARFVARS_FAMILY_C || language == DWARFVARS_FAMILY_FORTRAN ||
         !dv_parent(vars, &declaration, scope))
         return false;
     while (dwarf_tag(scope) == DW_TAG_lexical_block) {
@@ -164,26 +187,33 @@ static bool enter_import(struct walk *walk, Dwarf_Die *import, Dwarf_Die *root)
     return true;
 }
 
-static void walk_children(struct walk *walk, Dwarf_Die *parent, uint64_t *last, int depth)
+static void walk_children(struct walk *walk, Dwarf_Die *root);
+
+static bool walk_entry(void *context, Dwarf_Die *die, const struct abbreviation *abbreviation)
 {
-    if (depth >= MAX_NESTING)
-        return;
-    FOR_CHILDREN(child, parent) {
-        if (!advance(last, &child))
-            return;
-        Dwarf_Die root;
-        if (dwarf_tag(&child) != DW_TAG_imported_unit) {
-            if (walk->visit(walk, &child))
-                walk_children(walk, &child, last, depth + 1);
-        } else if (enter_import(walk, &child, &root)) {
-            walk_children(walk, &root, &(uint64_t){0}, depth + 1);
-        }
+    struct walk *walk = context;
+    if (abbreviation->tag != DW_TAG_imported_unit)
+        return walk->visit(walk, die, abbreviation);
+    Dwarf_Die root;
+    if (walk->depth < MAX_NESTING && enter_import(walk, die, &root)) {
+        walk->depth++;
+        walk_children(walk, &root);
+        walk->depth--;
     }
+    return false;
+}
+
+static void walk_children(struct walk *walk, Dwarf_Die *root)
+{
+    tag_steps steps;
+    memcpy(steps, walk->steps, sizeof steps);
+    steps[DW_TAG_imported_unit] = STEP_VISIT;
+    dv_skim(walk->vars, root, steps, walk_entry, walk);
 }
 
 void dv_walk_unit(struct walk *walk, struct unit *unit)
 {
-    walk_children(walk, dv_unit_root(walk->vars, unit), &(uint64_t){0}, 0);
+    walk_children(walk, dv_unit_root(walk->vars, unit));
 }
 
 /* The type units of a split unit are in its .dwo file. */
@@ -196,7 +226,7 @@ static void walk_split_types(struct walk *walk, struct unit *unit)
     Dwarf_Die root;
     for (Dwarf_CU *cu = NULL; dwarf_get_units(file, cu, &cu, NULL, &kind, &root, NULL) == 0;) {
         if (kind == DW_UT_split_type || kind == DW_UT_type)
-            walk_children(walk, &root, &(uint64_t){0}, 0);
+            walk_children(walk, &root);
     }
 }
 
@@ -204,7 +234,8 @@ void dv_walk_file(struct walk *walk)
 {
     walk->follows_imports = true;
     VEC_FOR(unit, &walk->vars->units) {
-        if (dwarf_tag(&(*unit)->die) == DW_TAG_partial_unit)
+        if (dwarf_tag(&(*unit)->die) == DW_TAG_partial_unit ||
+            (walk->is_for_c && !dv_may_be_c(walk->vars, dv_unit_root(walk->vars, *unit))))
             continue;
         dv_walk_unit(walk, *unit);
         walk_split_types(walk, *unit);

@@ -1,6 +1,7 @@
 /* Debug entries: their attributes, their relatives and their qualified names. */
 #pragma once
 
+#include "skim.h"
 #include "units.h"
 
 #define FOR_CHILDREN(child, parent)                                                                \
@@ -51,13 +52,23 @@ const char *dv_linkage_name(Dwarf_Die *die);
 /** With its namespaces and classes; NULL if it has no name. */
 const char *dv_qualified_name(struct dwarfvars *vars, Dwarf_Die *die);
 
+#define RECORD_STEPS(step)                                                                         \
+    [DW_TAG_structure_type] = (step), [DW_TAG_class_type] = (step), [DW_TAG_union_type] = (step)
+
+struct walk;
+/** Returns whether to visit the entry's children. */
+typedef bool walk_visitor(struct walk *walk, Dwarf_Die *die,
+                          const struct abbreviation *abbreviation);
+
 struct walk {
     struct dwarfvars *vars;
-    /** Returns whether to visit the entry's children. */
-    bool (*visit)(struct walk *walk, Dwarf_Die *die);
+    const uint8_t *steps; /* tag_steps */
+    walk_visitor *visit;
     void *context;
     bool follows_imports;
+    bool is_for_c; /* dv_walk_file() then passes over the units of other languages */
     struct map imported;
+    int depth; /* of imports */
 };
 
 void dv_walk_unit(struct walk *walk, struct unit *unit);

@@ -32,18 +32,17 @@ const struct dwarfvars_function *dwarfvars_function_over(struct dwarfvars *vars,
     return nth_function(vars, found, index);
 }
 
-static bool visit_codeless(struct walk *walk, Dwarf_Die *die)
+static bool visit_codeless(struct walk *walk, Dwarf_Die *die,
+                           const struct abbreviation *abbreviation)
 {
-    int tag = dwarf_tag(die);
-    if (tag == DW_TAG_subprogram && !dwarf_hasattr(die, DW_AT_declaration) &&
-        !dv_next_code_range(die, &(struct code_range){0})) {
+    if (!has_attribute(abbreviation, DW_AT_declaration) && !dv_has_code(die, abbreviation)) {
         const char *name = dv_linkage_name(die);
         name = name ? name : dv_qualified_name(walk->vars, die);
         if (name)
             PUSH(&walk->vars->arena,
                  dv_entries_under(walk->vars, walk->context, hash_text(HASH_START, name)), *die);
     }
-    return dv_may_hold_functions(tag);
+    return true;
 }
 
 const struct dwarfvars_function *dwarfvars_function_without_code(struct dwarfvars *vars,
@@ -56,7 +55,7 @@ const struct dwarfvars_function *dwarfvars_function_without_code(struct dwarfvar
     struct map **by_name = unit ? &unit->codeless : &vars->all_codeless;
     if (!*by_name) {
         *by_name = NEW(&vars->arena, struct map);
-        struct walk walk = {.vars = vars, .visit = visit_codeless, .context = *by_name};
+        struct walk walk = {vars, dv_to_functions, visit_codeless, .context = *by_name};
         if (unit)
             dv_walk_unit(&walk, unit);
         else
@@ -71,7 +70,7 @@ enum dwarfvars_folding dwarfvars_folding_at(struct dwarfvars *vars, uint64_t pc)
     if (!unit)
         return DWARFVARS_FOLDS_ALIKE;
     Dwarf_Die *root = dv_unit_root(vars, unit);
-    if (dv_language_of(vars, root) == LANGUAGE_RUST)
+    if (dv_language_of(vars, root) == DWARFVARS_FAMILY_RUST)
         return DWARFVARS_FOLDS_UNSEEN;
     Dwarf_Attribute attribute;
     const char *producer = dwarf_formstring(dwarf_attr(root, DW_AT_producer, &attribute));

@@ -86,7 +86,7 @@ static void add_class_arguments(struct dwarfvars *vars, struct function *functio
     if (!dv_parent(vars, &owner, &owner) || !is_record_tag(dwarf_tag(&owner)))
         return;
     /* rustc repeats them on the method. */
-    if (dv_language_of(vars, &owner) == LANGUAGE_RUST && function->arguments->count)
+    if (dv_language_of(vars, &owner) == DWARFVARS_FAMILY_RUST && function->arguments->count)
         return;
     const struct dwarfvars_type *type = dv_type(vars, &owner), *argument = NULL;
     for (size_t i = 0; (argument = dwarfvars_type_argument(vars, type, i)); i++)

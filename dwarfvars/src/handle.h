@@ -20,8 +20,9 @@ struct dwarfvars {
 
     VEC(struct unit *) units;
     range_index unit_ranges;
-    struct map unit_by_cu;
-    bool may_have_c, may_have_fortran; /* a split unit shows its language only when it is opened */
+    struct map unit_by_cu, skimmed_units; /* by Dwarf_CU */
+    struct map line_tables; /* by the die_key() of a root, and by the hash of where they are */
+    bool may_have_fortran;  /* a split unit shows its language only when it is opened */
 
     struct map strings;  /* by hash */
     struct map children; /* these six by die_key() */
@@ -34,7 +35,8 @@ struct dwarfvars {
 
     /* Indexes of the whole file; NULL until one is needed. */
     struct statics *all_statics;
-    struct map *outer_types, *all_types, *all_codeless;
+    struct map *all_codeless;
+    struct type_index *outer_types, *outer_c_types, *all_types;
     struct map *commons;                   /* the hash of a block's name -> its declarations */
     struct map definitions, types_by_name; /* these two by the address of an interned name */
     struct map *symbol_names;              /* by hash; NULL until needed */

@@ -51,11 +51,14 @@ static void add_types_of(struct dwarfvars *vars, struct map *passed, Dwarf_Die d
     }
 }
 
-static bool visit_external(struct walk *walk, Dwarf_Die *die)
+static const tag_steps to_externals = {
+    [DW_TAG_subprogram] = STEP_VISIT, [DW_TAG_variable] = STEP_VISIT};
+
+static bool visit_external(struct walk *walk, Dwarf_Die *die,
+                           const struct abbreviation *abbreviation)
 {
     const struct search *search = walk->context;
-    int tag = dwarf_tag(die);
-    if ((tag != DW_TAG_subprogram && tag != DW_TAG_variable) || !dv_flag(die, DW_AT_external))
+    if (!has_attribute(abbreviation, DW_AT_external) || !dv_flag(die, DW_AT_external))
         return false;
     const char *name = dv_linkage_name(die) ? dv_linkage_name(die) : dv_name(die);
     if (name && dv_map_get(symbol_names_of(search->user), dv_hash(HASH_START, name, strlen(name))))
@@ -69,7 +72,7 @@ bool dv_is_passed_to(struct dwarfvars *definer, struct dwarfvars *user, const ch
     if (!search.passed) {
         search.passed = NEW(&definer->arena, struct map);
         dv_map_put(&definer->arena, &definer->passed_types, (uintptr_t)user, search.passed);
-        dv_walk_file(&(struct walk){.vars = definer, .visit = visit_external, .context = &search});
+        dv_walk_file(&(struct walk){definer, to_externals, visit_external, .context = &search});
     }
     return dv_map_get(search.passed, hash_text(HASH_START, name));
 }

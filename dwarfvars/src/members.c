@@ -207,7 +207,7 @@ const struct layout *dv_layout(struct dwarfvars *vars, const struct dwarfvars_ty
         return plain->layout;
     vars = plain->owner;
     struct layout *layout = plain->layout = NEW(&vars->arena, struct layout);
-    layout->is_rust = dv_language_of(vars, &plain->die) == LANGUAGE_RUST;
+    layout->is_rust = dv_language_of(vars, &plain->die) == DWARFVARS_FAMILY_RUST;
     FOR_CHILDREN(child, &plain->die) {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_member || tag == DW_TAG_inheritance)

@@ -8,23 +8,29 @@ struct unit_code {
 };
 
 /* Code can be anywhere: a lambda's is inside a class inside a block of another function. */
-bool dv_may_hold_functions(int tag)
+const tag_steps dv_to_functions = {
+    [DW_TAG_subprogram] = STEP_VISIT,       [DW_TAG_lexical_block] = STEP_ENTER,
+    [DW_TAG_namespace] = STEP_ENTER,        [DW_TAG_module] = STEP_ENTER,
+    [DW_TAG_enumeration_type] = STEP_ENTER, RECORD_STEPS(STEP_ENTER),
+};
+
+bool dv_has_code(Dwarf_Die *die, const struct abbreviation *abbreviation)
 {
-    return tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block || tag == DW_TAG_namespace ||
-           tag == DW_TAG_module || tag == DW_TAG_enumeration_type || is_record_tag(tag);
+    return (has_attribute(abbreviation, DW_AT_low_pc) ||
+            has_attribute(abbreviation, DW_AT_ranges)) &&
+           dv_next_code_range(die, &(struct code_range){0});
 }
 
-static bool visit_code(struct walk *walk, Dwarf_Die *die)
+static bool visit_code(struct walk *walk, Dwarf_Die *die, const struct abbreviation *abbreviation)
 {
     struct unit_code *code = walk->context;
-    int tag = dwarf_tag(die);
-    if (tag == DW_TAG_subprogram && dv_next_code_range(die, &(struct code_range){0})) {
+    if (dv_has_code(die, abbreviation)) {
         struct body *body = NEW(&walk->vars->arena, struct body);
         *body = (struct body){.die = *die, .unit = code->unit};
         dv_add_code_ranges(walk->vars, die, &code->bodies, body);
         PUSH(&walk->vars->arena, &code->all, body);
     }
-    return dv_may_hold_functions(tag);
+    return true;
 }
 
 static struct unit_code *code_of(struct dwarfvars *vars, struct unit *unit)
@@ -32,7 +38,7 @@ static struct unit_code *code_of(struct dwarfvars *vars, struct unit *unit)
     if (!unit->code) {
         unit->code = NEW(&vars->arena, struct unit_code);
         unit->code->unit = unit;
-        dv_walk_unit(&(struct walk){.vars = vars, .visit = visit_code, .context = unit->code},
+        dv_walk_unit(&(struct walk){vars, dv_to_functions, visit_code, .context = unit->code},
                      unit);
         dv_ranges_sort(&unit->code->bodies);
     }

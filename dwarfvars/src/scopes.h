@@ -36,7 +36,10 @@ struct spot {
     struct live_list *live;
 };
 
-bool dv_may_hold_functions(int tag);
+/** For a walk that visits every function. */
+extern const tag_steps dv_to_functions;
+
+bool dv_has_code(Dwarf_Die *die, const struct abbreviation *abbreviation);
 /** The values are bodies. */
 const range_index *dv_unit_bodies(struct dwarfvars *vars, struct unit *unit);
 struct spot *dv_spot(struct dwarfvars *vars, uint64_t pc);

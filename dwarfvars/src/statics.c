@@ -48,10 +48,11 @@ static bool is_external(Dwarf_Die *die)
     return dv_inherited(die, DW_AT_external, &found);
 }
 
-static bool is_defined_without_location(Dwarf_Die *die)
+static bool is_defined_without_location(Dwarf_Die *die, const struct abbreviation *abbreviation)
 {
-    return !dwarf_hasattr(die, DW_AT_location) && !dwarf_hasattr(die, DW_AT_declaration) &&
-           !dwarf_hasattr(die, DW_AT_abstract_origin) && dv_name(die);
+    return !has_attribute(abbreviation, DW_AT_location) &&
+           !has_attribute(abbreviation, DW_AT_declaration) &&
+           !has_attribute(abbreviation, DW_AT_abstract_origin) && dv_name(die);
 }
 
 static void add_without_location(struct dwarfvars *vars, struct statics *statics, Dwarf_Die *die)
@@ -67,19 +68,26 @@ static void add_without_location(struct dwarfvars *vars, struct statics *statics
     PUSH(&vars->arena, alike, *die);
 }
 
-static bool visit_static(struct walk *walk, Dwarf_Die *die)
+static const tag_steps to_statics = {
+    [DW_TAG_variable] = STEP_VISIT,
+    RECORD_STEPS(STEP_VISIT),
+    [DW_TAG_subprogram] = STEP_ENTER,
+    [DW_TAG_lexical_block] = STEP_ENTER,
+    [DW_TAG_inlined_subroutine] = STEP_ENTER,
+    [DW_TAG_namespace] = STEP_ENTER,
+    [DW_TAG_module] = STEP_ENTER,
+    [DW_TAG_common_block] = STEP_ENTER,
+};
+
+static bool visit_static(struct walk *walk, Dwarf_Die *die, const struct abbreviation *abbreviation)
 {
     struct statics *statics = walk->context;
-    int tag = dwarf_tag(die);
-    if (tag != DW_TAG_variable)
-        return tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block ||
-               tag == DW_TAG_inlined_subroutine || tag == DW_TAG_namespace ||
-               tag == DW_TAG_module || tag == DW_TAG_common_block ||
-               (is_record_tag(tag) && dv_language_of(walk->vars, die) != LANGUAGE_C);
-    if (statics == walk->vars->all_statics && is_defined_without_location(die))
+    if (abbreviation->tag != DW_TAG_variable)
+        return dv_language_of(walk->vars, die) != DWARFVARS_FAMILY_C;
+    if (statics == walk->vars->all_statics && is_defined_without_location(die, abbreviation))
         add_without_location(walk->vars, statics, die);
-    bool is_static = dv_is_static(die);
-    if ((!is_static && !dwarf_hasattr(die, DW_AT_external)) || !dv_name(die))
+    bool is_static = has_attribute(abbreviation, DW_AT_location) && dv_is_static(die);
+    if ((!is_static && !has_attribute(abbreviation, DW_AT_external)) || !dv_name(die))
         return false;
     if (is_static)
         add_pieces(walk->vars, statics, die);
@@ -96,7 +104,7 @@ static const struct statics *statics_of(struct dwarfvars *vars, struct unit *uni
     if (*statics)
         return *statics;
     *statics = NEW(&vars->arena, struct statics);
-    struct walk walk = {vars, visit_static, *statics, .follows_imports = true};
+    struct walk walk = {vars, to_statics, visit_static, *statics, .follows_imports = true};
     if (unit)
         dv_walk_unit(&walk, unit);
     else

@@ -21,46 +21,95 @@ static uint64_t name_key(const char *name)
     return dv_hash(HASH_START, word, length);
 }
 
-static void add_type(struct dwarfvars *vars, struct map *index, Dwarf_Die *die)
+/** The entries that have one name_key(). */
+struct namesakes {
+    VEC(struct entry_place {
+        void *addr;
+        Dwarf_CU *cu;
+    }) places;
+    die_list entries; /* the same, once they are asked for */
+};
+
+struct type_index {
+    struct map by_key;
+    struct map by_text; /* by the address of a name, which units share and which can be long */
+};
+
+static struct namesakes *namesakes_of(struct dwarfvars *vars, struct type_index *index,
+                                      const char *name)
 {
-    const char *name = dv_name(die);
-    if (!name || dv_flag(die, DW_AT_declaration) || dwarf_hasattr(die, DW_AT_signature))
+    struct namesakes *namesakes = dv_map_get(&index->by_text, (uintptr_t)name);
+    if (namesakes)
+        return namesakes;
+    uint64_t key = name_key(name);
+    namesakes = dv_map_get(&index->by_key, key);
+    if (!namesakes) {
+        namesakes = NEW(&vars->arena, struct namesakes);
+        dv_map_put(&vars->arena, &index->by_key, key, namesakes);
+    }
+    dv_map_put(&vars->arena, &index->by_text, (uintptr_t)name, namesakes);
+    return namesakes;
+}
+
+static void add_type(struct walk *walk, Dwarf_Die *die, const struct abbreviation *abbreviation)
+{
+    if (has_attribute(abbreviation, DW_AT_signature) ||
+        (has_attribute(abbreviation, DW_AT_declaration) && dv_flag(die, DW_AT_declaration)))
         return;
-    uint64_t key = name_key(dwarf_tag(die) == DW_TAG_base_type ? dv_respell(vars, name) : name);
-    die_list *entries = dv_entries_under(vars, index, key);
-    PUSH(&vars->arena, entries, *die);
+    const char *name = dv_name(die);
+    if (!name)
+        return;
+    if (abbreviation->tag == DW_TAG_base_type)
+        name = dv_respell(walk->vars, name);
+    struct namesakes *namesakes = namesakes_of(walk->vars, walk->context, name);
+    PUSH(&walk->vars->arena, &namesakes->places, (struct entry_place){die->addr, die->cu});
 }
 
 /* No other unit can mean a type that is local to a function, so bodies are passed over. */
-static bool visit_outer(struct walk *walk, Dwarf_Die *die)
+static const tag_steps to_outer = {
+    RECORD_STEPS(STEP_VISIT),
+    [DW_TAG_enumeration_type] = STEP_VISIT,
+    [DW_TAG_namespace] = STEP_VISIT,
+};
+
+static bool visit_outer(struct walk *walk, Dwarf_Die *die, const struct abbreviation *abbreviation)
 {
-    int tag = dwarf_tag(die);
-    if (!dv_keyword_of(tag))
-        return tag == DW_TAG_namespace && dv_name(die);
-    add_type(walk->vars, walk->context, die);
-    return is_record_tag(tag) && dv_language_of(walk->vars, die) != LANGUAGE_C;
+    if (abbreviation->tag == DW_TAG_namespace)
+        return dv_name(die);
+    add_type(walk, die, abbreviation);
+    return is_record_tag(abbreviation->tag) &&
+           dv_language_of(walk->vars, die) != DWARFVARS_FAMILY_C;
 }
 
-static bool visit_all(struct walk *walk, Dwarf_Die *die)
+static const tag_steps to_all = {
+    RECORD_STEPS(STEP_VISIT),         [DW_TAG_enumeration_type] = STEP_VISIT,
+    [DW_TAG_typedef] = STEP_VISIT,    [DW_TAG_base_type] = STEP_VISIT,
+    [DW_TAG_namespace] = STEP_ENTER,  [DW_TAG_module] = STEP_ENTER,
+    [DW_TAG_subprogram] = STEP_ENTER, [DW_TAG_lexical_block] = STEP_ENTER,
+};
+
+static bool visit_all(struct walk *walk, Dwarf_Die *die, const struct abbreviation *abbreviation)
 {
-    int tag = dwarf_tag(die);
-    if (is_record_tag(tag) || tag == DW_TAG_typedef || tag == DW_TAG_base_type ||
-        tag == DW_TAG_enumeration_type)
-        add_type(walk->vars, walk->context, die);
-    return is_record_tag(tag) || tag == DW_TAG_namespace || tag == DW_TAG_module ||
-           tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
+    add_type(walk, die, abbreviation);
+    return is_record_tag(abbreviation->tag);
 }
 
-static const die_list *candidates(struct dwarfvars *vars, struct map **index,
-                                  bool (*visit)(struct walk *, Dwarf_Die *), const char *name)
+static const die_list *candidates(struct type_index **index, struct walk walk, const char *name)
 {
     static const die_list none;
+    struct arena *arena = &walk.vars->arena;
     if (!*index) {
-        *index = NEW(&vars->arena, struct map);
-        dv_walk_file(&(struct walk){.vars = vars, .visit = visit, .context = *index});
+        walk.context = *index = NEW(arena, struct type_index);
+        dv_walk_file(&walk);
     }
-    const die_list *entries = dv_map_get(*index, name_key(name));
-    return entries ? entries : &none;
+    struct namesakes *namesakes = dv_map_get(&(*index)->by_key, name_key(name));
+    if (!namesakes)
+        return &none;
+    for (size_t i = namesakes->entries.count; i < namesakes->places.count; i++) {
+        const struct entry_place *place = &namesakes->places.items[i];
+        PUSH(arena, &namesakes->entries, (Dwarf_Die){.addr = place->addr, .cu = place->cu});
+    }
+    return &namesakes->entries;
 }
 
 static const char *without_keyword(const char *name)
@@ -139,12 +188,14 @@ static void add_definitions(struct agreement *all, struct dwarfvars *vars, struc
                             Dwarf_Die *declaration)
 {
     const char *name = dv_respell(user, dv_qualified_name(user, declaration));
-    VEC_FOR(die, candidates(vars, &vars->outer_types, visit_outer, name)) {
+    const die_list *entries =
+        candidates(&vars->outer_types, (struct walk){vars, to_outer, .visit = visit_outer}, name);
+    VEC_FOR(die, entries) {
         if (!is_record_tag(dwarf_tag(die)) ||
             !is_same_name(dv_respell(vars, dv_qualified_name(vars, die)), name))
             continue;
-        bool is_c = dv_language_of(vars, die) == LANGUAGE_C ||
-                    dv_language_of(user, declaration) == LANGUAGE_C;
+        bool is_c = dv_language_of(vars, die) == DWARFVARS_FAMILY_C ||
+                    dv_language_of(user, declaration) == DWARFVARS_FAMILY_C;
         if (vars != user && is_c && !dv_is_passed_to(vars, user, dv_name(die)))
             continue;
         uint64_t found = fingerprint(vars, die);
@@ -180,12 +231,26 @@ struct definition dv_definition(struct dwarfvars *vars, Dwarf_Die *declaration)
     return *known;
 }
 
+static const die_list *candidates_in_c(struct dwarfvars *vars, const char *name)
+{
+    return candidates(&vars->outer_c_types,
+                      (struct walk){vars, to_outer, visit_outer, .is_for_c = true}, name);
+}
+
+static bool may_be_in_c(struct dwarfvars *vars, const char *name)
+{
+    bool is_found = candidates_in_c(vars, name)->count;
+    struct dwarfvars *other = NULL;
+    for (size_t i = 0; !is_found && (other = dv_other(vars, i)); i++)
+        is_found = candidates_in_c(other, name)->count;
+    return is_found;
+}
+
 static const char *keyword_in(struct dwarfvars *vars, const char *name, uint64_t wanted)
 {
-    if (!vars->may_have_c)
-        return NULL;
-    VEC_FOR(die, candidates(vars, &vars->outer_types, visit_outer, name)) {
-        if (dv_language_of(vars, die) == LANGUAGE_C && strcmp(dv_name(die), name) == 0 &&
+    const die_list *entries = candidates_in_c(vars, name);
+    VEC_FOR(die, entries) {
+        if (dv_language_of(vars, die) == DWARFVARS_FAMILY_C && strcmp(dv_name(die), name) == 0 &&
             fingerprint(vars, die) == wanted)
             return dv_keyword_of(dwarf_tag(die));
     }
@@ -195,7 +260,8 @@ static const char *keyword_in(struct dwarfvars *vars, const char *name, uint64_t
 const char *dv_keyword_in_c(struct dwarfvars *vars, Dwarf_Die *die)
 {
     const char *name = dv_qualified_name(vars, die);
-    if (strpbrk(name, ":<") || dv_language_of(vars, die) != LANGUAGE_OTHER)
+    if (strpbrk(name, ":<") || dv_language_of(vars, die) != DWARFVARS_FAMILY_OTHER ||
+        !may_be_in_c(vars, name))
         return NULL;
     struct definition defined = {vars, die};
     if (dv_flag(die, DW_AT_declaration))
@@ -216,7 +282,9 @@ static type_list *distinct_types(struct dwarfvars *vars, const char *name,
     type_list *types = NEW(&vars->arena, type_list);
     struct map seen = {0};
     bool has_keyword = without_keyword(name) != name;
-    VEC_FOR(die, candidates(vars, &vars->all_types, visit_all, name)) {
+    const die_list *entries =
+        candidates(&vars->all_types, (struct walk){vars, to_all, .visit = visit_all}, name);
+    VEC_FOR(die, entries) {
         if ((has_keyword && dwarf_tag(die) == DW_TAG_typedef) || !matches(vars, die, name))
             continue;
         const struct dwarfvars_type *type = dv_type(vars, die);

@@ -82,7 +82,7 @@ static const char *own_name(struct dwarfvars *vars, Dwarf_Die *die)
     const char *keyword = dv_keyword_of(dwarf_tag(die));
     if (!name)
         return keyword ? dv_format(vars, "%s (anonymous)", keyword) : "(unknown)";
-    if (keyword && dv_language_of(vars, die) != LANGUAGE_C)
+    if (keyword && dv_language_of(vars, die) != DWARFVARS_FAMILY_C)
         keyword = dv_keyword_in_c(vars, die);
     return keyword ? dv_format(vars, "%s %s", keyword, name) : dv_respell(vars, name);
 }
@@ -120,7 +120,7 @@ static const char *declare_array(struct namer *namer, Dwarf_Die *die, const char
     size_t rank = dv_dimensions(vars, die, dimensions);
     if (dv_name(die) && !skipped) /* a vector, such as __m512i */
         return join(vars, own_name(vars, die), declarator);
-    if (dv_language_of(vars, die) == LANGUAGE_RUST) {
+    if (dv_language_of(vars, die) == DWARFVARS_FAMILY_RUST) {
         const char *element = declare_type_of(namer, die, "");
         return join(vars, dv_format(vars, "[%s; %" PRIu64 "]", element, dimensions[0].count),
                     declarator);
@@ -147,7 +147,7 @@ static const char *declare_function(struct namer *namer, Dwarf_Die *die, const c
         if (--namer->budget < 0)
             break;
     }
-    if (!*list && is_prototype && dv_language_of(vars, die) == LANGUAGE_C)
+    if (!*list && is_prototype && dv_language_of(vars, die) == DWARFVARS_FAMILY_C)
         list = "void";
     return declare_type_of(namer, die, dv_format(vars, "%s(%s)", enclosed(vars, declarator), list));
 }
@@ -156,8 +156,8 @@ static const char *declare_pointer(struct namer *namer, Dwarf_Die *die, const ch
                                    const char *declarator)
 {
     struct dwarfvars *vars = namer->vars;
-    enum language language = dv_language_of(vars, die);
-    if ((language == LANGUAGE_RUST || language == LANGUAGE_GO) && dv_name(die))
+    enum dwarfvars_family language = dv_language_of(vars, die);
+    if ((language == DWARFVARS_FAMILY_RUST || language == DWARFVARS_FAMILY_GO) && dv_name(die))
         return join(vars, dv_name(die), declarator);
     Dwarf_Die owner;
     if (dv_follow(vars, die, DW_AT_containing_type, &owner) && dv_unqualify(vars, &owner))

@@ -1,5 +1,7 @@
 #include "units.h"
 
+#include "line_tables.h"
+
 /* Newer than some dwarf.h. */
 #define LANG_C17 0x2c
 #define LANG_C23 0x3e
@@ -46,7 +48,6 @@ void dv_list_units(struct dwarfvars *vars)
         struct unit *unit = unit_of(vars, cu);
         PUSH(&vars->arena, &vars->units, unit);
         bool is_unknown = unit->language <= 0 && dwarf_tag(&die) != DW_TAG_partial_unit;
-        vars->may_have_c |= is_unknown || dv_language_of(vars, &die) == LANGUAGE_C;
         vars->may_have_fortran |= is_unknown || dv_is_fortran(vars, &die);
         dv_add_code_ranges(vars, &die, &vars->unit_ranges, unit);
     }
@@ -114,20 +115,20 @@ void dv_inherit_language(struct dwarfvars *vars, Dwarf_CU *heir, Dwarf_CU *user)
         unit->language = unit_of(vars, user)->language;
 }
 
-enum language dv_language_of(struct dwarfvars *vars, Dwarf_Die *die)
+enum dwarfvars_family dwarfvars_language_family(int language)
 {
-    switch (unit_of(vars, die->cu)->language) {
+    switch (language) {
     case DW_LANG_C89:
     case DW_LANG_C:
     case DW_LANG_C99:
     case DW_LANG_C11:
     case LANG_C17:
     case LANG_C23:
-        return LANGUAGE_C;
+        return DWARFVARS_FAMILY_C;
     case DW_LANG_Rust:
-        return LANGUAGE_RUST;
+        return DWARFVARS_FAMILY_RUST;
     case DW_LANG_Go:
-        return LANGUAGE_GO;
+        return DWARFVARS_FAMILY_GO;
     case DW_LANG_Fortran77:
     case DW_LANG_Fortran90:
     case DW_LANG_Fortran95:
@@ -135,10 +136,20 @@ enum language dv_language_of(struct dwarfvars *vars, Dwarf_Die *die)
     case DW_LANG_Fortran08:
     case LANG_FORTRAN18:
     case LANG_FORTRAN23:
-        return LANGUAGE_FORTRAN;
+        return DWARFVARS_FAMILY_FORTRAN;
     default:
-        return LANGUAGE_OTHER;
+        return DWARFVARS_FAMILY_OTHER;
     }
+}
+
+enum dwarfvars_family dv_language_of(struct dwarfvars *vars, Dwarf_Die *die)
+{
+    return dwarfvars_language_family(dv_unit_language(vars, die));
+}
+
+bool dv_may_be_c(struct dwarfvars *vars, Dwarf_Die *die)
+{
+    return dv_unit_language(vars, die) <= 0 || dv_language_of(vars, die) == DWARFVARS_FAMILY_C;
 }
 
 bool dv_is_from_early_flang(Dwarf_Die *die)
@@ -162,19 +173,21 @@ const char *dv_source_file(struct dwarfvars *vars, Dwarf_Die *die, unsigned attr
     Dwarf_Half version = 0;
     dwarf_cu_info(found.cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
     struct unit *unit = unit_of(vars, found.cu);
-    Dwarf_Files *files = NULL;
-    if ((number == 0 && version < 5) || dwarf_getsrcfiles(&unit->die, &files, NULL) != 0)
+    if (number == 0 && version < 5)
         return NULL;
-    return full_path(vars, unit, dwarf_filesrc(files, number, NULL, NULL));
+    const char *path = dv_map_get(&unit->paths, number);
+    if (!path && (path = full_path(vars, unit, dv_file_numbered(vars, &unit->die, number))))
+        dv_map_put(&vars->arena, &unit->paths, number, (void *)path);
+    return path;
 }
 
 const char *dwarfvars_line_at(struct dwarfvars *vars, uint64_t pc, unsigned *line)
 {
     struct unit *unit = dv_unit_at(vars, pc);
-    Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->die, pc) : NULL;
     int number = 0;
-    if (!row || dwarf_lineno(row, &number) != 0 || number <= 0)
+    const char *path = unit ? dv_line_in_unit(vars, &unit->die, pc, &number) : NULL;
+    if (!path || number <= 0)
         return NULL;
     *line = (unsigned)number;
-    return full_path(vars, unit, dwarf_linesrc(row, NULL, NULL));
+    return full_path(vars, unit, path);
 }

@@ -11,14 +11,7 @@ struct unit {
     struct unit_code *code; /* these three are NULL until needed */
     struct statics *statics;
     struct map *codeless;
-};
-
-enum language {
-    LANGUAGE_C,
-    LANGUAGE_RUST,
-    LANGUAGE_FORTRAN,
-    LANGUAGE_GO,
-    LANGUAGE_OTHER, /* named in the manner of C++ */
+    struct map paths; /* of its source files, by number */
 };
 
 void dv_list_units(struct dwarfvars *vars);
@@ -28,13 +21,15 @@ Dwarf_Die *dv_unit_root(struct dwarfvars *vars, struct unit *unit);
 /** The partial units that dwz makes state no language, so they take that of a unit that uses them.
  */
 void dv_inherit_language(struct dwarfvars *vars, Dwarf_CU *heir, Dwarf_CU *user);
-enum language dv_language_of(struct dwarfvars *vars, Dwarf_Die *die);
+enum dwarfvars_family dv_language_of(struct dwarfvars *vars, Dwarf_Die *die);
 
 static inline bool dv_is_fortran(struct dwarfvars *vars, Dwarf_Die *die)
 {
-    return dv_language_of(vars, die) == LANGUAGE_FORTRAN;
+    return dv_language_of(vars, die) == DWARFVARS_FAMILY_FORTRAN;
 }
 
+/** Also if the unit states no language. */
+bool dv_may_be_c(struct dwarfvars *vars, Dwarf_Die *die);
 /** Whether the unit is from a flang before 20, which states no constant lower bounds and describes
  *  every derived type as `integer`. */
 bool dv_is_from_early_flang(Dwarf_Die *die);

@@ -33,6 +33,8 @@ static void put_value(struct section *info, const struct attribute *attribute)
     } else if (attribute->form == DW_FORM_exprloc) {
         put_uleb(info, attribute->number);
         put_bytes(info, attribute->bytes, attribute->number);
+    } else if (attribute->bytes) {
+        put_bytes(info, attribute->bytes, attribute->number);
     } else if (attribute->form == DW_FORM_flag) {
         put_number(info, attribute->number, 1);
     } else {
@@ -134,7 +136,7 @@ struct dwarfvars *synthetic_open(struct synthetic *file)
     put_number(&file->info, 0, 2); /* ends a function and the unit */
     put_number(&file->abbrev, 0, 1);
     put_bytes(&file->loc, (uint8_t[END_OF_LIST_BYTES]){0}, END_OF_LIST_BYTES);
-    uint32_t length = (uint32_t)(file->info.size - sizeof length);
+    uint32_t length = (uint32_t)(file->info.size - sizeof length) + file->excess_length;
     memcpy(file->info.bytes, &length, sizeof length);
     size_t size = write_image(file);
     elf_version(EV_CURRENT);

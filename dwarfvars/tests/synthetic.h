@@ -19,7 +19,8 @@ struct section {
 struct synthetic {
     struct section info, abbrev, loc;
     unsigned abbreviations;
-    char *image; /* the rest is set by synthetic_open() */
+    uint32_t excess_length; /* that the unit's header claims */
+    char *image;            /* the rest is set by synthetic_open() */
     Elf *elf;
     Dwarf *dwarf;
     struct dwarfvars *vars;
@@ -27,8 +28,8 @@ struct synthetic {
 
 struct attribute {
     unsigned name, form;
-    uint64_t number; /* for an expression, its size */
-    const void *bytes;
+    uint64_t number;   /* with `bytes`, their size */
+    const void *bytes; /* of a string, an expression, or any other form as it is written */
 };
 
 #define NAME(text)                                                                                 \

@@ -275,6 +275,69 @@ TEST(a_type_is_found_without_its_namespace)
     assert_string_equal(exercised(vars, "Box<Box<long>>")->name, "shop::Box<Box<long> >");
 }
 
+static void add_global(struct synthetic *file, const char *name, uint64_t type)
+{
+    LEAF(file, DW_TAG_variable, NAME(name), TYPE(type), {DW_AT_external, DW_FORM_flag, 1, NULL});
+}
+
+#define RAW(form, ...)                                                                             \
+    {                                                                                              \
+        DW_AT_description, form, BYTES(__VA_ARGS__)                                                \
+    }
+
+/* A wrong step would land on 0x7f, which is no abbreviation's code. */
+TEST(a_walk_steps_over_every_form)
+{
+    struct synthetic *file = *state;
+    uint64_t type = LEAF(file, DW_TAG_base_type, NAME("long"), NUMBER(DW_AT_byte_size, 8));
+    const struct attribute all[] = {
+        RAW(DW_FORM_block1, 2, 0x7f, 0x7f),
+        RAW(DW_FORM_block2, 1, 0, 0x7f),
+        RAW(DW_FORM_block4, 1, 0, 0, 0, 0x7f),
+        RAW(DW_FORM_block, 0x81, 0, 0x7f),
+        RAW(DW_FORM_sdata, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f),
+        RAW(DW_FORM_ref_udata, 0xff, 0x7f),
+        RAW(DW_FORM_strx3, 0x7f, 0x7f, 0x7f),
+        RAW(DW_FORM_ref_addr, 0x7f, 0x7f, 0x7f, 0x7f),
+        RAW(DW_FORM_data16, [15] = 0x7f),
+        RAW(DW_FORM_indirect, DW_FORM_data2, 0x7f, 0x7f),
+        RAW(DW_FORM_indirect, DW_FORM_string, 0x7f, 0),
+    };
+    for (size_t i = 0; i < sizeof all / sizeof *all; i++)
+        LEAF(file, DW_TAG_label, all[i], NUMBER(DW_AT_decl_line, 0x7f7f7f7f7f7f7f7f), all[i]);
+    add_global(file, "after", type);
+    LEAF(file, DW_TAG_label, RAW(0x7e, 0));
+    add_global(file, "beyond_an_unknown_form", type);
+    struct dwarfvars *vars = synthetic_open(file);
+    assert_non_null(dwarfvars_global_named(vars, "after", 0));
+    assert_null(dwarfvars_global_named(vars, "beyond_an_unknown_form", 0));
+}
+
+TEST(a_walk_goes_forward_and_stays_in_its_unit)
+{
+    struct synthetic *file = *state;
+    uint64_t type = LEAF(file, DW_TAG_base_type, NAME("long"), NUMBER(DW_AT_byte_size, 8));
+    PARENT(file, DW_TAG_array_type, REFERENCE(DW_AT_sibling, type));
+    add_global(file, "passed_over", type);
+    synthetic_end_children(file);
+    add_global(file, "after", type);
+    LEAF(file, DW_TAG_label, RAW(DW_FORM_block4, 0xff, 0xff, 0xff, 0xff));
+    file->excess_length = 1 << 30;
+    struct dwarfvars *vars = synthetic_open(file);
+    assert_non_null(dwarfvars_global_named(vars, "after", 0));
+    assert_null(dwarfvars_global_named(vars, "passed_over", 0));
+}
+
+static void every_edition_of_a_language_has_its_family(void **state)
+{
+    (void)state;
+    const int fortran_2023 = 0x3f, c_2023 = 0x3e;
+    assert_int_equal(dwarfvars_language_family(DW_LANG_Fortran77), DWARFVARS_FAMILY_FORTRAN);
+    assert_int_equal(dwarfvars_language_family(fortran_2023), DWARFVARS_FAMILY_FORTRAN);
+    assert_int_equal(dwarfvars_language_family(c_2023), DWARFVARS_FAMILY_C);
+    assert_int_equal(dwarfvars_language_family(0), DWARFVARS_FAMILY_OTHER);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -287,6 +350,9 @@ int main(void)
         SYNTHETIC_TEST(origin_cycles_and_deep_nesting_end),
         SYNTHETIC_TEST(a_declaration_takes_a_definition_only_if_all_agree),
         SYNTHETIC_TEST(a_type_is_found_without_its_namespace),
+        SYNTHETIC_TEST(a_walk_steps_over_every_form),
+        SYNTHETIC_TEST(a_walk_goes_forward_and_stays_in_its_unit),
+        cmocka_unit_test(every_edition_of_a_language_has_its_family),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

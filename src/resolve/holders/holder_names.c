@@ -4,7 +4,6 @@
 #include "resolve/holders/go_library.h"
 #include "resolve/types/type_flow.h"
 
-#include <dwarf.h>
 #include <string.h>
 
 #define MAX_NESTING 32
@@ -13,8 +12,6 @@
 #define MAX_TYPES_VISITED 256
 /* A longer expression says less than a nearer variable does. */
 #define MAX_POINTERS_NAMED 3
-/* Newer than some dwarf.h. */
-#define LANG_FORTRAN18 0x2d
 
 struct known_role {
     const struct dwarfvars_type *key;
@@ -85,18 +82,18 @@ bool holder_type_owns(struct holder_namer *namer, struct dwarfvars *vars,
     return role == TYPE_IS_CONTAINER || role == TYPE_IS_WRAPPER;
 }
 
+static enum dwarfvars_family family_of(struct declaration root)
+{
+    return dwarfvars_language_family(dwarfvars_variable_language(root.vars, root.variable));
+}
+
 static struct notation notation_of(struct declaration root)
 {
-    switch (dwarfvars_variable_language(root.vars, root.variable)) {
-    case DW_LANG_Rust:
-    case DW_LANG_Go:
+    switch (family_of(root)) {
+    case DWARFVARS_FAMILY_RUST:
+    case DWARFVARS_FAMILY_GO:
         return (struct notation){".", ".", "[]"};
-    case DW_LANG_Fortran77:
-    case DW_LANG_Fortran90:
-    case DW_LANG_Fortran95:
-    case DW_LANG_Fortran03:
-    case DW_LANG_Fortran08:
-    case LANG_FORTRAN18:
+    case DWARFVARS_FAMILY_FORTRAN:
         return (struct notation){"%", "%", "(:)"};
     default:
         return (struct notation){".", "->", "[]"};
@@ -105,7 +102,7 @@ static struct notation notation_of(struct declaration root)
 
 static bool is_go(struct declaration root)
 {
-    return dwarfvars_variable_language(root.vars, root.variable) == DW_LANG_Go;
+    return family_of(root) == DWARFVARS_FAMILY_GO;
 }
 
 static void append(struct writer *writer, const char *text)
