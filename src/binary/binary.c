@@ -398,7 +398,8 @@ const struct frame_rule *binary_frame_rule(struct binary *binary, uint64_t pc)
     if (rule)
         return rule;
     if (needs_loading(binary, PART_DEBUG_FRAME))
-        frame_rules_load_debug_frame(&binary->debug_frame, dwarf_file_of(binary));
+        frame_rules_load_debug_frame(&binary->debug_frame, dwarf_file_of(binary),
+                                     store_for_sections(binary->search, &binary->identity));
     return frame_rules_at(&binary->debug_frame, pc);
 }
 

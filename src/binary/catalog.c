@@ -49,6 +49,9 @@ struct catalog *catalog_new(const struct catalog_options *options, struct names 
                                 .files = TABLE_OF(struct known_file),
                                 .read_files = TABLE_OF(struct read_file)};
     catalog->search.may_download = !options->is_live; /* waiting would lose samples */
+    if (!options->is_live && !options->archive)
+        catalog->search.section_keeping =
+            options->is_from_memprof ? KEEPS_SECTIONS_OF_STORED : KEEPS_ALL_SECTIONS;
     catalog->kernel = kernel_new(options->kernel_files, options->symbols, &catalog->search, names);
     catalog->jit_names = jit_names_new(options->jit_maps, &catalog->search, options->recorded);
     return catalog;

@@ -10,6 +10,7 @@ struct catalog_options {
     const char *symfs;          /* or NULL; borrowed */
     bool is_live;               /* the processes are running now */
     bool keeps_binaries;        /* in the store */
+    bool is_from_memprof;       /* the recording, which then had its say on the store */
     struct file_times recorded; /* of the recording's file, or zero */
     struct held_files *held;    /* for processes that are running, or NULL; borrowed */
     struct kernel_files kernel_files;

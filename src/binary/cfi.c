@@ -98,14 +98,15 @@ void frame_rules_load_eh_frame(struct frame_rules *rules, const struct elf_file 
     *rules = (struct frame_rules){NULL, dwarf_getcfi_elf(file->elf), TABLE_OF(struct known_rule)};
 }
 
-void frame_rules_load_debug_frame(struct frame_rules *rules, struct elf_file *file)
+void frame_rules_load_debug_frame(struct frame_rules *rules, struct elf_file *file,
+                                  const struct store *store)
 {
     GElf_Shdr header;
     if (!elf_file_section(file, ".debug_frame", &header) &&
         !elf_file_section(file, ".zdebug_frame", &header))
         return;
     Dwarf *dwarf = NULL;
-    error_free(dwarf_open(file, &dwarf));
+    error_free(dwarf_open(file, store, &dwarf));
     *rules = (struct frame_rules){dwarf, dwarf_getcfi(dwarf), TABLE_OF(struct known_rule)};
 }
 

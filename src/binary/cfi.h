@@ -4,7 +4,7 @@
 
 #include "base/table.h"
 #include "base/vec.h"
-#include "binary/elf_file.h"
+#include "binary/store.h"
 
 #define MAX_SAVED_REGISTERS 16
 
@@ -53,7 +53,9 @@ struct frame_rules {
 
 /* Both borrow the file. */
 void frame_rules_load_eh_frame(struct frame_rules *rules, const struct elf_file *file);
-void frame_rules_load_debug_frame(struct frame_rules *rules, struct elf_file *file);
+/** `store` is as for dwarf_open(). */
+void frame_rules_load_debug_frame(struct frame_rules *rules, struct elf_file *file,
+                                  const struct store *store);
 void frame_rules_clear(struct frame_rules *rules);
 
 /** The rule at a link-time pc, or NULL. Valid until the next call. */

@@ -2,12 +2,11 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "binary/kept_sections.h"
 
 #include <lzma.h>
 #include <zstd.h>
 
-/* Newer than some elf.h. */
-#define COMPRESS_ZSTD 2
 /* A block of zstd takes at least 4 bytes. */
 #define MAX_ZSTD_RATIO (ZSTD_BLOCKSIZE_MAX / 4)
 #define MAX_MINI_DEBUG_INFO_BYTES (UINT64_C(1) << 30)
@@ -29,7 +28,7 @@ bool has_zstd_sections(const struct elf_file *file)
     return false;
 }
 
-static bool expand_zstd(struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
+static bool expand_zstd(struct elf_file *file, Elf_Scn *section)
 {
     GElf_Chdr compression;
     Elf_Data *data = is_zstd(section, &compression) ? elf_getdata(section, NULL) : NULL;
@@ -44,18 +43,9 @@ static bool expand_zstd(struct elf_file *file, Elf_Scn *section, GElf_Shdr *head
         return false;
     size_t size = ZSTD_decompress(bytes, compression.ch_size, (char *)data->d_buf + skipped,
                                   data->d_size - skipped);
-    header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-    if (size != compression.ch_size || !gelf_update_shdr(section, header))
-        return false;
-    /* Which of the two libdw reads depends on its version. */
-    Elf_Data *raw = elf_rawdata(section, NULL);
-    data->d_buf = bytes;
-    data->d_size = size;
-    data->d_type = ELF_T_BYTE;
-    if (raw)
-        *raw = *data;
-    vec_push(&file->expanded, TAKE(bytes));
-    return true;
+    return size == compression.ch_size &&
+           elf_file_replace_section(file, section,
+                                    (struct expanded_section){TAKE(bytes), .size = size});
 }
 
 /* libdw would go on without the section, and say nothing. It is left to expand those that zlib
@@ -69,14 +59,15 @@ static struct error *expand_sections(struct elf_file *file)
         if (!text_starts_with(name, ".debug_") || !gelf_getchdr(at, &compression) ||
             compression.ch_type == ELFCOMPRESS_ZLIB)
             continue;
-        if (!expand_zstd(file, at, &header))
+        if (!expand_zstd(file, at))
             return error_new("%s is damaged, or compressed with neither zlib nor zstd", name);
     }
     return NULL;
 }
 
-struct error *dwarf_open(struct elf_file *file, Dwarf **out)
+struct error *dwarf_open(struct elf_file *file, const struct store *store, Dwarf **out)
 {
+    kept_sections_attach(file, store);
     TRY(expand_sections(file));
     *out = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     GElf_Shdr header;

@@ -8,6 +8,7 @@
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <zlib.h>
 
 struct search {
@@ -113,6 +114,15 @@ static void search_under(struct search *search, const char *root, const char *pa
         consider_path(search, path_by_build_id(root, &id));
     search_by_link(search, root, path);
     search_by_link(search, debug_root, path);
+}
+
+const struct store *store_for_sections(const struct search_paths *paths,
+                                       const struct file_identity *identity)
+{
+    if (paths->section_keeping != KEEPS_SECTIONS_OF_STORED)
+        return paths->section_keeping == KEEPS_ALL_SECTIONS ? paths->store : NULL;
+    OWNED_MEMORY char *path = store_path(paths->store, identity, STORE_BINARY);
+    return path && access(path, F_OK) == 0 ? paths->store : NULL;
 }
 
 char *member_name_of(const struct file_identity *identity, const char *path)

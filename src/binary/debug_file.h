@@ -7,6 +7,13 @@
 #define VDSO_NAME "[vdso]"
 #define SYSTEM_DEBUG_ROOT "/usr/lib/debug"
 
+/** Whose expanded debug sections the store may keep. */
+enum section_keeping {
+    KEEPS_NO_SECTIONS,
+    KEEPS_SECTIONS_OF_STORED, /* of the binaries that it has, which after --no-store are none */
+    KEEPS_ALL_SECTIONS,
+};
+
 /** Where files are looked for besides their recorded paths. Members may be NULL. */
 struct search_paths {
     const char *symfs;
@@ -15,7 +22,12 @@ struct search_paths {
     const struct archive *archive;
     struct archive_writer *copy; /* gets each file that is found */
     bool may_download;           /* from the servers in DEBUGINFOD_URLS */
+    enum section_keeping section_keeping;
 };
+
+/** The store, if it may keep the sections of this binary's debug files; else NULL. */
+const struct store *store_for_sections(const struct search_paths *paths,
+                                       const struct file_identity *identity);
 
 /** The name in an archive of a binary, and of its debug files. The caller frees it. */
 char *member_name_of(const struct file_identity *identity, const char *path);

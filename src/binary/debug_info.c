@@ -13,6 +13,7 @@ struct debug_info {
     struct elf_file *package;
     struct elf_file *dwz_file;
     Dwarf *dwz_dwarf;
+    const struct store *store; /* for expanded sections, or NULL */
     const char *path;
     struct dwarfvars *variables;
     bool is_archived, has_warned;
@@ -51,7 +52,7 @@ static struct error *attach_dwz_file(struct debug_info *info, const struct elf_f
         return NULL;
     info->dwz_file = debug_file_find_dwz(file, info->path, link, (struct span){id, size}, paths);
     if (info->dwz_file)
-        error_free(dwarf_open(info->dwz_file, &info->dwz_dwarf));
+        error_free(dwarf_open(info->dwz_file, info->store, &info->dwz_dwarf));
     further_links_disable(info->dwz_dwarf);
     if (info->dwz_dwarf)
         dwarf_setalt(info->dwarf, info->dwz_dwarf);
@@ -75,7 +76,7 @@ static struct error *reopen_at(struct debug_info *info, const struct elf_file *f
     if (!info->reopened)
         return NULL;
     dwarf_end(TAKE(info->dwarf));
-    struct error *error = dwarf_open(info->reopened, &info->dwarf);
+    struct error *error = dwarf_open(info->reopened, info->store, &info->dwarf);
     elf_cntl(info->reopened->elf, ELF_C_FDDONE);
     return error;
 }
@@ -119,8 +120,10 @@ struct error *debug_info_open(struct elf_file *file, const char *path,
                               const struct search_paths *paths, struct debug_info **result)
 {
     OWNED(debug_info) *info = NEW(struct debug_info);
-    *info = (struct debug_info){.path = path, .is_archived = file->archive != NULL};
-    TRY(dwarf_open(file, &info->dwarf));
+    *info = (struct debug_info){.store = store_for_sections(paths, identity),
+                                .path = path,
+                                .is_archived = file->archive != NULL};
+    TRY(dwarf_open(file, info->store, &info->dwarf));
     TRY(attach_split_units(info, file, identity, paths));
     TRY(attach_dwz_file(info, file, paths));
     info->has_warned = paths->copy != NULL;

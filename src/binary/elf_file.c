@@ -132,8 +132,12 @@ void elf_file_free(struct elf_file *file)
     if (!file)
         return;
     elf_end(file->elf);
-    VEC_FOR(bytes, &file->expanded)
-        free(*bytes);
+    VEC_FOR(section, &file->expanded) {
+        if (section->is_mapped)
+            munmap(section->bytes, section->size);
+        else
+            free(section->bytes);
+    }
     vec_clear(&file->expanded);
     if (file->pages)
         munmap(file->pages, file->pages_size);
@@ -231,6 +235,27 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
             return section;
     }
     return NULL;
+}
+
+bool elf_file_replace_section(struct elf_file *file, Elf_Scn *section,
+                              struct expanded_section contents)
+{
+    vec_push(&file->expanded, contents);
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(section, NULL);
+    if (!data || !gelf_getshdr(section, &header))
+        return false;
+    header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+    if (!gelf_update_shdr(section, &header))
+        return false;
+    /* Which of the two libdw reads depends on its version. */
+    Elf_Data *raw = elf_rawdata(section, NULL);
+    data->d_buf = contents.bytes;
+    data->d_size = contents.size;
+    data->d_type = ELF_T_BYTE;
+    if (raw)
+        *raw = *data;
+    return true;
 }
 
 bool elf_file_has_symtab(const struct elf_file *file)

@@ -8,6 +8,13 @@
 
 #include <gelf.h>
 
+/** The contents of a compressed section that libelf did not expand itself. */
+struct expanded_section {
+    void *bytes;
+    size_t size;
+    bool is_mapped; /* else from malloc */
+};
+
 struct elf_file {
     Elf *elf;
     GElf_Ehdr header;
@@ -19,7 +26,7 @@ struct elf_file {
     size_t pages_size;
     const struct archive *archive; /* with `pages`, where they are from */
     const struct member *member;
-    VEC(void *) expanded; /* the contents of sections that libelf could not expand */
+    VEC(struct expanded_section) expanded;
 };
 
 /** NULL unless the descriptor is an ELF file. The descriptor stays the caller's. */
@@ -59,6 +66,9 @@ Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *previous, G
 const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
 /** The section of that name, if it has contents; else NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+/** Takes over the contents, which libelf then gives as those of the section. */
+bool elf_file_replace_section(struct elf_file *file, Elf_Scn *section,
+                              struct expanded_section contents);
 bool elf_file_has_symtab(const struct elf_file *file);
 bool elf_file_has_dwarf(const struct elf_file *file);
 /** DWARF counts for more than a symtab. 0 for neither, and for NULL. */

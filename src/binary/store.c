@@ -13,13 +13,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define DEFAULT_LIMIT_MB 2048
 /* Under the limit too, the pins of deleted recordings go once in this many recordings.
  */
 #define PINS_BETWEEN_SURVEYS 512
+/* What only saves time may take at most one part in this many of a disk's free space. */
+#define FREE_SPACE_PARTS 4
 
 struct store {
     char *directory; /* NULL without a home */
@@ -157,15 +161,15 @@ struct entry {
 };
 
 struct entries {
-    VEC(struct entry) unpinned;
-    uint64_t total;
+    VEC(struct entry) evictable;
+    uint64_t total, in_sections;
 };
 
 static void entries_clear(struct entries *entries)
 {
-    VEC_FOR(entry, &entries->unpinned)
+    VEC_FOR(entry, &entries->evictable)
         free(entry->name);
-    vec_clear(&entries->unpinned);
+    vec_clear(&entries->evictable);
 }
 
 /* A recording that was never seen may need an entry that nothing has pinned. */
@@ -176,6 +180,7 @@ static int least_needed_first(const void *left, const void *right)
                                           : timespec_compare(a->used, b->used);
 }
 
+/* Without pins, only sections are evictable. */
 static struct entries list_entries(const struct store *store, const struct table *pins)
 {
     struct entries entries = {0};
@@ -188,17 +193,53 @@ static struct entries list_entries(const struct store *store, const struct table
             !S_ISREG(status.st_mode))
             continue;
         entries.total += (uint64_t)status.st_size;
+        bool is_section = text_starts_with(item->d_name, STORE_SECTION_PREFIX);
+        entries.in_sections += is_section ? (uint64_t)status.st_size : 0;
         struct pin_name name = {{0}};
         memcpy(name.text, item->d_name, MIN(strcspn(item->d_name, "."), sizeof name.text));
         const struct pin *pin = pins ? table_find(pins, &name) : NULL;
-        if (pins && (!pin || !pin->holds))
-            vec_push(&entries.unpinned,
+        if (pins ? !pin || !pin->holds : is_section)
+            vec_push(&entries.evictable,
                      (struct entry){pin != NULL, status.st_mtim, (uint64_t)status.st_size,
                                     string_copy(item->d_name)});
     }
     closedir(directory);
-    vec_sort(&entries.unpinned, least_needed_first);
+    vec_sort(&entries.evictable, least_needed_first);
     return entries;
+}
+
+/* Until `left` is within the limit. Returns how many went. */
+static size_t remove_entries(const struct store *store, const struct entries *entries,
+                             uint64_t *left)
+{
+    size_t count = 0;
+    VEC_FOR(entry, &entries->evictable) {
+        OWNED_MEMORY char *path = string_format("%s/%s", store->directory, entry->name);
+        if (*left > store->limit && unlink(path) == 0) {
+            *left -= entry->size;
+            count++;
+        }
+    }
+    return count;
+}
+
+bool store_has_room(const struct store *store, uint64_t size)
+{
+    SCOPED(entries) entries = list_entries(store, NULL);
+    struct rlimit file_size; /* a write beyond it would end the process */
+    struct statvfs disk;
+    return store->directory && size <= store->limit &&
+           entries.total - entries.in_sections <= store->limit - size &&
+           getrlimit(RLIMIT_FSIZE, &file_size) == 0 && size <= file_size.rlim_cur &&
+           directory_create(store->directory) && statvfs(store->directory, &disk) == 0 &&
+           size <= (uint64_t)disk.f_bavail * disk.f_frsize / FREE_SPACE_PARTS;
+}
+
+void store_evict_sections(const struct store *store)
+{
+    SCOPED(entries) entries = list_entries(store, NULL);
+    uint64_t left = entries.total;
+    remove_entries(store, &entries, &left);
 }
 
 static double megabytes(uint64_t bytes)
@@ -214,14 +255,7 @@ static void evict(const struct store *store)
     SCOPED(pin_survey) survey = pins_survey(true);
     SCOPED(entries) entries = list_entries(store, &survey.pins);
     uint64_t left = entries.total, limit_mb = store->limit >> 20;
-    size_t count = 0;
-    VEC_FOR(entry, &entries.unpinned) {
-        OWNED_MEMORY char *path = string_format("%s/%s", store->directory, entry->name);
-        if (left > store->limit && unlink(path) == 0) {
-            left -= entry->size;
-            count++;
-        }
-    }
+    size_t count = remove_entries(store, &entries, &left);
     if (count)
         notice("evicted %zu file%s (%.1f MB) that no known recording needs from the store, to keep "
                "its limit of %" PRIu64 " MB",
@@ -236,6 +270,7 @@ static void evict(const struct store *store)
 void store_trim(struct store *store)
 {
     store_save_pins(store);
+    store_evict_sections(store);
     SCOPED(entries) entries = list_entries(store, NULL);
     bool is_survey_due = pins_count() % PINS_BETWEEN_SURVEYS == PINS_BETWEEN_SURVEYS - 1;
     if (!entries.total || (entries.total <= store->limit && !is_survey_due))

@@ -7,6 +7,8 @@
 #include "binary/elf_file.h"
 
 #define PACKAGE_SUFFIX ".dwp"
+/** Starts the names of expanded sections. They can be made again, so they go first. */
+#define STORE_SECTION_PREFIX "derived-section"
 
 enum store_role {
     STORE_BINARY,
@@ -37,5 +39,10 @@ struct elf_file *store_open(const struct store *store, const struct file_identit
 /** Keeps a copy of the file. A store that cannot be written costs one warning. */
 void store_keep(struct store *store, const struct file_identity *identity, enum store_role role,
                 struct span contents);
+/** Whether sections of this size could be written, and would fit beside the other kinds of entry.
+ * If so, the directory exists. */
+bool store_has_room(const struct store *store, uint64_t size);
+/** Evicts the sections that were used longest ago, while the store is over its limit. */
+void store_evict_sections(const struct store *store);
 /** Brings the store under its limit as far as pins allow, and says what came of that. */
 void store_trim(struct store *store);

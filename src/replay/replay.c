@@ -325,6 +325,8 @@ static void start_stages(struct replay *replay)
     uname(&replay->this_machine);
     replay->catalog = catalog_new(
         &(struct catalog_options){.symfs = options->symfs,
+                                  .is_from_memprof =
+                                      reader_recording(replay->reader)->format_version != 0,
                                   .recorded = reader_times(replay->reader),
                                   .kernel_files = options->kernel_files,
                                   .archive = reader_archive(replay->reader),
