@@ -43,6 +43,7 @@ TEST_PACKAGES=(
     'dpkg-dev -' # with file, finds the dependencies of the .deb
     dwz
     file
+    'firefox-esr firefox' # the page's other browser
     'g++ gcc-c++'
     'g++-aarch64-linux-gnu -' # with qemu-user, for the tests of arm64's code
     gdb

@@ -1,6 +1,7 @@
 #include "base/error.h"
 
 #include "base/text.h"
+#include "base/warning_log.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -45,6 +46,13 @@ void error_free(struct error *error)
     free(error);
 }
 
+static _Thread_local struct buffer *warning_log;
+
+void warnings_copy_to(struct buffer *log)
+{
+    warning_log = log;
+}
+
 void notice(const char *format, ...)
 {
     SCOPED(buffer) message = {0};
@@ -52,4 +60,7 @@ void notice(const char *format, ...)
     BUFFER_PRINT_ARGUMENTS(&message, format);
     text_append_printable(&line, buffer_text(&message));
     fprintf(stderr, "memprof: %s\n", buffer_text(&line));
+    static const char mark[] = "warning: ";
+    if (warning_log && text_starts_with(buffer_text(&line), mark))
+        buffer_printf(warning_log, "%s\n", buffer_text(&line) + strlen(mark));
 }

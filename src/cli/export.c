@@ -1,5 +1,6 @@
 /* memprof export: files for people and for other tools. */
 #include "analyze/sink_pair.h"
+#include "base/warning_log.h"
 #include "base/word_list.h"
 #include "cli/arguments.h"
 #include "cli/reading.h"
@@ -14,6 +15,8 @@
 
 enum {
     KEY_KEEP_ARGUMENTS = 256,
+    KEY_NO_SOURCE,
+    KEY_SOURCE_DIR,
 };
 
 enum format {
@@ -35,6 +38,8 @@ struct export_options {
     struct reading reading;
     enum format format;
     const char *path; /* NULL for standard output */
+    bool hides_source;
+    const char *source_directory;
 };
 
 static const struct argp_option options[] = {
@@ -45,6 +50,9 @@ static const struct argp_option options[] = {
      0},
     {"keep-arguments", KEY_KEEP_ARGUMENTS, NULL, 0,
      "Give the whole command line, not the program alone; it may hold secrets", 0},
+    {"no-source", KEY_NO_SOURCE, NULL, 0,
+     "Quote no source in the page; by default it has the costliest 100 lines", 0},
+    {"source-dir", KEY_SOURCE_DIR, "DIR", 0, "Look for source files under DIR first", 0},
     /* To say which commands have them. */
     {"json", READING_JSON_KEY, NULL, OPTION_HIDDEN, NULL, 0},
     {"jsonl", READING_JSON_LINES_KEY, NULL, OPTION_HIDDEN, NULL, 0},
@@ -78,6 +86,12 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         break;
     case KEY_KEEP_ARGUMENTS:
         chosen->reading.replay.hides_arguments = false;
+        break;
+    case KEY_NO_SOURCE:
+        chosen->hides_source = true;
+        break;
+    case KEY_SOURCE_DIR:
+        chosen->source_directory = value;
         break;
     default:
         return reading_table_option(key, value, state, &chosen->reading);
@@ -165,14 +179,25 @@ static struct error *export_page(struct export_options *chosen, struct names *na
     OWNED(sharing) *sharing = sharing_new((struct traffic_options){0});
     struct sink_pair both = {object_profile_sink(profile), sharing_sink(sharing)};
     SCOPED(overview) overview = {0};
-    TRY(read_samples(chosen, names, sink_pair_sink(&both), &overview));
-    object_profile_finish(profile);
+    SCOPED(buffer) warnings = {0};
+    warnings_copy_to(&warnings);
+    struct error *failure = read_samples(chosen, names, sink_pair_sink(&both), &overview);
+    warnings_copy_to(NULL);
+    TRY(failure);
+    object_profile_finish(profile, &overview);
     sharing_finish(sharing, &overview);
+    SCOPED(page_source) source = {0};
+    if (!chosen->hides_source)
+        page_source_read(&source, profile, &overview, chosen->source_directory);
     OWNED(destination) *file = NULL;
     TRY(destination_open(chosen->path, &page_kind, &file));
     SCOPED(output) out = output_to(file->fd);
-    page_write(&out, profile, sharing, &overview);
-    return finish_file(&out, file);
+    page_write(&out, &(struct page){&overview, profile, sharing, &source, &warnings});
+    TRY(finish_file(&out, file));
+    if (source.quoted)
+        notice("the page quotes %zu line%s of source; --no-source leaves source out", source.quoted,
+               source.quoted == 1 ? "" : "s");
+    return NULL;
 }
 
 struct error *command_export(struct invocation *invocation)
@@ -180,6 +205,8 @@ struct error *command_export(struct invocation *invocation)
     SCOPED(export_options) chosen = {.reading.replay.hides_arguments = true};
     TRY(reading_parse(&argp, invocation, &chosen, &chosen.reading));
     TRY(settle_format(&chosen));
+    if (chosen.source_directory && access(chosen.source_directory, X_OK) != 0)
+        return error_errno("cannot use --source-dir %s", chosen.source_directory);
     chosen.reading.replay.heading = chosen.format == AS_HTML ? HEADING_DOCUMENT : HEADING_NONE;
     OWNED(names) *names = names_new();
     return chosen.format == AS_HTML ? export_page(&chosen, names) : export_stacks(&chosen, names);

@@ -1,20 +1,25 @@
 """The data in the exported page, and the limit on its size."""
 
 import json
+import os
 import re
-import struct
+import shutil
 from collections import Counter
 
-from conftest import BUILD
+from conftest import BUILD, needs_x86_64, tool, values
+from elf_image import Image
+from estimated_profile import FAR, NEAR, Profile
 from export_support import (
     AWKWARD_SHOWN,
     MAPPED,
+    crowd,
     loads_and_stores,
     save_awkward_names,
+    shop,
     two_mappings_of_one_name,
     two_phases,
 )
-from perf_data import CONTEXT_USER, MEMORY_FIELDS, READ, USER, WRITE, Event, Recording
+from perf_data import READ, WRITE, Recording, timer_event
 
 MB = 1_000_000
 
@@ -66,6 +71,85 @@ def test_phases_and_strides_survive_the_binning(memprof, build):
     assert late == {8, 72, 136, 200}
 
 
+def test_an_access_heats_all_its_bytes(memprof):
+    recording = Recording(timer_event())
+    recording.mapping("/table", MAPPED, 4096, protection=READ | WRITE)
+    recording.timer_samples(1, 0x1000, MAPPED + 250, width=16)
+    recording.save(memprof)
+    [detail] = export(memprof)[1]["details"]
+    sixteenths = {
+        view: {place: cost * 16 / 10**6 for _, place, cost in cells(detail, view)}
+        for view in ("offset", "stride")
+    }
+    assert sixteenths["offset"] == {248: 2, 252: 4, 256: 4, 260: 4, 264: 2}
+    assert sixteenths["stride"] == {248: 2, 252: 4, 0: 4, 4: 4, 8: 2}
+
+
+def test_the_histogram_has_the_report_s_buckets_and_levels(memprof, build):
+    mcol = Image(build("mcol.c", "gcc", "-O0 -g"))
+    Profile(mcol).access(4, 0, **NEAR).access(6, 0, **FAR).access(1, 1).ladder().save(memprof)
+    data = export(memprof)[1]
+    bins = data["details"][0]["latencies"]["rows"]
+    assert values(bins, "from", "below", "unit", "level", "samples") == [
+        (100, 200, "ns", "RAM hit", 6),
+        (1, 2, "ns", "L1 hit", 4),
+    ]
+    assert not data["slowest"]["rows"]
+
+
+@needs_x86_64
+def test_the_page_says_what_the_report_says(memprof, build):
+    shop(build).save(memprof)
+    report, (_, data) = memprof.run("report"), export(memprof)
+    [event] = data["events"]["rows"]
+    notes = [f"# {row['text']}" for row in event["notes"]["rows"]]
+    assert any("Cost by level" in note for note in notes)
+    assert any("binary_missing" in note for note in notes)
+    assert set(notes) <= set(report.stdout.split("\n"))
+    warnings = "".join(f"memprof: warning: {row['text']}\n" for row in data["warnings"]["rows"])
+    assert "/gone/program is missing" in warnings and warnings == report.stderr
+    latencies = sorted((sample["latency"] for sample in memprof.samples()), reverse=True)
+    assert [row["cycles"] for row in data["slowest"]["rows"]] == latencies[:20]
+
+
+def quoted(memprof, *arguments):
+    page, data = export(memprof, *arguments)
+    uses = [use for detail in data["details"] for use in detail["uses"]["rows"]]
+    texts = {use["source"] for use in uses} - {None}
+    assert data["quoted_lines"] == len(texts) == len(set(re.findall(rb"sum \+= \w+", page)))
+    return texts, {use["source_fault"] for use in uses} - {None}
+
+
+@needs_x86_64
+def test_only_the_costliest_lines_of_unchanged_source_are_quoted(memprof):
+    lines = [f"sum += {i};" for i in range(1, 121)]
+    source, program = memprof.directory / "long.c", memprof.directory / "long"
+    source.write_text(
+        "\n".join(["int sum; int main(void) {", *lines, '#line 1 "key"', "sum -= 1; }"])
+    )
+    (memprof.directory / "key").write_text("a secret\n")
+    tool("gcc", "-g", source, "-o", program, cwd=memprof.directory)
+    image, recording = Image(program), Recording()
+    image.map_into(recording)
+    loads = [at for at, text in image.instructions("main") if "(%rip),%eax" in text]
+    for i, ip in enumerate(loads):
+        recording.sample(ip=ip, addr=image.address("sum"), latency=1 + i)
+    recording.save(memprof)
+    assert quoted(memprof) == (set(lines[20:]), set())
+    assert "quotes 100 lines" in memprof.run("export", "-o", "page.html").stderr
+    assert quoted(memprof, "--no-source") == (set(), set())
+    (memprof.directory / "copy").mkdir()
+    shutil.copy2(source, memprof.directory / "copy")
+    os.utime(source, (2**32, 2**32))
+    assert quoted(memprof) == (set(), {"changed"})
+    source.unlink()
+    assert quoted(memprof) == (set(), {"missing"})
+    assert quoted(memprof, "--source-dir", "copy") == (set(lines[20:]), set())
+    assert (
+        "cannot use" in memprof.run("export", "--source-dir", "no", "-o", "a.html", status=1).stderr
+    )
+
+
 def test_a_real_sweep_rises(memprof, build):
     memprof.record("--source", "faults", "-c", 7, build("export_phases.c"))
     _, data = export(memprof, "--symbols", "move")
@@ -105,21 +189,10 @@ def test_every_panel_adds_up_to_the_report(memprof, build):
 
 
 def test_a_million_samples_on_many_objects_and_stacks_stay_under_5_mb(memprof):
-    """A tenth of them, merged ten times. Every other one is on the first 50 of 20,000 objects."""
+    """A tenth of them, merged ten times."""
     # After the second, a copy takes no path that is new to a sanitizer.
     copies = 10 if "MEMPROF_SANITIZE:STRING=\n" in (BUILD / "CMakeCache.txt").read_text() else 2
-    recording = Recording(Event(fields=MEMORY_FIELDS + " callchain"))
-    for i in range(200):
-        recording.mapping(f"/{'<' * 150}{i}.so", (i + 1) << 20, 4096)
-    for i in range(20_000):
-        recording.mapping(f"/{'<' * 200}{i}", MAPPED + (i << 20), 1 << 19, protection=READ | WRITE)
-    layout = struct.Struct("<QQIIQQQQ6QQQ")
-    for i in range(100_000):
-        scattered = i * 0x9E3779B97F4A7C15 % 2**61
-        address = MAPPED + ((scattered >> 7) % (50 if i % 2 else 20_000) << 20) + (scattered >> 42)
-        calls = [((scattered >> 8 * n) % 200 + 1 << 20) + 64 for n in range(4)]
-        head = (100, calls[0], 4321, 4321, 2 * 10**9 + 1000 * i, address, 0, 1000)
-        recording.add(9, layout.pack(*head, 5, CONTEXT_USER, *calls, 100, 0x142), USER)
+    recording = crowd(20_000, 100_000)
     page, data = export(memprof, *["-i", recording.save(memprof)] * copies)
     assert 3 * MB < len(page) < 5 * MB
     objects, [event] = data["objects"], data["events"]["rows"]

@@ -4,7 +4,7 @@
 
 #define MOST_COLUMNS 256
 #define MOST_ROWS 128
-/* Rows of four bytes: an access is seldom narrower, and thinner rows would part its bytes. */
+/* Rows of four bytes: an access is seldom narrower. */
 #define LEAST_PLACE_SHIFT 2
 #define WIDEST_SHIFT 63
 /* Sparse samples get larger cells, but no larger than a grid of this many has. */
@@ -25,7 +25,7 @@ void heat_map_clear(struct heat_map *map)
     table_clear(&map->cells);
 }
 
-static void add_to_cell(struct table *cells, struct heat_bins bins, uint64_t cost)
+static void add_to_cell(struct table *cells, struct heat_bins bins, double cost)
 {
     struct heat_cell *cell = table_insert(cells, &bins, NULL);
     cell->cost += cost;
@@ -63,11 +63,19 @@ void heat_map_include(struct heat_map *map, uint64_t time_ns, uint64_t place)
         join_cells(map, time_shift, place_shift);
 }
 
-void heat_map_add(struct heat_map *map, uint64_t time_ns, uint64_t place, uint64_t cost)
+void heat_map_add(struct heat_map *map, uint64_t time_ns, uint64_t place, uint64_t width,
+                  double cost)
 {
+    uint64_t last = place + (width - 1);
     heat_map_include(map, time_ns, place);
-    struct heat_bins bins = {time_ns >> map->time.shift, place >> map->place.shift};
-    add_to_cell(&map->cells, bins, cost);
+    if (last > map->place.highest)
+        heat_map_include(map, time_ns, last);
+    unsigned shift = map->place.shift;
+    for (uint64_t row = place >> shift; row <= last >> shift; row++) {
+        uint64_t from = MAX(place, row << shift), to = MIN(last, ((row + 1) << shift) - 1);
+        add_to_cell(&map->cells, (struct heat_bins){time_ns >> map->time.shift, row},
+                    cost * ((double)(to - from + 1) / (double)width));
+    }
     map->samples++;
 }
 

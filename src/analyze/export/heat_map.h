@@ -14,18 +14,20 @@ struct heat_cell {
     struct heat_bins {
         uint64_t time, place;
     } key;
-    uint64_t cost;
+    double cost; /* an access that spans rows gives each the part of its bytes */
 };
 
 struct heat_map {
     struct heat_axis time, place;
     struct table cells; /* those that have samples */
-    uint64_t samples;
+    uint64_t samples;   /* calls of heat_map_add() */
 };
 
 struct heat_map heat_map_make(void);
 void heat_map_clear(struct heat_map *map);
-void heat_map_add(struct heat_map *map, uint64_t time_ns, uint64_t place, uint64_t cost);
+/** Spreads the cost over `width` bytes, at least one, which must end below 2^64. */
+void heat_map_add(struct heat_map *map, uint64_t time_ns, uint64_t place, uint64_t width,
+                  double cost);
 /** Widens the axes to take in the point. */
 void heat_map_include(struct heat_map *map, uint64_t time_ns, uint64_t place);
 /** Joins the columns of a map with samples, until they hold enough for its rows to show as stripes.

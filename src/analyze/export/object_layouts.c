@@ -40,8 +40,10 @@ void object_layouts_add(struct object_layouts *layouts, uint32_t object,
     const struct pointee *at = &resolved_type(resolved)->at;
     unsigned width = resolved_type(resolved)->width;
     struct type_place place = known_types_place(&layouts->types, at, width);
-    struct type_place outer = known_types_outer_place(&layouts->types, at, width);
     add_heat(layouts, object, resolved, &place, NULL);
+    if (!place.is_nested)
+        return;
+    struct type_place outer = known_types_outer_place(&layouts->types, at, width);
     add_heat(layouts, object, resolved, &outer, place.type);
 }
 

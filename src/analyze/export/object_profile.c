@@ -1,13 +1,5 @@
 #include "analyze/export/object_profile.h"
 
-struct type_cost {
-    struct type_cost_key {
-        uint64_t object;
-        const char *type;
-    } key;
-    uint64_t cost;
-};
-
 struct object_profile *object_profile_new(struct names *names)
 {
     static const char *const keys[OBJECT_KEY_COUNT] = {[OBJECT_KIND] = "kind",
@@ -21,12 +13,12 @@ struct object_profile *object_profile_new(struct names *names)
         field_list_add(&profile->keys, field_find(keys[i]));
     profile->rows = grouping_new(&(struct grouping_options){
         .keys = &profile->keys, .uses_shown_values = true, .has_details = true});
-    profile->use_rows = grouping_new(&(struct grouping_options){.has_details = true});
+    profile->uses = object_uses_make();
     profile->stacks = row_stacks_new();
     profile->layouts = object_layouts_make(names);
     profile->first_ns = UINT64_MAX;
-    profile->uses = TABLE_OF(struct object_use);
-    profile->type_costs = TABLE_OF(struct type_cost);
+    profile->breakdown = breakdown_make();
+    profile->advice = advice_new();
     return profile;
 }
 
@@ -35,27 +27,42 @@ void object_profile_free(struct object_profile *profile)
     if (!profile)
         return;
     VEC_FOR(object, &profile->objects) {
-        for (size_t view = 0; view < VIEW_COUNT; view++)
-            heat_map_clear(&object->maps[view]);
+        object_heat_clear(&object->heat);
+        vec_clear(&object->latencies.bins);
     }
     vec_clear(&profile->objects);
-    table_clear(&profile->uses);
-    table_clear(&profile->type_costs);
+    vec_clear(&profile->events);
+    advice_free(profile->advice);
+    breakdown_clear(&profile->breakdown);
     object_layouts_clear(&profile->layouts);
     row_stacks_free(profile->stacks);
-    grouping_free(profile->use_rows);
+    object_uses_clear(&profile->uses);
     grouping_free(profile->rows);
     field_list_clear(&profile->keys);
     free(profile);
 }
 
+/* Such as std::map<...>::operator[], where the blocks' type only says _Rb_tree_node. */
+static const char *container_of(const struct allocation *allocation, struct names *names)
+{
+    for (size_t i = allocation->site ? (size_t)(allocation->site - allocation->frames) : 0;
+         i-- > 0;) {
+        const struct allocation_frame *frame = &allocation->frames[i];
+        if (frame->role == ROLE_LIBRARY)
+            return frame->function && frame->function->caller ? inlined_name(names, frame->function)
+                                                              : frame->code->symbol;
+    }
+    return NULL;
+}
+
 static struct data_object object_make(struct resolved_sample *resolved)
 {
-    struct data_object object = {0};
-    const struct allocation *allocation = resolved_data(resolved)->allocation;
-    object.alloc_function = allocation ? allocation->function_name : NULL;
-    for (size_t view = 0; view < VIEW_COUNT; view++)
-        object.maps[view] = heat_map_make();
+    const struct data_names *data = resolved_data(resolved);
+    struct data_object object = {.heat = object_heat_make(), .data = data->data};
+    if (data->allocation) {
+        object.alloc_function = data->allocation->function_name;
+        object.container = container_of(data->allocation, resolved->names);
+    }
     return object;
 }
 
@@ -71,49 +78,21 @@ static uint64_t size_of(const struct data_names *data, const struct sample *samp
     return local && local->type ? local->type->size : 0;
 }
 
-static void add_heat(struct data_object *object, struct resolved_sample *resolved)
+static void make_events(struct object_profile *profile, size_t count)
 {
-    const struct data_names *data = resolved_data(resolved);
-    uint64_t time_ns = resolved->time_ns, cost = resolved->cost;
-    heat_map_add(&object->maps[VIEW_TIMELINE], time_ns, 0, cost);
-    if (data->has_offset) {
-        heat_map_add(&object->maps[VIEW_OFFSET], time_ns, data->offset, cost);
-        heat_map_add(&object->maps[VIEW_STRIDE], time_ns, data->offset % STRIDE_VIEW_BYTES, cost);
-    }
-    const struct access *access = &resolved->sample->access;
-    if (data->variable || access->method == ADDRESS_UNKNOWN)
-        return;
-    heat_map_add(&object->maps[VIEW_ADDRESS], time_ns, access->address, cost);
-    struct object_start here = {(uint64_t)resolved->recording_index << 32 |
-                                    (data->is_kernel ? 0 : resolved->sample->pid),
-                                data->has_offset ? access->address - data->offset : 0};
-    if (object->maps[VIEW_ADDRESS].samples == 1)
-        object->first = here;
-    object->has_several_memories |= here.memory != object->first.memory;
-    object->needs_addresses |= !data->has_offset || here.start != object->first.start;
+    while (profile->events.count < count)
+        vec_push(&profile->events, (struct event_profile){0});
 }
 
-static void add_use(struct object_profile *profile, uint32_t id, struct resolved_sample *resolved)
+static void add_to_event(struct object_profile *profile, uint32_t id,
+                         struct resolved_sample *resolved)
 {
-    struct type_names names = resolved_type_names(resolved);
-    struct object_use_key key = {id, resolved_symbol_label(resolved), resolved_cited_line(resolved),
-                                 names.type, names.member};
-    struct object_use *use = table_insert(&profile->uses, &key, NULL);
-    amount_add_sample(&use->amount, resolved);
-    use->number = table_index(&profile->uses, use);
-    grouping_add_with_key(profile->use_rows, resolved, use->number);
-    if (!names.type)
-        return;
-    struct data_object *object = &profile->objects.items[id];
-    bool is_new = false;
-    struct type_cost *type =
-        table_insert(&profile->type_costs, &(struct type_cost_key){id, names.type}, &is_new);
-    object->type_count += is_new;
-    type->cost += resolved->cost;
-    if (type->cost >= object->main_type_cost) {
-        object->main_type = names.type;
-        object->main_type_cost = type->cost;
-    }
+    make_events(profile, resolved->event_index + 1);
+    struct event_profile *event = &profile->events.items[resolved->event_index];
+    coverage_add(&event->coverage, resolved, true);
+    slow_samples_offer(&event->slowest, id, resolved);
+    breakdown_add(&profile->breakdown, resolved);
+    advice_add(profile->advice, resolved);
 }
 
 static struct error *add_sample(void *context, struct resolved_sample *resolved)
@@ -128,10 +107,12 @@ static struct error *add_sample(void *context, struct resolved_sample *resolved)
     object->size = MAX(object->size, size);
     object->loads += !!(resolved->sample->access.op & OP_LOAD);
     object->stores += !!(resolved->sample->access.op & OP_STORE);
-    add_heat(object, resolved);
-    add_use(profile, id, resolved);
+    latency_histogram_add(&object->latencies, resolved);
+    object_heat_add(&object->heat, resolved);
+    object_uses_add(&profile->uses, id, resolved);
     object_layouts_add(&profile->layouts, id, resolved);
     row_stacks_add_any(profile->stacks, id, resolved);
+    add_to_event(profile, id, resolved);
     profile->first_ns = MIN(profile->first_ns, resolved->time_ns);
     profile->last_ns = MAX(profile->last_ns, resolved->time_ns);
     return NULL;
@@ -141,6 +122,10 @@ static void end_recording(void *context, const struct ended_recording *recording
 {
     struct object_profile *profile = context;
     object_layouts_end_recording(&profile->layouts, recording);
+    advice_end_recording(profile->advice, recording);
+    uint64_t recorded = catalog_options(recording->catalog)->recorded.modified;
+    if (recorded && (!profile->recorded || recorded < profile->recorded))
+        profile->recorded = recorded;
 }
 
 struct sample_sink object_profile_sink(struct object_profile *profile)
@@ -148,53 +133,41 @@ struct sample_sink object_profile_sink(struct object_profile *profile)
     return (struct sample_sink){add_sample, profile, .end_recording = end_recording};
 }
 
-static void drop_view(struct data_object *object, enum heat_view view)
+void object_profile_finish(struct object_profile *profile, const struct overview *overview)
 {
-    heat_map_clear(&object->maps[view]);
-    object->maps[view].samples = 0;
-}
-
-/* A map shows the whole object and the whole run, so that what went untouched is seen too. */
-static void finish_maps(const struct object_profile *profile, struct data_object *object)
-{
-    if (object->maps[VIEW_OFFSET].place.highest < STRIDE_VIEW_BYTES)
-        drop_view(object, VIEW_STRIDE);
-    if (!object->needs_addresses || object->has_several_memories)
-        drop_view(object, VIEW_ADDRESS);
-    for (enum heat_view view = 0; view < VIEW_COUNT; view++) {
-        struct heat_map *map = &object->maps[view];
-        uint64_t size = view == VIEW_STRIDE   ? STRIDE_VIEW_BYTES
-                        : view == VIEW_OFFSET ? object->size
-                                              : 0;
-        if (!map->samples)
-            continue;
-        heat_map_include(map, profile->first_ns, size ? 0 : map->place.lowest);
-        heat_map_include(map, profile->last_ns, size ? size - 1 : map->place.lowest);
-        if (view == VIEW_STRIDE)
-            heat_map_densify(map);
-    }
-}
-
-static int by_object_then_cost(const void *left, const void *right)
-{
-    const struct object_use *a = left, *b = right;
-    if (a->key.object != b->key.object)
-        return COMPARE(a->key.object, b->key.object);
-    return COMPARE(b->amount.cost, a->amount.cost);
-}
-
-void object_profile_finish(struct object_profile *profile)
-{
+    make_events(profile, overview->events.count);
     grouping_sort(profile->rows);
     row_stacks_finish(profile->stacks);
     object_layouts_finish(&profile->layouts);
-    VEC_FOR(object, &profile->objects)
-        finish_maps(profile, object);
-    array_sort(profile->uses.entries, profile->uses.count, sizeof(struct object_use),
-               by_object_then_cost);
-    TABLE_FOR(struct object_use, use, &profile->uses) {
+    advice_finish(profile->advice, overview);
+    object_uses_finish(&profile->uses);
+    TABLE_FOR(struct object_use, use, &profile->uses.all) {
         struct data_object *object = &profile->objects.items[use->key.object];
         if (!object->use_count++)
             object->uses = use;
     }
+    TABLE_FOR(struct object_type, type, &profile->uses.types) {
+        struct data_object *object = &profile->objects.items[type->key.object];
+        if (!object->type_count++)
+            object->types = type;
+    }
+}
+
+/* A suggestion for several holders of one site names none. It is for those that its code touches.
+ */
+bool object_takes_advice(const struct object_profile *profile, uint32_t id,
+                         const struct suggestion *suggestion)
+{
+    const struct data_object *object = &profile->objects.items[id];
+    struct row row = grouping_row_with_id(profile->rows, id);
+    if (row.event_index != suggestion->event_index || !object->data ||
+        object->data != suggestion->data)
+        return false;
+    if (suggestion->holder)
+        return suggestion->holder == row.keys[OBJECT_HOLDER].text;
+    for (size_t i = 0; i < object->use_count; i++) {
+        if (object->uses[i].key.symbol == suggestion->symbol)
+            return true;
+    }
+    return false;
 }

@@ -5,6 +5,7 @@
 #include "present/readable.h"
 
 #define WIDEST_TEXT 300
+#define LINES_BYTES 20000
 
 /* Returns the cell's new text, which the caller frees; NULL if it has none. */
 static char *make_readable(enum cell_format format, struct cell *cell)
@@ -23,12 +24,13 @@ static char *make_readable(enum cell_format format, struct cell *cell)
  */
 static void append_for_script(struct buffer *json, const struct buffer *row)
 {
-    for (size_t i = 0; i < row->size; i++) {
-        if (row->bytes[i] == '<')
-            buffer_puts(json, "\\u003c");
-        else
-            buffer_u8(json, row->bytes[i]);
+    const uint8_t *at = row->bytes, *end = at + row->size;
+    for (const uint8_t *bracket; (bracket = memchr(at, '<', (size_t)(end - at)));
+         at = bracket + 1) {
+        buffer_append(json, at, (size_t)(bracket - at));
+        buffer_puts(json, "\\u003c");
     }
+    buffer_append(json, at, (size_t)(end - at));
 }
 
 static void append_row(struct buffer *json, struct json_writer *writer, const struct sheet *sheet,
@@ -76,4 +78,22 @@ const char *page_table_text(struct buffer *text, const struct sheet *sheet, size
     text->size = 0;
     append_table(text, sheet, most_bytes);
     return buffer_text(text);
+}
+
+static void fill_line(void *context, size_t row, struct cell *cells)
+{
+    char **lines = context;
+    *cells = cell_text(lines[row] + strspn(lines[row], "# "));
+}
+
+const char *page_lines_text(struct buffer *text, struct buffer *lines)
+{
+    static const struct column columns[] = {{"text", .format = FORMAT_TEXT}};
+    OWNED_MEMORY char *copy = string_copy(buffer_text(lines));
+    OWNED_VEC VEC(char *) each = {0};
+    char *rest = NULL;
+    for (char *line = strtok_r(copy, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+        vec_push(&each, line);
+    return page_table_text(text, &(struct sheet){columns, 1, each.count, fill_line, each.items},
+                           LINES_BYTES);
 }

@@ -1,6 +1,6 @@
 /* The flame graph of the code that touches an object. Its root is at the top. */
 /* exported flamePanel */
-/* global format, element, panel, note, choices, showTipOver */
+/* global format, state, withTip, element, panel, note, choices, setTabStop, onKeys */
 "use strict";
 
 const FRAME_PIXELS = 18;
@@ -28,7 +28,12 @@ function frameColour({name, binary}) {
   return `hsl(${8 + hashOf(binary) % 5 * 10} 88% ${68 + hashOf(name) % 12}%)`;
 }
 
-/* Draws the focus and the frames above it at full width, and what is below it to scale. */
+const describeFrame = (node, root, event) =>
+  `${node.name}${node.binary ? ` (${node.binary})` : ""}\n` +
+  `${format.cost(node.cost, event)}, ${format.share(node.cost, root.cost)} of the object`;
+
+/* Draws the focus and the frames above it at full width, and what is below it to scale. Each button
+ * has its `node`. Returns that of the focus. */
 function drawFlame(box, nodes, focus, event) {
   const above = new Set(), below = new Set([focus]);
   for (let node = focus.parent; node; node = node.parent) {
@@ -37,39 +42,81 @@ function drawFlame(box, nodes, focus, event) {
   nodes.filter(node => node.cost > NARROWEST_FRAME * focus.cost)
     .forEach(node => below.has(node.parent) && below.add(node));
   const shown = [...above, ...below], part = cost => `${100 * cost / focus.cost}%`;
-  const frames = shown.map(node => showTipOver(element("button", {
-    onclick: () => drawFlame(box, nodes, node, event),
+  const frames = shown.map(node => withTip(element(above.has(node) ? "button.above" : "button", {
+    node,
     style: {
       top: `${node.depth * FRAME_PIXELS}px`,
-      left: above.has(node) ? "0" : part(node.left - focus.left),
-      width: above.has(node) ? "100%" : part(node.cost),
-      opacity: above.has(node) ? 0.6 : 1,
-      background: frameColour(node),
+      ...below.has(node) &&
+        {left: part(node.left - focus.left), width: part(node.cost), "--fill": frameColour(node)},
     },
-  }, format.brief(node.name)), () => `${node.name}${node.binary ? ` (${node.binary})` : ""}\n` +
-    `${format.cost(node.cost, event)}, ${format.share(node.cost, nodes[0].cost)} of the object`));
+  }, format.brief(node.name)), () => describeFrame(node, nodes[0], event)));
   box.style.height = `${(1 + Math.max(...shown.map(node => node.depth))) * FRAME_PIXELS}px`;
   box.replaceChildren(...frames);
+  setTabStop(frames, frames[above.size]);
+  return frames[above.size];
+}
+
+/* Up to the caller, down to the costliest callee, and sideways along the row. */
+function moveByKeys(box) {
+  const move = find => ({node}) => {
+    const frames = [...box.children].sort((a, b) => a.node.left - b.node.left);
+    const next = find(frames, node);
+    if (next) {
+      setTabStop(frames, next);
+      next.focus();
+    }
+  };
+  const beside = by => (frames, node) => {
+    const row = frames.filter(frame => frame.node.depth === node.depth);
+    return row[row.findIndex(frame => frame.node === node) + by];
+  };
+  onKeys(box, {
+    ArrowUp: move((frames, node) => frames.find(frame => frame.node === node.parent)),
+    ArrowDown: move((frames, node) => frames.find(frame => frame.node.parent === node)),
+    ArrowLeft: move(beside(-1)),
+    ArrowRight: move(beside(1)),
+  });
 }
 
 /* The frames that nearly all stacks share say little, so a tall graph starts near their end. */
-function scrollToFork(box, nodes) {
+function scrollToFork(box, nodes, focus) {
   const trunk = nodes.filter(node => node.cost > 0.8 * nodes[0].cost);
-  requestAnimationFrame(() => box.parentNode.scrollTo(0, (trunk.length - 10) * FRAME_PIXELS));
+  const depth = focus.depth || trunk.length;
+  requestAnimationFrame(() => box.parentNode.scrollTo(0, (depth - 10) * FRAME_PIXELS));
 }
 
 function flamePanel(object, event) {
+  const trees = [object.detail.callees, object.detail.callers];
   const box = element("div", {}), caption = note();
-  const directions = [
-    {label: "From the outermost caller", tree: object.detail.callees},
-    {label: "From the access", tree: object.detail.callers},
-  ];
-  const control = choices(directions, each => each.label, ({tree}) => {
-    const nodes = placeFrames(tree.rows, object.cost), missing = tree.total - tree.rows.length;
-    drawFlame(box, nodes, nodes[0], event);
-    scrollToFork(box, nodes);
-    caption.textContent = "Click a frame to zoom." +
+  const reset = element("button", {id: "reset-zoom", onclick: () => zoom(nodes[0])}, "Reset zoom");
+  let nodes = [];
+
+  function draw() {
+    const tree = state.item("stacks", trees) || trees[0], missing = tree.total - tree.rows.length;
+    nodes = placeFrames(tree.rows, object.cost);
+    const focus = state.item("zoom", nodes) || nodes[0];
+    reset.disabled = !focus.parent;
+    caption.textContent = (focus.parent ? `${describeFrame(focus, nodes[0], event)}. Esc resets.`
+      : "Click a frame to zoom.") +
       (missing ? ` The page leaves out the ${format.counted(missing, "narrowest frame")}.` : "");
-  });
-  return panel("stacks", "Call stacks", control, element("div.flame", {}, box), caption);
+    return drawFlame(box, nodes, focus, event);
+  }
+  function zoom(node) {
+    state.advance({zoom: nodes.indexOf(node) || null});
+    draw().focus({preventScroll: true});
+  }
+  const start = () => {
+    const {node} = draw();
+    scrollToFork(box, nodes, node);
+  };
+  box.onclick = ({target}) => target.node && zoom(target.node);
+  moveByKeys(box);
+  const directions = choices(["From the outermost caller", "From the access"],
+    state.item("stacks", [0, 1]) || 0, index => {
+      state.amend({stacks: index || null, zoom: null});
+      start();
+    });
+  directions.append(reset);
+  start();
+  return panel("stacks", "Call stacks", directions, element("div.flame", {}, box), caption);
 }

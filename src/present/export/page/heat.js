@@ -1,6 +1,6 @@
 /* An object's cost over time, and the heat map of where in it that cost fell. */
 /* exported heatPanel */
-/* global format, sum, element, panel, note, choices, showTipOver */
+/* global format, sum, withTip, narrow, element, panel, note, rememberedChoices */
 "use strict";
 
 const HEAT_COLOURS = [[84, 42, 140], [170, 48, 120], [232, 90, 60], [251, 170, 40], [252, 250, 99]];
@@ -50,17 +50,20 @@ function drawCells(map, run, event) {
     pen.fillStyle = isTimeline ? "#f09a5a" : heatColour(Math.sqrt(cost / peak));
     pen.fillRect(x(from), top, x(from + map.column_ns) - x(from), y(row) - top);
   }
-  return showTipOver(canvas, mouse => {
-    const ns = run.from + mouse.offsetX / canvas.clientWidth * run.length;
-    const row = Math.floor((1 - mouse.offsetY / canvas.clientHeight) * map.row_count);
-    const cell = cells.find(at => at.row === row && at.from <= ns && ns < at.from + map.column_ns);
-    return cell ? describeCell(map, cell, event) : null;
+  return withTip(canvas, point => {
+    const across = canvas.clientWidth / CANVAS_WIDTH, down = canvas.clientHeight / CANVAS_HEIGHT;
+    const gap = (at, low, high) => Math.max(low - at, at - high, 0);
+    const distanceTo = ({from, row}) => Math.hypot(
+      gap(point.x, x(from) * across, x(from + map.column_ns) * across),
+      gap(point.y, y(row + 1) * down, y(row) * down));
+    const cell = cells.reduce((a, b) => distanceTo(b) < distanceTo(a) ? b : a);
+    return distanceTo(cell) <= point.reach ? describeCell(map, cell, event) : null;
   });
 }
 
 function timeAxis(run) {
-  const power = 10 ** Math.floor(Math.log10(run.length / 8));
-  const step = [1, 2, 5, 10].map(times => times * power).find(each => run.length / each <= 8);
+  const most = narrow.matches ? 4 : 8, power = 10 ** Math.floor(Math.log10(run.length / most));
+  const step = [1, 2, 5, 10].map(times => times * power).find(ns => run.length / ns <= most);
   const ticks = [];
   for (let ns = Math.ceil(run.from / step) * step; ns < run.from + 0.98 * run.length; ns += step) {
     ticks.push(element("span", {style: {left: format.share(ns - run.from, run.length)}},
@@ -99,8 +102,8 @@ function heatPanel(object, event, run) {
     return panel("heat", "Cost over time", null, chart);
   }
   const strides = maps.filter(map => map.view === "stride");
-  const views = choices(maps.filter(map => !strides.includes(map)), map => VIEWS[map.view].label,
-    map => show(map, ...strides));
+  const views = rememberedChoices("view", maps.filter(map => !strides.includes(map)),
+    map => VIEWS[map.view].label, map => show(map, ...strides));
   const unplaced = object.cost - sum(cellsOf(maps[0]), cell => cell.cost);
   return panel("heat", "Heat over time", views, chart, unplaced > object.cost / 1000
     ? note(`${format.share(unplaced, object.cost)} of the cost has no known place.`) : null);

@@ -1,6 +1,7 @@
 /* The members of an object's types, by cache line and as a table, with the object's heat. */
 /* exported layoutPanel */
-/* global format, element, panel, note, column, table, byteGrid, LINE_BYTES */
+/* global format, state, element, panel, note, byteGrid, LINE_BYTES */
+/* global column, stackedIfNarrow, table */
 "use strict";
 
 const MOST_LINES = 16;
@@ -44,33 +45,41 @@ function layoutPicture(layout, members, event) {
   const spansIn = start => visible.map(member => ({
     offset: Math.max(member.offset - start, 0),
     size: endOf(member) - Math.max(member.offset, start),
-    text: member.member.split(/[.%]/).pop(),
+    text: member.unused ? member.name.replace(/[()]/g, "") : member.name,
     tip: `${member.member}${member.type ? `: ${member.type}` : ""}\n` +
       `${format.counted(member.size, "byte")} at ${member.offset}\n` +
       `${format.cost(member.cost, event)}, ${format.share(member.cost, layout.cost)} of the type` +
       (member.accessed_with ? `\nAccessed with ${member.accessed_with}` : ""),
-    strength: Math.min(1, Math.max(member.cost, costs.get(member.accessed_with) || 0) / peak),
-    isUnused: member.unused,
+    share: Math.max(member.cost, costs.get(member.accessed_with) || 0) / peak,
+    style: member.unused ? "unused" : null,
   })).filter(span => span.size > 0 && span.offset < LINE_BYTES);
   return byteGrid(linesToShow(layout).map(line =>
     ({label: `line ${line}`, spans: spansIn(line * LINE_BYTES)})));
 }
 
+/* In the type's order, each with a name that leaves out the path of the members around it. */
+function namedMembers(rows) {
+  const around = [];
+  return [...rows].sort((a, b) => a.order - b.order).map(row => {
+    around.length = row.depth;
+    const outer = around.filter(path => row.member.startsWith(path)).pop() || "";
+    around.push(row.member);
+    const [, inner] = row.member.slice(outer.length).match(/^(?:\[\]|\([:,]*\))*[.%](.+)/) || [];
+    return {...row, name: outer && inner ? inner : row.member};
+  });
+}
+
 function layoutParts(layout, event) {
-  const {rows, total} = layout.members, members = [...rows].sort((a, b) => a.order - b.order);
-  const indented = members.map(member =>
-    ({...member, member: "\u00a0\u00a0".repeat(member.depth) + member.member}));
+  const {rows, total} = layout.members, members = namedMembers(rows);
+  const name = {...column.name("Member", "name"), tip: row => row.member};
   return [
     layoutPicture(layout, members, event),
-    element("div.scroll", {}, table([
-      column.share(layout.cost),
-      column.number("Offset", "offset"),
-      column.number("Size", "size"),
-      column.name("Member", "member"),
-      column.type("Type", "type"),
-      column.number("Loads", "loads"),
-      column.number("Stores", "stores"),
-    ], indented)),
+    table([
+      column.share("Share", layout.cost),
+      ...stackedIfNarrow(column.count("Offset", "offset"), column.count("Size", "size")),
+      ...stackedIfNarrow(name, column.type("Type", "type")),
+      ...stackedIfNarrow(column.count("Loads", "loads"), column.count("Stores", "stores")),
+    ], members),
     note("Lines are counted from the start of the type, wherever it lies in memory." +
       (total > rows.length
         ? ` The page leaves out ${format.counted(total - rows.length, "colder member")}.` : "")),
@@ -86,9 +95,14 @@ function layoutPanel(object, event) {
   const show = layout => body.replaceChildren(...layoutParts(layout, event));
   const labels = layouts.map(layout => `${format.briefType(layout.type)} (${layout.size} bytes): ` +
     `${format.share(layout.cost, object.cost)} of the cost`);
-  const control = layouts.length === 1 ? note(labels[0]) : element("select",
-    {ariaLabel: "Type", onchange: () => show(layouts[control.selectedIndex])},
-    ...labels.map(label => element("option", {}, label)));
-  show(layouts[0]);
+  const first = state.item("type", layouts) || layouts[0];
+  const control = layouts.length === 1 ? note(labels[0]) : element("select", {
+    ariaLabel: "Type",
+    onchange() {
+      state.amend({type: control.selectedIndex || null});
+      show(layouts[control.selectedIndex]);
+    },
+  }, ...labels.map((label, i) => element("option", {selected: layouts[i] === first}, label)));
+  show(first);
   return panel("layout", "Layout", control, body);
 }

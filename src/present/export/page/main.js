@@ -1,143 +1,138 @@
 /* Reads the profile, lists an event's objects and lines, and shows the one that is chosen. */
-/* global format, sum, element, panel, note, facts, choices, column, table */
-/* global heatPanel, layoutPanel, flamePanel, lineTable, linePanels */
+/* global format, state, hideTip, byId, narrow, element, note, paragraphs, choices */
+/* global readObjects, objectList, slowestList, lineList, summaryPanel, adviceParagraph */
+/* global latencyPanel, usesPanel, heatPanel, layoutPanel, flamePanel, linePanels */
 "use strict";
 
-const byId = id => document.getElementById(id);
+const NO_CHOICE =
+  {object: null, line: null, sample: null, view: null, type: null, stacks: null, zoom: null};
+
 const profile = JSON.parse(byId("profile").textContent);
+const objects = readObjects(profile);
 /* With a margin, or the last sample's cell might start at the edge. */
 const run = {from: profile.first_ns, length: (profile.last_ns - profile.first_ns) * 1.005 + 10};
-const holders = new Map();
-profile.objects.rows.forEach(({event, holder}) =>
-  holders.set(`${event} ${holder}`, holders.has(`${event} ${holder}`) ? "shared" : "sole"));
-const objects = profile.objects.rows.map((object, rank) => ({
-  ...object,
-  label: labelOf(object),
-  /* The list is narrow, and a holder of one object says enough. */
-  name: holders.get(`${object.event} ${object.holder}`) === "sole" && object.holder ||
-    labelOf(object),
-  types: object.type_count > 1 ? `${object.type} +${object.type_count - 1}` : object.type,
-  detail: profile.details[rank],
-}));
-
-/* Many functions have a local of one name, and many binaries a section. */
-function labelOf(object) {
-  const {data, kind, function: owner, data_object: binary} = object;
-  const scope = kind === "heap" ? null : owner || (/^\(in /.test(data) ? binary : null);
-  return (format.object(object) || "(no address)") + (scope ? ` · ${scope}` : "");
-}
-
-function behaviourFacts(object, event) {
-  if (object.latency_unit === "cycles") {
-    return {"Mean latency": `${object.mean_latency.toFixed(1)} cycles`, Level: object.main_level};
-  }
-  return {
-    "Estimated accesses": object.accesses && format.amount(object.accesses),
-    "Estimated latency": object.mixed || object.mean_latency ? format.latency(object) : null,
-    [event.is_clock ? "Estimated level" : "Level"]: object.mixed ? null : object.main_level,
-  };
-}
-
-function summaryPanel(object, event) {
-  const isHeap = object.kind === "heap";
-  return panel("summary", object.label, null, facts({
-    Cost: `${format.cost(object.cost, event)} (${format.share(object.cost, event.cost)})`,
-    Samples: format.count(object.samples),
-    Loads: object.loads ? format.count(object.loads) : null,
-    Stores: object.stores ? format.count(object.stores) : null,
-    ...behaviourFacts(object, event),
-    Pattern: format.pattern(object),
-    Footprint: object.footprint && format.bytes(object.footprint),
-    Kind: object.kind,
-    [isHeap ? "Largest block" : "Size"]: object.size && format.bytes(object.size),
-    [isHeap ? "Allocated in" : "Declared in"]: object.function,
-    "Called from": object.alloc_caller,
-    In: isHeap || object.data_object === object.data ? null : object.data_object,
-    [object.type_count > 1 ? `Costliest of ${object.type_count} types` : "Type"]: object.type,
-  }));
-}
-
-function usesPanel(object, event) {
-  const {rows, total} = object.detail.uses;
-  return panel("uses", "Code that touches it", null, element("div.scroll", {}, table([
-    column.share(object.cost),
-    column.cost(event),
-    column.name("Function", "symbol"),
-    column.name("Line", "srcline"),
-    ...object.type_count > 1 ? [column.type("Type", "type")] : [],
-    column.name("Member", "member"),
-    {...column.number("Accesses", "accesses", format.amount), width: "6.2em"},
-    column.latency(),
-    column.level(),
-    {...column.word("Pattern", "main_pattern", "11.5em"), show: (_, row) => format.pattern(row)},
-  ], rows)), total > rows.length ? note(leftOut(total, rows, "row", object.cost)) : null);
-}
+/* The event on show: its rows, their lists, and what the detail is of. */
+let shown = null;
 
 function objectPanels(object, event) {
   if (!object.detail) {
     return [summaryPanel(object, event), note("The page has no room for more on this object. " +
       "To see it, export again with --where data=NAME.")];
   }
-  return [summaryPanel(object, event), heatPanel(object, event, run), layoutPanel(object, event),
-    flamePanel(object, event), usesPanel(object, event)].filter(Boolean);
+  return [summaryPanel(object, event), latencyPanel(object, event),
+    usesPanel(object, event), heatPanel(object, event, run),
+    layoutPanel(object, event), flamePanel(object, event)].filter(Boolean);
 }
 
-function leftOut(total, rows, noun, whole) {
-  return `The page leaves out ${format.counted(total - rows.length, `smaller ${noun}`)}, with ` +
-    `${format.share(whole - sum(rows, row => row.cost), whole)} of the cost.`;
+/* With no choice, it is the top row. */
+function showChoice() {
+  const {event, lines, samples, kept} = shown;
+  const line = state.item("line", lines), sample = state.item("sample", samples);
+  const asked = sample ? objects[sample.object] : state.item("object", objects);
+  const row = line || (shown.objects.includes(asked) ? asked
+    : sample ? null : kept[0] || shown.objects[0]);
+  shown.objectList.mark(row);
+  shown.lineList.mark(row);
+  shown.slowestList.mark(sample);
+  byId("panels").replaceChildren(...line ? linePanels(line, profile.accesses.rows)
+    : row ? objectPanels(row, event) : [sample ? note("The page has no room for its data.") : ""]);
+  shown.row = row;
 }
 
-function filterObjects(list, rows, event) {
-  const words = byId("filter").value.toLowerCase().split(/\s+/);
-  const matches = object => {
-    const text = [object.label, object.type, object.kind, object.function, object.data_object,
-      object.alloc_caller];
-    return words.every(word => text.join(" ").toLowerCase().includes(word));
+/* The detail may be beside the lists and scrolled away, or below them. */
+function revealDetail() {
+  const detail = byId("detail"), {top} = detail.getBoundingClientRect();
+  if (top < 0 || detail.offsetTop > byId("lists").offsetTop + byId("lists").offsetHeight - 1) {
+    detail.scrollIntoView();
+  }
+}
+
+/* Returns a table's onChoose. choiceOf(row) gives the state. */
+const chooser = choiceOf => (row, how) => {
+  const choice = choiceOf(row);
+  if (Object.entries(choice).some(([name, value]) => state.get(name) !== String(value))) {
+    state[how === "step" ? "amend" : "advance"]({...NO_CHOICE, ...choice});
+    showChoice();
+  }
+  if (how === "enter") {
+    byId("detail").focus({preventScroll: true});
+  }
+  if (how !== "step" || byId("detail").getBoundingClientRect().top < 0) {
+    hideTip();
+    revealDetail();
+  }
+};
+
+function backToList() {
+  const marked = [...document.querySelectorAll("[aria-current=true]")].pop() || byId("filter");
+  marked.focus({preventScroll: true});
+  marked.scrollIntoView({block: "nearest"});
+}
+
+function applyFilter() {
+  shown.kept = shown.objectList.filter(byId("filter").value);
+  byId("object-count").textContent = shown.objectList.describe(shown.kept);
+}
+
+function filterByHand() {
+  applyFilter();
+  const stays = !shown.kept.length || shown.kept.includes(shown.row);
+  const row = stays ? shown.row : shown.kept[0], isObject = shown.objects.includes(row);
+  state.amend({...!stays && NO_CHOICE, object: isObject ? row.rank : null});
+  state.amend({filter: byId("filter").value});
+  if (!stays) {
+    showChoice();
+  }
+}
+
+function showLists(event) {
+  const own = objects.filter(object => object.event === event.index);
+  const lines = profile.lines.rows.filter(line => line.event === event.name);
+  const samples = profile.slowest.rows.filter(sample => sample.event === event.index);
+  const chooseObject = chooser(object => ({object: object.rank}));
+  shown = {
+    event, objects: own, lines, samples,
+    objectList: objectList(own, event, chooseObject),
+    slowestList: slowestList(samples, objects, chooser(row => ({sample: samples.indexOf(row)}))),
+    lineList: lineList(lines, event, chooser(row => ({line: lines.indexOf(row)}))),
   };
-  const kept = rows.filter(matches);
-  list.keep(matches);
-  const isCut = rows.length < event.object_count;
-  byId("object-count").textContent = `${format.counted(kept.length, "object")}, with ` +
-    `${format.share(sum(kept, object => object.cost), event.cost)} of the cost. ` +
-    (isCut ? leftOut(event.object_count, rows, "object", event.cost) : "");
+  byId("objects").replaceChildren(shown.objectList);
+  byId("not-data").replaceChildren(...own.filter(object => !object.isData).map(object =>
+    element("button", {onclick: () => chooseObject(object, "click")},
+      `${object.name} ${format.share(object.cost, event.cost)}`)));
+  byId("slowest").replaceChildren(shown.slowestList);
+  byId("slow-list").hidden = !samples.length;
+  byId("lines").replaceChildren(lines.length ? shown.lineList : "");
+  const elsewhere = profile.lines.rows.length - lines.length;
+  const missing = profile.lines.total - profile.lines.rows.length;
+  byId("line-notes").replaceChildren(...paragraphs(profile.line_notes),
+    elsewhere ? note(`Other events have ${format.counted(elsewhere, "line")}.`) : "",
+    missing ? note(`\`memprof sharing\` has ${format.counted(missing, "more line")}.`) : "");
 }
 
 function showEvent(event) {
-  const rows = objects.filter(object => object.event === event.index);
-  const lines = profile.lines.rows.filter(line => line.event === event.name);
-  const show = (row, panels) => {
-    objectList.mark(row);
-    lineList.mark(row);
-    byId("detail").replaceChildren(...panels);
-  };
-  const showObject = object => show(object, objectPanels(object, event));
-  const showLine = line => show(line, linePanels(line, profile.accesses.rows));
-  const lineList = lineTable(lines, event, showLine);
-  /* The list has no room for both the level and the kind. */
-  const hasLevels = event.is_clock && rows.some(object => object.main_level);
-  const objectList = table([
-    column.share(event.cost),
-    column.cost(event),
-    column.name("Data", "name"),
-    {...column.type("Type", "types"), width: hasLevels ? "20%" : "27%"},
-    hasLevels ? column.level() : column.word("Kind", "kind", "6em"),
-    column.latency(),
-  ], rows, showObject);
-
-  byId("notes").replaceChildren(...event.notes.rows.map(({text}) => element("p", {}, text)));
-  byId("objects").replaceChildren(objectList);
-  byId("filter").oninput = () => filterObjects(objectList, rows, event);
-  filterObjects(objectList, rows, event);
-  const missing = profile.lines.total - profile.lines.rows.length;
-  byId("lines").replaceChildren(lines.length || missing ? lineList : note("None found."),
-    missing ? note(`\`memprof sharing\` has ${format.counted(missing, "more line")}.`) : "");
-
-  const first = rows.find(object => object.data_object !== null) || rows[0];
-  show(first, first ? objectPanels(first, event) : []);
+  showLists(event);
+  const placed = shown.objects.flatMap(object => object.advice);
+  byId("notes").replaceChildren(...paragraphs(event.notes), ...profile.advice.rows
+    .filter(advice => advice.event === event.index && !placed.includes(advice))
+    .map(advice => adviceParagraph(advice, event)));
+  byId("filter").value = state.get("filter") || "";
+  applyFilter();
+  showChoice();
 }
 
-function showPage() {
-  const {rows: [recording], total} = profile.recordings;
+function showState() {
+  const {rows: events, total} = profile.events, missing = total - events.length;
+  const event = state.item("event", events) || events[0];
+  byId("events").replaceChildren(choices(events.map(({name}) => name), events.indexOf(event), i => {
+    state.advance({...NO_CHOICE, event: i || null});
+    showEvent(events[i]);
+  }), missing ? note(`The page leaves out ${format.counted(missing, "more event")}.`) : "");
+  showEvent(event);
+}
+
+function showHeading() {
+  const {rows: [recording], total} = profile.recordings, {warnings} = profile;
   const title = recording.command || recording.name;
   document.title = `${title} - memprof`;
   byId("command").textContent = title;
@@ -146,14 +141,36 @@ function showPage() {
     recording.hostname,
     recording.cpu_model,
   ].filter(Boolean).join(" · ");
-  byId("recording-notes").append(...profile.notes.rows.map(({text}) => element("p", {}, text)));
-  const events = profile.events.rows, missing = profile.events.total - events.length;
-  if (events.length) {
-    byId("events").append(choices(events, event => event.name, showEvent),
-      missing ? note(`The page leaves out ${format.counted(missing, "more event")}.`) : "");
-  } else {
-    byId("notes").append("There are no samples.");
+  byId("recording-notes").append(...paragraphs(profile.notes));
+  Object.assign(byId("warnings"), {hidden: !warnings.total, open: !narrow.matches}).append(
+    element("summary", {}, `${format.counted(warnings.total, "warning")} about the recording`),
+    element("div", {}, ...paragraphs(warnings)));
+  byId("quotes").textContent = profile.quoted_lines
+    ? `This page quotes ${format.counted(profile.quoted_lines, "line")} of source. ` +
+      "`memprof export --no-source` makes one with none." : "";
+}
+
+/* Esc undoes a zoom, and else leaves the detail. */
+function onEscape({key, target}) {
+  const reset = byId("reset-zoom");
+  if (key !== "Escape" || target === byId("filter")) {
+    return;
+  }
+  if (reset && !reset.disabled) {
+    reset.click();
+  } else if (byId("detail").contains(target)) {
+    backToList();
   }
 }
 
-showPage();
+showHeading();
+if (profile.events.rows.length) {
+  byId("filter").oninput = filterByHand;
+  byId("back").onclick = backToList;
+  addEventListener("keydown", onEscape);
+  narrow.addEventListener("change", showState);
+  state.follow(showState);
+} else {
+  byId("notes").append("There are no samples.");
+  document.querySelector("main").hidden = true;
+}

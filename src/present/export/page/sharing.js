@@ -1,29 +1,34 @@
 /* The cache lines that threads contend for. */
-/* exported lineTable, linePanels */
-/* global format, panel, note, facts, column, table, byteGrid */
+/* exported lineList, linePanels */
+/* global format, element, panel, note, facts, byteGrid, column, stackedIfNarrow, table */
 "use strict";
 
-const findingOf = line =>
-  (line.evidence === "timing" ? "suspected " : "") + line.verdict.replace("_", " ");
+const objectOf = row => format.object({...row, data: row.data_label || "(unnamed)"});
+const lineName = line => objectOf(line) + (line.spans_objects ? " and more" : "");
 
-function lineTable(lines, event, onChoose) {
-  lines.forEach(line =>
-    Object.assign(line, {finding: findingOf(line), label: format.object(line)}));
+/* As in text, a count is shown only if the line has some of it. */
+const snoopsOf = (row, line) => ({
+  hitm: line.evidence === "hitm" ? row.hitm : null,
+  remote_hitm: line.remote_hitm ? row.remote_hitm : null,
+  peer: line.peer ? row.peer : null,
+});
+
+const evidenceColumns = () => [column.count("HitM", "hitm"), column.count("Remote", "remote_hitm"),
+  column.count("Peer", "peer"), column.count("Watched", "watched_writes")];
+
+function lineList(lines, event, onChoose) {
+  lines.forEach(line => Object.assign(line, {name: lineName(line)}, snoopsOf(line, line)));
   return table([
-    column.share(event.cost),
-    column.name("Data", "label"),
-    column.word("Verdict", "finding", "14em"),
-    column.number("Threads", "threads"),
-    column.number("HitM", "hitm"),
-    column.number("Peer", "peer"),
-    column.number("Watched", "watched_writes"),
+    [column.share("Overhead", event.cost), column.count("Threads", "threads")],
+    [column.name("Data", "name"), column.word("Verdict", "finding")],
+    evidenceColumns(),
   ], lines, onChoose);
 }
 
 function threadRows(accesses) {
-  const peak = Math.max(...accesses.map(access => access.samples)), rows = new Map();
+  const rows = new Map();
   for (const access of accesses) {
-    const label = `${access.tid} ${access.written_back ? "modify" : access.op || ""}`;
+    const label = `${access.tid === null ? "" : access.tid} ${access.op_label || ""}`;
     const spans = rows.get(label) || rows.set(label, new Map()).get(label);
     const before = spans.get(access.line_offset) || {samples: 0, watched: 0};
     const samples = before.samples + access.samples;
@@ -31,48 +36,55 @@ function threadRows(accesses) {
     spans.set(access.line_offset, {
       offset: access.line_offset,
       size: access.width || 1,
+      style: access.width ? null : "start",
       samples,
       watched,
-      text: access.member || access.variable || "",
+      text: (access.member || access.variable || "").split(/[.%]/).pop(),
       tip: `${access.place}\n${format.counted(samples, "sample")}` +
         (watched ? `, ${format.counted(watched, "watched write")}` : ""),
-      strength: Math.min(1, samples / peak),
     });
   }
-  return [...rows].map(([label, spans]) => ({label, spans: [...spans.values()]}));
+  const peak = Math.max(...accesses.map(access => access.samples), 1);
+  return [...rows].map(([label, spans]) =>
+    ({label, spans: [...spans.values()].map(span => ({...span, share: span.samples / peak}))}));
+}
+
+function lineSummary(line) {
+  return panel("summary", `Cache line ${line.cacheline}`, null, facts({
+    Verdict: line.finding,
+    Overhead: format.share(line.share, 1),
+    HitM: line.hitm && format.count(line.hitm),
+    Remote: line.remote_hitm && format.count(line.remote_hitm),
+    Peer: line.peer && format.count(line.peer),
+    Watched: line.watched_writes && format.count(line.watched_writes),
+    Loads: format.count(line.loads),
+    Stores: format.count(line.stores),
+    Threads: line.threads,
+    Pid: line.pid,
+    "Data Node": line.data_node,
+    Data: line.name,
+    Type: line.type,
+  }), ...line.advice.rows.map(({text}) => element("p.advice", {}, text)));
 }
 
 function linePanels(line, allAccesses) {
-  const accesses = allAccesses.filter(access => access.line === line.id)
-    .map(access => ({...access, place: access.data_path || format.object(access),
-      srcline: access.user_line || access.srcline}));
-  const summary = panel("summary", `Cache line ${line.cacheline}`, null, facts({
-    Verdict: findingOf(line),
-    Data: line.label,
-    Type: line.type,
-    Share: format.share(line.share, 1),
-    Samples: `${format.counted(line.loads, "load")}, ${format.counted(line.stores, "store")}`,
-    Watched: line.watched_writes &&
-      `${format.counted(line.watched_writes, "write")} between another thread's accesses`,
-    Process: line.pid,
-  }), note(line.verdict === "true_sharing"
-    ? "The threads use the same bytes, so padding will not help."
-    : "The threads use different bytes, so a line for each thread would end it."));
+  const accesses = allAccesses.filter(access => access.line === line.id).map(access => ({
+    ...access,
+    ...snoopsOf(access, line),
+    place: access.data_path || objectOf(access),
+    srcline: access.user_line || access.srcline,
+  }));
   if (!accesses.length) {
-    return [summary, note("The page has no room for its accesses; `memprof sharing` lists them.")];
+    return [lineSummary(line),
+      note("The page has no room for its accesses; `memprof sharing` lists them.")];
   }
-  return [summary, panel("accesses", "Bytes by thread", null, byteGrid(threadRows(accesses)),
-    table([
-      column.number("Offset", "line_offset", format.hex),
-      column.name("Data", "place"),
-      column.number("Thread", "tid", String),
-      column.word("Op", "op", "5.2em"),
-      column.word("Role", "role", "5em"),
-      column.number("Samples", "samples"),
-      column.number("HitM", "hitm"),
-      column.number("Peer", "peer"),
-      column.number("Watched", "watched_writes"),
-      column.name("Function", "symbol"),
-      column.name("Line", "srcline"),
+  return [lineSummary(line), panel("accesses", "Bytes by thread", null,
+    byteGrid(threadRows(accesses)), table([
+      ...stackedIfNarrow(column.number("Offset", "line_offset", format.hex),
+        [column.count("Tid", "tid", String), column.count("Node", "cpu_node")],
+        [column.word("Op", "op_label"), column.word("Note", "note")]),
+      ...stackedIfNarrow(column.name("Data", "place"),
+        [column.name("Source Line", "srcline"), column.name("Symbol", "symbol_label")]),
+      ...stackedIfNarrow(column.count("Samples", "samples"), ...evidenceColumns()),
     ], accesses))];
 }

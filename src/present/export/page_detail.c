@@ -1,13 +1,12 @@
-#include "present/export/page_object.h"
-
 #include "analyze/export/flame.h"
 #include "analyze/export/object_layouts.h"
 #include "analyze/layout/layout_rows.h"
 #include "base/buffer.h"
 #include "present/behaviour_cells.h"
+#include "present/export/page_parts.h"
 #include "present/export/page_table.h"
 
-#include <inttypes.h>
+#include <math.h>
 
 struct type_rows {
     struct layouts_of_object layouts;
@@ -84,9 +83,7 @@ static void fill_type(void *context, size_t row, struct cell *cells)
     *cells = cell_text(members_text(rows, layout));
 }
 
-/* Appends the table `layouts`, as page_table_append() does. Call it once for an object. */
-static void page_layouts_append(struct buffer *json, struct layouts_of_object layouts,
-                                size_t most_bytes)
+static void append_layouts(struct buffer *json, struct layouts_of_object layouts, size_t most_bytes)
 {
     static const struct column columns[] = {{"type", .format = FORMAT_TEXT},
                                             {"size", .format = FORMAT_NUMBER},
@@ -102,7 +99,7 @@ static void page_layouts_append(struct buffer *json, struct layouts_of_object la
 #define MAP_FRAME_BYTES 256
 
 struct map_rows {
-    struct data_object *object;
+    struct object_heat *heat;
     enum heat_view views[VIEW_COUNT];
     size_t bytes_each;
     struct buffer cells;
@@ -113,15 +110,28 @@ static void map_rows_clear(struct map_rows *rows)
     buffer_clear(&rows->cells);
 }
 
+/* Most are whole, and printf would be the slowest part of writing the page. */
+static void append_cost(struct buffer *text, double cost)
+{
+    if (cost < 1e18 && cost == floor(cost))
+        buffer_decimal(text, (uint64_t)cost);
+    else
+        buffer_printf(text, "%.15g", cost);
+}
+
 /* Column, row and cost of each cell, in one flat array. */
 static const char *cells_text(struct buffer *text, const struct heat_map *map)
 {
     text->size = 0;
     buffer_u8(text, '[');
-    TABLE_FOR(struct heat_cell, cell, &map->cells)
-        buffer_printf(text, "%s%" PRIu64 ",%" PRIu64 ",%" PRIu64, text->size > 1 ? "," : "",
-                      cell->key.time - heat_axis_first_bin(&map->time),
-                      cell->key.place - heat_axis_first_bin(&map->place), cell->cost);
+    TABLE_FOR(struct heat_cell, cell, &map->cells) {
+        buffer_puts(text, text->size > 1 ? "," : "");
+        buffer_decimal(text, cell->key.time - heat_axis_first_bin(&map->time));
+        buffer_u8(text, ',');
+        buffer_decimal(text, cell->key.place - heat_axis_first_bin(&map->place));
+        buffer_u8(text, ',');
+        append_cost(text, cell->cost);
+    }
     buffer_u8(text, ']');
     return buffer_text(text);
 }
@@ -133,7 +143,7 @@ static void fill_map(void *context, size_t row, struct cell *cells)
                                         [VIEW_STRIDE] = "stride",
                                         [VIEW_ADDRESS] = "address"};
     struct map_rows *rows = context;
-    struct heat_map *map = &rows->object->maps[rows->views[row]];
+    struct heat_map *map = &rows->heat->maps[rows->views[row]];
     for (size_t most = map->cells.count; most; most /= 2) {
         heat_map_coarsen(map, most);
         cells_text(&rows->cells, map);
@@ -149,17 +159,17 @@ static void fill_map(void *context, size_t row, struct cell *cells)
     *cells = cell_text(buffer_text(&rows->cells));
 }
 
-static void append_maps(struct buffer *json, struct data_object *object, size_t most_bytes)
+static void append_maps(struct buffer *json, struct object_heat *heat, size_t most_bytes)
 {
     static const struct column columns[] = {
         {"view", .format = FORMAT_TEXT},        {"start_ns", .format = FORMAT_NUMBER},
         {"column_ns", .format = FORMAT_NUMBER}, {"start", .format = FORMAT_ADDRESS},
         {"row_bytes", .format = FORMAT_NUMBER}, {"row_count", .format = FORMAT_NUMBER},
         {"cells", .format = FORMAT_JSON}};
-    SCOPED(map_rows) rows = {.object = object, .bytes_each = most_bytes / VIEW_COUNT};
+    SCOPED(map_rows) rows = {.heat = heat, .bytes_each = most_bytes / VIEW_COUNT};
     size_t count = 0;
     for (enum heat_view view = 0; view < VIEW_COUNT; view++) {
-        if (object->maps[view].samples)
+        if (heat->maps[view].samples)
             rows.views[count++] = view;
     }
     page_table_append(json, "maps",
@@ -167,42 +177,78 @@ static void append_maps(struct buffer *json, struct data_object *object, size_t 
                       most_bytes);
 }
 
+static void fill_bin(void *context, size_t row, struct cell *cells)
+{
+    const struct latency_bin *bin = &((const struct latency_bin *)context)[row];
+    bool has_latency = bin->highest > 0;
+    *cells++ = cell_text(bin->level);
+    *cells++ =
+        cell_text(has_latency ? cost_unit_name(bin->is_estimated ? COST_NS : COST_CYCLES) : NULL);
+    *cells++ = cell_real(bin->bucket.from_ns);
+    *cells++ = cell_real(bin->bucket.below_ns);
+    *cells++ = cell_real(bin->highest);
+    *cells++ = cell_number(bin->amount.samples);
+    *cells = cell_number(bin->amount.cost);
+}
+
+static int by_falling_cost(const void *left, const void *right)
+{
+    const struct latency_bin *a = left, *b = right;
+    return amount_compare(&a->amount, &b->amount);
+}
+
+static void append_latencies(struct buffer *json, struct latency_histogram *histogram,
+                             size_t most_bytes)
+{
+    static const struct column columns[] = {
+        {"level", .format = FORMAT_TEXT},   {"unit", .format = FORMAT_TEXT},
+        {"from", .format = FORMAT_REAL},    {"below", .format = FORMAT_REAL},
+        {"highest", .format = FORMAT_REAL}, {"samples", .format = FORMAT_NUMBER},
+        {"cost", .format = FORMAT_NUMBER}};
+    vec_sort(&histogram->bins, by_falling_cost);
+    page_table_append(json, "latencies",
+                      &(struct sheet){columns, COUNT_OF(columns), histogram->bins.count, fill_bin,
+                                      histogram->bins.items},
+                      most_bytes);
+}
+
 struct use_rows {
     const struct object_use *uses;
-    const struct grouping *rows;
-    uint32_t event_index;
+    struct page_source *source;
 };
 
 static void fill_use(void *context, size_t index, struct cell *cells)
 {
-    const struct use_rows *uses = context;
-    const struct object_use *use = &uses->uses[index];
-    struct row row = grouping_row_with_key(uses->rows, uses->event_index, use->number);
+    const struct use_rows *rows = context;
+    const struct object_use *use = &rows->uses[index];
+    struct quote quote = page_source_quote(rows->source, use);
     *cells++ = cell_text(use->key.symbol);
     *cells++ = cell_text(use->key.srcline);
+    *cells++ = cell_text(quote.text);
+    *cells++ = cell_text(quote.fault);
     *cells++ = cell_text(use->key.type);
     *cells++ = cell_text(use->key.member);
-    *cells++ = cell_number(use->amount.samples);
-    *cells++ = cell_number(use->amount.cost);
-    behaviour_fill(cells, row);
+    *cells++ = cell_number(use->row.totals->amount.samples);
+    *cells++ = cell_number(use->row.totals->amount.cost);
+    behaviour_fill(cells, use->row);
 }
 
-static void append_uses(struct buffer *json, const struct object_profile *profile, uint32_t id,
-                        size_t most_bytes)
+static void append_uses(struct buffer *json, const struct data_object *object,
+                        struct page_source *source, size_t most_bytes)
 {
     static const struct column columns[] = {{"symbol", .format = FORMAT_TEXT},
                                             {"srcline", .format = FORMAT_TEXT},
+                                            {"source", .format = FORMAT_TEXT},
+                                            {"source_fault", .format = FORMAT_TEXT},
                                             {"type", .format = FORMAT_TEXT},
                                             {"member", .format = FORMAT_TEXT},
                                             {"samples", .format = FORMAT_NUMBER},
                                             {"cost", .format = FORMAT_NUMBER},
                                             BEHAVIOUR_COLUMNS};
-    const struct data_object *object = &profile->objects.items[id];
-    struct use_rows uses = {object->uses, profile->use_rows,
-                            grouping_row_with_id(profile->rows, id).event_index};
+    struct use_rows rows = {object->uses, source};
     page_table_append(
         json, "uses",
-        &(struct sheet){columns, COUNT_OF(columns), object->use_count, fill_use, &uses},
+        &(struct sheet){columns, COUNT_OF(columns), object->use_count, fill_use, &rows},
         most_bytes);
 }
 
@@ -236,15 +282,18 @@ static size_t bytes_until(const struct buffer *json, size_t end)
 }
 
 /* Each part may take a share of what the ones before it have left. */
-void page_object_append(struct buffer *json, struct object_profile *profile, uint32_t id,
+void page_append_detail(struct buffer *json, const struct page *page, uint32_t id,
                         size_t most_bytes)
 {
+    struct object_profile *profile = page->profile;
     struct data_object *object = &profile->objects.items[id];
     size_t end = json->size + most_bytes;
+    object_heat_finish(&object->heat, object->size, profile->first_ns, profile->last_ns);
     buffer_u8(json, '{');
-    append_uses(json, profile, id, bytes_until(json, end) / 6);
-    page_layouts_append(json, object_layouts_of(&profile->layouts, id), bytes_until(json, end) / 4);
-    append_maps(json, object, bytes_until(json, end) * 3 / 5);
+    append_latencies(json, &object->latencies, bytes_until(json, end) / 4);
+    append_uses(json, object, page->source, bytes_until(json, end) / 5);
+    append_layouts(json, object_layouts_of(&profile->layouts, id), bytes_until(json, end) / 4);
+    append_maps(json, &object->heat, bytes_until(json, end) * 3 / 5);
     append_flame(json, profile->stacks, id, FROM_INNERMOST, bytes_until(json, end) / 3);
     append_flame(json, profile->stacks, id, FROM_OUTERMOST, bytes_until(json, end));
     buffer_u8(json, '}');
