@@ -404,7 +404,7 @@ def test_a_link_has_the_filter_the_choice_and_the_zoom_and_back_undoes_them(shop
     page.browser.back()
     assert view() == before and len(before[1]) > 1
     page.visit(link)
-    assert view() == after
+    assert view() == after and page.is_in_sight(".summary h2")
     page.visit(link.split("#")[0] + "#object=99999&zoom=length&event=-1&type=9&stacks=2&line=x")
     assert page.title() == "node"
 

@@ -170,6 +170,9 @@ if (profile.events.rows.length) {
   addEventListener("keydown", onEscape);
   narrow.addEventListener("change", showState);
   state.follow(showState);
+  if (Object.keys(NO_CHOICE).some(state.get)) {
+    revealDetail();
+  }
 } else {
   byId("notes").append("There are no samples.");
   document.querySelector("main").hidden = true;

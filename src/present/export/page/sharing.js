@@ -67,11 +67,20 @@ function lineSummary(line) {
   }), ...line.advice.rows.map(({text}) => element("p.advice", {}, text)));
 }
 
+/* Without a variable, a path starts with a type, which may not tell which object is meant. */
+function placeOfAccess(access, line) {
+  const {data_path: path, data_offset: offset, variable, member} = access;
+  if (!path) {
+    return objectOf(access) + (offset === null ? "" : `+${format.hex(offset)}`);
+  }
+  return !variable && (line.spans_objects || !member) ? `${path} (${objectOf(access)})` : path;
+}
+
 function linePanels(line, allAccesses) {
   const accesses = allAccesses.filter(access => access.line === line.id).map(access => ({
     ...access,
     ...snoopsOf(access, line),
-    place: access.data_path || objectOf(access),
+    place: placeOfAccess(access, line),
     srcline: access.user_line || access.srcline,
   }));
   if (!accesses.length) {
