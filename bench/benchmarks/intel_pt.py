@@ -1,4 +1,4 @@
-"""Reading an Intel PT trace, beside perf. The trace is written from a single-stepped run of xz."""
+"""Reading an Intel PT trace, beside perf. The trace is written from a single-stepped run of readelf."""
 
 import importlib
 import os
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from harness import ROOT, Bench, Figure, runnable
 
 ROUNDS = 3
-TEXT_BYTES = 3000
+PROGRAM = "x86_64-linux-gnu-readelf"
 PATH_INSTRUCTIONS = 200 * 10**6
 PERF_REPORT = ("perf", "report", "--stdio", "--no-children", "--no-inline")
 # By the name of a figure: --itrace, and the key to sort by.
@@ -24,10 +24,9 @@ def write_trace(bench: Bench) -> None:
     """The same run again and again, each time with its own times."""
     sys.path.append(str(ROOT / "tests" / "system"))
     intel_pt = importlib.import_module("intel_pt")
-    stepper, text = bench.directory / "single_step", bench.directory / "text"
+    stepper = bench.directory / "single_step"
     bench.run("cc", ROOT / "tests" / "programs" / "single_step.c", "-o", stepper)
-    text.write_bytes((ROOT / "doc" / "commands.md").read_bytes()[:TEXT_BYTES])
-    command = runnable(["xz", "-0", "--keep", text])
+    command = runnable([PROGRAM, "--headers", "--dyn-syms", stepper])
     run = intel_pt.Run(stepper, bench.directory, *command, env=dict(os.environ, FROM_EXEC="1"))
     config = intel_pt.TSC | intel_pt.MTC
     packets = intel_pt.Packets(config, pace=1, sync_bytes=2048).follow(run)

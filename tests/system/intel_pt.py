@@ -58,7 +58,7 @@ class Run:
 
     def __init__(self, stepper, directory, *command, env=None):
         path, maps = directory / "steps", directory / "maps"
-        subprocess.run([stepper, path, maps, *command], check=True, env=env)
+        subprocess.run([stepper, path, maps, *command], check=True, env=env, stdout=subprocess.PIPE)
         self.ips = array.array("Q", path.read_bytes()).tolist()
         self.mappings = mappings_in(maps.read_text())
         self.kinds = {ip: classify(self.code_at(ip)) for ip in set(self.ips)}

@@ -294,6 +294,18 @@ static struct run start_run(struct intel_pt *trace, struct aux_stream *stream)
     return run;
 }
 
+/* Most of a path lies between samples. */
+static void skim(const struct run *run)
+{
+    struct traced_stream *state = run->state;
+    if (run->trace->branches || (run->calls && run->calls->is_in_gap))
+        return;
+    uint32_t count =
+        path_skim(state->path, run->space, period_unsampled(&state->period), !run->calls);
+    if (count)
+        period_pass(&state->period, &count);
+}
+
 static struct error *run_stream(void *context, struct aux_stream *stream, uint64_t limit,
                                 uint64_t *next)
 {
@@ -316,6 +328,7 @@ static struct error *run_stream(void *context, struct aux_stream *stream, uint64
         if (*next > limit)
             return NULL;
         TRY(take_step(&run));
+        skim(&run);
     }
 }
 

@@ -180,12 +180,12 @@ static bool take_outcome(struct path *path, struct path_step *step)
 }
 
 /* Brent's method: the mark moves on at each power of two. */
-static bool is_endless(struct path *path)
+static bool is_endless(struct path *path, uint64_t after)
 {
-    if (path->free_branches++ && path->ip == path->loop_mark)
+    if (path->free_branches++ && after == path->loop_mark)
         return true;
     if (!(path->free_branches & (path->free_branches - 1)))
-        path->loop_mark = path->ip;
+        path->loop_mark = after;
     return false;
 }
 
@@ -217,7 +217,7 @@ static enum gap follow_transfer(struct path *path, const struct code_block *bloc
         break;
     case TRANSFER_JUMP:
     case TRANSFER_CALL:
-        if (is_endless(path))
+        if (is_endless(path, step->after))
             return GAP_MISMATCH;
         break;
     case TRANSFER_CONDITIONAL:
@@ -319,7 +319,8 @@ static bool step_through_block(struct path *path, const struct code_block *block
     return true;
 }
 
-static bool step_whole(struct path *path, const struct address_space *space, struct path_step *step)
+/* Reads until it has outcomes or another packet; false if it needs more bytes. */
+static bool read_ahead(struct path *path)
 {
     while (!path->outcome_count) {
         if (!read_packet(path))
@@ -331,6 +332,13 @@ static bool step_whole(struct path *path, const struct address_space *space, str
         path->outcomes = path->packet.outcomes;
         path->outcome_count = path->ip ? path->packet.count : 0;
     }
+    return true;
+}
+
+static bool step_whole(struct path *path, const struct address_space *space, struct path_step *step)
+{
+    if (!read_ahead(path))
+        return false;
     if (!path->outcome_count && step_without_code(path, step))
         return true;
     const struct code_block *block = path->block;
@@ -360,6 +368,49 @@ static bool step_to_address(struct path *path, struct path_step *step)
     step->count = packet->ip && packet->kind != PACKET_DISABLE &&
                   (path->detail == PATH_ADDRESSES || packet->kind == PACKET_SYNC);
     return true;
+}
+
+/* Goes on from a block whose branch needs at most an outcome; false if it is no such block. */
+static bool skim_block(struct path *path, const struct code_block *block, bool passes_calls)
+{
+    uint64_t after = code_block_end(block, path->ip);
+    uint64_t target = after + (uint64_t)(int64_t)block->distance;
+    bool is_taken = path->outcomes >> (path->outcome_count - 1) & 1;
+    if (block->transfer == TRANSFER_CONDITIONAL) {
+        target = is_taken ? target : after;
+    } else if (block->transfer == TRANSFER_RETURN && passes_calls && is_taken &&
+               path->returns.count) {
+        target = vec_pop(&path->returns);
+    } else if ((block->transfer == TRANSFER_JUMP ||
+                (block->transfer == TRANSFER_CALL && passes_calls)) &&
+               target != after && !is_endless(path, after)) {
+        if (block->transfer == TRANSFER_CALL)
+            open_call(path, after);
+        path->ip = target;
+        return true;
+    } else {
+        return false;
+    }
+    path->outcome_count--;
+    path->free_branches = 0;
+    path->ip = target;
+    return true;
+}
+
+uint32_t path_skim(struct path *path, const struct address_space *space, uint32_t most,
+                   bool passes_calls)
+{
+    if (!path->ip || path->block || path->is_in_gap || path->is_in_guest || path->is_cut)
+        return 0;
+    uint32_t count = 0;
+    while (read_ahead(path) && path->outcome_count && path->clock.updates == path->timed_updates) {
+        const struct code_block *block = traced_code_block(path->code, space, path->ip);
+        if (!block || block->count > most - count || !skim_block(path, block, passes_calls))
+            break;
+        count += block->count;
+        path->far_return = 0;
+    }
+    return count;
 }
 
 bool path_next(struct path *path, const struct address_space *space, struct path_step *out)

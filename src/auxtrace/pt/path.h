@@ -28,8 +28,8 @@ struct path_step {
     enum gap gap;
     bool begins, ends; /* tracing does, at `to` or at `from`. It also begins again after a gap */
     bool follows_gap;  /* code is found again, at `start` */
-    bool is_on_time;  /* the clock's time is known to have come when it ran */
-    bool is_in_guest; /* as to `to` */
+    bool is_on_time;   /* the clock's time is known to have come when it ran */
+    bool is_in_guest;  /* as to `to` */
     uint64_t from, to; /* 0 where not known */
     uint64_t after;    /* the address that follows `from` */
     struct trace_clock clock;
@@ -51,6 +51,10 @@ void path_free(struct path *path);
 
 /** For when path_next() has given false. */
 void path_feed(struct path *path, const struct aux_piece *piece);
+/** Quickly passes up to `most` instructions whose steps would have no new time, no gap, and no
+ *  transfer but branches and jumps, or with `passes_calls` calls and returns. Returns how many. */
+uint32_t path_skim(struct path *path, const struct address_space *space, uint32_t most,
+                   bool passes_calls);
 /** False if it needs more bytes. No step reads the code at its `to`, so the space, which may be
  * NULL, can first be brought to that step's time. */
 bool path_next(struct path *path, const struct address_space *space, struct path_step *out);

@@ -22,6 +22,14 @@ static uint64_t end_after(const struct period *period, uint64_t time)
     return (time & ~(period->length - 1)) + period->length;
 }
 
+uint32_t period_unsampled(const struct period *period)
+{
+    uint64_t start = now(period);
+    if ((period->is_time && period->is_paused) || start >= period->end)
+        return 0;
+    return (uint32_t)MIN(period->end - start - 1, UINT32_MAX);
+}
+
 bool period_pass(struct period *period, uint32_t *count)
 {
     uint64_t start = now(period);

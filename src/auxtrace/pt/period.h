@@ -29,6 +29,8 @@ static inline void period_enter(struct period *period, const struct path_step *s
     period->since_ticks = 0;
 }
 
+/** How many instructions can pass with no sample. */
+uint32_t period_unsampled(const struct period *period);
 /** Passes up to `*count` instructions. True if it has stopped after one that is to be sampled;
  *  `*count` is then how many it passed. */
 bool period_pass(struct period *period, uint32_t *count);
