@@ -1,4 +1,4 @@
-"""Reading an Intel PT trace, beside perf. The trace is written from a single-stepped run of readelf."""
+"""Reading an Intel PT trace, beside perf. It is written from a single-stepped run of readelf."""
 
 import importlib
 import os

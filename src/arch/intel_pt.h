@@ -52,7 +52,7 @@ struct flow_packet {
     uint64_t ip;       /* 0 if it has none */
     uint64_t outcomes; /* 1 for taken; the oldest is the highest of `count` bits */
     unsigned count;
-    bool is_in_guest; /* the code at `ip` is a virtual machine's */
+    bool is_in_guest;         /* the code at `ip` is a virtual machine's */
     struct trace_clock clock; /* before it, whereas a PSB's own time is that of its position */
 };
 

@@ -95,8 +95,8 @@ static void start_decoder(struct auxtrace *trace)
     if (!aux_data_is_wanted(session->data))
         return;
     SCOPED(buffer) unheeded = {0};
-    for (char letter = 'A'; letter <= 'z'; letter++) {
-        if (itrace_has(&session->itrace, letter) && !strchr(trace->decoder->letters, letter))
+    for (int letter = 'A'; letter <= 'z'; letter++) {
+        if (itrace_has(&session->itrace, (char)letter) && !strchr(trace->decoder->letters, letter))
             buffer_u8(&unheeded, (uint8_t)letter);
     }
     if (unheeded.size)

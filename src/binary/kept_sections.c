@@ -11,9 +11,11 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <xxhash.h>
 #include <zlib.h>
 #include <zstd.h>
+
+#define XXH_STATIC_LINKING_ONLY
+#include <xxhash.h>
 
 #define FORMAT_VERSION 1
 /* A smaller one is expanded in a few milliseconds. */

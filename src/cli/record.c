@@ -326,9 +326,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         options->is_quiet = true;
         return 0;
     case 'p':
-        if (text[0] < '0' || text[0] > '9')
-            argument_refuse(state, "-p takes process ids, not '%s'; perf mem's -p is --phys-data",
-                            text);
         refuse_on_error(state, targets_add_processes(&options->targets, text));
         return 0;
     case 'C':

@@ -31,14 +31,14 @@ static void scratch_clear(struct scratch *scratch)
     free(scratch->output);
 }
 
-static struct error *scratch_make(struct scratch *scratch)
+static bool scratch_make(struct scratch *scratch)
 {
     scratch->directory = string_format("%s/memprof-self-test.XXXXXX", temporary_directory());
     if (!mkdtemp(scratch->directory))
-        return error_errno("cannot create a directory in %s", temporary_directory());
+        return false;
     scratch->recording = string_format("%s/self-test.data", scratch->directory);
     scratch->output = string_format("%s/output", scratch->directory);
-    return NULL;
+    return true;
 }
 
 /* The recorder's messages go to the user, and the workload's figures to a file. */
@@ -83,7 +83,8 @@ static void read_figures(const char *path, struct self_test_run *run)
 static struct error *try_run(struct self_test_run run, char *program, struct self_test *test)
 {
     SCOPED(scratch) scratch = {0};
-    TRY(scratch_make(&scratch));
+    if (!scratch_make(&scratch))
+        return error_errno("cannot create a directory in %s", temporary_directory());
     TRY(record(&run, program, &scratch));
     read_figures(scratch.output, &run);
 

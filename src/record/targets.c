@@ -60,7 +60,9 @@ static struct error *add_process(struct targets *targets, const char *word)
 {
     uint64_t id = 0;
     if (!text_to_number(word, &id) || !id || id > INT32_MAX)
-        return error_usage("-p takes process ids, as in `-p $(pgrep -d, NAME)`, not '%s'", word);
+        return error_usage("-p takes process ids, as in `-p $(pgrep -d, NAME)`, not '%s'; perf "
+                           "mem's -p is --phys-data",
+                           word);
     OWNED_MEMORY char *group = status_field((pid_t)id, "Tgid");
     if (!group || !text_to_number(group, &id) || has_ended((pid_t)id))
         return error_new("no process %s is running", word);

@@ -72,12 +72,13 @@ struct declaration declaration_find(struct binary *owner, const struct symbol *s
         is_shared ? declaration_seen_by(user, symbol->raw_name) : (struct declaration){0};
     if (fits(seen, symbol) && seen.variable->type->size)
         return seen;
+    bool is_in_owner = user.binary && user.binary == owner;
     struct declaration defined =
-        find_by_address(owner, symbol, is_thread_local, user.binary == owner ? user.address : 0);
+        find_by_address(owner, symbol, is_thread_local, is_in_owner ? user.address : 0);
     if (defined.variable)
         return defined;
     /* With split DWARF, gcc gives a thread-local an address in place of its offset. */
-    if (is_thread_local && user.binary == owner)
+    if (is_thread_local && is_in_owner)
         seen = declaration_seen_by(user, symbol->raw_name);
     /* A copy relocation moves a library's variable into the program, which only declares it. */
     if (is_shared && !fits(seen, symbol))

@@ -3,6 +3,7 @@
 #include "oracle.h"
 #include "recover/completer.h"
 #include "sample/evsel.h"
+#include "source/source.h"
 #include "tracee.h"
 
 #include <stdio.h>
@@ -26,7 +27,7 @@ struct run {
 
 static struct sample take_sample(struct run *run, struct completer *completer)
 {
-    static const struct evsel timer = {.ip = IP_INTERRUPTED};
+    static const struct evsel timer = {.ip = IP_INTERRUPTED, .source = &source_unknown};
     const struct tracee *tracee = &run->tracee;
     uint8_t stack[STACK_BYTES];
     struct sample sample = {.evsel = &timer,

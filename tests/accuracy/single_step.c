@@ -4,6 +4,7 @@
 #include "recover/completer.h"
 #include "sample/evsel.h"
 #include "score.h"
+#include "source/source.h"
 
 #include <argp.h>
 #include <stdio.h>
@@ -31,7 +32,7 @@ struct run {
 
 static void take_sample(struct run *run, const struct history *history)
 {
-    const struct evsel timer = {.ip = IP_INTERRUPTED};
+    const struct evsel timer = {.ip = IP_INTERRUPTED, .source = &source_unknown};
     uint8_t stack[STACK_BYTES];
     struct sample sample = {.evsel = &timer,
                             .time = run->steps,

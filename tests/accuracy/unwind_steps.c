@@ -4,6 +4,7 @@
  * Usage: unwind_steps SKIP_MICROSECONDS STEPS COMMAND [ARGUMENT...]
  * With no time to skip, it starts at the program's own entry point. It prints counts as JSON, and
  * the first faults to stderr. */
+#include "source/source.h"
 #include "true_stack.h"
 #include "unwind/frame_step.h"
 #include "unwind/libunwind_step.h"
@@ -133,7 +134,8 @@ static void compare_with_libunwind(struct run *run, const struct sample *sample)
 
 static void check_instruction(struct run *run)
 {
-    const struct evsel evsel = {.attr.sample_type = PERF_SAMPLE_CALLCHAIN};
+    const struct evsel evsel = {.attr.sample_type = PERF_SAMPLE_CALLCHAIN,
+                                .source = &source_unknown};
     const struct tracee *tracee = &run->tracee;
     uint8_t stack[WHOLE_DUMP_BYTES];
     const struct sample sample = {.evsel = &evsel,

@@ -27,8 +27,8 @@ arm64_apt() {
 
 # unpack_packages FOLDER PACKAGE...: with all that they depend on. No maintainer script runs.
 unpack_packages() {
-    local root=$1 archives=$cache/apt-$RELEASE/archives name file link
-    local stamp=$root/.unpacked/$(cksum <<<"${*:2}" | tr ' ' -)
+    local root=$1 archives=$cache/apt-$RELEASE/archives name file link stamp
+    stamp=$root/.unpacked/$(cksum <<<"${*:2}" | tr ' ' -)
     [[ ! -e $stamp ]] || return 0
     mkdir -p "$root/.unpacked"
     for name in bin lib sbin; do

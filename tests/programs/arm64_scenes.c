@@ -1,5 +1,6 @@
 /* For arm64. Prints its mappings, and what a timer's sample would hold at the first execution of
  * each instruction of its scenes. Built with -DLIBRARY it is the library that the program calls. */
+// NOLINTBEGIN(performance-no-int-to-ptr): its addresses come from registers
 #define _GNU_SOURCE
 #include <signal.h>
 #include <stdatomic.h>
@@ -216,3 +217,4 @@ int main(int argc, char **argv)
     return by_table(11 + argc, &first) + lost_index(argc) + in_library(argc) < 0;
 }
 #endif
+// NOLINTEND(performance-no-int-to-ptr)

@@ -7,8 +7,8 @@
 int main(void)
 {
     lseek(-7, -5000000000L, SEEK_END);
-    openat(AT_FDCWD, "/no/such/file", O_RDONLY | O_CLOEXEC | O_DIRECTORY);
-    openat(77, "absent", O_WRONLY | O_TRUNC | O_NOFOLLOW);
+    (void)openat(AT_FDCWD, "/no/such/file", O_RDONLY | O_CLOEXEC | O_DIRECTORY);
+    (void)openat(77, "absent", O_WRONLY | O_TRUNC | O_NOFOLLOW);
     char *memory = mmap(NULL, 12288, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     mprotect(memory, 4096, PROT_READ | PROT_EXEC);

@@ -81,7 +81,7 @@ int main(int argc, char **argv)
 {
     struct node *nodes = calloc(NODES, sizeof *nodes);
     raise(SIGSTOP);
-    for (int rounds = argc > 1 ? atoi(argv[1]) : 1; rounds > 0; rounds--)
+    for (long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 1; rounds > 0; rounds--)
         work(nodes);
     _exit(0);
 }

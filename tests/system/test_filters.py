@@ -130,7 +130,7 @@ def test_every_field_of_keywords_or_numbers_refuses_other_text(four):
             values = [value for value in schema["enum"] if value]
             assert sorted(said.strip().split("its values are ")[1].split(", ")) == sorted(values)
             four.run("script", "--where", f"{field}={','.join(values).upper()}")
-        elif "pattern" in schema or "string" not in schema["type"]:
+        elif "pattern" in schema or not ("string" in schema["type"] or "object" in schema["type"]):
             assert "number" in four.run("script", "--where", f"{field}=zz", status=2).stderr
 
 

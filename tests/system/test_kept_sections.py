@@ -1,4 +1,4 @@
-"""The store keeps large debug sections expanded, and nothing that happens to them changes a name."""
+"""The store keeps large debug sections expanded, and no harm to them changes a name."""
 
 import ctypes
 import os

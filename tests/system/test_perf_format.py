@@ -316,7 +316,8 @@ def test_a_cut_binary_warns_and_yields_to_a_whole_copy(memprof, mcol):
     assert "cut short at byte 9000" in memprof.run("report").stderr
     cache = memprof.directory / f".build-id/{mcol.build_id[:1].hex()}/{mcol.build_id[1:].hex()}"
     copy_to(cache / "elf", mcol.path)
-    done = memprof.run("report", env={"PERF_BUILDID_DIR": str(memprof.directory)})
+    env = {"PERF_BUILDID_DIR": str(memprof.directory)}
+    done = memprof.run("report", "--sort", "symbol_daddr", env=env)
     assert done.stderr == "" and "aa+0x0" in done.stdout
 
 

@@ -45,7 +45,7 @@ def test_no_other_folder_names_a_source():
         path: sources_named_in(path.read_text()) for path in files if SOURCES not in path.parents
     }
     # SPE is also a kind of trace in perf's files, which is decoded where the others are.
-    for path in *ROOT.glob("src/auxtrace/*"), ROOT / "src/perfdata/aux_data.h":
+    for path in *ROOT.glob("src/auxtrace/*.*"), ROOT / "src/perfdata/aux_data.h":
         named[path] = [name for name in named[path] if name != "spe"]
     assert named and not {path: names for path, names in named.items() if names}
 

@@ -2,6 +2,7 @@
 #include "arch/x86/x86.h"
 #include "recover/completer.h"
 #include "sample/evsel.h"
+#include "source/source.h"
 
 #include <link.h>
 #include <setjmp.h>
@@ -95,7 +96,7 @@ static int tear_down(void **state)
 
 static struct sample sample_at(struct fixture *fixture, uint64_t pc, const uint64_t *values)
 {
-    static const struct evsel timer = {.ip = IP_INTERRUPTED};
+    static const struct evsel timer = {.ip = IP_INTERRUPTED, .source = &source_unknown};
     struct sample sample = {.evsel = &timer,
                             .time = fixture->time,
                             .mode = MODE_USER,

@@ -3,6 +3,7 @@
 #include "recover/completer.h"
 #include "resolve/locals.h"
 #include "sample/evsel.h"
+#include "source/source.h"
 #include "support.h"
 #include "toy_arch.h"
 
@@ -221,8 +222,8 @@ static void toy_run_to(struct toy *toy, unsigned index)
 /* A timer's sample, with up to `dump_bytes` of the stack. */
 static struct sample sample_with(struct toy *toy, size_t dump_bytes, struct span callchain)
 {
-    static const struct evsel timer = {.attr.sample_type = PERF_SAMPLE_CALLCHAIN,
-                                       .ip = IP_INTERRUPTED};
+    static const struct evsel timer = {
+        .attr.sample_type = PERF_SAMPLE_CALLCHAIN, .ip = IP_INTERRUPTED, .source = &source_unknown};
     struct sample sample = {.evsel = &timer,
                             .mode = MODE_USER,
                             .ip = toy->r[PC],

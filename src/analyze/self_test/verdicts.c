@@ -46,8 +46,11 @@ void self_test_add_failure(struct self_test *test, const char *name, const char 
 /* Takes over both strings. */
 static void add(struct judge judge, const char *check, char *expected, char *found, bool is_right)
 {
-    vec_push(&judge.test->rows, (struct self_test_row){judge.run->name, check, expected, found,
-                                                       is_right ? OUTCOME_PASSED : OUTCOME_FAILED});
+    struct self_test_row row = {judge.run->name, check, NULL, NULL,
+                                is_right ? OUTCOME_PASSED : OUTCOME_FAILED};
+    row.expected = expected;
+    row.found = found;
+    vec_push(&judge.test->rows, row);
 }
 
 /* Hardware always has a figure, whereas an estimate needs a spare CPU and some luck. */

@@ -450,8 +450,9 @@ static bool is_on_every_way(const struct flow_graph *graph, const struct seed *s
             block->edge_count > MAX_BLOCKS_SEARCHED - count)
             return false;
         for (uint32_t i = 0; i < block->edge_count; i++) {
-            uint32_t from = queue[count] = block_edges(graph, block)[i].from;
-            count += !is_queued[from];
+            uint32_t from = block_edges(graph, block)[i].from;
+            if (!is_queued[from])
+                queue[count++] = from;
             is_queued[from] = true;
         }
     }

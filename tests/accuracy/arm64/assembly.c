@@ -68,7 +68,8 @@ static uint8_t register_of(const char *text)
 
 static uint64_t bit_of(const char *text)
 {
-    return register_of(text) <= ASSEMBLY_SP ? UINT64_C(1) << register_of(text) : 0;
+    uint8_t number = register_of(text);
+    return number <= ASSEMBLY_SP ? UINT64_C(1) << number : 0;
 }
 
 static unsigned bytes_of(char letter)

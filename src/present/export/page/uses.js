@@ -3,7 +3,7 @@
 /* global format, panel, note, column, stackedIfNarrow, table */
 "use strict";
 
-const SOURCE_FAULTS = {
+const WHY_UNQUOTED = {
   missing: "is missing; --source-dir DIR finds a copy.",
   changed: "is newer than the recording, so it is not quoted.",
 };
@@ -19,7 +19,7 @@ function usesPanel(object, event) {
   const remarks = [
     uses.total > rows.length && format.leftOut(uses, "row", object.cost),
     unquoted &&
-      `Source ${unquoted.srcline.replace(/:\d+$/, "")} ${SOURCE_FAULTS[unquoted.source_fault]}`,
+      `Source ${unquoted.srcline.replace(/:\d+$/, "")} ${WHY_UNQUOTED[unquoted.source_fault]}`,
   ].filter(Boolean);
   return panel("uses", "Code that touches it", null, table([
     [column.share("Share", object.cost), column.cost(event)],
