@@ -1,5 +1,7 @@
 #include "flow/chase.h"
 
+#include "base/number.h"
+
 #define CHASE_DEPTH 5
 #define MAX_CHASE_OPERANDS 8
 #define STEP_DEPTH 4
@@ -67,6 +69,34 @@ static uint32_t skip_copies(const struct step *step, uint32_t number, unsigned *
     return number;
 }
 
+static bool adds_two_to(const struct dataflow *flow, uint32_t number, uint32_t counter)
+{
+    const struct value *values = flow->values.items, *sum = &values[number];
+    if (sum->kind == VALUE_ZERO_EXTENDED)
+        sum = &values[sum->a];
+    if (sum->kind != VALUE_OPERATION ||
+        (sum->operation != OPERATION_ADD && sum->operation != OPERATION_SUBTRACT))
+        return false;
+    uint32_t before = values[sum->a].kind == VALUE_ZERO_EXTENDED ? values[sum->a].a : sum->a;
+    return before == counter && values[sum->b].kind == VALUE_CONSTANT &&
+           magnitude((int32_t)values[sum->b].constant) == 2;
+}
+
+/* At -O2, gcc 14 makes two copies of a small loop's body, and doubles its counter's step. */
+static bool counts_in_twos(const struct dataflow *flow, uint32_t header)
+{
+    OWNED_MEMORY uint32_t *state = dataflow_state(flow, header, false);
+    for (uint32_t location = 0; location < flow->memory_location; location++) {
+        const struct value *phi = &flow->values.items[state[location]];
+        bool is_carried = phi->kind == VALUE_PHI && phi->instruction == header;
+        for (uint32_t i = 0; is_carried && i < MIN(phi->b, MAX_CHASE_OPERANDS); i++) {
+            if (adds_two_to(flow, flow->phi_operands.items[phi->a + i], state[location]))
+                return true;
+        }
+    }
+    return false;
+}
+
 /* In an unrolled loop, each copy of the load feeds the next one, and the last feeds the phi. */
 static bool is_unrolled(const struct step *step)
 {
@@ -75,7 +105,7 @@ static bool is_unrolled(const struct step *step)
     for (uint32_t i = 0; phi->kind == VALUE_PHI && i < MIN(phi->b, MAX_CHASE_OPERANDS); i++) {
         unsigned copies = earlier;
         if (skip_copies(step, step->flow->phi_operands.items[phi->a + i], &copies) == step->load &&
-            copies >= LEAST_COPIES)
+            (copies >= LEAST_COPIES || counts_in_twos(step->flow, phi->instruction)))
             return true;
     }
     return false;

@@ -184,6 +184,9 @@ CODE(no_chase, "1: mov (%rsi), %rax; 8: mov (%rax), %rax; 9: test %rax, %rax; jn
 CODE(first_copy, "1: 8: " STEP "9: " STEP STEP STEP "dec %rsi; jne 1b");
 CODE(third_copy, "1: " STEP STEP "8: " STEP "9: " STEP "dec %rsi; jne 1b");
 CODE(two_steps, "1: 8: " STEP "9: " STEP "dec %rsi; jne 1b");
+CODE(first_of_two, "1: 8: " STEP "9: add $2, %rdx;" STEP "cmp %rdx, %rsi; jne 1b");
+CODE(second_of_two, "1: " STEP "8: " STEP "9: sub $2, %edx; jne 1b");
+CODE(two_in_another_loop, "2: add $2, %rdx; 1: 8: " STEP "9: " STEP "dec %rsi; jne 1b; jmp 2b");
 CODE(unlike_steps, "1: " STEP "8: " STEP "9: " STEP "mov 16(%rax), %rax; dec %rsi; jne 1b");
 CODE(steps_in_no_loop, STEP STEP "8: " STEP "9: " STEP);
 
@@ -195,6 +198,11 @@ static void a_chase_gives_its_next_address(void **state)
     assert_access(SAMPLE(first_copy, [X86_AX] = DATA), first_copy, ADDRESS_INFERRED, DATA + 8);
     assert_access(SAMPLE(third_copy, [X86_AX] = DATA), third_copy, ADDRESS_INFERRED, DATA + 8);
     assert_access(SAMPLE(two_steps, [X86_AX] = DATA), two_steps, ADDRESS_UNKNOWN, 0);
+    assert_access(SAMPLE(first_of_two, [X86_AX] = DATA), first_of_two, ADDRESS_INFERRED, DATA + 8);
+    assert_access(SAMPLE(second_of_two, [X86_AX] = DATA), second_of_two, ADDRESS_INFERRED,
+                  DATA + 8);
+    assert_access(SAMPLE(two_in_another_loop, [X86_AX] = DATA), two_in_another_loop,
+                  ADDRESS_UNKNOWN, 0);
     assert_access(SAMPLE(unlike_steps, [X86_AX] = DATA), unlike_steps, ADDRESS_UNKNOWN, 0);
     assert_access(SAMPLE(steps_in_no_loop, [X86_AX] = DATA), steps_in_no_loop, ADDRESS_UNKNOWN, 0);
 }
