@@ -63,10 +63,15 @@ target_include_directories(memprof_core PUBLIC src ${HOST_ARCH_FOLDER})
 target_link_libraries(memprof_core PUBLIC dwarfvars)
 target_compile_definitions(memprof_core PUBLIC _GNU_SOURCE XXH_INLINE_ALL)
 # libiberty follows libc: its obstack functions have the names of glibc's, but other signatures.
-list(REMOVE_ITEM LIBRARIES Library::libiberty)
+list(REMOVE_ITEM LIBRARIES Library::libiberty Library::capstone)
 target_link_libraries(memprof_core PUBLIC ${LIBRARIES} Threads::Threads ${CMAKE_DL_LIBS} m c Library::libiberty)
 if(TARGET Library::libtraceevent)
     set_property(SOURCE src/tracepoint/traceevent.c APPEND PROPERTY COMPILE_DEFINITIONS HAVE_LIBTRACEEVENT)
+endif()
+# Capstone is loaded when it is needed, so only its headers are used here.
+if(TARGET Library::capstone)
+    set_source_files_properties(src/arch/arm64/disassemble.c PROPERTIES
+                                COMPILE_DEFINITIONS HAVE_CAPSTONE INCLUDE_DIRECTORIES ${capstone_INCLUDE_DIR})
 endif()
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
@@ -80,7 +85,6 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND NOT MEMPROF_SANITIZE)
     target_link_options(memprof PRIVATE -flto=auto)
     target_link_options(memprof_core INTERFACE $<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:NAME>,memprof>>:-fno-lto>)
 endif()
-install(TARGETS memprof DESTINATION bin)
 install(DIRECTORY include/memprof DESTINATION include)
 
 add_subdirectory(self-test)

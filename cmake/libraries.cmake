@@ -4,6 +4,9 @@ find_package(PkgConfig REQUIRED)
 # Where scripts/packages.sh builds what the distribution lacks.
 list(PREPEND CMAKE_PREFIX_PATH ${PROJECT_BINARY_DIR}/libraries)
 
+# The optional libraries that were not found. The tests read it.
+set(MEMPROF_WITHOUT "" CACHE INTERNAL "")
+
 # The version in a header that has it as MAJOR and MINOR macros, or as Zydis's one number.
 function(version_in_header header result)
     file(READ ${header} text)
@@ -62,7 +65,8 @@ function(find_dependency name)
         string(APPEND wanted " ${_VERSION} or later")
     endif()
     if(_OPTIONAL)
-        message(STATUS "Building without ${_OPTIONAL}, which needs ${wanted}; found ${found}")
+        message(NOTICE "Building without ${_OPTIONAL}, for lack of ${wanted}; found ${found}")
+        set(MEMPROF_WITHOUT ${MEMPROF_WITHOUT} ${name} CACHE INTERNAL "")
     else()
         set(LACKING "${LACKING}  ${wanted}; found ${found}\n" PARENT_SCOPE)
     endif()
@@ -83,6 +87,8 @@ find_dependency(libpfm HEADER perfmon/pfmlib.h LIBRARY pfm)
 find_dependency(libiberty HEADER libiberty/demangle.h demangle.h LIBRARY iberty)
 find_dependency(libtraceevent VERSION 1.5 OPTIONAL "the fields of tracepoints")
 find_dependency(libipt OPTIONAL "Intel PT" HEADER intel-pt.h LIBRARY ipt)
+find_dependency(capstone OPTIONAL "the text of arm64's instructions"
+                HEADER capstone/capstone.h LIBRARY capstone)
 
 if(LACKING)
     message(FATAL_ERROR "memprof needs these libraries, with their headers:\n${LACKING}"

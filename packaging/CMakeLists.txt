@@ -47,7 +47,7 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# Only programs that are built against dwarfvars need the first two. libdw loads the third.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libdw-dev, pkgconf, libdebuginfod1")
+# Only programs that are built against dwarfvars need the first two. The others are loaded on demand.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libdw-dev, pkgconf, libdebuginfod1, libcapstone5 | libcapstone4")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion")
 include(CPack)

@@ -43,6 +43,16 @@ needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason=needs_hardware("two CP
 needs_x86_64 = pytest.mark.skipif(platform.machine() != "x86_64", reason=needs_hardware("x86-64"))
 
 
+def is_built_without(library):
+    cache = BUILD / "CMakeCache.txt"
+    pattern = rf"^MEMPROF_WITHOUT:INTERNAL=.*\b{library}\b"
+    return cache.exists() and bool(re.search(pattern, cache.read_text(), re.M))
+
+
+def needs_library(name):
+    return pytest.mark.skipif(is_built_without(name), reason=f"memprof was built without {name}")
+
+
 def pytest_sessionfinish(session):
     """Tells ctest of a run in which nothing could be tested."""
     outcomes = session.config.pluginmanager.get_plugin("terminalreporter").stats

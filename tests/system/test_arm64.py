@@ -6,7 +6,7 @@ import re
 import struct
 
 import pytest
-from conftest import Memprof, require, tool, values
+from conftest import Memprof, needs_library, require, tool, values
 from elf_image import PROTECTIONS, Image
 from perf_data import SOFTWARE, USER, Event, Recording
 
@@ -138,6 +138,7 @@ def test_atomic_accesses_and_spin_waits(replay):
     assert replay.accesses("waits", "variable", "waiting", kind="global")[-1] == ("ready", "spin")
 
 
+@needs_library("capstone")
 def test_annotate_prints_instructions_and_their_globals(replay):
     listing = json.loads(replay.memprof.run("annotate", "--json", "counts").stdout)
     text = json.dumps(listing)

@@ -7,7 +7,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, require, tool
+from conftest import ROOT, is_built_without, require, tool
+from perf_data import Recording
+from trace_data import Traced, Tracepoint
 
 ABI = ROOT / "src/sample/perf_abi.h"
 OLD_SYSROOTS = list(filter(None, os.environ.get("MEMPROF_OLD_SYSROOTS", "").split(":")))
@@ -60,9 +62,35 @@ def test_cmake_names_every_library_that_is_missing_or_old(tmp_path):
     assert "Zydis 4.0 or later; found 3.2" in said
     assert "libdw 0.183 or later; found none" in said
     assert "libzstd" not in said
+    optional, required = said.split("memprof needs these")
+    assert "tracepoints, for lack of libtraceevent 1.5 or later; found none" in optional
+    assert "libtraceevent" not in required
 
     (prefix / "include/Zydis/Zydis.h").write_text("#define ZYDIS_VERSION 0x0005000000000000ULL\n")
     assert "Zydis" not in lacking()
+
+
+if is_built_without("libipt"):
+
+    def test_a_build_without_libipt_says_so_and_reads_the_other_samples(memprof):
+        recording = Recording()
+        recording.add(70, recording.pack("II", 1, 0))
+        recording.add(71, recording.words(8, 0, 0, 0, 0))
+        recording.records.append(bytes(8))
+        recording.sample(addr=0x7000)
+        done = memprof.run("script", "-F", "addr", "-i", recording.save(memprof))
+        assert done.stdout.split() == ["0x7000"]
+        assert done.stderr.count("built without libipt") == 1 and "perf inject" in done.stderr
+
+
+if is_built_without("libtraceevent"):
+
+    def test_a_build_without_libtraceevent_says_so_and_reads_the_samples(memprof):
+        point = Tracepoint("sched:one", [("int pid", "i")])
+        recording = Traced(point).hit(point, 1).hit(point, 2)
+        done = memprof.run("script", "-i", recording.save(memprof))
+        assert done.stdout.count("sched:one") == 2
+        assert done.stderr.count("built without libtraceevent") == 1
 
 
 # They answer from $HAS and $OFFERS, and write to $LOG what would change the system.

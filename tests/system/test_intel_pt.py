@@ -5,7 +5,7 @@ import struct
 from collections import Counter
 
 import pytest
-from conftest import values
+from conftest import needs_library, values
 from elf_image import Image
 from intel_pt import CYC, FUP, KERNEL_CODE, MTC, NORETCOMP, PGD, START, TIP, TSC
 from intel_pt import Packets, Run, TracedRecording
@@ -13,6 +13,8 @@ from perf_data import PID
 
 TIMED = TSC | MTC | CYC
 INTERRUPTS = range(100, 10**6, 777)
+
+pytestmark = needs_library("libipt")
 
 
 @pytest.fixture(scope="module")

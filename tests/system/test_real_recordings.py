@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from conftest import tool
+from conftest import needs_library, tool
 
 PEBS = "pebs-loads-skylake.data"
 # The count of samples by `perf report --stats`. Each comment is the name in src/quipper/testdata of
@@ -56,6 +56,7 @@ def test_lost_samples(memprof, real_recordings, name):
     )
 
 
+@needs_library("libipt")
 def test_a_trace_without_its_code_gives_perfs_quick_samples(memprof, real_recordings):
     trace = real_recordings / "intel-pt.data"
     text = tool("perf", "script", "-f", "-i", trace, "--itrace=qi", "-F", "event,tid,cpu,ip")

@@ -1,7 +1,7 @@
 """Files of Android's simpleperf, as the tests write them."""
 
 import pytest
-from conftest import needs_x86_64, values
+from conftest import needs_library, needs_x86_64, values
 from elf_image import Image
 from perf_data import HARDWARE, TRACEPOINT, Event
 from simpleperf_data import (
@@ -67,6 +67,7 @@ def test_the_first_mappings_may_be_a_feature_and_the_rest_compressed(memprof):
     assert frames(read(memprof, recording)[0]) == FRAMES
 
 
+@needs_library("libtraceevent")
 @pytest.mark.parametrize("piece, is_compressed", [(None, False), (65527, False), (999, True)])
 def test_records_beyond_64_kb(memprof, piece, is_compressed):
     point = Tracepoint("sched:long", [("int pid", "i")], f'"{"x" * 70000}"')
@@ -94,6 +95,7 @@ def test_records_beyond_64_kb(memprof, piece, is_compressed):
     ]
 
 
+@needs_library("libtraceevent")
 def test_early_versions_put_the_formats_inside_perf_s_record(memprof):
     point = Tracepoint("sched:early", [("int pid", "i")])
     recording = Traced(point)

@@ -6,9 +6,11 @@ import struct
 import subprocess
 
 import pytest
-from conftest import require, require_sampling, tool, values
+from conftest import needs_library, require, require_sampling, tool, values
 from perf_data import SOFTWARE, TRACEPOINT, Event, Recording
 from trace_data import FIELDS, Traced, Tracepoint, system_call
+
+pytestmark = needs_library("libtraceevent")
 
 CWD = 2**32 - 100
 KINDS = Tracepoint(

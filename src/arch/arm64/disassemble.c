@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#if __has_include(<capstone/capstone.h>)
+#ifdef HAVE_CAPSTONE
 #include <capstone/capstone.h>
 #include <dlfcn.h>
 
