@@ -137,6 +137,16 @@ def test_dwo_files_are_found_beside_a_program_that_does_not_say_where_it_was_bui
     assert_read_whole(memprof)
 
 
+def test_dwo_files_are_read_from_an_archive(memprof, folder):
+    """With clang, the last file's name ends its section, and is shorter than what replaces it."""
+    tool("clang++", "-g", "-O2", "-gsplit-dwarf", "-c", SOURCES[0], "-o", "a.o", cwd=folder)
+    tool("clang++", "-g", "-O2", "-gsplit-dwarf", "-c", SOURCES[1], "-o", "b.o", cwd=folder)
+    tool("gcc", "a.o", "b.o", "-o", "app", cwd=folder)
+    record(memprof, folder / "app")
+    pack_and_remove(memprof, folder)
+    assert_read_whole(memprof)
+
+
 def package(folder, packer):
     tool(packer, "-e", "app", "-o", "app.dwp", cwd=folder)
     for dwo in folder.glob("*.dwo"):
