@@ -53,7 +53,10 @@ const struct dwarfvars_function *dv_function(struct dwarfvars *vars, Dwarf_Die *
 const struct dwarfvars_type *dwarfvars_function_result(struct dwarfvars *vars,
                                                        const struct dwarfvars_function *function)
 {
-    return dv_type_of(vars, &((struct function *)function)->die);
+    struct function *own = (struct function *)function;
+    if (!own->result)
+        own->result = dv_type_of(vars, &own->die);
+    return own->result;
 }
 
 /* An instance may leave out or reorder children, and a declaration may have none, so they come

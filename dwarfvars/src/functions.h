@@ -6,7 +6,8 @@
 struct function {
     struct dwarfvars_function exposed;
     Dwarf_Die die;
-    type_list *parameters, *arguments; /* NULL until needed */
+    const struct dwarfvars_type *result; /* these are NULL until needed */
+    type_list *parameters, *arguments;
 };
 
 /** `caller` is NULL unless the entry is an inlined call. */

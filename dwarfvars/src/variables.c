@@ -24,7 +24,7 @@ struct variable *dv_new_variable(struct dwarfvars *vars, Dwarf_Die *die, struct 
     else if (!dwarf_hasattr(die, DW_AT_declaration))
         exposed->function = declaring_function(vars, die);
     exposed->name = exposed->function ? dv_name(die) : dv_qualified_name(vars, die);
-    Dwarf_Die declaration = dv_declaration(vars, die), parent;
+    Dwarf_Die declaration = variable->declaration = dv_declaration(vars, die), parent;
     bool is_fortran = dv_is_fortran(vars, &declaration);
     /* LTO describes an array of run-time size again, but in C's terms. */
     exposed->type = dv_type_of(vars, is_fortran && dwarf_hasattr(&declaration, DW_AT_type) &&
@@ -166,8 +166,7 @@ const char *dwarfvars_variable_file(struct dwarfvars *vars,
 
 int dwarfvars_variable_language(struct dwarfvars *vars, const struct dwarfvars_variable *variable)
 {
-    Dwarf_Die declaration = dv_declaration(vars, &((struct variable *)variable)->die);
-    return MAX(dv_unit_language(vars, &declaration), 0);
+    return MAX(dv_unit_language(vars, &((struct variable *)variable)->declaration), 0);
 }
 
 const char *dwarfvars_variable_producer(struct dwarfvars *vars,

@@ -5,7 +5,7 @@
 
 struct variable {
     struct dwarfvars_variable exposed;
-    Dwarf_Die die;
+    Dwarf_Die die, declaration;
     struct scope *scope;       /* NULL if it was found by its address or symbol */
     struct location *location; /* these two are NULL until needed */
     struct overlaps *overlaps;

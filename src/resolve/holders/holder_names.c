@@ -48,13 +48,14 @@ struct writer {
 struct holder_namer holder_namer_make(struct names *names)
 {
     return (struct holder_namer){names, TABLE_OF(struct known_role),
-                                 TABLE_OF(struct known_function)};
+                                 TABLE_OF(struct known_function), TABLE_OF(struct known_variable)};
 }
 
 void holder_namer_clear(struct holder_namer *namer)
 {
     table_clear(&namer->roles);
     table_clear(&namer->functions);
+    table_clear(&namer->variables);
 }
 
 static struct known_role role_of(struct holder_namer *namer, struct dwarfvars *vars,
@@ -172,9 +173,10 @@ static const struct dwarfvars_type *find_in_members(struct writer *writer,
     const struct dwarfvars_type *found = NULL;
     struct expression before = writer->at;
     const struct dwarfvars_member *member = NULL;
-    for (size_t i = 0; (member = dwarfvars_type_member(writer->vars, type, i)); i++) {
+    for (size_t i = 0;
+         (member = dwarfvars_type_member(writer->vars, type, i)) && member->offset <= offset; i++) {
         bool is_open = member->type->kind == DWARFVARS_ARRAY && member->type->count <= 1;
-        if (member->offset > offset || (offset - member->offset >= member->size && !is_open))
+        if (offset - member->offset >= member->size && !is_open)
             continue;
         struct expression first = writer->at;
         writer->at = before;
@@ -383,6 +385,8 @@ static bool write_loads(struct writer *writer, const struct dwarfvars_type *poin
             return false;
         if (pointer && is_link(writer, node, pointer))
             writer->at = before;
+        if (writer->at.pointers > MAX_POINTERS_NAMED)
+            return false;
     }
     return pointer && !is_cursor(writer, load);
 }
@@ -399,8 +403,7 @@ struct holder holder_of_path(struct holder_namer *namer, const struct holder_pat
                                .is_in_container = !root->is_parameter};
     struct writer writer = {namer, path->root.vars, notation_of(path->root), .load = path->loads};
     if (!write_loads(&writer, start_at_root(&writer, path), path->loads) ||
-        writer.at.length >= MAX_TEXT_BYTES || writer.at.pointers > MAX_POINTERS_NAMED ||
-        (!writer.at.member && variable_is_self(root)))
+        writer.at.length >= MAX_TEXT_BYTES || (!writer.at.member && variable_is_self(root)))
         return (struct holder){0};
     /* Go's programmers think of a slice of pointers as holding the objects. */
     while (is_go(path->root) && text_ends_with(writer.at.text, "[]"))

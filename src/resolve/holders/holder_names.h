@@ -37,9 +37,14 @@ struct known_function {
     enum frame_role role;
 };
 
+struct known_variable {
+    const struct dwarfvars_variable *key;
+    uint64_t order; /* among those that hold one value, wherever it is in scope */
+};
+
 struct holder_namer {
     struct names *names;
-    struct table roles, functions;
+    struct table roles, functions, variables;
 };
 
 struct holder_namer holder_namer_make(struct names *names);

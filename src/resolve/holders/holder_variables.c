@@ -50,24 +50,37 @@ static bool is_compilers(const char *name)
     return text_starts_with(name, "__") || strpbrk(name, ".~#");
 }
 
-/* The lower the better. */
-static uint64_t order_of(struct holder_namer *namer, const struct frame_point *frame,
-                         const struct dwarfvars_variable *variable, uint32_t use)
+static uint64_t order_in_scope(struct holder_namer *namer, const struct frame_point *frame,
+                               const struct dwarfvars_variable *variable)
 {
     const struct dwarfvars_function *function = variable->function;
     if (!function || !variable->name || is_compilers(variable->name) ||
-        !code_is_described(frame->code) || !is_users(namer, frame, variable))
+        !is_users(namer, frame, variable))
         return NOT_NAMED;
     uint64_t depth = 0;
     for (const struct dwarfvars_function *outer = function->caller; outer; outer = outer->caller)
         depth++;
-    if (depth && !is_running_at(frame, frame->instruction, function) &&
-        !is_running_at(frame, use, function))
-        return NOT_NAMED;
     /* Of one function's, a container owns what a pointer only borrows, and the earlier was copied.
      */
     bool borrows = !holder_type_owns(namer, frame->function->vars, variable->type);
     return depth << 33 | (uint64_t)borrows << 32 | variable->line;
+}
+
+/* The lower the better. */
+static uint64_t order_of(struct holder_namer *namer, const struct frame_point *frame,
+                         const struct dwarfvars_variable *variable, uint32_t use)
+{
+    if (!code_is_described(frame->code))
+        return NOT_NAMED;
+    bool is_new = false;
+    struct known_variable *known = table_insert(&namer->variables, &variable, &is_new);
+    if (is_new)
+        known->order = order_in_scope(namer, frame, variable);
+    const struct dwarfvars_function *function = variable->function;
+    if (known->order != NOT_NAMED && function->caller &&
+        !is_running_at(frame, frame->instruction, function) && !is_running_at(frame, use, function))
+        return NOT_NAMED;
+    return known->order;
 }
 
 /* DWARF gives a variable all of its block, though a temporary may have its slot until it is

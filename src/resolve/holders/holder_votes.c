@@ -242,15 +242,26 @@ static bool stands_for(const struct holder_set *whole, const struct holder_set *
     return true;
 }
 
-struct holder_set holder_votes_decide(struct holder_votes *votes,
-                                      const struct holder_evidence *evidence)
+static const struct poll *counted_poll(struct holder_votes *votes, uint64_t block,
+                                       const struct allocation *allocation)
 {
     if (!votes->is_counted)
         count_votes(votes);
-    const struct poll *whole =
-        table_find(&votes->polls, &(struct poll_key){0, evidence->allocation});
-    const struct poll *block =
-        table_find(&votes->polls, &(struct poll_key){evidence->block, evidence->allocation});
+    return table_find(&votes->polls, &(struct poll_key){block, allocation});
+}
+
+bool holder_votes_leave_doubt(struct holder_votes *votes, uint64_t block,
+                              const struct allocation *allocation)
+{
+    const struct poll *poll = counted_poll(votes, block, allocation);
+    return !poll || !poll->result.count || !poll->is_clear;
+}
+
+struct holder_set holder_votes_decide(struct holder_votes *votes,
+                                      const struct holder_evidence *evidence)
+{
+    const struct poll *whole = counted_poll(votes, 0, evidence->allocation);
+    const struct poll *block = counted_poll(votes, evidence->block, evidence->allocation);
     const struct holder_set *own = evidence->by_access;
     if (block && block->result.count && (block->is_clear || !own->all->member))
         own = &block->result;

@@ -24,6 +24,11 @@ struct holder_evidence {
 };
 
 void holder_votes_add(struct holder_votes *votes, const struct holder_evidence *evidence);
-/** Call it only after the last vote. The sample need not have voted. */
+
+/* These come after the last vote. The sample need not have voted. */
+
+/** Whether holder_votes_decide() has any use for a sample's `by_access` in this block. */
+bool holder_votes_leave_doubt(struct holder_votes *votes, uint64_t block,
+                              const struct allocation *allocation);
 struct holder_set holder_votes_decide(struct holder_votes *votes,
                                       const struct holder_evidence *evidence);

@@ -228,12 +228,14 @@ const char *holders_find(struct holders *holders, const struct typing_input *inp
 {
     if (!may_be_on_heap(input))
         return NULL;
-    struct holder_set set = by_access(holders, input);
-    if (holders_has_block(input)) {
-        const struct allocation *allocation = input->data->allocation;
+    const struct allocation *allocation = input->data->allocation;
+    uint64_t block = input->sample->block.id;
+    struct holder_set set = NO_HOLDER;
+    if (!allocation || holder_votes_leave_doubt(&holders->votes, block, allocation))
+        set = by_access(holders, input);
+    if (allocation)
         set = holder_votes_decide(
-            &holders->votes, &(struct holder_evidence){input->sample->block.id, allocation, &set,
-                                                       by_allocation(holders, allocation)});
-    }
+            &holders->votes,
+            &(struct holder_evidence){block, allocation, &set, by_allocation(holders, allocation)});
     return text_of(holders, &set);
 }

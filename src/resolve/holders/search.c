@@ -105,10 +105,12 @@ static struct holder_set from_seed(struct search *search, const struct activatio
 struct holder_set from_variables(struct search *search, const struct activation *in,
                                  struct lead lead, const struct value_uses *uses)
 {
+    if (in->has_returned)
+        return NO_HOLDER;
     const struct seed *seeds[MAX_VARIABLES_TRIED];
     size_t count = variables_with_value(search->namer, &in->point, lead.base.value, lead.use, seeds,
                                         COUNT_OF(seeds));
-    for (size_t i = 0; i < count && !in->has_returned; i++) {
+    for (size_t i = 0; i < count; i++) {
         struct holder_set set = from_seed(search, in, seeds[i], lead, uses);
         if (set.count)
             return set;
