@@ -102,6 +102,22 @@ def test_samples_equal_perfs(memprof, perf, run, timed, letters):
         assert [s[0] for s in found] == [s[0] - expected[0][0] for s in expected]
 
 
+@pytest.mark.parametrize("letters", ["i97iy", "i97ig", "i300tyg"])
+@pytest.mark.parametrize("renamed", [{}, {"libc.so.6": "/gone/libc.so"}], ids=["whole", "gaps"])
+def test_skimming_changes_no_sample(memprof, run, letters, renamed):
+    """With `b` every step is taken. Few timing packets leave long stretches to skim."""
+    packets = Packets(TSC | MTC, pace=5).follow(run, has_kernel=True, interrupts=INTERRUPTS)
+    save(memprof, run, packets, renamed=renamed)
+
+    def samples(more):
+        found = table(memprof, letters + more, "time_ns,event,period,ip,stack")
+        found = [sample for sample in found if sample[1] != "branches"]
+        return [(time - found[0][0], *rest) for time, *rest in found]
+
+    skimmed = samples("")
+    assert len(skimmed) > 10 and skimmed == samples("b")
+
+
 def test_data_is_named_from_the_code_alone(memprof, run, timed):
     save(memprof, run, timed)
     fields = "symbol,op,variable,type,member,addr,addr_method"
