@@ -50,6 +50,11 @@ BROWSER_OPTIONS = [
     "--disable-component-update",
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND",
+    # Its own interface, an emulated GPU and keeping each page that was left take much of its time.
+    "--kiosk",
+    "--disable-gpu",
+    "--disable-features=BackForwardCache,RenderDocument,SpareRendererForSitePerProcess,"
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI",
 ]
 
 
