@@ -132,15 +132,20 @@ static bool find_saved_register(const struct query *query, struct local *local)
     return true;
 }
 
-/* gcc moves a parallel region to a function of its own, and declares the variables again there. */
+/* gcc moves a parallel region to a function of its own, and declares the variables again there.
+ * Its name starts with the symbol of the function that it was in. */
 static const char *declaring_function(struct names *names,
                                       const struct dwarfvars_function *function)
 {
     if (!function)
         return NULL;
     const char *suffix = function->name ? strstr(function->name, "._omp_fn.") : NULL;
-    return suffix ? names_format(names, "%.*s", (int)(suffix - function->name), function->name)
-                  : names_intern(names, function->name);
+    if (!suffix)
+        return names_intern(names, function->name);
+    OWNED_MEMORY char *symbol =
+        string_format("%.*s", (int)(suffix - function->name), function->name);
+    OWNED_MEMORY char *plain = demangle(symbol);
+    return names_intern(names, plain ? plain : symbol);
 }
 
 /* Every inlined copy of a function has its own variables, which are one to the programmer. */

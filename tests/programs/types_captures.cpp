@@ -25,6 +25,8 @@ NOINLINE void touch_in_region(Crate<Apple> &apples, Crate<Pear> &pears, Plum *&p
 {
 #pragma omp parallel num_threads(1)
     {
+        volatile char scratch[1 << 18];
+        scratch[i << 16] = 0;
         *(volatile long *)&apples.fruit[i].weight = 1;
         *(volatile long *)&pears.fruit[i].ripeness = 2;
         *(volatile long *)&plums[i].colour = 3;

@@ -203,5 +203,7 @@ def test_an_allocator_with_a_pool_does_not_type_its_chunks(memprof, build, flags
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_each_captured_reference_has_its_own_type(memprof, build, level):
-    program = build("types_captures.cpp", "g++", f"{level} -g -fopenmp")
+    program = build("types_captures.cpp", "g++", f"{level} -g -fopenmp -fno-stack-clash-protection")
     assert_faults_as_printed(memprof, program, "--no-heap")
+    [local] = memprof.samples("--where", "variable=scratch")
+    assert local["data_function"] == "touch_in_region"
