@@ -1,5 +1,6 @@
 /* Reads the profile, lists an event's objects and lines, and shows the one that is chosen. */
 /* global format, state, hideTip, byId, narrow, element, note, paragraphs, choices */
+/* global withCode */
 /* global readObjects, objectList, slowestList, lineList, summaryPanel, adviceParagraph */
 /* global latencyPanel, usesPanel, heatPanel, layoutPanel, flamePanel, linePanels */
 "use strict";
@@ -107,7 +108,8 @@ function showLists(event) {
   const missing = profile.lines.total - profile.lines.rows.length;
   byId("line-notes").replaceChildren(...paragraphs(profile.line_notes),
     elsewhere ? note(`Other events have ${format.counted(elsewhere, "line")}.`) : "",
-    missing ? note(`\`memprof sharing\` has ${format.counted(missing, "more line")}.`) : "");
+    missing ? note(...withCode(`\`memprof sharing\` has ${format.counted(missing, "more line")}.`))
+      : "");
 }
 
 function showEvent(event) {
@@ -145,9 +147,9 @@ function showHeading() {
   Object.assign(byId("warnings"), {hidden: !warnings.total, open: !narrow.matches}).append(
     element("summary", {}, `${format.counted(warnings.total, "warning")} about the recording`),
     element("div", {}, ...paragraphs(warnings)));
-  byId("quotes").textContent = profile.quoted_lines
+  byId("quotes").append(...withCode(profile.quoted_lines
     ? `This page quotes ${format.counted(profile.quoted_lines, "line")} of source. ` +
-      "`memprof export --no-source` makes one with none." : "";
+      "`memprof export --no-source` makes one with none." : ""));
 }
 
 /* Esc undoes a zoom, and else leaves the detail. */

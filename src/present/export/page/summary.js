@@ -1,15 +1,14 @@
 /* An object's figures and advice. */
 /* exported summaryPanel, adviceParagraph */
-/* global format, element, panel, facts */
+/* global format, element, panel, facts, withCode */
 "use strict";
 
 const MOST_TYPES_NAMED = 8;
 
-/* Its text has code between backquotes. */
 function adviceParagraph({symbol, cost, text}, event) {
   return element("p.advice", {}, element("b", {}, "Advice: "),
     element("code", {}, format.brief(symbol)), ` (${format.share(cost, event.cost)}) `,
-    ...`${text}.`.split("`").map((part, i) => i % 2 ? element("code", {}, part) : part));
+    ...withCode(`${text}.`));
 }
 
 function otherTypes({types, type_count: count}) {

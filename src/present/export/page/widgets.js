@@ -1,6 +1,6 @@
 /* The parts that panels are built from. Strings always become text, never markup. */
 /* exported byId, narrow, element, panel, note, paragraphs, facts, wrappable, choices */
-/* exported rememberedChoices, setTabStop, onKeys, byteGrid, LINE_BYTES */
+/* exported rememberedChoices, setTabStop, onKeys, withCode, byteGrid, LINE_BYTES */
 /* global state, withTip */
 "use strict";
 
@@ -19,6 +19,9 @@ function element(selector, properties, ...children) {
   return Object.assign(node, others);
 }
 
+/* For the page's own sentences, which have code between backquotes. */
+const withCode = text =>
+  text.split("`").map((part, i) => i % 2 ? element("code", {}, part) : part);
 const note = (...content) => element("p.note", {}, ...content);
 const paragraphs = ({rows}) => rows.map(({text}) => element("p", {}, text));
 
