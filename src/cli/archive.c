@@ -1,6 +1,7 @@
 /* memprof archive: a recording with all that names it, in one file. */
 #include "analyze/needed_files.h"
 #include "cli/reading.h"
+#include "present/readable.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -65,9 +66,9 @@ static void summarize(const struct archive_writer *writer, const char *name)
                          archive_writer_count(writer, MEMBER_DWZ_FILE) +
                          archive_writer_count(writer, MEMBER_DWO_FILE) +
                          archive_writer_count(writer, MEMBER_PACKAGE);
-    notice("wrote the recording, %zu %s and %zu debug file%s to %s (%.1f MB)", binaries,
+    notice("wrote the recording, %zu %s and %zu debug file%s to %s (%s)", binaries,
            binaries == 1 ? "binary" : "binaries", debug_files, debug_files == 1 ? "" : "s", name,
-           (double)archive_writer_size(writer) / 1e6);
+           phrase_cell(FORMAT_BYTES, cell_number(archive_writer_size(writer))).text);
 }
 
 struct error *command_archive(struct invocation *invocation)

@@ -18,9 +18,8 @@ struct report_options {
 
 static const struct argp_option options[] = {
     {"sort", 's', "KEYS", 0,
-     "Group samples by these fields (default "
-     "symbol,kind,data,data_object,type,member,holder,alloc_caller). +KEYS adds "
-     "to the default",
+     "Group samples by these fields. +KEYS adds to the default: symbol, kind, data, data_object, "
+     "type, member, holder and alloc_caller",
      0},
     {"fields", 'F', "FIELDS", 0,
      "Show these columns: any field, overhead, samples, cost, period, accesses, mean_latency, "

@@ -29,3 +29,6 @@ void readable_strip(struct buffer *text);
  *  arguments from the innermost, then the middle of a path, and last the middle of its last name.
  */
 void readable_shorten(struct buffer *text, size_t columns);
+/** Makes printable text fit the columns by cutting its end, as suits a sentence or a line of code.
+ */
+void readable_cut_end(struct buffer *text, size_t columns);

@@ -11,6 +11,7 @@
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define DIGITS "0123456789"
 #define HOLDER_MARK " @ "
+#define CALLER_MARK " from "
 /* Arguments of up to so many bytes, as in (:) and <u8>, are not worth an ellipsis. */
 #define SHORT_ARGUMENTS 3
 /* Fewer columns than these say nothing of a name's start, of a variable and of a holder. */
@@ -266,6 +267,14 @@ static size_t separator_length(const char *at)
     return *at == '.' || *at == '%' || *at == '/';
 }
 
+static size_t identifier_length(const char *at)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)at[length]) || at[length] == '_')
+        length++;
+    return length;
+}
+
 /* The separator before the longest tail of whole names that fits, or else the last one; or NULL. */
 static const char *start_of_tail(const char *name, size_t columns)
 {
@@ -310,6 +319,34 @@ static void cut_path(struct buffer *text, size_t columns)
     }
 }
 
+/* A scope in capitals may be a namespace too. It says less than any two names after it. */
+static void drop_outer_scopes(struct buffer *text, size_t columns)
+{
+    OWNED_MEMORY char *name = take_name(text);
+    const char *at = name;
+    for (size_t width = text_width(name); width > columns;) {
+        size_t length = identifier_length(at);
+        if (!length || !text_starts_with(at + length, "::"))
+            break;
+        const char *inner = at + length + 2, *after = inner + identifier_length(inner);
+        if (!separator_length(after) && !text_starts_with(after, "<" ELLIPSIS ">::"))
+            break;
+        width -= length + 2;
+        at = inner;
+    }
+    buffer_puts(text, at);
+}
+
+static void drop_tag(struct buffer *text)
+{
+    static const char *const tags[] = {"struct ", "union ", "enum ", "class "};
+    OWNED_MEMORY char *name = take_name(text);
+    size_t length = 0;
+    for (size_t i = 0; i < COUNT_OF(tags); i++)
+        length = text_starts_with(name, tags[i]) ? strlen(tags[i]) : length;
+    buffer_puts(text, name + length);
+}
+
 static void drop_defaults(struct buffer *text)
 {
     respell(text);
@@ -332,6 +369,8 @@ static void shorten_name(struct buffer *text, size_t columns)
     if (!fits(buffer_text(text), columns))
         drop_defaults(text);
     if (!fits(buffer_text(text), columns))
+        drop_tag(text);
+    if (!fits(buffer_text(text), columns))
         drop_inner_namespaces(text);
     drop_own_namespaces(text, columns);
     if (!fits(buffer_text(text), columns))
@@ -341,24 +380,75 @@ static void shorten_name(struct buffer *text, size_t columns)
         if (!fits(buffer_text(text), columns))
             collapse_arguments(text, limit, false);
     }
+    drop_outer_scopes(text, columns);
     if (!fits(buffer_text(text), columns))
         cut_path(text, columns);
 }
 
-void readable_shorten(struct buffer *text, size_t columns)
+void readable_cut_end(struct buffer *text, size_t columns)
+{
+    if (!columns || fits(buffer_text(text), columns))
+        return;
+    text->size = text_prefix_fitting(buffer_text(text), columns - 1);
+    drop_last_spaces(text);
+    buffer_puts(text, ELLIPSIS);
+}
+
+static bool is_in_parentheses(const char *name)
+{
+    return *name == '(' && strpbrk(name + 1, "()") == name + strlen(name) - 1;
+}
+
+/* They hold a type, or words such as "no memory access", which are read from their start. */
+static void shorten_in_parentheses(struct buffer *text, size_t columns)
+{
+    SCOPED(buffer) inside = {0};
+    buffer_append(&inside, text->bytes + 1, text->size - 2);
+    drop_tag(&inside);
+    const char *name = buffer_text(&inside);
+    if (name[strspn(name, LOWER_CASE)] == ' ')
+        readable_cut_end(&inside, columns - 2);
+    else
+        shorten_name(&inside, columns - 2);
+    text->size = 0;
+    buffer_printf(text, "(%s)", buffer_text(&inside));
+}
+
+static void shorten_label(struct buffer *text, size_t columns)
 {
     if (!fits(buffer_text(text), columns))
         drop_offsets(text);
-    if (!columns || fits(buffer_text(text), columns))
+    if (fits(buffer_text(text), columns))
         return;
-    /* A holder's allocation site or a variable's offset stays whole, if that leaves a name. */
     const char *name = buffer_text(text), *site = strstr(name, HOLDER_MARK);
-    const char *end = site ? site : offset_in(name);
+    if (columns > LEAST_HEAD && is_in_parentheses(name)) {
+        shorten_in_parentheses(text, columns);
+        return;
+    }
+    /* A holder's allocation site or a variable's offset stays whole, if that leaves a name. A
+     * caller outlasts the site, as it is only given to tell namesakes apart. */
     size_t least = site ? MIN(LEAST_HOLDER, MAX((size_t)(site - name), 1)) : LEAST_BEFORE_OFFSET;
+    const char *end = site ? site : offset_in(name);
+    const char *caller = site ? strstr(site, CALLER_MARK) : NULL;
+    if (caller && text_width(site) + least > columns)
+        end = caller;
     bool keeps_end = end && text_width(end) + least <= columns;
     OWNED_MEMORY char *kept = string_copy(keeps_end ? end : "");
     if (keeps_end || site)
-        text->size = (size_t)(end - name);
+        text->size = (size_t)((site ? site : end) - name);
     shorten_name(text, columns - text_width(kept));
     buffer_puts(text, kept);
+}
+
+void readable_shorten(struct buffer *text, size_t columns)
+{
+    if (!columns || fits(buffer_text(text), columns))
+        return;
+    /* A nested member keeps its indent, as far as that leaves room. */
+    SCOPED(buffer) label = {0};
+    size_t indent = strspn(buffer_text(text), " ");
+    buffer_puts(&label, buffer_text(text) + indent);
+    text->size = MIN(indent, columns / 2);
+    shorten_label(&label, columns - text->size);
+    buffer_append(text, label.bytes, label.size);
 }

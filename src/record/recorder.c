@@ -1,6 +1,7 @@
 #include "record/recorder.h"
 
 #include "base/clock.h"
+#include "present/readable.h"
 #include "record/drain.h"
 #include "record/events/plan_text.h"
 #include "record/refusal.h"
@@ -245,9 +246,9 @@ static struct error *record_workload(const struct record_options *options,
     if (!options->is_quiet)
         plan_explain_few_samples(&session.plan, totals.samples);
     if (!options->is_quiet)
-        notice("wrote %" PRIu64 " sample%s to %s (%.1f MB)", totals.samples,
+        notice("wrote %" PRIu64 " sample%s to %s (%s)", totals.samples,
                totals.samples == 1 ? "" : "s", session.output_file->name,
-               (double)totals.bytes / 1e6);
+               phrase_cell(FORMAT_BYTES, cell_number(totals.bytes)).text);
     if (totals.samples && session.output_file->target)
         outcome->path = session.output_file->name;
     return NULL;

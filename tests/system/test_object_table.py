@@ -5,7 +5,7 @@ import re
 import pytest
 from conftest import Memprof
 from elf_image import Image
-from perf_data import Recording, timer_event
+from perf_data import CONTEXT_USER, MEMORY_FIELDS, Event, Recording, timer_event
 
 SHARE = r" *([\d.]+)% +"
 
@@ -89,6 +89,19 @@ def test_text_obeys_columns_in_a_pipe(scene, width):
         text = scene.run(*words.split(), env={"COLUMNS": str(width)}).stdout
         lines = [line for line in text.splitlines() if not line.startswith("# Next")]
         assert max(map(len, lines)) == width, text
+
+
+def test_callers_with_long_names_obey_columns(memprof, build):
+    image = Image(build("export_map.cpp", "g++"))
+    recording = Recording(Event(fields=MEMORY_FIELDS + " callchain"))
+    image.map_into(recording)
+    for ip, _ in image.instructions("main"):
+        chain = recording.words(2, CONTEXT_USER, ip)
+        recording.sample(ip=ip, addr=image.address("node"), callchain=chain)
+    recording.save(memprof)
+    text = memprof.run("report", "-s", "srcline", "-g", env={"COLUMNS": "80"}).stdout
+    callers = [line for line in text.splitlines() if "(inlined)" in line]
+    assert any("…" in line for line in callers) and max(map(len, callers)) <= 80
 
 
 def test_columns_that_is_no_width_is_ignored(scene):

@@ -82,6 +82,9 @@ static void a_function_keeps_its_own_name(void **state)
     assert_shortens(go, 16, "(*Tree).Insert");
     assert_shortens("main.Sum[go.shape.*example.org/shop/store.Item]", 24, "main.Sum[*store.Item]");
     assert_shortens("advection_module::advect", 12, "advect");
+    assert_shortens("Json::Value::resolveReference", 23, "Value::resolveReference");
+    assert_shortens("Json::Value::CZString::operator<", 26, "Value::CZString::operator<");
+    assert_shortens("Eigen::Matrix<double, 3, 3>::row", 16, "Matrix<…>::row");
 }
 
 static void a_path_keeps_its_last_names(void **state)
@@ -95,14 +98,27 @@ static void a_path_keeps_its_last_names(void **state)
     assert_shortens("shop::tables::by_customer::orders_of_today @ db.rs:37", 36,
                     "orders_of_today @ db.rs:37");
     assert_shortens("shop::tables::prices+0x10", 12, "prices+0x10");
+    assert_shortens("Json::Value.bits_.value_type_", 20, "Value….value_type_");
+    assert_shortens("init.value_ @ value.cpp:411 from reader.cpp:1518", 40,
+                    "init.value_ from reader.cpp:1518");
+}
+
+static void types_and_descriptions_keep_their_meaning(void **state)
+{
+    (void)state;
+    assert_shortens("struct malloc_chunk *", 20, "malloc_chunk *");
+    assert_shortens("(struct malloc_chunk)", 20, "(malloc_chunk)");
+    assert_shortens("(Json::Reader::Char)", 16, "(Reader::Char)");
+    assert_shortens("(no memory access)", 13, "(no memory…)");
+    assert_shortens("    (base class)", 12, "    (base…)");
 }
 
 /* Work that grew with the square of these lengths would not end. */
 static void any_text_fits_any_width(void **state)
 {
     (void)state;
-    const char *const pieces[] = {"a::", "a<b::c, ", ">", "<",   "a.",
-                                  "a/",  " @ ",      "(", "+0x", "一."};
+    const char *const pieces[] = {"a::", "a<b::c, ", ">",   "<",   "a.",  "a/",
+                                  " @ ", "(",        "+0x", "一.", "A::", " @ a from "};
     for (size_t i = 0; i < COUNT_OF(pieces); i++) {
         for (size_t columns = 1; columns <= 30; columns++) {
             SCOPED(buffer) text = {0};
@@ -138,6 +154,7 @@ int main(void)
         cmocka_unit_test(default_arguments_go_first),
         cmocka_unit_test(a_function_keeps_its_own_name),
         cmocka_unit_test(a_path_keeps_its_last_names),
+        cmocka_unit_test(types_and_descriptions_keep_their_meaning),
         cmocka_unit_test(any_text_fits_any_width),
         cmocka_unit_test(an_allocation_site_keeps_its_line),
         cmocka_unit_test(other_names_keep_both_ends),

@@ -215,7 +215,7 @@ static void write_source(void *context, size_t index, struct output *out)
         buffer_printf(&raw, "  %s", source);
     SCOPED(buffer) text = {0};
     text_append_printable(&text, buffer_text(&raw));
-    text.size = text_prefix_fitting(buffer_text(&text), output_width(out));
+    readable_cut_end(&text, output_width(out));
     output_line(out, STYLE_BOLD, "%s", buffer_text(&text));
 }
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/word_list.h"
 #include "present/annotate/source_files.h"
+#include "present/readable.h"
 
 #define MOST_LINES 100
 #define WIDEST_LINE 160
@@ -45,9 +46,8 @@ static void read_line(struct cited_line *line, const struct source_file *file, u
         return;
     SCOPED(buffer) text = {0};
     text_append_printable(&text, raw);
-    size_t fitting = text_prefix_fitting(buffer_text(&text), WIDEST_LINE);
-    line->text = string_format("%.*s%s", (int)fitting, buffer_text(&text),
-                               fitting < text.size ? "\u2026" : "");
+    readable_cut_end(&text, WIDEST_LINE);
+    line->text = string_copy(buffer_text(&text));
 }
 
 void page_source_read(struct page_source *source, const struct object_profile *profile,

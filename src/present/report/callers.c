@@ -95,11 +95,12 @@ static struct shown_frame *shown_frame(struct callers_text *text, uint32_t numbe
 /* The binary gives way first. */
 static void append_narrow_frame(struct buffer *line, struct named_frame frame, size_t columns)
 {
-    SCOPED(buffer) whole = {0};
     frame.dso = NULL;
-    frame_append_text(&whole, &frame, WIDEST_NAME);
-    size_t width = text_width(buffer_text(&whole)), name = text_width(frame.label);
-    size_t rest = width - MIN(width, MIN(name, WIDEST_NAME));
+    struct named_frame nameless = frame;
+    nameless.label = "";
+    SCOPED(buffer) beside_name = {0};
+    frame_append_text(&beside_name, &nameless, WIDEST_NAME);
+    size_t rest = text_width(buffer_text(&beside_name));
     frame_append_text(line, &frame, MIN(MAX(columns, rest + NARROWEST_NAME) - rest, WIDEST_NAME));
 }
 
