@@ -85,6 +85,7 @@ static const struct argp_option option_table[] = {
     {"timestamp", 'T', .doc = "Each sample's time"},
     {"period", 'P', .doc = "Each sample's period"},
     {"sample-cpu", KEY_SAMPLE_CPU, .doc = "Each sample's CPU"},
+    {"verbose", 'v', .flags = OPTION_HIDDEN},
     {NULL, 'g', .doc = "The same as --call-graph dwarf"},
     {0},
 };
@@ -219,7 +220,11 @@ static error_t parse_event_option(int key, const char *text, const struct argp_s
     case KEY_SOURCE:
         options->source = parse_source(state, text);
         return 0;
+    case 'v':
+        argument_refuse(state, "perf's --verbose has no counterpart: --dry-run shows the events");
     case 'e':
+        if (strcmp(text, "list") == 0)
+            argument_refuse(state, "`memprof doctor` lists what this machine can sample");
         vec_push(&options->events, text);
         return 0;
     case KEY_LDLAT:

@@ -105,6 +105,8 @@ def test_every_command_takes_stdio_and_export_lists_no_json(four):
         ("record --duration 1m30 true", "one time"),
         ("record -u root true", "invalid option"),
         ("mem record -p true", "--phys-data"),
+        ("mem record -e list", "memprof doctor"),
+        ("c2c record -v true", "--dry-run"),
         ("mem", "record or report"),
         ("report --time 10%/2", "no percentages"),
         ("report --time -2", "FROM,TO"),
