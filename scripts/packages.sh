@@ -97,6 +97,7 @@ CI_PACKAGES=(
     flake8
     git
     mypy
+    ninja-build
     node-js-yaml # eslint reads its settings with it
     shellcheck
 )
