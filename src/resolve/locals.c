@@ -265,9 +265,7 @@ static const struct frame *accessing_frame(const struct address_space *space,
                                            const struct sample *sample)
 {
     const struct call_stack *calls = &sample->calls;
-    /* That pc may not go with the stack pointer, so its frame may be anywhere. */
-    if (sample->evsel->has_mixed_registers && sample->mode == MODE_USER && calls->count &&
-        calls->frames[0].pc == sample->ip)
+    if (sample_has_mixed_frame(sample))
         return NULL;
     for (uint32_t i = 0; i < calls->count; i++) {
         if (sample->mode == MODE_KERNEL || sample->registers.state != REGISTERS_UNRELATED ||

@@ -180,6 +180,17 @@ static size_t frames_under_access(struct stack_resolver *resolver,
     return 0;
 }
 
+/* The stack is then that of a function which ran a moment later. */
+static bool first_call_leads_elsewhere(struct stack_resolver *resolver,
+                                       const struct address_space *space,
+                                       const struct sample *sample, const struct code_names *access)
+{
+    return sample_has_mixed_frame(sample) && sample->stack.size && sample->calls.count > 1 &&
+           tail_path_between(resolver->tail_calls, space, code_of_frame(resolver, space, sample, 1),
+                             access)
+               .is_unexplained;
+}
+
 /* Without the binary, only its name shows that a frame is the first of an Android thread. */
 static bool is_first_by_name(const struct code_names *code)
 {
@@ -210,6 +221,9 @@ struct named_stack stack_of_sample(struct stack_resolver *resolver,
         add_frame(resolver, space, callee, NULL);
         next = frames_under_access(resolver, space, sample, callee);
         status = next ? status : STACK_UNRELIABLE;
+        if (first_call_leads_elsewhere(resolver, space, sample, callee))
+            return (struct named_stack){resolver->stack.items, resolver->stack.count,
+                                        STACK_UNRELIABLE};
     }
     uint64_t limit = limit_for(resolver, sample);
     for (; next < sample->calls.count && resolver->stack.count <= limit; next++) {
@@ -267,7 +281,7 @@ struct user_frame stack_user_frame(struct stack_resolver *resolver,
         callee = code_of_access(resolver, space, sample);
         found = user_frame_in(resolver, space, callee, NULL);
         next = found.code ? 0 : frames_under_access(resolver, space, sample, callee);
-        if (!next)
+        if (!next || first_call_leads_elsewhere(resolver, space, sample, callee))
             return found;
     }
     if (sample->calls.status == STACK_UNRELIABLE)

@@ -276,8 +276,8 @@ static struct tail_path search_from(struct search *search, const struct code_nam
         return search->found;
     /* With no way there at all, the loader has bound the call to some other function. */
     if (!search->paths && (!search->is_incomplete || is_binding_code(search->goal)))
-        return (struct tail_path){0};
-    return (struct tail_path){true, 1, {{called.binary, called.symbol->start}}};
+        return (struct tail_path){.is_unexplained = true};
+    return (struct tail_path){true, true, 1, {{called.binary, called.symbol->start}}};
 }
 
 struct tail_path tail_path_between(struct tail_finder *finder, const struct address_space *space,

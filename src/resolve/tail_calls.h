@@ -10,6 +10,7 @@
 #define MAX_TAIL_CALLS 8
 
 struct tail_path {
+    bool is_unexplained; /* the call is of another function, and no one way leads on from that */
     /* The code does not decide how the callee was reached. The one entry is then no jump, but the
      * start of the function that was called. */
     bool is_gap;

@@ -34,6 +34,14 @@ static inline uint64_t frame_lookup_pc(const struct frame *frame)
     return frame->pc - !frame->is_interrupted;
 }
 
+/** Whether the first frame has the sampled instruction's pc, but perhaps the stack pointer of the
+ *  later interrupt. Where that frame lies is then a guess, and so are its callers. */
+static inline bool sample_has_mixed_frame(const struct sample *sample)
+{
+    return sample->evsel->has_mixed_registers && sample->mode == MODE_USER && sample->calls.count &&
+           sample->calls.frames[0].pc == sample->ip;
+}
+
 /** Whether its branch stacks are call stacks. With a filter for further kinds of branch, the LBR
  *  also holds those that never return. */
 static inline bool evsel_has_lbr_calls(const struct evsel *evsel)

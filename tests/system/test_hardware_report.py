@@ -296,6 +296,32 @@ def test_a_local_needs_the_pc_that_goes_with_the_stack_pointer(
     assert (sample["kind"], sample["variable"] is not None) == ("stack", is_named)
 
 
+@pytest.mark.parametrize(
+    "sampled, symbols", [("mat_column", ["mat_column", "main"]), ("main", ["main"])]
+)
+def test_a_stack_from_the_later_interrupt_is_not_that_of_the_access(
+    memprof, mcol, sampled, symbols
+):
+    """Without REGS_INTR, Skylake gives the access's pc with the stack of whatever ran next."""
+    recording = Recording(Event(fields=f"{MEMORY_FIELDS} callchain regs_user stack_user"))
+    mcol.map_into(recording)
+    recording.mapping("[stack]", STACK, 0x21000, 0, READ | WRITE)
+    main = mcol.instructions("main")
+    return_address = next(at for at, _ in main if at > find(main, "call .*<mat_column>"))
+    ip, frame = find(mcol.instructions(sampled), r"mov .*\(%rbp\).*"), STACK + 0x1000
+    recording.sample(
+        ip=ip,
+        addr=mcol.address("aa"),
+        callchain=recording.words(0),
+        regs_user=recording.registers({"ip": ip, "sp": frame, "bp": frame}),
+        stack_user=recording.stack(recording.words(frame + 0x40, return_address, *[0] * 16)),
+    )
+    recording.save(memprof)
+    (sample,) = memprof.samples()
+    assert [each["symbol"] for each in sample["stack"]] == symbols
+    assert (sample["stack_status"] == "unreliable") == (sampled == "main")
+
+
 def test_rows_are_the_sums_of_their_samples_under_any_keys(memprof, mcol):
     chance = random.Random(1)
     recording = Recording(Event(), Event(STORES, 0x82D0))
