@@ -222,6 +222,7 @@ static error_t parse_event_option(int key, const char *text, const struct argp_s
         return 0;
     case 'v':
         argument_refuse(state, "perf's --verbose has no counterpart: --dry-run shows the events");
+        return 0;
     case 'e':
         if (strcmp(text, "list") == 0)
             argument_refuse(state, "`memprof doctor` lists what this machine can sample");
