@@ -16,7 +16,7 @@ REPORTS = {
     "every 100 us, with stacks, by symbol": ("i100usg", "symbol"),
     "every 1,000 instructions, by symbol": ("i1000i", "symbol"),
     "every 100 instructions, by symbol": ("i100i", "symbol"),
-    "every 1,000 instructions, by line": ("i1000i", "srcline"),
+    "every 10,000 instructions, by line": ("i10000i", "srcline"),
 }
 
 
@@ -38,7 +38,8 @@ def write_trace(bench: Bench) -> None:
 def measure(bench: Bench) -> Iterator[Figure]:
     write_trace(bench)
     for what, (letters, key) in REPORTS.items():
-        options = (f"--itrace={letters}", "--sort", key, *["-g"] * ("g" in letters))
+        options = ["-i", "perf.data", f"--itrace={letters}", "--sort", key]
+        options += ["-g"] * ("g" in letters)
         ours, perfs = bench.median_usages(
             ROUNDS, (bench.memprof, "report", *options), (*PERF_REPORT, *options)
         )
