@@ -39,6 +39,6 @@ int main()
         accounts[i * 7919 % 20011].balance = i;
     long found = 0;
     for (long i = 0; i < 500000; i++)
-        found += accounts.find(i * 7919 % 20011) != accounts.end();
+        found += accounts.find(i * 7919 % 20011) != accounts.end(); // </script><img>
     return !found;
 }

@@ -385,8 +385,8 @@ def test_a_real_map_is_found_by_its_name_and_cites_the_user_s_line(screen, urls)
     assert screen.filter("std::map")[0] == screen.title()
     assert screen.title().endswith("export_map.cpp:39")
     lines = set(zip(screen.column(".uses", "Source Line"), screen.column(".uses", "Source")))
-    search = "found += accounts.find(i * 7919 % 20011) != accounts.end();"
-    assert ("export_map.cpp:42", search) in lines
+    search = "found += accounts.find(i * 7919 % 20011) != accounts.end(); // </script><img>"
+    assert ("export_map.cpp:42", search) in lines and not screen.all("img")
     assert not screen.cut_text()
 
 
