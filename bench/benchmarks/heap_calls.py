@@ -39,5 +39,5 @@ def measure(bench: Bench) -> Iterator[Figure]:
     ):
         plain, tracked, peer = in_turns(ROUNDS, *(partial(cost, tool, threads) for tool in tools))
         ours, theirs = median_excess(tracked, plain), median_excess(peer, plain)
-        goal = min(MOST_NS, theirs / 6) if cost is in_workload else None
+        goal = min(MOST_NS, theirs / 10) if cost is in_workload else None
         yield Figure(what, "ns", ours, "heaptrack", theirs, goal)

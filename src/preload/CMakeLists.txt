@@ -5,7 +5,7 @@ add_library(memprof-heap MODULE ${SHIM_SOURCES})
 target_include_directories(memprof-heap PRIVATE .. ${HOST_ARCH_FOLDER})
 target_include_directories(memprof-heap SYSTEM PRIVATE ${libdw_INCLUDE_DIRS}) # for dwarf.h
 target_compile_definitions(memprof-heap PRIVATE _GNU_SOURCE)
-set(SHIM_FLAGS -O3 -funroll-loops ${HOST_SHIM_FLAGS} $<$<C_COMPILER_ID:GNU>:-flto=auto> -fno-sanitize=all)
+set(SHIM_FLAGS -O3 ${HOST_SHIM_FLAGS} $<$<C_COMPILER_ID:GNU>:-flto=auto> -fno-sanitize=all)
 target_compile_options(memprof-heap PRIVATE ${SHIM_FLAGS} -fvisibility=hidden -fno-plt
                                             -fasynchronous-unwind-tables -fno-builtin-malloc)
 # It must load under old and other C libraries, so it asks for nothing new from them. It finds the

@@ -27,9 +27,9 @@
 
 /** The kernel zeroes this in a forked child, however the child was made. */
 struct process_state {
-    struct {
+    struct lane_state {
         _Alignas(HEAP_LINE_BYTES) _Atomic uint32_t is_held;
-        bool is_open;
+        struct lane *open; /* NULL until this process has opened it */
     } lanes[LANE_COUNT];
     _Atomic uint8_t hints[1 << HINT_BITS]; /* the lane that a thread had last */
     _Atomic uint32_t pid;
@@ -80,7 +80,7 @@ bool channel_open(bool can_track, uint64_t *min_size)
     return true;
 }
 
-static uint64_t now_ns(void)
+static __attribute__((cold, noinline)) uint64_t now_ns(void)
 {
     struct timespec now = {0};
     if (vdso_clock)
@@ -88,6 +88,11 @@ static uint64_t now_ns(void)
     else
         kernel_call(SYS_clock_gettime, RECORDING_CLOCK, (long)&now, 0, 0);
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t now_ticks(void)
+{
+    return uses_host_ticks ? host_ticks() : now_ns();
 }
 
 static void ring_doorbell(void)
@@ -187,31 +192,30 @@ static enum heap_stop map_lane(unsigned index)
         return HEAP_STOP_MEMORY_LIMIT;
     if (is_memory_locked)
         kernel_call(SYS_munlock, (long)lane, sizeof *lane, 0, 0);
-    lane->limit = HEAP_RING_WORDS;
     return 0;
 }
 
 /* Lane 0 is the first to open. */
-static __attribute__((noinline)) bool open_lane(unsigned index)
+static __attribute__((noinline)) struct lane *open_lane(unsigned index)
 {
     if (has_stopped || (index && (!process->has_lane || process->has_all_lanes)))
-        return false;
+        return NULL;
     enum heap_stop failure = map_lane(index);
     if (failure) {
         unmap_lane(index);
         process->has_all_lanes = true;
         if (!index)
             stop(failure);
-        return false;
+        return NULL;
     }
     struct lane *lane = lanes[index];
-    /* One call, in place of a hundred page faults that would be sampled. */
-    kernel_call(SYS_madvise, (long)lane, offsetof(struct lane, walker.memos), MADV_POPULATE_WRITE,
+    /* One call, in place of many page faults that would be sampled. */
+    kernel_call(SYS_madvise, (long)lane, offsetof(struct lane, walker.rules), MADV_POPULATE_WRITE,
                 0);
     lane->lock = &process->lanes[index].is_held;
-    process->lanes[index].is_open = true;
+    process->lanes[index].open = lane;
     process->has_lane = true;
-    return true;
+    return lane;
 }
 
 /* An exchange waits for the ring's stores, which costs a third of the shim's time. A lone thread
@@ -227,41 +231,92 @@ static inline bool try_lock(_Atomic uint32_t *lock)
     return true;
 }
 
-static inline bool try_lane(unsigned index)
+static uint32_t room_in(const struct lane *lane, uint32_t tail)
 {
-    _Atomic uint32_t *lock = &process->lanes[index].is_held;
-    if (!try_lock(lock))
-        return false;
-    if (process->lanes[index].is_open || open_lane(index))
-        return true;
-    atomic_store_explicit(lock, 0, memory_order_release);
+    return tail + HEAP_RING_WORDS - lane->head;
+}
+
+static bool wait_for_room(struct lane *lane)
+{
+    uint64_t start = now_ns();
+    for (unsigned naps = 0; naps < MOST_NAPS && !has_stopped && recorder_listens();) {
+        uint32_t tail = lane->ring->tail;
+        if (room_in(lane, tail) >= CHANNEL_WORDS_PER_HOLD) {
+            segment->waited_ns += now_ns() - start;
+            return true;
+        }
+        lane->ring->has_waiter = true;
+        ring_doorbell();
+        naps += nap(&lane->ring->tail, tail);
+    }
+    stop(HEAP_STOP_NO_ROOM);
     return false;
 }
 
-static __attribute__((noinline)) struct lane *find_other_lane(_Atomic uint8_t *hint)
+static bool pass_checkpoint(struct lane *lane)
 {
-    for (unsigned naps = 0; naps < MOST_NAPS && !has_stopped;) {
-        for (unsigned index = 0; index < LANE_COUNT; index++) {
-            if (!process->lanes[index].is_held && try_lane(index)) {
+    if (lane->head - lane->rung_at >= DOORBELL_WORDS) {
+        lane->rung_at = lane->head;
+        ring_doorbell();
+    }
+    if (room_in(lane, lane->ring->tail) < CHANNEL_WORDS_PER_HOLD && !wait_for_room(lane))
+        return false;
+    uint32_t until_full = room_in(lane, lane->ring->tail) - CHANNEL_WORDS_PER_HOLD;
+    uint32_t until_doorbell = lane->rung_at + DOORBELL_WORDS - lane->head;
+    lane->checkpoint = lane->head + (until_full < until_doorbell ? until_full : until_doorbell);
+    return true;
+}
+
+static struct lane *try_lane(unsigned index)
+{
+    struct lane_state *state = &process->lanes[index];
+    if (has_stopped || state->is_held || !try_lock(&state->is_held))
+        return NULL;
+    struct lane *lane = state->open ? state->open : open_lane(index);
+    if (lane && pass_checkpoint(lane))
+        return lane;
+    atomic_store_explicit(&state->is_held, 0, memory_order_release);
+    return NULL;
+}
+
+static inline _Atomic uint8_t *hint_of_thread(void)
+{
+    uint64_t thread = (uintptr_t)host_thread_pointer();
+    return &process->hints[thread * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HINT_BITS)];
+}
+
+static __attribute__((cold, noinline)) struct lane *find_lane(void)
+{
+    _Atomic uint8_t *hint = hint_of_thread();
+    for (unsigned naps = 0; naps < MOST_NAPS; naps += nap(&segment->is_closed, 0)) {
+        struct lane *lane = try_lane(*is_single_threaded ? 0 : *hint);
+        for (unsigned index = 0; !lane && index < LANE_COUNT; index++) {
+            lane = try_lane(index);
+            if (lane)
                 *hint = (uint8_t)index;
-                return lanes[index];
-            }
         }
-        naps += nap(&segment->is_closed, 0);
+        if (lane || has_stopped)
+            return lane;
     }
     stop(HEAP_STOP_NO_ROOM);
     return NULL;
 }
 
+/* All that is rare is left to find_lane(). */
 struct lane *channel_acquire(void)
 {
     if (atomic_load_explicit(&has_stopped, memory_order_relaxed))
         return NULL;
-    uint64_t thread = (uintptr_t)host_thread_pointer();
-    _Atomic uint8_t *hint =
-        &process->hints[thread * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HINT_BITS)];
-    unsigned index = atomic_load_explicit(hint, memory_order_relaxed);
-    return try_lane(index) ? lanes[index] : find_other_lane(hint);
+    struct lane_state *state = process->lanes;
+    if (!*is_single_threaded)
+        state += atomic_load_explicit(hint_of_thread(), memory_order_relaxed);
+    if (try_lock(&state->is_held)) {
+        struct lane *lane = state->open;
+        if (lane && (int32_t)(lane->checkpoint - lane->head) > 0)
+            return lane;
+        atomic_store_explicit(&state->is_held, 0, memory_order_release);
+    }
+    return find_lane();
 }
 
 void channel_release(struct lane *lane)
@@ -354,45 +409,17 @@ void channel_unlock_memory(void)
     }
 }
 
-static bool has_room(struct lane *lane, uint32_t words)
-{
-    lane->limit = lane->ring->tail + HEAP_RING_WORDS;
-    return lane->limit - lane->head >= words;
-}
-
-static __attribute__((noinline)) bool wait_for_room(struct lane *lane, uint32_t words)
-{
-    if (has_room(lane, words))
-        return true;
-    uint64_t start = now_ns();
-    for (unsigned naps = 0; naps < MOST_NAPS && !has_stopped && recorder_listens();) {
-        lane->ring->has_waiter = true;
-        ring_doorbell();
-        naps += nap(&lane->ring->tail, lane->limit - HEAP_RING_WORDS);
-        if (has_room(lane, words)) {
-            segment->waited_ns += now_ns() - start;
-            return true;
-        }
-    }
-    stop(HEAP_STOP_NO_ROOM);
-    return false;
-}
-
 void channel_write(struct lane *lane, enum heap_event_kind kind, uint64_t operand,
                    const uint64_t *words, uint32_t count)
 {
-    uint32_t start = lane->head, head = start, size = HEAP_HEADER_WORDS + count;
-    if (lane->limit - head < size && !wait_for_room(lane, size))
-        return;
+    uint32_t head = lane->head;
     uint64_t *ring = lane->ring->words;
-    __builtin_prefetch(&ring[(head + PREFETCH_WORDS) % HEAP_RING_WORDS], 1);
-    ring[head++ % HEAP_RING_WORDS] = uses_host_ticks ? host_ticks() : now_ns();
+    __builtin_prefetch(ring + head % HEAP_RING_WORDS + PREFETCH_WORDS, 1);
+    ring[head++ % HEAP_RING_WORDS] = kind == HEAP_STACK ? 0 : now_ticks();
     ring[head++ % HEAP_RING_WORDS] =
         (uint64_t)kind << HEAP_KIND_SHIFT | (operand & HEAP_OPERAND_MASK);
     for (uint32_t i = 0; i < count; i++)
         ring[head++ % HEAP_RING_WORDS] = words[i];
     lane->head = head;
     atomic_store_explicit(&lane->ring->head, head, memory_order_release);
-    if (head / DOORBELL_WORDS != start / DOORBELL_WORDS)
-        ring_doorbell();
 }

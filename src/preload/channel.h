@@ -1,23 +1,25 @@
 /* The shim's end of the shared-memory rings of sample/heap_protocol.h.
  *
- * A lane is a ring with its lock and its stack walker. A process has a pool of them, and a thread
- * takes a free one for each event. So the shim needs no thread-local storage, which would move the
- * workload's heap, a thread that ends leaves nothing behind, and a signal handler takes another
- * lane. Nothing here changes errno, keeps a descriptor or is a cancellation point. */
+ * A lane is a ring with its lock, its stack walker and its memos. A process has a pool of them, and
+ * a thread takes a free one for each event. So the shim needs no thread-local storage, which would
+ * move the workload's heap, a thread that ends leaves nothing behind, and a signal handler takes
+ * another lane. Nothing here changes errno, keeps a descriptor or is a cancellation point. */
 #pragma once
 
-#include "preload/walker.h"
+#include "preload/memos.h"
 
 struct lane {
-    /* For whoever holds the lane; zero in a new one. */
-    unsigned code_generation;
-    uint64_t stack_labels[HEAP_STACK_SLOTS]; /* of what each slot was last defined as */
-    struct walker walker;
-
     /* Private. */
     struct heap_ring *ring;
-    uint32_t head, limit;
+    uint32_t head;
+    uint32_t checkpoint; /* from this head on, the room and the doorbell need a look */
+    uint32_t rung_at;    /* the head when it last rang the doorbell */
     _Atomic uint32_t *lock;
+
+    /* For whoever holds the lane; zero in a new one. */
+    unsigned code_generation;
+    struct walker walker;
+    struct memos memos;
 };
 
 /** Finds the recorder that the environment names, and gives the least size that it wants to hear
@@ -41,9 +43,12 @@ void channel_unlock_memory(void);
 /** Lets the recorder open a library that is about to be loaded, and waits a little for that. */
 void channel_offer_library(const char *path);
 
-/** NULL if nobody listens any more. */
+/** A holder may write so much: an unmapping, a stack and a block. */
+#define CHANNEL_WORDS_PER_HOLD (3 * (HEAP_HEADER_WORDS + 1) + HEAP_MAX_DEPTH)
+
+/** Waits if the ring is full. NULL if nobody listens any more. */
 struct lane *channel_acquire(void);
 void channel_release(struct lane *lane);
-/** Stamps an event with the time and publishes it. Waits if the ring is full. */
+/** Publishes an event, stamped with the time unless it is a HEAP_STACK. */
 void channel_write(struct lane *lane, enum heap_event_kind kind, uint64_t operand,
                    const uint64_t *words, uint32_t count);

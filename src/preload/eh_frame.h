@@ -4,7 +4,7 @@
 
 #include "base/cursor.h"
 
-enum frame_base {
+enum __attribute__((packed)) frame_base {
     FRAME_UNKNOWN,
     FRAME_UNCHANGED,
     FRAME_CFA,
@@ -12,7 +12,8 @@ enum frame_base {
     FRAME_FP,
 };
 
-struct frame_place {
+/* Packed, so that the walker keeps two rules in a cache line. */
+struct __attribute__((packed)) frame_place {
     int32_t offset;
     enum frame_base base;
 };

@@ -7,10 +7,6 @@
 
 #include <unistd.h>
 
-#define LABEL_IS_SET (UINT64_C(1) << 63)
-/* The stack passes through the shim, so an allocator is making the call. */
-#define LABEL_IS_NESTED (UINT64_C(1) << 62)
-
 static atomic_bool has_started, is_reporting;
 static _Atomic unsigned code_generation;
 static uint64_t min_size;
@@ -35,7 +31,7 @@ static inline void report_plain(enum heap_event_kind kind, uint64_t operand, con
 }
 
 /* Libraries allocate before the shim's constructor runs, some even before libc's has. */
-static __attribute__((noinline)) void start_reports(void)
+static __attribute__((cold, noinline)) void start_reports(void)
 {
     real_find();
     if (!environ || atomic_exchange(&has_started, true) ||
@@ -66,53 +62,33 @@ static __attribute__((constructor)) void start_with_program(void)
         __register_atfork(NULL, NULL, channel_after_fork, NULL);
 }
 
-/* A stack's label is its hash, which also picks its slot. */
-static __attribute__((noinline)) uint64_t
+static __attribute__((noinline)) struct stack_label
 walk_and_define(struct lane *lane, struct walk_start frame, struct stack_bounds bounds)
 {
-    const struct walk *walk = walker_walk(&lane->walker, frame, bounds);
-    uint64_t callers[HEAP_MAX_CALLERS], hash = 0, flags = LABEL_IS_SET;
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < walk->count; i++) {
-        if (code_range_holds(real.shim, walk->callers[i])) {
-            flags |= i < walk->count_before_signal ? LABEL_IS_NESTED : 0;
-            continue;
-        }
-        callers[count++] = walk->callers[i];
-        hash = (hash ^ walk->callers[i]) * UINT64_C(0x9e3779b97f4a7c15);
-        hash ^= hash >> 32;
-    }
-    uint64_t label = hash >> 2 | flags;
-    uint32_t slot = label % HEAP_STACK_SLOTS;
-    if (lane->stack_labels[slot] != label)
-        channel_write(lane, HEAP_STACK, heap_with_slot(count, slot), callers, count);
-    lane->stack_labels[slot] = label;
-    return label;
-}
-
-static uint64_t label_stack(struct lane *lane, struct walk_start frame)
-{
-    struct stack_bounds bounds = stack_bounds_of((uintptr_t)frame.record);
     unsigned generation = atomic_load_explicit(&code_generation, memory_order_relaxed);
     if (lane->code_generation != generation) {
         lane->code_generation = generation;
         walker_forget(&lane->walker);
+        memos_forget(&lane->memos);
     }
-    uint64_t recalled = walker_recall(&lane->walker, frame, bounds);
-    if (recalled && lane->stack_labels[recalled % HEAP_STACK_SLOTS] == recalled)
-        return recalled;
-    uint64_t label = walk_and_define(lane, frame, bounds);
-    if (!recalled)
-        walker_remember(&lane->walker, label);
+    struct walked_stack stack = walker_walk(&lane->walker, frame, bounds);
+    struct stack_label label = memos_add(&lane->memos, &stack, frame, bounds);
+    channel_write(lane, HEAP_STACK, heap_stack_operand(stack.kept, stack.added, label.slot),
+                  stack.callers, stack.added);
     return label;
 }
 
 static inline void write_block(struct lane *lane, struct walk_start frame,
                                enum heap_event_kind kind, void *start, size_t size)
 {
-    uint64_t label = label_stack(lane, frame);
-    uint64_t word = heap_with_slot(size, label % HEAP_STACK_SLOTS);
-    if (kind == HEAP_ALLOCATE || !(label & LABEL_IS_NESTED))
+    struct stack_bounds bounds = stack_bounds_of((uintptr_t)frame.record);
+    const struct stack_label *recalled =
+        lane->code_generation == atomic_load_explicit(&code_generation, memory_order_relaxed)
+            ? memos_recall(&lane->memos, frame, bounds)
+            : NULL;
+    struct stack_label label = recalled ? *recalled : walk_and_define(lane, frame, bounds);
+    uint64_t word = heap_with_slot(size, label.slot);
+    if (kind == HEAP_ALLOCATE || !label.is_nested)
         channel_write(lane, kind, (uintptr_t)start, &word, 1);
 }
 
@@ -132,9 +108,14 @@ HOT_PATH void report_allocation(struct walk_start frame, void *block, size_t siz
         report_block(frame, HEAP_ALLOCATE, block, size);
 }
 
+static __attribute__((cold, noinline)) bool is_too_small(void *block)
+{
+    return usable_size && usable_size(block) < min_size;
+}
+
 HOT_PATH void report_free(void *block)
 {
-    if (block && !(min_size && usable_size && usable_size(block) < min_size))
+    if (block && !(min_size && is_too_small(block)))
         report_plain(HEAP_FREE, (uintptr_t)block, NULL, 0);
 }
 

@@ -1,29 +1,21 @@
 #include "preload/walker.h"
 
-#include "preload/objects.h"
+#include "preload/real.h"
 #include "preload/shared/kernel.h"
 
 #define SPREAD UINT64_C(0x9e3779b97f4a7c15)
 #define ENOUGH_CALLERS 16
 #define TABLE_REACH (UINT64_C(1) << 31)
-/* A check is a word's distance from the start, in words, above the low bits of its value. */
-#define CHECK_VALUE_BITS 48
-#define CHECK_DISTANCE_BITS (64 - CHECK_VALUE_BITS)
 
-struct memo {
-    const struct frame_record *start;
-    uint64_t end; /* of its words */
-    uint64_t label, check_count;
-    uint64_t checks[];
-};
-
-#define MEMO_HEADER_WORDS (sizeof(struct memo) / sizeof(uint64_t))
-
-struct registers_so_far {
-    uint64_t sp, cfa, fp;
-    uint64_t fp_source;   /* where fp is saved, until it is needed and read */
+struct walk {
+    struct walker *walker;
+    uint64_t start, size; /* of the stack that can be read directly */
+    bool is_whole, has_left_bounds;
+    uint32_t frame_count;
+    struct stack_word *next; /* in `fresh` */
+    uint64_t pc, sp, cfa;
+    uint64_t fp_source;   /* where fp is saved; 0 if that is not known */
     uint64_t link_source; /* likewise the link register, in a frame that a signal stopped */
-    bool has_fp, is_interrupted;
 };
 
 static bool find_rule(uint64_t pc, struct frame_rule *rule)
@@ -49,7 +41,7 @@ static bool is_signal_return(uint64_t return_address)
            code == HOST_SIGNAL_RETURN_CODE;
 }
 
-static __attribute__((noinline)) struct frame_rule make_rule(uint64_t return_address)
+static struct frame_rule make_rule(uint64_t return_address)
 {
     struct frame_rule rule;
     bool is_found = find_rule(return_address - 1, &rule);
@@ -62,201 +54,208 @@ static __attribute__((noinline)) struct frame_rule make_rule(uint64_t return_add
     return is_found ? rule : (struct frame_rule){.cfa.base = FRAME_UNKNOWN};
 }
 
-static const struct frame_rule *rule_for(struct walker *walker, uint64_t return_address)
+static void forget_rules(struct walker *walker)
 {
-    struct known_rule *known = &walker->rules[(return_address * SPREAD >> 40) % WALKER_RULES];
-    if (known->return_address != return_address)
-        *known = (struct known_rule){return_address, make_rule(return_address)};
-    return known->rule.cfa.base == FRAME_UNKNOWN ? NULL : &known->rule;
+    memset(walker->rule_buckets, 0, sizeof walker->rule_buckets);
+    walker->rule_count = 0;
 }
 
-static __attribute__((noinline)) bool copy_word(struct walk *walk, uint64_t address,
-                                                uint64_t *value)
+static __attribute__((noinline)) const struct frame_rule *
+add_rule(struct walker *walker, uint16_t *bucket, uint64_t return_address)
 {
-    uint64_t start = address - address % sizeof walk->copy;
-    if (start != walk->copy_start)
-        walk->copy_start = kernel_copy(walk->copy, start, sizeof walk->copy) ? start : 0;
-    *value = walk->copy[address % sizeof walk->copy / sizeof *value];
-    return walk->copy_start != 0;
+    if (walker->rule_count + 1 == WALKER_RULES)
+        forget_rules(walker);
+    struct known_rule *known = &walker->rules[++walker->rule_count];
+    *known = (struct known_rule){return_address, make_rule(return_address), *bucket};
+    *bucket = walker->rule_count;
+    return &known->rule;
 }
 
-static inline bool read_word(struct walker *walker, uint64_t address, uint64_t *value)
+/* Valid until the next call. */
+static inline const struct frame_rule *rule_for(struct walker *walker, uint64_t return_address)
 {
-    struct walk *walk = &walker->last;
-    bool is_inside = address >= (uintptr_t)walk->start.record && address < walk->bounds.end;
-    walk->can_be_remembered &= is_inside;
-    if (address % sizeof *value || (!is_inside && !copy_word(walk, address, value))) {
-        walk->can_be_remembered = false;
-        return false;
+    uint16_t *bucket = &walker->rule_buckets[(return_address * SPREAD >> 40) % WALKER_RULE_BUCKETS];
+    for (uint32_t at = *bucket; at; at = walker->rules[at].next) {
+        if (walker->rules[at].return_address == return_address)
+            return &walker->rules[at].rule;
     }
-    if (is_inside)
-        *value = *(const uint64_t *)address;
-    uint64_t distance = (address - (uintptr_t)walk->start.record) / sizeof *value;
-    if (distance >> CHECK_DISTANCE_BITS || walk->check_count == WALKER_MAX_CHECKS)
-        walk->can_be_remembered = false;
-    else
-        walk->checks[walk->check_count++] =
-            distance << CHECK_VALUE_BITS | (*value & UINT64_MAX >> CHECK_DISTANCE_BITS);
+    return add_rule(walker, bucket, return_address);
+}
+
+static __attribute__((cold, noinline)) const uint64_t *copy_word(struct walker *walker,
+                                                                 uint64_t address)
+{
+    uint64_t start = address - address % sizeof walker->copy;
+    if (start != walker->copy_start)
+        walker->copy_start = kernel_copy(walker->copy, start, sizeof walker->copy) ? start : 0;
+    return walker->copy_start ? &walker->copy[(address - start) / sizeof(uint64_t)] : NULL;
+}
+
+/* To leave the bounds takes system calls, so a walk ends there if it has enough frames. */
+static inline bool read_word(struct walk *walk, uint64_t address, uint64_t *value)
+{
+    const uint64_t *word = (const uint64_t *)address;
+    if (address % sizeof *word)
+        return false;
+    if (address - walk->start >= walk->size) {
+        if (!walk->has_left_bounds)
+            walk->walker->copy_start = 0;
+        walk->has_left_bounds = true;
+        if (!walk->is_whole && walk->frame_count >= ENOUGH_CALLERS)
+            return false;
+        word = copy_word(walk->walker, address);
+        if (!word)
+            return false;
+    }
+    *value = *word;
+    *walk->next++ = (struct stack_word){.address = address, .value = *value};
     return true;
 }
 
-/* Most code keeps data in fp, so a saved fp counts as read only once a rule depends on it. */
-static inline bool locate(struct walker *walker, struct registers_so_far *at,
-                          struct frame_place place, uint64_t *address)
+/* Most code keeps data in fp, so a saved fp is read only where a rule depends on it. */
+static inline bool locate(struct walk *walk, struct frame_place place, uint64_t *address)
 {
-    if (place.base == FRAME_FP) {
-        if (!at->has_fp || (at->fp_source && !read_word(walker, at->fp_source, &at->fp)))
-            return false;
-        at->fp_source = 0;
-    }
-    uint64_t base = place.base == FRAME_CFA ? at->cfa : place.base == FRAME_SP ? at->sp : at->fp;
+    uint64_t base = place.base == FRAME_CFA ? walk->cfa : walk->sp;
+    if (place.base == FRAME_FP && (!walk->fp_source || !read_word(walk, walk->fp_source, &base)))
+        return false;
     *address = base + (uint64_t)place.offset;
     return true;
 }
 
-static inline bool step(struct walker *walker, struct registers_so_far *at, uint64_t *pc)
+/* The word that was read last holds the pc. */
+static inline void enter_frame(struct walk *walk, bool is_interrupted)
 {
-    const struct frame_rule *rule = rule_for(walker, *pc);
-    if (!rule || !locate(walker, at, rule->cfa, &at->cfa) ||
-        (rule->cfa_is_saved && !read_word(walker, at->cfa, &at->cfa)) ||
-        (at->cfa < at->sp + !at->link_source && !rule->is_signal_frame))
+    struct stack_word *word = walk->next - 1;
+    word->role = is_interrupted ? WORD_INTERRUPTED_PC : WORD_RETURN_ADDRESS;
+    word->sp = is_interrupted ? 0 : walk->sp;
+    word->fp_source = walk->fp_source;
+    walk->pc = host_unsigned_return(word->value) + is_interrupted;
+    walk->frame_count++;
+}
+
+static inline bool step(struct walk *walk)
+{
+    const struct frame_rule *rule = rule_for(walk->walker, walk->pc);
+    if (rule->cfa.base == FRAME_UNKNOWN || !locate(walk, rule->cfa, &walk->cfa) ||
+        (rule->cfa_is_saved && !read_word(walk, walk->cfa, &walk->cfa)) ||
+        (walk->cfa < walk->sp + !walk->link_source && !rule->is_signal_frame))
         return false;
-    uint64_t address = at->link_source;
+    uint64_t address = walk->link_source, fp_source = walk->fp_source, pc = 0;
+    if (rule->fp.base != FRAME_UNCHANGED &&
+        (rule->fp.base == FRAME_UNKNOWN || !locate(walk, rule->fp, &fp_source)))
+        fp_source = 0;
     bool is_located = rule->return_address.base == FRAME_UNCHANGED
                           ? address != 0
-                          : locate(walker, at, rule->return_address, &address);
-    if (!is_located || !read_word(walker, address, pc) || !*pc)
+                          : locate(walk, rule->return_address, &address);
+    if (!is_located || !read_word(walk, address, &pc) || !pc)
         return false;
-    *pc = host_unsigned_return(*pc);
     bool saves_link = HOST_SIGNAL_RETURN_CODE && rule->is_signal_frame;
-    at->link_source = saves_link ? at->sp + HOST_SIGNAL_SLOT(HOST_DWARF_RETURN) : 0;
-    if (rule->fp.base != FRAME_UNCHANGED) {
-        at->has_fp = rule->fp.base != FRAME_UNKNOWN && locate(walker, at, rule->fp, &address);
-        at->fp_source = address;
-    }
-    at->sp = at->cfa;
-    at->is_interrupted |= rule->is_signal_frame;
-    *pc += rule->is_signal_frame;
+    walk->link_source = saves_link ? walk->sp + HOST_SIGNAL_SLOT(HOST_DWARF_RETURN) : 0;
+    walk->fp_source = fp_source;
+    walk->sp = walk->cfa;
+    enter_frame(walk, rule->is_signal_frame);
     return true;
 }
 
-/* A walk that leaves the bounds cannot be remembered, and takes system calls. So it ends there if
- * it has enough frames. Nor does the step from the outermost frame count, which leads to no code.
- */
-static bool step_without_bounds(struct walker *walker, struct registers_so_far *at, uint64_t *pc)
+static bool is_code(struct walker *walker, uint64_t return_address)
 {
-    struct walk *walk = &walker->last;
-    uint32_t check_count = walk->check_count;
-    bool could_be_remembered = walk->can_be_remembered;
-    if (step(walker, at, pc) && (rule_for(walker, *pc) || object_around(*pc - 1).range.size) &&
-        (walk->can_be_remembered || walk->count < ENOUGH_CALLERS))
-        return true;
-    walk->check_count = check_count;
-    walk->can_be_remembered = could_be_remembered;
+    return rule_for(walker, return_address)->cfa.base != FRAME_UNKNOWN ||
+           object_around(return_address - 1).range.size;
+}
+
+/* On a stack of unknown end, the step from the outermost frame leads to no code. If that step has
+ * left the bounds it does not count, or the walk could never be remembered. */
+static inline bool step_to_code(struct walk *walk)
+{
+    struct stack_word *next = walk->next;
+    bool has_stepped = step(walk);
+    if (walk->is_whole || (has_stepped && is_code(walk->walker, walk->pc)))
+        return has_stepped;
+    if (has_stepped)
+        walk->next[-1] =
+            (struct stack_word){.address = walk->next[-1].address, .value = walk->next[-1].value};
+    if (walk->has_left_bounds)
+        walk->next = next;
     return false;
 }
 
-const struct walk *walker_walk(struct walker *walker, struct walk_start start,
-                               struct stack_bounds bounds)
+/* Whether the walk would go on as the last one did from its word at *index, which moves outward
+ * past those where it cannot. It reads in the walk's own order, so only what that would read. */
+static inline bool joins_last(const struct walk *walk, uint32_t *index)
 {
-    struct walk *walk = &walker->last;
-    walk->start = start;
-    walk->bounds = bounds;
-    walk->copy_start = 0;
-    walk->check_count = 0;
-    walk->can_be_remembered = true;
-    struct registers_so_far at = {
-        .sp = start.cfa, .fp_source = (uintptr_t)&start.record->caller_fp, .has_fp = true};
-    uint64_t pc = 0;
-    walk->count = walk->count_before_signal = 0;
-    if (!read_word(walker, (uintptr_t)&start.record->return_address, &pc))
-        return walk;
-    pc = host_unsigned_return(pc);
-    do {
-        walk->callers[walk->count++] = pc;
-        walk->count_before_signal += !at.is_interrupted;
-    } while (walk->count < HEAP_MAX_CALLERS &&
-             (bounds.is_whole ? step(walker, &at, &pc) : step_without_bounds(walker, &at, &pc)));
-    return walk;
-}
-
-static uint64_t key_of(struct walk_start start)
-{
-    return (start.record->return_address ^ start.cfa << 20) * SPREAD >> 32;
-}
-
-static struct memo_way *set_of(struct walker *walker, uint64_t key)
-{
-    return walker->sets[(key >> 16) % WALKER_SETS];
-}
-
-static void forget_memos(struct walker *walker)
-{
-    memset(walker->sets, 0, sizeof walker->sets);
-    walker->memo_words = 0;
-}
-
-void walker_remember(struct walker *walker, uint64_t label)
-{
-    const struct walk *walk = &walker->last;
-    if (!walk->can_be_remembered)
-        return;
-    uint32_t words = MEMO_HEADER_WORDS + walk->check_count;
-    if (walker->memo_words + words >= WALKER_MEMO_WORDS)
-        forget_memos(walker);
-    uint16_t at = (uint16_t)(walker->memo_words + 1);
-    walker->memo_words += words;
-    struct memo *memo = (struct memo *)&walker->memos[at];
-    *memo = (struct memo){walk->start.record, 0, label, walk->check_count};
-    for (uint32_t i = 0; i < walk->check_count; i++) {
-        memo->checks[i] = walk->checks[i];
-        uint64_t end =
-            (uintptr_t)memo->start + ((walk->checks[i] >> CHECK_VALUE_BITS) + 1) * sizeof end;
-        memo->end = end > memo->end ? end : memo->end;
-    }
-
-    uint64_t key = key_of(walk->start);
-    struct memo_way *set = set_of(walker, key);
-    for (unsigned way = WALKER_WAYS - 1; way > 0; way--)
-        set[way] = set[way - 1];
-    set[0] = (struct memo_way){(uint16_t)key, at};
-}
-
-/* In the walk's own order, so that each word is one that a new walk would read too. */
-static bool still_holds(const struct memo *memo, struct stack_bounds bounds)
-{
-    if (memo->end > bounds.end)
+    const struct walker *walker = walk->walker;
+    const struct stack_word *word = walk->next - 1, *last = walker->last;
+    uint32_t at = *index;
+    while (at && last[at].sp < word->sp)
+        at--;
+    *index = at;
+    if (!word->sp || last[at].sp != word->sp || last[at].address != word->address ||
+        last[at].value != word->value || last[at].fp_source != word->fp_source)
         return false;
-    const uint64_t *stack = (const uint64_t *)memo->start;
-    for (uint64_t i = 0; i < memo->check_count; i++) {
-        uint64_t check = memo->checks[i];
-        if ((stack[check >> CHECK_VALUE_BITS] ^ check) << CHECK_DISTANCE_BITS)
-            return false;
-    }
-    return true;
+    uint32_t depth = last[at].depth + walk->frame_count - 1;
+    if (depth < walker->least_depth || depth > HEAP_MAX_DEPTH ||
+        at + (uint32_t)(word - walker->fresh) > WALKER_WORDS)
+        return false;
+    while (--at && last[at].address - walk->start < walk->size &&
+           *(const uint64_t *)last[at].address == last[at].value)
+        continue;
+    if (at)
+        *index = at - 1;
+    return !at;
 }
 
-uint64_t walker_recall(struct walker *walker, struct walk_start start, struct stack_bounds bounds)
+/* Puts the fresh words up to `end` in place of those after `index`. */
+static inline struct walked_stack replace_words(struct walker *walker, uint32_t index,
+                                                const struct stack_word *end)
 {
-    uint64_t key = key_of(start);
-    struct memo_way *set = set_of(walker, key);
-    for (unsigned way = 0; way < WALKER_WAYS && set[way].at; way++) {
-        struct memo_way found = set[way];
-        const struct memo *memo = (const struct memo *)&walker->memos[found.at];
-        if (found.key_bits != (uint16_t)key || memo->start != start.record ||
-            !still_holds(memo, bounds))
-            continue;
-        if (way) {
-            set[way] = set[way - 1];
-            set[way - 1] = found;
-        }
-        return memo->label;
+    struct stack_word *word = &walker->last[index];
+    struct walked_stack stack = {.kept = word->depth,
+                                 .callers = walker->callers,
+                                 .words = walker->last + 1,
+                                 .is_nested = word->is_nested};
+    while (end-- > walker->fresh) {
+        *++word = *end;
+        bool is_interrupted = end->role == WORD_INTERRUPTED_PC;
+        uint64_t caller = host_unsigned_return(end->value) + is_interrupted;
+        if (end->role != WORD_OTHER && code_range_holds(real.shim, caller))
+            stack.is_nested = true;
+        else if (end->role != WORD_OTHER)
+            walker->callers[stack.added++] = caller;
+        stack.is_nested &= !is_interrupted;
+        word->depth = (uint8_t)(stack.kept + stack.added);
+        word->is_nested = stack.is_nested;
     }
-    return 0;
+    stack.word_count = walker->last_count = (uint32_t)(word - walker->last);
+    return stack;
+}
+
+struct walked_stack walker_walk(struct walker *walker, struct walk_start start,
+                                struct stack_bounds bounds)
+{
+    struct walk walk = {.walker = walker,
+                        .start = (uintptr_t)start.record,
+                        .size = bounds.end - (uintptr_t)start.record,
+                        .is_whole = bounds.is_whole,
+                        .next = walker->fresh,
+                        .sp = start.cfa,
+                        .fp_source = (uintptr_t)&start.record->caller_fp};
+    *walk.next++ = (struct stack_word){.address = (uintptr_t)&start.record->return_address,
+                                       .value = start.record->return_address};
+    enter_frame(&walk, false);
+    uint32_t index = walker->last_count;
+    do {
+        if (joins_last(&walk, &index))
+            return replace_words(walker, index, walk.next - 1);
+    } while (walk.frame_count < WALKER_FRAMES && step_to_code(&walk));
+    bool is_cut = walk.has_left_bounds && walk.frame_count >= ENOUGH_CALLERS;
+    walker->least_depth = walk.frame_count == WALKER_FRAMES ? HEAP_MAX_CALLERS
+                          : is_cut                          ? ENOUGH_CALLERS
+                                                            : 0;
+    return replace_words(walker, 0, walk.next);
 }
 
 void walker_forget(struct walker *walker)
 {
-    memset(walker->rules, 0, sizeof walker->rules);
-    forget_memos(walker);
+    forget_rules(walker);
+    walker->last_count = 0;
 }

@@ -2,8 +2,8 @@
  *
  * The recorder makes one System V shared-memory segment, which needs no descriptor, and names it
  * in the environment. Each process takes rings in it for itself, and maps just those. A ring has
- * one writer at a time, and its events are in time order. Both sides come from one build, so
- * nothing here is a file format. */
+ * one writer at a time, and its stamped events are in time order. Both sides come from one build,
+ * so nothing here is a file format. */
 #pragma once
 
 #include "host_arch.h"
@@ -23,6 +23,8 @@
 #define HEAP_RING_WORDS 32768
 #define HEAP_STACK_SLOTS 8192
 #define HEAP_MAX_CALLERS 64
+/** Of the stack that a ring defined last. Its slot gets the innermost HEAP_MAX_CALLERS. */
+#define HEAP_MAX_DEPTH 127
 /** Whole pages, whichever size the kernel has. */
 #define HEAP_PAGE_BYTES HOST_MAX_PAGE_BYTES
 #define HEAP_LINE_BYTES 64
@@ -31,7 +33,7 @@
 enum heap_event_kind {
     HEAP_START = 1, /* a program starts; the operand is its thread pointer */
     HEAP_BYPASSED,  /* likewise, one whose own malloc comes before the shim's */
-    HEAP_STACK,     /* defines a slot of this ring: operand is count and slot; `count` callers */
+    HEAP_STACK,     /* defines a slot of this ring: see heap_stack_operand(); it has 0 for ticks */
     HEAP_ALLOCATE,  /* the operand is an address, as in all below; size and slot */
     HEAP_FREE,
     HEAP_MAP,           /* size and slot */
@@ -52,6 +54,23 @@ enum heap_event_kind {
 static inline uint64_t heap_with_slot(uint64_t number, uint32_t slot)
 {
     return number * HEAP_STACK_SLOTS + slot;
+}
+
+/** The stack is the outer `kept` callers of the one that the ring defined last, and the `added`
+ * that follow the operand, outermost first. */
+static inline uint64_t heap_stack_operand(uint32_t kept, uint32_t added, uint32_t slot)
+{
+    return heap_with_slot(kept * (HEAP_MAX_DEPTH + 1) + added, slot);
+}
+
+static inline uint64_t heap_callers_kept(uint64_t operand)
+{
+    return operand / HEAP_STACK_SLOTS / (HEAP_MAX_DEPTH + 1);
+}
+
+static inline uint32_t heap_callers_added(uint64_t operand)
+{
+    return operand / HEAP_STACK_SLOTS % (HEAP_MAX_DEPTH + 1);
 }
 
 /** Positions count words, and wrap. */

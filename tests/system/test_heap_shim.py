@@ -59,6 +59,25 @@ def test_allocation_in_a_signal_handler(memprof, lives):
     assert {sample["alloc_stack"][-1]["symbol"] for sample in touches["handler"]} == {"_start"}
 
 
+@pytest.mark.parametrize(
+    "compiler, flags, thread",
+    [("gcc", "-O2", []), ("gcc", "-O0", ["in a thread"]), ("clang", "-O2", ["in a thread"])],
+)
+def test_each_block_has_its_own_stack_among_many_alike(memprof, build, compiler, flags, thread):
+    """The shim recalls some stacks, and of others walks and sends only what has changed."""
+    program = build("heap_paths.c", compiler, f"{flags} -pthread -Wl,-z,now")
+    touches = touched(memprof, record_touches(memprof, program, *thread))
+    assert {*"".join(touches)} == {*"-abvrhs"} and max(map(len, touches)) > 200
+    for path, samples in touches.items():
+        for sample in samples:
+            names = [
+                frame["symbol"] or "" for frame in sample["alloc_stack"] if not frame["inlined"]
+            ]
+            found = "".join(name[4] for name in reversed(names) if name.startswith("via_"))
+            assert names[0] == "wander" and len(names) <= 64
+            assert path.endswith(found) if len(names) == 64 else path[1:] == found
+
+
 def test_code_at_a_reused_address_never_lends_its_name(memprof, build, lives):
     first = build("heap_plugin.c", "gcc", LIBRARY, "first.so")
     second = build("heap_plugin.c", "gcc", f"{LIBRARY} -DSECOND", "second.so")

@@ -1,11 +1,18 @@
 #include "record/heap/merge.h"
 
+/** What an owner of a ring has defined. */
+struct stack_slots {
+    struct allocation_stack *stacks[HEAP_STACK_SLOTS];
+    uint64_t callers[HEAP_MAX_DEPTH]; /* they end with the last stack */
+    uint32_t depth;
+};
+
 /** The events of one ring, through all its owners. */
 struct stream {
     struct heap_chunk *first, *last;
     uint32_t position;               /* in `first` */
     struct tracked_process *process; /* that `first` is from */
-    struct allocation_stack **slots;
+    struct stack_slots *slots;
     struct live_block ended; /* by its last free or unmap; the id is 0 for none */
     bool ended_was_mapped;
 };
@@ -83,8 +90,8 @@ static void forget_owner(struct stream *stream)
 {
     forget_ended(stream);
     for (size_t i = 0; stream->slots && i < HEAP_STACK_SLOTS; i++) {
-        if (stream->slots[i])
-            stream->slots[i]->users--;
+        if (stream->slots->stacks[i])
+            stream->slots->stacks[i]->users--;
     }
     free(TAKE(stream->slots));
 }
@@ -120,17 +127,26 @@ void heap_merge_free(struct heap_merge *merge)
     free(merge);
 }
 
-static void define_stack(struct heap_merge *merge, struct stream *stream, uint64_t operand,
-                         const uint64_t *callers)
+/* False if it keeps callers that there are not, or has too many. */
+static bool define_stack(struct heap_merge *merge, struct stream *stream, uint64_t operand,
+                         const uint64_t *added_callers)
 {
     if (!stream->slots)
-        stream->slots = allocate(HEAP_STACK_SLOTS, sizeof(struct allocation_stack *));
-    struct allocation_stack **slot = &stream->slots[operand % HEAP_STACK_SLOTS];
-    struct allocation_stack *old = *slot;
-    *slot =
-        allocation_stacks_intern(&merge->stacks, callers, (uint32_t)(operand / HEAP_STACK_SLOTS));
+        stream->slots = NEW(struct stack_slots);
+    struct stack_slots *slots = stream->slots;
+    uint64_t kept = heap_callers_kept(operand);
+    uint32_t added = heap_callers_added(operand);
+    if (kept > slots->depth || kept + added > HEAP_MAX_DEPTH)
+        return false;
+    slots->depth = (uint32_t)kept + added;
+    uint64_t *callers = slots->callers + HEAP_MAX_DEPTH - slots->depth;
+    for (uint32_t i = 0; i < added; i++)
+        callers[i] = added_callers[added - 1 - i];
+    struct allocation_stack **slot = &slots->stacks[operand % HEAP_STACK_SLOTS], *old = *slot;
+    *slot = allocation_stacks_intern(&merge->stacks, callers, MIN(slots->depth, HEAP_MAX_CALLERS));
     if (old)
         old->users--;
+    return true;
 }
 
 static inline void add_block(struct stream *stream, const struct live_block *block, bool is_mapped)
@@ -145,7 +161,8 @@ static inline void start_block(struct heap_merge *merge, struct stream *stream, 
                                uint64_t word, unsigned kind)
 {
     struct live_block block = {start, word / HEAP_STACK_SLOTS, merge->next_block_id++,
-                               stream->slots ? stream->slots[word % HEAP_STACK_SLOTS] : NULL};
+                               stream->slots ? stream->slots->stacks[word % HEAP_STACK_SLOTS]
+                                             : NULL};
     if (block.stack && kind == HEAP_POOL_ALLOCATE)
         block_set_add_nested(&stream->process->heap.pooled, &block);
     else if (block.stack)
@@ -166,9 +183,6 @@ static inline void apply(struct heap_merge *merge, struct stream *stream, unsign
         process->tracking = TRACKING_ON;
         process->cause = kind == HEAP_BYPASSED ? UNTRACKED_BYPASSED : 0;
         process->thread_pointer = operand;
-        break;
-    case HEAP_STACK:
-        define_stack(merge, stream, operand, words);
         break;
     case HEAP_ALLOCATE:
     case HEAP_MAP:
@@ -217,8 +231,7 @@ static inline uint64_t words_after_header(unsigned kind, uint64_t operand)
     case HEAP_REMAP:
         return 1;
     case HEAP_STACK:
-        return operand / HEAP_STACK_SLOTS <= HEAP_MAX_CALLERS ? operand / HEAP_STACK_SLOTS
-                                                              : HEAP_RING_WORDS;
+        return heap_callers_added(operand);
     default:
         return HEAP_RING_WORDS;
     }
@@ -237,7 +250,9 @@ static bool run_stream(struct heap_merge *merge, struct stream *stream, uint64_t
             uint64_t operand = event[1] & HEAP_OPERAND_MASK;
             uint64_t size = HEAP_HEADER_WORDS + words_after_header(kind, operand);
             /* The workload has written over its ring. */
-            if (size > chunk->count - stream->position) {
+            if (size > chunk->count - stream->position ||
+                (kind == HEAP_STACK &&
+                 !define_stack(merge, stream, operand, event + HEAP_HEADER_WORDS))) {
                 tracked_process_abandon(stream->process, UNTRACKED_OVERWRITTEN);
                 break;
             }
