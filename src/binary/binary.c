@@ -63,6 +63,26 @@ static void add_program_header(struct binary *binary, const GElf_Phdr *header)
     }
 }
 
+/* libc has an interpreter too, and a static PIE has none. Old linkers do not flag a PIE. */
+static bool is_library(const struct elf_file *file)
+{
+    bool has_interpreter = false, has_soname = false, is_pie = false;
+    Elf_Data *dynamic = NULL;
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
+        has_interpreter |= header.p_type == PT_INTERP;
+        if (header.p_type == PT_DYNAMIC)
+            dynamic = elf_getdata_rawchunk(file->elf, (int64_t)header.p_offset, header.p_filesz,
+                                           ELF_T_DYN);
+    }
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(dynamic, i, &entry) && entry.d_tag != DT_NULL; i++) {
+        has_soname |= entry.d_tag == DT_SONAME;
+        is_pie |= entry.d_tag == DT_FLAGS_1 && entry.d_un.d_val & DF_1_PIE;
+    }
+    return file->header.e_type == ET_DYN && dynamic && !is_pie && (has_soname || !has_interpreter);
+}
+
 struct binary *binary_new(struct elf_file *file, const char *path,
                           const struct file_identity *identity, const struct search_paths *search,
                           struct names *names)
@@ -73,6 +93,7 @@ struct binary *binary_new(struct elf_file *file, const char *path,
                               .identity = *identity,
                               .file = file,
                               .arch = arch_of_elf_machine(file->header.e_machine),
+                              .is_library = is_library(file),
                               .names = names,
                               .search = search,
                               .folds = folds_make(),

@@ -42,6 +42,7 @@ struct binary {
     struct range relro;  /* read-only once relocated */
     uint64_t tls_size;   /* of its thread-local block */
     int64_t tls_offset;  /* of that block from the thread pointer, in a main program */
+    bool is_library;     /* made to be loaded by a program, even if it can also be run */
 
     /* Where its DWARF looks for the types that it only declares; may be NULL. */
     const struct binary_list *loaded_with;

@@ -304,10 +304,17 @@ static image_list *list_for(struct address_space *space, uint64_t start, uint64_
     return is_inside ? &space->images_in_holes : &space->images;
 }
 
+/* An exec maps the program first. The mappings of a process that was already running come in the
+ * order of their addresses, and with an unlimited stack its libraries lie below the program. */
+static bool may_be_program(const struct address_space *space, const struct binary *binary)
+{
+    return !space->has_program && (space->started_ns || !binary || !binary->is_library);
+}
+
 static void add_image(struct address_space *space, struct binary *binary, uint64_t bias)
 {
     struct image image = {bias + binary->extent.start, bias + binary->extent.end, bias, binary,
-                          .is_main = !space->has_program};
+                          .is_main = may_be_program(space, binary)};
     if (image.start >= image.end)
         return;
     image_list *images = list_for(space, image.start, image.end);
@@ -391,7 +398,7 @@ static struct catalog_entry *update_images(struct address_space *space, const st
             vec_remove(images, (size_t)(current - images->items), 1);
         mark_missing(space, region, entry);
     }
-    space->has_program |= is_code;
+    space->has_program |= is_code && may_be_program(space, entry->binary);
     return entry;
 }
 

@@ -94,6 +94,16 @@ def test_a_process_with_its_threads_old_and_new(memprof, program, arguments):
     assert [s["kind"] for s in samples if s["variable"] != "ledger"] == ["stack"] * WORKERS
 
 
+def test_the_program_is_told_from_libraries_that_lie_below_it(memprof, perf, build):
+    """They do with `ulimit -s unlimited`, and perf then lists them first."""
+    program = build("record_counting.c", "gcc", "-O1 -g -fPIE -pie")
+    with running("setarch", "--addr-compat-layout", program) as target:
+        options = "-q -N --no-bpf-event -e cpu-clock:u -F 5000 --user-regs -o perf.data".split()
+        perf("record", *options, "-p", target.pid, "--", "sleep", 0.1)
+    rows = memprof.rows("variable,data_object", "--where", "kind=tls")
+    assert [(row["variable"], row["data_object"]) for row in rows] == [("count", program.name)]
+
+
 def test_the_recording_ends_with_its_last_process(memprof, program):
     with running(program) as first, running(program) as second:
         with recording(memprof, "-p", f"{first.pid},{second.pid}") as recorder:
