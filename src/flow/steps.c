@@ -479,6 +479,25 @@ uint64_t loop_trip_count(struct loop loop)
     return trips;
 }
 
+static bool is_chosen_in(struct loop loop, uint32_t number)
+{
+    const struct value *value = &loop.flow->values.items[number];
+    return value->kind == VALUE_OPERATION && value->operation == OPERATION_SELECT &&
+           loop_has_value(loop, number);
+}
+
+bool loop_is_clipped_in(struct loop loop, struct loop outer)
+{
+    for (uint32_t i = 0; i < loop.flow->graph->instructions.count; i++) {
+        if (!loop_exits_at(loop, i))
+            continue;
+        struct comparison test = comparison_of(loop.flow, i);
+        if (is_chosen_in(outer, test.limit) || is_chosen_in(outer, test.counter))
+            return true;
+    }
+    return false;
+}
+
 uint64_t loop_counter_step(struct loop loop)
 {
     for (uint32_t i = 0; i < loop.flow->graph->instructions.count; i++) {

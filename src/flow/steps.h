@@ -51,5 +51,8 @@ bool values_differ_by_constant(const struct dataflow *flow, uint32_t a, uint32_t
 
 /** About how often the loop goes round at most, or UINT64_MAX if the code does not fix that. */
 uint64_t loop_trip_count(struct loop loop);
+/** Whether the loop's limit is the lesser or greater of two values, chosen anew in each iteration
+ *  of `outer`. */
+bool loop_is_clipped_in(struct loop loop, struct loop outer);
 /** The constant step of a counter that ends the loop, without its sign; 0 if there is none. */
 uint64_t loop_counter_step(struct loop loop);

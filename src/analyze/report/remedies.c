@@ -175,7 +175,8 @@ static struct loop loop_along_rows(const struct site *site, uint64_t stride)
     return outer;
 }
 
-/* A loop that goes on to the next few rows shows a tile, or a stencil's window. */
+/* A loop that goes on to the next few rows shows a tile, or a stencil's window. Where a
+ * vectorised copy hides that step, the limit still shows it, as in `MIN(left + TILE, n)`. */
 static bool may_walk_few_rows(const struct site *site, struct walk walk)
 {
     for (struct loop outer = loop_parent(site->loop); outer.header != NOT_FOUND;
@@ -183,7 +184,8 @@ static bool may_walk_few_rows(const struct site *site, struct walk walk)
         struct step step = step_in(site, outer, site->address);
         uint64_t rows = walk.stride ? magnitude(step.bytes) / walk.stride : 0;
         if (step.kind == STEP_VARIABLE || step.kind == STEP_INDIRECT ||
-            (rows && rows <= MOST_CACHED_TRIPS))
+            (rows && rows <= MOST_CACHED_TRIPS) ||
+            (step.kind == STEP_IRREGULAR && loop_is_clipped_in(site->loop, outer)))
             return true;
     }
     return loop_trip_count(site->loop) <= MOST_CACHED_TRIPS / walk.unrolled;
