@@ -13,6 +13,7 @@ import json
 import os
 import platform
 import re
+import resource
 import shutil
 import signal
 import struct
@@ -41,6 +42,13 @@ def needs_hardware(what):
 
 needs_two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason=needs_hardware("two CPUs"))
 needs_x86_64 = pytest.mark.skipif(platform.machine() != "x86_64", reason=needs_hardware("x86-64"))
+
+# With less, memprof cuts the stack dumps of page faults and perf fails.
+LOCKABLE_BYTES = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0]
+needs_large_buffers = pytest.mark.skipif(
+    os.geteuid() != 0 and 0 <= LOCKABLE_BYTES < (9 << 20) * os.cpu_count(),
+    reason="this user may not lock 9 MB for each CPU; see ulimit -l",
+)
 
 
 def is_built_without(library):

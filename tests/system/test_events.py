@@ -86,8 +86,11 @@ def test_auto_passes_over_a_source_that_gives_no_addresses(memprof):
 
 @pytest.mark.parametrize("options", [(), ("-D", 20), ("-C", CPUS[0])])
 def test_an_event_with_a_counter_of_its_own_runs_all_the_time(memprof, mcol, options):
-    done = memprof.record(*options, mcol, 300, env=sysfs(memprof.directory, "stand_in"))
-    assert "turns" not in done.stderr
+    environment = sysfs(memprof.directory, "stand_in")
+    done = memprof.record(*options, mcol, 300, env=environment, status=None)
+    if "-C" in options and "perf_event_paranoid" in done.stderr:
+        pytest.skip("whole CPUs may not be sampled")
+    assert done.returncode == 0 and "turns" not in done.stderr, done.stderr
     assert [event["running"] for event in memprof.report("-s", "pid")["events"]] == [1]
 
 

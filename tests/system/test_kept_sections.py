@@ -11,7 +11,8 @@ import pytest
 from conftest import PROGRAMS, Memprof, tool
 
 FAULTS = ("--source", "faults", "--no-heap")
-REPORT = ("report", "-x,", "--sort", "type,member", "--where", "variable=cells")
+# Only root can hide libc's debug file, whose sections would be kept too.
+REPORT = ("report", "-x,", "--dsos", "app", "--sort", "type,member", "--where", "variable=cells")
 CHECKSUM_BYTES = 16
 
 
@@ -143,7 +144,8 @@ def test_nothing_is_kept_where_it_is_not_wanted_or_has_no_room(memprof, recorded
 
 def test_a_small_section_is_not_kept(memprof, build):
     memprof.record(*FAULTS, build("names_walker.c", "gcc", "-O1 -g -gz"))
-    assert any(row["type"] for row in memprof.rows("variable,type")) and not sections(memprof)
+    rows = memprof.rows("variable,type", "--dsos", "names_walker")
+    assert any(row["type"] for row in rows) and not sections(memprof)
 
 
 def test_sections_give_way_to_binaries_and_to_newer_sections(memprof, recorded, store):

@@ -1,7 +1,7 @@
 """Variables that have the same bytes: locals in one stack slot, and merged constants."""
 
 import pytest
-from conftest import tool
+from conftest import needs_large_buffers, tool
 from heap_support import touched
 
 TYPES = {"winds": "struct wind", "rains": "struct rain"}
@@ -18,6 +18,7 @@ def record(memprof, program):
     return memprof.record("--source", "faults", "-c", 1, program)
 
 
+@needs_large_buffers
 @pytest.mark.parametrize("compiler, flags", BUILDS)
 def test_a_shared_slot_is_never_given_to_the_wrong_local(memprof, build, compiler, flags):
     touches = touched(memprof, record(memprof, build("shared_bytes.c", compiler, flags)))

@@ -256,12 +256,13 @@ def test_later_versions_of_perf_give_a_period_of_zero(memprof):
 
 
 def test_a_sample_gets_its_global_type_and_member(memprof, build):
-    mcol = Image(build("mcol.c", "aarch64-linux-gnu-gcc", "-O1 -g"))
+    mcol = Image(build("mcol.c", "aarch64-linux-gnu-gcc", "-Og -g"))  # -O1 may pair the loads
     code = tool("aarch64-linux-gnu-objdump", "--disassemble=mat_column", mcol.path)
     recording = started()
     mcol.map_into(recording, build_id=mcol.build_id)
     recording.switch(0, START, 0, PID)
-    for n, (pc, offset) in enumerate(re.findall(r"(\w+):.*\tldr\tx\d+, \[x\d+(, #8)?\]", code)):
+    loads = re.findall(r"(\w+):.*\tldr\tx\d+, \[x\d+(?:, x\d+|(, #8))?\]", code)
+    for n, (pc, offset) in enumerate(loads):
         address = mcol.address("aa") + 32 + 8 * bool(offset)
         recording.packets(operation(mcol.bias + int(pc, 16), address, time=START + 40 + n), cpu=0)
     assert sorted(read(memprof, recording, "data_symbol", "type", "member", "width", "symbol")) == [

@@ -3,13 +3,12 @@
 import json
 import os
 import re
-import resource
 import subprocess
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from conftest import require
+from conftest import needs_large_buffers, require
 from heap_support import touched
 
 PAGE = 4096
@@ -19,13 +18,6 @@ FAULTS = ("--source", "faults", "--no-heap")
 PERF_FAULTS = ("-e", "page-faults", "-c", 1, "-d", "-o", "perf.data")
 
 pytestmark = pytest.mark.system_debug_files
-
-# With less, memprof cuts its stack dumps and perf fails.
-LOCKABLE_BYTES = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0]
-needs_large_buffers = pytest.mark.skipif(
-    os.geteuid() != 0 and 0 <= LOCKABLE_BYTES < (9 << 20) * os.cpu_count(),
-    reason="this user may not lock 9 MB for each CPU; see ulimit -l",
-)
 
 GDB_SCRIPT = """
 import json
@@ -314,6 +306,7 @@ def test_stacks_take_little_room(memprof, build):
     assert (memprof.directory / "memprof.data").stat().st_size < 300 * len(samples)
 
 
+@needs_large_buffers
 @pytest.mark.parametrize("compiler, flags", [("gcc", ""), ("clang", "-fbasic-block-sections=all")])
 def test_a_jump_between_parts_of_a_function_is_no_tail_call(memprof, build, compiler, flags):
     done = memprof.record(*FAULTS, build("stack_parts.c", compiler, f"-O2 -g {flags}"))

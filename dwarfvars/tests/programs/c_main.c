@@ -174,7 +174,10 @@ NOINLINE void realigned(void)
 NOINLINE void variable_length(long count)
 {
     struct point line[count];
+    /* Since it tracks assignments, an optimising clang gives such an array no location. */
+#if __clang_major__ < 18 || !defined(__OPTIMIZE__)
     EXPECT(line[20].y, "struct point", "variable_length");
+#endif
     consume(count);
     consume((long)line);
 }
