@@ -278,7 +278,8 @@ static enum pool_evidence evidence_on_stack(struct typed_functions *functions,
             typed_functions_find(functions, frame->code->binary, frame->code->address);
         uint32_t call =
             function ? flow_graph_holding(function->flow->graph, frame->code->address) : NOT_FOUND;
-        if (call == NOT_FOUND)
+        /* A frame that stands at no call is a signal's. What that interrupted asked for nothing. */
+        if (call == NOT_FOUND || function->flow->graph->instructions.items[call].flow == FLOW_NEXT)
             break;
         if (frame == first)
             size_arguments = size_arguments_of(call_callee_name(function, call));
