@@ -119,6 +119,14 @@ static inline void toy_decode(struct span code, uint64_t address, struct instruc
     }
 }
 
+static inline unsigned toy_length(struct span code, bool *may_branch)
+{
+    struct instruction instruction;
+    toy_decode(code, 0, &instruction);
+    *may_branch = instruction.flow != FLOW_NEXT;
+    return instruction.length;
+}
+
 static inline uint64_t toy_jump_target(struct span code, uint64_t address, bool is_far)
 {
     (void)code, (void)address, (void)is_far;
@@ -151,6 +159,7 @@ static const struct arch toy_arch = {
     .tls_variant = TLS_VARIANT_I,
     .tcb_bytes = TOY_TCB_BYTES,
     .decode = toy_decode,
+    .insn_length = toy_length,
     .jump_target = toy_jump_target,
 };
 
