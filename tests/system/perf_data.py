@@ -174,9 +174,11 @@ class Recording:
         values = {**defaults, **self.common_fields(event, pid, time), **values}
         self.add(9, self.join(event, SAMPLE_ORDER, values), misc)
 
-    def timer_samples(self, count, ip, addr=None, store=False, width=8, **values):
-        """As memprof writes them, for a timer_event(). With no address they made no access."""
-        made = (1, 0, 0, 0, 0) if addr is None else (2, 2 if store else 1, 2, 0, width)
+    def timer_samples(self, count, ip, addr=None, store=False, width=8, is_lost=False, **values):
+        """As memprof writes them, for a timer_event(). With no address they made no access, unless
+        it `is_lost`."""
+        made = (2, 2 if store else 1, 0 if is_lost else 2, 0, width)
+        made = (1, 0, 0, 0, 0) if addr is None and not is_lost else made
         payload = b"mprf" + self.pack("HH4BH6x", 1, 6, *made)
         raw = self.pack("I", len(payload)) + payload
         self.preamble.setdefault(VERSION_ENTRY, self.pack("I", 1))

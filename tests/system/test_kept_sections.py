@@ -11,9 +11,9 @@ import pytest
 from conftest import PROGRAMS, Memprof, tool
 
 FAULTS = ("--source", "faults", "--no-heap")
-# Only root can hide libc's debug file, whose sections would be kept too.
-REPORT = ("report", "-x,", "--dsos", "app", "--sort", "type,member", "--where", "variable=cells")
+REPORT = ("report", "-x,", "--sort", "type,member", "--where", "variable=cells")
 CHECKSUM_BYTES = 16
+STATIC = "-static"  # only root can hide libc's debug file, whose sections would be kept too
 
 
 def compressed(plain, path, method="zlib"):
@@ -26,7 +26,7 @@ def recorded(tmp_path_factory):
     """A folder with the program, plain and compressed, a recording and its store."""
     runner = Memprof(tmp_path_factory.mktemp("recorded"))
     plain = runner.directory / "plain"
-    tool("gcc", "-O1", "-g", "-Wl,--build-id", PROGRAMS / "long_string.c", "-o", plain)
+    tool("gcc", "-O1", "-g", "-Wl,--build-id", STATIC, PROGRAMS / "long_string.c", "-o", plain)
     runner.record(*FAULTS, compressed(plain, runner.directory / "app"))
     runner.check_sanitizers()
     return runner.directory
@@ -143,9 +143,8 @@ def test_nothing_is_kept_where_it_is_not_wanted_or_has_no_room(memprof, recorded
 
 
 def test_a_small_section_is_not_kept(memprof, build):
-    memprof.record(*FAULTS, build("names_walker.c", "gcc", "-O1 -g -gz"))
-    rows = memprof.rows("variable,type", "--dsos", "names_walker")
-    assert any(row["type"] for row in rows) and not sections(memprof)
+    memprof.record(*FAULTS, build("names_walker.c", "gcc", f"-O1 -g -gz {STATIC}"))
+    assert any(row["type"] for row in memprof.rows("variable,type")) and not sections(memprof)
 
 
 def test_sections_give_way_to_binaries_and_to_newer_sections(memprof, recorded, store):

@@ -6,6 +6,8 @@ import subprocess
 import pytest
 
 from conftest import BUILD, PROGRAMS, needs_x86_64, require, values
+from elf_image import Image
+from perf_data import Recording, timer_event
 
 COMPILERS = ["gcc", "clang"]
 KEYS = "kind,alloc_site,type,member,addr_method"
@@ -80,6 +82,9 @@ def test_cpp_containers_with_nodes_of_one_size(memprof, build, compiler):
         site(source, name) for name in ("quotes", "positions", "trade", "trades")
     )
     rows = accesses(memprof, "scan*")
+    if compiler == "clang++":
+        # Version 19 picks a child by an index. At a leaf that leaves no address and no type.
+        rows = [row for row in rows if row["addr_method"] or row["type"]]
     assert_named(
         rows,
         (quotes, r"std::_Rb_tree_node<.*Quote.*", r"_M_(left|right|storage\.(first|second\.bid))"),
@@ -188,6 +193,18 @@ def test_the_first_object_of_an_arena_or_buffer_is_not_stretched(memprof, build,
 @pytest.mark.parametrize("compiler, level", [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O0")])
 def test_a_block_with_several_types(memprof, build, compiler, level):
     assert_faults_as_printed(memprof, build("types_casts.c", compiler, f"{level} -g"))
+
+
+@needs_x86_64
+def test_an_index_among_members_makes_no_array_of_another(memprof, build):
+    image = Image(build("types_children.c", "gcc", "-O2 -g -shared"))
+    recording = Recording(timer_event())
+    image.map_into(recording)
+    for ip, text in image.instructions("child_of"):
+        if re.match(r"mov \w*\(%r(?!ip)", text):
+            recording.timer_samples(1, ip, is_lost=True)
+    samples = memprof.samples("-i", recording.save(memprof))
+    assert values(samples, "type", "member") == [(None, None), ("struct node", "key")]
 
 
 @pytest.mark.parametrize("compiler, level", [("g++", "-O2"), ("clang++", "-O0")])
