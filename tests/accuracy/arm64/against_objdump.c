@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #define PLACE UINT64_C(0x7654320)
@@ -75,11 +76,20 @@ static const char *access_fault(const struct assembly *text, const struct instru
     return is_right ? NULL : "write-back";
 }
 
+/* Armv8.9, Armv9.4 and later, which binutils 2.44 knows and the decoder does not. */
+static bool is_too_new(const struct assembly *text)
+{
+    return assembly_is(text,
+                       "addpt subpt gcs* ld[1-4]q st[1-4]q ldiapp stilp ldclrp* ldsetp* swpp* "
+                       "rcw* mrrs msrr sysp tlbip rprfm") ||
+           (assembly_is(text, "ld1[wd] st1[wd]") && strstr(text->operands, ".q"));
+}
+
 static const char *fault_of(const struct assembly *text)
 {
     struct instruction decoded;
     arm64_decode((struct span){(const uint8_t *)&text->word, sizeof text->word}, PLACE, &decoded);
-    if (!text->is_defined)
+    if (!text->is_defined || is_too_new(text))
         return NULL;
     if (decoded.flow != true_flow(text))
         return "flow";
