@@ -79,10 +79,10 @@ static const char *access_fault(const struct assembly *text, const struct instru
 /* Armv8.9, Armv9.4 and later, which binutils 2.44 knows and the decoder does not. */
 static bool is_too_new(const struct assembly *text)
 {
-    return assembly_is(text,
-                       "addpt subpt gcs* ld[1-4]q st[1-4]q ldiapp stilp ldclrp* ldsetp* swpp* "
-                       "rcw* mrrs msrr sysp tlbip rprfm") ||
-           (assembly_is(text, "ld1[wd] st1[wd]") && strstr(text->operands, ".q"));
+    bool is_of_quadwords = strstr(text->operands, ".q") && !strstr(text->operands, "{za");
+    return (is_of_quadwords && assembly_is(text, "ld[1-4][wdq] st[1-4][wdq]")) ||
+           assembly_is(text, "addpt subpt gcs* ldiapp stilp ldclrp* ldsetp* swpp* rcw* rprfm") ||
+           assembly_is(text, "mrrs msrr sysp tlbip");
 }
 
 static const char *fault_of(const struct assembly *text)
