@@ -1,7 +1,6 @@
 """Call stacks as users see them. A page fault is a sample at a known instruction."""
 
 import json
-import os
 import re
 import subprocess
 from collections import Counter
