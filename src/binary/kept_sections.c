@@ -167,7 +167,7 @@ static int write_entry(const struct job *job, const char *name, const char *path
     /* If another command is quicker, its entry is as good. */
     OWNED_MEMORY char *nameless = string_format("/proc/self/fd/%d", fd);
     unlink(path);
-    linkat(AT_FDCWD, nameless, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
+    (void)!linkat(AT_FDCWD, nameless, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
     return descriptor_take(&fd);
 }
 
