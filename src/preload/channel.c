@@ -90,7 +90,7 @@ static __attribute__((cold, noinline)) uint64_t now_ns(void)
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
-static inline uint64_t now_ticks(void)
+uint64_t channel_ticks(void)
 {
     return uses_host_ticks ? host_ticks() : now_ns();
 }
@@ -409,13 +409,13 @@ void channel_unlock_memory(void)
     }
 }
 
-void channel_write(struct lane *lane, enum heap_event_kind kind, uint64_t operand,
+void channel_write(struct lane *lane, uint64_t ticks, enum heap_event_kind kind, uint64_t operand,
                    const uint64_t *words, uint32_t count)
 {
     uint32_t head = lane->head;
     uint64_t *ring = lane->ring->words;
     __builtin_prefetch(ring + head % HEAP_RING_WORDS + PREFETCH_WORDS, 1);
-    ring[head++ % HEAP_RING_WORDS] = kind == HEAP_STACK ? 0 : now_ticks();
+    ring[head++ % HEAP_RING_WORDS] = ticks;
     ring[head++ % HEAP_RING_WORDS] =
         (uint64_t)kind << HEAP_KIND_SHIFT | (operand & HEAP_OPERAND_MASK);
     for (uint32_t i = 0; i < count; i++)

@@ -49,6 +49,8 @@ void channel_offer_library(const char *path);
 /** Waits if the ring is full. NULL if nobody listens any more. */
 struct lane *channel_acquire(void);
 void channel_release(struct lane *lane);
-/** Publishes an event, stamped with the time unless it is a HEAP_STACK. */
-void channel_write(struct lane *lane, enum heap_event_kind kind, uint64_t operand,
+/** The time for an event. Read it while holding the lane, so that a ring stays in order. */
+uint64_t channel_ticks(void);
+/** Publishes an event. */
+void channel_write(struct lane *lane, uint64_t ticks, enum heap_event_kind kind, uint64_t operand,
                    const uint64_t *words, uint32_t count);

@@ -25,7 +25,7 @@ static inline void report_plain(enum heap_event_kind kind, uint64_t operand, con
 {
     struct lane *lane = is_reporting ? channel_acquire() : NULL;
     if (lane) {
-        channel_write(lane, kind, operand, words, count);
+        channel_write(lane, channel_ticks(), kind, operand, words, count);
         channel_release(lane);
     }
 }
@@ -62,8 +62,10 @@ static __attribute__((constructor)) void start_with_program(void)
         __register_atfork(NULL, NULL, channel_after_fork, NULL);
 }
 
-static __attribute__((noinline)) struct stack_label
-walk_and_define(struct lane *lane, struct walk_start frame, struct stack_bounds bounds)
+static __attribute__((noinline)) struct stack_label walk_and_define(struct lane *lane,
+                                                                    uint64_t ticks,
+                                                                    struct walk_start frame,
+                                                                    struct stack_bounds bounds)
 {
     unsigned generation = atomic_load_explicit(&code_generation, memory_order_relaxed);
     if (lane->code_generation != generation) {
@@ -73,7 +75,7 @@ walk_and_define(struct lane *lane, struct walk_start frame, struct stack_bounds 
     }
     struct walked_stack stack = walker_walk(&lane->walker, frame, bounds);
     struct stack_label label = memos_add(&lane->memos, &stack, frame, bounds);
-    channel_write(lane, HEAP_STACK, heap_stack_operand(stack.kept, stack.added, label.slot),
+    channel_write(lane, ticks, HEAP_STACK, heap_stack_operand(stack.kept, stack.added, label.slot),
                   stack.callers, stack.added);
     return label;
 }
@@ -81,15 +83,17 @@ walk_and_define(struct lane *lane, struct walk_start frame, struct stack_bounds 
 static inline void write_block(struct lane *lane, struct walk_start frame,
                                enum heap_event_kind kind, void *start, size_t size)
 {
+    /* After the search for the stack, this would wait for its cache misses. */
+    uint64_t ticks = channel_ticks();
     struct stack_bounds bounds = stack_bounds_of((uintptr_t)frame.record);
     const struct stack_label *recalled =
         lane->code_generation == atomic_load_explicit(&code_generation, memory_order_relaxed)
             ? memos_recall(&lane->memos, frame, bounds)
             : NULL;
-    struct stack_label label = recalled ? *recalled : walk_and_define(lane, frame, bounds);
+    struct stack_label label = recalled ? *recalled : walk_and_define(lane, ticks, frame, bounds);
     uint64_t word = heap_with_slot(size, label.slot);
     if (kind == HEAP_ALLOCATE || !label.is_nested)
-        channel_write(lane, kind, (uintptr_t)start, &word, 1);
+        channel_write(lane, ticks, kind, (uintptr_t)start, &word, 1);
 }
 
 static inline void report_block(struct walk_start frame, enum heap_event_kind kind, void *start,
@@ -162,7 +166,7 @@ struct lane *report_remap_begin(void *old, size_t old_size)
     struct lane *lane = is_reporting ? channel_acquire() : NULL;
     uint64_t word = heap_with_slot(page_up(old_size), 0);
     if (lane)
-        channel_write(lane, HEAP_UNMAP, (uintptr_t)old, &word, 1);
+        channel_write(lane, channel_ticks(), HEAP_UNMAP, (uintptr_t)old, &word, 1);
     return lane;
 }
 
@@ -173,7 +177,7 @@ void report_remap_end(struct lane *lane, struct walk_start frame, void *start, s
     if (start)
         write_block(lane, frame, HEAP_REMAP, start, size);
     else
-        channel_write(lane, HEAP_UNDO, 0, NULL, 0);
+        channel_write(lane, channel_ticks(), HEAP_UNDO, 0, NULL, 0);
     channel_release(lane);
 }
 

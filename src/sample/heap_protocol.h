@@ -2,8 +2,8 @@
  *
  * The recorder makes one System V shared-memory segment, which needs no descriptor, and names it
  * in the environment. Each process takes rings in it for itself, and maps just those. A ring has
- * one writer at a time, and its stamped events are in time order. Both sides come from one build,
- * so nothing here is a file format. */
+ * one writer at a time, and its events are in time order. Both sides come from one build, so
+ * nothing here is a file format. */
 #pragma once
 
 #include "host_arch.h"
@@ -33,7 +33,7 @@
 enum heap_event_kind {
     HEAP_START = 1, /* a program starts; the operand is its thread pointer */
     HEAP_BYPASSED,  /* likewise, one whose own malloc comes before the shim's */
-    HEAP_STACK,     /* defines a slot of this ring: see heap_stack_operand(); it has 0 for ticks */
+    HEAP_STACK,     /* defines a slot of this ring: see heap_stack_operand() */
     HEAP_ALLOCATE,  /* the operand is an address, as in all below; size and slot */
     HEAP_FREE,
     HEAP_MAP,           /* size and slot */
