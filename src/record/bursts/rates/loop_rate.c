@@ -77,6 +77,7 @@ static enum rate_outcome time_loop(struct burst_target *target, const struct loo
     } else if (!needs_outer || (level + 1 < nest->depth && loop_runs_are_contiguous(target, loop) &&
                                 !is_short(target, nest, level + 1))) {
         rate->loop = nest->loops[level + needs_outer];
+        history->levels[level].has_contiguous_runs = needs_outer;
         outcome = try_progress(target, loop, *failures < MAX_FAILURES ? PROGRESS_TRIES : 1,
                                &history->levels[level].span_ns, &rate->per_ns);
     }
@@ -142,6 +143,10 @@ enum rate_outcome loop_rate_measure(struct burst_target *target, const struct lo
         enum rate_outcome outcome = time_loop(target, nest, level, history, out);
         if (outcome == RATE_UNTRIED)
             return level && !target->returned_at ? RATE_FAILED : RATE_UNTRIED;
+        /* Such runs are the rows of a sparse matrix or a graph. A few rows may have most of the
+         * work, so a count of some others would be far too low. */
+        if (outcome == RATE_FAILED && history->levels[level].has_contiguous_runs)
+            return RATE_FAILED;
         if (outcome == RATE_FAILED)
             continue;
         outcome = apply_count(target, nest, level, history, out);

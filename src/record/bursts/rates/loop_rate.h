@@ -19,6 +19,7 @@ struct nest_history {
     struct level_history {
         uint64_t span_ns;     /* to time the loop for; 0 for the shortest */
         unsigned failures[2]; /* in a row, to time the loop: while it was long, and while short */
+        bool has_contiguous_runs;   /* short ones, of which each goes on where the last has ended */
         struct count_history count; /* of the loop inside it or, at level 0, the instruction */
     } levels[MAX_NEST_DEPTH];
     /* The last count from a timed loop inward. */
