@@ -32,6 +32,7 @@ SYSTEM_DEBUG_FILES = "/usr/lib/debug"
 
 LIBC = ctypes.CDLL(None, use_errno=True)
 CLONE_NEWNS, MS_REC, MS_PRIVATE, MNT_DETACH = 1 << 17, 1 << 14, 1 << 18, 2
+IS_ARM64 = platform.machine() == "aarch64"
 SYS_PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}
 
 

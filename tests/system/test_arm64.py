@@ -1,19 +1,17 @@
 """Timer samples of arm64 programs get their addresses and names, on any host."""
 
 import json
-import platform
 import re
 import struct
 
 import pytest
-from conftest import Memprof, needs_library, require, tool, values
+from conftest import IS_ARM64, Memprof, needs_library, require, tool, values
 from elf_image import PROTECTIONS, Image
 from perf_data import SOFTWARE, USER, Event, Recording
 
-IS_NATIVE = platform.machine() == "aarch64"
 REGISTERS = 33
 COMPILERS = {
-    "gcc": ("gcc" if IS_NATIVE else "aarch64-linux-gnu-gcc", ""),
+    "gcc": ("gcc" if IS_ARM64 else "aarch64-linux-gnu-gcc", ""),
     "clang": ("clang", "--target=aarch64-linux-gnu"),
 }
 
@@ -26,7 +24,7 @@ class Replay:
         flags = f"{target} {flags} -g -march=armv8.1-a -mbranch-protection=pac-ret"
         library = build("arm64_scenes.c", compiler, f"{flags} -DLIBRARY -fPIC -shared", "scenes.so")
         program = build("arm64_scenes.c", compiler, f"{flags} {library}")
-        emulator = [] if IS_NATIVE else ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
+        emulator = [] if IS_ARM64 else ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
         require(*emulator[:1])
         self.memprof, self.program = memprof, program
         fields = "ip tid time period regs_user stack_user"

@@ -1,16 +1,15 @@
 """Names of globals and mappings. The programs fault at known places and print each address."""
 
 import os
-import platform
 import re
 import shutil
 
 import pytest
-from conftest import tool
+from conftest import IS_ARM64, tool
 
 SPOT = 5000
 FLAGS = "-O2 -g -pthread"
-OTHER_TLS_DIALECT = "-mtls-dialect=" + ("trad" if platform.machine() == "aarch64" else "gnu2")
+OTHER_TLS_DIALECT = "-mtls-dialect=" + ("trad" if IS_ARM64 else "gnu2")
 LIBRARY = "-O2 -g -shared -fPIC"
 NO_BUILD_ID = "-Wl,--build-id=none"
 
@@ -121,7 +120,8 @@ def assert_library_named(touches, owner, table="library_bss"):
         ("gcc", "bfd", "-ftls-model=initial-exec", "-fno-pie -no-pie"),
         ("gcc", "bfd", "-O0", "-O0 -fPIE -pie"),
         ("gcc", "bfd", OTHER_TLS_DIALECT, "-fPIE -pie"),
-        ("gcc", "lld", f"{OTHER_TLS_DIALECT} -O0", "-fPIE -pie"),
+        # On arm64, lld links only descriptors.
+        ("gcc", "lld", "-O0" if IS_ARM64 else f"{OTHER_TLS_DIALECT} -O0", "-fPIE -pie"),
         ("clang", "lld", "", "-fno-pie -no-pie"),
     ],
 )
@@ -132,7 +132,7 @@ def test_library_and_copy_relocation(
     library = build("globals_library.c", compiler, f"{LIBRARY} {link} {library_flags}", "libg.so")
     program = build("globals_linked.c", compiler, f"{FLAGS} {link} {program_flags} {library}")
     # On arm64 a PIE reaches the library's own variable.
-    is_copied = platform.machine() != "aarch64" or "-no-pie" in program_flags
+    is_copied = not IS_ARM64 or "-no-pie" in program_flags
     assert bool(re.search(r"_COPY .* copied", tool("readelf", "-rW", program))) == is_copied
     touches = Run(memprof, program).touches()
     assert_library_named(touches, "libg.so")

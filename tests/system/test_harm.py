@@ -1,5 +1,6 @@
 """A program behaves under the shim as it does alone. Where it could not, the shim stands down."""
 
+import ctypes
 import os
 import re
 import shutil
@@ -7,9 +8,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, tool
+from conftest import BUILD, LIBC, tool
 from heap_support import SHIM, assert_sites, record_touches, sites_in, touched, untracked_lines
 
+PR_GET_TSC = 25
 SITES = sites_in("harm.c", "heap_callback.c")
 FLAGS = "-O2 -g -pthread -fno-builtin-malloc -fno-builtin-free"
 # Folders that each hold an older glibc in lib64 and usr, with colons between them.
@@ -71,6 +73,8 @@ def test_the_shim_gives_way_at_a_limit(memprof, harm, way):
 
 @pytest.mark.parametrize("way", ["strict", "tsc", "filter", "threads"])
 def test_sandbox(memprof, harm, way):
+    if way == "tsc" and LIBC.prctl(PR_GET_TSC, ctypes.byref(ctypes.c_int())) != 0:
+        pytest.skip("this kernel cannot deny a program the CPU's counter")
     done = record_touches(memprof, harm, "sandbox", way)
     assert_sites(touched(memprof, done), SITES, ["once"])
     assert_stood_down(done, "seccomp")
@@ -118,7 +122,7 @@ def test_the_loader_sees_its_true_caller(memprof, build, plugin):
 def test_syscall_is_passed_on_by_a_jump():
     code = tool("objdump", "-d", BUILD / SHIM)
     body = re.search(r"<(?:syscall|pass_call)>:\n(.*?)\n\n", code, re.S)[1]
-    assert re.search(r"jmp +\*", body) and not re.search(r"call +\*", body)
+    assert re.search(r"jmp +\*|\tbr\t", body) and not re.search(r"call +\*|\tblr\t", body)
 
 
 def start_everyhow(memprof, harm, root, program):

@@ -1,7 +1,7 @@
 """A pool's chunks are no objects, and memprof/pool.h shows its blocks."""
 
 import pytest
-from conftest import PROGRAMS, ROOT, tool
+from conftest import IS_ARM64, PROGRAMS, ROOT, tool
 from heap_support import record_touches, sites_in, touched
 
 INCLUDE = f"-I{ROOT}/include"
@@ -32,7 +32,7 @@ def test_chunks_are_told_from_objects(memprof, build, compiler, flags):
     "compiler, flags",
     [
         ("gcc", "-O2 -fno-pie -no-pie"),
-        ("gcc", "-O0 -masm=intel"),
+        ("gcc", "-O0" if IS_ARM64 else "-O0 -masm=intel"),
         ("clang", "-O2 -fno-pie -no-pie -fuse-ld=lld"),
     ],
 )

@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from conftest import needs_large_buffers, require
+from conftest import IS_ARM64, needs_large_buffers, require
 from heap_support import touched
 
 PAGE = 4096
@@ -207,9 +207,12 @@ def test_perfs_frame_pointer_chains_are_trusted_only_where_the_code_keeps_them(
     kept = recursion_with("-O0")
     assert up_to_main(kept) == ["touch"] + ["recurse"] * 6 + ["main"]
     assert kept["stack_status"] != "unreliable"
-    # This leaf makes no frame, so the chain skips its caller.
+    # This leaf makes no frame, so the chain skips its caller. On arm64 perf adds the link register.
     skipping = recursion_with("-O1 -fno-omit-frame-pointer -momit-leaf-frame-pointer")
-    assert skipping["stack_status"] == "unreliable"
+    if IS_ARM64:
+        assert (up_to_main(skipping), skipping["stack_status"]) == (up_to_main(kept), "complete")
+    else:
+        assert skipping["stack_status"] == "unreliable"
 
 
 @pytest.mark.parametrize("options", [(), ("--keep-stack",)])

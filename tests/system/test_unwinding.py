@@ -1,14 +1,12 @@
 """The unwinder at every instruction of a program, against the calls that were really made."""
 
 import json
-import platform
 import re
 import subprocess
 
 import pytest
-from conftest import BUILD
+from conftest import BUILD, IS_ARM64
 
-IS_ARM64 = platform.machine() == "aarch64"
 PROTECTED = "-mbranch-protection=standard" if IS_ARM64 else "-fcf-protection -Wl,-z,ibtplt"
 VIEWS = ("whole_dump", "short_dump", "frame_pointers")
 # glibc describes no frame for the last instructions of clone, where parent and child part.
