@@ -104,7 +104,7 @@ static void write_after(struct output *out, enum style style, const char *mark, 
 
 static void write_text(const struct checks *checks, struct output *out)
 {
-    OWNED(recording) *host = recording_new();
+    OWNED(recording) *host = host_recording_new();
     host_describe(host);
     output_line(out, STYLE_BOLD, "# %s%s%s, Linux %s",
                 host->cpu_description ? host->cpu_description : host->arch, host->cpuid ? ", " : "",

@@ -2,6 +2,7 @@
 
 #include "record/events/fallback.h"
 #include "record/events/tracepoints.h"
+#include "record/host.h"
 #include "record/refusal.h"
 
 #include <errno.h>
@@ -274,7 +275,7 @@ static struct error *try_plan(struct open_context context, pid_t child, bool *la
                               struct evlist **out)
 {
     OWNED(evlist) *evlist = context.evlist = NEW(struct evlist);
-    evlist->recording = recording_new();
+    evlist->recording = host_recording_new();
     TRY(open_events(&context, child));
     VEC_FOR(ring, &evlist->rings) {
         if (!ring_map(ring, size_of_ring(context.plan, ring->role)))

@@ -51,11 +51,19 @@ static char *cpuid(void)
     return string_copy(buffer_text(&text));
 }
 
+struct recording *host_recording_new(void)
+{
+    struct recording *recording = recording_new();
+    struct utsname names;
+    if (uname(&names) == 0)
+        recording->arch = string_copy(names.machine);
+    return recording;
+}
+
 void host_describe(struct recording *recording)
 {
     struct utsname names;
     if (uname(&names) == 0) {
-        recording->arch = string_copy(names.machine);
         recording->hostname = string_copy(names.nodename);
         recording->os_release = string_copy(names.release);
     }

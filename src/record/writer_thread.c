@@ -61,7 +61,7 @@ struct writer_thread {
 static struct recording *describe_file(const struct record_options *options,
                                        const struct recording *opened)
 {
-    struct recording *written = recording_new();
+    struct recording *written = host_recording_new();
     written->format_version = FORMAT_VERSION;
     written->compression_level = options->compression_level;
     host_describe(written);
