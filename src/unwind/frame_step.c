@@ -274,16 +274,31 @@ static void raise_cfa(struct frame_step *step, int32_t bytes)
         step->saved[i].cfa_offset = (int32_t)((int64_t)step->saved[i].cfa_offset - bytes);
 }
 
+static bool saves_result(struct binary *binary, uint64_t pc)
+{
+    const struct frame_rule *rule = binary_frame_rule(binary, pc);
+    struct frame_step step = {0};
+    if (rule)
+        step_from_rule(binary->arch, rule, &step);
+    return find_saved(&step, binary->arch->result);
+}
+
 /* libgcc writes the handler's registers over those that its own frame saved, and so must save the
- * result register too, which no other function does. LLVM's libunwind loads them in code that has
- * no rules. */
+ * result register too, which no other function does. With a link register, its epilogue goes on
+ * after the rules have dropped the frame. LLVM's libunwind loads them in code that has no rules. */
 static bool is_handing_over(struct step_cache *cache, struct binary *binary, uint64_t pc,
                             const struct frame_step *step, bool has_rule)
 {
-    if (has_rule && !find_saved(step, binary->arch->result))
+    bool may_be_libgcc = !has_rule || find_saved(step, binary->arch->result);
+    if (!may_be_libgcc && (binary->arch->link == NO_REGISTER || step->cfa_offset))
         return false;
     const struct function_code *function = code_cache_function(cache->code, binary, pc);
-    return function && must_switch_stack(function, pc, has_rule);
+    if (!function || !must_switch_stack(function, pc, has_rule))
+        return false;
+    const struct flow_graph *graph = &function->graph;
+    const struct block *block =
+        &graph->blocks.items[graph->block_of[flow_graph_holding(graph, pc)]];
+    return may_be_libgcc || saves_result(binary, graph->instructions.items[block->first].address);
 }
 
 static struct frame_step *find_step(struct step_cache *cache, struct binary *binary, uint64_t pc,
