@@ -14,8 +14,7 @@ struct walk {
     uint32_t frame_count;
     struct stack_word *next; /* in `fresh` */
     uint64_t pc, sp, cfa;
-    uint64_t fp_source;   /* where fp is saved; 0 if that is not known */
-    uint64_t link_source; /* likewise the link register, in a frame that a signal stopped */
+    uint64_t fp_source; /* where fp is saved; 0 if that is not known */
 };
 
 static bool find_rule(uint64_t pc, struct frame_rule *rule)
@@ -34,24 +33,13 @@ static bool find_rule(uint64_t pc, struct frame_rule *rule)
                          rule);
 }
 
-static bool is_signal_return(uint64_t return_address)
-{
-    uint64_t code = 0;
-    return HOST_SIGNAL_RETURN_CODE && kernel_copy(&code, return_address, sizeof code) &&
-           code == HOST_SIGNAL_RETURN_CODE;
-}
-
 static struct frame_rule make_rule(uint64_t return_address)
 {
     struct frame_rule rule;
-    bool is_found = find_rule(return_address - 1, &rule);
-    if ((!is_found || rule.is_signal_frame) && is_signal_return(return_address))
-        return (struct frame_rule){.cfa = {HOST_SIGNAL_SLOT(HOST_DWARF_SP), FRAME_SP},
-                                   .return_address = {HOST_SIGNAL_PC_SLOT, FRAME_SP},
-                                   .fp = {HOST_SIGNAL_SLOT(HOST_DWARF_FP), FRAME_SP},
-                                   .cfa_is_saved = true,
-                                   .is_signal_frame = true};
-    return is_found ? rule : (struct frame_rule){.cfa.base = FRAME_UNKNOWN};
+    bool can_step = find_rule(return_address - 1, &rule) &&
+                    rule.return_address.base != FRAME_UNCHANGED &&
+                    (HOST_WALKS_PAST_SIGNALS || !rule.is_signal_frame);
+    return can_step ? rule : (struct frame_rule){.cfa.base = FRAME_UNKNOWN};
 }
 
 static void forget_rules(struct walker *walker)
@@ -138,19 +126,14 @@ static inline bool step(struct walk *walk)
     const struct frame_rule *rule = rule_for(walk->walker, walk->pc);
     if (rule->cfa.base == FRAME_UNKNOWN || !locate(walk, rule->cfa, &walk->cfa) ||
         (rule->cfa_is_saved && !read_word(walk, walk->cfa, &walk->cfa)) ||
-        (walk->cfa < walk->sp + !walk->link_source && !rule->is_signal_frame))
+        (walk->cfa <= walk->sp && !rule->is_signal_frame))
         return false;
-    uint64_t address = walk->link_source, fp_source = walk->fp_source, pc = 0;
+    uint64_t address = 0, fp_source = walk->fp_source, pc = 0;
     if (rule->fp.base != FRAME_UNCHANGED &&
         (rule->fp.base == FRAME_UNKNOWN || !locate(walk, rule->fp, &fp_source)))
         fp_source = 0;
-    bool is_located = rule->return_address.base == FRAME_UNCHANGED
-                          ? address != 0
-                          : locate(walk, rule->return_address, &address);
-    if (!is_located || !read_word(walk, address, &pc) || !pc)
+    if (!locate(walk, rule->return_address, &address) || !read_word(walk, address, &pc) || !pc)
         return false;
-    bool saves_link = HOST_SIGNAL_RETURN_CODE && rule->is_signal_frame;
-    walk->link_source = saves_link ? walk->sp + HOST_SIGNAL_SLOT(HOST_DWARF_RETURN) : 0;
     walk->fp_source = fp_source;
     walk->sp = walk->cfa;
     enter_frame(walk, rule->is_signal_frame);

@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from conftest import BUILD, require_sampling, tool
+from conftest import BUILD, IS_ARM64, require_sampling, tool
 from heap_support import (
     SHIM,
     assert_sites,
@@ -56,7 +56,11 @@ def test_scenario(memprof, lives, scenario, labels):
 def test_allocation_in_a_signal_handler(memprof, lives):
     touches = touched(memprof, record_touches(memprof, lives, "signals"))
     assert_sites(touches, SITES, ["handler"])
-    assert {sample["alloc_stack"][-1]["symbol"] for sample in touches["handler"]} == {"_start"}
+    stacks = [sample["alloc_stack"] for sample in touches["handler"]]
+    if IS_ARM64:
+        assert {(len(stack), stack[-1]["code_object"]) for stack in stacks} == {(2, "[vdso]")}
+    else:
+        assert {stack[-1]["symbol"] for stack in stacks} == {"_start"}
 
 
 @pytest.mark.parametrize(

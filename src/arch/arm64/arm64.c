@@ -1,6 +1,5 @@
 /* arm64 with the AAPCS64 and its ELF ABI, apart from its decoder. */
 #include "arch/arm64/encoding.h"
-#include "arch/arm64/signal_frame.h"
 
 #include <elf.h>
 
@@ -10,6 +9,11 @@
 #define ROBUST_HEAD_OFFSET 224
 /* An add that completes an address comes this soon after its adrp, in the same function. */
 #define MAX_PAGE_LIFE_BYTES 65536
+/* The kernel's signal trampoline has no CFI. It is `mov x8, #__NR_rt_sigreturn` and `svc #0`. */
+#define SIGNAL_RETURN_CODE UINT64_C(0xd4000001d2801168)
+/* From the stack pointer there to x0 to x30, sp and pc: past the siginfo, the start of the
+ * ucontext and the fault address. */
+#define SIGNAL_REGISTERS_OFFSET (128 + 176 + 8)
 
 /* 0 beyond the end. */
 static uint32_t word_at(struct span code, uint64_t offset)
@@ -168,8 +172,8 @@ const struct arch arch_arm64 = {
     .call_clobbered = (REGISTER_BIT(19) - 1) | REGISTER_BIT(ARM64_LR),
 
     .signs_return_addresses = true,
-    .signal_return_code = ARM64_SIGNAL_RETURN_CODE,
-    .signal_registers_offset = ARM64_SIGNAL_REGISTERS_OFFSET,
+    .signal_return_code = SIGNAL_RETURN_CODE,
+    .signal_registers_offset = SIGNAL_REGISTERS_OFFSET,
 
     .go_arguments = in_order,
     .go_argument_count = 16,

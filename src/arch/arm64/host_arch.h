@@ -2,7 +2,6 @@
  * when memprof is built for such a machine. x86/host_arch.h has the contracts. */
 #pragma once
 
-#include "arch/arm64/signal_frame.h"
 #include "base/cursor.h"
 
 #include <dwarf.h>
@@ -13,9 +12,8 @@
 #define HOST_DWARF_SP 31
 #define HOST_DWARF_RETURN 30
 
-#define HOST_SIGNAL_RETURN_CODE ARM64_SIGNAL_RETURN_CODE
-#define HOST_SIGNAL_SLOT(dwarf_number) (ARM64_SIGNAL_REGISTERS_OFFSET + 8 * (dwarf_number))
-#define HOST_SIGNAL_PC_SLOT HOST_SIGNAL_SLOT(32)
+/* The PLT has no rules, and clang 14's are wrong in prologues and epilogues. */
+#define HOST_WALKS_PAST_SIGNALS false
 
 /* The frame record may be anywhere in the frame, and clang's __builtin_dwarf_cfa gives that. */
 #ifdef __clang__

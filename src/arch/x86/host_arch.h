@@ -13,11 +13,8 @@
 #define HOST_DWARF_SP 7
 #define HOST_DWARF_RETURN 16
 
-/** The first word of a signal trampoline that has no CFI, or 0. From its stack pointer, it is this
- *  far to the interrupted code's registers. */
-#define HOST_SIGNAL_RETURN_CODE 0
-#define HOST_SIGNAL_SLOT(dwarf_number) 0
-#define HOST_SIGNAL_PC_SLOT 0
+/** Whether the rules hold at every instruction that a signal can stop. */
+#define HOST_WALKS_PAST_SIGNALS true
 
 /** The CFA of the function that uses this. */
 #define HOST_THIS_CFA ((uintptr_t)__builtin_frame_address(0) + 2 * sizeof(uint64_t))
