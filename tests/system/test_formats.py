@@ -1,7 +1,7 @@
 """A recording of each released format version must read as it did when it was made.
 
 Each folder of tests/formats has one of tests/programs/kinds.c, that program under root/, and the
-rows to expect. These files are never regenerated.
+rows to expect. These files are never regenerated. That of arm64 was recorded in QEMU.
 """
 
 import json
