@@ -9,7 +9,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef HOST_PAGE_BYTES
+#define PAGE HOST_PAGE_BYTES
+#else
 #define PAGE 4096
+#endif
 #define REAL __attribute__((noinline))
 #define INLINED static inline __attribute__((always_inline))
 

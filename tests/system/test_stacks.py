@@ -1,6 +1,7 @@
 """Call stacks as users see them. A page fault is a sample at a known instruction."""
 
 import json
+import mmap
 import re
 import subprocess
 from collections import Counter
@@ -10,7 +11,7 @@ import pytest
 from conftest import IS_ARM64, needs_large_buffers, require
 from heap_support import touched
 
-PAGE = 4096
+PAGE = mmap.PAGESIZE
 SHAPES = """plain inlines tail_calls forked_tail_calls recursion variable_frame realigned_frame
     callback library vdso signal thread no_return""".split()
 FAULTS = ("--source", "faults", "--no-heap")
