@@ -12,6 +12,8 @@
 
 #define COUNT 4096
 #define PAGE 4096
+/* A CPU retires a short chase in one step, so that no timer sample falls inside it. */
+#define LINKS 16
 
 struct cell {
     long key, value;
@@ -104,12 +106,13 @@ __attribute__((noinline)) static void overlay(void)
 /* The last link is the key, and is loaded but never followed. */
 __attribute__((noinline)) static void chase(void)
 {
-    static struct node nodes[2];
-    nodes[0].next = &nodes[1];
-    memcpy((void *)&nodes[1].next, &key, sizeof key);
+    static struct node nodes[LINKS];
+    for (int i = 1; i < LINKS; i++)
+        nodes[i - 1].next = &nodes[i];
+    memcpy((void *)&nodes[LINKS - 1].next, &key, sizeof key);
     chain = nodes;
     for (long i = 0; i < rounds * COUNT; i++) {
-        struct node *node = chain;
+        struct node *node = chain + i % LINKS;
         while (!((uintptr_t)node & 1))
             node = node->next;
         HOLD(node);
@@ -124,13 +127,14 @@ __attribute__((noinline)) static void chase_indices(void)
     char *pages = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     mprotect(pages, PAGE, PROT_READ | PROT_WRITE);
     unsigned *links = (unsigned *)pages;
-    links[0] = 1;
-    links[1] = pin;
+    for (unsigned i = 1; i < LINKS; i++)
+        links[i - 1] = i;
+    links[LINKS - 1] = pin;
     HOLD(links);
     for (long i = 0; i < rounds * COUNT; i++) {
-        unsigned long index = 0;
+        unsigned long index = (unsigned long)i % LINKS;
         HOLD(index);
-        while (index < 2)
+        while (index < LINKS)
             index = links[index];
     }
     printf("%p\n", (void *)&links[pin]);

@@ -31,6 +31,11 @@ def test_commands_print_what_the_guide_shows(memprof, section):
     run_section(memprof, section)
 
 
+def costliest_function(memprof):
+    """Which one that is depends on the speed of the machine's RAM."""
+    return memprof.rows("symbol")[0]["symbol"]
+
+
 @repeated_if_unmeasured
 def run_section(memprof, section):
     commands = list(steps(section))
@@ -48,4 +53,5 @@ def run_section(memprof, section):
         if command.startswith("memprof rec"):
             assert done.stdout == shown
         for line in CERTAIN.findall(shown):
+            line = re.sub(r"(?<=annotate )\S+", lambda _: costliest_function(memprof), line)
             assert_measured(line in done.stdout, f"{line} is not in:\n{done.stdout}")
