@@ -61,6 +61,15 @@ def compare(bench: Bench, path: Path) -> Iterator[Figure]:
             yield Figure("    its memory", "MB", own.megabytes, "perf", peer.megabytes)
 
 
+def beside_the_report(bench: Bench, path: Path) -> Iterator[Figure]:
+    commands = ["export --format=html", "sharing"]
+    report, *others = bench.median_usages(
+        ROUNDS, *([bench.memprof, *words.split(), "-i", path] for words in ["report", *commands])
+    )
+    for what, own in zip(commands, others):
+        yield Figure(f"  {what}", "s", own.seconds, "the default report", report.seconds)
+
+
 def measure(bench: Bench) -> Iterator[Figure]:
     path = bench.directory / "memprof.data"
     for name, command in programs(bench):
@@ -70,3 +79,4 @@ def measure(bench: Bench) -> Iterator[Figure]:
         what = f"{name}: {samples:,} samples"
         yield Figure(what, "MB", path.stat().st_size / 1e6)
         yield from compare(bench, path)
+        yield from beside_the_report(bench, path)

@@ -19,6 +19,11 @@ struct known_role {
     const struct dwarfvars_type *element;
 };
 
+struct known_path {
+    XXH128_hash_t key;
+    struct holder holder;
+};
+
 struct notation {
     const char *member, *member_of_pointer, *element;
 };
@@ -47,8 +52,12 @@ struct writer {
 
 struct holder_namer holder_namer_make(struct names *names)
 {
-    return (struct holder_namer){names, TABLE_OF(struct known_role),
-                                 TABLE_OF(struct known_function), TABLE_OF(struct known_variable)};
+    return (struct holder_namer){names,
+                                 TABLE_OF(struct known_role),
+                                 TABLE_OF(struct known_function),
+                                 TABLE_OF(struct known_variable),
+                                 TABLE_OF(struct known_value),
+                                 TABLE_OF(struct known_path)};
 }
 
 void holder_namer_clear(struct holder_namer *namer)
@@ -56,6 +65,8 @@ void holder_namer_clear(struct holder_namer *namer)
     table_clear(&namer->roles);
     table_clear(&namer->functions);
     table_clear(&namer->variables);
+    table_clear(&namer->values);
+    table_clear(&namer->paths);
 }
 
 static struct known_role role_of(struct holder_namer *namer, struct dwarfvars *vars,
@@ -391,7 +402,7 @@ static bool write_loads(struct writer *writer, const struct dwarfvars_type *poin
     return pointer && !is_cursor(writer, load);
 }
 
-struct holder holder_of_path(struct holder_namer *namer, const struct holder_path *path)
+static struct holder write_path(struct holder_namer *namer, const struct holder_path *path)
 {
     const struct dwarfvars_variable *root = path->root.variable;
     if (!root || !root->name || (!path->loads && !holder_may_be_block(root)))
@@ -427,6 +438,17 @@ struct holder holder_of_path(struct holder_namer *namer, const struct holder_pat
     ranked.origin = is_local_object ? RANK_OWNER : path->origin;
     holder.rank = rank_of(&ranked, &holder, writer.at.has_index);
     return holder.rank == RANK_ALIAS && says_nothing(path) ? (struct holder){0} : holder;
+}
+
+/* Searches that start in different callers come by the same paths. */
+struct holder holder_of_path(struct holder_namer *namer, const struct holder_path *path)
+{
+    XXH128_hash_t hash = holder_path_hash(path);
+    bool is_new = false;
+    struct known_path *known = table_insert(&namer->paths, &hash, &is_new);
+    if (is_new)
+        known->holder = write_path(namer, path);
+    return known->holder;
 }
 
 struct holder holder_of_container(struct holder_namer *namer, struct declaration local)

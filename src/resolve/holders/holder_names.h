@@ -3,34 +3,8 @@
 
 #include "base/names.h"
 #include "base/table.h"
-#include "flow/offsets.h"
-#include "resolve/declaration.h"
-#include "resolve/holders/holder.h"
-#include "resolve/pointee.h"
+#include "resolve/holders/holder_path.h"
 #include "resolve/wrappers.h"
-
-/** A pointer is loaded, and a distance is added to it. The sum is the address of the next load, or
- *  after the last one a place in the block. */
-struct load_step {
-    struct pointee place; /* where it is loaded from, as the code that loads it sees that */
-    struct distance distance;
-    bool is_overwritten;  /* that code stores there too */
-    bool is_advanced;     /* with a pointer that it got from this one, as a pool hands out memory */
-    bool is_in_container; /* a container's method has it: the place is that container's start */
-    bool is_stored;       /* the code is seen to store the pointer there, not to load it */
-    const struct load_step *next;
-    const struct activation *in; /* that makes the load, at this instruction */
-    uint32_t instruction;
-};
-
-/** The first load is from a place in a variable. */
-struct holder_path {
-    struct declaration root;
-    struct distance distance;
-    const struct load_step *loads;
-    /* RANK_OWNER for a global or a local object. For a pointer, how it got its value. */
-    enum holder_rank origin;
-};
 
 struct known_function {
     const struct dwarfvars_function *key;
@@ -42,9 +16,20 @@ struct known_variable {
     uint64_t order; /* among those that hold one value, wherever it is in scope */
 };
 
+#define MAX_VARIABLES_TRIED 4
+
+struct known_value {
+    struct known_value_key {
+        const struct code_names *code;
+        uint64_t instruction;
+        uint32_t value, use;
+    } key;
+    uint8_t count, seeds[MAX_VARIABLES_TRIED]; /* indexes among the value's own */
+};
+
 struct holder_namer {
     struct names *names;
-    struct table roles, functions, variables;
+    struct table roles, functions, variables, values, paths;
 };
 
 struct holder_namer holder_namer_make(struct names *names);

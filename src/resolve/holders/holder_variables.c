@@ -6,7 +6,7 @@
 #include "resolve/types/landing_pads.h"
 #include "resolve/types/type_flow.h"
 
-#define MAX_SEEDS_TRIED 256
+#define MAX_SEEDS_TRIED (UINT8_MAX + 1)
 #define NOT_NAMED UINT64_MAX
 
 static uint64_t address_of(const struct frame_point *frame, uint32_t instruction)
@@ -101,33 +101,50 @@ static bool is_declared_later(const struct frame_point *frame,
            strcmp(path_base_name(file), path_base_name(at->file)) == 0;
 }
 
-size_t variables_with_value(struct holder_namer *namer, const struct frame_point *frame,
-                            uint32_t value, uint32_t use, const struct seed **out, size_t room)
+static void choose_seeds(struct holder_namer *namer, const struct frame_point *frame,
+                         const struct seed *seeds, size_t count, struct known_value *best)
 {
-    size_t count = 0, found = 0;
-    const struct seed *seeds = typed_function_seeds(frame->function, value, &count);
-    OWNED_MEMORY uint64_t *orders = allocate(room, sizeof *orders);
+    uint64_t orders[MAX_VARIABLES_TRIED] = {0};
+    const size_t room = COUNT_OF(orders);
     for (size_t i = 0; i < MIN(count, MAX_SEEDS_TRIED); i++) {
         if (is_in_landing_pad(frame->function, seeds[i].first))
             continue;
-        uint64_t order = order_of(namer, frame, seeds[i].held.variable, use);
+        uint64_t order = order_of(namer, frame, seeds[i].held.variable, best->key.use);
         if (order != NOT_NAMED && seeds[i].held.is_in_frame &&
             is_declared_later(frame, seeds[i].held.variable, seeds[i].first))
             continue;
         bool is_known = false;
-        for (size_t j = 0; j < found; j++)
-            is_known |= out[j]->held.variable == seeds[i].held.variable;
-        if (order == NOT_NAMED || is_known || (found == room && order >= orders[room - 1]))
+        for (size_t j = 0; j < best->count; j++)
+            is_known |= seeds[best->seeds[j]].held.variable == seeds[i].held.variable;
+        if (order == NOT_NAMED || is_known || (best->count == room && order >= orders[room - 1]))
             continue;
-        size_t at = found < room ? found++ : room - 1;
+        size_t at = best->count < room ? best->count++ : room - 1;
         for (; at && orders[at - 1] > order; at--) {
             orders[at] = orders[at - 1];
-            out[at] = out[at - 1];
+            best->seeds[at] = best->seeds[at - 1];
         }
         orders[at] = order;
-        out[at] = &seeds[i];
+        best->seeds[at] = (uint8_t)i;
     }
-    return found;
+}
+
+size_t variables_with_value(struct holder_namer *namer, const struct frame_point *frame,
+                            uint32_t value, uint32_t use,
+                            const struct seed *out[MAX_VARIABLES_TRIED])
+{
+    size_t count = 0;
+    const struct seed *seeds = typed_function_seeds(frame->function, value, &count);
+    if (!count)
+        return 0;
+    bool is_new = false;
+    struct known_value *known = table_insert(
+        &namer->values, &(struct known_value_key){frame->code, frame->instruction, value, use},
+        &is_new);
+    if (is_new)
+        choose_seeds(namer, frame, seeds, count, known);
+    for (size_t i = 0; i < known->count; i++)
+        out[i] = &seeds[known->seeds[i]];
+    return known->count;
 }
 
 const struct dwarfvars_variable *variable_in_frame(struct holder_namer *namer,

@@ -9,7 +9,8 @@
 
 /** Gives the seeds of those that have the value, the best first, and how many they are. */
 size_t variables_with_value(struct holder_namer *namer, const struct frame_point *frame,
-                            uint32_t value, uint32_t use, const struct seed **out, size_t room);
+                            uint32_t value, uint32_t use,
+                            const struct seed *out[MAX_VARIABLES_TRIED]);
 /** The one that is in the frame at an offset, and how far into it that is; or NULL. */
 const struct dwarfvars_variable *variable_in_frame(struct holder_namer *namer,
                                                    const struct frame_point *frame, int32_t offset,

@@ -3,8 +3,6 @@
 #include "base/number.h"
 #include "base/text.h"
 
-#define MAX_VARIABLES_TRIED 4
-
 uint32_t value_before(const struct activation *in, uint32_t instruction, uint32_t location)
 {
     OWNED_MEMORY uint32_t *state = dataflow_state(flow_of(in), instruction, false);
@@ -108,8 +106,8 @@ struct holder_set from_variables(struct search *search, const struct activation 
     if (in->has_returned)
         return NO_HOLDER;
     const struct seed *seeds[MAX_VARIABLES_TRIED];
-    size_t count = variables_with_value(search->namer, &in->point, lead.base.value, lead.use, seeds,
-                                        COUNT_OF(seeds));
+    size_t count =
+        variables_with_value(search->namer, &in->point, lead.base.value, lead.use, seeds);
     for (size_t i = 0; i < count; i++) {
         struct holder_set set = from_seed(search, in, seeds[i], lead, uses);
         if (set.count)
