@@ -62,11 +62,12 @@ def compare(bench: Bench, path: Path) -> Iterator[Figure]:
 
 
 def beside_the_report(bench: Bench, path: Path) -> Iterator[Figure]:
-    commands = ["export --format=html", "sharing"]
-    report, *others = bench.median_usages(
-        ROUNDS, *([bench.memprof, *words.split(), "-i", path] for words in ["report", *commands])
-    )
-    for what, own in zip(commands, others):
+    names = ["export --format=html", "sharing"]
+    commands: list[list[Word]] = [
+        [bench.memprof, *name.split(), "-i", path] for name in ["report", *names]
+    ]
+    report, *others = bench.median_usages(ROUNDS, *commands)
+    for what, own in zip(names, others):
         yield Figure(f"  {what}", "s", own.seconds, "the default report", report.seconds)
 
 

@@ -274,7 +274,9 @@ def test_perf_s_recordings_and_perf_trace_agree(memprof, traced, calls):
 
 
 def test_perf_is_shown_a_tracepoint_only_once_its_format_is_there(memprof, traced):
-    traced(memprof.path, "rec", "-q", "-e", "syscalls:sys_enter_brk", "cp", "memprof.data", "early")
+    # The file gets its name once the program has started.
+    copy = "until [ -e memprof.data ]; do sleep 0.01; done; cp memprof.data early"
+    traced(memprof.path, "rec", "-q", "-e", "syscalls:sys_enter_brk", "sh", "-c", copy)
     for name, kind in ("early", SOFTWARE), ("memprof.data", TRACEPOINT):
         data = (memprof.directory / name).read_bytes()
         assert struct.unpack_from("<I", data, *struct.unpack_from("<Q", data, 24)) == (kind,)
