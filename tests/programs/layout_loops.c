@@ -1,4 +1,4 @@
-/* Loops over structs, some of which a better layout would help. Each runs for the same time. */
+/* Loops over structs, some of which a better layout would help. Each runs for a fixed time. */
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -8,6 +8,7 @@
 enum {
     BYTES = 16 << 20,
     FEW = 16,
+    LIST_FACTOR = 4,
     MILLISECONDS = 100
 };
 
@@ -194,11 +195,14 @@ int main(void)
     repeat(scanned, block + 16, sizeof(struct scanned));
     repeat(picked, block + 16, sizeof(struct picked));
     free(block);
-    for (size_t i = 0; i < BYTES / sizeof *head; i++) {
+    /* The prefetcher leaves only the first node of each page to be sampled. So it takes more nodes
+     * and more samples to show that the list outgrows a cache. */
+    for (size_t i = 0; i < LIST_FACTOR * (BYTES / sizeof *head); i++) {
         struct link *link = calloc(1, sizeof *link + 8);
         link->next = head;
         head = link;
     }
-    repeat(chain, head, 1);
+    for (int i = 0; i < LIST_FACTOR; i++)
+        repeat(chain, head, 1);
     return 0;
 }
