@@ -32,7 +32,7 @@ def test_commands_print_what_the_guide_shows(memprof, section):
 
 
 def costliest_function(memprof):
-    """Which one that is depends on the speed of the machine's RAM."""
+    """In the ledger, which one that is depends on the speed of the machine's RAM."""
     return memprof.rows("symbol")[0]["symbol"]
 
 
@@ -53,5 +53,6 @@ def run_section(memprof, section):
         if command.startswith("memprof rec"):
             assert done.stdout == shown
         for line in CERTAIN.findall(shown):
-            line = re.sub(r"(?<=annotate )\S+", lambda _: costliest_function(memprof), line)
+            if line.endswith("annotate count_entries"):
+                line = line.replace("count_entries", costliest_function(memprof))
             assert_measured(line in done.stdout, f"{line} is not in:\n{done.stdout}")
