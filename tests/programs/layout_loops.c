@@ -195,8 +195,8 @@ int main(void)
     repeat(scanned, block + 16, sizeof(struct scanned));
     repeat(picked, block + 16, sizeof(struct picked));
     free(block);
-    /* The prefetcher leaves only the first node of each page to be sampled. So it takes more nodes
-     * and more samples to show that the list outgrows a cache. */
+    /* Samples gather on the nodes at which the walk enters a page. So it takes more nodes and
+     * more samples to show that the list outgrows a cache. */
     for (size_t i = 0; i < LIST_FACTOR * (BYTES / sizeof *head); i++) {
         struct link *link = calloc(1, sizeof *link + 8);
         link->next = head;
